@@ -1,0 +1,1 @@
+"""The commands: they load the settings and wire the parts together."""

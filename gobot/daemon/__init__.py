@@ -1,0 +1,1 @@
+"""The long-running service: accounts, games, challenges, records and metrics."""

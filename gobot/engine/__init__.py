@@ -1,0 +1,1 @@
+"""Shared memory, the worker and evaluator processes, and their async face."""

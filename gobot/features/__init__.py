@@ -1,0 +1,1 @@
+"""A network's input planes and their symmetries."""

@@ -1,0 +1,271 @@
+"""The board: stones, chains, exact liberties and the age of each chain. It knows only simple ko."""
+
+import math
+
+import numpy as np
+
+from gobot.go.points import (
+    BLACK,
+    CELLS,
+    EDGE,
+    EMPTY,
+    NOWHERE,
+    ORIGIN,
+    PASS,
+    SIDES,
+    STRIDE,
+    Move,
+)
+from gobot.jit import Array, Record, array, inline, kernel, stack_array
+
+# A chain's liberties are held as one number: their count, their sum and the sum of their squares. One
+# addition adds a liberty, and the last one or two can be recovered without walking the chain.
+_SUM_SHIFT, _SQUARE_SHIFT = 10, 30
+_COUNT_MASK, _SUM_MASK = (1 << _SUM_SHIFT) - 1, (1 << _SQUARE_SHIFT - _SUM_SHIFT) - 1
+
+ZOBRIST = np.random.default_rng(19).integers(-(2**63), 2**63, (4, CELLS), dtype=np.int64)
+
+NO_CHAIN = 0  # the chain of empty and off-board cells
+
+
+class Board(Record):
+    size: int
+    to_play: int
+    move_number: int  # moves played, passes included
+    last: Move
+    second_last: Move
+    ko: Move  # the point that simple ko forbids, or NOWHERE
+    hash: int
+    just_captured: int  # how many stones the last move took
+    just_captured_at: Move  # one of them
+    lost: Array = array(np.int64, 4)  # by colour: its stones captured so far
+    color: Array = array(np.uint8, CELLS)
+    chain: Array = array(np.uint16, CELLS)  # a chain is named by one of its stones
+    next_stone: Array = array(np.uint16, CELLS)  # the stones of a chain form a ring
+    # The rest are indexed by chain.
+    stones: Array = array(np.uint16, CELLS)
+    born: Array = array(np.uint16, CELLS)  # the move number of its oldest stone; 0 for set-up stones
+    liberty_set: Array = array(np.int64, CELLS)
+
+
+@kernel
+def clear(board: Board, size: int) -> None:
+    board.size, board.to_play, board.move_number, board.hash = size, BLACK, 0, 0
+    board.last = board.second_last = board.ko = board.just_captured_at = NOWHERE
+    board.just_captured = 0
+    for color in range(4):
+        board.lost[color] = 0
+    for cell in range(CELLS):
+        inside = cell >= ORIGIN and (cell - ORIGIN) % STRIDE < size and (cell - ORIGIN) // STRIDE < size
+        board.color[cell] = EMPTY if inside else EDGE
+        board.chain[cell] = NO_CHAIN
+    board.liberty_set[NO_CHAIN] = 1  # lets patterns read any cell without asking whether it is a stone
+
+
+@inline
+def end_of(board: Board) -> int:
+    """`range(ORIGIN, end_of(board))` covers every point, and the edge cells between the rows."""
+    return ORIGIN + (board.size - 1) * STRIDE + board.size
+
+
+@inline
+def _as_liberty(point: Move) -> int:
+    return 1 + (point << _SUM_SHIFT) + (point * point << _SQUARE_SHIFT)
+
+
+@inline
+def liberties(board: Board, stone: Move) -> int:
+    return board.liberty_set[board.chain[stone]] & _COUNT_MASK
+
+
+@inline
+def chain_size(board: Board, stone: Move) -> int:
+    return board.stones[board.chain[stone]]
+
+
+@inline
+def only_liberty(board: Board, stone: Move) -> Move:
+    """The liberty of a chain in atari."""
+    return board.liberty_set[board.chain[stone]] >> _SUM_SHIFT & _SUM_MASK
+
+
+@inline
+def both_liberties(board: Board, stone: Move) -> tuple[Move, Move]:
+    """The liberties of a chain that has two, from (a - b)^2 = 2(a^2 + b^2) - (a + b)^2."""
+    held = board.liberty_set[board.chain[stone]]
+    total = held >> _SUM_SHIFT & _SUM_MASK
+    gap = int(math.sqrt(2 * (held >> _SQUARE_SHIFT) - total * total))
+    return (total - gap) >> 1, (total + gap) >> 1
+
+
+@inline
+def touches(board: Board, point: Move, chain: int) -> bool:
+    of = board.chain
+    return (
+        (of[point - STRIDE] == chain)
+        | (of[point - 1] == chain)
+        | (of[point + 1] == chain)
+        | (of[point + STRIDE] == chain)
+    )
+
+
+@inline
+def new_neighbour(board: Board, point: Move, side: int) -> int:
+    """The chain on one of a point's four sides, or NO_CHAIN if an earlier side has the same chain."""
+    chain = board.chain[point + SIDES[side]]
+    for earlier in range(side):
+        if board.chain[point + SIDES[earlier]] == chain:
+            return NO_CHAIN
+    return chain
+
+
+@inline
+def empty_sides(board: Board, point: Move) -> int:
+    count = 0
+    for side in SIDES:
+        count += board.color[point + side] == EMPTY
+    return count
+
+
+@inline
+def is_suicide(board: Board, point: Move, color: int) -> bool:
+    for side in SIDES:
+        there = board.color[point + side]
+        if there == EMPTY:
+            return False
+        if there != EDGE and (there == color) == (liberties(board, point + side) > 1):
+            return False  # it joins a chain with a liberty to spare, or it captures
+    return True
+
+
+@inline
+def is_playable(board: Board, point: Move, color: int) -> bool:
+    """Empty, not the ko point and not suicide."""
+    return board.color[point] == EMPTY and point != board.ko and not is_suicide(board, point, color)
+
+
+@kernel
+def _merge(board: Board, first: int, second: int) -> None:
+    kept, absorbed = (first, second) if board.stones[first] >= board.stones[second] else (second, first)
+    stone = absorbed
+    for _ in range(board.stones[absorbed]):
+        for side in SIDES:
+            if board.color[stone + side] == EMPTY and not touches(board, stone + side, kept):
+                board.liberty_set[kept] += _as_liberty(stone + side)
+        board.chain[stone] = kept
+        stone = board.next_stone[stone]
+    board.next_stone[kept], board.next_stone[absorbed] = board.next_stone[absorbed], board.next_stone[kept]
+    board.stones[kept] += board.stones[absorbed]
+    board.born[kept] = min(board.born[kept], board.born[absorbed])
+
+
+@kernel
+def _capture(board: Board, chain: int) -> None:
+    color = board.color[chain]
+    board.lost[color] += board.stones[chain]
+    stone = chain
+    for _ in range(board.stones[chain]):
+        board.color[stone], board.chain[stone] = EMPTY, NO_CHAIN
+        board.hash ^= ZOBRIST[color, stone]
+        for side in range(4):
+            neighbour = new_neighbour(board, stone, side)
+            if neighbour != NO_CHAIN and neighbour != chain:
+                board.liberty_set[neighbour] += _as_liberty(stone)
+        stone = board.next_stone[stone]
+
+
+@kernel
+def place(board: Board, point: Move, color: int) -> None:
+    """Put a stone on an empty point and join it to its neighbours. Nothing is captured."""
+    own_liberties = 0
+    for side in range(4):
+        if board.color[point + SIDES[side]] == EMPTY:
+            own_liberties += _as_liberty(point + SIDES[side])
+        neighbour = new_neighbour(board, point, side)
+        if neighbour != NO_CHAIN:
+            board.liberty_set[neighbour] -= _as_liberty(point)
+    board.color[point], board.chain[point], board.next_stone[point] = color, point, point
+    board.stones[point], board.born[point], board.liberty_set[point] = 1, board.move_number, own_liberties
+    board.hash ^= ZOBRIST[color, point]
+    for step in SIDES:
+        if board.color[point + step] == color and board.chain[point + step] != board.chain[point]:
+            _merge(board, board.chain[point + step], board.chain[point])
+
+
+@kernel
+def play(board: Board, move: Move, color: int) -> None:
+    """Pass, or play on an empty point. Legality is the caller's business; a suicide removes its chain."""
+    board.move_number += 1
+    board.second_last, board.last, board.to_play = board.last, move, color ^ 1
+    board.ko, board.just_captured = NOWHERE, 0
+    if move == PASS:
+        return
+    place(board, move, color)
+    for side in SIDES:
+        if board.color[move + side] == color ^ 1 and liberties(board, move + side) == 0:
+            board.just_captured += chain_size(board, move + side)
+            board.just_captured_at = move + side
+            _capture(board, board.chain[move + side])
+    if liberties(board, move) == 0:
+        _capture(board, board.chain[move])
+    elif board.just_captured == 1 and chain_size(board, move) == 1 and liberties(board, move) == 1:
+        board.ko = board.just_captured_at
+
+
+@kernel
+def hash_after(board: Board, point: Move, color: int) -> int:
+    """The hash that the board would have after a move."""
+    suicide = is_suicide(board, point, color)
+    result = board.hash if suicide else board.hash ^ ZOBRIST[color, point]
+    removed = color if suicide else color ^ 1
+    for side in range(4):
+        stone = new_neighbour(board, point, side)
+        if board.color[stone] == removed and liberties(board, stone) == 1:
+            for _ in range(board.stones[stone]):
+                result ^= ZOBRIST[removed, stone]
+                stone = board.next_stone[stone]
+    return result
+
+
+@kernel
+def liberties_after(board: Board, point: Move, color: int, enough: int) -> int:
+    """The liberties that a stone's chain would have, counted up to `enough`, which is at most 4."""
+    found = stack_array(np.int64, 8)
+    count = 0
+    for step in SIDES:
+        if _is_free_after(board, point + step, point, color):
+            found[count] = point + step
+            count += 1
+    for side in range(4):
+        stone = new_neighbour(board, point, side)
+        if board.color[stone] != color:
+            continue
+        for _ in range(board.stones[stone]):
+            if count >= enough:
+                return enough
+            for step in SIDES:
+                if stone + step != point and _is_free_after(board, stone + step, point, color):
+                    count = add_once(found, count, stone + step)
+            stone = board.next_stone[stone]
+    return min(count, enough)
+
+
+@inline
+def _is_free_after(board: Board, cell: Move, move: Move, color: int) -> bool:
+    if board.color[cell] == EMPTY:
+        return True
+    return (
+        board.color[cell] == color ^ 1 and liberties(board, cell) == 1 and only_liberty(board, cell) == move
+    )
+
+
+@inline
+def add_once(points: Array, count: int, point: Move) -> int:
+    """Append to a short list unless it is full or has the point already. Returns the new count."""
+    for i in range(count):
+        if points[i] == point:
+            return count
+    if count == len(points):
+        return count
+    points[count] = point
+    return count + 1

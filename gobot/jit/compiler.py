@@ -1,0 +1,80 @@
+"""How kernels are compiled and cached.
+
+A kernel allocates nothing, holds no GIL and checks no bounds unless NUMBA_BOUNDSCHECK=1, as in the tests.
+It must not recurse: a cached function that calls a recursive one crashes when it is loaded.
+"""
+
+import functools
+import hashlib
+import re
+from collections.abc import Callable
+from typing import Any, TypeVar, cast
+
+import numba
+from numba import types
+from numba.core.registry import CPUDispatcher
+
+from gobot.paths import PACKAGE, cache_dir
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+_IMPORT = re.compile(r"^from (gobot[\w.]*) import", re.MULTILINE)
+
+
+@functools.cache
+def fingerprint(module: str) -> str:
+    """A hash of a module's source and of all that it imports from this package.
+
+    Numba's own cache does not notice that a callee or a constant in another file has changed.
+    """
+    path = PACKAGE.joinpath(*module.split(".")[1:])
+    source = (path / "__init__.py" if path.is_dir() else path.with_suffix(".py")).read_text("utf-8")
+    imported = [fingerprint(name) for name in _IMPORT.findall(source)]
+    return hashlib.sha256("".join([source, *imported]).encode()).hexdigest()[:16]
+
+
+def _widen(kind: Any) -> Any:
+    kind = types.unliteral(kind)
+    if isinstance(kind, types.Integer | types.IntEnumMember):
+        return types.int64
+    return types.float64 if isinstance(kind, types.Float) else kind
+
+
+class Kernel(CPUDispatcher):  # type: ignore[misc]
+    """Takes every number at full width, so that literals and narrow fields cause no second compilation."""
+
+    def compile(self, sig: Any) -> Any:
+        arguments = tuple(_widen(kind) for kind in sig)
+        # Integers come back at full width too: numba makes a float of an unsigned and a signed one.
+        returns_int = self.py_func.__annotations__.get("return") is int
+        return super().compile(types.int64(*arguments) if returns_int else arguments)
+
+
+def _compile_lazily(function: Function, *, forceinline: bool) -> Function:
+    options = {
+        "nopython": True,
+        "nogil": True,
+        "error_model": "numpy",
+        "no_cfunc_wrapper": True,
+        "_nrt": False,
+        "forceinline": forceinline,
+    }
+    compiled = Kernel(function, locals={}, targetoptions=options)
+    module = function.__module__
+    if module.startswith("gobot."):
+        checked = "-checked" if numba.config.BOUNDSCHECK else ""
+        shared_setting = numba.config.CACHE_DIR
+        numba.config.CACHE_DIR = str(cache_dir() / "kernels" / f"{module}-{fingerprint(module)}{checked}")
+        compiled.enable_caching()
+        numba.config.CACHE_DIR = shared_setting
+    return cast(Function, compiled)
+
+
+def kernel(function: Function) -> Function:
+    """Compile a function to machine code at its first call, or load it from the cache."""
+    return _compile_lazily(function, forceinline=False)
+
+
+def inline(function: Function) -> Function:
+    """A kernel so small and hot that it is always folded into its callers."""
+    return _compile_lazily(function, forceinline=True)

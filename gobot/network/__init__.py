@@ -1,0 +1,1 @@
+"""Torch modules, model files and the back end that runs them."""

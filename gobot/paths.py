@@ -1,0 +1,30 @@
+"""Where the bundled models and the compiled kernels are kept."""
+
+import os
+import tempfile
+from pathlib import Path
+
+PACKAGE = Path(__file__).parent
+# A wheel carries the models inside the package; a checkout has them beside it.
+MODELS = PACKAGE / "models" if (PACKAGE / "models").is_dir() else PACKAGE.parent / "models"
+BUNDLED_NETWORK = MODELS / "network.safetensors"
+BUNDLED_PATTERNS = MODELS / "patterns.safetensors"
+
+
+def cache_dir() -> Path:
+    """The folder for what can be made again. systemd's CacheDirectory= sets CACHE_DIRECTORY."""
+    if chosen := os.environ.get("GOBOT_CACHE_DIR") or os.environ.get("CACHE_DIRECTORY"):
+        return Path(chosen)
+    return Path(os.environ.get("XDG_CACHE_HOME") or "~/.cache").expanduser() / "gobot"
+
+
+def write_atomically(path: Path, content: bytes) -> None:
+    """Replace a file so that a kill at any moment leaves the old content or the new, never a part."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(dir=path.parent, prefix=".partial-") as folder:
+        draft = Path(folder) / path.name
+        with draft.open("wb") as file:
+            file.write(content)
+            file.flush()
+            os.fsync(file.fileno())
+        draft.replace(path)

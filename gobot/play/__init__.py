@@ -1,0 +1,1 @@
+"""Turning a position and a clock into a move."""

@@ -1,0 +1,37 @@
+"""What everything that chooses moves looks like from outside."""
+
+from dataclasses import dataclass
+from typing import Protocol
+
+from gobot.go.clock import Clock
+from gobot.go.game import Game
+from gobot.go.points import Move
+
+
+@dataclass(frozen=True)
+class Decision:
+    move: Move  # a legal point, PASS or RESIGN
+    win_rate: float | None = None  # for the player who moves, from 0 to 1
+    score: float | None = None  # that player's expected lead, in points
+    visits: int = 0
+    budget: float = 0.0  # the seconds that the move was meant to take
+    degraded: str | None = None  # why the move had to be made without a search: a label from a small set
+
+
+class Player(Protocol):
+    """One side of one game at a time. It never changes a game that it is given, nor keeps a reference."""
+
+    async def choose(self, game: Game, clock: Clock, lag: float = 0.0) -> Decision:
+        """Choose for the side to play. `clock` is that side's as of now, and `lag` the link's round trip.
+
+        Cancelling the call stops the thinking.
+        """
+
+    def ponder(self, game: Game) -> None:
+        """Our move is on the board: think on the opponent's time, if so configured, until the next call."""
+
+    async def dead_stones(self, game: Game) -> frozenset[Move]:
+        """The stones of both colours that should be taken off before counting."""
+
+    def rest(self) -> None:
+        """Stop thinking and give back any memory. The player may be used again, for any game."""

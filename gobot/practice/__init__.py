@@ -1,0 +1,1 @@
+"""A loopback server that speaks the real protocol, with sparring opponents."""

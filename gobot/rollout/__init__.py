@@ -1,0 +1,1 @@
+"""Patterns, the rollout and tree policies, and the playout."""

@@ -1,0 +1,1 @@
+"""The tree and one simulation, as kernels that know nothing of processes."""

@@ -1,0 +1,1 @@
+"""Reading: ladders, captures, escapes and nakade."""

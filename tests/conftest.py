@@ -1,0 +1,26 @@
+import os
+
+os.environ.setdefault("NUMBA_BOUNDSCHECK", "1")  # before numba is imported, here and in every child
+
+import shutil
+from pathlib import Path
+
+import pytest
+
+
+@pytest.fixture(scope="session")
+def gnugo():
+    """The path of GNU Go."""
+    found = shutil.which("gnugo") or shutil.which("gnugo", path="/usr/games")
+    if not found:
+        pytest.skip("GNU Go is not installed (apt-get install gnugo)")
+    return found
+
+
+@pytest.fixture(scope="session")
+def katago_prefix():
+    """A conda-forge environment with KataGo and its networks."""
+    prefix = Path(os.environ.get("KATAGO_PREFIX", "/opt/gobot-katago"))
+    if not (prefix / "bin/katago").exists():
+        pytest.skip(f"KataGo is not in {prefix} (set KATAGO_PREFIX to a conda-forge environment with it)")
+    return prefix
