@@ -1,0 +1,6 @@
+"""`python -m gobot`."""
+
+from gobot.cli.main import main
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,44 @@
+"""The `gobot` command. Each subcommand imports what it needs when it runs, so that --help is quick."""
+
+import sys
+from typing import Annotated
+
+import typer
+
+from gobot import __version__
+from gobot.cli import train
+from gobot.cli.check import check
+from gobot.errors import InputError
+
+app = typer.Typer(
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,  # they can print local variables, and so secrets
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+app.command()(check)
+app.add_typer(train.app, name="train")
+
+
+def _print_version(asked: bool) -> None:
+    if asked:
+        typer.echo(f"gobot {__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _gobot(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, is_eager=True, help="Print the version.")
+    ] = False,
+) -> None:
+    """A daemon that plays rated Go on online servers."""
+
+
+def main() -> None:
+    try:
+        app(prog_name="gobot")
+    except InputError as error:
+        line = "".join(c if c.isprintable() else " " for c in str(error))
+        print(f"gobot: {line}", file=sys.stderr)
+        sys.exit(2)

@@ -1,0 +1,142 @@
+"""YAML, read into a tree that remembers where each part was written.
+
+Every scalar stays text, and the models decide what it means. YAML's own guesses would turn `off` into a
+boolean, `0123` into 83 and `1:30` into 90 whichever setting they stood for.
+"""
+
+import codecs
+import re
+from dataclasses import dataclass
+
+import yaml
+
+from gobot.errors import InputError
+
+MAX_DEPTH = 16
+MAX_ENTRIES = 100_000  # aliases can multiply a small file
+
+_MARKS = (
+    (codecs.BOM_UTF32_LE, "utf-32"),
+    (codecs.BOM_UTF32_BE, "utf-32"),
+    (codecs.BOM_UTF16_LE, "utf-16"),
+    (codecs.BOM_UTF16_BE, "utf-16"),
+)
+_YAML_TAG = "tag:yaml.org,2002:"
+_CURLY_QUOTES = re.compile("[\u201c\u201e](.*)[\u201c\u201d]|\u2018(.*)\u2019")
+
+
+@dataclass
+class Entry:
+    value: "str | list[Entry] | dict[str, Entry] | None"  # None where it was left empty
+    where: str  # such as "gobot.yaml, line 3"
+
+
+def decode(data: bytes) -> str:
+    """Text from UTF-8, UTF-16 or UTF-32, with or without a byte-order mark, or failing those Windows-1252."""
+    unmarked = "utf-16-be" if data[:1] == b"\0" else "utf-16-le" if data[1:2] == b"\0" else "utf-8-sig"
+    try:
+        return data.decode(next((name for mark, name in _MARKS if data.startswith(mark)), unmarked))
+    except UnicodeDecodeError:
+        return data.decode("cp1252", "replace")
+
+
+def normal_key(key: str) -> str:
+    return re.sub(r"[-\s]+", "_", key.strip().lower())
+
+
+def show_key(key: str) -> str:
+    """Only the first word, since a slip such as `api_key:abc` makes a secret part of a key."""
+    word = re.match(r"[\w.-]{0,24}", key)
+    return key if word is None or word[0] == key else f"{word[0]}..."
+
+
+def parse(text: str, source: str, *, numbered: bool = True) -> Entry:
+    """Read one YAML document. `source` names it in messages, with a line number if `numbered`."""
+    return _Reader(source, numbered).read(text)
+
+
+class _Reader:
+    def __init__(self, source: str, numbered: bool) -> None:
+        self._source, self._numbered = source, numbered
+        self._entries = 0
+
+    def read(self, text: str) -> Entry:
+        # Text pasted from a web page is indented with no-break spaces.
+        text = re.sub(r"\r\n?", "\n", text).replace("\N{NO-BREAK SPACE}", " ").rstrip("\x1a")
+        text = re.sub(r"[ \t]+$", "", text, flags=re.MULTILINE)
+        try:
+            documents = list(yaml.compose_all(text, yaml.SafeLoader))
+        except yaml.MarkedYAMLError as error:
+            raise self._syntax_error(error, text.split("\n")) from None
+        except yaml.reader.ReaderError as error:
+            where = self._where(text.count("\n", 0, error.position))
+            raise InputError(f"{where}: there is a control character; is this a text file?") from None
+        except RecursionError:
+            raise InputError(f"{self._source}: the settings are nested too deeply") from None
+        entries = [self._entry(node, 0) for node in documents]
+        filled = [entry for entry in entries if entry.value is not None]
+        if len(filled) > 1:
+            raise InputError(f"{filled[1].where}: a second document begins; remove the --- above it")
+        return filled[0] if filled else Entry(None, self._source)
+
+    def _where(self, line_index: int) -> str:
+        return f"{self._source}, line {line_index + 1}" if self._numbered else self._source
+
+    def _syntax_error(self, error: yaml.MarkedYAMLError, lines: list[str]) -> InputError:
+        # PyYAML's message quotes the file, which may hold a secret, so only its fixed words are used.
+        problem = error.problem or ""
+        unfinished = "stream end" in problem or "end of stream" in problem or "expected ':'" in problem
+        mark = (error.context_mark if unfinished else None) or error.problem_mark
+        index = min(mark.line if mark else 0, len(lines) - 1)
+        if "'\\t'" in problem:
+            cause = "there is a tab, and YAML takes only spaces"
+        elif "quoted scalar" in (error.context or ""):
+            cause = "a quote is not closed" if unfinished else "a backslash needs single quotes round it"
+        elif "flow" in (error.context or ""):
+            if re.search(r"(?<![\"'])\$\{", lines[index]):
+                cause = 'inside brackets a variable needs quotes, as in "${NAME}"'
+            else:
+                index = min(error.context_mark.line, index) if error.context_mark else index
+                cause = "a bracket is not closed, or a comma is missing inside it"
+        elif "expected ':'" in problem:
+            cause = "expected `key: value`, with a space after the colon"
+        elif "mapping values" in problem or "block end" in problem:
+            cause = "check the indentation, the quotes, and that each key here and above ends in `: `"
+        else:
+            cause = "this is not YAML; a value that starts with a symbol needs quotes"
+        return InputError(f"{self._where(index)}: {cause}")
+
+    def _entry(self, node: yaml.Node, depth: int) -> Entry:
+        where = self._where(node.start_mark.line)
+        self._entries += 1
+        if depth > MAX_DEPTH or self._entries > MAX_ENTRIES:
+            raise InputError(f"{where}: the settings are nested too deeply or repeated too often")
+        if not node.tag.startswith(_YAML_TAG):
+            raise InputError(f"{where}: a value that starts with ! needs quotes")
+        if isinstance(node, yaml.MappingNode):
+            return Entry(self._mapping(node, depth), where)
+        if isinstance(node, yaml.SequenceNode):
+            return Entry([self._entry(item, depth + 1) for item in node.value], where)
+        if curly := _CURLY_QUOTES.fullmatch(node.value):
+            return Entry(curly[1] or curly[2] or "", where)
+        return Entry(None if node.tag == f"{_YAML_TAG}null" else node.value, where)
+
+    def _mapping(self, node: yaml.MappingNode, depth: int) -> dict[str, Entry]:
+        own: dict[str, Entry] = {}
+        merged: dict[str, Entry] = {}
+        for key_node, value_node in node.value:
+            where = self._where(key_node.start_mark.line)
+            if not isinstance(key_node, yaml.ScalarNode):
+                raise InputError(f"{where}: a key must be a plain word")
+            key, value = normal_key(key_node.value), self._entry(value_node, depth + 1).value
+            if key == "<<":
+                for section in [item.value for item in value] if isinstance(value, list) else [value]:
+                    if not isinstance(section, dict):
+                        raise InputError(f"{where}: << must be given a section, as in `<<: *name`")
+                    merged = section | merged
+            elif key in own:
+                first = own[key].where.removeprefix(f"{self._source}, ")
+                raise InputError(f"{where}: {show_key(key)} is given twice, first at {first}")
+            else:
+                own[key] = Entry(value, where)
+        return merged | own

@@ -1,0 +1,114 @@
+"""From a file, the environment and `--set` to Settings, and back to text."""
+
+import os
+import re
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import yaml
+from pydantic import ValidationError
+
+from gobot.errors import InputError
+from gobot.settings import document
+from gobot.settings.document import Entry
+from gobot.settings.explain import KNOWN_KEYS, explain
+from gobot.settings.model import Settings
+
+MAX_BYTES = 1 << 20
+
+_VARIABLE = re.compile(r"\$\$\{|\$\{(?:([A-Za-z_][A-Za-z0-9_]*)\})?")
+_PATH_SETTINGS = ("engine.network", "state_dir")
+
+
+def load_settings(path: Path | None, overrides: Sequence[str] = ()) -> Settings:
+    """The defaults, then the file if there is one, then each `section.key=value`. Raises InputError."""
+    root = _read(path) if path else Entry({}, "the defaults")
+    overridden = {_override(root, override) for override in overrides}
+    folders = {
+        name.rpartition(".")[2]: path.absolute().parent
+        for name in _PATH_SETTINGS
+        if path and name not in overridden
+    }
+    try:
+        return Settings.model_validate(_plain(root), context=folders)
+    except ValidationError as failure:
+        raise InputError(explain(failure, root)) from None
+
+
+def show_settings(settings: Settings) -> str:
+    """The settings in effect as YAML, secrets masked. An account shows the sections in which it differs."""
+    tree = settings.model_dump(mode="json", exclude_none=True)
+    for account, shown in zip(settings.servers, tree["servers"], strict=True):
+        own = settings.for_account(account).model_dump(mode="json")
+        shown |= {name: own[name] for name in shown.keys() & own.keys()}
+    return yaml.dump(tree, Dumper=_Dumper, sort_keys=False, allow_unicode=True, width=1000)
+
+
+class _Dumper(yaml.SafeDumper):
+    def represent_sequence(self, tag: str, sequence: Any, flow_style: bool | None = None) -> Any:
+        return super().represent_sequence(tag, sequence, not any(isinstance(item, dict) for item in sequence))
+
+
+def _read(path: Path) -> Entry:
+    try:
+        with path.open("rb") as file:
+            data = file.read(MAX_BYTES + 1)
+    except OSError as error:
+        raise InputError(f"cannot read the settings in {path}: {error.strerror}") from None
+    if len(data) > MAX_BYTES:
+        raise InputError(f"{path} is too large for a settings file: the limit is {MAX_BYTES >> 20} MiB")
+    root = document.parse(document.decode(data), str(path))
+    if not isinstance(root.value, dict | None):
+        raise InputError(f"{root.where}: expected `key: value`, with a space after the colon")
+    return Entry(root.value or {}, root.where)
+
+
+def _override(root: Entry, override: str) -> str:
+    """Lay one `section.key=value` over the tree, and return its key."""
+    name, equals, text = (part.strip() for part in override.partition("="))
+    if not equals or not re.fullmatch(r"[\w-]+(\.[\w-]+){0,7}", name):
+        raise InputError(f"--set {document.show_key(name)}: expected section.key=value")
+    name, where = document.normal_key(name), "--set"
+    entry = root
+    for step in name.split("."):
+        if re.fullmatch(r"[0-9]{1,6}", step) and entry is not root:
+            items = entry.value = entry.value if isinstance(entry.value, list) else []
+            if int(step) > len(items):
+                raise InputError(f"--set {name}: that list has {len(items)} entries, numbered from 0")
+            if int(step) == len(items):
+                items.append(Entry(None, where))
+            entry = items[int(step)]
+        elif isinstance(entry.value, list):
+            raise InputError(f"--set {name}: name an entry of the list by its number, as in servers.0.name")
+        else:
+            keys = entry.value = entry.value if isinstance(entry.value, dict) else {}
+            entry = keys.setdefault(step, Entry(None, where))
+    bracketed = text.startswith(("[", "{", '"', "'")) and text.endswith(("]", "}", '"', "'"))
+    entry.value = document.parse(text, where, numbered=False).value if bracketed else text or None
+    entry.where = where
+    return name
+
+
+def _plain(entry: Entry) -> object:
+    """The tree as dicts, lists and text, with variables expanded. A key left empty takes its default."""
+    if isinstance(entry.value, dict):
+        return {key: _plain(item) for key, item in entry.value.items() if not _is_blank(key, item)}
+    if isinstance(entry.value, list):
+        return [_plain(item) for item in entry.value]
+    return entry.value and _VARIABLE.sub(lambda match: _expand(match, entry.where), entry.value)
+
+
+def _is_blank(key: str, entry: Entry) -> bool:
+    """An unknown key is kept, and so reported, even when empty: it may be a `key:value` run together."""
+    return entry.value is None and key in KNOWN_KEYS
+
+
+def _expand(match: re.Match[str], where: str) -> str:
+    if match[0] == "$${":
+        return "${"
+    if not match[1]:
+        raise InputError(f"{where}: a variable is written ${{NAME}}; for a plain ${{ write $${{")
+    if match[1] not in os.environ:
+        raise InputError(f"{where}: the environment variable {match[1]} is not set")
+    return os.environ[match[1]]

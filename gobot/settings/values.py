@@ -1,0 +1,95 @@
+"""Values as people type them: durations, sizes, lists and addresses.
+
+Each reader takes text, or a value that is already typed, and raises ValueError with what it wanted. The
+text itself is never part of that message, because it may be a secret that landed under the wrong key.
+"""
+
+import re
+from collections.abc import Iterable
+
+_NUMBER = r"(\d+\.?\d*|\.\d+)"
+
+_SECONDS = {
+    **dict.fromkeys(("ms",), 0.001),
+    **dict.fromkeys(("s", "sec", "secs", "second", "seconds"), 1),
+    **dict.fromkeys(("m", "min", "mins", "minute", "minutes"), 60),
+    **dict.fromkeys(("h", "hr", "hour", "hours"), 3600),
+}
+_DURATION_PART = re.compile(rf"{_NUMBER}\s*([a-z]+)\s*")
+_STOPWATCH = re.compile(r"(?:(\d+):(?=\d\d:))?(\d+):([0-5]\d(?:\.\d+)?)")
+
+_BYTES = {"": 1, "b": 1} | {
+    prefix + suffix: base**power
+    for power, prefix in enumerate("kmgt", 1)
+    for suffix, base in (("", 1024), ("i", 1024), ("ib", 1024), ("b", 1000))
+}
+
+
+def one_of(choices: Iterable[str]) -> str:
+    """`a, b or c`."""
+    *others, last = choices
+    return f"{', '.join(others)} or {last}" if others else last
+
+
+def read_duration(value: object) -> float:
+    """Seconds, from `90`, `90s`, `1m30s` or `1:30`."""
+    text = str(value).strip().lower()
+    if re.fullmatch(_NUMBER, text):
+        return float(text)
+    if stopwatch := _STOPWATCH.fullmatch(text):
+        hours, minutes, seconds = (float(part or 0) for part in stopwatch.groups())
+        return 3600 * hours + 60 * minutes + seconds
+    parts = _DURATION_PART.findall(text)
+    if parts and not _DURATION_PART.sub("", text) and all(unit in _SECONDS for _, unit in parts):
+        return sum(float(number) * _SECONDS[unit] for number, unit in parts)
+    raise ValueError("must be a duration such as 90, 0.5s, 1m30s or 1:30")
+
+
+def write_duration(seconds: float) -> str:
+    return f"{seconds:g}s"
+
+
+def read_size(value: object) -> int:
+    """Bytes, from `1GiB`, `512M` (both binary) or `500 MB` (decimal)."""
+    size = re.fullmatch(rf"{_NUMBER}\s*([a-z]*)", str(value).strip().lower())
+    if not size or size[2] not in _BYTES or len(size[1]) > 20:
+        raise ValueError("must be a size such as 512MiB or 2GiB")
+    return round(float(size[1]) * _BYTES[size[2]])
+
+
+def write_size(size: int) -> str:
+    for unit in ("GiB", "GB", "MiB", "MB"):
+        if size % _BYTES[unit.lower()] == 0:
+            return f"{size // _BYTES[unit.lower()]}{unit}"
+    return str(size)
+
+
+def read_number(value: object) -> float:
+    if not re.fullmatch(rf"[+-]?{_NUMBER}(e[+-]?\d+)?", str(value).strip().lower()):
+        raise ValueError("must be a number")
+    return float(str(value))
+
+
+def read_whole_number(value: object) -> int:
+    if not (number := re.fullmatch(r"([+-]?\d{1,18})(\.0*)?", str(value).strip())):
+        raise ValueError("must be a whole number")
+    return int(number[1])
+
+
+def read_board_size(value: object) -> int:
+    """From `9` or `9x9`."""
+    square = re.fullmatch(r"(\d+)\s*[x\N{MULTIPLICATION SIGN}]\s*\1", str(value).strip().lower())
+    return read_whole_number(square[1] if square else value)
+
+
+def read_list(value: object) -> object:
+    """A list may be written without its brackets: `9, 13`."""
+    return re.findall(r"[^\s,;]+", value) if isinstance(value, str) else value
+
+
+def read_address(value: object) -> tuple[str, int]:
+    """The host and port of `127.0.0.1:8390` or `[::1]:8390`. A port alone means loopback."""
+    address = re.fullmatch(r"(?:(?:\[([0-9a-f:.]+)\]|([\w.-]+)):)?(\d{1,5})", str(value).strip().lower())
+    if not address or int(address[3]) > 65535:
+        raise ValueError("must be host:port, such as 127.0.0.1:8390, with a port up to 65535")
+    return address[1] or address[2] or "127.0.0.1", int(address[3])
