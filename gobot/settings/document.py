@@ -41,7 +41,7 @@ def decode(data: bytes) -> str:
 
 
 def normal_key(key: str) -> str:
-    return re.sub(r"[-\s]+", "_", key.strip().lower())
+    return key.strip().lower().replace("-", "_")
 
 
 def show_key(key: str) -> str:

@@ -31,6 +31,10 @@ def explain(failure: ValidationError, root: Entry) -> str:
     path = error["loc"]
     entry, found = _entry_at(root, path)
     if error["type"] == "extra_forbidden":
+        if path[0] == "servers" and entry.value is None:  # a word on its own here may be the secret itself
+            return (
+                f"{entry.where}: expected `key: value` in {_dotted(path[:-1])}, with a space after the colon"
+            )
         return f"{entry.where}: {_unknown_key(path)}"
     wanted = _WANTED.get(error["type"]) or error["msg"].removeprefix("Value error, ")
     message = f"{entry.where}: {_dotted(path)} {wanted}"

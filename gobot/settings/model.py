@@ -2,6 +2,7 @@
 
 import os
 import re
+import unicodedata
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
@@ -37,7 +38,7 @@ PUBLIC_OGS = "https://online-go.com"
 
 def _word(choices: Any, **synonyms: str) -> BeforeValidator:
     def read(value: object) -> str:
-        word = str(value).strip().lower()
+        word = unicodedata.normalize("NFKC", str(value)).strip().lower()
         if (word := synonyms.get(word, word)) not in get_args(choices):
             raise ValueError(f"must be {values.one_of(get_args(choices))}")
         return word
@@ -106,9 +107,10 @@ def _url(text: str) -> str:
 
 
 def _account_name(name: str) -> str:
-    if not re.fullmatch(r"\w[\w .-]{0,63}", name.strip()):
+    name = unicodedata.normalize("NFC", name.strip())
+    if not re.fullmatch(r"\w[\w .-]{0,63}", name):
         raise ValueError("must be up to 64 letters, digits, spaces, dots and dashes")
-    return name.strip()
+    return name
 
 
 def _api_key(secret: SecretStr) -> SecretStr:

@@ -10,7 +10,7 @@ from collections.abc import Iterable
 _NUMBER = r"(\d+\.?\d*|\.\d+)"
 
 _SECONDS = {
-    **dict.fromkeys(("ms",), 0.001),
+    "ms": 0.001,
     **dict.fromkeys(("s", "sec", "secs", "second", "seconds"), 1),
     **dict.fromkeys(("m", "min", "mins", "minute", "minutes"), 60),
     **dict.fromkeys(("h", "hr", "hour", "hours"), 3600),
@@ -46,7 +46,7 @@ def read_duration(value: object) -> float:
 
 
 def write_duration(seconds: float) -> str:
-    return f"{seconds:g}s"
+    return f"{seconds:.10g}s"
 
 
 def read_size(value: object) -> int:
