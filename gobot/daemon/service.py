@@ -1,0 +1,106 @@
+"""The daemon from start to stop."""
+
+import asyncio
+import logging
+import signal
+import socket
+from contextlib import AsyncExitStack, suppress
+
+from gobot import __version__
+from gobot.daemon import web
+from gobot.daemon.account import Account
+from gobot.daemon.metrics import Metrics
+from gobot.daemon.records import check_state_dir
+from gobot.engine.engine import Engine
+from gobot.engine.warmup import compile_kernels
+from gobot.play.levels import make_player, needs_engine
+from gobot.practice.server import PracticeServer
+from gobot.practice.sparring import Sparring
+from gobot.servers.events import LoginError
+from gobot.servers.ogs.client import OgsClient
+from gobot.settings.model import OgsAccount, Settings
+
+log = logging.getLogger(__name__)
+
+
+def run_daemon(settings: Settings) -> None:
+    """Play until a signal says to stop, or until the practice games are done."""
+    check_state_dir(settings.state_dir)
+    with web.reserve_port(settings.web) as port:
+        log.info("starting", extra={"version": __version__, "state_dir": settings.state_dir})
+        if not settings.servers:
+            log.warning("no servers are configured: playing sparring games on the built-in practice server")
+        # Until the loop takes the signals over, both interrupt. There is nothing to clean up yet.
+        signal.signal(signal.SIGTERM, signal.default_int_handler)
+        with suppress(KeyboardInterrupt):
+            compile_kernels()
+            asyncio.run(_until_signalled(settings, port))
+    log.info("stopped")
+
+
+async def _until_signalled(settings: Settings, port: socket.socket) -> None:
+    work = asyncio.create_task(_serve(settings, port))
+
+    def stop(cause: signal.Signals) -> None:
+        if not work.cancelling():  # a second cancellation would cut the clean-up short
+            log.info("stopping", extra={"signal": cause.name})
+            work.cancel()
+
+    for cause in (signal.SIGINT, signal.SIGTERM):
+        asyncio.get_running_loop().add_signal_handler(cause, stop, cause)
+    with suppress(asyncio.CancelledError):
+        await work
+
+
+async def _serve(settings: Settings, port: socket.socket) -> None:
+    strengths = [settings.for_account(entry).strength for entry in settings.servers] or [settings.strength]
+    async with AsyncExitStack() as stack:
+        engine = None
+        if any(map(needs_engine, strengths)):
+            engine = await stack.enter_async_context(Engine(settings.engine))
+        metrics = Metrics(engine)
+        await stack.enter_async_context(web.serve(settings.web, port, metrics))
+        if settings.servers:
+            await _play_online([_account(entry, settings, engine, metrics) for entry in settings.servers])
+        else:
+            server = await stack.enter_async_context(PracticeServer())
+            account = _account(server.account, settings, engine, metrics)
+            await _practise(account, Sparring(server, settings.practice))
+
+
+def _account(entry: OgsAccount, general: Settings, engine: Engine | None, metrics: Metrics) -> Account:
+    settings = general.for_account(entry)
+    return Account(
+        entry.name,
+        OgsClient(entry, settings.challenges),
+        settings,
+        metrics,
+        new_player=lambda: make_player(settings.strength, settings.time, engine),
+        healthy=lambda: engine is None or engine.healthy or not needs_engine(settings.strength),
+    )
+
+
+async def _play_online(accounts: list[Account]) -> None:
+    """An account that cannot log in stops alone. The last one to do so stops the daemon."""
+    refusals: list[LoginError] = []
+
+    async def play(account: Account) -> None:
+        try:
+            await account.run()
+        except LoginError as refusal:
+            refusals.append(refusal)
+            if len(refusals) < len(accounts):
+                log.error("account stopped", extra={"account": account.name, "cause": refusal})
+
+    async with asyncio.TaskGroup() as tasks:
+        for account in accounts:
+            tasks.create_task(play(account))
+    raise refusals[-1]
+
+
+async def _practise(account: Account, sparring: Sparring) -> None:
+    async with asyncio.TaskGroup() as tasks:
+        playing = tasks.create_task(account.run())
+        await sparring.run()
+        await account.wait_until_idle()
+        playing.cancel()

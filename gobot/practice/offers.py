@@ -1,0 +1,60 @@
+"""The games that the sparring players ask for."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from gobot.go.clock import Absolute, ByoYomi, Canadian, Clock, Fischer, Simple
+from gobot.go.game import Game
+from gobot.go.handicap import fixed_handicap, most_fixed_stones
+from gobot.go.points import Color, Move
+from gobot.go.rules import rules_named
+
+SIZES = (9, 13, 19)  # one seat for each
+
+_RULES = ("chinese", "japanese", "aga", "korean", "nz", "ing")
+_HANDICAPS = (0, 0, 2, 0, 4, 0, 3)
+
+
+@dataclass(frozen=True)
+class Offer:
+    size: int = 9
+    clock: Clock = Fischer(30, 1, 60)  # noqa: RUF009 (clocks are immutable)
+    speed: str = "blitz"
+    rules: str = "chinese"  # as OGS names them
+    handicap: int = 0
+    bot_color: Color = Color.BLACK
+    black: tuple[Move, ...] = ()  # set-up stones, as in a forked game
+    white: tuple[Move, ...] = ()
+
+    def start(self) -> Game:
+        rules, black = rules_named(self.rules), self.black
+        if not rules.free_handicap and 2 <= self.handicap <= most_fixed_stones(self.size):
+            black += tuple(fixed_handicap(self.size, self.handicap, third_lower_right=True))
+        komi = 0.5 if self.handicap else rules.komi
+        return Game(self.size, rules, komi, handicap=self.handicap, black=black, white=self.white)
+
+
+def offer_for(seat: int, round_: int, sizes: Sequence[int], speeds: Sequence[str]) -> Offer:
+    """A seat's next game, within the sizes and speeds that the bot advertises.
+
+    The first round is even games under Chinese rules. Every clock allows a second or two a move, whatever
+    speed the game is called.
+    """
+    size = SIZES[seat]
+    if size not in sizes:
+        size = sizes[(seat + round_) % len(sizes)]
+    clocks: tuple[Clock, ...] = (
+        ByoYomi(10, 2, 5),
+        Canadian(20, 30, 20),
+        Fischer(30, 1, 60),
+        Simple(3),
+        Absolute(30 + size * size),
+    )
+    return Offer(
+        size=size,
+        clock=clocks[(seat + round_) % len(clocks)],
+        speed="blitz" if "blitz" in speeds else speeds[0],
+        rules=_RULES[(seat + round_) % len(_RULES) if round_ else 0],
+        handicap=_HANDICAPS[(seat + round_) % len(_HANDICAPS)] if round_ and size >= 9 else 0,
+        bot_color=Color.WHITE if (seat + round_) % 2 else Color.BLACK,
+    )

@@ -1,0 +1,79 @@
+"""The rules and the clocks of one practice game. No I/O: the time is passed in, in epoch seconds."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from gobot.errors import InputError
+from gobot.go.clock import Clock
+from gobot.go.points import PASS, Color, Move
+from gobot.go.scoring import score
+from gobot.practice.offers import Offer
+
+
+@dataclass(frozen=True)
+class Member:
+    id: int
+    username: str
+
+
+BOT = Member(1, "gobot")
+
+
+class Referee:
+    def __init__(self, game_id: int, offer: Offer, challenger: Member, now: float) -> None:
+        self.id = game_id
+        self.offer = offer
+        self.game = offer.start()
+        self.players = {offer.bot_color: BOT, offer.bot_color.opponent: challenger}
+        self.clocks: dict[Color, Clock] = dict.fromkeys(Color, offer.clock)  # as of the last move
+        self.phase: Literal["play", "stone removal", "finished"] = "play"
+        self.last_move = now
+        self.paused_since: float | None = None
+        self.marked: frozenset[Move] = frozenset()  # as dead
+        self.winner: Color | None = None
+        self.outcome = ""
+        self._passes = 0  # in a row, since play was last resumed
+
+    @property
+    def expiration(self) -> float:
+        """When the player to move runs out of time, unless the game is paused."""
+        return self.last_move + self.clocks[self.game.to_play].time_left
+
+    def elapsed(self, now: float) -> float:
+        return (self.paused_since or now) - self.last_move
+
+    def check_time(self, now: float) -> None:
+        color = self.game.to_play
+        if self.phase == "play" and self.elapsed(now) >= self.clocks[color].time_left:
+            self.finish(color.opponent, "Timeout")
+
+    def play(self, color: Color, move: Move, now: float) -> None:
+        """Raises InputError for a move that is refused."""
+        self.check_time(now)
+        if self.phase != "play":
+            raise InputError(f"no move can be played in the phase {self.phase!r}")
+        if color is not self.game.to_play:
+            raise InputError("it is not your turn")
+        self.game.play(move)
+        self.clocks[color] = self.clocks[color].moved(self.elapsed(now))
+        self.last_move = now
+        self.paused_since = self.paused_since and now
+        self._passes = self._passes + 1 if move == PASS else 0
+        if self._passes == 2:
+            self.phase = "stone removal"
+
+    def pause(self, now: float) -> None:
+        self.paused_since = self.paused_since or now
+
+    def unpause(self, now: float) -> None:
+        self.last_move, self.paused_since = now - self.elapsed(now), None
+
+    def resume_play(self, now: float) -> None:
+        self.phase, self.marked, self.last_move, self._passes = "play", frozenset(), now, 0
+
+    def count(self) -> None:
+        counted = score(self.game, self.marked)
+        self.finish(counted.winner, f"{abs(counted.margin):g} points")
+
+    def finish(self, winner: Color | None, outcome: str) -> None:
+        self.phase, self.winner, self.outcome = "finished", winner, outcome

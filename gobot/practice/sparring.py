@@ -1,0 +1,52 @@
+"""The sparring players, who keep the bot busy with one game at each of three seats."""
+
+import asyncio
+import math
+
+from gobot.play.simple import CrawlerPlayer, RandomPlayer
+from gobot.practice.offers import SIZES, offer_for
+from gobot.practice.referee import BOT, Member
+from gobot.practice.server import DeclinedError, PracticeServer
+from gobot.servers.backoff import Backoff
+from gobot.servers.ogs.translate import SPEEDS
+from gobot.settings.model import PracticeSettings
+
+FIRST_RETRY, LONGEST_RETRY = 2, 30  # seconds, after a challenge is declined
+
+
+class Sparring:
+    def __init__(self, server: PracticeServer, settings: PracticeSettings) -> None:
+        self._server = server
+        self._opponents = settings.opponents
+        self._games_left = settings.games or math.inf
+
+    async def run(self) -> None:
+        """Return when the set number of games has been played, if one is set."""
+        await self._server.configured.wait()
+        async with asyncio.TaskGroup() as seats:
+            for seat in range(len(SIZES)):
+                seats.create_task(self._keep_seat(seat))
+
+    async def _keep_seat(self, seat: int) -> None:
+        round_ = 0
+        while self._games_left > 0:
+            self._games_left -= 1
+            await self._play(seat, round_)
+            round_ += 1
+
+    async def _play(self, seat: int, round_: int) -> None:
+        """Ask only for what the bot advertises, as the site's bot picker does, until it has room for that."""
+        config = self._server.bot_config
+        speeds = [speed for speed in SPEEDS if config.get(f"allowed_{speed}_settings")]
+        offer = offer_for(seat, round_, config["allowed_board_sizes"], speeds)
+        kind = self._opponents[(seat + round_) % len(self._opponents)]
+        member = Member(BOT.id + 1 + seat, f"{kind}-{seat + 1}")
+        backoff = Backoff(FIRST_RETRY, LONGEST_RETRY)
+        while True:
+            try:
+                await self._server.host(
+                    offer, member, RandomPlayer() if kind == "random" else CrawlerPlayer()
+                )
+                return
+            except DeclinedError:
+                await asyncio.sleep(backoff.next())

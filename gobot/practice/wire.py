@@ -1,0 +1,184 @@
+"""A practice game as OGS would describe it."""
+
+import math
+from dataclasses import asdict
+from typing import Any, TypeAlias
+
+from gobot.go.clock import Absolute, ByoYomi, Canadian, Clock, Fischer, Simple
+from gobot.go.points import PASS, Color, Move, xy
+from gobot.go.rules import Compensation, Ko
+from gobot.practice.offers import Offer
+from gobot.practice.referee import BOT, Member, Referee
+from gobot.servers.ogs.translate import write_points
+
+Data: TypeAlias = dict[str, Any]
+
+_SUPERKO = {Ko.SIMPLE: "noresult", Ko.POSITIONAL: "csk", Ko.SITUATIONAL: "ssk"}
+
+
+def milliseconds(seconds: float) -> int:
+    return round(seconds * 1000)
+
+
+def time_control(offer: Offer) -> Data:
+    fields: Data
+    match offer.clock:
+        case Fischer(main, increment, cap):
+            system, fields = "fischer", {"initial_time": main, "time_increment": increment, "max_time": cap}
+        case ByoYomi(main, period, periods):
+            system, fields = "byoyomi", {"main_time": main, "period_time": period, "periods": periods}
+        case Canadian(main, period, count):
+            system, fields = (
+                "canadian",
+                {"main_time": main, "period_time": period, "stones_per_period": count},
+            )
+        case Simple(per_move):
+            system, fields = "simple", {"per_move": per_move}
+        case Absolute(main):
+            system, fields = "absolute", {"total_time": main}
+        case _:
+            system, fields = "none", {}
+    return {
+        "system": system,
+        "time_control": system,
+        "speed": offer.speed,
+        "pause_on_weekends": False,
+        **fields,
+    }
+
+
+def _player_time(clock: Clock) -> Data | float | None:
+    match clock:
+        case Fischer(main):
+            return {"thinking_time": main, "skip_bonus": False}
+        case ByoYomi(main, period, periods):
+            return {"thinking_time": main, "periods": periods, "period_time": period}
+        case Canadian(main, period, stones, used, played):
+            return {"thinking_time": main, "moves_left": stones - played, "block_time": period - used}
+        case Simple(per_move):
+            return per_move
+        case Absolute(main):
+            return {"thinking_time": main}
+    return None
+
+
+def clock(referee: Referee) -> Data:
+    data: Data = {
+        "game_id": referee.id,
+        "current_player": referee.players[referee.game.to_play].id,
+        "last_move": milliseconds(referee.last_move),
+    }
+    if math.isfinite(referee.expiration):
+        data["expiration"] = milliseconds(referee.expiration)
+    for color in Color:
+        data[f"{color.name.lower()}_player_id"] = referee.players[color].id
+        data[f"{color.name.lower()}_time"] = _player_time(referee.clocks[color])
+    if isinstance(referee.offer.clock, Simple):  # the mover's number is a deadline, as on the real server
+        data[f"{referee.game.to_play.name.lower()}_time"] = data["expiration"]
+    return data
+
+
+def pause(referee: Referee) -> Data:
+    if referee.paused_since is None:
+        return {"paused": False, "pause_control": {}}
+    pauser = referee.players[referee.offer.bot_color.opponent]
+    return {
+        "paused": True,
+        "paused_since": milliseconds(referee.paused_since),
+        "pause_control": {"paused": {"pausing_player_id": pauser.id, "pauses_left": 4}},
+    }
+
+
+def _packed(move: Move) -> list[int]:
+    return [*((-1, -1) if move == PASS else xy(move)), -1]  # the last is the time used: not recorded
+
+
+def last_move(referee: Referee) -> Data:
+    moves = referee.game.moves
+    return {"game_id": referee.id, "move_number": len(moves), "move": _packed(moves[-1][1])}
+
+
+def _players(referee: Referee) -> Data:
+    return {color.name.lower(): asdict(member) for color, member in referee.players.items()}
+
+
+def active_game(referee: Referee) -> Data:
+    game = referee.game
+    return {
+        "id": referee.id,
+        "phase": referee.phase,
+        "player_to_move": referee.players[game.to_play].id,
+        "move_number": len(game.moves),
+        "width": game.size,
+        "height": game.size,
+        **_players(referee),
+    }
+
+
+def gamedata(referee: Referee) -> Data:
+    game, rules = referee.game, referee.game.rules
+    data = {
+        "game_id": referee.id,
+        "phase": referee.phase,
+        "width": game.size,
+        "height": game.size,
+        "ranked": False,
+        "players": _players(referee),
+        "rules": referee.offer.rules,
+        "komi": game.komi,
+        "handicap": game.handicap,
+        "initial_state": {"black": write_points(game.black), "white": write_points(game.white)},
+        "initial_player": game.first.name.lower(),
+        "free_handicap_placement": rules.free_handicap or (game.handicap > 0 and not game.black),
+        "moves": [_packed(move) for _, move in game.moves],
+        "allow_self_capture": rules.suicide,
+        "allow_ko": False,
+        "allow_superko": rules.ko is Ko.SIMPLE,
+        "superko_algorithm": _SUPERKO[rules.ko],
+        "score_stones": not rules.territory,
+        "score_prisoners": rules.territory,
+        "score_handicap": rules.compensation is not Compensation.NONE,
+        "aga_handicap_scoring": rules.compensation is Compensation.ALL_BUT_ONE,
+        "time_control": time_control(referee.offer),
+        "clock": clock(referee),
+        "removed": write_points(referee.marked),
+        **pause(referee),
+    }
+    if referee.phase == "finished":
+        data |= {
+            "winner": referee.players[referee.winner].id if referee.winner else 0,
+            "outcome": referee.outcome,
+        }
+    return data
+
+
+def challenge(number: int, offer: Offer, challenger: Member) -> Data:
+    """The notification. The challenge and its game share a number."""
+    return {
+        "id": f"challenge:{number}",
+        "type": "challenge",
+        "player_id": BOT.id,
+        "challenge_id": number,
+        "game_id": number,
+        "user": asdict(challenger),
+        "rules": offer.rules,
+        "ranked": False,
+        "handicap": offer.handicap,
+        "komi": None,
+        "width": offer.size,
+        "height": offer.size,
+        "challenger_color": offer.bot_color.opponent.name.lower(),
+        "time_control": time_control(offer),
+    }
+
+
+def game_ended(referee: Referee) -> Data:
+    """The notification."""
+    return {
+        "id": f"gameEnded:{referee.id}",
+        "type": "gameEnded",
+        "game_id": referee.id,
+        "outcome": referee.outcome,
+        "black_lost": referee.winner is Color.WHITE,
+        "white_lost": referee.winner is Color.BLACK,
+    }

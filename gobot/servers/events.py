@@ -1,0 +1,168 @@
+"""What every server's client says to the daemon, and what the daemon may ask of it.
+
+A client keeps the record of each game, so a game's event is the whole truth and replaces the one before.
+The daemon answers a `Turn` or a `Counting` by handing it back; an answer to one that has been replaced
+is dropped.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from enum import Enum, StrEnum, auto
+from typing import Protocol, TypeAlias
+
+from gobot.errors import InputError
+from gobot.go.clock import Clock
+from gobot.go.game import Game
+from gobot.go.points import Color, Move
+
+MAX_KOMI = 99  # either way
+
+
+class LoginError(InputError):
+    """The server refuses credentials that have never worked."""
+
+
+@dataclass(frozen=True)
+class Person:
+    id: str
+    name: str
+
+
+@dataclass(frozen=True)
+class Challenge:
+    id: str
+    game_id: str  # of the game that accepting starts
+    challenger: Person
+    width: int
+    height: int
+    speed: str
+    rules: str
+    handicap: int | None  # None, here and for komi: the server will decide
+    komi: float | None
+    rengo: bool = False
+
+
+class Objection(Enum):
+    """What is wrong with a challenge."""
+
+    UNAVAILABLE = auto()
+    UNSUPPORTED = auto()
+    NOT_SQUARE = auto()
+    BOARD_SIZE = auto()
+    SPEED = auto()
+    HANDICAP = auto()
+    KOMI = auto()
+    TOO_MANY_GAMES = auto()
+    TOO_MANY_WITH_PLAYER = auto()
+
+
+@dataclass(frozen=True)
+class Refusal:
+    objection: Objection
+    message: str  # for the challenger
+    limit: int | None = None  # the number of games that has been reached
+
+
+class Ending(StrEnum):
+    SCORE = "score"
+    RESIGNATION = "resignation"
+    TIME = "time"
+    CANCELLED = "cancelled"
+    OTHER = "other"
+
+
+@dataclass(frozen=True)
+class Result:
+    ending: Ending
+    winner: Color | None = None
+    margin: float | None = None
+
+    def __str__(self) -> str:
+        """As SGF writes it."""
+        if self.ending is Ending.CANCELLED:
+            return "Void"
+        if self.winner is None:
+            return "0" if self.ending is Ending.SCORE else "?"
+        letters = {Ending.RESIGNATION: "R", Ending.TIME: "T", Ending.OTHER: "F"}
+        return f"{self.winner.letter}+{f'{self.margin:g}' if self.margin else letters.get(self.ending, '')}"
+
+
+@dataclass(frozen=True)
+class Record:
+    game: Game
+    color: Color  # ours
+    black: Person
+    white: Person
+    result: Result
+
+
+@dataclass(frozen=True)
+class Joined:
+    """The first event of a game, be it new or found under way."""
+
+    game_id: str
+    opponent: Person
+
+
+@dataclass(frozen=True)
+class Turn:
+    """Our move is wanted."""
+
+    game_id: str
+    game: Game
+    clock: Clock  # ours, as of now
+    lag: float  # the link's round trip, in seconds
+    refused: frozenset[Move] = frozenset()  # moves that the server keeps turning down here
+
+
+@dataclass(frozen=True)
+class Waiting:
+    """The opponent is to move, and will do so soon enough for pondering to pay."""
+
+    game_id: str
+    game: Game
+
+
+@dataclass(frozen=True)
+class Counting:
+    """The server wants to know which stones are dead."""
+
+    game_id: str
+    game: Game
+
+
+@dataclass(frozen=True)
+class Idle:
+    """There is nothing to think about for now; the position may be in doubt."""
+
+    game_id: str
+
+
+@dataclass(frozen=True)
+class Finished:
+    """The last event of a game."""
+
+    game_id: str
+    record: Record | None  # None if the server never gave a position that we could read
+
+
+GameEvent: TypeAlias = Turn | Waiting | Counting | Idle | Finished
+Event: TypeAlias = Challenge | Joined | GameEvent
+Listener: TypeAlias = Callable[[Event], None]
+
+
+class Server(Protocol):
+    """One account on one server."""
+
+    async def run(self, tell: Listener) -> None:
+        """Stay logged in until cancelled, or raise LoginError."""
+
+    async def accept(self, challenge: Challenge) -> None:
+        """If the game starts, `Joined` is told before this returns."""
+
+    async def decline(self, challenge: Challenge, refusal: Refusal) -> None: ...
+
+    def play(self, turn: Turn, move: Move) -> None:
+        """Play a point, PASS or RESIGN."""
+
+    def mark_dead(self, counting: Counting, stones: frozenset[Move]) -> None: ...

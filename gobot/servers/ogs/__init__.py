@@ -1,0 +1,1 @@
+"""The client for online-go.com."""

@@ -1,0 +1,21 @@
+"""How long the client waits for each thing."""
+
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Patience:
+    """In seconds."""
+
+    ping: float = 10  # between pings
+    silence: float = 30  # without a pong, before the link counts as dead
+    request: float = 15  # for a connection, a login or a REST call
+    retry: float = 0.5  # the first back-off; also the official bridge's pause before it rejoins a game
+    longest_retry: float = 10
+    relogin: float = 120  # after a key that used to work is refused
+    settle: float = 0.5  # after a login, for the games under way to be announced
+    answer: float = 4  # for gamedata, or for the echo of our move
+    overdue: float = 2  # for an event that other events have foretold
+    quiet: float = 60  # for an opponent's move in a live game, before checking that we missed nothing
+    scoring: float = 5  # for the server to count a game without our help
+    pause: float = 300  # before we end an opponent's pause
