@@ -1,0 +1,29 @@
+"""Stopping a command's event loop so that its child processes are ended first."""
+
+import asyncio
+import signal
+from collections.abc import Awaitable
+
+import typer
+
+
+def run_until_stopped(work: Awaitable[None]) -> None:
+    """Like `asyncio.run`, but a signal to stop cancels the work and exits as the shell would report it."""
+    received: list[int] = []
+
+    async def main() -> None:
+        task = asyncio.ensure_future(work)
+
+        def stop(number: int) -> None:
+            received.append(number)
+            task.cancel()
+
+        for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+            if signal.getsignal(number) is not signal.SIG_IGN:  # as nohup leaves SIGHUP
+                asyncio.get_running_loop().add_signal_handler(number, stop, number)
+        await task
+
+    try:
+        asyncio.run(main())
+    except asyncio.CancelledError:
+        raise typer.Exit(128 + received[0]) from None

@@ -1,0 +1,261 @@
+"""What each GTP command does. A command that fails raises InputError before it has changed anything."""
+
+import inspect
+import time
+from collections.abc import Awaitable, Callable, Collection
+from pathlib import Path
+
+from gobot import __version__
+from gobot.errors import InputError
+from gobot.go import sgf
+from gobot.go.clock import NoClock
+from gobot.go.game import Game, Illegal
+from gobot.go.handicap import fixed_handicap, most_fixed_stones
+from gobot.go.points import MAX_SIZE, MIN_SIZE, PASS, RESIGN, SIDES, Color, Move, from_gtp, to_gtp
+from gobot.go.rules import CHINESE, Rules, rules_named
+from gobot.go.scoring import score
+from gobot.gtp.clocks import Clocks, read_kgs_time_settings, read_time_settings
+from gobot.gtp.replay import replayed
+from gobot.gtp.wire import Command, read_color, read_count, read_number
+from gobot.play.player import Player
+
+MAX_KOMI = 1000
+
+_Handler = Callable[..., Awaitable[str] | str | None]
+
+
+class Commands:
+    """A board, its clocks and the player who thinks about them."""
+
+    def __init__(self, player: Player, rules: Rules = CHINESE, *, also_known: Collection[str] = ()) -> None:
+        """`also_known` are commands that the caller answers itself."""
+        self.game = Game(19, rules)
+        self.clocks = Clocks()
+        self._player = player
+        self._rules = rules  # for each new game; a loaded record has its own
+        self._side: Color | None = None  # the colour that the player last thought for
+        self._verdict: tuple[Game, frozenset[Move]] | None = None
+        self._handlers: dict[str, _Handler] = {
+            "protocol_version": lambda: "2",
+            "name": lambda: "gobot",
+            "version": lambda: __version__,
+            "known_command": lambda name: str(name in self._known).lower(),
+            "list_commands": lambda: "\n".join(self._known),
+            "quit": player.rest,
+            "boardsize": self._boardsize,
+            "clear_board": lambda: self._begin(Game(self.game.size, self._rules, self.game.komi)),
+            "komi": self._komi,
+            "play": self._play,
+            "genmove": self._genmove,
+            "reg_genmove": self._reg_genmove,
+            "undo": self._undo,
+            "fixed_handicap": self._fixed_handicap,
+            "place_free_handicap": self._place_free_handicap,
+            "set_free_handicap": self._set_free_handicap,
+            "time_settings": self._time_settings,
+            "time_left": self._time_left,
+            "final_score": self._final_score,
+            "final_status_list": self._final_status_list,
+            "loadsgf": self._loadsgf,
+            "showboard": self._showboard,
+            "kgs-rules": self._kgs_rules,
+            "kgs-time_settings": self._kgs_time_settings,
+            "kgs-game_over": player.rest,
+        }
+        self._known = [*self._handlers, *also_known]
+
+    async def answer(self, command: Command) -> str:
+        if not (handler := self._handlers.get(command.name)):
+            raise InputError("unknown command")
+        signature = inspect.signature(handler)
+        try:
+            signature.bind(*command.arguments)
+        except TypeError:
+            raise InputError(f"syntax error: expected {_usage(command.name, signature)}") from None
+        reply = handler(*command.arguments)
+        return (await reply if inspect.isawaitable(reply) else reply) or ""
+
+    def game_for(self, color: Color) -> Game:
+        """A copy of the game in which it is that colour's turn."""
+        game = self.game.copy()
+        game.set_to_play(color)
+        return game
+
+    # Setting up
+
+    def _boardsize(self, size: str) -> None:
+        if not MIN_SIZE <= read_count(size) <= MAX_SIZE:
+            raise InputError("unacceptable size")
+        self._begin(Game(int(size), self._rules, self.game.komi))
+
+    def _komi(self, komi: str) -> None:
+        self._replace(replayed(self.game, komi=_checked_komi(read_number(komi))))
+
+    def _kgs_rules(self, rules: str) -> None:
+        self._rules = rules_named(rules)
+        self._replace(replayed(self.game, rules=self._rules))
+
+    def _loadsgf(self, file: str, move_number: str | None = None) -> None:
+        moves = None if move_number is None else max(0, read_count(move_number) - 1)
+        try:
+            if not Path(file).is_file():  # a pipe or a terminal would never let go of us
+                raise InputError("there is no such file")
+            with Path(file).open("rb") as source:
+                game = sgf.read_game(source.read(sgf.MAX_BYTES + 1)).replay(moves)
+            _checked_komi(game.komi)
+        except (OSError, InputError) as error:
+            cause = error.strerror if isinstance(error, OSError) else error
+            raise InputError(f"cannot load file: {cause}") from None
+        self._begin(game)
+
+    def _begin(self, game: Game) -> None:
+        self._replace(game)
+        self.clocks = Clocks(self.clocks.settings)
+
+    def _replace(self, game: Game) -> None:
+        self._player.rest()
+        self.game = game
+
+    # Handicap
+
+    def _fixed_handicap(self, stones: str) -> str:
+        if not 2 <= read_count(stones) <= most_fixed_stones(self.game.size):
+            raise InputError("invalid number of stones")
+        self._require_empty_board()
+        return self._set_handicap(fixed_handicap(self.game.size, int(stones)))
+
+    async def _place_free_handicap(self, stones: str) -> str:
+        size = self.game.size
+        if not 2 <= read_count(stones) < size * size:
+            raise InputError("invalid number of stones")
+        self._require_empty_board()
+        # GTP lets an engine place fewer than it is offered, and a quarter of the board is plenty.
+        game = Game(size, self.game.rules, self.game.komi, handicap=min(int(stones), size * size // 4))
+        while game.handicap_left:
+            game.play((await self._player.choose(game, NoClock())).move)
+        return self._set_handicap([point for _, point in game.moves])
+
+    def _set_free_handicap(self, *vertices: str) -> None:
+        size = self.game.size
+        points = [from_gtp(vertex, size) for vertex in vertices]
+        self._require_empty_board()
+        if not 2 <= len(points) < size * size or len(set(points)) < len(points) or PASS in points:
+            raise InputError("bad vertex list")
+        self._set_handicap(points)
+
+    def _require_empty_board(self) -> None:
+        if self.game.stones():
+            raise InputError("board not empty")
+
+    def _set_handicap(self, points: list[Move]) -> str:
+        game = self.game
+        self._replace(Game(game.size, game.rules, game.komi, handicap=len(points), black=points))
+        return " ".join(to_gtp(point, game.size) for point in points)
+
+    # Playing
+
+    def _play(self, color: str, vertex: str) -> None:
+        mover = read_color(color)
+        try:
+            move = from_gtp(vertex, self.game.size)
+        except InputError as error:
+            raise InputError(f"illegal move: {error}") from None
+        if _no_rules_allow(self.game, move, mover):
+            raise InputError("illegal move")
+        self.game.play(move, mover, lenient=True)
+        if self.game.passes >= 2:
+            self._player.rest()
+
+    async def _genmove(self, color: str) -> str:
+        mover, started = read_color(color), time.monotonic()
+        move = await self._choose(mover)
+        self.clocks.charge(mover, time.monotonic() - started)
+        if move != RESIGN:
+            self.game.play(move, mover, lenient=True)
+        if move == RESIGN or self.game.passes >= 2:
+            self._player.rest()
+        else:
+            self._player.ponder(self.game)
+        return to_gtp(move, self.game.size)
+
+    async def _reg_genmove(self, color: str) -> str:
+        move = await self._choose(read_color(color))
+        self._player.rest()
+        return to_gtp(move, self.game.size)
+
+    async def _choose(self, color: Color) -> Move:
+        if color is not self._side:
+            self._player.rest()  # what it remembers, such as how long it has been losing, is the other side's
+            self._side = color
+        return (await self._player.choose(self.game_for(color), self.clocks[color])).move
+
+    def _undo(self) -> None:
+        if not self.game.moves:
+            raise InputError("cannot undo")
+        self._player.rest()
+        self.game.undo()
+
+    def _showboard(self) -> str:
+        game = self.game
+        return (
+            f"{game.to_play.name.title()} to play, {game.rules.name} rules, komi {game.komi:g}, "
+            f"captures B {game.prisoners(Color.BLACK)} W {game.prisoners(Color.WHITE)}\n{game}"
+        )
+
+    # Time
+
+    def _time_settings(self, main: str, period: str, stones: str) -> None:
+        self.clocks = Clocks(read_time_settings(main, period, stones))
+
+    def _kgs_time_settings(self, system: str, *times: str) -> None:
+        self.clocks = Clocks(read_kgs_time_settings(system, *times))
+
+    def _time_left(self, color: str, seconds: str, stones: str) -> None:
+        self.clocks.correct(read_color(color), read_number(seconds), read_count(stones))
+
+    # Counting
+
+    async def _final_score(self) -> str:
+        return str(score(self.game, await self._dead_stones()))
+
+    async def _final_status_list(self, status: str) -> str:
+        if status.lower() not in ("alive", "dead", "seki"):
+            raise InputError("syntax error: expected alive, dead or seki")
+        if status.lower() == "seki":
+            return ""  # GTP lets stones in seki be listed as alive
+        dead = await self._dead_stones()
+        listed = [chain & dead if status.lower() == "dead" else chain - dead for chain in self.game.chains()]
+        return "\n".join(
+            " ".join(to_gtp(stone, self.game.size) for stone in sorted(chain)) for chain in listed if chain
+        )
+
+    async def _dead_stones(self) -> frozenset[Move]:
+        """Judged once for a position, so that the lists and the score agree with each other."""
+        if not self.game.rules.removes_dead:
+            return frozenset()
+        if self._verdict is None or self.game.moves_since(self._verdict[0]) != []:
+            self._verdict = self.game.copy(), await self._player.dead_stones(self.game)
+        return self._verdict[1]
+
+
+def _no_rules_allow(game: Game, move: Move, color: Color) -> bool:
+    """GTP does not convey the rules, so superko and the suicide of a chain are left to the controller."""
+    reason = game.why_illegal(move, color)
+    if reason is Illegal.SUICIDE:
+        stones = game.stones()
+        return not any(stones.get(move + side) is color for side in SIDES)
+    return reason in (Illegal.OCCUPIED, Illegal.KO)
+
+
+def _checked_komi(komi: float) -> float:
+    if abs(komi) > MAX_KOMI:
+        raise InputError(f"komi must be from -{MAX_KOMI} to {MAX_KOMI}")
+    return komi
+
+
+def _usage(name: str, signature: inspect.Signature) -> str:
+    words = [name]
+    for parameter in signature.parameters.values():
+        word = parameter.name.upper() + "..." * (parameter.kind is parameter.VAR_POSITIONAL)
+        words.append(word if parameter.default is parameter.empty else f"[{word}]")
+    return " ".join(words)

@@ -1,0 +1,36 @@
+"""A GTP engine that does as it is told: `mock_engine.py LOG REPLIES`.
+
+LOG gets its process id, then each command. REPLIES is JSON that maps a command's name to its whole reply, or
+to `crash`, `hang`, `flood` or `chatter`.
+"""
+
+import json
+import os
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+
+def main(log, replies):
+    print(os.getpid(), file=log, flush=True)
+    print("a banner that is not GTP\n", flush=True)
+    for line in sys.stdin:
+        print(line.strip(), file=log, flush=True)
+        reply = replies.get(line.split()[0], "=")
+        if reply == "crash":
+            sys.exit("out of stones")
+        if reply == "hang":
+            print(subprocess.Popen(["sleep", "600"]).pid, file=log, flush=True)
+            time.sleep(600)
+        while reply == "flood":
+            print("= on and on " * 100)
+        if reply == "chatter":
+            print("thinking\n" * 100_000, file=sys.stderr)
+            reply = "= pass"
+        print(f"{reply}\r\n\r", flush=True)
+
+
+if __name__ == "__main__":
+    with Path(sys.argv[1]).open("a") as file:
+        main(file, {"list_commands": "= final_status_list", "genmove": "= PASS"} | json.loads(sys.argv[2]))

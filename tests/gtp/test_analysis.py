@@ -1,0 +1,41 @@
+import pytest
+
+from gobot.errors import InputError
+from gobot.go.points import PASS, Color, from_gtp
+from gobot.gtp.analysis import SHORTEST_INTERVAL, Request, info_line, read_request
+from gobot.search.snapshot import Candidate, Snapshot
+
+
+@pytest.mark.parametrize(
+    ("words", "expected"),
+    [
+        ("", Request()),
+        ("50", Request(interval=0.5)),
+        ("W 1", Request(Color.WHITE, SHORTEST_INTERVAL)),
+        ("b interval 20 minmoves 2 maxmoves 5", Request(Color.BLACK, 0.2, 2, 5)),
+    ],
+)
+def test_requests(words, expected):
+    assert read_request(words.split()) == expected
+
+
+@pytest.mark.parametrize("words", ["b -5", "interval", "maxmoves many", "b 10 avoid b D4 1"])
+def test_bad_requests(words):
+    with pytest.raises(InputError, match="syntax error"):
+        read_request(words.split())
+
+
+def test_a_line_has_the_visited_moves_unless_more_or_fewer_are_asked_for():
+    centre = from_gtp("E5", 9)
+    candidates = (
+        Candidate(move=centre, visits=100, win_rate=0.563, score=1.0, prior=0.41, pv=(centre, PASS)),
+        Candidate(move=PASS, visits=1, win_rate=0.0, score=-9.0, prior=0.0, pv=(PASS,)),
+    )
+    priors = {centre: 0.41, centre - 1: 0.2, centre + 1: 0.39, PASS: 0.0}
+    snapshot = Snapshot(visits=101, win_rate=0.56, candidates=candidates, priors=priors)
+    assert info_line(snapshot, 9, Request()) == (
+        "info move E5 visits 100 winrate 5630 prior 4100 lcb 4650 order 0 pv E5 pass "
+        "info move pass visits 1 winrate 0 prior 0 lcb 0 order 1 pv pass"
+    )
+    assert info_line(snapshot, 9, Request(min_moves=3)).endswith("order 2 pv F5")
+    assert info_line(snapshot, 9, Request(max_moves=1)).count("info") == 1
