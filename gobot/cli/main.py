@@ -8,6 +8,9 @@ import typer
 from gobot import __version__
 from gobot.cli import train
 from gobot.cli.check import check
+from gobot.cli.gtp import gtp
+from gobot.cli.match import match
+from gobot.cli.run import run
 from gobot.errors import InputError
 
 app = typer.Typer(
@@ -16,7 +19,8 @@ app = typer.Typer(
     pretty_exceptions_enable=False,  # they can print local variables, and so secrets
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-app.command()(check)
+for command in (run, check, gtp, match):
+    app.command()(command)
 app.add_typer(train.app, name="train")
 
 

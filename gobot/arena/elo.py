@@ -1,0 +1,35 @@
+"""From a score to a difference in rating."""
+
+import math
+from dataclasses import dataclass
+from statistics import NormalDist
+
+CONFIDENCE = 0.95
+
+
+@dataclass(frozen=True)
+class Elo:
+    """A lead in Elo points. After a clean sweep the estimate and one bound are infinite."""
+
+    estimate: float
+    low: float
+    high: float
+
+
+def elo_lead(points: float, games: int) -> Elo:
+    """With Wilson's interval, which stays honest for few games and lopsided scores.
+
+    A draw is half a point, and makes the interval a little wider than it need be.
+    """
+    z = NormalDist().inv_cdf((1 + CONFIDENCE) / 2)
+    centre = (points + z * z / 2) / (games + z * z)
+    spread = z * math.sqrt(points * (games - points) / games + z * z / 4) / (games + z * z)
+    low = 0.0 if points == 0 else centre - spread
+    high = 1.0 if points == games else centre + spread
+    return Elo(_lead(points / games), _lead(low), _lead(high))
+
+
+def _lead(share: float) -> float:
+    if share in (0, 1):
+        return math.inf if share else -math.inf
+    return 400 * math.log10(share / (1 - share))

@@ -1,0 +1,130 @@
+"""A match's folder: results.json and an SGF of each game, written so that a kill loses no finished game."""
+
+import fcntl
+import json
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from enum import StrEnum
+from pathlib import Path
+from typing import Any
+
+from pydantic import ValidationError
+
+from gobot.arena.terms import Side, Stored, Terms
+from gobot.errors import InputError
+from gobot.paths import write_atomically
+
+VERSION = 1
+
+
+class Ending(StrEnum):
+    RESIGNED = "resigned"
+    COUNTED = "counted"  # both sides named the same dead stones
+    SAME_WINNER = "same_winner"  # they did not, but either list gave the same winner
+    PLAYED_OUT = "played_out"  # the lists gave different winners, and play went on until all stones lived
+    REFEREED = "refereed"  # it could not go on, or a side gave no list, so playouts decided
+    MOVE_CAP = "move_cap"
+    ILLEGAL_MOVE = "illegal_move"
+    ENGINE_FAILED = "engine_failed"
+
+
+class Effort(Stored):
+    """One side's thinking in one game."""
+
+    moves: int = 0
+    seconds: float = 0.0
+    longest: float = 0.0
+    visits: int = 0
+    degraded: int = 0  # moves that had to be made without a search
+
+    def __add__(self, other: "Effort") -> "Effort":
+        return Effort(
+            moves=self.moves + other.moves,
+            seconds=round(self.seconds + other.seconds, 6),
+            longest=round(max(self.longest, other.longest), 6),
+            visits=self.visits + other.visits,
+            degraded=self.degraded + other.degraded,
+        )
+
+
+class GameResult(Stored):
+    number: int
+    black: Side
+    winner: Side | None
+    result: str  # as SGF writes it
+    ending: Ending
+    note: str  # what went wrong, or what was disputed
+    moves: int
+    digest: str  # of the moves, to notice a game that is played twice
+    a: Effort
+    b: Effort
+
+
+class _File(Stored):
+    version: int
+    terms: Terms
+    games: list[GameResult]
+
+
+class Results:
+    def __init__(self, folder: Path, terms: Terms) -> None:
+        self.folder, self.terms = folder, terms
+        self._path = folder / "results.json"
+        self.games = {game.number: game for game in self._read()}
+
+    def add(self, game: GameResult, sgf: bytes) -> None:
+        self.games[game.number] = game
+        games = [self.games[number] for number in sorted(self.games)]
+        content = _File(version=VERSION, terms=self.terms, games=games).model_dump_json(indent=1)
+        try:
+            write_atomically(self.folder / f"game-{game.number:04}.sgf", sgf)
+            write_atomically(self._path, f"{content}\n".encode())
+        except OSError as error:
+            raise InputError(f"cannot save game {game.number} in {self.folder}: {error.strerror}") from None
+
+    def _read(self) -> list[GameResult]:
+        try:
+            content = json.loads(self._path.read_bytes())
+            if content["version"] != VERSION:
+                raise InputError(f"{self._path} has version {content['version']}, and {VERSION} is known")
+            stored = _File.model_validate(content)
+        except FileNotFoundError:
+            return []
+        except OSError as error:
+            raise InputError(f"cannot read {self._path}: {error.strerror}") from None
+        except (json.JSONDecodeError, UnicodeError, KeyError, TypeError, ValidationError):
+            raise InputError(f"{self._path} is damaged, or is not the results of a match") from None
+        before, now = (terms.model_dump(mode="json") for terms in (stored.terms, self.terms))
+        if changes := "; ".join(_changes(before, now)):
+            raise InputError(f"{self.folder} holds a match on other terms ({changes}); choose another folder")
+        return stored.games
+
+
+@contextmanager
+def open_results(folder: Path, terms: Terms) -> Iterator[Results]:
+    """Begin a match in a folder, or take up the one that is there. One process at a time may."""
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        lock = os.open(folder, os.O_RDONLY)
+    except OSError as error:
+        raise InputError(f"cannot use {folder} as a folder: {error.strerror}") from None
+    try:
+        try:
+            fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError:
+            raise InputError(f"another match is being played in {folder}") from None
+        if not os.access(folder, os.W_OK):
+            raise InputError(f"cannot write in {folder}")
+        yield Results(folder, terms)
+    finally:
+        os.close(lock)
+
+
+def _changes(before: Any, now: Any, name: str = "") -> Iterator[str]:
+    if isinstance(before, dict) and isinstance(now, dict) and before.keys() == now.keys():
+        for key in before:
+            yield from _changes(before[key], now[key], f"{name}.{key}" if name else key)
+    elif before != now:
+        plain = not isinstance(before, dict) and not isinstance(now, dict)
+        yield f"{name} was {before}, not {now}" if plain else f"{name} differs"

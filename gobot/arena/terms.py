@@ -1,0 +1,101 @@
+"""Who plays in a match, and on what terms: all that must stay the same for its games to be added up."""
+
+import hashlib
+import random
+import shlex
+import shutil
+from pathlib import Path
+from typing import Literal, TypeAlias
+
+from pydantic import BaseModel, ConfigDict
+
+from gobot.errors import InputError
+from gobot.go.game import Game
+from gobot.go.points import Color, xy
+from gobot.go.rules import rules_named
+from gobot.paths import BUNDLED_PATTERNS
+from gobot.play.levels import needs_engine
+from gobot.settings.model import LEVELS, EngineSettings, Settings, StrengthSettings, TimeSettings
+from gobot.settings.values import one_of
+
+Side: TypeAlias = Literal["a", "b"]
+SIDES: tuple[Side, Side] = ("a", "b")
+
+
+class Stored(BaseModel):
+    model_config = ConfigDict(frozen=True, extra="forbid")
+
+
+class BuiltIn(Stored):
+    """One of gobot's levels."""
+
+    strength: StrengthSettings
+    time: TimeSettings
+    engine: EngineSettings | None  # None for a level that needs no engine
+    models: str | None  # a digest of the weights, which training may replace under the same name
+
+
+class Outside(Stored):
+    """A program that speaks GTP."""
+
+    command: tuple[str, ...]
+
+
+Entrant: TypeAlias = BuiltIn | Outside
+
+
+class Terms(Stored):
+    a: Entrant
+    b: Entrant
+    size: int
+    rules: str
+    komi: float
+    max_moves: int
+    opening_moves: int
+    seed: int
+
+    def entrant(self, side: Side) -> Entrant:
+        return self.a if side == "a" else self.b
+
+    def opening(self, number: int) -> Game:
+        """How a game starts. Games 1 and 2 share their random moves, as do 3 and 4, so luck cancels out."""
+        game = Game(self.size, rules_named(self.rules), self.komi)
+        dice = random.Random(f"{self.seed} opening {(number - 1) // 2}")
+        margin = 2 if self.size >= 9 else 1  # a stone nearer the edge would be a wasted move
+        inner = range(margin, self.size - margin)
+        for _ in range(self.opening_moves):
+            if points := [point for point in game.legal_points() if all(c in inner for c in xy(point))]:
+                game.play(dice.choice(points))
+        return game
+
+
+def seating(number: int) -> dict[Color, Side]:
+    """Games are numbered from 1, and A is Black in the odd ones."""
+    return {Color.BLACK: "a", Color.WHITE: "b"} if number % 2 else {Color.BLACK: "b", Color.WHITE: "a"}
+
+
+def built_in(settings: Settings) -> BuiltIn:
+    if not needs_engine(settings.strength):
+        return BuiltIn(strength=settings.strength, time=settings.time, engine=None, models=None)
+    files = [file for file in (settings.engine.network_file, BUNDLED_PATTERNS) if file]
+    models = "-".join(_digest(file) for file in files)
+    return BuiltIn(strength=settings.strength, time=settings.time, engine=settings.engine, models=models)
+
+
+def outside(command_line: str) -> Outside:
+    try:
+        command = shlex.split(command_line)
+    except ValueError as error:
+        raise InputError(f"cannot read the command {command_line!r}: {str(error).lower()}") from None
+    if not command or not shutil.which(command[0]):
+        program = command[0] if command else ""
+        raise InputError(f"{program!r} is neither a level ({one_of(LEVELS)}) nor a program that can be run")
+    return Outside(command=tuple(command))
+
+
+def _digest(path: Path) -> str:
+    try:
+        with path.open("rb") as file:
+            return hashlib.file_digest(file, "sha256").hexdigest()[:12]
+    except OSError as error:
+        raise InputError(f"cannot read the model {path}: {error.strerror}") from None

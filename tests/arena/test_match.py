@@ -1,0 +1,127 @@
+import io
+
+import pytest
+from rich.console import Console
+
+from gobot.arena.match import Match
+from gobot.arena.report import render, summarise
+from gobot.arena.results import open_results
+from gobot.arena.terms import Outside, Terms, built_in
+from gobot.errors import InputError
+from gobot.go.sgf import read_game
+from gobot.settings.load import load_settings
+from tests.gtp.scripted import mock_engine
+
+NAMES = {"a": "one", "b": "[/other]"}
+
+
+def level(name, *overrides):
+    return built_in(load_settings(None, [f"strength.level={name}", *overrides]))
+
+
+def terms(**changes):
+    usual = {"size": 5, "rules": "chinese", "komi": 0.5, "max_moves": 200, "opening_moves": 2, "seed": 1}
+    return Terms(**{"a": level("crawler"), "b": level("random"), **usual, **changes})
+
+
+async def play(folder, terms, games, parallel=1):
+    """Returns the summary, and the numbers of the games that this call played."""
+    played = []
+    with open_results(folder, terms) as results:
+        match = Match(results, NAMES, games, parallel)
+        await match.play(lambda game: played.append(game.number))
+        return summarise(results, match.played(), NAMES), sorted(played)
+
+
+def shown(summary):
+    console = Console(file=io.StringIO(), width=200)
+    console.print(render(summary))
+    return console.file.getvalue()
+
+
+def records(folder):
+    return [read_game(path.read_bytes()) for path in sorted(folder.glob("*.sgf"))]
+
+
+async def test_colours_alternate_over_shared_openings_and_the_report_agrees_with_the_records(tmp_path):
+    summary, _ = await play(tmp_path, terms(), 4, parallel=3)
+    games = records(tmp_path)
+    openings = [game.moves[:2] for game in games]
+    assert openings[0] == openings[1] != openings[2] == openings[3]
+    assert b"PB[one]" in (tmp_path / "game-0001.sgf").read_bytes()
+    assert b"PW[one]" in (tmp_path / "game-0002.sgf").read_bytes()
+    winners = "".join(game.winner.letter for game in games)
+    a, b = summary["a"], summary["b"]
+    assert (a["wins_as_black"], a["wins_as_white"]) == (winners[::2].count("B"), winners[1::2].count("W"))
+    assert a["wins"] + b["wins"] == sum(summary["endings"].values()) == 4
+    assert a["moves"] + b["moves"] == sum(len(game.moves) - 2 for game in games)
+    assert 0 < a["seconds_per_move"] <= a["longest_move_seconds"]
+    assert f"one scores {a['wins']}-{b['wins']}" in shown(summary)
+
+
+async def test_a_resumed_match_plays_only_what_is_missing_and_plays_it_the_same(tmp_path):
+    await play(tmp_path / "whole", terms(), 3)
+    await play(tmp_path / "parts", terms(), 1)
+    assert (await play(tmp_path / "parts", terms(), 3))[1] == [2, 3]
+    whole, parts = ([game.moves[:20] for game in records(tmp_path / name)] for name in ("whole", "parts"))
+    assert whole == parts
+
+
+async def test_other_terms_are_refused_and_nothing_is_lost(tmp_path):
+    await play(tmp_path, terms(), 1)
+    before = (tmp_path / "results.json").read_bytes()
+    with pytest.raises(InputError, match=r"b\.strength\.level was random, not crawler; komi was 0\.5, not 7"):
+        await play(tmp_path, terms(b=level("crawler"), komi=7), 2)
+    assert (tmp_path / "results.json").read_bytes() == before
+
+
+def test_a_network_that_is_retrained_in_place_is_another_player(tmp_path):
+    network = tmp_path / "network"
+    network.write_text("before")
+    before = level("max", f"engine.network={network}")
+    network.write_text("after")
+    assert level("max", f"engine.network={network}") != before
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        ("{", "is damaged"),
+        ("[]", "is damaged"),
+        ('{"version": 1}', "is damaged"),
+        ('{"version": 2}', "version 2"),
+    ],
+)
+async def test_results_that_cannot_be_read_are_left_alone(tmp_path, content, message):
+    (tmp_path / "results.json").write_text(content)
+    with pytest.raises(InputError, match=message):
+        await play(tmp_path, terms(), 1)
+    assert (tmp_path / "results.json").read_text() == content
+
+
+async def test_a_folder_takes_one_match_at_a_time(tmp_path):
+    with open_results(tmp_path, terms()), pytest.raises(InputError, match="another match is being played"):
+        await play(tmp_path, terms(), 1)
+
+
+async def test_an_engine_that_cannot_be_set_up_stops_the_match_and_loses_no_game(tmp_path):
+    engine = Outside(command=mock_engine(tmp_path / "log", boardsize="? unacceptable size"))
+    with pytest.raises(InputError, match="refused `boardsize 5`"):
+        await play(tmp_path, terms(b=engine), 2, parallel=2)
+    assert records(tmp_path) == []
+
+
+async def test_forfeits_and_repeated_games_are_reported(tmp_path):
+    engine = Outside(command=mock_engine(tmp_path / "log", genmove="crash"))
+    summary, _ = await play(tmp_path, terms(a=engine, b=engine, opening_moves=0), 3)
+    assert (summary["a"]["wins"], summary["b"]["wins_by_ending"]["engine_failed"]) == (1, 2)
+    assert summary["repeated_games"] == 1
+    report = shown(summary)
+    assert "Game 3 was forfeited" in report
+    assert "[/other]" in report
+
+
+async def test_a_draw_is_half_a_point(tmp_path):
+    passer = Outside(command=mock_engine(tmp_path / "log"))
+    summary, _ = await play(tmp_path, terms(a=passer, b=passer, komi=0, opening_moves=0), 1)
+    assert (summary["draws"], summary["elo"]["estimate"]) == (1, 0)
