@@ -4,6 +4,8 @@ import os
 import tempfile
 from pathlib import Path
 
+from gobot.errors import InputError
+
 PACKAGE = Path(__file__).parent
 # A wheel carries the models inside the package; a checkout has them beside it.
 MODELS = PACKAGE / "models" if (PACKAGE / "models").is_dir() else PACKAGE.parent / "models"
@@ -16,6 +18,15 @@ def cache_dir() -> Path:
     if chosen := os.environ.get("GOBOT_CACHE_DIR") or os.environ.get("CACHE_DIRECTORY"):
         return Path(chosen)
     return Path(os.environ.get("XDG_CACHE_HOME") or "~/.cache").expanduser() / "gobot"
+
+
+def require_writable(folder: Path) -> None:
+    """Make a folder and try it, before any work is done whose result could not be kept."""
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        tempfile.TemporaryFile(dir=folder).close()
+    except OSError as error:
+        raise InputError(f"cannot write in {folder}: {error.strerror}") from None
 
 
 def write_atomically(path: Path, content: bytes) -> None:

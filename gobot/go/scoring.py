@@ -8,8 +8,7 @@ import numpy as np
 from gobot.go.areas import mark_area
 from gobot.go.board import Board, clear, liberties, liberties_after, place, play
 from gobot.go.game import Game
-from gobot.go.points import BLACK, CELLS, EMPTY, SIDES, WHITE, Color, Move, all_points
-from gobot.jit import Array
+from gobot.go.points import BLACK, CELLS, SIDES, WHITE, Color, Move, all_points
 
 
 @dataclass(frozen=True)
@@ -47,19 +46,34 @@ class Score:
         return f"{self.winner.letter}+{abs(self.margin):g}" if self.winner else "0"
 
 
-def score(game: Game, dead: Collection[Move] = ()) -> Score:
-    """Count the game by its rules. Points of `dead` that hold no stone are ignored."""
-    stones = game.stones()
-    living = {point: color for point, color in stones.items() if point not in dead}
+def _without(game: Game, dead: Collection[Move]) -> Board:
     board = Board()
     clear(board, game.size)
-    for point, color in living.items():
-        place(board, point, int(color))
+    for point, color in game.stones().items():
+        if point not in dead:
+            place(board, point, int(color))
+    return board
+
+
+def _area_owners(board: Board) -> dict[Move, Color]:
     owner = np.zeros(CELLS, np.uint8)
     mark_area(board, owner)
-    by_territory = game.rules.territory
-    uncounted = _in_seki(board, owner) - living.keys() if by_territory else set()
-    owners = {p: Color(owner[p]) for p in all_points(game.size) if owner[p] and p not in uncounted}
+    return {point: Color(owner[point]) for point in all_points(board.size) if owner[point]}
+
+
+def area_owners(game: Game, dead: Collection[Move] = ()) -> dict[Move, Color]:
+    """The living stones, and the empty regions that only one colour of them touches."""
+    return _area_owners(_without(game, dead))
+
+
+def score(game: Game, dead: Collection[Move] = ()) -> Score:
+    """Count the game by its rules. Points of `dead` that hold no stone are ignored."""
+    stones, board = game.stones(), _without(game, dead)
+    living = {point: color for point, color in stones.items() if point not in dead}
+    owners, by_territory = _area_owners(board), game.rules.territory
+    if by_territory:
+        for eye in _in_seki(board, owners) - living.keys():
+            del owners[eye]
 
     def tally(color: Color) -> Tally:
         alive = sum(stone is color for stone in living.values())
@@ -75,26 +89,25 @@ def score(game: Game, dead: Collection[Move] = ()) -> Score:
     return Score(tally(Color.BLACK), tally(Color.WHITE), owners)
 
 
-def _in_seki(board: Board, owner: Array) -> set[Move]:
+def _in_seki(board: Board, owners: dict[Move, Color]) -> set[Move]:
     """The points of groups in seki, eyes included.
 
-    Players leave dame unfilled, so fill them first. What neither side can fill without going into atari
-    is a seki's shared liberty.
+    Players leave dame unfilled, so they are filled first, on `board`. What neither side can fill without
+    going into atari is a seki's shared liberty.
     """
-    board = board.clone()
-    neutral = [point for point in all_points(board.size) if owner[point] == EMPTY]
+    neutral = [point for point in all_points(board.size) if point not in owners]
     while True:
         unfilled = [point for point in neutral if not _fill(board, point)]
         if unfilled == neutral:
             break
         neutral = unfilled
     found: set[Move] = set()
-    frontier = [point + side for point in neutral for side in SIDES if owner[point + side] >= BLACK]
+    frontier = [point + side for point in neutral for side in SIDES if point + side in owners]
     while frontier:
         point = frontier.pop()
         if point not in found:
             found.add(point)
-            frontier += [point + side for side in SIDES if owner[point + side] == owner[point]]
+            frontier += [point + side for side in SIDES if owners.get(point + side) is owners[point]]
     return found
 
 

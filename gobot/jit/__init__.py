@@ -1,6 +1,6 @@
 """What kernels are made of: the compiler and its cache, records, and the operations that numba lacks."""
 
-from gobot.jit.compiler import fingerprint, inline, kernel
+from gobot.jit.compiler import cache_folder, fingerprint, inline, kernel
 from gobot.jit.intrinsics import (
     atomic_add,
     atomic_load,
@@ -20,6 +20,7 @@ __all__ = [
     "atomic_add",
     "atomic_load",
     "atomic_store",
+    "cache_folder",
     "compare_exchange",
     "copy_record",
     "fingerprint",

@@ -1,20 +1,23 @@
 """How kernels are compiled and cached.
 
 A kernel allocates nothing, holds no GIL and checks no bounds unless NUMBA_BOUNDSCHECK=1, as in the tests.
-It must not recurse: a cached function that calls a recursive one crashes when it is loaded.
+It must not use a negative index. Nor may it recurse: a cached function that calls a recursive one crashes
+when it is loaded.
 """
 
 import functools
 import hashlib
 import re
 from collections.abc import Callable
+from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
 from numba import types
 from numba.core.registry import CPUDispatcher
+from numba.np import arrayobj
 
-from gobot.paths import PACKAGE, cache_dir
+from gobot.paths import PACKAGE, cache_dir, require_writable
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -31,6 +34,24 @@ def fingerprint(module: str) -> str:
     source = (path / "__init__.py" if path.is_dir() else path.with_suffix(".py")).read_text("utf-8")
     imported = [fingerprint(name) for name in _IMPORT.findall(source)]
     return hashlib.sha256("".join([source, *imported]).encode()).hexdigest()[:16]
+
+
+@functools.cache
+def cache_folder(module: str) -> Path:
+    kernels = cache_dir() / "kernels"
+    require_writable(kernels)  # or numba would fall back on a folder that ignores the fingerprint
+    checked = "-checked" if numba.config.BOUNDSCHECK else ""
+    return kernels / f"{module}-{fingerprint(module)}-{numba.__version__}{checked}"
+
+
+def _index_without_wrapping(context: Any, builder: Any, kind: Any, index: Any, size: Any) -> Any:
+    """Numba lets every signed index count from the end, which doubles the instructions of board code."""
+    if context.enable_nrt:  # someone else's function
+        return _wrap_index(context, builder, kind, index, size)
+    return context.cast(builder, index, kind, types.intp)
+
+
+_wrap_index, arrayobj.fix_integer_index = arrayobj.fix_integer_index, _index_without_wrapping
 
 
 def _widen(kind: Any) -> Any:
@@ -62,9 +83,8 @@ def _compile_lazily(function: Function, *, forceinline: bool) -> Function:
     compiled = Kernel(function, locals={}, targetoptions=options)
     module = function.__module__
     if module.startswith("gobot."):
-        checked = "-checked" if numba.config.BOUNDSCHECK else ""
         shared_setting = numba.config.CACHE_DIR
-        numba.config.CACHE_DIR = str(cache_dir() / "kernels" / f"{module}-{fingerprint(module)}{checked}")
+        numba.config.CACHE_DIR = str(cache_folder(module))
         compiled.enable_caching()
         numba.config.CACHE_DIR = shared_setting
     return cast(Function, compiled)

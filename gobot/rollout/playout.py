@@ -1,0 +1,118 @@
+"""A playout: the rest of the game, played by the reader, good replies and the rollout policy."""
+
+import numpy as np
+
+from gobot.go.areas import mark_area
+from gobot.go.board import Board, end_of
+from gobot.go.points import BLACK, CELLS, MAX_AREA, NOWHERE, ORIGIN, PASS, STRIDE, WHITE, Move
+from gobot.jit import Array, Record, array, copy_record, inline, kernel
+from gobot.rollout.dice import Dice
+from gobot.rollout.policy import Matches, match_answers
+from gobot.rollout.replies import Replies, as_reply, good_reply
+from gobot.rollout.sampler import Sampler, draw, play_and_reweigh, reweigh, set_weight, weigh_all
+from gobot.rollout.stone_age import TACTICS, StoneAge, keep_status, patterns_apply
+from gobot.rollout.tables import Tables
+from gobot.tactics.nakade import is_wasteful_self_atari
+from gobot.tactics.reader import Reader
+
+LONGEST = 3  # in boardfuls of moves; playouts know no superko, so this is what ends a triple ko
+READER_PATIENCE = 200  # enough for a ladder across the board, with a few forks
+
+
+class Playout(Record):
+    """One process's working space for playouts."""
+
+    board: Board
+    sampler: Sampler
+    answers: Matches
+    reader: Reader
+    age: StoneAge
+    dice: Dice
+    length: int
+    line: Array = array(np.int32, LONGEST * MAX_AREA + 2)  # the moves, as replies
+    refused: Array = array(np.int16, CELLS)
+    owner: Array = array(np.uint8, CELLS)  # at the end of the last playout
+
+
+def new_playout(seed: int, stone_age: int = TACTICS) -> Playout:
+    playout = Playout()
+    playout.dice.state = int(np.random.SeedSequence(seed).generate_state(1, np.uint64)[0])
+    playout.age.mode = stone_age
+    playout.reader.patience = READER_PATIENCE
+    return playout
+
+
+@inline
+def _is_acceptable(board: Board, move: Move, hopeless: Move) -> bool:
+    return move != board.ko and move != hopeless and not is_wasteful_self_atari(board, move, board.to_play)
+
+
+@kernel
+def choose_move(playout: Playout, tables: Tables, replies: Replies) -> Move:
+    board, sampler, color = playout.board, playout.sampler, playout.board.to_play
+    urgent, hopeless = keep_status(playout.age, playout.reader, board)
+    if urgent != NOWHERE and sampler.weight[color & 1, urgent] > 0:
+        return urgent
+    with_patterns = patterns_apply(playout.age, board)
+    if with_patterns:
+        reply = good_reply(replies, sampler, color, board.second_last, board.last)
+        if reply != NOWHERE and _is_acceptable(board, reply, hopeless):
+            return reply
+    match_answers(board, tables, with_patterns, playout.answers)
+    refusals = 0
+    while True:
+        move = draw(sampler, tables, playout.answers, color, playout.dice)
+        if move == PASS or _is_acceptable(board, move, hopeless):
+            break
+        set_weight(sampler, color, move, 0)
+        playout.refused[refusals] = move
+        refusals += 1
+    for i in range(refusals):
+        reweigh(sampler, board, tables, playout.refused[i])
+    return move
+
+
+@kernel
+def begin(playout: Playout, tables: Tables, start: Board) -> None:
+    copy_record(playout.board, start)
+    weigh_all(playout.sampler, playout.board, tables)
+    playout.age.dawn = start.move_number
+    playout.line[0], playout.line[1], playout.length = start.second_last, start.last, 2
+
+
+@kernel
+def play_out(playout: Playout, tables: Tables, replies: Replies, start: Board) -> int:
+    """Play to the end. Returns Black's area less White's."""
+    begin(playout, tables, start)
+    board, passes = playout.board, 0
+    while passes < 2 and playout.length - 2 < LONGEST * board.size**2:
+        move = choose_move(playout, tables, replies)
+        # A player who passes only because of a ko has not finished.
+        passes = passes + 1 if move == PASS and board.ko == NOWHERE else 0
+        playout.line[playout.length] = as_reply(playout.sampler, move)
+        playout.length += 1
+        play_and_reweigh(playout.sampler, board, tables, move)
+    mark_area(board, playout.owner)
+    lead = 0
+    for point in range(ORIGIN, end_of(board)):
+        lead += (playout.owner[point] == BLACK) - (playout.owner[point] == WHITE)
+    return lead
+
+
+@kernel
+def add_ownership(playout: Playout, totals: Array) -> None:
+    """Add the last playout's end to totals in reading order: 1 for Black, -1 for White."""
+    size = playout.board.size
+    for y in range(size):
+        for x in range(size):
+            owner = playout.owner[ORIGIN + y * STRIDE + x]
+            totals[y * size + x] += (owner == BLACK) - (owner == WHITE)
+
+
+def mean_ownership(playout: Playout, tables: Tables, board: Board, playouts: int) -> Array:
+    """Each point's ownership, from 1 for Black to -1 for White, over independent playouts."""
+    totals, no_replies = np.zeros(board.size**2, np.float32), Replies()
+    for _ in range(playouts):
+        play_out(playout, tables, no_replies, board)
+        add_ownership(playout, totals)
+    return totals / playouts

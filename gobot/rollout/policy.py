@@ -1,0 +1,127 @@
+"""The features of a position's moves, and the tree policy, which weighs all of them from scratch."""
+
+import math
+
+import numpy as np
+
+from gobot.go.board import (
+    Board,
+    empty_sides,
+    end_of,
+    is_playable,
+    liberties,
+    liberties_after,
+    new_neighbour,
+)
+from gobot.go.points import CELLS, EMPTY, MAX_AREA, NOWHERE, ORIGIN, STRIDE, Move
+from gobot.jit import Array, Record, array, inline, kernel, stack_array
+from gobot.rollout.patterns import DIAMOND, diamond_for, shape_at, shape_for
+from gobot.rollout.tables import (
+    ANY_RESPONSE,
+    DISTANCE,
+    DISTANCES,
+    NAKADE,
+    NEIGHBOUR,
+    NO_FEATURE,
+    SAVES_ATARI,
+    SELF_ATARI,
+    Tables,
+    slot_of,
+)
+from gobot.tactics.nakade import NO_SHAPE, nakade_after_capture
+from gobot.tactics.reader import MOST_DEFENCES, list_defences
+
+_MOST_MATCHES = 5 * MAX_AREA + 32 + 4 * MOST_DEFENCES + 1
+
+
+class Matches(Record):
+    """A list of (point, feature) pairs."""
+
+    count: int
+    point: Array = array(np.int16, _MOST_MATCHES)
+    feature: Array = array(np.int32, _MOST_MATCHES)
+
+
+@inline
+def _note(matches: Matches, point: Move, feature: int) -> None:
+    matches.point[matches.count], matches.feature[matches.count] = point, feature
+    matches.count += 1
+
+
+@kernel
+def match_answers(board: Board, tables: Tables, with_responses: bool, matches: Matches) -> None:
+    """Start the list with the features that answer the last move. They are all that a playout recomputes."""
+    matches.count = 0
+    last, color = board.last, board.to_play
+    if last <= NOWHERE:
+        return
+    for cell in range(8):
+        if board.color[last + DIAMOND[cell]] == EMPTY:
+            _note(matches, last + DIAMOND[cell], NEIGHBOUR + cell)
+    if with_responses:
+        slot = slot_of(tables.answered_keys, diamond_for(board, last, color))
+        if tables.answered_keys[slot] != 0:
+            for cell in range(12):
+                if tables.response_features[slot, cell] != NO_FEATURE:
+                    _note(matches, last + DIAMOND[cell], ANY_RESPONSE)
+                    _note(matches, last + DIAMOND[cell], tables.response_features[slot, cell])
+    for side in range(4):
+        chain = new_neighbour(board, last, side)
+        if board.color[chain] == color and liberties(board, chain) == 1:
+            defences = stack_array(np.int16, MOST_DEFENCES)
+            for move in defences[: list_defences(board, chain, defences)]:
+                if liberties_after(board, move, color, 2) == 2:
+                    _note(matches, move, SAVES_ATARI)
+    shape, vital = nakade_after_capture(board)
+    if shape != NO_SHAPE:
+        _note(matches, vital, NAKADE + shape)
+
+
+@inline
+def _distance(point: Move, other: Move) -> int:
+    manhattan = abs(point // STRIDE - other // STRIDE) + abs(point % STRIDE - other % STRIDE)
+    return min(max(manhattan, 1), DISTANCES) - 1
+
+
+@kernel
+def match_all(board: Board, tables: Tables, matches: Matches) -> int:
+    """List every feature of every playable move. Returns how many, at the front, the rollout policy uses."""
+    color = board.to_play
+    match_answers(board, tables, True, matches)
+    first_shape = matches.count
+    for point in range(ORIGIN, end_of(board)):
+        if is_playable(board, point, color):
+            _note(matches, point, tables.shape_feature[shape_for(shape_at(board, point), color)])
+    rollout_count = matches.count
+    for point in matches.point[first_shape:rollout_count]:
+        slot = slot_of(tables.diamond_keys, diamond_for(board, point, color))
+        _note(matches, point, tables.diamond_features[slot])
+        if empty_sides(board, point) < 2 and liberties_after(board, point, color, 2) == 1:
+            _note(matches, point, SELF_ATARI)
+        if board.last > NOWHERE:
+            _note(matches, point, DISTANCE + _distance(point, board.last))
+        if board.second_last > NOWHERE:
+            _note(matches, point, DISTANCE + DISTANCES + _distance(point, board.second_last))
+    return rollout_count
+
+
+@kernel
+def softmax(board: Board, matches: Matches, count: int, weights: Array, probabilities: Array) -> None:
+    """Turn the first `count` matches into a probability for each cell, 0 where it cannot be played."""
+    logits = stack_array(np.float32, CELLS)
+    for i in range(count):
+        logits[matches.point[i]] += weights[matches.feature[i]]
+    total = 0.0
+    for cell in range(CELLS):
+        playable = is_playable(board, cell, board.to_play)
+        probabilities[cell] = math.exp(min(logits[cell], np.float32(60))) if playable else 0.0
+        total += probabilities[cell]
+    if total > 0:
+        for cell in range(CELLS):
+            probabilities[cell] /= total
+
+
+@kernel
+def tree_policy(board: Board, tables: Tables, matches: Matches, probabilities: Array) -> None:
+    match_all(board, tables, matches)
+    softmax(board, matches, matches.count, tables.tree_weights, probabilities)

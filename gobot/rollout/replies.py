@@ -1,0 +1,61 @@
+"""Last good reply, with forgetting: what the winner of a playout answered is tried first in the next.
+
+A reply is kept with the 3x3 shape it was played into, and is repeated only into that shape.
+"""
+
+import numpy as np
+
+from gobot.go.points import CELLS, NOWHERE, Move
+from gobot.jit import Array, Record, array, inline, kernel
+from gobot.rollout.sampler import Sampler
+
+_PAIRS = 1 << 13
+_MOVE_BITS = 9
+
+
+class Replies(Record):
+    """Workers write these without locks: an entry is one word, and a lost one costs nothing."""
+
+    to_move: Array = array(np.int32, 2, CELLS)
+    to_pair: Array = array(np.int32, 2, _PAIRS)
+
+
+@inline
+def as_reply(sampler: Sampler, move: Move) -> int:
+    return sampler.shape[move] << _MOVE_BITS | move
+
+
+@inline
+def move_of(reply: int) -> Move:
+    return reply & (1 << _MOVE_BITS) - 1
+
+
+@inline
+def _pair(second_last: Move, last: Move) -> int:
+    return (second_last * 1237 + last) & _PAIRS - 1
+
+
+@inline
+def good_reply(replies: Replies, sampler: Sampler, color: int, second_last: Move, last: Move) -> Move:
+    for reply in (replies.to_pair[color & 1, _pair(second_last, last)], replies.to_move[color & 1, last]):
+        if sampler.weight[color & 1, move_of(reply)] > 0 and as_reply(sampler, move_of(reply)) == reply:
+            return move_of(reply)
+    return NOWHERE
+
+
+@inline
+def _revise(table: Array, key: int, reply: int, won: bool) -> None:
+    if won:
+        table[key] = reply
+    elif table[key] == reply:
+        table[key] = 0
+
+
+@kernel
+def learn(replies: Replies, line: Array, first: int, winner: int) -> None:
+    """`line` holds the two moves before a playout and then its own, which `first` began."""
+    for i in range(2, len(line)):
+        second_last, last, color = move_of(line[i - 2]), move_of(line[i - 1]), first ^ i & 1
+        if last > NOWHERE and move_of(line[i]) > NOWHERE:
+            _revise(replies.to_move[color & 1], last, line[i], color == winner)
+            _revise(replies.to_pair[color & 1], _pair(second_last, last), line[i], color == winner)

@@ -1,0 +1,80 @@
+"""Stone age: inside a playout, read tactics only for the chains that were there before it began.
+
+The reader's job is to preserve the status of the position being judged. Chains that the playout itself
+made are noise, and what becomes of them is not worth the time.
+"""
+
+from gobot.go.board import Board, chain_size, liberties, new_neighbour, only_liberty
+from gobot.go.points import BLACK, NOWHERE, SIDES, Move
+from gobot.jit import Record, inline, kernel
+from gobot.tactics.reader import Reader, capturing_move, saving_move
+
+OFF, TACTICS, ALL = range(3)  # the filter applies to nothing, to the reader, or to patterns and replies too
+MODES = {"off": OFF, "tactics": TACTICS, "all": ALL}
+
+
+class StoneAge(Record):
+    mode: int
+    dawn: int  # the move number at which the playout began
+    reads: int
+    skipped: int
+
+
+@inline
+def is_prehistoric(age: StoneAge, board: Board, stone: Move) -> bool:
+    return board.born[board.chain[stone]] <= age.dawn
+
+
+@inline
+def patterns_apply(age: StoneAge, board: Board) -> bool:
+    """Whether the last move gets response patterns and replies."""
+    if age.mode != ALL or board.last <= NOWHERE:
+        return True
+    for side in SIDES:
+        if board.color[board.last + side] >= BLACK and is_prehistoric(age, board, board.last + side):
+            return True
+    return is_prehistoric(age, board, board.last)
+
+
+@inline
+def _worth_reading(age: StoneAge, board: Board, stone: Move) -> bool:
+    if liberties(board, stone) > 2:
+        return False
+    worth = age.mode == OFF or is_prehistoric(age, board, stone)
+    age.reads += worth
+    age.skipped += not worth
+    return worth
+
+
+@kernel
+def keep_status(age: StoneAge, reader: Reader, board: Board) -> tuple[Move, Move]:
+    """Returns the answer that the last move demands and an escape that is hopeless, or NOWHERE for either.
+
+    A chain that has tried to run and cannot is captured, and one that is threatened and can be saved is
+    saved. The largest comes first.
+    """
+    urgent, hopeless, stake = NOWHERE, NOWHERE, 0
+    last = board.last
+    if last <= NOWHERE:
+        return urgent, hopeless
+    if (
+        board.color[last] == board.to_play ^ 1
+        and chain_size(board, last) > 1
+        and _worth_reading(age, board, last)
+    ):
+        urgent = capturing_move(reader, board, last)
+        stake = 0 if urgent == NOWHERE else chain_size(board, last)
+    for side in range(4):
+        chain = new_neighbour(board, last, side)
+        if (
+            board.color[chain] == board.to_play
+            and chain_size(board, chain) > stake
+            and _worth_reading(age, board, chain)
+            and capturing_move(reader, board, chain) != NOWHERE
+        ):
+            rescue = saving_move(reader, board, chain)
+            if rescue != NOWHERE:
+                urgent, stake = rescue, chain_size(board, chain)
+            elif liberties(board, chain) == 1:
+                hopeless = only_liberty(board, chain)
+    return urgent, hopeless

@@ -1,0 +1,146 @@
+"""The learned policies: as a file, and as the tables that kernels look patterns up in.
+
+Both policies are linear softmaxes over the same numbered features, each with weights of its own.
+"""
+
+import functools
+from dataclasses import dataclass, fields
+from pathlib import Path
+
+import numpy as np
+import safetensors.numpy
+from safetensors import SafetensorError, safe_open
+
+from gobot.errors import InputError
+from gobot.go.points import BLACK, WHITE
+from gobot.jit import Array, Record, array, inline, kernel
+from gobot.paths import BUNDLED_PATTERNS, write_atomically
+from gobot.rollout.patterns import (
+    RESPONSE_SHIFT,
+    SHAPE_CODES,
+    diamond_images,
+    is_sensible,
+    response_images,
+    shape_for,
+    shape_images,
+)
+from gobot.tactics.nakade import SHAPES
+
+FORMAT, VERSION = "gobot-patterns", "1"
+
+# Feature numbers. The learned shapes, responses and diamonds follow, in that order.
+DISTANCES = 17
+NO_FEATURE, ANY_RESPONSE, SAVES_ATARI, SELF_ATARI, NEIGHBOUR = range(5)
+NAKADE = NEIGHBOUR + 8
+DISTANCE = NAKADE + SHAPES
+FIRST_PATTERN = DISTANCE + 2 * DISTANCES
+MOST_FEATURES = 1 << 18
+
+# The hash tables hold all eight images of each pattern, and stay at most half full.
+_RESPONSE_BITS, _DIAMOND_BITS = 18, 19
+MOST_ANSWERED = 1 << _RESPONSE_BITS - 4  # diamonds round the last move that have responses
+MOST_DIAMONDS = 1 << _DIAMOND_BITS - 4
+
+_UNIT_WEIGHT, _HEAVIEST = 1 << 10, 1 << 24  # playouts add weights as integers, so totals never drift
+
+
+class Tables(Record):
+    shape_weight: Array = array(np.int32, SHAPE_CODES, 2)  # for Black and White; 0 if not sensible
+    shape_feature: Array = array(np.int32, SHAPE_CODES)
+    answered_keys: Array = array(np.int64, 1 << _RESPONSE_BITS)
+    response_features: Array = array(np.int32, 1 << _RESPONSE_BITS, 12)
+    diamond_keys: Array = array(np.int64, 1 << _DIAMOND_BITS)
+    diamond_features: Array = array(np.int32, 1 << _DIAMOND_BITS)
+    rollout_factors: Array = array(np.float32, MOST_FEATURES)  # exponentials of the weights
+    tree_weights: Array = array(np.float32, MOST_FEATURES)
+
+
+@inline
+def slot_of(keys: Array, code: int) -> int:
+    """Where a code is in a hash table, or else the free slot, without features, where it would go."""
+    slot = np.int64(np.uint64(code) * np.uint64(0x9E3779B97F4A7C15) >> np.uint64(40)) & len(keys) - 1
+    while keys[slot] != ~code and keys[slot] != 0:
+        slot = slot + 1 & len(keys) - 1
+    return int(slot)
+
+
+@kernel
+def _claim_slots(keys: Array, codes: Array, slots: Array) -> None:
+    for i in range(len(codes)):
+        slots[i] = slot_of(keys, codes[i])
+        keys[slots[i]] = ~codes[i]
+
+
+def _insert(keys: Array, codes: Array) -> Array:
+    slots = np.empty_like(codes)
+    _claim_slots(keys, codes.ravel(), slots.ravel())
+    return slots
+
+
+@kernel
+def _weigh_shapes(tables: Tables) -> None:
+    for shape in range(SHAPE_CODES):
+        if is_sensible(shape):
+            factor = tables.rollout_factors[tables.shape_feature[shape]]
+            for color in (BLACK, WHITE):
+                tables.shape_weight[shape_for(shape, color), color & 1] = min(
+                    1 + _UNIT_WEIGHT * factor, _HEAVIEST
+                )
+
+
+@dataclass(frozen=True)
+class Policies:
+    """Each pattern is stored once, as the least of its eight images."""
+
+    shapes: Array
+    responses: Array
+    diamonds: Array
+    rollout_weights: Array
+    tree_weights: Array
+
+    def fill(self, tables: Tables) -> Tables:
+        """Write these policies into empty tables."""
+        ends = FIRST_PATTERN + np.cumsum([0, len(self.shapes), len(self.responses), len(self.diamonds)])
+        tables.shape_feature[shape_images(self.shapes)] = np.arange(ends[0], ends[1])
+        cells, answered = np.divmod(response_images(self.responses), 1 << RESPONSE_SHIFT)
+        tables.response_features[_insert(tables.answered_keys, answered), cells] = np.arange(ends[1], ends[2])
+        slots = _insert(tables.diamond_keys, diamond_images(self.diamonds))
+        tables.diamond_features[slots] = np.arange(ends[2], ends[3])
+        tables.rollout_factors[: ends[3]] = np.exp(self.rollout_weights)
+        tables.tree_weights[: ends[3]] = self.tree_weights
+        _weigh_shapes(tables)
+        return tables
+
+    def save(self, path: Path) -> None:
+        write_atomically(path, safetensors.numpy.save(vars(self), {"format": FORMAT, "version": VERSION}))
+
+    @classmethod
+    def load(cls, path: Path = BUNDLED_PATTERNS) -> "Policies":
+        try:
+            with safe_open(path, "numpy") as file:
+                if file.metadata() != {"format": FORMAT, "version": VERSION}:
+                    raise ValueError(f"it is not a {FORMAT} file of version {VERSION}")
+                policies = cls(*(file.get_tensor(field.name) for field in fields(cls)))
+            policies._check()
+        except (OSError, SafetensorError, ValueError) as error:
+            raise InputError(f"cannot load the patterns in {path}: {error}") from None
+        return policies
+
+    def _check(self) -> None:
+        """Kernels check no bounds, so a file must be proved to fit the tables."""
+        limits = (self.shapes, SHAPE_CODES), (self.responses, 12 << RESPONSE_SHIFT), (self.diamonds, 1 << 36)
+        for codes, limit in limits:
+            if codes.dtype != np.int64 or codes.ndim != 1 or ((codes < 0) | (codes >= limit)).any():
+                raise ValueError("a pattern is out of range")
+        features = FIRST_PATTERN + sum(len(codes) for codes, _ in limits)
+        for weights in (self.rollout_weights, self.tree_weights):
+            if weights.shape != (features,) or not (np.abs(weights) < 30).all():
+                raise ValueError("its weights are out of range, or do not match its patterns")
+        answered = len(np.unique(diamond_images(self.responses).min(axis=0)))
+        if features > MOST_FEATURES or answered > MOST_ANSWERED or len(self.diamonds) > MOST_DIAMONDS:
+            raise ValueError("it has more patterns than the tables hold")
+
+
+@functools.cache
+def bundled_tables() -> Tables:
+    return Policies.load().fill(Tables())

@@ -1,0 +1,79 @@
+"""Nakade: eye spaces that one move turns into a single eye, and the sacrifices that make them."""
+
+import numpy as np
+
+from gobot.go.board import Board, add_once, liberties, liberties_after, new_neighbour
+from gobot.go.points import EMPTY, NOWHERE, SIDES, STRIDE, Move
+from gobot.jit import Array, kernel, stack_array
+
+LARGEST_SHAPE = 6
+_ONE_TOO_MANY = LARGEST_SHAPE + 1
+
+NO_SHAPE, THREE, PYRAMID_FOUR, SQUARE_FOUR, CROSSED_FIVE, BULKY_FIVE, RABBITY_SIX = range(7)
+SHAPES = 7
+
+
+@kernel
+def _shape_of(points: Array, count: int) -> tuple[int, Move]:
+    """Name a connected set of points by how they touch each other, and find the one that touches most."""
+    links, most, centre = 0, 0, NOWHERE
+    for point in points[:count]:
+        touching = 0
+        for other in points[:count]:
+            touching += abs(point - other) == 1 or abs(point - other) == STRIDE
+        links += touching
+        if touching > most:
+            most, centre = touching, point
+    has_square = links == 2 * count
+    if count == 3:
+        return THREE, centre
+    if count == 4 and (has_square or most == 3):
+        return SQUARE_FOUR if has_square else PYRAMID_FOUR, centre
+    if count == 5 and (has_square or most == 4):
+        return BULKY_FIVE if has_square else CROSSED_FIVE, centre
+    if count == 6 and has_square and most == 4:
+        return RABBITY_SIX, centre
+    return NO_SHAPE, NOWHERE
+
+
+@kernel
+def _gather(board: Board, seed: Move, color: int, points: Array) -> int:
+    """List `seed` and the cells of one colour joined to it, as far as there is room."""
+    points[0] = seed
+    cursor, count = 0, 1
+    while cursor < count < len(points):
+        for side in SIDES:
+            if board.color[points[cursor] + side] == color:
+                count = add_once(points, count, points[cursor] + side)
+        cursor += 1
+    return count
+
+
+@kernel
+def nakade_after_capture(board: Board) -> tuple[int, Move]:
+    """The shape and vital point of the space that the last move's capture left."""
+    if not 3 <= board.just_captured <= LARGEST_SHAPE:
+        return NO_SHAPE, NOWHERE
+    points = stack_array(np.int64, _ONE_TOO_MANY)
+    return _shape_of(points, _gather(board, board.just_captured_at, EMPTY, points))
+
+
+@kernel
+def is_wasteful_self_atari(board: Board, point: Move, color: int) -> bool:
+    """Whether a move takes nothing and offers four or more stones in a shape that kills nothing.
+
+    Playouts that make such moves break every seki.
+    """
+    stones = 1
+    for side in range(4):
+        chain = new_neighbour(board, point, side)
+        if board.color[chain] == color:
+            if liberties(board, chain) > 2:
+                return False
+            stones += board.stones[chain]
+        elif board.color[chain] == color ^ 1 and liberties(board, chain) == 1:
+            return False
+    if stones < 4 or liberties_after(board, point, color, 2) > 1:
+        return False
+    points = stack_array(np.int64, _ONE_TOO_MANY)
+    return _shape_of(points, _gather(board, point, color, points))[0] == NO_SHAPE

@@ -1,0 +1,211 @@
+"""The tactical reader: can a chain with one or two liberties be captured, and can it be saved?
+
+It reads every line of ataris to its end, so it sees ladders, short captures and counter-captures. Suicide
+is illegal in its lines and superko is ignored. The same reading gives a network its ladder planes.
+"""
+
+import numpy as np
+
+from gobot.go.board import (
+    Board,
+    add_once,
+    both_liberties,
+    chain_size,
+    empty_sides,
+    is_playable,
+    liberties,
+    liberties_after,
+    new_neighbour,
+    only_liberty,
+    play,
+)
+from gobot.go.points import EDGE, NOWHERE, SIDES, STRIDE, Move
+from gobot.jit import Array, Record, array, copy_record, inline, kernel, stack_array
+
+MOST_DEFENCES = 24
+MOST_FORKS = 96  # in one line; a line with more is given up as not caught
+
+CAUGHT, FREE, OPEN = range(3)
+
+
+class Fork(Record):
+    """A place in the reading where moves remain to be tried."""
+
+    board: Board
+    defending: bool  # whose turn it is
+    depth: int
+    untried: int
+    moves: Array = array(np.int16, MOST_DEFENCES)  # tried from the last to the first
+
+
+class Reader(Record):
+    patience: int  # the moves that one reading may try before it calls the chain free
+    forks: Array = array(Fork, MOST_FORKS)
+
+
+@kernel
+def list_defences(board: Board, stone: Move, moves: Array) -> int:
+    """List the playable liberties of a chain that has one or two, then its captures of a neighbour."""
+    color = board.color[stone]
+    count = 0
+    if liberties(board, stone) == 1:
+        first = second = only_liberty(board, stone)
+    else:
+        first, second = both_liberties(board, stone)
+    for liberty in (first, second):
+        if is_playable(board, liberty, color):
+            count = add_once(moves, count, liberty)
+    for _ in range(chain_size(board, stone)):
+        for side in SIDES:
+            if board.color[stone + side] == color ^ 1 and liberties(board, stone + side) == 1:
+                capture = only_liberty(board, stone + side)
+                if capture != board.ko:
+                    count = add_once(moves, count, capture)
+        stone = board.next_stone[stone]
+    return count
+
+
+@kernel
+def _is_ko_mouth(board: Board, point: Move, defender: int) -> bool:
+    in_atari = 0
+    for side in SIDES:
+        if board.color[point + side] != EDGE:
+            if board.color[point + side] != defender:
+                return False
+            if liberties(board, point + side) == 1:
+                in_atari += 1 if chain_size(board, point + side) == 1 else 2
+    return in_atari == 1
+
+
+@kernel
+def _dies_in_double_ko(board: Board, stone: Move, first: Move, second: Move) -> bool:
+    defender = board.color[stone]
+    for mouth in (first, second):
+        if not _is_ko_mouth(board, mouth, defender) or liberties_after(board, mouth, defender, 3) > 2:
+            return False
+    for _ in range(chain_size(board, stone)):
+        for side in SIDES:
+            if board.color[stone + side] == defender ^ 1 and liberties(board, stone + side) == 1:
+                return False
+        stone = board.next_stone[stone]
+    return True
+
+
+@kernel
+def _judge(fork: Fork, stone: Move) -> int:
+    """CAUGHT or FREE if that is plain; else OPEN, with the moves worth trying listed in the fork."""
+    board = fork.board
+    count = liberties(board, stone)
+    if fork.defending:
+        if count > 1 or board.ko != NOWHERE:
+            return FREE  # a capture that depends on a ko is no sure capture
+        fork.untried = list_defences(board, stone, fork.moves)
+        return OPEN if fork.untried else CAUGHT
+    if count != 2:
+        return CAUGHT if count == 1 else FREE
+    first, second = both_liberties(board, stone)
+    if _dies_in_double_ko(board, stone, first, second):
+        return CAUGHT
+    apart = second - first != 1 and second - first != STRIDE
+    fork.untried = 0
+    for atari, escape in ((first, second), (second, first)):
+        breaks_out = apart and empty_sides(board, escape) >= 3
+        if not breaks_out and is_playable(board, atari, board.color[stone] ^ 1):
+            fork.moves[fork.untried] = atari
+            fork.untried += 1
+    return OPEN if fork.untried else FREE
+
+
+@kernel
+def _read(reader: Reader, stone: Move, defending: bool) -> bool:
+    """Whether the chain is caught on the first fork's board.
+
+    A fork's last move is played on the fork's own board, so a straight ladder copies no board at all.
+    """
+    top, fork = 0, reader.forks[0]
+    fork.defending, fork.depth = defending, 0
+    defender, deepest = fork.board.color[stone], 3 * fork.board.size**2 // 2
+    verdict = _judge(fork, stone)
+    for _ in range(reader.patience):
+        while verdict != OPEN:
+            if top == 0:
+                return verdict == CAUGHT
+            top -= 1
+            if (verdict == CAUGHT) == reader.forks[top].defending:
+                verdict = OPEN  # that move failed its player, who has another
+        fork = reader.forks[top]
+        fork.untried -= 1
+        move, defending, depth = fork.moves[fork.untried], fork.defending, fork.depth
+        if fork.untried:
+            top += 1
+            if top == MOST_FORKS:
+                break
+            copy_record(reader.forks[top].board, fork.board)
+            fork = reader.forks[top]
+        play(fork.board, move, defender if defending else defender ^ 1)
+        fork.defending, fork.depth = not defending, depth + 1
+        verdict = CAUGHT if fork.depth >= deepest else _judge(fork, stone)
+    return False
+
+
+@inline
+def _desk(reader: Reader, board: Board) -> Board:
+    copy_record(reader.forks[0].board, board)
+    return reader.forks[0].board
+
+
+@kernel
+def cannot_escape(reader: Reader, board: Board, stone: Move) -> bool:
+    """Whether a chain in atari is caught even if its owner moves first and has no ko to wait for."""
+    _desk(reader, board).ko = NOWHERE
+    return _read(reader, stone, True)
+
+
+@kernel
+def atari_captures(reader: Reader, board: Board, stone: Move, atari: Move) -> bool:
+    """Whether playing on one of a chain's two liberties catches it."""
+    attacker = board.color[stone] ^ 1
+    if not is_playable(board, atari, attacker):
+        return False
+    desk = _desk(reader, board)
+    play(desk, atari, attacker)
+    desk.ko = NOWHERE
+    return _read(reader, stone, True)
+
+
+@kernel
+def is_snapback(board: Board, stone: Move) -> bool:
+    """Whether taking a lone stone in atari leaves the taker's chain to be taken back at once."""
+    capture, taker = only_liberty(board, stone), board.color[stone] ^ 1
+    if chain_size(board, stone) > 1 or liberties_after(board, capture, taker, 2) > 1:
+        return False
+    for side in range(4):
+        if board.color[new_neighbour(board, capture, side)] == taker:
+            return True
+    return False  # a lone taker makes a ko
+
+
+@kernel
+def capturing_move(reader: Reader, board: Board, stone: Move) -> Move:
+    """A move that takes a chain with one or two liberties by force, or NOWHERE."""
+    if liberties(board, stone) == 1:
+        capture = only_liberty(board, stone)
+        return NOWHERE if capture == board.ko or is_snapback(board, stone) else capture
+    first, second = both_liberties(board, stone)
+    if empty_sides(board, first) < empty_sides(board, second):
+        first, second = second, first  # block the roomier side first
+    for atari in (first, second):
+        if atari_captures(reader, board, stone, atari):
+            return atari
+    return NOWHERE
+
+
+@kernel
+def saving_move(reader: Reader, board: Board, stone: Move) -> Move:
+    """A move after which a chain with one or two liberties is not caught, or NOWHERE. Captures come first."""
+    moves = stack_array(np.int16, MOST_DEFENCES)
+    for i in range(list_defences(board, stone, moves) - 1, -1, -1):
+        play(_desk(reader, board), moves[i], board.color[stone])
+        if not _read(reader, stone, False):
+            return moves[i]
+    return NOWHERE
