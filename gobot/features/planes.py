@@ -1,0 +1,134 @@
+"""A network's inputs: 22 planes and 19 global numbers, as KataGo's networks of versions 8 to 16 take them.
+
+The planes are all zeros and ones, so each point's are packed into the bits of one word.
+"""
+
+import numpy as np
+
+from gobot.go.areas import count_area
+from gobot.go.board import Board, both_liberties, end_of, liberties
+from gobot.go.points import BLACK, CELLS, EMPTY, MAX_AREA, ORIGIN, PASS, WHITE, index_of, move_at
+from gobot.go.position import (
+    KO,
+    POSITIONAL_SUPERKO,
+    SIMPLE_KO,
+    SUPERKO,
+    Position,
+    legality,
+    passed_here_before,
+    turn_ago,
+)
+from gobot.jit import Array, Record, array, kernel, stack_array
+from gobot.tactics.reader import Reader, atari_captures, cannot_escape
+
+PLANES, GLOBALS = 22, 19
+HISTORY = 5
+LADDER_PATIENCE = 25_000
+
+# The first plane of each group. The others belong to phases of a game that servers do not have.
+ON_BOARD, OWN_STONE, ENEMY_STONE, LIBERTIES, KO_BAN = 0, 1, 2, 3, 6
+RECENT_MOVE, LADDERED, LADDER_ATTACK, OWN_AREA, ENEMY_AREA = 9, 14, 17, 18, 19
+
+# The globals, likewise.
+RECENT_PASS, KOMI, HAS_SUPERKO, SUPERKO_KIND, SUICIDE, TERRITORY, SEKI_TAX = 0, 5, 6, 7, 8, 9, 10
+PASS_ENDS_GAME, KOMI_PARITY = 14, 18
+
+
+class Inputs(Record):
+    planes: Array = array(np.int32, MAX_AREA)  # in reading order
+    globals: Array = array(np.float32, GLOBALS)
+
+
+def new_ladder_reader() -> Reader:
+    reader = Reader()
+    reader.patience = LADDER_PATIENCE
+    return reader
+
+
+@kernel
+def _mark_ladders(reader: Reader, board: Board, ago: int, planes: Array) -> None:
+    for chain in range(ORIGIN, end_of(board)):
+        if board.chain[chain] != chain or liberties(board, chain) > 2:
+            continue
+        caught = False
+        if liberties(board, chain) == 1:
+            caught = cannot_escape(reader, board, chain)
+        else:
+            for atari in both_liberties(board, chain):
+                if atari_captures(reader, board, chain, atari):
+                    caught = True
+                    if ago == 0 and board.color[chain] != board.to_play:
+                        planes[index_of(atari, board.size)] |= 1 << LADDER_ATTACK
+        if caught:
+            stone = chain
+            for _ in range(board.stones[chain]):
+                planes[index_of(stone, board.size)] |= 1 << LADDERED + ago
+                stone = board.next_stone[stone]
+
+
+@kernel
+def _mark_points(position: Position, planes: Array) -> None:
+    board, mover = position.board, position.board.to_play
+    owner = stack_array(np.uint8, CELLS)
+    if not position.territory:
+        count_area(board, position.suicide, owner)
+    for index in range(board.size**2):
+        point = move_at(index, board.size)
+        bits = 1 << ON_BOARD
+        if board.color[point] == EMPTY:
+            ban = legality(position, point, mover)
+            bits |= (ban == KO or ban == SUPERKO) << KO_BAN
+        else:
+            bits |= 1 << (OWN_STONE if board.color[point] == mover else ENEMY_STONE)
+            if liberties(board, point) <= 3:
+                bits |= 1 << LIBERTIES + liberties(board, point) - 1
+        if owner[point] >= BLACK:
+            bits |= 1 << (OWN_AREA if owner[point] == mover else ENEMY_AREA)
+        planes[index] = bits
+
+
+@kernel
+def _describe_rules(position: Position, numbers: Array) -> None:
+    area = position.board.size**2
+    komi = position.komi + (position.stones_placed if position.territory else 0)
+    komi = min(max(komi if position.board.to_play == WHITE else -komi, -area - 20.0), area + 20.0)
+    numbers[KOMI] = komi / 20
+    if position.ko_rule != SIMPLE_KO:
+        numbers[HAS_SUPERKO] = 1
+        numbers[SUPERKO_KIND] = 0.5 if position.ko_rule == POSITIONAL_SUPERKO else -0.5
+    numbers[SUICIDE] = position.suicide
+    if position.territory:
+        numbers[TERRITORY] = numbers[SEKI_TAX] = 1
+    else:
+        # Area scores move in steps of two, so it matters where komi falls between two of them.
+        phase = (komi - area % 2) % 2
+        numbers[KOMI_PARITY] = phase if phase < 0.5 else 1 - phase if phase < 1.5 else phase - 2
+
+
+@kernel
+def encode(position: Position, reader: Reader, inputs: Inputs) -> None:
+    board, planes, numbers = position.board, inputs.planes, inputs.globals
+    for i in range(GLOBALS):
+        numbers[i] = 0
+    _describe_rules(position, numbers)
+    _mark_points(position, planes)
+
+    shown, repeats_pass = min(position.unbroken, HISTORY), passed_here_before(position)
+    if position.passes == 1 and position.removes_dead and not position.territory and not repeats_pass:
+        shown = 0  # told of the pass, a network would capture every dead stone before it passed too
+    else:
+        numbers[PASS_ENDS_GAME] = position.passes > 0 or repeats_pass
+    for i in range(shown):
+        move = turn_ago(position, i + 1).move
+        if move == PASS:
+            numbers[RECENT_PASS + i] = 1
+        else:
+            planes[index_of(move, board.size)] |= 1 << RECENT_MOVE + i
+
+    _mark_ladders(reader, board, 0, planes)
+    for ago in (1, 2):
+        if ago <= shown:
+            _mark_ladders(reader, position.earlier[(board.move_number - ago) % 2], ago, planes)
+        else:
+            for index in range(board.size**2):
+                planes[index] |= (planes[index] & 1 << LADDERED + ago - 1) << 1

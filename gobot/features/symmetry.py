@@ -1,0 +1,29 @@
+"""The eight symmetries of the board, applied to batches in reading order."""
+
+import functools
+
+import numpy as np
+
+from gobot.jit import Array
+
+SYMMETRIES = 8
+
+
+@functools.cache
+def _orders(size: int) -> tuple[Array, Array]:
+    """Bits 1, 2 and 4 of a symmetry flip the rows, flip the columns and transpose, in that order."""
+    orders = []
+    for symmetry in range(SYMMETRIES):
+        grid = np.arange(size * size).reshape(size, size)
+        grid = grid[:: -1 if symmetry & 1 else 1, :: -1 if symmetry & 2 else 1]
+        orders.append([*(grid.T if symmetry & 4 else grid).flat, size * size])  # the pass stays last
+    return np.array(orders), np.argsort(orders, axis=1)
+
+
+def turn(rows: Array, size: int, symmetries: Array) -> Array:
+    """Apply one symmetry to each row. A row has a value for each point, and perhaps one for the pass."""
+    return np.take_along_axis(rows, _orders(size)[0][symmetries, : rows.shape[1]], axis=1)
+
+
+def turn_back(rows: Array, size: int, symmetries: Array) -> Array:
+    return np.take_along_axis(rows, _orders(size)[1][symmetries, : rows.shape[1]], axis=1)

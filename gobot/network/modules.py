@@ -1,0 +1,120 @@
+"""A residual network with policy, value, score and ownership heads, for any board size.
+
+The modules are assembled from ready-made layers, so our own networks and KataGo's share one forward pass.
+A batch holds one board size, so no padding needs masking.
+"""
+
+from typing import NamedTuple
+
+import torch
+from torch import Tensor, nn
+
+from gobot.features.planes import GLOBALS, PLANES
+
+SCORE_UNIT = 20.0  # points
+
+
+class Heads(NamedTuple):
+    """Raw outputs, for the player to move."""
+
+    policy: Tensor  # logits: each point in reading order, then the pass
+    outcome: Tensor  # logits: win, loss, no result
+    scores: Tensor  # in points: the final score's mean, and the lead over an even game
+    ownership: Tensor  # each point's, before tanh
+
+
+def pool(x: Tensor, *, for_value: bool = False) -> Tensor:
+    """Three numbers for each channel. Two are scaled by the board's size, which tells the network that."""
+    mean, stretch = x.mean((2, 3)), (x.shape[-1] - 14) / 10
+    return torch.cat([mean, mean * stretch, mean * (stretch**2 - 0.1) if for_value else x.amax((2, 3))], 1)
+
+
+class Residual(nn.Sequential):
+    def forward(self, x: Tensor) -> Tensor:
+        return x + super().forward(x)  # type: ignore[no-untyped-call]
+
+
+class PooledBias(nn.Module):
+    """A convolution biased by a summary of the whole board, so that a ko or a race is known everywhere."""
+
+    def __init__(self, local: nn.Module, summary: nn.Module, bias: nn.Module) -> None:
+        super().__init__()
+        self.local, self.summary, self.bias = local, summary, bias
+
+    def with_summary(self, x: Tensor) -> tuple[Tensor, Tensor]:
+        summary = pool(self.summary(x))
+        return self.local(x) + self.bias(summary)[:, :, None, None], summary
+
+    def forward(self, x: Tensor) -> Tensor:
+        return self.with_summary(x)[0]
+
+
+class PolicyHead(nn.Module):
+    def __init__(self, pooled: PooledBias, points: nn.Module, passing: nn.Module) -> None:
+        super().__init__()
+        self.pooled, self.points, self.passing = pooled, points, passing
+
+    def forward(self, x: Tensor) -> Tensor:
+        x, summary = self.pooled.with_summary(x)
+        return torch.cat([self.points(x)[:, 0].flatten(1), self.passing(summary)[:, :1]], 1)
+
+
+class ValueHead(nn.Module):
+    def __init__(
+        self, local: nn.Module, hidden: nn.Module, outcome: nn.Module, scores: nn.Module, ownership: nn.Module
+    ) -> None:
+        super().__init__()
+        self.local, self.hidden = local, hidden
+        self.outcome, self.scores, self.ownership = outcome, scores, ownership
+
+    def forward(self, x: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+        x = self.local(x)
+        hidden = self.hidden(pool(x, for_value=True))
+        return self.outcome(hidden), SCORE_UNIT * self.scores(hidden), self.ownership(x).flatten(1)
+
+
+class Network(nn.Module):
+    def __init__(
+        self, stem: nn.Module, rules: nn.Module, trunk: nn.Module, policy: PolicyHead, value: ValueHead
+    ) -> None:
+        super().__init__()
+        self.stem, self.rules, self.trunk, self.policy, self.value = stem, rules, trunk, policy, value
+
+    def forward(self, packed: Tensor, numbers: Tensor) -> Heads:
+        """`packed` is [batch, size, size], a plane in each bit, which keeps the copy to a GPU small."""
+        planes = packed[..., None] >> torch.arange(PLANES, dtype=packed.dtype, device=packed.device) & 1
+        planes = planes.to(numbers.dtype).permute(0, 3, 1, 2)  # channels last in memory
+        x = self.trunk(self.stem(planes) + self.rules(numbers)[:, :, None, None])
+        return Heads(self.policy(x), *self.value(x))
+
+
+def build_network(blocks: int, channels: int) -> Network:
+    """Our own architecture, untrained. Every third block sees the whole board."""
+
+    def conv(inputs: int, outputs: int, width: int) -> nn.Conv2d:
+        return nn.Conv2d(inputs, outputs, width, padding=width // 2, bias=False)
+
+    def norm(width: int) -> nn.Sequential:
+        return nn.Sequential(nn.BatchNorm2d(width), nn.ReLU(inplace=True))
+
+    def pooled(outputs: int, summarised: int, width: int) -> PooledBias:
+        summary = nn.Sequential(conv(channels, summarised, 1), norm(summarised))
+        return PooledBias(conv(channels, outputs, width), summary, nn.Linear(3 * summarised, outputs, False))
+
+    def block(number: int) -> Residual:
+        first = pooled(channels, head // 2, 3) if number % 3 == 2 else conv(channels, channels, 3)
+        return Residual(norm(channels), first, norm(channels), conv(channels, channels, 3))
+
+    head = max(8, channels // 2)
+    policy = PolicyHead(
+        pooled(head, head // 2, 1), nn.Sequential(norm(head), conv(head, 1, 1)), nn.Linear(3 * (head // 2), 1)
+    )
+    value = ValueHead(
+        nn.Sequential(conv(channels, head, 1), norm(head)),
+        nn.Sequential(nn.Linear(3 * head, channels), nn.ReLU()),
+        nn.Linear(channels, 3),
+        nn.Linear(channels, 2),
+        conv(head, 1, 1),
+    )
+    trunk = nn.Sequential(*map(block, range(blocks)), norm(channels))
+    return Network(conv(PLANES, channels, 3), nn.Linear(GLOBALS, channels, False), trunk, policy, value)

@@ -1,0 +1,73 @@
+"""Small networks with random weights in KataGo's format, with every kind of block and activation."""
+
+import itertools
+
+import numpy as np
+
+
+def random_network(version, *, binary=True):
+    dice, out = np.random.default_rng(version), []
+    kinds = itertools.cycle(["ACTIVATION_MISH", "ACTIVATION_RELU", "ACTIVATION_RELU", "ACTIVATION_IDENTITY"])
+
+    def say(*words):
+        out.extend(f"{word}\n".encode() for word in words)
+
+    def floats(values):
+        values = values.astype("<f4")
+        out.append(
+            b"@BIN@" + values.tobytes() + b"\n" if binary else " ".join(map(str, values)).encode() + b"\n"
+        )
+
+    def conv(width, inputs, outputs):
+        say("conv", width, width, inputs, outputs, 1, 1)
+        floats(dice.normal(0, inputs**-0.5 / width, width * width * inputs * outputs))
+
+    def activation():
+        say("act", *[next(kinds)] * (version >= 11))
+
+    def norm(width):
+        say("norm", width, 1e-4, version % 2, 1)
+        for low, high in [(-0.3, 0.3), (0.5, 2), *[(0.5, 1.5)] * (version % 2), (-0.3, 0.3)]:
+            floats(dice.uniform(low, high, width))
+        activation()
+
+    def linear(inputs, outputs, bias=False):
+        say("matmul", inputs, outputs)
+        floats(dice.normal(0, inputs**-0.5, inputs * outputs))
+        if bias:
+            say("bias", outputs)
+            floats(dice.normal(0, 0.3, outputs))
+
+    def block(kind, width):
+        say(kind, "block", *[2] * (kind == "nested_bottleneck_block"))
+        norm(width)
+        conv(1 if kind == "nested_bottleneck_block" else 3, width, 6)
+        if kind == "gpool_block":
+            conv(3, width, 4), norm(4), linear(12, 6)
+        if kind == "nested_bottleneck_block":
+            block("gpool_block", 6), block("ordinary_block", 6)
+        norm(6)
+        conv(1 if kind == "nested_bottleneck_block" else 3, 6, width)
+
+    channels = 1 if version < 12 else 2 if version < 16 else 4
+    say(
+        "random",
+        version,
+        22,
+        19,
+        *[20, 17, 20, 23, 40, 0.25, 30] * (version >= 13),
+        *[0] * 8 * (version >= 15),
+    )
+    say("trunk", 3, 8, 6, 6, 6, 4, *[0] * 6 * (version >= 15))
+    conv(5, 22, 8), linear(19, 8)
+    block("ordinary_block", 8), block("gpool_block", 8), block("nested_bottleneck_block", 8), norm(8)
+    say("policy")
+    conv(1, 8, 5), conv(1, 8, 4), norm(4), linear(12, 5), norm(5), conv(1, 5, channels)
+    if version >= 15:
+        linear(12, 5, bias=True), activation(), linear(5, channels)
+    else:
+        linear(12, channels)
+    say("value")
+    conv(1, 8, 5), norm(5), linear(15, 7, bias=True), activation()
+    linear(7, 3, bias=True), linear(7, 4 if version == 8 else 6, bias=True), conv(1, 5, 1)
+    return b"".join(out)
