@@ -1,6 +1,7 @@
 import os
 
 os.environ.setdefault("NUMBA_BOUNDSCHECK", "1")  # before numba is imported, here and in every child
+os.environ.setdefault("OMP_NUM_THREADS", "1")  # torch's threads crawl when the tests' processes hold a core
 
 import shutil
 from pathlib import Path
@@ -24,3 +25,19 @@ def katago_prefix():
     if not (prefix / "bin/katago").exists():
         pytest.skip(f"KataGo is not in {prefix} (set KATAGO_PREFIX to a conda-forge environment with it)")
     return prefix
+
+
+@pytest.fixture(scope="session", autouse=True)
+def compiled_kernels():
+    """Compile up front, so that no test's clock runs while it happens."""
+    from gobot.engine.warmup import compile_kernels
+
+    compile_kernels()
+
+
+@pytest.fixture
+def engine_settings():
+    """A small engine without a network."""
+    from gobot.settings.model import EngineSettings
+
+    return EngineSettings(network="none", workers=1, memory="64MiB")

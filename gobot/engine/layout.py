@@ -1,0 +1,89 @@
+"""What the engine's processes share, and who may touch what when.
+
+A job is one search. The daemon fills a VACANT job and posts it, a worker plants its tree, and the workers
+grow it while it is wanted. Only the daemon gives a job up, so it can always read the tree of one it holds.
+
+    VACANT -> POSTED -> PLANTING -> LIVE -> CLEARING -> VACANT
+
+A job that is given up is ABANDONED, for any worker to clear, or BEQUEATHED to a new job that takes a
+subtree from it first.
+
+A slot carries one request from a worker to an evaluator and the answer back. Evaluators touch no tree.
+
+    FREE -> FILLING -> QUEUED -> EVALUATING -> DONE -> APPLYING -> FREE
+"""
+
+import numpy as np
+
+from gobot.engine.system import map_memory
+from gobot.jit import Array, Record, array
+from gobot.rollout.tables import Tables
+from gobot.search.pool import CHUNK
+from gobot.search.simulation import Request
+from gobot.search.tree import Tree
+
+MOST_JOBS, MOST_SLOTS, MOST_CHILDREN = 256, 512, 160
+LONGEST_INHERITANCE = 8  # moves from an old root to a new one
+
+VACANT, POSTED, PLANTING, LIVE, CLEARING = range(5)
+HELD, ABANDONED, BEQUEATHED = range(3)  # a job's fate
+FREE, FILLING, QUEUED, EVALUATING, DONE, APPLYING = range(6)
+
+# What a job is for: a search, the network's view of its root alone, or playouts from its root alone.
+SEARCH, EVALUATE, SURVEY = range(3)
+ALL_SYMMETRIES = -1
+NO_JOB = -1
+
+
+class Job(Record):
+    state: int
+    fate: int
+    wanted: int  # the daemon clears it to stop the work, and a worker when the work is complete
+    users: int  # workers inside it
+    generation: int  # tells an answer for this job from one for an earlier job in its place
+    purpose: int
+    pondering: bool
+    seconds: float  # its budget, which sets its share of the workers
+    visits: int  # where to stop
+    effort: int  # simulations so far, times the board's area
+    forebear: int  # the job whose subtree it inherits, or NO_JOB
+    steps: int
+    descent: Array = array(np.int64, LONGEST_INHERITANCE)  # the moves from that job's root to this one's
+
+
+class Slot(Record):
+    state: int
+    job: int
+    generation: int
+    ticket: int  # the oldest is served first
+    request: Request
+
+
+class Counters(Record):
+    rollouts: int
+    evaluations: int
+    batches: int
+    reads: int
+    reads_skipped: int
+
+
+class Shared(Record):
+    build: int
+    slots_in_use: int
+    batch: int
+    tickets: int
+    counters: Counters
+    due: Array = array(np.float64, MOST_CHILDREN)  # by when each child will next show that it is alive
+    jobs: Array = array(Job, MOST_JOBS)
+    trees: Array = array(Tree, MOST_JOBS)
+    slots: Array = array(Slot, MOST_SLOTS)
+    tables: Tables
+
+
+POOL_START = -(-Shared.dtype.itemsize // CHUNK) * CHUNK
+
+
+def attach(descriptor: int) -> tuple[Shared, Array]:
+    """The shared record, and the pool of tree memory that follows it."""
+    memory = map_memory(descriptor)
+    return Shared.over(memory), np.frombuffer(memory, np.uint8, offset=POOL_START)

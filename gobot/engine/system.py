@@ -1,0 +1,64 @@
+"""Shared memory and wake-ups between processes. This is the only file that needs Linux.
+
+Both are anonymous file descriptors, so they vanish with their last process however it ends, and a killed
+waiter wedges nobody. `multiprocessing`'s locks, queues and named memory promise neither.
+"""
+
+import math
+import mmap
+import os
+import select
+from contextlib import suppress
+from pathlib import Path
+
+
+def new_memory(size: int) -> int:
+    """A descriptor for zeroed memory, which the system provides page by page as it is touched."""
+    descriptor = os.memfd_create("gobot")
+    os.ftruncate(descriptor, size)
+    return descriptor
+
+
+def map_memory(descriptor: int) -> mmap.mmap:
+    return mmap.mmap(descriptor, 0)
+
+
+def new_bell() -> int:
+    """A descriptor that any process can ring, and any number can listen to."""
+    return os.eventfd(0, os.EFD_NONBLOCK | os.EFD_CLOEXEC)
+
+
+def ring(bell: int) -> None:
+    os.eventfd_write(bell, 1)
+
+
+class Listener:
+    """Hears each ring of a bell, even one that came while it was not listening. It takes none from others."""
+
+    def __init__(self, bell: int, *pipes: int) -> None:
+        self._bell, self._poll = bell, select.epoll()
+        self._poll.register(bell, select.EPOLLIN | select.EPOLLET)
+        for pipe in pipes:
+            self._poll.register(pipe, select.EPOLLIN)
+
+    def wait(self, seconds: float) -> bool:
+        """Until the bell rings or the time is up. Returns False if one of the pipes has closed."""
+        return all(descriptor == self._bell for descriptor, _ in self._poll.poll(seconds))
+
+
+def silence(bell: int) -> None:
+    """For a bell that a single event loop watches."""
+    with suppress(BlockingIOError):
+        os.eventfd_read(bell)
+
+
+def usable_cores() -> int:
+    """The cores that this process may run on, or fewer if a control group's quota allows no more."""
+    cores = len(os.sched_getaffinity(0))
+    with suppress(OSError):
+        group = Path(Path("/proc/self/cgroup").read_text().rpartition("0::")[2].strip().lstrip("/"))
+        for folder in (group, *group.parents):
+            with suppress(OSError, ValueError):  # no quota is written "max"
+                quota, period = ("/sys/fs/cgroup" / folder / "cpu.max").read_text().split()
+                cores = min(cores, math.ceil(int(quota) / int(period)))
+    return cores

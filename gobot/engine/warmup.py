@@ -1,0 +1,68 @@
+"""Compiling every kernel once, before the event loop or any child needs one."""
+
+import fcntl
+import logging
+import time
+
+import numpy as np
+
+from gobot.engine.batches import claim_batch, return_batch
+from gobot.engine.jobs import work_round
+from gobot.engine.layout import Job, Shared
+from gobot.engine.searches import is_planted, publish
+from gobot.go.game import Game
+from gobot.go.points import index_of, move_at, point_at, sign_of
+from gobot.go.rules import JAPANESE
+from gobot.go.scoring import score
+from gobot.jit import cache_folder
+from gobot.rollout.instinct import sensible_moves
+from gobot.rollout.playout import mean_ownership, new_playout
+from gobot.rollout.tables import bundled_tables
+from gobot.search.pool import CHUNK, share_used
+from gobot.search.selection import estimate
+from gobot.search.simulation import Searcher
+from gobot.search.tree import Edge, unpack_prior
+
+log = logging.getLogger(__name__)
+
+
+def _call_the_daemons_kernels() -> None:
+    game = Game(5, JAPANESE, white=[point_at(1, 1)])
+    game.play(point_at(2, 2))
+    game.legal_points()
+    game.pass_alive()
+    game.chain_size(point_at(2, 2))
+    score(game)
+    sensible_moves(game)
+    mean_ownership(new_playout(0), bundled_tables(), game.position.board, 1)
+    index_of(move_at(0, 5), 5)
+    sign_of(0)
+    estimate(Edge(), 0.0)
+    unpack_prior(0)
+    share_used(np.zeros(2 * CHUNK, np.uint8))
+    publish(Job())
+    is_planted(Job())
+
+
+def _call_the_childrens_kernels() -> None:
+    shared, batch = Shared.over(np.zeros(Shared.dtype.itemsize, np.uint8)), np.zeros(0, np.int64)
+    work_round(shared, np.zeros(2 * CHUNK, np.uint8), Searcher())
+    claim_batch(shared, batch)
+    return_batch(shared, batch)
+
+
+def compile_kernels() -> None:
+    """Load the kernels that this process needs. The first time, compile them and the children's too."""
+    done = cache_folder(__name__) / "done"
+    if done.exists():
+        _call_the_daemons_kernels()
+        return
+    log.info("compiling the kernels, which takes a minute or two and is done only once")
+    started = time.monotonic()
+    done.parent.mkdir(parents=True, exist_ok=True)
+    with done.with_name("lock").open("w") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)  # if another process is at it, wait and load its work
+        _call_the_daemons_kernels()
+        _call_the_childrens_kernels()
+    done.touch()
+    log.info("kernels compiled", extra={"seconds": round(time.monotonic() - started)})

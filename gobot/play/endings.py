@@ -1,0 +1,79 @@
+"""Judging a position that may be finished: which stones are dead, and what is still open."""
+
+import asyncio
+from dataclasses import dataclass
+
+from gobot.go.board import liberties_after
+from gobot.go.game import Game
+from gobot.go.points import CORNERS, SIDES, Color, Move, all_points, index_of, on_board
+from gobot.go.scoring import Score, area_owners, score
+from gobot.jit import Array
+from gobot.rollout.playout import mean_ownership, new_playout
+from gobot.rollout.tables import bundled_tables
+
+PLAYOUTS = 200
+DEAD = -0.25  # a chain whose own side holds it less than this; seki that playouts break stays above
+SURE = 0.5  # ownership: three playouts in four
+
+
+@dataclass(frozen=True)
+class Verdict:
+    dead: frozenset[Move]
+    score: Score  # if the game ended now
+    doubtful: frozenset[Move]  # points that the count gives to one side, and the playouts often do not
+    unclaimed: frozenset[Move]  # points that count for nobody, and where the player could safely play
+    only_dame: bool  # whether all of those lie between the two sides, rather than behind an open border
+
+    @property
+    def finished(self) -> bool:
+        return not (self.doubtful or self.unclaimed)
+
+
+def judge(game: Game, ownership: Array, player: Color) -> Verdict:
+    """`ownership` is in reading order, from 1 for Black to -1 for White."""
+    held = dict(zip(all_points(game.size), ownership.tolist(), strict=True))
+    held |= {point: color.sign for point, color in game.pass_alive().items()}
+    stones = game.stones()
+    dead = frozenset(
+        stone
+        for chain in game.chains()
+        if sum(held[stone] * stones[stone].sign for stone in chain) < DEAD * len(chain)
+        for stone in chain
+    )
+    owners = area_owners(game, dead)
+    doubtful = {point for point, owner in owners.items() if held[point] * owner.sign < SURE}
+    if not game.rules.removes_dead:
+        doubtful |= {stone for stone in dead if stones[stone] is not player}  # they have yet to be taken
+        dead = frozenset()
+    unclaimed = frozenset(
+        point
+        for point in held.keys() - owners.keys()
+        if point in stones or liberties_after(game.position.board, point, int(player), 2) == 2
+    )
+    only_dame = all(
+        {owners.get(point + step) for step in SIDES + CORNERS} >= set(Color) for point in unclaimed
+    )
+    return Verdict(dead, score(game, dead), frozenset(doubtful), unclaimed, only_dame)
+
+
+def is_settled(game: Game, ownership: Array, point: Move) -> bool:
+    """Whether a point lies deep in an area whose owner is beyond doubt, where a move gains nothing."""
+    around = [cell for cell in (point, *(point + side for side in SIDES)) if on_board(cell, game.size)]
+    held = ownership[[index_of(cell, game.size) for cell in around]]
+    if not game.rules.removes_dead and game.to_play.opponent in game.position.board.color[around]:
+        return False
+    return bool((held > 0.8).all() or (held < -0.8).all())
+
+
+async def judge_by_playouts(game: Game, player: Color) -> Verdict:
+    """Judge without the engine, in a thread of this process."""
+    game = game.copy()
+    playout = new_playout(len(game.moves))
+    ownership = await asyncio.to_thread(
+        mean_ownership, playout, bundled_tables(), game.position.board, PLAYOUTS
+    )
+    return judge(game, ownership, player)
+
+
+async def judge_dead_stones(game: Game) -> frozenset[Move]:
+    return (await judge_by_playouts(game, game.to_play)).dead

@@ -1,0 +1,180 @@
+"""The players that use the engine: one that searches, and one that trusts the network's first choice."""
+
+import time
+from abc import ABC, abstractmethod
+from dataclasses import replace
+
+from gobot.engine.engine import Engine
+from gobot.engine.searches import Limits, Search
+from gobot.go.clock import Clock
+from gobot.go.game import Game
+from gobot.go.handicap import fixed_handicap, most_fixed_stones
+from gobot.go.points import CORNERS, PASS, RESIGN, SIDES, Move
+from gobot.play.budget import move_budget
+from gobot.play.endings import PLAYOUTS, is_settled, judge, judge_dead_stones
+from gobot.play.passing import justify_pass, looks_finished
+from gobot.play.player import Decision
+from gobot.play.resigning import Resignation
+from gobot.rollout.instinct import sensible_moves
+from gobot.search.snapshot import Candidate, Snapshot
+from gobot.settings.model import StrengthSettings, TimeSettings
+
+LOOKS = 5  # at the search, evenly through the budget, to see whether it can stop
+OVERHEAD = 0.01  # seconds kept for reading the result
+LONGEST_PONDER, LONGEST_JUDGEMENT = 120.0, 3.0  # seconds
+DECIDED_RATE, DECIDED_VISITS = 0.98, 100  # so far ahead, a long think only keeps the opponent waiting
+
+
+class EnginePlayer(ABC):
+    """What both have in common: the budget, the handicap, passing, resigning, and a move come what may."""
+
+    def __init__(self, engine: Engine, strength: StrengthSettings, timing: TimeSettings) -> None:
+        self._engine, self._strength, self._timing = engine, strength, timing
+        self._resignation = Resignation()
+        self._passed_on: tuple[Game, frozenset[Move]] | None = None  # the last pass's position, and its dead
+
+    async def choose(self, game: Game, clock: Clock, lag: float = 0.0) -> Decision:
+        started, game = time.monotonic(), game.copy()
+        budget = min(move_budget(clock, game.size**2, len(game.stones()), lag), self._timing.max_move_time)
+        if game.handicap_left:
+            return Decision(_handicap_stone(game))
+        move, outlook = await self._think(game, started + budget - OVERHEAD)
+        if move is None:
+            move, cause = (
+                next(iter(sensible_moves(game)), PASS),
+                "no_time" if self._engine.healthy else "engine_down",
+            )
+            return Decision(move, budget=budget, degraded=cause)
+        if self._strength.resign and self._resignation.is_due(game, outlook):
+            move = RESIGN
+        return Decision(move, outlook.win_rate, outlook.score, outlook.visits, budget)
+
+    @abstractmethod
+    async def _think(self, game: Game, deadline: float) -> tuple[Move | None, Snapshot]:
+        """The move, or None if the engine has given nothing by the deadline."""
+
+    async def _may_pass(self, game: Game, outlook: Snapshot, seconds: float) -> bool:
+        verdict = await justify_pass(self._engine, game, outlook, seconds)
+        if verdict:
+            self._passed_on = game, verdict.dead
+        return verdict is not None
+
+    async def dead_stones(self, game: Game) -> frozenset[Move]:
+        game = game.copy()
+        # A fresh judgement could differ from the one that made the pass look safe.
+        if self._passed_on and self._passed_on[0].stones() == game.stones():
+            return self._passed_on[1]
+        ownership = await self._engine.ownership(game, 2 * PLAYOUTS, LONGEST_JUDGEMENT)
+        return (
+            await judge_dead_stones(game) if ownership is None else judge(game, ownership, game.to_play).dead
+        )
+
+    def rest(self) -> None:
+        self._resignation = Resignation()
+
+
+class PolicyPlayer(EnginePlayer):
+    def ponder(self, game: Game) -> None:
+        """It keeps no tree, so it has nothing to gain."""
+
+    async def _think(self, game: Game, deadline: float) -> tuple[Move | None, Snapshot]:
+        outlook = await self._engine.evaluate(game, deadline - time.monotonic())
+        if not outlook.visits:
+            return None, outlook
+        moves = sorted(sensible_moves(game), key=lambda move: -outlook.priors.get(move, 0.0))
+        if game.passes or len(game.moves) > game.size**2 / 3:
+            # A network that has learned from expert records has never seen a game played to its very end.
+            ownership = await self._engine.ownership(game, PLAYOUTS // 5, (deadline - time.monotonic()) / 3)
+            if ownership is not None:
+                outlook = replace(outlook, ownership=ownership)
+                if looks_finished(game, outlook) and await self._may_pass(
+                    game, outlook, deadline - time.monotonic()
+                ):
+                    return PASS, outlook
+                moves.sort(key=lambda move: outlook.priors[move] < 0.3 and is_settled(game, ownership, move))
+        return next(iter(moves), PASS), outlook
+
+
+class SearchPlayer(EnginePlayer):
+    _search: Search | None = None
+
+    def _start(self, game: Game, limits: Limits) -> Search:
+        self._search = self._engine.search(game, limits, reuse=self._search)
+        return self._search
+
+    async def _think(self, game: Game, deadline: float) -> tuple[Move | None, Snapshot]:
+        budget = deadline - time.monotonic()
+        search = self._start(game, Limits(budget))
+        pass_tried, previous = False, None
+        try:
+            while True:
+                await search.wait(budget / LOOKS)
+                outlook, left = search.snapshot(), deadline - time.monotonic()
+                if outlook.candidates and not pass_tried and looks_finished(game, outlook):
+                    pass_tried = True
+                    if await self._may_pass(game, outlook, 0.8 * left):
+                        return PASS, outlook
+                    outlook, previous = search.snapshot(), None
+                to_come = (outlook.visits - previous.visits) * LOOKS * left / budget if previous else None
+                if search.finished or _is_decided(outlook, to_come):
+                    return _best_move(game, outlook), outlook
+                previous = outlook if outlook.visits else None
+        finally:
+            search.stop()
+
+    def ponder(self, game: Game) -> None:
+        if self._timing.ponder and not game.handicap_left and game.passes < 2:
+            self._start(game, Limits(LONGEST_PONDER, ponder=True))
+
+    def rest(self) -> None:
+        super().rest()
+        if self._search:
+            self._search.release()
+            self._search = None
+
+
+def _handicap_stone(game: Game) -> Move:
+    """The star points, and beyond those wherever the tree policy likes that is clear of other stones."""
+    stones, stars = game.stones(), min(game.handicap, most_fixed_stones(game.size))
+    choices = [
+        *(fixed_handicap(game.size, stars) if stars else ()),
+        *sensible_moves(game),
+        *game.legal_points(),
+    ]
+    free = [point for point in choices if point not in stones]
+    return next((p for p in free if not any(p + step in stones for step in SIDES + CORNERS)), free[0])
+
+
+def _is_decided(outlook: Snapshot, visits_to_come: float | None) -> bool:
+    if not outlook.candidates:
+        return False
+    best, runner_up = outlook.candidates[0], sum(second.visits for second in outlook.candidates[1:2])
+    if best.visits >= DECIDED_VISITS and best.win_rate > DECIDED_RATE:
+        return True
+    return visits_to_come is not None and 0 < visits_to_come < best.visits - runner_up
+
+
+def _best_move(game: Game, outlook: Snapshot) -> Move | None:
+    """The most visited move, or if that is a pass or idles, one as good that gets on with the game."""
+    if not outlook.candidates:
+        likeliest = max(sensible_moves(game), key=lambda move: outlook.priors.get(move, 0.0), default=PASS)
+        return likeliest if outlook.from_network else None
+    best, ownership = outlook.candidates[0], outlook.ownership
+
+    def idles(candidate: Candidate) -> bool:
+        return candidate.move == PASS or (
+            ownership is not None and is_settled(game, ownership, candidate.move)
+        )
+
+    def is_as_good(candidate: Candidate) -> bool:
+        if best.move == PASS:  # the search assumes that open borders would still get closed
+            return candidate.win_rate > best.win_rate - 0.15
+        trusted = candidate.visits >= best.visits / 10
+        return trusted and candidate.win_rate > best.win_rate - 0.02 and candidate.score > best.score - 1.5
+
+    good = [candidate for candidate in outlook.candidates if is_as_good(candidate)]
+    if best.move == PASS and game.passes and best.win_rate > 0.5:
+        best = next(
+            (candidate for candidate in good if candidate.move != PASS), best
+        )  # it would end the game
+    return next((candidate for candidate in good if not idles(candidate)), best).move

@@ -1,0 +1,288 @@
+"""One simulation of AlphaGo's asynchronous search: descend, ask the network, roll out, back up.
+
+The network's answer comes later, and whichever process sees it first backs it up with `apply_answer`.
+"""
+
+import numpy as np
+
+from gobot.features.planes import LADDER_PATIENCE, Inputs, encode
+from gobot.features.symmetry import SYMMETRIES
+from gobot.go.areas import mark_area
+from gobot.go.board import Board, is_playable
+from gobot.go.points import BLACK, CELLS, MAX_AREA, WHITE, move_at, sign_of
+from gobot.go.position import LEGAL, Position, advance, legality
+from gobot.jit import (
+    Array,
+    Record,
+    array,
+    atomic_add,
+    atomic_load,
+    compare_exchange,
+    copy_record,
+    inline,
+    kernel,
+    stack_array,
+)
+from gobot.rollout.dice import uniform
+from gobot.rollout.playout import Playout, add_ownership, new_playout, play_out
+from gobot.rollout.policy import Matches, tree_policy
+from gobot.rollout.replies import learn
+from gobot.rollout.tables import Tables
+from gobot.search.pool import allocate
+from gobot.search.selection import select
+from gobot.search.tree import (
+    ANSWERED,
+    ASKED,
+    DEEPEST,
+    EDGE_BYTES,
+    MOVES,
+    UNASKED,
+    Tree,
+    edge_at,
+    find_best_untried,
+    new_node,
+    node_at,
+    pack_prior,
+    record,
+    replace_priors,
+)
+from gobot.tactics.reader import Reader
+
+LEAST_PASS = 0.25  # of an even share of the prior: expert records have no passes to learn from
+THRESHOLD_WITHOUT_NETWORK = 2.0
+THRESHOLD_STEP, HIGHEST_THRESHOLD = 0.02, 200.0
+
+# What became of a simulation.
+FINISHED, ASKING, BLOCKED, OUT_OF_MEMORY = range(4)
+
+
+class Path(Record):
+    length: int
+    edges: Array = array(np.int64, DEEPEST)
+
+
+class Request(Record):
+    """A question to the network, and its answer, which is for the player to move."""
+
+    path: Path
+    color: int
+    board_size: int
+    symmetry: int
+    inputs: Inputs
+    value: float
+    lead: float
+    policy: Array = array(np.float32, MOVES)
+    ownership: Array = array(np.float32, MAX_AREA)
+
+
+class Searcher(Record):
+    """One process's working space."""
+
+    rollouts: int
+    position: Position
+    path: Path
+    playout: Playout
+    ladders: Reader
+    matches: Matches
+
+
+def new_searcher(seed: int, stone_age: int) -> Searcher:
+    searcher = Searcher()
+    searcher.playout = new_playout(seed, stone_age)
+    searcher.ladders.patience = LADDER_PATIENCE
+    return searcher
+
+
+@kernel
+def _expand(memory: Array, tree: Tree, tables: Tables, searcher: Searcher, at: int) -> bool:
+    """Give an edge its node, for the searcher's position. Returns whether it has one now."""
+    made = new_node(memory, tree)
+    if not made:
+        return False
+    position, node = searcher.position, node_at(memory, made)
+    board, area = position.board, position.board.size**2
+    priors = stack_array(np.float32, CELLS)
+    if tree.rollout_weight > 0:  # else nothing passes through a node before the network has answered
+        tree_policy(board, tables, searcher.matches, priors)
+    for index in range(area):
+        point = move_at(index, board.size)
+        if is_playable(board, point, board.to_play) and legality(position, point, board.to_play) == LEGAL:
+            node.untried[index] = pack_prior(priors[point])
+    node.untried[area] = pack_prior(LEAST_PASS / area)
+    find_best_untried(node, board.size)
+    compare_exchange(edge_at(memory, at), "child", 0, made)  # if another worker was first, use its node
+    return True
+
+
+@kernel
+def plant(memory: Array, tree: Tree, tables: Tables, searcher: Searcher) -> bool:
+    """See that a tree has a root edge and a root node. Returns False if there is no memory for them."""
+    tree.threshold = 1.0 if tree.has_network else THRESHOLD_WITHOUT_NETWORK
+    if not tree.root:
+        tree.root = allocate(memory, tree.plot, EDGE_BYTES)
+    copy_record(searcher.position, tree.position)
+    if not tree.root:
+        return False
+    return edge_at(memory, tree.root).child != 0 or _expand(memory, tree, tables, searcher, tree.root)
+
+
+@kernel
+def _descend(memory: Array, tree: Tree, searcher: Searcher, can_ask: bool) -> int:
+    """Walk to a leaf, leaving a virtual loss on each edge. Returns the last edge."""
+    position, path, at = searcher.position, searcher.path, tree.root
+    copy_record(position, tree.position)
+    path.length = 0
+    while True:
+        edge = edge_at(memory, at)
+        atomic_add(edge, "pending", 1)
+        path.edges[path.length] = at
+        path.length += 1
+        if not atomic_load(edge, "child") or _is_last_stop(searcher):
+            return at
+        standing = atomic_load(node_at(memory, edge.child), "standing")
+        if standing != ANSWERED and (tree.rollout_weight == 0 or (can_ask and standing == UNASKED)):
+            return at
+        chosen = select(memory, tree, edge, position.board.to_play, at == tree.root)
+        if not chosen:
+            return at
+        at = chosen
+        advance(position, edge_at(memory, at).move, position.board.to_play)
+
+
+@inline
+def _game_over(searcher: Searcher) -> bool:
+    """Never at the root, where the question itself shows that play goes on."""
+    return searcher.position.passes >= 2 and searcher.path.length > 1
+
+
+@inline
+def _is_last_stop(searcher: Searcher) -> bool:
+    return _game_over(searcher) or searcher.path.length == DEEPEST
+
+
+@inline
+def area_komi(position: Position) -> float:
+    """The komi at which counting area names the same winner as the game's own rules."""
+    if not position.territory:
+        return position.komi
+    # Each stone costs its player a point, and the side to move plays the last one half of the time.
+    last_stone = 0.5 * sign_of(position.board.to_play) if position.passes < 2 else 0.0
+    return position.komi + position.stones_placed + last_stone
+
+
+@kernel
+def _back_up(memory: Array, path: Path, by_rollout: bool, wins: float, lead: float) -> None:
+    for at in path.edges[: path.length]:
+        edge = edge_at(memory, at)
+        record(edge.rollouts if by_rollout else edge.network, wins, lead)
+
+
+@kernel
+def _close(memory: Array, path: Path, visits: int) -> None:
+    """Take back a simulation's virtual losses, and count it as a visit or as none."""
+    for at in path.edges[: path.length]:
+        atomic_add(edge_at(memory, at), "visits", visits)
+        atomic_add(edge_at(memory, at), "pending", -1)
+
+
+@kernel
+def _play_out(tree: Tree, tables: Tables, searcher: Searcher, board: Board) -> int:
+    balance = play_out(searcher.playout, tables, tree.replies, board)
+    add_ownership(searcher.playout, tree.owned)
+    atomic_add(tree, "owned_samples", 1)
+    searcher.rollouts += 1
+    return balance
+
+
+@kernel
+def sample_ownership(tree: Tree, tables: Tables, searcher: Searcher) -> None:
+    """Play out from the root. No replies are learned, which keeps the samples independent."""
+    _play_out(tree, tables, searcher, tree.position.board)
+
+
+@kernel
+def _roll_out(memory: Array, tree: Tree, tables: Tables, searcher: Searcher) -> None:
+    playout, board = searcher.playout, searcher.position.board
+    lead = _play_out(tree, tables, searcher, board) - area_komi(searcher.position)
+    if lead != 0:
+        learn(tree.replies, playout.line[: playout.length], board.to_play, BLACK if lead > 0 else WHITE)
+    _back_up(memory, searcher.path, True, np.sign(lead), lead)
+
+
+@kernel
+def _count_as_it_stands(memory: Array, tree: Tree, searcher: Searcher) -> None:
+    owner, lead = stack_array(np.uint8, CELLS), -area_komi(searcher.position)
+    mark_area(searcher.position.board, owner)
+    for color in owner:
+        lead += (color == BLACK) - (color == WHITE)
+    if tree.rollout_weight > 0:
+        _back_up(memory, searcher.path, True, np.sign(lead), lead)
+    if tree.rollout_weight < 1:
+        _back_up(memory, searcher.path, False, np.sign(lead), lead)
+
+
+@inline
+def _deserves_node(tree: Tree, visits: int, can_ask: bool) -> bool:
+    """The threshold moves until leaves qualify as fast as the network answers."""
+    if tree.rollout_weight == 0:
+        return True
+    qualifies = visits >= tree.threshold
+    if not tree.has_network:
+        return qualifies
+    if qualifies != can_ask:
+        step = THRESHOLD_STEP if qualifies else -THRESHOLD_STEP
+        tree.threshold = min(max(tree.threshold + step, 0.0), HIGHEST_THRESHOLD)
+    return qualifies and can_ask
+
+
+@kernel
+def simulate(
+    memory: Array, tree: Tree, tables: Tables, searcher: Searcher, request: Request, can_ask: bool
+) -> int:
+    """Run one simulation. If it returns ASKING, which needs `can_ask`, it has filled in `request`."""
+    at = _descend(memory, tree, searcher, can_ask)
+    leaf, position, path = edge_at(memory, at), searcher.position, searcher.path
+    if _game_over(searcher) and not position.removes_dead:
+        _count_as_it_stands(memory, tree, searcher)
+        _close(memory, path, 1)
+        return FINISHED
+
+    if not leaf.child and _deserves_node(tree, leaf.visits, can_ask):
+        _expand(memory, tree, tables, searcher, at)
+    asking = (
+        can_ask
+        and leaf.child != 0
+        and compare_exchange(node_at(memory, leaf.child), "standing", UNASKED, ASKED)
+    )
+    if asking:
+        copy_record(request.path, path)
+        request.color, request.board_size = position.board.to_play, position.board.size
+        request.symmetry = int(SYMMETRIES * uniform(searcher.playout.dice))
+        encode(position, searcher.ladders, request.inputs)
+
+    if tree.rollout_weight > 0:
+        _roll_out(memory, tree, tables, searcher)
+        _close(memory, path, 1)
+    elif not asking:
+        if not (_is_last_stop(searcher) and leaf.network.count):
+            _close(memory, path, 0)
+            waiting = leaf.child != 0 and node_at(memory, leaf.child).standing != ANSWERED
+            return BLOCKED if waiting or tree.in_flight else OUT_OF_MEMORY
+        said = leaf.network  # nothing follows this position, so the network's word on it stands
+        _back_up(memory, path, False, said.wins / said.count, said.lead / said.count)
+        _close(memory, path, 1)
+    return ASKING if asking else FINISHED
+
+
+@kernel
+def apply_answer(memory: Array, tree: Tree, request: Request) -> None:
+    path, size, sign = request.path, request.board_size, sign_of(request.color)
+    if tree.rollout_weight < 1:
+        _back_up(memory, path, False, sign * request.value, sign * request.lead)
+    leaf = edge_at(memory, path.edges[path.length - 1])
+    replace_priors(memory, node_at(memory, leaf.child), size, request.policy, LEAST_PASS / size**2)
+    if tree.rollout_weight == 0:
+        for index in range(size * size):
+            tree.owned[index] += sign * request.ownership[index]
+        atomic_add(tree, "owned_samples", 1)
+        _close(memory, path, 1)

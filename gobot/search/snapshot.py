@@ -1,0 +1,93 @@
+"""What a search thinks so far, read without stopping it or taking any lock."""
+
+import math
+from dataclasses import dataclass, field
+
+from gobot.go.points import Move, move_at, sign_of
+from gobot.jit import Array
+from gobot.search.selection import estimate
+from gobot.search.tree import ANSWERED, Edge, Node, Tree, unpack_prior
+
+LONGEST_VARIATION = 16
+VARIATIONS = 12  # so many of the best candidates get theirs
+
+
+@dataclass(frozen=True)
+class Candidate:
+    """A move that has been tried. Like the rest of a snapshot, it speaks for the side to move."""
+
+    move: Move
+    visits: int
+    win_rate: float
+    score: float
+    prior: float
+    pv: tuple[Move, ...]
+
+    @property
+    def lcb(self) -> float:
+        """The lower end of a 95% interval for the win rate, were the visits independent."""
+        return max(0.0, self.win_rate - 1.96 * math.sqrt(0.25 / self.visits))
+
+
+@dataclass(frozen=True)
+class Snapshot:
+    visits: int = 0
+    win_rate: float = 0.5
+    score: float = 0.0
+    candidates: tuple[Candidate, ...] = ()  # the most visited first
+    priors: dict[Move, float] = field(default_factory=dict)  # of every legal move
+    from_network: bool = False  # whether the priors are the network's yet
+    ownership: Array | None = None  # in reading order; this alone is from Black's side
+    ownership_samples: int = 0
+
+
+def _edges(memory: Array, parent: Edge) -> list[Edge]:
+    edges = []
+    at = Node.over(memory[parent.child :]).first_edge if parent.child else 0
+    while at:
+        edges.append(Edge.over(memory[at:]))
+        at = edges[-1].sibling
+    return edges
+
+
+def _variation(memory: Array, edge: Edge) -> tuple[Move, ...]:
+    moves = [edge.move]
+    while len(moves) < LONGEST_VARIATION and (replies := _edges(memory, edge)):
+        edge = max(replies, key=lambda reply: reply.visits)
+        moves.append(edge.move)
+    return tuple(moves)
+
+
+def take_snapshot(memory: Array, tree: Tree) -> Snapshot:
+    """The tree must have been planted."""
+    size, sign = tree.position.board.size, sign_of(tree.position.board.to_play)
+
+    def outlook(edge: Edge) -> tuple[float, float]:
+        value, lead = estimate(edge, tree.rollout_weight)
+        return min(max((1 + sign * value) / 2, 0.0), 1.0), sign * lead
+
+    root = Edge.over(memory[tree.root :])
+    node = Node.over(memory[root.child :])
+    from_network = node.standing == ANSWERED
+    untried = node.untried[: size * size + 1].tolist()  # before the edges, or a move could be in neither
+    priors = {move_at(index, size): unpack_prior(packed) for index, packed in enumerate(untried) if packed}
+    edges = _edges(memory, root)
+    priors |= {edge.move: edge.prior for edge in edges}
+    tried = sorted(
+        ((edge.visits, *outlook(edge), edge) for edge in edges), key=lambda row: row[:2], reverse=True
+    )
+    candidates = tuple(
+        Candidate(
+            edge.move,
+            visits,
+            rate,
+            score,
+            edge.prior,
+            _variation(memory, edge) if rank < VARIATIONS else (edge.move,),
+        )
+        for rank, (visits, rate, score, edge) in enumerate(tried)
+        if visits
+    )
+    samples = tree.owned_samples
+    ownership = tree.owned[: size * size] / samples if samples else None
+    return Snapshot(root.visits, *outlook(root), candidates, priors, from_network, ownership, samples)
