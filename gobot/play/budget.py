@@ -23,7 +23,7 @@ def move_budget(clock: Clock, area: int, stones: int, lag: float) -> float:
         case NoClock() | Simple():
             planned = clock.time_left
         case Absolute():
-            planned = safe(clock.main) / moves - lag
+            planned = safe(clock.main) / moves - 3 * lag  # even an instant move costs the lag
         case Fischer():
             # Keep an increment in hand, and if it has been spent, earn it back.
             surplus = safe(clock.main) - 2 * clock.increment

@@ -12,14 +12,15 @@ from gobot.go.handicap import fixed_handicap, most_fixed_stones
 from gobot.go.points import CORNERS, PASS, RESIGN, SIDES, Move
 from gobot.play.budget import move_budget
 from gobot.play.endings import PLAYOUTS, is_settled, judge, judge_dead_stones
-from gobot.play.passing import justify_pass, looks_finished
+from gobot.play.passing import CHECK_VISITS, justify_pass, looks_finished
 from gobot.play.player import Decision
-from gobot.play.resigning import Resignation
+from gobot.play.resigning import HOPELESS_RATE, Resignation
 from gobot.rollout.instinct import sensible_moves
 from gobot.search.snapshot import Candidate, Snapshot
 from gobot.settings.model import StrengthSettings, TimeSettings
 
 LOOKS = 5  # at the search, evenly through the budget, to see whether it can stop
+CONVICTION = 0.3  # a prior so high that the move is played even inside settled territory
 OVERHEAD = 0.01  # seconds kept for reading the result
 LONGEST_PONDER, LONGEST_JUDGEMENT = 120.0, 3.0  # seconds
 DECIDED_RATE, DECIDED_VISITS = 0.98, 100  # so far ahead, a long think only keeps the opponent waiting
@@ -81,17 +82,19 @@ class PolicyPlayer(EnginePlayer):
         outlook = await self._engine.evaluate(game, deadline - time.monotonic())
         if not outlook.visits:
             return None, outlook
-        moves = sorted(sensible_moves(game), key=lambda move: -outlook.priors.get(move, 0.0))
-        if game.passes or len(game.moves) > game.size**2 / 3:
-            # A network that has learned from expert records has never seen a game played to its very end.
-            ownership = await self._engine.ownership(game, PLAYOUTS // 5, (deadline - time.monotonic()) / 3)
-            if ownership is not None:
-                outlook = replace(outlook, ownership=ownership)
-                if looks_finished(game, outlook) and await self._may_pass(
-                    game, outlook, deadline - time.monotonic()
-                ):
-                    return PASS, outlook
-                moves.sort(key=lambda move: outlook.priors[move] < 0.3 and is_settled(game, ownership, move))
+        priors = outlook.priors
+        moves = sorted(sensible_moves(game), key=lambda move: -priors[move])
+        # A network that has learned from expert records has never seen a game played to its very end.
+        late = game.passes or len(game.moves) > game.size**2 / 3
+        seconds = (deadline - time.monotonic()) / 3
+        ownership = await self._engine.ownership(game, PLAYOUTS // 5, seconds) if late else None
+        if ownership is not None:
+            moves.sort(key=lambda move: priors[move] < CONVICTION and is_settled(game, ownership, move))
+        ending = ownership is not None and looks_finished(game, replace(outlook, ownership=ownership))
+        if ending or outlook.win_rate < HOPELESS_RATE:  # the end of a game is too grave for a guess
+            outlook = await self._engine.outcome(self._engine.search(game, Limits(seconds, CHECK_VISITS)))
+        if ending and await self._may_pass(game, outlook, deadline - time.monotonic()):
+            return PASS, outlook
         return next(iter(moves), PASS), outlook
 
 

@@ -41,7 +41,7 @@ class Snapshot:
     ownership_samples: int = 0
 
 
-def _edges(memory: Array, parent: Edge) -> list[Edge]:
+def edges_of(memory: Array, parent: Edge) -> list[Edge]:
     edges = []
     at = Node.over(memory[parent.child :]).first_edge if parent.child else 0
     while at:
@@ -52,7 +52,7 @@ def _edges(memory: Array, parent: Edge) -> list[Edge]:
 
 def _variation(memory: Array, edge: Edge) -> tuple[Move, ...]:
     moves = [edge.move]
-    while len(moves) < LONGEST_VARIATION and (replies := _edges(memory, edge)):
+    while len(moves) < LONGEST_VARIATION and (replies := edges_of(memory, edge)):
         edge = max(replies, key=lambda reply: reply.visits)
         moves.append(edge.move)
     return tuple(moves)
@@ -71,7 +71,7 @@ def take_snapshot(memory: Array, tree: Tree) -> Snapshot:
     from_network = node.standing == ANSWERED
     untried = node.untried[: size * size + 1].tolist()  # before the edges, or a move could be in neither
     priors = {move_at(index, size): unpack_prior(packed) for index, packed in enumerate(untried) if packed}
-    edges = _edges(memory, root)
+    edges = edges_of(memory, root)
     priors |= {edge.move: edge.prior for edge in edges}
     tried = sorted(
         ((edge.visits, *outlook(edge), edge) for edge in edges), key=lambda row: row[:2], reverse=True

@@ -4,7 +4,7 @@ import numpy as np
 
 from gobot.go.board import Board, add_once, liberties, liberties_after, new_neighbour
 from gobot.go.points import EMPTY, NOWHERE, SIDES, STRIDE, Move
-from gobot.jit import Array, kernel, stack_array
+from gobot.jit import Array, inline, kernel, stack_array
 
 LARGEST_SHAPE = 6
 _ONE_TOO_MANY = LARGEST_SHAPE + 1
@@ -58,9 +58,17 @@ def nakade_after_capture(board: Board) -> tuple[int, Move]:
     return _shape_of(points, _gather(board, board.just_captured_at, EMPTY, points))
 
 
+@inline
+def _touches_color(board: Board, point: Move, color: int) -> bool:
+    for side in SIDES:
+        if board.color[point + side] == color:
+            return True
+    return False
+
+
 @kernel
 def is_wasteful_self_atari(board: Board, point: Move, color: int) -> bool:
-    """Whether a move takes nothing and offers four or more stones in a shape that kills nothing.
+    """Whether a move takes nothing and offers four or more stones that have an eye or no killing shape.
 
     Playouts that make such moves break every seki.
     """
@@ -76,4 +84,11 @@ def is_wasteful_self_atari(board: Board, point: Move, color: int) -> bool:
     if stones < 4 or liberties_after(board, point, color, 2) > 1:
         return False
     points = stack_array(np.int64, _ONE_TOO_MANY)
-    return _shape_of(points, _gather(board, point, color, points))[0] == NO_SHAPE
+    count = _gather(board, point, color, points)
+    if _shape_of(points, count)[0] == NO_SHAPE:
+        return True
+    for stone in points[:count]:
+        for side in SIDES:
+            if stone + side != point and board.color[stone + side] == EMPTY:
+                return not _touches_color(board, stone + side, color ^ 1)  # the one liberty left
+    return False

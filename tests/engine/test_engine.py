@@ -1,0 +1,174 @@
+"""The engine with its real processes."""
+
+import asyncio
+import os
+import signal
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from gobot.engine.crew import divide_cores
+from gobot.engine.engine import Engine
+from gobot.engine.layout import MOST_JOBS
+from gobot.engine.searches import Limits
+from gobot.errors import InputError
+from gobot.go.game import Game
+from gobot.go.points import PASS
+from gobot.settings.model import EngineSettings
+from tests.games import played
+
+
+async def until(condition):
+    async with asyncio.timeout(60):
+        while not condition():  # noqa: ASYNC110
+            await asyncio.sleep(0.02)
+
+
+def is_running(pid):
+    stat = Path(f"/proc/{pid}/stat")
+    return stat.exists() and stat.read_text().rpartition(")")[2].split()[0] != "Z"
+
+
+async def test_games_of_all_sizes_share_workers_and_batches():
+    async with Engine(EngineSettings(workers=2, memory="64MiB", rollout_weight=0.5)) as engine:
+        games = [Game(size) for size in (9, 9, 13, 19)]
+        snapshots = await asyncio.gather(
+            *(engine.outcome(engine.search(game, Limits(60, 400))) for game in games)
+        )
+        for game, snapshot in zip(games, snapshots, strict=True):
+            assert 400 <= snapshot.visits <= 402
+            assert snapshot.priors.keys() == {*game.legal_points(), PASS}
+        stats = engine.stats()
+        assert stats.evaluations > stats.batches > 0
+        assert stats.reads_skipped > stats.reads > 0
+
+        # The average over all symmetries is itself symmetric.
+        priors = (await engine.evaluate(Game(9))).priors
+        corners = [priors[played(Game(9), vertex).moves[0][1]] for vertex in ("C4", "D3", "G6", "F7", "C6")]
+        assert corners == pytest.approx([corners[0]] * 5, rel=0.01)
+        pids = engine.pids
+    assert not any(map(is_running, pids))
+
+
+async def test_at_rollout_weight_zero_every_visit_is_an_evaluation():
+    async with Engine(EngineSettings(memory="64MiB", rollout_weight=0)) as engine:
+        snapshot = await engine.outcome(engine.search(Game(9), Limits(60, 100)))
+        assert (snapshot.visits, engine.stats().rollouts) == (100, 0)
+        assert 90 <= engine.stats().evaluations <= 100
+
+
+async def test_a_subtree_is_reused_only_for_a_continuation(engine_settings):
+    async with Engine(engine_settings) as engine:
+        game = Game(7)
+        search = engine.search(game, Limits(60, 3000))
+        await search.wait()
+        best = search.snapshot().candidates[0]
+        game.play(best.move)
+        search = engine.search(game, Limits(60, 1), reuse=search)
+        await search.wait()
+        assert search.snapshot().visits == best.visits
+        search = engine.search(Game(7, komi=0), Limits(60, 1), reuse=search)
+        assert (await engine.outcome(search)).visits == 1
+
+
+async def test_more_searches_than_jobs_wait_their_turn_and_none_is_lost(engine_settings):
+    async with Engine(engine_settings.model_copy(update={"workers": 2})) as engine:
+
+        async def play_on(game):
+            search = None
+            for _ in range(3):
+                search = engine.search(game, Limits(60, 20), reuse=search)
+                await search.wait()
+                game.play(search.snapshot().candidates[0].move)
+            search.release()
+            return len(game.moves)
+
+        assert await asyncio.gather(*(play_on(Game(5)) for _ in range(MOST_JOBS + 40))) == [3] * (
+            MOST_JOBS + 40
+        )
+
+
+async def test_pondering_gives_way_to_a_game_on_move(engine_settings):
+    async with Engine(engine_settings) as engine:
+        pondering = engine.search(Game(9), Limits(ponder=True))
+        await until(lambda: pondering.snapshot().visits > 50)
+        on_move = engine.search(Game(9), Limits(60))
+        await until(lambda: on_move.snapshot().visits > 0)
+        before = pondering.snapshot().visits
+        await until(lambda: on_move.snapshot().visits > 500)
+        assert pondering.snapshot().visits == before
+
+
+@pytest.mark.parametrize("fault", [signal.SIGKILL, signal.SIGSTOP])
+async def test_a_search_outlives_a_dead_or_frozen_worker(engine_settings, fault):
+    async with Engine(engine_settings) as engine:
+        search = engine.search(Game(9), Limits())
+        await until(lambda: search.snapshot().visits > 100)
+        (worker,) = engine.pids
+        os.kill(worker, fault)
+        assert search.snapshot().candidates
+        await until(lambda: engine.stats().restarts == 1)
+        visits, rollouts = search.snapshot().visits, engine.stats().rollouts
+        assert visits > 100 and rollouts > 50
+        await until(lambda: search.snapshot().visits > visits)
+        assert engine.healthy and not is_running(worker)
+
+
+async def test_a_bad_network_is_named(tmp_path):
+    (tmp_path / "net.bin").write_text("some notes")
+    with pytest.raises(InputError, match=r"cannot load the network .*net\.bin"):
+        await Engine(EngineSettings(network=str(tmp_path / "net.bin"), memory="64MiB")).__aenter__()
+
+
+DAEMON = """
+import asyncio, sys
+from numba.core import event
+from gobot.engine.engine import *
+from gobot.engine.warmup import compile_kernels
+from gobot.go.clock import NoClock
+from gobot.go.rules import JAPANESE
+from gobot.play.levels import *
+
+async def main():
+    async with Engine(EngineSettings(network="none", workers=2, memory="64MiB")) as engine:
+        levels = [StrengthSettings(level=level, resign=False) for level in ("max", "crawler", "policy")]
+        players = [make_player(level, TimeSettings(max_move_time=0.1), engine) for level in levels]
+        game = Game(5, JAPANESE)
+        with event.install_recorder("numba:compiler_lock") as loads:
+            while game.passes < 2 and len(game.moves) < 60:
+                game.play((await players[len(game.moves) % 3].choose(game, NoClock())).move)
+            await players[0].dead_stones(game), await players[1].dead_stones(game)
+        print(len(loads.buffer), int("torch" in sys.modules), *engine.pids, flush=True)
+        await asyncio.sleep(60)
+
+compile_kernels()
+asyncio.run(main())
+"""
+
+
+async def test_the_daemon_needs_no_compiler_and_no_torch_and_its_children_die_with_it():
+    daemon = await asyncio.create_subprocess_exec(sys.executable, "-c", DAEMON, stdout=subprocess.PIPE)
+    try:
+        loads, has_torch, *children = map(int, (await daemon.stdout.readline()).split())
+    finally:
+        daemon.kill()
+        await daemon.wait()
+    assert (loads, has_torch, len(children)) == (0, 0, 2)
+    await until(lambda: not any(map(is_running, children)))
+
+
+@pytest.mark.parametrize(
+    ("cores", "workers", "weight", "gpus", "plan"),
+    [
+        (2, None, 1.0, None, (2, 0)),
+        (1, None, 0.5, 0, (1, 1)),
+        (2, None, 0.5, 0, (1, 1)),
+        (2, 2, 0.5, 0, (2, 1)),
+        (2, None, 0.0, 0, (1, 2)),
+        (16, None, 0.5, 2, (14, 2)),
+    ],
+)
+def test_cores_are_divided(cores, workers, weight, gpus, plan):
+    assert divide_cores(cores, workers, weight, gpus) == plan

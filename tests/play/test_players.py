@@ -1,0 +1,123 @@
+import os
+import signal
+
+import pytest
+
+from gobot.engine.engine import Engine
+from gobot.go.clock import NoClock
+from gobot.go.game import Game
+from gobot.go.points import PASS, RESIGN, Color
+from gobot.go.rules import CHINESE, JAPANESE, TROMP_TAYLOR
+from gobot.go.scoring import score
+from gobot.play.endings import judge_by_playouts
+from gobot.play.levels import make_player
+from gobot.play.simple import CrawlerPlayer, RandomPlayer
+from gobot.settings.model import StrengthSettings, TimeSettings
+from tests.games import at, named, played
+
+FINISHED = """
+    . X . X O . O
+    X X X X O O O
+    . O . X O . O
+    X X X X O O O
+    . . X O O . .
+    X X X O . O .
+    . . X O . O ."""
+OPEN_BORDER = FINISHED.replace(". . X O . O .", ". . . O . O .")
+THREATENED = """
+    . X . X O . O
+    X X X X O O O
+    X . X X O . O
+    X X X X O O O
+    O O O O O O .
+    X X X X O O O
+    . . . X O . ."""
+
+
+@pytest.fixture
+async def engine(engine_settings):
+    async with Engine(engine_settings) as running:
+        yield running
+
+
+def bot(engine, level="max", seconds=2.0, **strength):
+    return make_player(StrengthSettings(level=level, **strength), TimeSettings(max_move_time=seconds), engine)
+
+
+async def move_of(player, game):
+    return (await player.choose(game, NoClock())).move
+
+
+async def finish(game, black, white):
+    while game.passes < 2:
+        game.play(await move_of(black if game.to_play is Color.BLACK else white, game))
+        assert len(game.moves) < 6 * game.size**2
+    return game
+
+
+@pytest.mark.parametrize("level", ["max", "policy"])
+@pytest.mark.parametrize("rules", [CHINESE, JAPANESE], ids=lambda rules: rules.name)
+async def test_it_passes_when_the_game_is_over_and_names_the_dead(engine, level, rules):
+    game, player = Game.from_diagram(FINISHED, rules=rules, komi=-5.5), bot(engine, level)
+    assert await move_of(player, game) == PASS
+    assert named(game, await player.dead_stones(played(game, "pass pass"))) == {"B5"}
+
+
+async def test_it_closes_an_open_border_though_the_opponent_has_passed(engine):
+    game = played(Game.from_diagram(OPEN_BORDER, Color.WHITE, komi=-2.5), "pass")
+    assert await move_of(bot(engine), game) == at(game, "C1")
+
+
+async def test_it_makes_two_eyes_rather_than_pass(engine):
+    game = Game.from_diagram(THREATENED, komi=-5.5)
+    assert await move_of(bot(engine), game) == at(game, "B1")
+
+
+async def test_it_takes_dead_stones_off_where_every_stone_counts(engine):
+    game = Game.from_diagram(FINISHED, rules=TROMP_TAYLOR, komi=-3.5)
+    await finish(game, bot(engine), RandomPlayer(0))
+    assert at(game, "B5") not in game.stones() or game.stones()[at(game, "B5")] is Color.BLACK
+    assert score(game).winner is Color.BLACK
+
+
+@pytest.mark.parametrize("resign", [True, False])
+async def test_it_resigns_only_after_three_hopeless_moves(engine, resign):
+    game, player = (
+        played(Game(5, komi=50), "C3 B2 D4 B4 D2 B3 C4 C2"),
+        bot(engine, seconds=0.3, resign=resign),
+    )
+    moves = [await move_of(player, game) for _ in range(3)]
+    assert [move == RESIGN for move in moves] == [False, False, resign]
+
+
+async def test_it_places_any_free_handicap(engine):
+    game, player = Game(9, handicap=12), bot(engine)
+    while game.handicap_left:
+        game.play(await move_of(player, game))
+    assert len(game.chains()) == 12
+    assert {"C3", "G7", "E5"} <= named(game, game.stones())
+
+
+@pytest.mark.parametrize("level", ["max", "policy"])
+async def test_a_hung_engine_still_yields_a_legal_move_marked_degraded(engine, level):
+    os.kill(engine.pids[0], signal.SIGSTOP)
+    game = played(Game(9), "E5")
+    decision = await bot(engine, level, seconds=0.2).choose(game, NoClock())
+    assert decision.degraded and decision.move in game.legal_points()
+
+
+async def test_it_beats_the_crawler_and_brings_the_game_to_an_end(engine):
+    player = bot(engine, seconds=0.2)
+    game = await finish(Game(7, JAPANESE, 0.5), player, CrawlerPlayer(1))
+    assert score(game, await player.dead_stones(game)).winner is Color.BLACK
+
+
+@pytest.mark.parametrize("seed", range(4))
+async def test_the_simple_players_finish_their_games(seed):
+    game = await finish(Game(7), RandomPlayer(seed), CrawlerPlayer(seed))
+    assert len((await judge_by_playouts(game, game.to_play)).unclaimed) <= 2
+
+
+async def test_the_crawler_crawls_in_a_line():
+    game = played(Game(9), "E5 pass E6 A1")
+    assert await move_of(CrawlerPlayer(0), game) in {at(game, "E4"), at(game, "E7")}

@@ -1,0 +1,190 @@
+"""The search in one process, with a stub in place of the network."""
+
+import numpy as np
+import pytest
+
+from gobot.go.game import Game
+from gobot.go.points import PASS, Color, index_of
+from gobot.go.rules import JAPANESE, TROMP_TAYLOR
+from gobot.rollout.stone_age import TACTICS
+from gobot.rollout.tables import bundled_tables
+from gobot.search.pool import CHUNK, free_plot, share_used
+from gobot.search.simulation import (
+    ASKING,
+    BLOCKED,
+    OUT_OF_MEMORY,
+    Request,
+    apply_answer,
+    area_komi,
+    new_searcher,
+    plant,
+    simulate,
+)
+from gobot.search.snapshot import edges_of, take_snapshot
+from gobot.search.tree import Edge, Tree, follow, transplant
+from tests.games import at, played
+
+# Whoever plays B1 first decides the corner, and with it the game.
+LIFE_AND_DEATH = """
+    . X . X O . O
+    X X X X O O O
+    X . X X O . O
+    X X X X O O O
+    X X X X X O .
+    O O O O X O O
+    . . . O X O ."""
+
+
+class Bench:
+    def __init__(self, game, rollout_weight=1.0, network=None, chunks=200, memory=None):
+        self.memory = np.zeros(chunks * CHUNK, np.uint8) if memory is None else memory
+        self.tree, self.searcher, self.network, self.queue = Tree(), new_searcher(1, TACTICS), network, []
+        self.tree.position, self.tree.rollout_weight = game.position, rollout_weight
+        self.tree.has_network = network is not None
+        self.evaluations = 0
+
+    def step(self, can_ask=True):
+        request = Request()
+        outcome = simulate(self.memory, self.tree, bundled_tables(), self.searcher, request, can_ask)
+        if outcome == ASKING:
+            self.queue.append(request)
+        return outcome
+
+    def answer(self):
+        for request in self.queue:
+            self.network(request)
+            apply_answer(self.memory, self.tree, request)
+        self.evaluations += len(self.queue)
+        self.queue = []
+
+    def run(self, simulations, batch=4, period=4):
+        assert plant(self.memory, self.tree, bundled_tables(), self.searcher)
+        for number in range(simulations):
+            self.step(self.network is not None and len(self.queue) < batch)
+            if number % period == 0:
+                self.answer()
+        self.answer()
+        return take_snapshot(self.memory, self.tree)
+
+    def edges(self):
+        found = [Edge.over(self.memory[self.tree.root :])]
+        for edge in found:
+            found += edges_of(self.memory, edge)
+        return found
+
+
+def indifferent(request):
+    request.value = 0.0
+
+
+def test_rollouts_alone_find_the_vital_point_for_either_side():
+    for color in Color:
+        game = Game.from_diagram(LIFE_AND_DEATH, color, komi=2.5)
+        best = Bench(game).run(1500).candidates[0]
+        assert best.move == at(game, "B1")
+        assert best.win_rate > 0.8
+
+
+def test_values_alone_steer_the_search_and_no_rollout_is_played():
+    game = Game(5)
+
+    def likes_black_on_b2(request):
+        planes = request.inputs.planes[index_of(at(game, "B2"), 5)]
+        request.value = 0.8 * ((planes >> 1 & 1) - (planes >> 2 & 1))
+
+    bench = Bench(game, 0.0, likes_black_on_b2)
+    best = bench.run(1500).candidates[0]
+    assert (best.move, best.win_rate) == (at(game, "B2"), pytest.approx(0.9, abs=0.02))
+    assert bench.searcher.rollouts == 0
+
+
+@pytest.mark.parametrize("weight", [0.25, 0.5, 1.0])
+def test_the_two_judgements_are_mixed_by_the_weight(weight):
+    def black_wins(request):
+        request.value = Color(request.color).sign
+
+    snapshot = Bench(Game(5, komi=100), weight, black_wins).run(200)
+    assert snapshot.win_rate == pytest.approx(1 - weight)
+
+
+def test_the_networks_priors_replace_the_tree_policys():
+    game = played(Game(9), "E5 E4")
+
+    def likes_the_corner(request):
+        request.policy[0] = 8.0
+
+    bench = Bench(game, 0.5, likes_the_corner)
+    assert bench.run(0).priors[at(game, "A9")] < 0.01
+    for _ in range(30):
+        bench.step(can_ask=not bench.queue)
+    assert not take_snapshot(bench.memory, bench.tree).from_network
+    bench.answer()
+    snapshot = take_snapshot(bench.memory, bench.tree)
+    assert snapshot.from_network and snapshot.priors[at(game, "A9")] > 0.9
+    assert snapshot.priors.keys() == {*game.legal_points(), PASS}
+    assert sum(snapshot.priors.values()) == pytest.approx(1, abs=0.01)
+
+
+@pytest.mark.parametrize("weight", [0.0, 0.5, 1.0])
+def test_no_virtual_loss_is_left_and_visits_add_up(weight):
+    bench = Bench(Game(5), weight, indifferent)
+    bench.run(800, batch=16, period=20)
+    for edge in bench.edges():
+        assert edge.pending == 0
+        assert edge.visits >= sum(child.visits for child in edges_of(bench.memory, edge))
+        assert edge.visits == (edge.rollouts if weight else edge.network).count
+
+
+def test_virtual_loss_spreads_a_batch_and_an_unanswered_leaf_is_not_asked_twice():
+    bench = Bench(Game(9), 0.0, indifferent)
+    bench.run(0)
+    assert [bench.step(), bench.step()] == [ASKING, BLOCKED]
+    bench.answer()
+    assert [bench.step() for _ in range(20)] == [ASKING] * 20
+    assert len({request.inputs.planes.tobytes() for request in bench.queue}) == 20
+    assert len({request.symmetry for request in bench.queue}) > 4
+
+
+def test_the_threshold_rises_when_the_network_is_slow_and_falls_when_it_is_quick():
+    slow, quick = (Bench(Game(5), 0.5, indifferent) for _ in range(2))
+    slow.run(2000, period=100)
+    quick.run(2000, period=1)
+    assert quick.tree.threshold < 1 < 2 < slow.tree.threshold
+
+
+def test_a_subtree_is_kept_whole_and_the_old_tree_freed():
+    game = Game(5)
+    old = Bench(game)
+    best = old.run(3000).candidates[0]
+    game.play(best.move)
+    new = Bench(game, memory=old.memory)
+    new.tree.root = transplant(new.memory, new.tree, follow(old.memory, old.tree.root, best.move))
+    free_plot(old.memory, old.tree.plot)
+    Bench(Game(5), memory=old.memory).run(500)  # tramples the freed chunks
+    kept = new.run(0)
+    assert (kept.visits, kept.candidates[0].pv[:2]) == (best.visits, best.pv[1:3])
+    assert kept.win_rate == pytest.approx(1 - best.win_rate)
+    assert kept.priors.keys() == {*game.legal_points(), PASS}
+
+
+def test_full_memory_stops_the_growth_but_not_the_search():
+    bench = Bench(Game(9), chunks=2)
+    assert bench.run(2000).visits == 2000
+    assert share_used(bench.memory) == 1
+    free_plot(bench.memory, bench.tree.plot)
+    assert share_used(bench.memory) == 0
+    bench = Bench(Game(9), 0.0, indifferent, chunks=2)
+    bench.run(2000)
+    assert bench.step() == OUT_OF_MEMORY
+
+
+@pytest.mark.parametrize(("komi", "passes"), [(0.5, True), (30.5, False)])
+def test_where_the_board_is_counted_as_it_stands_a_pass_is_taken_only_when_it_wins(komi, passes):
+    game = played(Game(5, TROMP_TAYLOR, komi), "C3 pass")
+    snapshot = Bench(game, 0.0, indifferent).run(3000)
+    assert (snapshot.candidates[0].move == PASS) == passes
+
+
+def test_under_territory_rules_a_needless_stone_costs_a_point():
+    komis = [area_komi(played(Game(9, JAPANESE), moves).position) for moves in ("pass pass", "E5 pass pass")]
+    assert komis == [6.5, 7.5]
