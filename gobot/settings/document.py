@@ -63,7 +63,7 @@ class _Reader:
     def read(self, text: str) -> Entry:
         # Text pasted from a web page is indented with no-break spaces.
         text = re.sub(r"\r\n?", "\n", text).replace("\N{NO-BREAK SPACE}", " ").rstrip("\x1a")
-        text = re.sub(r"[ \t]+$", "", text, flags=re.MULTILINE)
+        text = "\n".join(line.rstrip(" \t") for line in text.split("\n"))
         try:
             documents = list(yaml.compose_all(text, yaml.SafeLoader))
         except yaml.MarkedYAMLError as error:

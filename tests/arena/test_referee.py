@@ -24,7 +24,7 @@ def referee(black, white, *, komi=5.5, rules=CHINESE, max_moves=100, can_play_ou
     return Referee(game, {Color.BLACK: black, Color.WHITE: white}, max_moves, can_play_out=can_play_out)
 
 
-async def test_dead_stones_that_both_name_are_taken_off_even_if_they_live():
+async def test_the_players_agreement_decides_which_stones_are_dead():
     assert await referee(ScriptedPlayer(dead="A1"), ScriptedPlayer(dead="A1")).play() == Outcome(
         Color.BLACK, "B+1.5", Ending.COUNTED
     )
@@ -47,7 +47,7 @@ async def test_a_dispute_over_the_winner_is_played_out(moves, result):
     assert table.efforts[Color.BLACK].moves == len(black.games)
 
 
-@pytest.mark.parametrize("terms", [{"can_play_out": False}, {"rules": JAPANESE, "komi": -1.5}])
+@pytest.mark.parametrize("terms", [{"can_play_out": False}, {"rules": JAPANESE, "komi": -3.5}])
 async def test_where_it_cannot_be_played_out_playouts_judge_the_disputed_stones(terms):
     outcome = await referee(ScriptedPlayer(), ScriptedPlayer(dead="A1"), **terms).play()
     assert (outcome.winner, outcome.ending) == (Color.BLACK, Ending.REFEREED)

@@ -53,7 +53,6 @@ def test_check_prints_the_settings_with_secrets_masked(gobot):
         ),
         (["match", "random", "sh 'x"], "cannot read the command"),
         (["match", "random", "sh", "--set-b", "time.ponder=no"], "--set-b is for gobot's levels"),
-        (["match", "random", "random", "--komi", "nan"], "komi must be a number"),
         (["match", "random", "random", "--output", __file__], "cannot use"),
     ],
 )

@@ -218,7 +218,7 @@ def test_no_message_shows_a_secret(refusal, monkeypatch, content):
 
 def test_files_that_cannot_be_settings(refusal, tmp_path):
     assert "too large" in refusal(b"#" * (MAX_BYTES + 1))
-    assert "nested too deeply" in refusal("[" * 2000)
+    assert "nested too deeply" in refusal("- " * 2000)
     with pytest.raises(InputError, match=r"absent\.yaml: No such file"):
         load_settings(tmp_path / "absent.yaml")
 
