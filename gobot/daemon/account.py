@@ -12,7 +12,7 @@ from gobot.daemon.metrics import Metrics
 from gobot.daemon.records import save_game
 from gobot.play.player import Player
 from gobot.servers.context import log_context
-from gobot.servers.events import Challenge, Ending, Event, Finished, Joined, Person, Record, Server
+from gobot.servers.events import Challenge, Ending, Event, Finished, GameEvent, Joined, Person, Record, Server
 from gobot.settings.model import Settings
 
 log = logging.getLogger(__name__)
@@ -36,7 +36,7 @@ class Account:
         self._metrics = metrics
         self._new_player = new_player
         self._healthy = healthy
-        self._games: dict[str, GameTask] = {}
+        self._games: dict[str, asyncio.Queue[GameEvent]] = {}
         self._opponents: dict[str, Person] = {}  # by game, those that are still being accepted included
         self._tasks: set[asyncio.Task[None]] = set()
 
@@ -60,10 +60,10 @@ class Account:
             self._on_challenge(event)
         elif isinstance(event, Joined):
             self._opponents[event.game_id] = event.opponent
-            self._games[event.game_id] = game = GameTask(self._server, self._new_player(), self._metrics)
-            self._start(event.game_id, self._play(event, game))
+            self._games[event.game_id] = events = asyncio.Queue()
+            self._start(event.game_id, self._play(event, events))
         else:
-            self._games[event.game_id].events.put_nowait(event)
+            self._games[event.game_id].put_nowait(event)
             if isinstance(event, Finished):  # at once, for the request for a rematch may be right behind
                 del self._games[event.game_id], self._opponents[event.game_id]
 
@@ -104,10 +104,10 @@ class Account:
             if challenge.game_id not in self._games:
                 self._opponents.pop(challenge.game_id, None)
 
-    async def _play(self, joined: Joined, game: GameTask) -> None:
+    async def _play(self, joined: Joined, events: asyncio.Queue[GameEvent]) -> None:
         log.info("game joined", extra={"opponent": joined.opponent.name})
         with self._metrics.games_active.track_inprogress():
-            record = await game.run()
+            record = await GameTask(self._server, self._new_player(), self._metrics).run(events)
         if record is None:
             log.error("game abandoned: the server never gave a position that could be played")
         else:

@@ -18,19 +18,18 @@ class GameTask:
     """Each event replaces the one before, so it cancels whatever that one had set going."""
 
     def __init__(self, server: Server, player: Player, metrics: Metrics) -> None:
-        self.events: asyncio.Queue[GameEvent] = asyncio.Queue()
         self._server = server
         self._player = player
         self._metrics = metrics
         self._introduced = False
 
-    async def run(self) -> Record | None:
-        event = await self.events.get()
+    async def run(self, events: asyncio.Queue[GameEvent]) -> Record | None:
+        event = await events.get()
         try:
             while not isinstance(event, Finished):
                 async with asyncio.TaskGroup() as tasks:
                     response = tasks.create_task(self._respond(event))
-                    event = await self.events.get()
+                    event = await events.get()
                     response.cancel()
         finally:
             self._player.rest()

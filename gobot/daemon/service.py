@@ -30,11 +30,10 @@ def run_daemon(settings: Settings) -> None:
         log.info("starting", extra={"version": __version__, "state_dir": settings.state_dir})
         if not settings.servers:
             log.warning("no servers are configured: playing sparring games on the built-in practice server")
-        # Until the loop takes the signals over, both interrupt. There is nothing to clean up yet.
-        signal.signal(signal.SIGTERM, signal.default_int_handler)
-        with suppress(KeyboardInterrupt):
-            compile_kernels()
-            asyncio.run(_until_signalled(settings, port))
+        # The compiler can swallow a KeyboardInterrupt, and there is nothing to clean up yet: just die.
+        signal.signal(signal.SIGINT, signal.SIG_DFL)
+        compile_kernels()
+        asyncio.run(_until_signalled(settings, port))
     log.info("stopped")
 
 

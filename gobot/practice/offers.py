@@ -31,7 +31,7 @@ class Offer:
         if not rules.free_handicap and 2 <= self.handicap <= most_fixed_stones(self.size):
             black += tuple(fixed_handicap(self.size, self.handicap, third_lower_right=True))
         komi = 0.5 if self.handicap else rules.komi
-        return Game(self.size, rules, komi, handicap=self.handicap, black=black, white=self.white)
+        return Game(self.size, rules, komi, handicap=self.handicap, black=sorted(black), white=self.white)
 
 
 def offer_for(seat: int, round_: int, sizes: Sequence[int], speeds: Sequence[str]) -> Offer:

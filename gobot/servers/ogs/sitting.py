@@ -15,7 +15,7 @@ from typing import Any, TypeAlias
 from gobot.go.points import RESIGN, Move
 from gobot.servers.events import Counting, Idle, Listener, Result, Turn, Waiting
 from gobot.servers.ogs import payloads, translate
-from gobot.servers.ogs.frames import Reply
+from gobot.servers.ogs.frames import MalformedError, Reply
 from gobot.servers.ogs.link import Link
 from gobot.servers.ogs.patience import Patience
 from gobot.servers.ogs.payloads import parse
@@ -55,7 +55,6 @@ class Sitting:
         refused: Collection[Attempt],
     ) -> None:
         self.state: GameState | None = None
-        self.saw_a_move = False
         self.unechoed: Attempt | None = None
         self._id = game_id
         self._link = link
@@ -119,7 +118,7 @@ class Sitting:
                 case "move":
                     self._on_move(state, parse(payloads.MoveData, data))
                 case "clock":
-                    self._on_clock(state, parse(payloads.ClockData, data))
+                    self._on_clock(state, data)
                 case "phase":
                     self._on_phase(state, parse(payloads.PhaseData, {"phase": data}).phase)
                 case "removed_stones":
@@ -143,10 +142,15 @@ class Sitting:
 
     def _on_move(self, state: GameState, event: payloads.MoveData) -> None:
         if state.apply(event, self._link.server_time()):
-            self.saw_a_move = True
             self._announce(state, just_moved=True)
 
-    def _on_clock(self, state: GameState, snapshot: payloads.ClockData) -> None:
+    def _on_clock(self, state: GameState, data: Any) -> None:
+        try:
+            snapshot = parse(payloads.ClockData, data)
+        except MalformedError as error:
+            # We can keep time ourselves. Rejoining would only bring another clock event like this one.
+            log.warning("malformed message", extra={"cause": str(error)})
+            return
         was_ours = state.clock.running_for_us
         state.clock.update(snapshot)
         self._watch_pause(state)
@@ -231,8 +235,9 @@ class Sitting:
 
     def _settle_marks(self, state: GameState) -> None:
         if self._dead is None:
-            self._question = Counting(str(self._id), state.game.copy())
-            self._tell(self._question)
+            if self._question is None:
+                self._question = Counting(str(self._id), state.game.copy())
+                self._tell(self._question)
             return
         if not state.marks_will_do(self._dead):
             for removed, stones in ((False, state.marked - self._dead), (True, self._dead - state.marked)):

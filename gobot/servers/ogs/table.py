@@ -41,6 +41,10 @@ class Table:
         state = (self.sitting and self.sitting.state) or self._state
         return state.speed if state else None
 
+    @property
+    def _moves_played(self) -> int:
+        return len(self._state.game.moves) if self._state else 0
+
     def hear_of_end(self, result: Result | None = None) -> None:
         """The final gamedata may still come, before or after such news, and is the better witness."""
         self._hearsay = result or self._hearsay or Result(Ending.OTHER)
@@ -67,7 +71,7 @@ class Table:
             await asyncio.gather(link.round_trip(), asyncio.sleep(self._backoff.next()))
 
     async def _sit(self, sitting: Sitting) -> Result | None:
-        self.sitting = sitting
+        self.sitting, moves_before = sitting, self._moves_played
         if self._hearsay:
             sitting.expect_result()
         try:
@@ -84,6 +88,6 @@ class Table:
         finally:
             self.sitting, self._state = None, sitting.state or self._state
             self._tell(Idle(str(self._id)))
-        if sitting.saw_a_move:  # so this is a new trouble, and not the last one again
+        if self._moves_played > moves_before:  # so this is a new trouble, and not the last one again
             self._backoff.reset()
         return None

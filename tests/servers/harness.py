@@ -1,0 +1,120 @@
+"""The real client on the practice server, with the test in the daemon's place."""
+
+import asyncio
+from contextlib import asynccontextmanager
+from dataclasses import replace
+
+from gobot.go.clock import Fischer
+from gobot.go.points import from_gtp
+from gobot.play.player import Decision
+from gobot.practice.offers import Offer
+from gobot.practice.referee import Member
+from gobot.practice.server import PracticeServer
+from gobot.servers.events import Challenge, Turn
+from gobot.servers.ogs.client import OgsClient
+from gobot.servers.ogs.patience import Patience
+from gobot.settings.model import ChallengeSettings
+
+# No alarm rings unless a test shortens it, so a slow machine changes nothing.
+PATIENT = Patience(
+    retry=0.01, longest_retry=0.05, relogin=0.02, settle=0, answer=600, overdue=600, quiet=600, scoring=600
+)
+LONG_GAME = Offer(clock=Fischer(600, 10, 900))
+CHALLENGER = Member(77, "challenger")
+TIMEOUT = 60
+
+
+def point(text, size=9):
+    return from_gtp(text, size)
+
+
+async def until(condition):
+    async with asyncio.timeout(TIMEOUT):
+        while not condition():  # noqa: ASYNC110 (any condition, so there is no event to wait for)
+            await asyncio.sleep(0.005)
+
+
+@asynccontextmanager
+async def running(job):
+    task = asyncio.ensure_future(job)
+    try:
+        yield task
+    finally:
+        task.cancel()
+        await asyncio.gather(task, return_exceptions=True)
+
+
+class Puppet:
+    """A sparring player that plays what the test tells it to."""
+
+    def __init__(self):
+        self.moves = asyncio.Queue()
+
+    def play(self, *moves):
+        for move in moves:
+            self.moves.put_nowait(point(move) if isinstance(move, str) else move)
+
+    async def choose(self, game, clock, lag=0.0):
+        return Decision(await self.moves.get())
+
+
+class Scene:
+    def __init__(self, server, patience):
+        self.server, self.faults = server, server.faults
+        self.client = OgsClient(server.account, ChallengeSettings(), patience)
+        self.opponent = Puppet()
+        self.told = []
+        self.hosts = []
+        self._read = 0
+
+    @property
+    def room(self):
+        return self.server.rooms[1]
+
+    def heard(self, command):
+        return [message.data for message in self.server.heard if message.name == command]
+
+    def told_of(self, kind):
+        return [event for event in self.told if isinstance(event, kind)]
+
+    async def next(self, kind, moves=None):
+        """The next event of a kind, if need be with so many moves played."""
+        while True:
+            await until(lambda: self._read < len(self.told))
+            event, self._read = self.told[self._read], self._read + 1
+            if isinstance(event, kind) and (moves is None or len(event.game.moves) == moves):
+                return event
+
+    async def challenge(self, **terms):
+        offer = replace(LONG_GAME, **terms)
+        self.hosts.append(asyncio.create_task(self.server.host(offer, CHALLENGER, self.opponent)))
+        return await self.next(Challenge)
+
+    async def start(self, **terms):
+        await self.client.accept(await self.challenge(**terms))
+
+    async def play(self, move, moves=None):
+        turn = await self.next(Turn, moves)
+        self.client.play(turn, point(move))
+        return turn
+
+    async def settle(self):
+        """Wait until the client has read all that the server has sent, and the server the answers."""
+        for _ in range(2):
+            self.server.notify({"id": "fence", "type": "mail"})
+            await until(lambda: "fence" not in self.server.notifications)
+
+
+@asynccontextmanager
+async def stage(*, drift=0, **patience):
+    async with PracticeServer(pace=0) as server:
+        server.faults.drift = drift
+        scene = Scene(server, replace(PATIENT, **patience))
+        async with running(scene.client.run(scene.told.append)):
+            await until(server.configured.is_set)
+            try:
+                yield scene
+            finally:
+                for host in scene.hosts:
+                    host.cancel()
+                await asyncio.gather(*scene.hosts, return_exceptions=True)
