@@ -60,8 +60,8 @@ class Account:
             self._on_challenge(event)
         elif isinstance(event, Joined):
             self._opponents[event.game_id] = event.opponent
-            self._games[event.game_id] = events = asyncio.Queue()
-            self._start(event.game_id, self._play(event, events))
+            self._games[event.game_id] = asyncio.Queue()
+            self._start(event.game_id, self._play(event, self._games[event.game_id]))
         else:
             self._games[event.game_id].put_nowait(event)
             if isinstance(event, Finished):  # at once, for the request for a rematch may be right behind
