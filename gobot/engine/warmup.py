@@ -15,6 +15,9 @@ from gobot.go.points import index_of, move_at, point_at, sign_of
 from gobot.go.rules import JAPANESE
 from gobot.go.scoring import score
 from gobot.jit import cache_folder
+from gobot.network.stem import add_lit_filters
+from gobot.network.vectors import LANES
+from gobot.network.winograd import convolve
 from gobot.rollout.instinct import sensible_moves
 from gobot.rollout.playout import mean_ownership, new_playout
 from gobot.rollout.tables import bundled_tables
@@ -49,6 +52,9 @@ def _call_the_childrens_kernels() -> None:
     work_round(shared, np.zeros(2 * CHUNK, np.uint8), Searcher())
     claim_batch(shared, batch)
     return_batch(shared, batch)
+    maps, row = np.zeros((0, 5, 5, LANES), np.float32), np.zeros((3, LANES), np.float32)
+    add_lit_filters(np.zeros((0, 5, 5), np.int32), np.zeros((1, 1, 1, LANES), np.float32), maps)
+    convolve(maps, row, maps, row, maps, False)
 
 
 def compile_kernels() -> None:

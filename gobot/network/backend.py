@@ -9,6 +9,7 @@ from gobot.errors import InputError
 from gobot.features.planes import HAS_SUPERKO, TERRITORY
 from gobot.features.symmetry import SYMMETRIES, turn, turn_back
 from gobot.jit import Array
+from gobot.network.fusion import fuse
 from gobot.network.modules import Network
 
 
@@ -35,6 +36,8 @@ class Backend:
     def __init__(self, network: Network, device: torch.device) -> None:
         self.device = device
         self._network = network.eval().to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]
+        if device.type == "cpu":
+            self._network = fuse(self._network)
 
     @torch.inference_mode()
     def evaluate(self, size: int, planes: Array, numbers: Array, symmetries: Array) -> Answers:

@@ -10,7 +10,7 @@ import torch
 from torch import Tensor, nn
 
 from gobot.features.planes import GLOBALS, PLANES
-from gobot.network.modules import SCORE_UNIT, Network, PolicyHead, PooledBias, Residual, ValueHead
+from gobot.network.modules import SCORE_UNIT, Network, PolicyHead, PooledBias, Residual, Stem, ValueHead
 
 OLDEST, NEWEST = 8, 16
 
@@ -70,6 +70,12 @@ class _Layers(_Tokens):
         )
         layer.weight = nn.Parameter(weight)
         return layer
+
+    def stem(self) -> Stem:
+        filters = self.conv().weight
+        stem = Stem(len(filters), filters.shape[2])
+        stem.weight = filters
+        return stem
 
     def activation(self) -> nn.Module:
         self.word()
@@ -163,7 +169,7 @@ class _Layers(_Tokens):
         blocks, *_ = self.integers(6)
         if self.version >= 15:
             self.no_options(6)
-        stem, rules = self.conv(), self.linear()
+        stem, rules = self.stem(), self.linear()
         trunk = nn.Sequential(*(self.block() for _ in range(blocks)), self.norm())
         return Network(stem, rules, trunk, self.policy_head(), self.value_head(mean_unit, lead_unit))
 

@@ -29,6 +29,16 @@ def pool(x: Tensor, *, for_value: bool = False) -> Tensor:
     return torch.cat([mean, mean * stretch, mean * (stretch**2 - 0.1) if for_value else x.amax((2, 3))], 1)
 
 
+class Stem(nn.Conv2d):
+    def __init__(self, channels: int, width: int) -> None:
+        super().__init__(PLANES, channels, width, padding=width // 2, bias=False)
+
+    def forward(self, packed: Tensor, bias: Tensor) -> Tensor:  # type: ignore[override]
+        """`packed` is [batch, size, size], a plane in each bit, which keeps the copy to a GPU small."""
+        planes = packed[..., None] >> torch.arange(PLANES, dtype=packed.dtype, device=packed.device) & 1
+        return super().forward(planes.to(self.weight.dtype).permute(0, 3, 1, 2)) + bias[:, :, None, None]
+
+
 class Residual(nn.Sequential):
     def forward(self, x: Tensor) -> Tensor:
         return x + super().forward(x)  # type: ignore[no-untyped-call]
@@ -81,10 +91,7 @@ class Network(nn.Module):
         self.stem, self.rules, self.trunk, self.policy, self.value = stem, rules, trunk, policy, value
 
     def forward(self, packed: Tensor, numbers: Tensor) -> Heads:
-        """`packed` is [batch, size, size], a plane in each bit, which keeps the copy to a GPU small."""
-        planes = packed[..., None] >> torch.arange(PLANES, dtype=packed.dtype, device=packed.device) & 1
-        planes = planes.to(numbers.dtype).permute(0, 3, 1, 2)  # channels last in memory
-        x = self.trunk(self.stem(planes) + self.rules(numbers)[:, :, None, None])
+        x = self.trunk(self.stem(packed, self.rules(numbers)))
         return Heads(self.policy(x), *self.value(x))
 
 
@@ -117,4 +124,4 @@ def build_network(blocks: int, channels: int) -> Network:
         conv(head, 1, 1),
     )
     trunk = nn.Sequential(*map(block, range(blocks)), norm(channels))
-    return Network(conv(PLANES, channels, 3), nn.Linear(GLOBALS, channels, False), trunk, policy, value)
+    return Network(Stem(channels, 3), nn.Linear(GLOBALS, channels, False), trunk, policy, value)
