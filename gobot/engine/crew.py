@@ -16,7 +16,6 @@ from gobot.engine.child import Bells, Orders, build_number
 from gobot.engine.layout import MOST_CHILDREN, MOST_SLOTS, POOL_START, attach
 from gobot.engine.system import new_bell, new_memory, ring, silence, usable_cores
 from gobot.errors import InputError
-from gobot.rollout.tables import bundled_tables
 from gobot.settings.model import EngineSettings
 
 log = logging.getLogger(__name__)
@@ -49,7 +48,7 @@ class Crew:
         self._settings, self._rollout_weight, self._on_news = settings, rollout_weight, on_news
         self._memory = new_memory(POOL_START + settings.memory)
         self.shared, self.pool = attach(self._memory)
-        self.shared.build, self.shared.tables = build_number(), bundled_tables()
+        self.shared.build = build_number()
         self._bells = Bells(new_bell(), new_bell(), new_bell())
         self._children: list[tuple[str, asyncio.subprocess.Process]] = []
 

@@ -36,6 +36,7 @@ from gobot.jit import (
     kernel,
     stack_array,
 )
+from gobot.rollout.tables import Tables
 from gobot.search.pool import free_plot
 from gobot.search.simulation import (
     ASKING,
@@ -107,13 +108,13 @@ def _inherit(shared: Shared, memory: Array, number: int) -> bool:
 
 
 @kernel
-def _tend(shared: Shared, memory: Array, searcher: Searcher, number: int) -> int:
+def _tend(shared: Shared, memory: Array, tables: Tables, searcher: Searcher, number: int) -> int:
     """Plant a job that has been posted, or clear one that has been abandoned."""
     job, tree = shared.jobs[number], shared.trees[number]
     if atomic_load(job, "state") == POSTED and compare_exchange(job, "state", POSTED, PLANTING):
         # One that is no longer held needs no root, but must still let go of its forebear.
         ready = _inherit(shared, memory, number) and (
-            atomic_load(job, "fate") != HELD or plant(memory, tree, shared.tables, searcher)
+            atomic_load(job, "fate") != HELD or plant(memory, tree, tables, searcher)
         )
         atomic_store(job, "state", LIVE if ready else POSTED)
         return WORKED | WAKE_WORKERS if ready else 0
@@ -143,10 +144,10 @@ def _is_complete(shared: Shared, memory: Array, number: int) -> bool:
 
 
 @kernel
-def _simulate_once(shared: Shared, memory: Array, searcher: Searcher, number: int, allowance: int) -> int:
+def _simulate_once(shared: Shared, memory: Array, tables: Tables, searcher: Searcher, number: int, allowance: int) -> int:
     job, tree = shared.jobs[number], shared.trees[number]
     if job.purpose == SURVEY:
-        sample_ownership(tree, shared.tables, searcher)
+        sample_ownership(tree, tables, searcher)
         return WORKED
     root = edge_at(memory, tree.root)
     if root.visits + root.pending >= job.visits:
@@ -157,7 +158,7 @@ def _simulate_once(shared: Shared, memory: Array, searcher: Searcher, number: in
     if reserved < 0 and tree.rollout_weight == 0:
         return 0
     slot = shared.slots[max(reserved, 0)]
-    outcome = simulate(memory, tree, shared.tables, searcher, slot.request, reserved >= 0)
+    outcome = simulate(memory, tree, tables, searcher, slot.request, reserved >= 0)
     if outcome == ASKING:
         slot.job, slot.generation, slot.ticket = number, job.generation, atomic_add(shared, "tickets", 1)
         if job.purpose == EVALUATE:
@@ -174,7 +175,7 @@ def _simulate_once(shared: Shared, memory: Array, searcher: Searcher, number: in
 
 
 @kernel
-def _work_slice(shared: Shared, memory: Array, searcher: Searcher, number: int, allowance: int) -> int:
+def _work_slice(shared: Shared, memory: Array, tables: Tables, searcher: Searcher, number: int, allowance: int) -> int:
     job, news = shared.jobs[number], 0
     if not _enter(job):
         return 0
@@ -186,7 +187,7 @@ def _work_slice(shared: Shared, memory: Array, searcher: Searcher, number: int, 
             atomic_store(job, "wanted", 0)
             news |= WAKE_DAEMON
             break
-        step = _simulate_once(shared, memory, searcher, number, allowance)
+        step = _simulate_once(shared, memory, tables, searcher, number, allowance)
         news |= step
         if not step & WORKED:
             break
@@ -211,13 +212,13 @@ def _publish_counts(shared: Shared, searcher: Searcher) -> None:
 
 
 @kernel
-def work_round(shared: Shared, memory: Array, searcher: Searcher) -> int:
+def work_round(shared: Shared, memory: Array, tables: Tables, searcher: Searcher) -> int:
     news = _apply_answers(shared, memory)
     waiting, count, on_move = stack_array(np.int16, MOST_JOBS), 0, 0
     for number in range(MOST_JOBS):
         job = shared.jobs[number]
         if atomic_load(job, "state") != VACANT:
-            news |= _tend(shared, memory, searcher, number)
+            news |= _tend(shared, memory, tables, searcher, number)
             if job.state == LIVE and job.fate == HELD and job.wanted:
                 waiting[count] = number
                 count, on_move = count + 1, on_move + (not job.pondering)
@@ -232,7 +233,7 @@ def work_round(shared: Shared, memory: Array, searcher: Searcher) -> int:
         number, waiting[first] = waiting[first], waiting[remaining - 1]
         # Pondering must not take the slots that a game on move is waiting for.
         yields = on_move > 0 and shared.jobs[number].pondering
-        step = _work_slice(shared, memory, searcher, number, 0 if yields else allowance)
+        step = _work_slice(shared, memory, tables, searcher, number, 0 if yields else allowance)
         news |= step
         if step & WORKED:
             break

@@ -17,7 +17,6 @@ import numpy as np
 
 from gobot.engine.system import map_memory
 from gobot.jit import Array, Record, array
-from gobot.rollout.tables import Tables
 from gobot.search.pool import CHUNK
 from gobot.search.simulation import Request
 from gobot.search.tree import Tree
@@ -77,7 +76,6 @@ class Shared(Record):
     jobs: Array = array(Job, MOST_JOBS)
     trees: Array = array(Tree, MOST_JOBS)
     slots: Array = array(Slot, MOST_SLOTS)
-    tables: Tables
 
 
 POOL_START = -(-Shared.dtype.itemsize // CHUNK) * CHUNK

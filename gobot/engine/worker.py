@@ -4,16 +4,17 @@ from gobot.engine.child import Child, run_child
 from gobot.engine.jobs import WAKE_DAEMON, WAKE_EVALUATORS, WAKE_WORKERS, work_round
 from gobot.engine.system import ring
 from gobot.rollout.stone_age import MODES
+from gobot.rollout.tables import bundled_tables
 from gobot.search.simulation import new_searcher
 
 
 def main(child: Child) -> None:
-    bells = child.orders.bells
+    bells, tables = child.orders.bells, bundled_tables()
     searcher = new_searcher(child.orders.seed, MODES[child.orders.stone_age])
     summons = (WAKE_EVALUATORS, bells.evaluators), (WAKE_WORKERS, bells.workers), (WAKE_DAEMON, bells.daemon)
 
     def work() -> bool:
-        news = work_round(child.shared, child.memory, searcher)
+        news = work_round(child.shared, child.memory, tables, searcher)
         for flag, bell in summons:
             if news & flag:
                 ring(bell)

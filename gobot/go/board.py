@@ -1,4 +1,8 @@
-"""The board: stones, chains, exact liberties and the age of each chain. It knows only simple ko."""
+"""The board: stones, chains, exact liberties and the age of each chain. It knows only simple ko.
+
+A playout's moves are too random for the processor to predict, so the hottest code here multiplies by a
+condition where it could have branched on it.
+"""
 
 import math
 
@@ -24,6 +28,8 @@ _SUM_SHIFT, _SQUARE_SHIFT = 10, 30
 _COUNT_MASK, _SUM_MASK = (1 << _SUM_SHIFT) - 1, (1 << _SQUARE_SHIFT - _SUM_SHIFT) - 1
 
 ZOBRIST = np.random.default_rng(19).integers(-(2**63), 2**63, (4, CELLS), dtype=np.int64)
+
+_FIRST_SIDE = np.array([SIDES[(sides & -sides).bit_length() - 1] for sides in range(16)])
 
 NO_CHAIN = 0  # the chain of empty and off-board cells
 
@@ -91,7 +97,10 @@ def only_liberty(board: Board, stone: Move) -> Move:
 
 @inline
 def both_liberties(board: Board, stone: Move) -> tuple[Move, Move]:
-    """The liberties of a chain that has two, from (a - b)^2 = 2(a^2 + b^2) - (a + b)^2."""
+    """The liberties of a chain that has two, from (a - b)^2 = 2(a^2 + b^2) - (a + b)^2.
+
+    For a chain in atari the first is 0.
+    """
     held = board.liberty_set[board.chain[stone]]
     total = held >> _SUM_SHIFT & _SUM_MASK
     gap = int(math.sqrt(2 * (held >> _SQUARE_SHIFT) - total * total))
@@ -113,10 +122,26 @@ def touches(board: Board, point: Move, chain: int) -> bool:
 def new_neighbour(board: Board, point: Move, side: int) -> int:
     """The chain on one of a point's four sides, or NO_CHAIN if an earlier side has the same chain."""
     chain = board.chain[point + SIDES[side]]
+    is_new = True
     for earlier in range(side):
-        if board.chain[point + SIDES[earlier]] == chain:
-            return NO_CHAIN
-    return chain
+        is_new &= board.chain[point + SIDES[earlier]] != chain
+    return chain * is_new
+
+
+@inline
+def short_sides(board: Board, point: Move, color: int, most: int) -> int:
+    """A bit for each side of a point where a chain of one colour has at most so many liberties."""
+    sides = 0
+    for i in range(4):
+        there = point + SIDES[i]
+        sides |= ((board.color[there] == color) & (liberties(board, there) <= most)) << i
+    return sides
+
+
+@inline
+def first_side(sides: int) -> int:
+    """The step to the first of a bit set of sides. `sides &= sides - 1` then drops it from the set."""
+    return _FIRST_SIDE[sides]
 
 
 @inline
@@ -146,12 +171,13 @@ def is_playable(board: Board, point: Move, color: int) -> bool:
 
 @kernel
 def _merge(board: Board, first: int, second: int) -> None:
-    kept, absorbed = (first, second) if board.stones[first] >= board.stones[second] else (second, first)
+    kept = first if board.stones[first] >= board.stones[second] else second
+    absorbed = first + second - kept
     stone = absorbed
     for _ in range(board.stones[absorbed]):
         for side in SIDES:
-            if board.color[stone + side] == EMPTY and not touches(board, stone + side, kept):
-                board.liberty_set[kept] += _as_liberty(stone + side)
+            is_new = (board.color[stone + side] == EMPTY) & (not touches(board, stone + side, kept))
+            board.liberty_set[kept] += is_new * _as_liberty(stone + side)
         board.chain[stone] = kept
         stone = board.next_stone[stone]
     board.next_stone[kept], board.next_stone[absorbed] = board.next_stone[absorbed], board.next_stone[kept]
@@ -169,27 +195,25 @@ def _capture(board: Board, chain: int) -> None:
         board.hash ^= ZOBRIST[color, stone]
         for side in range(4):
             neighbour = new_neighbour(board, stone, side)
-            if neighbour != NO_CHAIN and neighbour != chain:
-                board.liberty_set[neighbour] += _as_liberty(stone)
+            board.liberty_set[neighbour] += (neighbour != NO_CHAIN) * _as_liberty(stone)
         stone = board.next_stone[stone]
 
 
 @kernel
 def place(board: Board, point: Move, color: int) -> None:
     """Put a stone on an empty point and join it to its neighbours. Nothing is captured."""
-    own_liberties = 0
+    own_liberties = friends = 0
     for side in range(4):
-        if board.color[point + SIDES[side]] == EMPTY:
-            own_liberties += _as_liberty(point + SIDES[side])
+        own_liberties += (board.color[point + SIDES[side]] == EMPTY) * _as_liberty(point + SIDES[side])
         neighbour = new_neighbour(board, point, side)
-        if neighbour != NO_CHAIN:
-            board.liberty_set[neighbour] -= _as_liberty(point)
+        board.liberty_set[neighbour] -= (neighbour != NO_CHAIN) * _as_liberty(point)
+        friends |= (board.color[neighbour] == color) << side
     board.color[point], board.chain[point], board.next_stone[point] = color, point, point
     board.stones[point], board.born[point], board.liberty_set[point] = 1, board.move_number, own_liberties
     board.hash ^= ZOBRIST[color, point]
-    for step in SIDES:
-        if board.color[point + step] == color and board.chain[point + step] != board.chain[point]:
-            _merge(board, board.chain[point + step], board.chain[point])
+    while friends:
+        _merge(board, board.chain[point + first_side(friends)], board.chain[point])
+        friends &= friends - 1
 
 
 @kernel
@@ -202,7 +226,7 @@ def play(board: Board, move: Move, color: int) -> None:
         return
     place(board, move, color)
     for side in SIDES:
-        if board.color[move + side] == color ^ 1 and liberties(board, move + side) == 0:
+        if liberties(board, move + side) == 0 and board.color[move + side] == color ^ 1:
             board.just_captured += chain_size(board, move + side)
             board.just_captured_at = move + side
             _capture(board, board.chain[move + side])

@@ -113,6 +113,22 @@ def stack_array(_: Any, kind: Any, length: Any) -> Any:
 
 
 @_intrinsic
+def prefetch(_: Any, array: Any, index: Any) -> Any:
+    """Start to bring the element at a flat index into the cache. An index past the end does no harm."""
+
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> None:
+        address = builder.gep(context.make_array(array)(context, builder, args[0]).data, [args[1]])
+        address = builder.bitcast(address, cgutils.voidptr_t)
+        hints = [ir.IntType(32)(hint) for hint in (0, 2, 1)]  # for reading, of middling locality, data
+        prototype = ir.FunctionType(ir.VoidType(), [address.type, *(hint.type for hint in hints)])
+        builder.call(
+            cgutils.get_or_insert_function(builder.module, prototype, "llvm.prefetch.p0"), [address, *hints]
+        )
+
+    return types.void(array, types.int64), generate
+
+
+@_intrinsic
 def yield_core(_: Any) -> Any:
     """Let another process run, such as the holder of a lock."""
 

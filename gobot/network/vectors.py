@@ -77,21 +77,6 @@ def store(_: Any, array: Any, index: Any, value: Any) -> Any:
 
 
 @_intrinsic
-def prefetch(_: Any, array: Any, index: Any) -> Any:
-    """Start to bring a vector into the second-level cache. An index past the end does no harm."""
-
-    def generate(context: Any, builder: Any, signature: Any, args: Any) -> None:
-        address = builder.gep(context.make_array(array)(context, builder, args[0]).data, [args[1]])
-        hints = [ir.IntType(32)(hint) for hint in (0, 2, 1)]  # for reading, of middling locality, data
-        prototype = ir.FunctionType(ir.VoidType(), [address.type, *(hint.type for hint in hints)])
-        builder.call(
-            cgutils.get_or_insert_function(builder.module, prototype, "llvm.prefetch.p0"), [address, *hints]
-        )
-
-    return types.void(array, types.int64), generate
-
-
-@_intrinsic
 def spread(_: Any, number: Any) -> Any:
     """A number in every lane."""
 

@@ -9,8 +9,8 @@ import functools
 
 import numpy as np
 
-from gobot.jit import Array, inline, kernel, stack_array
-from gobot.network.vectors import LANES, REGISTERS, Vector, aligned, greater, load, prefetch, spread, store
+from gobot.jit import Array, inline, kernel, prefetch, stack_array
+from gobot.network.vectors import LANES, REGISTERS, Vector, aligned, greater, load, spread, store
 
 TILE, WINDOW = 4, 6
 CELLS = WINDOW * WINDOW

@@ -21,7 +21,7 @@ _SIDE_BITS, _CORNER_BITS, _DIAMOND_BITS = 0o1111, 0x55 << 12, 0o1111111111111  #
 
 
 @inline
-def _look(board: Board, cell: int) -> int:
+def look_of(board: Board, cell: int) -> int:
     return board.color[cell] + 2 * min(liberties(board, cell) - 1, 2)
 
 
@@ -29,7 +29,7 @@ def _look(board: Board, cell: int) -> int:
 def shape_at(board: Board, point: Move) -> int:
     code = 0
     for i in range(4):
-        code |= _look(board, point + SIDES[i]) << 3 * i | board.color[point + CORNERS[i]] << 12 + 2 * i
+        code |= look_of(board, point + SIDES[i]) << 3 * i | board.color[point + CORNERS[i]] << 12 + 2 * i
     return code
 
 
@@ -40,11 +40,11 @@ def shape_for(shape: int, color: int) -> int:
     return shape ^ stones if color == WHITE else shape
 
 
-@kernel
+@inline
 def diamond_for(board: Board, point: Move, color: int) -> int:
-    code = _look(board, point) << 36
+    code = look_of(board, point) << 36
     for i in range(12):
-        code |= _look(board, point + DIAMOND[i]) << 3 * i
+        code |= look_of(board, point + DIAMOND[i]) << 3 * i
     return code ^ (code >> 1 | code >> 2) & _DIAMOND_BITS if color == WHITE else code
 
 

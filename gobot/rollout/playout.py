@@ -7,9 +7,9 @@ from gobot.go.board import Board, end_of
 from gobot.go.points import BLACK, CELLS, MAX_AREA, NOWHERE, ORIGIN, PASS, STRIDE, WHITE, Move
 from gobot.jit import Array, Record, array, copy_record, inline, kernel
 from gobot.rollout.dice import Dice
-from gobot.rollout.policy import Matches, match_answers
+from gobot.rollout.policy import Matches, match_tactics
 from gobot.rollout.replies import Replies, as_reply, good_reply
-from gobot.rollout.sampler import Sampler, draw, play_and_reweigh, reweigh, set_weight, weigh_all
+from gobot.rollout.sampler import Sampler, draw, list_answers, play_and_reweigh, reweigh, rule_out, weight_of, weigh_all
 from gobot.rollout.stone_age import TACTICS, StoneAge, keep_status, patterns_apply
 from gobot.rollout.tables import Tables
 from gobot.tactics.nakade import is_wasteful_self_atari
@@ -24,7 +24,7 @@ class Playout(Record):
 
     board: Board
     sampler: Sampler
-    answers: Matches
+    tactics: Matches
     reader: Reader
     age: StoneAge
     dice: Dice
@@ -51,20 +51,21 @@ def _is_acceptable(board: Board, move: Move, hopeless: Move) -> bool:
 def choose_move(playout: Playout, tables: Tables, replies: Replies) -> Move:
     board, sampler, color = playout.board, playout.sampler, playout.board.to_play
     urgent, hopeless = keep_status(playout.age, playout.reader, board)
-    if urgent != NOWHERE and sampler.weight[color & 1, urgent] > 0:
+    if urgent != NOWHERE and weight_of(sampler, urgent, color) > 0:
         return urgent
     with_patterns = patterns_apply(playout.age, board)
     if with_patterns:
         reply = good_reply(replies, sampler, color, board.second_last, board.last)
         if reply != NOWHERE and _is_acceptable(board, reply, hopeless):
             return reply
-    match_answers(board, tables, with_patterns, playout.answers)
+    match_tactics(board, playout.tactics)
+    list_answers(sampler, board, tables, playout.tactics, with_patterns)
     refusals = 0
     while True:
-        move = draw(sampler, tables, playout.answers, color, playout.dice)
+        move = draw(sampler, color, playout.dice)
         if move == PASS or _is_acceptable(board, move, hopeless):
             break
-        set_weight(sampler, color, move, 0)
+        rule_out(sampler, move)
         playout.refused[refusals] = move
         refusals += 1
     for i in range(refusals):

@@ -12,6 +12,7 @@ from gobot.go.board import (
     liberties,
     liberties_after,
     new_neighbour,
+    short_sides,
 )
 from gobot.go.points import CELLS, EMPTY, MAX_AREA, NOWHERE, ORIGIN, STRIDE, Move
 from gobot.jit import Array, Record, array, inline, kernel, stack_array
@@ -48,23 +49,25 @@ def _note(matches: Matches, point: Move, feature: int) -> None:
     matches.count += 1
 
 
-@kernel
-def match_answers(board: Board, tables: Tables, with_responses: bool, matches: Matches) -> None:
-    """Start the list with the features that answer the last move. They are all that a playout recomputes."""
+@inline
+def _match_responses(board: Board, tables: Tables, matches: Matches) -> None:
+    slot = slot_of(tables.answered_keys, diamond_for(board, board.last, board.to_play))
+    for cell in range(12):
+        point = board.last + DIAMOND[cell]
+        if cell < 8 and board.color[point] == EMPTY:
+            _note(matches, point, NEIGHBOUR + cell)
+        if tables.response_features[slot, cell] != NO_FEATURE:
+            _note(matches, point, ANY_RESPONSE)
+            _note(matches, point, tables.response_features[slot, cell])
+
+
+@inline
+def match_tactics(board: Board, matches: Matches) -> None:
+    """Start the list with the moves that save what the last move put in atari, and its capture's nakade."""
     matches.count = 0
     last, color = board.last, board.to_play
-    if last <= NOWHERE:
+    if last <= NOWHERE or not (short_sides(board, last, color, 1) | board.just_captured):
         return
-    for cell in range(8):
-        if board.color[last + DIAMOND[cell]] == EMPTY:
-            _note(matches, last + DIAMOND[cell], NEIGHBOUR + cell)
-    if with_responses:
-        slot = slot_of(tables.answered_keys, diamond_for(board, last, color))
-        if tables.answered_keys[slot] != 0:
-            for cell in range(12):
-                if tables.response_features[slot, cell] != NO_FEATURE:
-                    _note(matches, last + DIAMOND[cell], ANY_RESPONSE)
-                    _note(matches, last + DIAMOND[cell], tables.response_features[slot, cell])
     for side in range(4):
         chain = new_neighbour(board, last, side)
         if board.color[chain] == color and liberties(board, chain) == 1:
@@ -87,7 +90,9 @@ def _distance(point: Move, other: Move) -> int:
 def match_all(board: Board, tables: Tables, matches: Matches) -> int:
     """List every feature of every playable move. Returns how many, at the front, the rollout policy uses."""
     color = board.to_play
-    match_answers(board, tables, True, matches)
+    match_tactics(board, matches)
+    if board.last > NOWHERE:
+        _match_responses(board, tables, matches)
     first_shape = matches.count
     for point in range(ORIGIN, end_of(board)):
         if is_playable(board, point, color):

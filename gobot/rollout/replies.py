@@ -7,7 +7,7 @@ import numpy as np
 
 from gobot.go.points import CELLS, NOWHERE, Move
 from gobot.jit import Array, Record, array, inline, kernel
-from gobot.rollout.sampler import Sampler
+from gobot.rollout.sampler import Sampler, weight_of
 
 _PAIRS = 1 << 13
 _MOVE_BITS = 9
@@ -38,17 +38,15 @@ def _pair(second_last: Move, last: Move) -> int:
 @inline
 def good_reply(replies: Replies, sampler: Sampler, color: int, second_last: Move, last: Move) -> Move:
     for reply in (replies.to_pair[color & 1, _pair(second_last, last)], replies.to_move[color & 1, last]):
-        if sampler.weight[color & 1, move_of(reply)] > 0 and as_reply(sampler, move_of(reply)) == reply:
+        if (weight_of(sampler, move_of(reply), color) > 0) & (as_reply(sampler, move_of(reply)) == reply):
             return move_of(reply)
     return NOWHERE
 
 
 @inline
 def _revise(table: Array, key: int, reply: int, won: bool) -> None:
-    if won:
-        table[key] = reply
-    elif table[key] == reply:
-        table[key] = 0
+    if won != (table[key] == reply):  # a needless write would take the line from other workers' caches
+        table[key] = reply if won else 0
 
 
 @kernel

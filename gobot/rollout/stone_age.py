@@ -4,7 +4,7 @@ The reader's job is to preserve the status of the position being judged. Chains 
 made are noise, and what becomes of them is not worth the time.
 """
 
-from gobot.go.board import Board, chain_size, liberties, new_neighbour, only_liberty
+from gobot.go.board import Board, chain_size, liberties, new_neighbour, only_liberty, short_sides
 from gobot.go.points import BLACK, NOWHERE, SIDES, Move
 from gobot.jit import Record, inline, kernel
 from gobot.tactics.reader import Reader, capturing_move, saving_move
@@ -64,7 +64,7 @@ def keep_status(age: StoneAge, reader: Reader, board: Board) -> tuple[Move, Move
     ):
         urgent = capturing_move(reader, board, last)
         stake = 0 if urgent == NOWHERE else chain_size(board, last)
-    for side in range(4):
+    for side in range(4 if short_sides(board, last, board.to_play, 2) else 0):
         chain = new_neighbour(board, last, side)
         if (
             board.color[chain] == board.to_play

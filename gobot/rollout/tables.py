@@ -12,7 +12,7 @@ import safetensors.numpy
 from safetensors import SafetensorError, safe_open
 
 from gobot.errors import InputError
-from gobot.go.points import BLACK, WHITE
+from gobot.go.points import WHITE
 from gobot.jit import Array, Record, array, inline, kernel
 from gobot.paths import BUNDLED_PATTERNS, write_atomically
 from gobot.rollout.patterns import (
@@ -40,12 +40,15 @@ MOST_FEATURES = 1 << 18
 _RESPONSE_BITS, _DIAMOND_BITS = 18, 19
 MOST_ANSWERED = 1 << _RESPONSE_BITS - 4  # diamonds round the last move that have responses
 MOST_DIAMONDS = 1 << _DIAMOND_BITS - 4
+NO_RESPONSE, ROW = 1 << _RESPONSE_BITS, 16  # a row is one cache line
 
-_UNIT_WEIGHT, _HEAVIEST = 1 << 10, 1 << 24  # playouts add weights as integers, so totals never drift
+_UNIT_WEIGHT, _HEAVIEST = 1 << 10, 1 << 22  # as integers, a board's total never drifts and fits 31 bits
 
 
 class Tables(Record):
-    shape_weight: Array = array(np.int32, SHAPE_CODES, 2)  # for Black and White; 0 if not sensible
+    # What playouts use comes first. A free slot's row of factors, like the last, has the neighbours' alone.
+    response_factors: Array = array(np.float32, NO_RESPONSE + 1, ROW)
+    shape_weights: Array = array(np.int64, SHAPE_CODES)  # Black's, and White's 32 bits up; 0 if not sensible
     shape_feature: Array = array(np.int32, SHAPE_CODES)
     answered_keys: Array = array(np.int64, 1 << _RESPONSE_BITS)
     response_features: Array = array(np.int32, 1 << _RESPONSE_BITS, 12)
@@ -56,12 +59,17 @@ class Tables(Record):
 
 
 @inline
+def home_of(keys: Array, code: int) -> int:
+    return int(np.int64(np.uint64(code) * np.uint64(0x9E3779B97F4A7C15) >> np.uint64(40)) & len(keys) - 1)
+
+
+@inline
 def slot_of(keys: Array, code: int) -> int:
     """Where a code is in a hash table, or else the free slot, without features, where it would go."""
-    slot = np.int64(np.uint64(code) * np.uint64(0x9E3779B97F4A7C15) >> np.uint64(40)) & len(keys) - 1
+    slot = home_of(keys, code)
     while keys[slot] != ~code and keys[slot] != 0:
         slot = slot + 1 & len(keys) - 1
-    return int(slot)
+    return slot
 
 
 @kernel
@@ -81,11 +89,20 @@ def _insert(keys: Array, codes: Array) -> Array:
 def _weigh_shapes(tables: Tables) -> None:
     for shape in range(SHAPE_CODES):
         if is_sensible(shape):
-            factor = tables.rollout_factors[tables.shape_feature[shape]]
-            for color in (BLACK, WHITE):
-                tables.shape_weight[shape_for(shape, color), color & 1] = min(
-                    1 + _UNIT_WEIGHT * factor, _HEAVIEST
-                )
+            weight = int(min(1 + _UNIT_WEIGHT * tables.rollout_factors[tables.shape_feature[shape]], _HEAVIEST))
+            tables.shape_weights[shape] |= weight
+            tables.shape_weights[shape_for(shape, WHITE)] |= weight << 32
+
+
+@kernel
+def _weigh_responses(tables: Tables) -> None:
+    factors = tables.rollout_factors
+    for slot in range(NO_RESPONSE + 1):
+        for cell in range(12):
+            factor = factors[NEIGHBOUR + cell] if cell < 8 else 1.0
+            if slot != NO_RESPONSE and tables.response_features[slot, cell] != NO_FEATURE:
+                factor *= factors[ANY_RESPONSE] * factors[tables.response_features[slot, cell]]
+            tables.response_factors[slot, cell] = factor
 
 
 @dataclass(frozen=True)
@@ -98,8 +115,10 @@ class Policies:
     rollout_weights: Array
     tree_weights: Array
 
-    def fill(self, tables: Tables) -> Tables:
-        """Write these policies into empty tables."""
+    def tables(self) -> Tables:
+        # numpy asks for huge pages, and with them a playout's scattered look-ups are much quicker.
+        memory = np.zeros(Tables.dtype.itemsize + 64, np.uint8)
+        tables = Tables.over(memory[-memory.ctypes.data % 64 :])
         ends = FIRST_PATTERN + np.cumsum([0, len(self.shapes), len(self.responses), len(self.diamonds)])
         tables.shape_feature[shape_images(self.shapes)] = np.arange(ends[0], ends[1])
         cells, answered = np.divmod(response_images(self.responses), 1 << RESPONSE_SHIFT)
@@ -109,6 +128,7 @@ class Policies:
         tables.rollout_factors[: ends[3]] = np.exp(self.rollout_weights)
         tables.tree_weights[: ends[3]] = self.tree_weights
         _weigh_shapes(tables)
+        _weigh_responses(tables)
         return tables
 
     def save(self, path: Path) -> None:
@@ -143,4 +163,4 @@ class Policies:
 
 @functools.cache
 def bundled_tables() -> Tables:
-    return Policies.load().fill(Tables())
+    return Policies.load().tables()

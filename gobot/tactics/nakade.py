@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from gobot.go.board import Board, add_once, liberties, liberties_after, new_neighbour
+from gobot.go.board import Board, add_once, empty_sides, liberties, liberties_after, new_neighbour
 from gobot.go.points import EMPTY, NOWHERE, SIDES, STRIDE, Move
 from gobot.jit import Array, inline, kernel, stack_array
 
@@ -72,16 +72,13 @@ def is_wasteful_self_atari(board: Board, point: Move, color: int) -> bool:
 
     Playouts that make such moves break every seki.
     """
-    stones = 1
+    stones, breathes = 1, empty_sides(board, point) > 1
     for side in range(4):
         chain = new_neighbour(board, point, side)
-        if board.color[chain] == color:
-            if liberties(board, chain) > 2:
-                return False
-            stones += board.stones[chain]
-        elif board.color[chain] == color ^ 1 and liberties(board, chain) == 1:
-            return False
-    if stones < 4 or liberties_after(board, point, color, 2) > 1:
+        is_friend, count = board.color[chain] == color, liberties(board, chain)
+        stones += is_friend * board.stones[chain]
+        breathes |= is_friend & (count > 2) | (board.color[chain] == color ^ 1) & (count == 1)
+    if breathes | (stones < 4) or liberties_after(board, point, color, 2) > 1:
         return False
     points = stack_array(np.int64, _ONE_TOO_MANY)
     count = _gather(board, point, color, points)

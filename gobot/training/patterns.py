@@ -135,7 +135,7 @@ def train_patterns(
     order = np.random.default_rng(seed).permutation(len(corpus.training))[:games]
     training = [corpus.training[i] for i in order]
     policies = _choose_patterns(track(training[:VOCABULARY_GAMES], "Finding patterns"))
-    tables, matches = policies.fill(Tables()), Matches()
+    tables, matches = policies.tables(), Matches()
     state = np.zeros((2, 3, len(policies.tree_weights)), np.float32)
 
     def study(games: Iterable[TrainingGame], rate: float) -> Array:

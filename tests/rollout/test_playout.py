@@ -8,9 +8,9 @@ from gobot.go.game import Game
 from gobot.go.points import CELLS, CORNERS, EDGE, NOWHERE, PASS, SIDES, Color, index_of
 from gobot.go.rules import JAPANESE
 from gobot.rollout.playout import LONGEST, begin, choose_move, mean_ownership, new_playout, play_out
-from gobot.rollout.policy import Matches, match_all, match_answers, softmax
+from gobot.rollout.policy import Matches, match_all, match_tactics, softmax
 from gobot.rollout.replies import Replies, as_reply, good_reply, learn, move_of
-from gobot.rollout.sampler import Sampler, draw, play_and_reweigh, weigh_all
+from gobot.rollout.sampler import Sampler, draw, list_answers, play_and_reweigh, weigh_all
 from gobot.rollout.stone_age import ALL, OFF, TACTICS, keep_status, patterns_apply
 from gobot.rollout.tables import bundled_tables
 from tests.games import at, played, scuffle
@@ -41,8 +41,8 @@ def test_incremental_weights_equal_fresh_ones_after_every_move(size):
         play_and_reweigh(sampler, board, tables, choose_move(playout, tables, replies))
         fresh = Sampler()
         weigh_all(fresh, board, tables)
-        for field in ("weight", "block_total", "total"):
-            assert (getattr(sampler, field) == getattr(fresh, field)).all()
+        for field in ("weights", "block_totals", "totals"):
+            assert np.array_equal(getattr(sampler, field), getattr(fresh, field))
     assert board.lost.sum() > 0
 
 
@@ -53,9 +53,10 @@ def test_draws_follow_the_softmax_that_was_trained():
     softmax(
         board, matches, match_all(board, tables, matches), np.log(tables.rollout_factors + 1e-30), expected
     )
-    match_answers(board, tables, True, matches)
+    match_tactics(board, matches)
+    list_answers(playout.sampler, board, tables, matches, True)
     drawn = Counter(
-        draw(playout.sampler, tables, matches, board.to_play, playout.dice) for _ in range(20_000)
+        draw(playout.sampler, board.to_play, playout.dice) for _ in range(20_000)
     )
     assert [drawn[cell] / 20_000 for cell in range(CELLS)] == pytest.approx(expected, abs=0.012)
 
