@@ -3,6 +3,7 @@ import os
 os.environ.setdefault("NUMBA_BOUNDSCHECK", "1")  # before numba is imported, here and in every child
 os.environ.setdefault("OMP_NUM_THREADS", "1")  # torch's threads crawl when the tests' processes hold a core
 
+import logging
 import shutil
 from pathlib import Path
 
@@ -41,3 +42,13 @@ def engine_settings():
     from gobot.settings.model import EngineSettings
 
     return EngineSettings(network="none", workers=1, memory="64MiB")
+
+
+@pytest.fixture(autouse=True)
+def logging_as_it_was():
+    """A command run in this process sets up logging on a stream that closes with its test."""
+    root = logging.getLogger()
+    handlers, level = root.handlers[:], root.level
+    yield
+    root.handlers[:] = handlers
+    root.setLevel(level)

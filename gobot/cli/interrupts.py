@@ -3,15 +3,18 @@
 import asyncio
 import signal
 from collections.abc import Awaitable
+from typing import TypeVar
 
 import typer
 
+Result = TypeVar("Result")
 
-def run_until_stopped(work: Awaitable[None]) -> None:
+
+def run_until_stopped(work: Awaitable[Result]) -> Result:
     """Like `asyncio.run`, but a signal to stop cancels the work and exits as the shell would report it."""
     received: list[int] = []
 
-    async def main() -> None:
+    async def main() -> Result:
         task = asyncio.ensure_future(work)
 
         def stop(number: int) -> None:
@@ -21,9 +24,9 @@ def run_until_stopped(work: Awaitable[None]) -> None:
         for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
             if signal.getsignal(number) is not signal.SIG_IGN:  # as nohup leaves SIGHUP
                 asyncio.get_running_loop().add_signal_handler(number, stop, number)
-        await task
+        return await task
 
     try:
-        asyncio.run(main())
+        return asyncio.run(main())
     except asyncio.CancelledError:
         raise typer.Exit(128 + received[0]) from None

@@ -13,6 +13,8 @@ from rich.logging import RichHandler
 from rich.progress import track
 from rich.table import Table
 
+from gobot.cli.options import JsonOption
+
 if TYPE_CHECKING:
     from gobot.training.records import Corpus
 
@@ -21,7 +23,6 @@ app = typer.Typer(help="Train the models from game records.", no_args_is_help=Tr
 Records = Annotated[list[Path], typer.Argument(help="SGF files, folders, or tar and zip archives of them.")]
 Output = Annotated[Path, typer.Option(help="The safetensors file to write.", dir_okay=False)]
 Seed = Annotated[int, typer.Option(min=0, help="Seeds the order of the games and all else that is random.")]
-Json = Annotated[bool, typer.Option("--json", help="Print the result as JSON.")]
 
 _console = Console(stderr=True)
 _track = partial(track, console=_console)
@@ -58,7 +59,7 @@ def patterns(
     output: Output,
     games: Annotated[int | None, typer.Option(min=1, help="Learn from only this many games.")] = None,
     seed: Seed = 0,
-    as_json: Json = False,
+    as_json: JsonOption = False,
 ) -> None:
     """Learn the rollout policy and the tree policy."""
     from gobot.training.patterns import train_patterns
@@ -82,7 +83,7 @@ def policy(
     validation_positions: Annotated[int, typer.Option(min=1, help="For each board size, at most.")] = 20_000,
     threads: Annotated[int | None, typer.Option(min=1, help="CPU threads; by default, one a core.")] = None,
     seed: Seed = 0,
-    as_json: Json = False,
+    as_json: JsonOption = False,
 ) -> None:
     """Train a network on expert games. The same command resumes a run that was stopped."""
     import torch

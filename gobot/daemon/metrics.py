@@ -6,7 +6,7 @@ from prometheus_client import CollectorRegistry, Counter, Gauge, disable_created
 from prometheus_client.core import CounterMetricFamily
 from prometheus_client.registry import Collector
 
-from gobot.engine.engine import Engine
+from gobot.engine.engine import Engine, EngineStats
 
 
 class Metrics:
@@ -31,16 +31,13 @@ class _EngineCollector(Collector):
         self._engine = engine
 
     def collect(self) -> Iterator[CounterMetricFamily]:
-        stats = self._engine.stats() if self._engine else None
+        stats = self._engine.stats() if self._engine else EngineStats()
         for name, meaning, count in (
-            ("gobot_rollouts", "Rollouts played.", stats.rollouts if stats else 0),
-            (
-                "gobot_network_evaluations",
-                "Positions that the network evaluated.",
-                stats.evaluations if stats else 0,
-            ),
-            ("gobot_network_batches", "Batches that the network ran.", stats.batches if stats else 0),
-            ("gobot_engine_restarts", "Restarts of the engine's processes.", stats.restarts if stats else 0),
+            ("gobot_rollouts", "Rollouts played.", stats.rollouts),
+            ("gobot_network_evaluations", "Positions that the network evaluated.", stats.evaluations),
+            ("gobot_network_batches", "Batches that the network ran.", stats.batches),
+            ("gobot_network_cache_hits", "Positions answered from the cache.", stats.cache_hits),
+            ("gobot_engine_restarts", "Restarts of the engine's processes.", stats.restarts),
         ):
             yield CounterMetricFamily(name, meaning, count)
         reads = CounterMetricFamily(
@@ -48,6 +45,6 @@ class _EngineCollector(Collector):
             "Tactical questions in rollouts: read, or skipped by age.",
             labels=["outcome"],
         )
-        reads.add_metric(["read"], stats.reads if stats else 0)
-        reads.add_metric(["skipped"], stats.reads_skipped if stats else 0)
+        reads.add_metric(["read"], stats.reads)
+        reads.add_metric(["skipped"], stats.reads_skipped)
         yield reads

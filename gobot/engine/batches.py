@@ -7,25 +7,27 @@ from gobot.jit import Array, atomic_add, atomic_load, atomic_store, compare_exch
 @kernel
 def claim_batch(shared: Shared, batch: Array) -> int:
     """Fill `batch` with the oldest request's slot and others of its board size, from whichever games."""
-    count = 0
-    while count < len(batch):
-        oldest = -1
-        for number in range(shared.slots_in_use):
-            slot = shared.slots[number]
-            if (
-                atomic_load(slot, "state") == QUEUED
-                and (count == 0 or slot.request.board_size == shared.slots[batch[0]].request.board_size)
-                and (oldest < 0 or slot.ticket < shared.slots[oldest].ticket)
-            ):
-                oldest = number
-        if oldest < 0:
-            break
-        if compare_exchange(shared.slots[oldest], "state", QUEUED, EVALUATING):
-            if count and shared.slots[oldest].request.board_size != shared.slots[batch[0]].request.board_size:
-                atomic_store(shared.slots[oldest], "state", QUEUED)  # it was answered and refilled meanwhile
-            else:
-                batch[count] = oldest
+    oldest = -1
+    for number in range(shared.slots_in_use):
+        slot = shared.slots[number]
+        if atomic_load(slot, "state") == QUEUED and (oldest < 0 or slot.ticket < shared.slots[oldest].ticket):
+            oldest = number
+    if oldest < 0:
+        return 0
+    count, size = 0, shared.slots[oldest].request.board_size
+    for step in range(shared.slots_in_use):
+        number = (oldest + step) % shared.slots_in_use
+        slot = shared.slots[number]
+        if (
+            count < len(batch)
+            and slot.request.board_size == size
+            and compare_exchange(slot, "state", QUEUED, EVALUATING)
+        ):
+            if slot.request.board_size == size:
+                batch[count] = number
                 count += 1
+            else:  # it was answered and filled again since the first look
+                atomic_store(slot, "state", QUEUED)
     return count
 
 

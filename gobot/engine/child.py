@@ -45,7 +45,7 @@ class Child:
     def __init__(self) -> None:
         given = json.loads(sys.argv[1])
         self.orders = Orders(**given | {"bells": Bells(*given["bells"])})
-        self.shared, self.memory = attach(self.orders.memory)
+        self.shared, self.memory, self.cache = attach(self.orders.memory)
         if self.shared.build != build_number():
             raise InputError("gobot was upgraded while it ran; restart it")
         self._due = self.shared.due

@@ -47,7 +47,7 @@ class Crew:
     def __init__(self, settings: EngineSettings, rollout_weight: float, on_news: Callable[[], None]) -> None:
         self._settings, self._rollout_weight, self._on_news = settings, rollout_weight, on_news
         self._memory = new_memory(POOL_START + settings.memory)
-        self.shared, self.pool = attach(self._memory)
+        self.shared, self.pool, self.cache = attach(self._memory)
         self.shared.build = build_number()
         self._bells = Bells(new_bell(), new_bell(), new_bell())
         self._children: list[tuple[str, asyncio.subprocess.Process]] = []
@@ -57,17 +57,19 @@ class Crew:
         settings = self._settings
         asyncio.get_running_loop().add_reader(self._bells.daemon, self._answer_bell)
         # Only an evaluator can tell whether there is a GPU, so one goes ahead of the rest.
-        gpus, batch = None, 0
+        gpus, batch, lanes, device = None, 0, 0, "cpu"
         await self._spawn("worker")
         if settings.network_file:
             await self._spawn("evaluator", settings.device)
             facts = await self._ready(1)
-            gpus, batch = facts["gpus"], facts["batch"]
+            gpus, batch, lanes = facts["gpus"], facts["batch"], facts["lanes"]
+            if gpus:
+                device = "cuda, half precision" if facts["half"] else "cuda, full precision"
         wanted = None if settings.workers == "auto" else settings.workers
         workers, evaluators = divide_cores(
             min(usable_cores(), MOST_CHILDREN // 2), wanted, self._rollout_weight, gpus
         )
-        self.shared.batch, self.shared.slots_in_use = batch, min(2 * batch * evaluators, MOST_SLOTS)
+        self.shared.batch, self.shared.slots_in_use = batch, min((lanes * evaluators + 1) * batch, MOST_SLOTS)
         first_of_rest = len(self._children)
         for _ in range(1, workers):
             await self._spawn("worker")
@@ -75,7 +77,7 @@ class Crew:
             await self._spawn("evaluator", f"cuda:{number}" if gpus else "cpu")
         for number in (0, *range(first_of_rest, len(self._children))):
             await self._ready(number)
-        facts = {"network": settings.network, "device": "cuda" if gpus else "cpu"}
+        facts = {"network": settings.network, "device": device}
         facts |= {"workers": workers, "evaluators": evaluators, "rollout_weight": self._rollout_weight}
         log.info("engine ready", extra=facts)
 
@@ -126,6 +128,10 @@ class Crew:
     @property
     def pids(self) -> list[int]:
         return [process.pid for _, process in self._children]
+
+    @property
+    def evaluators(self) -> int:
+        return sum(role == "evaluator" for role, _ in self._children)
 
     def check(self) -> None:
         """Raises CrewError unless every child is alive and heard from."""

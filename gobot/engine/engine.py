@@ -32,6 +32,7 @@ class EngineStats:
     rollouts: int = 0
     evaluations: int = 0
     batches: int = 0
+    cache_hits: int = 0
     reads: int = 0
     reads_skipped: int = 0
     restarts: int = 0
@@ -82,6 +83,10 @@ class Engine:
     @property
     def pids(self) -> list[int]:
         return self._crew.pids if self._crew else []
+
+    @property
+    def evaluators(self) -> int:
+        return self._crew.evaluators if self._crew else 0
 
     def stats(self) -> EngineStats:
         return self._past.plus(self._crew.shared.counters) if self._crew else self._past

@@ -1,6 +1,8 @@
 """The evaluator process: it runs the network on batches of leaves from all games."""
 
 import time
+from collections import deque
+from collections.abc import Callable
 from pathlib import Path
 
 import numpy as np
@@ -10,62 +12,88 @@ from gobot.engine.batches import claim_batch, return_batch
 from gobot.engine.child import PATIENCE, Child, run_child
 from gobot.engine.layout import ALL_SYMMETRIES, Slot
 from gobot.engine.system import ring
-from gobot.go.points import MAX_SIZE
+from gobot.features.planes import GLOBALS
+from gobot.go.points import MAX_AREA
 from gobot.jit import Array
-from gobot.network.backend import Backend, choose_device
+from gobot.network.backend import HALF_PRECISION, Answers, Backend, choose_device, open_backend
 from gobot.network.files import load_network
 from gobot.network.heap import keep_freed_memory
+from gobot.network.runners import SMALLEST_BATCH
 
-CPU_BATCH, GPU_BATCH = 8, 64
+
+def _write(requests: Array, slots: Array, answers: Answers) -> None:
+    if not all(np.isfinite(column).all() for column in answers):
+        raise SystemExit("the network's output is not a number")
+    fields, area = requests["answer"], answers.ownership.shape[1]
+    fields["policy"][slots, : area + 1], fields["ownership"][slots, :area] = answers.policy, answers.ownership
+    fields["value"][slots], fields["lead"][slots] = answers.value, answers.lead
 
 
-def answer(backend: Backend, requests: Array, batch: Array) -> None:
-    """`requests` is every slot's request, as a structured array."""
-    size = int(requests["board_size"][batch[0]])
-    planes, numbers = requests["inputs"]["planes"][batch], requests["inputs"]["globals"][batch]
-    symmetries = requests["symmetry"][batch]
-    averaged = symmetries == ALL_SYMMETRIES
-    groups = [
-        (batch[[row]], backend.average(size, planes[row], numbers[row])) for row in np.flatnonzero(averaged)
-    ]
-    if not averaged.all():
-        single = ~averaged
-        groups.append(
-            (batch[single], backend.evaluate(size, planes[single], numbers[single], symmetries[single]))
-        )
-    for slots, answers in groups:
-        if not all(np.isfinite(column).all() for column in answers):
-            raise SystemExit("the network's output is not a number")
-        requests["policy"][slots, : size * size + 1] = answers.policy
-        requests["ownership"][slots, : size * size] = answers.ownership
-        requests["value"][slots], requests["lead"][slots] = answers.value, answers.lead
+def start_batch(backend: Backend, requests: Array, batch: Array) -> Callable[[], None]:
+    """`requests` is every slot's request, as a structured array. The result waits, and writes the answers."""
+    size, symmetries = int(requests["board_size"][batch[0]]), requests["symmetry"]
+    planes, numbers = requests["inputs"]["planes"], requests["inputs"]["globals"]
+    for slot in batch[symmetries[batch] == ALL_SYMMETRIES]:
+        _write(requests, slot[None], backend.average(size, planes[slot], numbers[slot]))
+    batch = batch[symmetries[batch] != ALL_SYMMETRIES]
+    if not len(batch):
+        return lambda: None
+    collect = backend.start(size, planes[batch], numbers[batch], symmetries[batch])
+    return lambda: _write(requests, batch, collect())
+
+
+def _rehearse(backend: Backend, size: int, count: int) -> float:
+    """Returns the seconds that a batch of empty boards takes."""
+    started = time.monotonic()
+    planes, numbers = np.ones((count, MAX_AREA), np.int32), np.zeros((count, GLOBALS), np.float32)
+    backend.start(size, planes, numbers, np.zeros(count, np.int64))()
+    return time.monotonic() - started
+
+
+def _warm_up(backend: Backend, device: torch.device) -> float:
+    """Returns how long a batch may take before the evaluator counts as frozen."""
+    runner = backend.runner
+    if device.type == "cpu":  # where a large network needs seconds
+        return PATIENCE + 3 * runner.batch * min(_rehearse(backend, 19, 1) for _ in range(2))
+    for size in (9, 13, 19):  # other sizes are recorded when they first come, which takes a moment
+        for doubling in range((runner.batch // SMALLEST_BATCH).bit_length()):
+            for _ in range(runner.lanes):
+                _rehearse(backend, size, SMALLEST_BATCH << doubling)
+    return 3 * PATIENCE
 
 
 def main(child: Child) -> None:
     orders, shared = child.orders, child.shared
     keep_freed_memory()
     device = choose_device(orders.device)
-    backend = Backend(load_network(Path(orders.network)), device)
+    backend = open_backend(load_network(Path(orders.network)), device)
+    patience, runner = _warm_up(backend, device), backend.runner
     requests = np.frombuffer(shared.slots, Slot.dtype)["request"]
-    batch = np.zeros(GPU_BATCH if device.type == "cuda" else CPU_BATCH, np.int64)
-
-    # A large network on a CPU takes seconds for a batch, and must not be taken for frozen.
-    started, blank = time.monotonic(), np.zeros(1, Slot.dtype)["request"]
-    blank["board_size"] = MAX_SIZE
-    answer(backend, blank, batch[:1])
-    patience = PATIENCE + (3 * len(batch) * (time.monotonic() - started) if device.type == "cpu" else 0)
+    running: deque[tuple[Array, Callable[[], None]]] = deque()
 
     def work() -> bool:
-        claimed = batch[: claim_batch(shared, batch)]
-        if len(claimed):
-            child.beat(patience)
-            answer(backend, requests, claimed)
-            return_batch(shared, claimed)
+        child.beat(patience)
+        batch = np.zeros(runner.batch, np.int64)
+        batch = batch[: claim_batch(shared, batch)]
+        if len(batch):
+            running.append((batch, start_batch(backend, requests, batch)))
+        if not running:
+            return False
+        if len(running) == runner.lanes or not len(batch):
+            batch, finish = running.popleft()
+            finish()
+            return_batch(shared, batch)
             ring(orders.bells.workers)
-        return len(claimed) > 0
+        return True
 
-    gpus = torch.cuda.device_count() if device.type == "cuda" else 0
-    child.serve(orders.bells.evaluators, work, gpus=gpus, batch=len(batch))
+    child.serve(
+        orders.bells.evaluators,
+        work,
+        gpus=torch.cuda.device_count() if device.type == "cuda" else 0,
+        half=backend.tolerance == HALF_PRECISION,
+        batch=runner.batch,
+        lanes=runner.lanes,
+    )
 
 
 if __name__ == "__main__":

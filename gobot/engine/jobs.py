@@ -4,6 +4,7 @@ import math
 
 import numpy as np
 
+from gobot.engine.cache import key_of, recall, remember
 from gobot.engine.layout import (
     ABANDONED,
     ALL_SYMMETRIES,
@@ -72,7 +73,7 @@ def _leave(job: Job) -> None:
 
 
 @kernel
-def _apply_answers(shared: Shared, memory: Array) -> int:
+def _apply_answers(shared: Shared, memory: Array, cache: Array) -> int:
     news = 0
     for number in range(shared.slots_in_use):
         slot = shared.slots[number]
@@ -83,6 +84,7 @@ def _apply_answers(shared: Shared, memory: Array) -> int:
                     apply_answer(memory, tree, slot.request)
                     atomic_add(tree, "in_flight", -1)
                 _leave(job)
+            remember(cache, slot.key, slot.request.answer)
             atomic_store(slot, "state", FREE)
             news = WAKE_WORKERS
     return news
@@ -144,7 +146,15 @@ def _is_complete(shared: Shared, memory: Array, number: int) -> bool:
 
 
 @kernel
-def _simulate_once(shared: Shared, memory: Array, tables: Tables, searcher: Searcher, number: int, allowance: int) -> int:
+def _simulate_once(
+    shared: Shared,
+    memory: Array,
+    cache: Array,
+    tables: Tables,
+    searcher: Searcher,
+    number: int,
+    allowance: int,
+) -> int:
     job, tree = shared.jobs[number], shared.trees[number]
     if job.purpose == SURVEY:
         sample_ownership(tree, tables, searcher)
@@ -160,12 +170,16 @@ def _simulate_once(shared: Shared, memory: Array, tables: Tables, searcher: Sear
     slot = shared.slots[max(reserved, 0)]
     outcome = simulate(memory, tree, tables, searcher, slot.request, reserved >= 0)
     if outcome == ASKING:
-        slot.job, slot.generation, slot.ticket = number, job.generation, atomic_add(shared, "tickets", 1)
+        slot.key = key_of(slot.request)
         if job.purpose == EVALUATE:
-            slot.request.symmetry = ALL_SYMMETRIES
-        atomic_add(tree, "in_flight", 1)
-        atomic_store(slot, "state", QUEUED)
-        return WORKED | WAKE_EVALUATORS
+            slot.key, slot.request.symmetry = ~slot.key, ALL_SYMMETRIES
+        if not recall(cache, slot.key, slot.request.answer):
+            slot.job, slot.generation, slot.ticket = number, job.generation, atomic_add(shared, "tickets", 1)
+            atomic_add(tree, "in_flight", 1)
+            atomic_store(slot, "state", QUEUED)
+            return WORKED | WAKE_EVALUATORS
+        apply_answer(memory, tree, slot.request)
+        atomic_add(shared.counters, "cache_hits", 1)
     if reserved >= 0:
         atomic_store(slot, "state", FREE)
     if outcome == OUT_OF_MEMORY:
@@ -175,7 +189,15 @@ def _simulate_once(shared: Shared, memory: Array, tables: Tables, searcher: Sear
 
 
 @kernel
-def _work_slice(shared: Shared, memory: Array, tables: Tables, searcher: Searcher, number: int, allowance: int) -> int:
+def _work_slice(
+    shared: Shared,
+    memory: Array,
+    cache: Array,
+    tables: Tables,
+    searcher: Searcher,
+    number: int,
+    allowance: int,
+) -> int:
     job, news = shared.jobs[number], 0
     if not _enter(job):
         return 0
@@ -187,7 +209,7 @@ def _work_slice(shared: Shared, memory: Array, tables: Tables, searcher: Searche
             atomic_store(job, "wanted", 0)
             news |= WAKE_DAEMON
             break
-        step = _simulate_once(shared, memory, tables, searcher, number, allowance)
+        step = _simulate_once(shared, memory, cache, tables, searcher, number, allowance)
         news |= step
         if not step & WORKED:
             break
@@ -212,8 +234,8 @@ def _publish_counts(shared: Shared, searcher: Searcher) -> None:
 
 
 @kernel
-def work_round(shared: Shared, memory: Array, tables: Tables, searcher: Searcher) -> int:
-    news = _apply_answers(shared, memory)
+def work_round(shared: Shared, memory: Array, cache: Array, tables: Tables, searcher: Searcher) -> int:
+    news = _apply_answers(shared, memory, cache)
     waiting, count, on_move = stack_array(np.int16, MOST_JOBS), 0, 0
     for number in range(MOST_JOBS):
         job = shared.jobs[number]
@@ -233,7 +255,7 @@ def work_round(shared: Shared, memory: Array, tables: Tables, searcher: Searcher
         number, waiting[first] = waiting[first], waiting[remaining - 1]
         # Pondering must not take the slots that a game on move is waiting for.
         yields = on_move > 0 and shared.jobs[number].pondering
-        step = _work_slice(shared, memory, tables, searcher, number, 0 if yields else allowance)
+        step = _work_slice(shared, memory, cache, tables, searcher, number, 0 if yields else allowance)
         news |= step
         if step & WORKED:
             break

@@ -54,6 +54,7 @@ class Slot(Record):
     state: int
     job: int
     generation: int
+    key: int  # in the cache
     ticket: int  # the oldest is served first
     request: Request
 
@@ -62,6 +63,7 @@ class Counters(Record):
     rollouts: int
     evaluations: int
     batches: int
+    cache_hits: int
     reads: int
     reads_skipped: int
 
@@ -81,7 +83,9 @@ class Shared(Record):
 POOL_START = -(-Shared.dtype.itemsize // CHUNK) * CHUNK
 
 
-def attach(descriptor: int) -> tuple[Shared, Array]:
-    """The shared record, and the pool of tree memory that follows it."""
+def attach(descriptor: int) -> tuple[Shared, Array, Array]:
+    """The shared record, and the budget that follows it: the trees' pool, and an eighth for the cache."""
     memory = map_memory(descriptor)
-    return Shared.over(memory), np.frombuffer(memory, np.uint8, offset=POOL_START)
+    budget = np.frombuffer(memory, np.uint8, offset=POOL_START)
+    pool, cache = np.split(budget, [len(budget) // CHUNK * 7 // 8 * CHUNK])
+    return Shared.over(memory), pool, cache

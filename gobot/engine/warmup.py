@@ -49,7 +49,8 @@ def _call_the_daemons_kernels() -> None:
 
 def _call_the_childrens_kernels() -> None:
     shared, batch = Shared.over(np.zeros(Shared.dtype.itemsize, np.uint8)), np.zeros(0, np.int64)
-    work_round(shared, np.zeros(2 * CHUNK, np.uint8), bundled_tables(), Searcher())
+    memory = np.zeros(2 * CHUNK, np.uint8)
+    work_round(shared, memory, memory, bundled_tables(), Searcher())
     claim_batch(shared, batch)
     return_batch(shared, batch)
     maps, row = np.zeros((0, 5, 5, LANES), np.float32), np.zeros((3, LANES), np.float32)

@@ -14,7 +14,7 @@ def main(child: Child) -> None:
     summons = (WAKE_EVALUATORS, bells.evaluators), (WAKE_WORKERS, bells.workers), (WAKE_DAEMON, bells.daemon)
 
     def work() -> bool:
-        news = work_round(child.shared, child.memory, tables, searcher)
+        news = work_round(child.shared, child.memory, child.cache, tables, searcher)
         for flag, bell in summons:
             if news & flag:
                 ring(bell)

@@ -13,7 +13,7 @@ from gobot.gtp.wire import one_line
 MAX_OUTPUT = 1 << 20  # bytes in answer to one command
 GRACE = 2.0  # seconds for an engine to quit, or to finish dying
 
-_STDERR_KEPT = 1024  # bytes
+_STDERR_KEPT = 8192  # bytes
 
 
 class EngineError(InputError):
@@ -52,6 +52,24 @@ class Controller:
     @property
     def usable(self) -> bool:
         return not self._killed
+
+    @property
+    def last_words(self) -> str:
+        """The end of what it has written to stderr."""
+        return self._last_words.decode("utf-8", "replace")
+
+    async def watch(self, command: str, seconds: float) -> list[tuple[float, str]]:
+        """Let an analysis run for a while. Returns its lines, each with the time at which it came."""
+        loop, lines = asyncio.get_running_loop(), []
+        self._stdin.write(f"{command}\n".encode())
+        with suppress(TimeoutError):
+            async with asyncio.timeout(seconds):
+                while line := (await self._stdout.readline()).decode("utf-8", "replace"):
+                    if line.startswith("?"):
+                        raise RefusedError(f"{self.name} refused `{command}`: {one_line(line[1:])}")
+                    lines.append((loop.time(), line))
+        await self.ask("protocol_version")  # any command ends an analysis
+        return lines
 
     async def ask(self, command: str) -> str:
         """Returns the reply. Cancelling ends the engine, since GTP has no other way to stop it."""
@@ -118,7 +136,7 @@ class Controller:
             how = "closed its output"
         else:
             how = f"exited with status {status}" if status >= 0 else f"was killed by signal {-status}"
-        last_line = one_line(self._last_words.decode("utf-8", "replace").strip().rpartition("\n")[2])
+        last_line = one_line(self.last_words.strip().rpartition("\n")[2])
         return f"{how} at `{command}`" + (f": {last_line}" if last_line else "")
 
     async def _wait_for_exit(self) -> None:

@@ -1,6 +1,7 @@
 """Rewriting a network for the CPU. Layers that do not fit a fast form are left to torch."""
 
 import math
+from typing import TypeGuard
 
 import torch
 from torch import Tensor, nn
@@ -26,7 +27,7 @@ def _is_plain(layer: nn.Module, width: int) -> bool:
     return isinstance(layer, nn.Conv2d) and layer.kernel_size == (width, width) and layer.dilation == (1, 1)
 
 
-def _fits_winograd(layer: nn.Module) -> bool:
+def _fits_winograd(layer: nn.Module) -> TypeGuard[nn.Conv2d]:
     return (
         isinstance(layer, nn.Conv2d)
         and _is_plain(layer, 3)

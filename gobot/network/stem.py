@@ -1,4 +1,4 @@
-"""The first convolution, whose inputs are a few ones among many zeros: it adds filters and multiplies nothing."""
+"""The first convolution. Its inputs are a few ones among many zeros, so it only has to add up filters."""
 
 from gobot.jit import Array, kernel
 from gobot.network.vectors import LANES, load, store

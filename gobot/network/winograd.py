@@ -48,7 +48,7 @@ def _backward(source: Array, at: int, step: int) -> tuple[Vector, Vector, Vector
 
 @inline
 def _place(tile: int, lane: int, width: int) -> int:
-    """Where a vector lies within a cell's part of the scratch: [group of tiles, vector, tile of the group]."""
+    """Where a vector lies in a cell's part of the scratch: [group of tiles, vector, tile of the group]."""
     return (tile - tile % ROWS) * width + lane * ROWS + tile % ROWS * LANES
 
 
@@ -81,7 +81,7 @@ def _cut_window(maps: Array, tile: int, norm: Array, scratch: Array, slot: int) 
 
 @kernel
 def _multiply(scratch: Array, tiles: int, filters: Array) -> None:
-    """Each cell's products take the place of the cell before it, which halves the cache that a block needs."""
+    """Each cell's products overwrite the cell before it, which halves the cache that a block needs."""
     _, vectors, inputs, _ = filters.shape
     sums, stride = stack_array(np.float32, _SUM_FLOATS), scratch.shape[1]
     for cell in range(CELLS):

@@ -85,7 +85,7 @@ class PolicyPlayer(EnginePlayer):
         priors = outlook.priors
         moves = sorted(sensible_moves(game), key=lambda move: -priors[move])
         # A network that has learned from expert records has never seen a game played to its very end.
-        late = game.passes or len(game.moves) > game.size**2 / 3
+        late = game.passes or len(game.stones()) > game.size**2 / 4
         seconds = (deadline - time.monotonic()) / 3
         ownership = await self._engine.ownership(game, PLAYOUTS // 5, seconds) if late else None
         if ownership is not None:

@@ -9,7 +9,16 @@ from gobot.jit import Array, Record, array, copy_record, inline, kernel
 from gobot.rollout.dice import Dice
 from gobot.rollout.policy import Matches, match_tactics
 from gobot.rollout.replies import Replies, as_reply, good_reply
-from gobot.rollout.sampler import Sampler, draw, list_answers, play_and_reweigh, reweigh, rule_out, weight_of, weigh_all
+from gobot.rollout.sampler import (
+    Sampler,
+    draw,
+    list_answers,
+    play_and_reweigh,
+    reweigh,
+    rule_out,
+    weigh_all,
+    weight_of,
+)
 from gobot.rollout.stone_age import TACTICS, StoneAge, keep_status, patterns_apply
 from gobot.rollout.tables import Tables
 from gobot.tactics.nakade import is_wasteful_self_atari

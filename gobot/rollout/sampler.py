@@ -5,7 +5,7 @@ This is the engine's innermost loop. Where it can, it does a little needless wor
 
 import numpy as np
 
-from gobot.go.board import Board, first_side, short_sides, both_liberties, liberties, new_neighbour, play
+from gobot.go.board import Board, both_liberties, first_side, liberties, new_neighbour, play, short_sides
 from gobot.go.points import CELLS, CORNERS, EMPTY, NOWHERE, ORIGIN, PASS, SIDES, Move
 from gobot.jit import Array, Record, array, inline, kernel, prefetch
 from gobot.rollout.dice import Dice, uniform
@@ -19,7 +19,7 @@ _BLOCKS = CELLS // _BLOCK + 1
 
 
 class Sampler(Record):
-    """Each point's weight from its 3x3 shape, as a pair in one word: Black's in the low half, White's above."""
+    """Each point's weights from its 3x3 shape, as a pair in one word: Black's low, and White's high."""
 
     totals: int
     block_totals: Array = array(np.int64, _BLOCKS)
@@ -158,7 +158,10 @@ def list_answers(sampler: Sampler, board: Board, tables: Tables, tactics: Matche
         return
     slot = slot_of(tables.answered_keys, sampler.diamond) if responses else NO_RESPONSE
     for cell in range(12):
-        sampler.points[cell], sampler.factors[cell] = board.last + DIAMOND[cell], tables.response_factors[slot, cell]
+        sampler.points[cell], sampler.factors[cell] = (
+            board.last + DIAMOND[cell],
+            tables.response_factors[slot, cell],
+        )
     sampler.listed = 12
     for i in range(tactics.count):
         place = 0

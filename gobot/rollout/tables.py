@@ -89,7 +89,9 @@ def _insert(keys: Array, codes: Array) -> Array:
 def _weigh_shapes(tables: Tables) -> None:
     for shape in range(SHAPE_CODES):
         if is_sensible(shape):
-            weight = int(min(1 + _UNIT_WEIGHT * tables.rollout_factors[tables.shape_feature[shape]], _HEAVIEST))
+            weight = int(
+                min(1 + _UNIT_WEIGHT * tables.rollout_factors[tables.shape_feature[shape]], _HEAVIEST)
+            )
             tables.shape_weights[shape] |= weight
             tables.shape_weights[shape_for(shape, WHITE)] |= weight << 32
 

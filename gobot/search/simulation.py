@@ -49,7 +49,7 @@ from gobot.search.tree import (
 from gobot.tactics.reader import Reader
 
 LEAST_PASS = 0.25  # of an even share of the prior: expert records have no passes to learn from
-THRESHOLD_WITHOUT_NETWORK = 2.0
+THRESHOLD_WITHOUT_NETWORK = 4.0
 THRESHOLD_STEP, HIGHEST_THRESHOLD = 0.02, 200.0
 
 # What became of a simulation.
@@ -61,18 +61,22 @@ class Path(Record):
     edges: Array = array(np.int64, DEEPEST)
 
 
-class Request(Record):
-    """A question to the network, and its answer, which is for the player to move."""
+class Answer(Record):
+    """The network's view, for the player to move."""
 
+    value: float
+    lead: float
+    policy: Array = array(np.float32, MOVES)  # logits
+    ownership: Array = array(np.float32, MAX_AREA)
+
+
+class Request(Record):
     path: Path
     color: int
     board_size: int
     symmetry: int
     inputs: Inputs
-    value: float
-    lead: float
-    policy: Array = array(np.float32, MOVES)
-    ownership: Array = array(np.float32, MAX_AREA)
+    answer: Answer
 
 
 class Searcher(Record):
@@ -276,13 +280,13 @@ def simulate(
 
 @kernel
 def apply_answer(memory: Array, tree: Tree, request: Request) -> None:
-    path, size, sign = request.path, request.board_size, sign_of(request.color)
+    path, answer, size, sign = request.path, request.answer, request.board_size, sign_of(request.color)
     if tree.rollout_weight < 1:
-        _back_up(memory, path, False, sign * request.value, sign * request.lead)
+        _back_up(memory, path, False, sign * answer.value, sign * answer.lead)
     leaf = edge_at(memory, path.edges[path.length - 1])
-    replace_priors(memory, node_at(memory, leaf.child), size, request.policy, LEAST_PASS / size**2)
+    replace_priors(memory, node_at(memory, leaf.child), size, answer.policy, LEAST_PASS / size**2)
     if tree.rollout_weight == 0:
         for index in range(size * size):
-            tree.owned[index] += sign * request.ownership[index]
+            tree.owned[index] += sign * answer.ownership[index]
         atomic_add(tree, "owned_samples", 1)
         _close(memory, path, 1)

@@ -14,7 +14,7 @@ import numpy as np
 from gobot.errors import InputError
 from gobot.go import sgf
 from gobot.go.game import Game
-from gobot.go.points import PASS
+from gobot.go.points import PASS, Color
 from gobot.go.position import Position, advance
 from gobot.jit import Array, kernel
 
@@ -36,6 +36,10 @@ class TrainingGame:
 
     def start(self) -> Game:
         return self.header.replay()
+
+    def before(self, number: int) -> Game:
+        moves = tuple((Color(color), move) for color, move in self.moves.tolist())
+        return replace(self.header, moves=moves).replay(number)
 
     def position_before(self, number: int) -> Position:
         position = self.start().position
@@ -100,7 +104,8 @@ def _checked(record: sgf.GameRecord | InputError) -> TrainingGame:
     return game
 
 
-def _games(path: Path) -> Iterable[TrainingGame | None]:
+def games_in(path: Path) -> Iterable[TrainingGame | None]:
+    """None stands for a broken record, which is logged."""
     try:
         for name, content in _files(path):
             for record in sgf.read_games(content):
@@ -115,7 +120,7 @@ def _games(path: Path) -> Iterable[TrainingGame | None]:
 
 def load_corpus(paths: Sequence[Path]) -> Corpus:
     """A game's own moves decide its side of the split, so it is held out from every stage and every run."""
-    found = [game for path in paths for game in _games(path)]
+    found = [game for path in paths for game in games_in(path)]
     games = sorted(filter(None, found), key=lambda game: game.checksum)
     if len(games) < 2:
         raise InputError(

@@ -48,6 +48,13 @@ async def test_games_of_all_sizes_share_workers_and_batches():
         priors = (await engine.evaluate(Game(9))).priors
         corners = [priors[played(Game(9), vertex).moves[0][1]] for vertex in ("C4", "D3", "G6", "F7", "C6")]
         assert corners == pytest.approx([corners[0]] * 5, rel=0.01)
+
+        # The same question again is answered from the cache, but not under another komi.
+        before = engine.stats()
+        assert (await engine.evaluate(Game(9))).priors == priors
+        assert (await engine.evaluate(Game(9, komi=0))).priors != priors
+        await until(lambda: engine.stats().evaluations > before.evaluations)
+        assert engine.stats().cache_hits == before.cache_hits + 1
         pids = engine.pids
     assert not any(map(is_running, pids))
 

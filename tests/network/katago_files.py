@@ -5,7 +5,7 @@ import itertools
 import numpy as np
 
 
-def random_network(version, *, binary=True):
+def random_network(version, *, binary=True, trunk=8, inner=6):
     dice, out = np.random.default_rng(version), []
     kinds = itertools.cycle(["ACTIVATION_MISH", "ACTIVATION_RELU", "ACTIVATION_RELU", "ACTIVATION_IDENTITY"])
 
@@ -41,13 +41,13 @@ def random_network(version, *, binary=True):
     def block(kind, width):
         say(kind, "block", *[2] * (kind == "nested_bottleneck_block"))
         norm(width)
-        conv(1 if kind == "nested_bottleneck_block" else 3, width, 6)
+        conv(1 if kind == "nested_bottleneck_block" else 3, width, inner)
         if kind == "gpool_block":
-            conv(3, width, 4), norm(4), linear(12, 6)
+            conv(3, width, 4), norm(4), linear(12, inner)
         if kind == "nested_bottleneck_block":
-            block("gpool_block", 6), block("ordinary_block", 6)
-        norm(6)
-        conv(1 if kind == "nested_bottleneck_block" else 3, 6, width)
+            block("gpool_block", inner), block("ordinary_block", inner)
+        norm(inner)
+        conv(1 if kind == "nested_bottleneck_block" else 3, inner, width)
 
     channels = 1 if version < 12 else 2 if version < 16 else 4
     say(
@@ -58,16 +58,21 @@ def random_network(version, *, binary=True):
         *[20, 17, 20, 23, 40, 0.25, 30] * (version >= 13),
         *[0] * 8 * (version >= 15),
     )
-    say("trunk", 3, 8, 6, 6, 6, 4, *[0] * 6 * (version >= 15))
-    conv(5, 22, 8), linear(19, 8)
-    block("ordinary_block", 8), block("gpool_block", 8), block("nested_bottleneck_block", 8), norm(8)
+    say("trunk", 3, trunk, inner, inner, inner, 4, *[0] * 6 * (version >= 15))
+    conv(5, 22, trunk), linear(19, trunk)
+    (
+        block("ordinary_block", trunk),
+        block("gpool_block", trunk),
+        block("nested_bottleneck_block", trunk),
+        norm(trunk),
+    )
     say("policy")
-    conv(1, 8, 5), conv(1, 8, 4), norm(4), linear(12, 5), norm(5), conv(1, 5, channels)
+    conv(1, trunk, 5), conv(1, trunk, 4), norm(4), linear(12, 5), norm(5), conv(1, 5, channels)
     if version >= 15:
         linear(12, 5, bias=True), activation(), linear(5, channels)
     else:
         linear(12, channels)
     say("value")
-    conv(1, 8, 5), norm(5), linear(15, 7, bias=True), activation()
+    conv(1, trunk, 5), norm(5), linear(15, 7, bias=True), activation()
     linear(7, 3, bias=True), linear(7, 4 if version == 8 else 6, bias=True), conv(1, 5, 1)
     return b"".join(out)

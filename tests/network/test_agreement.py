@@ -12,7 +12,7 @@ from gobot.go.game import Game
 from gobot.go.handicap import fixed_handicap
 from gobot.go.points import PASS, index_of, to_gtp
 from gobot.go.rules import AGA, CHINESE, JAPANESE, NEW_ZEALAND, TROMP_TAYLOR
-from gobot.network.backend import Backend
+from gobot.network.backend import open_backend
 from gobot.network.files import load_network
 from tests.games import scuffle
 from tests.network.katago_files import random_network
@@ -68,7 +68,7 @@ def compare(ask, backend, game, symmetry):
 
     inputs = Inputs()
     encode(game.position, new_ladder_reader(), inputs)
-    ours = backend.evaluate(game.size, inputs.planes[None], inputs.globals[None], np.array([symmetry]))
+    ours = backend.start(game.size, inputs.planes[None], inputs.globals[None], np.array([symmetry]))()
     policy = np.append(theirs("policy", area), theirs("policyPass"))
     legal = [index_of(move, game.size) for move in [*game.legal_points(), PASS]]
     context = f"{game.rules.name}, {game.to_play.name} to play after {len(game.moves)} moves\n{game}"
@@ -100,7 +100,7 @@ def follow(ask, backend, game, moves, every, seed, passes=0.02):
 
 def test_a_public_network_gives_the_same_answers_under_every_rule_set(katago_prefix, tmp_path):
     model = katago_prefix / MODELS / "g170-b6c96-s175395328-d26788732.bin.gz"
-    backend = Backend(load_network(model), torch.device("cpu"))
+    backend = open_backend(load_network(model), torch.device("cpu"))
     with katago(katago_prefix, model, tmp_path) as ask:
         for seed, rules in enumerate(RULES):
             follow(ask, backend, Game(5, rules, 40 - 21.5 * seed), 70, 1, seed, passes=0.15)
@@ -113,6 +113,6 @@ def test_every_file_version_gives_the_same_answers(katago_prefix, tmp_path, vers
     binary = version % 2 == 0
     model = tmp_path / ("net.bin" if binary else "net.txt")
     model.write_bytes(random_network(version, binary=binary))
-    backend = Backend(load_network(model), torch.device("cpu"))
+    backend = open_backend(load_network(model), torch.device("cpu"))
     with katago(katago_prefix, model, tmp_path) as ask:
         follow(ask, backend, Game(7, JAPANESE), 30, 10, version)

@@ -9,7 +9,7 @@ import torch
 from gobot.errors import InputError
 from gobot.features.planes import Inputs, encode, new_ladder_reader
 from gobot.go.game import Game
-from gobot.network.backend import Backend, choose_device
+from gobot.network.backend import choose_device, open_backend
 from gobot.network.files import load_network, save_network
 from gobot.network.modules import build_network
 from gobot.paths import BUNDLED_NETWORK, BUNDLED_PATTERNS
@@ -22,7 +22,7 @@ GOOD = random_network(15)
 def answers(network, game):
     inputs = Inputs()
     encode(game.position, new_ladder_reader(), inputs)
-    return Backend(network, torch.device("cpu")).average(game.size, inputs.planes, inputs.globals)
+    return open_backend(network, torch.device("cpu")).average(game.size, inputs.planes, inputs.globals)
 
 
 @pytest.mark.parametrize("size", [5, 12, 19])

@@ -55,9 +55,7 @@ def test_draws_follow_the_softmax_that_was_trained():
     )
     match_tactics(board, matches)
     list_answers(playout.sampler, board, tables, matches, True)
-    drawn = Counter(
-        draw(playout.sampler, board.to_play, playout.dice) for _ in range(20_000)
-    )
+    drawn = Counter(draw(playout.sampler, board.to_play, playout.dice) for _ in range(20_000))
     assert [drawn[cell] / 20_000 for cell in range(CELLS)] == pytest.approx(expected, abs=0.012)
 
 

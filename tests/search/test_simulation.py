@@ -74,7 +74,7 @@ class Bench:
 
 
 def indifferent(request):
-    request.value = 0.0
+    request.answer.value = 0.0
 
 
 def test_rollouts_alone_find_the_vital_point_for_either_side():
@@ -90,7 +90,7 @@ def test_values_alone_steer_the_search_and_no_rollout_is_played():
 
     def likes_black_on_b2(request):
         planes = request.inputs.planes[index_of(at(game, "B2"), 5)]
-        request.value = 0.8 * ((planes >> 1 & 1) - (planes >> 2 & 1))
+        request.answer.value = 0.8 * ((planes >> 1 & 1) - (planes >> 2 & 1))
 
     bench = Bench(game, 0.0, likes_black_on_b2)
     best = bench.run(1500).candidates[0]
@@ -101,7 +101,7 @@ def test_values_alone_steer_the_search_and_no_rollout_is_played():
 @pytest.mark.parametrize("weight", [0.25, 0.5, 1.0])
 def test_the_two_judgements_are_mixed_by_the_weight(weight):
     def black_wins(request):
-        request.value = Color(request.color).sign
+        request.answer.value = Color(request.color).sign
 
     snapshot = Bench(Game(5, komi=100), weight, black_wins).run(200)
     assert snapshot.win_rate == pytest.approx(1 - weight)
@@ -111,7 +111,7 @@ def test_the_networks_priors_replace_the_tree_policys():
     game = played(Game(9), "E5 E4")
 
     def likes_the_corner(request):
-        request.policy[0] = 8.0
+        request.answer.policy[0] = 8.0
 
     bench = Bench(game, 0.5, likes_the_corner)
     assert bench.run(0).priors[at(game, "A9")] < 0.01

@@ -1,0 +1,1 @@
+"""Benchmarks: gobot, and a peer on the same positions in the same run."""

@@ -1,0 +1,200 @@
+"""`gobot bench`: the benchmarks. Run them on an otherwise idle machine."""
+
+import json
+import re
+import shlex
+from collections.abc import Awaitable
+from itertools import islice
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from gobot.cli.options import ConfigOption, JsonOption, SetOption
+from gobot.errors import InputError
+
+if TYPE_CHECKING:
+    from gobot.go.game import Game
+    from gobot.settings.model import EngineSettings
+
+app = typer.Typer(help="Measure the engine's speed, and a peer's beside it.", no_args_is_help=True)
+
+Records = Annotated[
+    Path | None,
+    typer.Argument(
+        help="SGF files, a folder or an archive to take positions from; else the bot makes its own."
+    ),
+]
+Size = Annotated[int, typer.Option(min=5, max=19, help="The board size.")]
+Positions = Annotated[
+    int, typer.Option(min=1, max=200, help="How many, from the opening to the middle game.")
+]
+Seconds = Annotated[float, typer.Option(min=0.1, max=3600, help="For each position and each side.")]
+Peer = Annotated[str, typer.Option(metavar="COMMAND", help="A GTP engine to measure on the same positions.")]
+
+
+def _prepare(config: Path | None, overrides: list[str] | None) -> "EngineSettings":
+    from gobot.daemon.logs import configure_logging
+    from gobot.engine.warmup import compile_kernels
+    from gobot.settings.load import load_settings
+
+    settings = load_settings(config, overrides or ())
+    configure_logging(settings.log)
+    compile_kernels()
+    return settings.engine
+
+
+def _positions(records: Path | None, size: int, count: int) -> list["Game"]:
+    """One from each of the first even games that are long enough, up to a board two fifths full."""
+    from gobot.features.samples import sample_games
+    from gobot.training.records import games_in
+
+    if records is None:
+        return sample_games(size, count)
+    deepest = 2 * size * size // 5
+    suitable = (
+        game
+        for game in filter(None, games_in(records))
+        if game.header.size == size
+        and len(game.moves) > deepest
+        and not game.header.black + game.header.white
+    )
+    games = [game.before(deepest * number // count) for number, game in enumerate(islice(suitable, count), 1)]
+    if len(games) < count:
+        raise InputError(
+            f"{records} has {len(games)} even {size}x{size} games of over {deepest} moves, not {count}"
+        )
+    return games
+
+
+def _words(command: str) -> list[str]:
+    try:
+        return shlex.split(command)
+    except ValueError as error:
+        raise InputError(f"--peer: {error}") from None
+
+
+def _report(benchmark: Awaitable[dict[str, Any]], as_json: bool) -> dict[str, Any]:
+    from gobot.cli.interrupts import run_until_stopped
+
+    figures = run_until_stopped(benchmark)
+    if as_json:
+        typer.echo(json.dumps(figures))
+        return figures
+    for name, value in figures.items():
+        if isinstance(value, float):
+            value = f"{value:,.0f}" if value >= 100 else f"{value:.3g}"
+        typer.echo(f"{name.replace('_', ' '):24} {value}")
+    return figures
+
+
+@app.command()
+def rollouts(
+    records: Records = None,
+    size: Size = 19,
+    positions: Positions = 6,
+    seconds: Seconds = 5.0,
+    peer: Peer = "",
+    peer_report: Annotated[
+        str,
+        typer.Option(
+            metavar="REGEX",
+            help="If the peer's lz-analyze leaves moves out: ask for a move, and find its rate in stderr.",
+        ),
+    ] = "",
+    config: ConfigOption = None,
+    overrides: SetOption = None,
+    as_json: JsonOption = False,
+) -> None:
+    """Simulations a second without a network, each played to its end."""
+    from gobot.arena.bench import suites
+
+    try:
+        report = re.compile(peer_report) if peer_report else None
+    except re.error as error:
+        raise InputError(f"--peer-report: {error}") from None
+    if report and report.groups != 1:
+        raise InputError("--peer-report needs one group in brackets, round the number")
+    settings = _prepare(config, overrides)
+    _report(
+        suites.rollouts(settings, _positions(records, size, positions), seconds, _words(peer), report),
+        as_json,
+    )
+
+
+@app.command()
+def network(
+    records: Records = None,
+    size: Size = 19,
+    positions: Positions = 6,
+    seconds: Seconds = 5.0,
+    peer: Peer = "",
+    config: ConfigOption = None,
+    overrides: SetOption = None,
+    as_json: JsonOption = False,
+) -> None:
+    """Network evaluations a second in a search without rollouts."""
+    from gobot.arena.bench import suites
+
+    settings = _prepare(config, overrides)
+    if not settings.network_file:
+        raise InputError("engine.network is none, so there is no network to measure")
+    _report(suites.network(settings, _positions(records, size, positions), seconds, _words(peer)), as_json)
+
+
+@app.command()
+def search(
+    records: Records = None,
+    size: Size = 19,
+    positions: Positions = 6,
+    seconds: Seconds = 3.0,
+    config: ConfigOption = None,
+    overrides: SetOption = None,
+    as_json: JsonOption = False,
+) -> None:
+    """Two workers against one, and the leaves that one prepares for an evaluator that costs nothing."""
+    from gobot.arena.bench import suites
+
+    settings = _prepare(config, overrides)
+    _report(suites.search(settings, _positions(records, size, positions), seconds), as_json)
+
+
+@app.command()
+def games(
+    records: Records = None,
+    size: Size = 19,
+    positions: Positions = 20,
+    seconds: Seconds = 2.0,
+    config: ConfigOption = None,
+    overrides: SetOption = None,
+    as_json: JsonOption = False,
+) -> None:
+    """The work done in many games at once, against that in one game at a time."""
+    from gobot.arena.bench import suites
+
+    settings = _prepare(config, overrides)
+    _report(suites.concurrent_games(settings, _positions(records, size, positions), seconds), as_json)
+
+
+@app.command()
+def start(config: ConfigOption = None, overrides: SetOption = None, as_json: JsonOption = False) -> None:
+    """The time to the first move: at the first start ever, and with the kernels cached."""
+    from gobot.arena.bench import suites
+
+    options = [f"--config={config}"] * bool(config) + [f"--set={override}" for override in overrides or ()]
+    _report(suites.start(options), as_json)
+
+
+@app.command()
+def device(
+    size: Size = 19,
+    seconds: Seconds = 10.0,
+    config: ConfigOption = None,
+    overrides: SetOption = None,
+    as_json: JsonOption = False,
+) -> None:
+    """Check the device against plain torch (status 1 if they differ), and how busy the search keeps it."""
+    from gobot.arena.bench.device import check_device
+
+    if not _report(check_device(_prepare(config, overrides), size, seconds), as_json)["agrees"]:
+        raise typer.Exit(1)

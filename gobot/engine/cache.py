@@ -1,0 +1,70 @@
+"""The network's recent answers, shared by all games and workers without locks.
+
+The key is a hash of everything that the network was shown, so komi, rules and history are part of it.
+"""
+
+import numpy as np
+
+from gobot.jit import (
+    Array,
+    Record,
+    atomic_add,
+    atomic_load,
+    compare_exchange,
+    copy_record,
+    inline,
+    kernel,
+    record_viewer,
+)
+from gobot.search.simulation import Answer, Request
+
+
+class Entry(Record):
+    version: int  # odd while it is being written
+    key: int
+    answer: Answer
+
+
+_entry_at, _ENTRY_BYTES = record_viewer(Entry), Entry.dtype.itemsize
+
+
+@inline
+def _mix(state: int, word: int) -> int:
+    mixed = np.uint64(state ^ word) * np.uint64(0x9E3779B97F4A7C15)
+    return int(np.int64(mixed ^ mixed >> np.uint64(29)))
+
+
+@kernel
+def key_of(request: Request) -> int:
+    key = request.board_size
+    for number in request.inputs.globals:
+        key = _mix(key, np.float32(number).view(np.int32))  # type: ignore[arg-type]
+    for index in range(request.board_size**2):
+        key = _mix(key, request.inputs.planes[index])
+    return key
+
+
+@inline
+def _entry_for(cache: Array, key: int) -> Entry:
+    return _entry_at(cache, key % (len(cache) // _ENTRY_BYTES) * _ENTRY_BYTES)
+
+
+@kernel
+def remember(cache: Array, key: int, answer: Answer) -> None:
+    entry = _entry_for(cache, key)
+    version = atomic_load(entry, "version")
+    if version % 2 == 0 and compare_exchange(entry, "version", version, version + 1):
+        entry.key = key
+        copy_record(entry.answer, answer)
+        atomic_add(entry, "version", 1)
+
+
+@kernel
+def recall(cache: Array, key: int, answer: Answer) -> bool:
+    """Fill in `answer`, if the entry is this key's and nobody wrote it while it was being read."""
+    entry = _entry_for(cache, key)
+    version = atomic_load(entry, "version")
+    if version == 0 or version % 2 or entry.key != key:
+        return False
+    copy_record(answer, entry.answer)
+    return compare_exchange(entry, "version", version, version)  # unlike a load, it waits for the copy

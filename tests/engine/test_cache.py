@@ -1,0 +1,51 @@
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+
+from gobot.engine.cache import Entry, key_of, recall, remember
+from gobot.features.planes import encode, new_ladder_reader
+from gobot.go.game import Game
+from gobot.go.rules import AGA, JAPANESE
+from gobot.jit import kernel
+from gobot.search.simulation import Answer, Request
+from tests.games import played
+
+
+def key(game):
+    request = Request()
+    request.board_size = game.size
+    encode(game.position, new_ladder_reader(), request.inputs)
+    return key_of(request)
+
+
+def test_the_key_covers_all_that_the_network_sees():
+    terms = [Game(9), Game(9, komi=6.5), Game(9, AGA), Game(9, JAPANESE, 7.5), Game(10)]
+    orders = [played(Game(9), moves) for moves in ("C3 G7 C7 G3", "C7 G7 C3 G3")]
+    assert len({key(game) for game in terms + orders}) == 7
+    assert key(Game(9)) == key(Game(9))
+
+
+@kernel
+def hammer(cache, own_key, written, read):
+    hits = torn = 0
+    for _ in range(100_000):
+        remember(cache, own_key, written)
+        for wanted in (1, 2):
+            if recall(cache, wanted, read):
+                hits += 1
+                torn += read.value != wanted or read.policy[100] != wanted or read.ownership[360] != wanted
+    return hits, torn
+
+
+def test_two_writers_of_one_entry_never_give_a_reader_a_mixture():
+    cache = np.zeros(Entry.dtype.itemsize, np.uint8)
+
+    def run(number):
+        answer = Answer()
+        answer.value = answer.policy[:] = answer.ownership[:] = number
+        return hammer(cache, number, answer, Answer())
+
+    assert not recall(cache, 0, Answer())
+    with ThreadPoolExecutor(2) as threads:
+        hits, torn = np.sum(list(threads.map(run, (1, 2))), axis=0)
+    assert hits > 0 and torn == 0
