@@ -5,29 +5,29 @@ The planes are all zeros and ones, so each point's are packed into the bits of o
 
 import numpy as np
 
-from gobot.go.areas import count_area
-from gobot.go.board import Board, both_liberties, end_of, liberties
-from gobot.go.points import BLACK, CELLS, EMPTY, MAX_AREA, ORIGIN, PASS, WHITE, index_of, move_at
+from gobot.features.ladders import ATTACK_ON, LADDERED, Ladders, chart
+from gobot.go.areas import mark_area, mark_pass_alive
+from gobot.go.board import Board, liberties
+from gobot.go.points import CELLS, EMPTY, MAX_AREA, ORIGIN, PASS, STRIDE, WHITE, index_of
 from gobot.go.position import (
     KO,
     POSITIONAL_SUPERKO,
     SIMPLE_KO,
     SUPERKO,
     Position,
+    is_plainly_legal,
     legality,
     passed_here_before,
     turn_ago,
 )
 from gobot.jit import Array, Record, array, kernel, stack_array
-from gobot.tactics.reader import Reader, atari_captures, cannot_escape
 
 PLANES, GLOBALS = 22, 19
 HISTORY = 5
-LADDER_PATIENCE = 25_000
 
 # The first plane of each group. The others belong to phases of a game that servers do not have.
 ON_BOARD, OWN_STONE, ENEMY_STONE, LIBERTIES, KO_BAN = 0, 1, 2, 3, 6
-RECENT_MOVE, LADDERED, LADDER_ATTACK, OWN_AREA, ENEMY_AREA = 9, 14, 17, 18, 19
+RECENT_MOVE, LADDER, LADDER_ATTACK, OWN_AREA, ENEMY_AREA = 9, 14, 17, 18, 19
 
 # The globals, likewise.
 RECENT_PASS, KOMI, HAS_SUPERKO, SUPERKO_KIND, SUICIDE, TERRITORY, SEKI_TAX = 0, 5, 6, 7, 8, 9, 10
@@ -39,31 +39,14 @@ class Inputs(Record):
     globals: Array = array(np.float32, GLOBALS)
 
 
-def new_ladder_reader() -> Reader:
-    reader = Reader()
-    reader.patience = LADDER_PATIENCE
-    return reader
-
-
 @kernel
-def _mark_ladders(reader: Reader, board: Board, ago: int, planes: Array) -> None:
-    for chain in range(ORIGIN, end_of(board)):
-        if board.chain[chain] != chain or liberties(board, chain) > 2:
-            continue
-        caught = False
-        if liberties(board, chain) == 1:
-            caught = cannot_escape(reader, board, chain)
-        else:
-            for atari in both_liberties(board, chain):
-                if atari_captures(reader, board, chain, atari):
-                    caught = True
-                    if ago == 0 and board.color[chain] != board.to_play:
-                        planes[index_of(atari, board.size)] |= 1 << LADDER_ATTACK
-        if caught:
-            stone = chain
-            for _ in range(board.stones[chain]):
-                planes[index_of(stone, board.size)] |= 1 << LADDERED + ago
-                stone = board.next_stone[stone]
+def _mark_ladders(ladders: Ladders, board: Board, ago: int, planes: Array) -> None:
+    marks = ladders.charts[chart(ladders, board)].marks
+    attack = ATTACK_ON << (board.to_play & 1 ^ 1) if ago == 0 else 0
+    for index in range(board.size**2):
+        planes[index] |= (marks[index] & LADDERED) << LADDER + ago | (
+            marks[index] & attack != 0
+        ) << LADDER_ATTACK
 
 
 @kernel
@@ -71,20 +54,19 @@ def _mark_points(position: Position, planes: Array) -> None:
     board, mover = position.board, position.board.to_play
     owner = stack_array(np.uint8, CELLS)
     if not position.territory:
-        count_area(board, position.suicide, owner)
-    for index in range(board.size**2):
-        point = move_at(index, board.size)
-        bits = 1 << ON_BOARD
-        if board.color[point] == EMPTY:
-            ban = legality(position, point, mover)
-            bits |= (ban == KO or ban == SUPERKO) << KO_BAN
-        else:
-            bits |= 1 << (OWN_STONE if board.color[point] == mover else ENEMY_STONE)
-            if liberties(board, point) <= 3:
-                bits |= 1 << LIBERTIES + liberties(board, point) - 1
-        if owner[point] >= BLACK:
-            bits |= 1 << (OWN_AREA if owner[point] == mover else ENEMY_AREA)
-        planes[index] = bits
+        mark_area(board, owner)
+        mark_pass_alive(board, position.suicide, owner)
+    for y in range(board.size):
+        for x in range(board.size):
+            point = ORIGIN + y * STRIDE + x
+            color, count = board.color[point], liberties(board, point)
+            bits = 1 << ON_BOARD | (color == mover) << OWN_STONE | (color == mover ^ 1) << ENEMY_STONE
+            bits |= ((color != EMPTY) & (count <= 3)) << LIBERTIES + min(count, 3) - 1
+            bits |= (owner[point] == mover) << OWN_AREA | (owner[point] == mover ^ 1) << ENEMY_AREA
+            if (color == EMPTY) & (not is_plainly_legal(position, point)):
+                ban = legality(position, point, mover)
+                bits |= (ban == KO or ban == SUPERKO) << KO_BAN
+            planes[y * board.size + x] = bits
 
 
 @kernel
@@ -106,7 +88,7 @@ def _describe_rules(position: Position, numbers: Array) -> None:
 
 
 @kernel
-def encode(position: Position, reader: Reader, inputs: Inputs) -> None:
+def encode(position: Position, ladders: Ladders, inputs: Inputs) -> None:
     board, planes, numbers = position.board, inputs.planes, inputs.globals
     for i in range(GLOBALS):
         numbers[i] = 0
@@ -125,10 +107,10 @@ def encode(position: Position, reader: Reader, inputs: Inputs) -> None:
         else:
             planes[index_of(move, board.size)] |= 1 << RECENT_MOVE + i
 
-    _mark_ladders(reader, board, 0, planes)
+    _mark_ladders(ladders, board, 0, planes)
     for ago in (1, 2):
         if ago <= shown:
-            _mark_ladders(reader, position.earlier[(board.move_number - ago) % 2], ago, planes)
+            _mark_ladders(ladders, position.earlier[(board.move_number - ago) % 2], ago, planes)
         else:
             for index in range(board.size**2):
-                planes[index] |= (planes[index] & 1 << LADDERED + ago - 1) << 1
+                planes[index] |= (planes[index] & 1 << LADDER + ago - 1) << 1

@@ -4,7 +4,8 @@ import random
 
 import numpy as np
 
-from gobot.features.planes import Inputs, encode, new_ladder_reader
+from gobot.features.ladders import new_ladders
+from gobot.features.planes import Inputs, encode
 from gobot.go.game import Game
 from gobot.go.points import PASS
 from gobot.jit import Array
@@ -23,7 +24,7 @@ def sample_games(size: int, count: int) -> list[Game]:
 
 def sample_inputs(size: int, count: int) -> tuple[Array, Array]:
     """The planes and the globals of `sample_games`."""
-    reader, encoded = new_ladder_reader(), [Inputs() for _ in range(count)]
+    ladders, encoded = new_ladders(), [Inputs() for _ in range(count)]
     for game, inputs in zip(sample_games(size, count), encoded, strict=True):
-        encode(game.position, reader, inputs)
+        encode(game.position, ladders, inputs)
     return np.stack([inputs.planes for inputs in encoded]), np.stack([inputs.globals for inputs in encoded])

@@ -3,7 +3,7 @@
 import numpy as np
 
 from gobot.go.board import NO_CHAIN, Board, end_of, new_neighbour, touches
-from gobot.go.points import BLACK, CELLS, EDGE, EMPTY, MAX_AREA, ORIGIN, SIDES, WHITE, Move
+from gobot.go.points import BLACK, CELLS, EMPTY, MAX_AREA, ORIGIN, SIDES, WHITE, Move
 from gobot.jit import Array, kernel, stack_array
 
 _MOST_VITAL_PAIRS = 4 * MAX_AREA
@@ -128,15 +128,3 @@ def mark_pass_alive(board: Board, suicide: bool, owner: Array) -> None:
     """Mark the chains that live, and the territory that holds, even if their owner passes for ever."""
     _mark_pass_alive_of(board, BLACK, suicide, owner)
     _mark_pass_alive_of(board, WHITE, suicide, owner)
-
-
-@kernel
-def count_area(board: Board, suicide: bool, owner: Array) -> int:
-    """Black's area less White's, with stones inside pass-alive territory taken as dead."""
-    mark_area(board, owner)
-    mark_pass_alive(board, suicide, owner)
-    balance = 0
-    for point in range(ORIGIN, end_of(board)):
-        if board.color[point] != EDGE:
-            balance += (owner[point] == BLACK) - (owner[point] == WHITE)
-    return balance

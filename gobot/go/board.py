@@ -255,14 +255,22 @@ def hash_after(board: Board, point: Move, color: int) -> int:
 def liberties_after(board: Board, point: Move, color: int, enough: int) -> int:
     """The liberties that a stone's chain would have, counted up to `enough`, which is at most 4."""
     found = stack_array(np.int64, 8)
-    count = 0
-    for step in SIDES:
-        if _is_free_after(board, point + step, point, color):
-            found[count] = point + step
-            count += 1
+    count = longest = 0
+    captures = short_sides(board, point, color ^ 1, 1)
+    for i in range(4):
+        there = point + SIDES[i]
+        found[count] = there
+        count += (board.color[there] == EMPTY) | captures >> i & 1
+        longest = max(longest, (board.color[there] == color) * liberties(board, there))
+    if (count >= enough) | (longest > enough):
+        return enough
     for side in range(4):
         stone = new_neighbour(board, point, side)
         if board.color[stone] != color:
+            continue
+        if not captures and liberties(board, stone) <= 2:  # no need to walk the chain
+            first, second = both_liberties(board, stone)
+            count = add_once(found, count, first + second - point) if first else count
             continue
         for _ in range(board.stones[stone]):
             if count >= enough:

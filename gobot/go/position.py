@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from gobot.go.board import Board, clear, hash_after, is_suicide, place, play
+from gobot.go.board import Board, clear, empty_sides, hash_after, is_suicide, place, play
 from gobot.go.points import CELLS, EMPTY, PASS, SIDES, Move, sign_of
 from gobot.go.rules import Ko
-from gobot.jit import Array, Record, array, copy_record, inline, kernel
+from gobot.jit import Array, Record, array, copy_prefix, copy_record, inline, kernel
 
 MEMORY = 1024  # superko looks back this many moves
 
@@ -37,6 +37,10 @@ class Position(Record):
     turns: Array = array(Turn, MEMORY)  # a ring, by move number
 
 
+_TURN_BYTES = Turn.dtype.itemsize
+_BEFORE_TURNS = Position.dtype.itemsize - MEMORY * _TURN_BYTES
+
+
 @kernel
 def start(position: Position, size: int) -> None:
     """Empty the board and the history, and keep the rules."""
@@ -51,6 +55,12 @@ def set_up(position: Position, point: Move, color: int) -> None:
     place(position.board, point, color)
     position.ever_occupied[point] = True
     position.stones_placed += sign_of(color)
+
+
+@inline
+def copy_position(target: Position, source: Position) -> None:
+    """Leaves out the turns that have yet to be played, which are half of its bytes."""
+    copy_prefix(target, source, _BEFORE_TURNS + min(source.board.move_number, MEMORY) * _TURN_BYTES)
 
 
 @inline
@@ -88,6 +98,12 @@ def legality(position: Position, move: Move, color: int) -> int:
             if turn.hash == after and (position.ko_rule == POSITIONAL_SUPERKO or turn.color != color):
                 return SUPERKO
     return LEGAL
+
+
+@inline
+def is_plainly_legal(position: Position, point: Move) -> bool:
+    """True of most empty points, and much quicker than `legality`."""
+    return (position.ever_occupied[point] == 0) & (empty_sides(position.board, point) > 0)
 
 
 @kernel

@@ -94,6 +94,16 @@ def copy_record(_: Any, target: Any, source: Any) -> Any:
 
 
 @_intrinsic
+def copy_prefix(_: Any, target: Any, source: Any, length: Any) -> Any:
+    """Like `copy_record`, for only the first so many bytes."""
+
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> None:
+        cgutils.raw_memcpy(builder, *args, 1)
+
+    return types.void(target, target, types.int64), generate
+
+
+@_intrinsic
 def stack_array(_: Any, kind: Any, length: Any) -> Any:
     """Zeros of a constant length, which last until the calling kernel returns."""
     result = types.Array(kind.instance_type, 1, "C")

@@ -5,12 +5,13 @@ The network's answer comes later, and whichever process sees it first backs it u
 
 import numpy as np
 
-from gobot.features.planes import LADDER_PATIENCE, Inputs, encode
+from gobot.features.ladders import Ladders, new_ladders
+from gobot.features.planes import Inputs, encode
 from gobot.features.symmetry import SYMMETRIES
 from gobot.go.areas import mark_area
 from gobot.go.board import Board, is_playable
-from gobot.go.points import BLACK, CELLS, MAX_AREA, WHITE, move_at, sign_of
-from gobot.go.position import LEGAL, Position, advance, legality
+from gobot.go.points import BLACK, CELLS, MAX_AREA, ORIGIN, STRIDE, WHITE, sign_of
+from gobot.go.position import LEGAL, Position, advance, copy_position, is_plainly_legal, legality
 from gobot.jit import (
     Array,
     Record,
@@ -46,7 +47,6 @@ from gobot.search.tree import (
     record,
     replace_priors,
 )
-from gobot.tactics.reader import Reader
 
 LEAST_PASS = 0.25  # of an even share of the prior: expert records have no passes to learn from
 THRESHOLD_WITHOUT_NETWORK = 4.0
@@ -86,14 +86,14 @@ class Searcher(Record):
     position: Position
     path: Path
     playout: Playout
-    ladders: Reader
+    ladders: Ladders
     matches: Matches
 
 
 def new_searcher(seed: int, stone_age: int) -> Searcher:
     searcher = Searcher()
     searcher.playout = new_playout(seed, stone_age)
-    searcher.ladders.patience = LADDER_PATIENCE
+    searcher.ladders = new_ladders()
     return searcher
 
 
@@ -108,10 +108,13 @@ def _expand(memory: Array, tree: Tree, tables: Tables, searcher: Searcher, at: i
     priors = stack_array(np.float32, CELLS)
     if tree.rollout_weight > 0:  # else nothing passes through a node before the network has answered
         tree_policy(board, tables, searcher.matches, priors)
-    for index in range(area):
-        point = move_at(index, board.size)
-        if is_playable(board, point, board.to_play) and legality(position, point, board.to_play) == LEGAL:
-            node.untried[index] = pack_prior(priors[point])
+    for y in range(board.size):
+        for x in range(board.size):
+            point = ORIGIN + y * STRIDE + x
+            if is_plainly_legal(position, point) or (
+                is_playable(board, point, board.to_play) and legality(position, point, board.to_play) == LEGAL
+            ):
+                node.untried[y * board.size + x] = pack_prior(priors[point]) if priors[point] else 1
     node.untried[area] = pack_prior(LEAST_PASS / area)
     find_best_untried(node, board.size)
     compare_exchange(edge_at(memory, at), "child", 0, made)  # if another worker was first, use its node
@@ -124,7 +127,7 @@ def plant(memory: Array, tree: Tree, tables: Tables, searcher: Searcher) -> bool
     tree.threshold = 1.0 if tree.has_network else THRESHOLD_WITHOUT_NETWORK
     if not tree.root:
         tree.root = allocate(memory, tree.plot, EDGE_BYTES)
-    copy_record(searcher.position, tree.position)
+    copy_position(searcher.position, tree.position)
     if not tree.root:
         return False
     return edge_at(memory, tree.root).child != 0 or _expand(memory, tree, tables, searcher, tree.root)
@@ -134,7 +137,7 @@ def plant(memory: Array, tree: Tree, tables: Tables, searcher: Searcher) -> bool
 def _descend(memory: Array, tree: Tree, searcher: Searcher, can_ask: bool) -> int:
     """Walk to a leaf, leaving a virtual loss on each edge. Returns the last edge."""
     position, path, at = searcher.position, searcher.path, tree.root
-    copy_record(position, tree.position)
+    copy_position(position, tree.position)
     path.length = 0
     while True:
         edge = edge_at(memory, at)

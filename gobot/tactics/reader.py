@@ -12,12 +12,15 @@ from gobot.go.board import (
     both_liberties,
     chain_size,
     empty_sides,
+    first_side,
     is_playable,
     liberties,
     liberties_after,
     new_neighbour,
     only_liberty,
     play,
+    short_sides,
+    touches,
 )
 from gobot.go.points import EDGE, NOWHERE, SIDES, STRIDE, Move
 from gobot.jit import Array, Record, array, copy_record, inline, kernel, stack_array
@@ -56,11 +59,12 @@ def list_defences(board: Board, stone: Move, moves: Array) -> int:
         if is_playable(board, liberty, color):
             count = add_once(moves, count, liberty)
     for _ in range(chain_size(board, stone)):
-        for side in SIDES:
-            if board.color[stone + side] == color ^ 1 and liberties(board, stone + side) == 1:
-                capture = only_liberty(board, stone + side)
-                if capture != board.ko:
-                    count = add_once(moves, count, capture)
+        victims = short_sides(board, stone, color ^ 1, 1)
+        while victims:
+            capture = only_liberty(board, stone + first_side(victims))
+            if capture != board.ko:
+                count = add_once(moves, count, capture)
+            victims &= victims - 1
         stone = board.next_stone[stone]
     return count
 
@@ -91,6 +95,12 @@ def _dies_in_double_ko(board: Board, stone: Move, first: Move, second: Move) -> 
     return True
 
 
+@inline
+def _breaks_out(board: Board, escape: Move, atari: Move) -> bool:
+    """Whether running out of an atari plainly gains three liberties, which spares the reading."""
+    return empty_sides(board, escape) - (abs(escape - atari) == 1 or abs(escape - atari) == STRIDE) >= 3
+
+
 @kernel
 def _judge(fork: Fork, stone: Move) -> int:
     """CAUGHT or FREE if that is plain; else OPEN, with the moves worth trying listed in the fork."""
@@ -99,6 +109,8 @@ def _judge(fork: Fork, stone: Move) -> int:
     if fork.defending:
         if count > 1 or board.ko != NOWHERE:
             return FREE  # a capture that depends on a ko is no sure capture
+        if liberties_after(board, only_liberty(board, stone), board.color[stone], 3) == 3:
+            return FREE
         fork.untried = list_defences(board, stone, fork.moves)
         return OPEN if fork.untried else CAUGHT
     if count != 2:
@@ -106,11 +118,9 @@ def _judge(fork: Fork, stone: Move) -> int:
     first, second = both_liberties(board, stone)
     if _dies_in_double_ko(board, stone, first, second):
         return CAUGHT
-    apart = second - first != 1 and second - first != STRIDE
     fork.untried = 0
     for atari, escape in ((first, second), (second, first)):
-        breaks_out = apart and empty_sides(board, escape) >= 3
-        if not breaks_out and is_playable(board, atari, board.color[stone] ^ 1):
+        if not _breaks_out(board, escape, atari) and is_playable(board, atari, board.color[stone] ^ 1):
             fork.moves[fork.untried] = atari
             fork.untried += 1
     return OPEN if fork.untried else FREE
@@ -165,7 +175,8 @@ def cannot_escape(reader: Reader, board: Board, stone: Move) -> bool:
 def atari_captures(reader: Reader, board: Board, stone: Move, atari: Move) -> bool:
     """Whether playing on one of a chain's two liberties catches it."""
     attacker = board.color[stone] ^ 1
-    if not is_playable(board, atari, attacker):
+    first, second = both_liberties(board, stone)
+    if _breaks_out(board, first + second - atari, atari) or not is_playable(board, atari, attacker):
         return False
     desk = _desk(reader, board)
     play(desk, atari, attacker)
@@ -205,6 +216,11 @@ def saving_move(reader: Reader, board: Board, stone: Move) -> Move:
     """A move after which a chain with one or two liberties is not caught, or NOWHERE. Captures come first."""
     moves = stack_array(np.int16, MOST_DEFENCES)
     for i in range(list_defences(board, stone, moves) - 1, -1, -1):
+        if (
+            touches(board, moves[i], board.chain[stone])
+            and liberties_after(board, moves[i], board.color[stone], 3) == 3
+        ):
+            return moves[i]
         play(_desk(reader, board), moves[i], board.color[stone])
         if not _read(reader, stone, False):
             return moves[i]

@@ -7,7 +7,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gobot.features.planes import Inputs, encode, new_ladder_reader
+from gobot.features.ladders import new_ladders
+from gobot.features.planes import Inputs, encode
 from gobot.features.symmetry import SYMMETRIES, turn
 from gobot.go.points import Color, index_of
 from gobot.go.rules import RULE_SETS
@@ -67,11 +68,11 @@ def _under_any_rules(game: TrainingGame, dice: np.random.Generator) -> TrainingG
 
 class Examples:
     def __init__(self) -> None:
-        self._reader, self._playout, self._tables = new_ladder_reader(), new_playout(0), bundled_tables()
+        self._ladders, self._playout, self._tables = new_ladders(), new_playout(0), bundled_tables()
 
     def _example(self, game: TrainingGame, number: int) -> tuple[Array, ...]:
         header, inputs = game.header, Inputs()
-        encode(game.position_before(number), self._reader, inputs)
+        encode(game.position_before(number), self._ladders, inputs)
         color, move = Color(game.moves[number, 0]), int(game.moves[number, 1])
         # Records stop with dead stones standing, if not in mid-fight, so playouts say who owns what.
         end = game.position_before(len(game.moves))

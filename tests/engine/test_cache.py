@@ -3,7 +3,8 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 
 from gobot.engine.cache import Entry, key_of, recall, remember
-from gobot.features.planes import encode, new_ladder_reader
+from gobot.features.ladders import new_ladders
+from gobot.features.planes import encode
 from gobot.go.game import Game
 from gobot.go.rules import AGA, JAPANESE
 from gobot.jit import kernel
@@ -14,7 +15,7 @@ from tests.games import played
 def key(game):
     request = Request()
     request.board_size = game.size
-    encode(game.position, new_ladder_reader(), request.inputs)
+    encode(game.position, new_ladders(), request.inputs)
     return key_of(request)
 
 

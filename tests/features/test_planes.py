@@ -1,7 +1,8 @@
 import numpy as np
 import pytest
 
-from gobot.features.planes import PLANES, Inputs, encode, new_ladder_reader
+from gobot.features.ladders import new_ladders
+from gobot.features.planes import PLANES, Inputs, encode
 from gobot.features.symmetry import turn, turn_back
 from gobot.go.game import Game
 from gobot.go.points import all_points
@@ -11,7 +12,7 @@ from tests.games import named, played
 
 def test_a_position_with_a_ladder_a_ko_and_a_pass():
     game, inputs = played(Game(9, TROMP_TAYLOR), "C5 D5 D6 G1 E4 H2 J2 pass H1 J1"), Inputs()
-    encode(game.position, new_ladder_reader(), inputs)
+    encode(game.position, new_ladders(), inputs)
     lit = {
         plane: named(game, np.array(all_points(9))[inputs.planes[:81] >> plane & 1 == 1].tolist())
         for plane in range(1, PLANES)

@@ -7,7 +7,8 @@ import numpy as np
 import pytest
 import torch
 
-from gobot.features.planes import Inputs, encode, new_ladder_reader
+from gobot.features.ladders import new_ladders
+from gobot.features.planes import Inputs, encode
 from gobot.go.game import Game
 from gobot.go.handicap import fixed_handicap
 from gobot.go.points import PASS, index_of, to_gtp
@@ -25,6 +26,7 @@ RULES = {
     NEW_ZEALAND: "new-zealand",
     TROMP_TAYLOR: "tromp-taylor",
 }
+LADDERS = new_ladders()  # one for all games and sizes, as in a worker
 CONFIG = """
 logAllGTPCommunication = false
 logSearchInfo = false
@@ -67,7 +69,7 @@ def compare(ask, backend, game, symmetry):
         return np.array(words[words.index(key) + 1 :][:count], float)
 
     inputs = Inputs()
-    encode(game.position, new_ladder_reader(), inputs)
+    encode(game.position, LADDERS, inputs)
     ours = backend.start(game.size, inputs.planes[None], inputs.globals[None], np.array([symmetry]))()
     policy = np.append(theirs("policy", area), theirs("policyPass"))
     legal = [index_of(move, game.size) for move in [*game.legal_points(), PASS]]

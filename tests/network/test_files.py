@@ -7,7 +7,8 @@ import safetensors.torch
 import torch
 
 from gobot.errors import InputError
-from gobot.features.planes import Inputs, encode, new_ladder_reader
+from gobot.features.ladders import new_ladders
+from gobot.features.planes import Inputs, encode
 from gobot.go.game import Game
 from gobot.network.backend import choose_device, open_backend
 from gobot.network.files import load_network, save_network
@@ -21,7 +22,7 @@ GOOD = random_network(15)
 
 def answers(network, game):
     inputs = Inputs()
-    encode(game.position, new_ladder_reader(), inputs)
+    encode(game.position, new_ladders(), inputs)
     return open_backend(network, torch.device("cpu")).average(game.size, inputs.planes, inputs.globals)
 
 

@@ -1,6 +1,6 @@
 import pytest
 
-from gobot.features.planes import new_ladder_reader
+from gobot.features.ladders import new_ladders
 from gobot.go.game import Game
 from gobot.go.points import NOWHERE, Color, to_gtp
 from gobot.tactics.nakade import NO_SHAPE, is_wasteful_self_atari, nakade_after_capture
@@ -21,7 +21,7 @@ LADDER = """
 
 def ask(question, diagram, stone):
     game = Game.from_diagram(diagram)
-    move = question(new_ladder_reader(), game.position.board, at(game, stone))
+    move = question(new_ladders().reader, game.position.board, at(game, stone))
     return None if move == NOWHERE else to_gtp(move, game.size)
 
 
