@@ -169,18 +169,19 @@ def is_playable(board: Board, point: Move, color: int) -> bool:
     return board.color[point] == EMPTY and point != board.ko and not is_suicide(board, point, color)
 
 
-@kernel
+@inline
 def _merge(board: Board, first: int, second: int) -> None:
     kept = first if board.stones[first] >= board.stones[second] else second
     absorbed = first + second - kept
-    stone = absorbed
+    stone, gained = absorbed, 0
     for _ in range(board.stones[absorbed]):
         for side in SIDES:
             is_new = (board.color[stone + side] == EMPTY) & (not touches(board, stone + side, kept))
-            board.liberty_set[kept] += is_new * _as_liberty(stone + side)
+            gained += is_new * _as_liberty(stone + side)
         board.chain[stone] = kept
         stone = board.next_stone[stone]
     board.next_stone[kept], board.next_stone[absorbed] = board.next_stone[absorbed], board.next_stone[kept]
+    board.liberty_set[kept] += gained
     board.stones[kept] += board.stones[absorbed]
     board.born[kept] = min(board.born[kept], board.born[absorbed])
 
@@ -199,7 +200,7 @@ def _capture(board: Board, chain: int) -> None:
         stone = board.next_stone[stone]
 
 
-@kernel
+@inline
 def place(board: Board, point: Move, color: int) -> None:
     """Put a stone on an empty point and join it to its neighbours. Nothing is captured."""
     own_liberties = friends = 0

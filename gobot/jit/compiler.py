@@ -21,6 +21,9 @@ from gobot.paths import PACKAGE, cache_dir, require_writable
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
+# Board code loops over a handful of scattered cells, which LLVM's gathers and loop prologues only slow down.
+numba.config.LOOP_VECTORIZE = 0
+
 _IMPORT = re.compile(r"^from (gobot[\w.]*) import", re.MULTILINE)
 
 

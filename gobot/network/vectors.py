@@ -1,4 +1,4 @@
-"""Sixteen floats at a time, for the convolution kernels. LLVM will not vectorise loops of so many pointers.
+"""Sixteen floats at a time, for the convolution kernels. Numba vectorises no kernel by itself.
 
 A vector takes `+`, `-` and `*` with another vector, and `*` with a number on its left.
 """

@@ -7,17 +7,16 @@ from gobot.go.board import Board, end_of
 from gobot.go.points import BLACK, CELLS, MAX_AREA, NOWHERE, ORIGIN, PASS, STRIDE, WHITE, Move
 from gobot.jit import Array, Record, array, copy_record, inline, kernel
 from gobot.rollout.dice import Dice
-from gobot.rollout.policy import Matches, match_tactics
+from gobot.rollout.policy import Matches
 from gobot.rollout.replies import Replies, as_reply, good_reply
 from gobot.rollout.sampler import (
     Sampler,
     draw,
-    list_answers,
-    play_and_reweigh,
-    reweigh,
+    is_on_offer,
+    play_and_reshape,
+    prepare_draw,
     rule_out,
     weigh_all,
-    weight_of,
 )
 from gobot.rollout.stone_age import TACTICS, StoneAge, keep_status, patterns_apply
 from gobot.rollout.tables import Tables
@@ -39,7 +38,6 @@ class Playout(Record):
     dice: Dice
     length: int
     line: Array = array(np.int32, LONGEST * MAX_AREA + 2)  # the moves, as replies
-    refused: Array = array(np.int16, CELLS)
     owner: Array = array(np.uint8, CELLS)  # at the end of the last playout
 
 
@@ -56,30 +54,23 @@ def _is_acceptable(board: Board, move: Move, hopeless: Move) -> bool:
     return move != board.ko and move != hopeless and not is_wasteful_self_atari(board, move, board.to_play)
 
 
-@kernel
+@inline
 def choose_move(playout: Playout, tables: Tables, replies: Replies) -> Move:
     board, sampler, color = playout.board, playout.sampler, playout.board.to_play
     urgent, hopeless = keep_status(playout.age, playout.reader, board)
-    if urgent != NOWHERE and weight_of(sampler, urgent, color) > 0:
+    if urgent != NOWHERE and is_on_offer(sampler, board, tables, urgent):
         return urgent
     with_patterns = patterns_apply(playout.age, board)
     if with_patterns:
-        reply = good_reply(replies, sampler, color, board.second_last, board.last)
+        reply = good_reply(replies, sampler, board)
         if reply != NOWHERE and _is_acceptable(board, reply, hopeless):
             return reply
-    match_tactics(board, playout.tactics)
-    list_answers(sampler, board, tables, playout.tactics, with_patterns)
-    refusals = 0
+    prepare_draw(sampler, board, tables, playout.tactics, with_patterns)
     while True:
         move = draw(sampler, color, playout.dice)
         if move == PASS or _is_acceptable(board, move, hopeless):
-            break
+            return move
         rule_out(sampler, move)
-        playout.refused[refusals] = move
-        refusals += 1
-    for i in range(refusals):
-        reweigh(sampler, board, tables, playout.refused[i])
-    return move
 
 
 @kernel
@@ -101,7 +92,7 @@ def play_out(playout: Playout, tables: Tables, replies: Replies, start: Board) -
         passes = passes + 1 if move == PASS and board.ko == NOWHERE else 0
         playout.line[playout.length] = as_reply(playout.sampler, move)
         playout.length += 1
-        play_and_reweigh(playout.sampler, board, tables, move)
+        play_and_reshape(playout.sampler, board, tables, move)
     mark_area(board, playout.owner)
     lead = 0
     for point in range(ORIGIN, end_of(board)):

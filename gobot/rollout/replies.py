@@ -5,9 +5,10 @@ A reply is kept with the 3x3 shape it was played into, and is repeated only into
 
 import numpy as np
 
-from gobot.go.points import CELLS, NOWHERE, Move
+from gobot.go.board import Board
+from gobot.go.points import CELLS, EMPTY, NOWHERE, Move
 from gobot.jit import Array, Record, array, inline, kernel
-from gobot.rollout.sampler import Sampler, weight_of
+from gobot.rollout.sampler import Sampler
 
 _PAIRS = 1 << 13
 _MOVE_BITS = 9
@@ -36,9 +37,11 @@ def _pair(second_last: Move, last: Move) -> int:
 
 
 @inline
-def good_reply(replies: Replies, sampler: Sampler, color: int, second_last: Move, last: Move) -> Move:
-    for reply in (replies.to_pair[color & 1, _pair(second_last, last)], replies.to_move[color & 1, last]):
-        if (weight_of(sampler, move_of(reply), color) > 0) & (as_reply(sampler, move_of(reply)) == reply):
+def good_reply(replies: Replies, sampler: Sampler, board: Board) -> Move:
+    """Its shape was played into before, so it is neither suicide nor an eye."""
+    side, last = board.to_play & 1, board.last
+    for reply in (replies.to_pair[side, _pair(board.second_last, last)], replies.to_move[side, last]):
+        if (board.color[move_of(reply)] == EMPTY) & (as_reply(sampler, move_of(reply)) == reply):
             return move_of(reply)
     return NOWHERE
 

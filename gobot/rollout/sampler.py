@@ -1,6 +1,8 @@
 """The rollout policy, updated incrementally: a move changes the weights of only a few points.
 
-This is the engine's innermost loop. Where it can, it does a little needless work to avoid a branch.
+A move updates shapes at once, and only sends for their weights, which are out in memory. They are put in
+place when a draw needs them. This is the engine's innermost loop. Where it can, it does a little needless work
+to avoid a branch.
 """
 
 import numpy as np
@@ -10,12 +12,13 @@ from gobot.go.points import CELLS, CORNERS, EMPTY, NOWHERE, ORIGIN, PASS, SIDES,
 from gobot.jit import Array, Record, array, inline, kernel, prefetch
 from gobot.rollout.dice import Dice, uniform
 from gobot.rollout.patterns import DIAMOND, diamond_for, look_of, shape_at
-from gobot.rollout.policy import Matches
+from gobot.rollout.policy import Matches, match_tactics
 from gobot.rollout.tables import NO_RESPONSE, ROW, Tables, home_of, slot_of
 
 _BLOCK_BITS = 4  # weights are totalled in blocks of cells, so that a draw scans few of them
 _BLOCK = 1 << _BLOCK_BITS
 _BLOCKS = CELLS // _BLOCK + 1
+_ANSWERS = 16  # the diamond round the last move, and up to four rescues or nakade points beyond it
 
 
 class Sampler(Record):
@@ -25,12 +28,11 @@ class Sampler(Record):
     block_totals: Array = array(np.int64, _BLOCKS)
     weights: Array = array(np.int64, _BLOCKS * _BLOCK)
     shape: Array = array(np.int32, CELLS)  # up to date for empty points
-    diamond: int  # round the last move, for the side to play
-    # A list of points: those made stale by a move, and then those that answer it.
-    listed: int
-    points: Array = array(np.int16, 13 * CELLS)
-    factors: Array = array(np.float32, CELLS)
-    running_total: Array = array(np.float64, CELLS)
+    answers: Array = array(np.int32, _ANSWERS)
+    factors: Array = array(np.float32, _ANSWERS)
+    running_total: Array = array(np.float32, _ANSWERS)
+    stale_count: int
+    stale: Array = array(np.int16, 16 * CELLS)  # points whose weights are out of date, some more than once
 
 
 @inline
@@ -39,8 +41,15 @@ def _half(pair: int, color: int) -> int:
 
 
 @inline
-def weight_of(sampler: Sampler, point: Move, color: int) -> int:
-    return _half(sampler.weights[point], color)
+def _due_weights(sampler: Sampler, board: Board, tables: Tables, cell: int) -> int:
+    is_empty = board.color[cell] == EMPTY
+    return is_empty * tables.shape_weights[is_empty * sampler.shape[cell]]
+
+
+@inline
+def is_on_offer(sampler: Sampler, board: Board, tables: Tables, point: Move) -> bool:
+    """Whether the policy could draw a point at all."""
+    return _half(_due_weights(sampler, board, tables, point), board.to_play) > 0
 
 
 @inline
@@ -52,125 +61,124 @@ def _set_weights(sampler: Sampler, cell: int, pair: int) -> None:
 
 
 @inline
+def _mark_stale(sampler: Sampler, point: Move, wanted: bool) -> None:
+    sampler.stale[sampler.stale_count] = point
+    sampler.stale_count += wanted
+
+
+@inline
 def rule_out(sampler: Sampler, point: Move) -> None:
-    """Until the point is reweighed."""
+    """Until the weights are next brought up to date."""
     _set_weights(sampler, point, 0)
+    _mark_stale(sampler, point, True)
 
 
 @inline
-def _set_shape(sampler: Sampler, board: Board, tables: Tables, cell: int, shape: int) -> None:
-    sampler.shape[cell] = shape
-    is_empty = board.color[cell] == EMPTY
-    _set_weights(sampler, cell, is_empty * tables.shape_weights[is_empty * shape])
-
-
-@inline
-def reweigh(sampler: Sampler, board: Board, tables: Tables, point: Move) -> None:
-    _set_shape(sampler, board, tables, point, shape_at(board, point))
-
-
-@inline
-def _note_last_move(sampler: Sampler, board: Board, tables: Tables) -> None:
-    """Send for its responses at once. They are far out in memory, and arrive while other work is done."""
-    if board.last > NOWHERE:
-        sampler.diamond = diamond_for(board, board.last, board.to_play)
-        home = home_of(tables.answered_keys, sampler.diamond)
-        prefetch(tables.answered_keys, home)
-        prefetch(tables.response_factors, home * ROW)
+def reweigh(sampler: Sampler, board: Board, tables: Tables) -> None:
+    for i in range(sampler.stale_count):
+        _set_weights(sampler, sampler.stale[i], _due_weights(sampler, board, tables, sampler.stale[i]))
+    sampler.stale_count = 0
 
 
 @kernel
 def weigh_all(sampler: Sampler, board: Board, tables: Tables) -> None:
+    sampler.totals = sampler.stale_count = 0
+    for block in range(_BLOCKS):
+        sampler.block_totals[block] = 0
     for cell in range(CELLS):
-        _set_shape(sampler, board, tables, cell, shape_at(board, cell) if board.color[cell] == EMPTY else 0)
-    _note_last_move(sampler, board, tables)
+        sampler.weights[cell] = 0
+        _mark_stale(sampler, cell, board.color[cell] == EMPTY)
+    for i in range(sampler.stale_count):
+        sampler.shape[sampler.stale[i]] = shape_at(board, sampler.stale[i])
+    reweigh(sampler, board, tables)
 
 
 @inline
-def _list_if(sampler: Sampler, point: Move, wanted: bool) -> None:
-    sampler.points[sampler.listed] = point
-    sampler.listed += wanted
-
-
-@inline
-def _list_short_liberties(sampler: Sampler, board: Board, stone: Move) -> None:
+def _mark_short_liberties(sampler: Sampler, board: Board, stone: Move) -> None:
     """Shapes tell one and two liberties from more, so only such a chain's liberties can see it change."""
     if liberties(board, stone) <= 2:
         first, second = both_liberties(board, stone)
-        _list_if(sampler, first, first != 0)
-        _list_if(sampler, second, True)
+        _mark_stale(sampler, first, first != 0)
+        _mark_stale(sampler, second, True)
 
 
 @inline
-def _list_round(sampler: Sampler, board: Board, point: Move, sides: int) -> None:
+def _mark_round(sampler: Sampler, board: Board, point: Move, sides: int) -> None:
     while sides:
-        _list_short_liberties(sampler, board, point + first_side(sides))
+        _mark_short_liberties(sampler, board, point + first_side(sides))
         sides &= sides - 1
 
 
 @kernel
-def _list_captured(sampler: Sampler, board: Board, stone: Move) -> None:
-    """List the points that will see a chain go."""
+def _mark_captured(sampler: Sampler, board: Board, stone: Move) -> None:
+    """Mark the points that will see a chain go."""
     for _ in range(board.stones[stone]):
-        _list_if(sampler, stone, True)
-        for i in range(4):
-            _list_if(sampler, stone + CORNERS[i], board.color[stone + CORNERS[i]] == EMPTY)
-            if board.color[stone + SIDES[i]] == board.to_play:
-                _list_short_liberties(sampler, board, stone + SIDES[i])
+        _mark_stale(sampler, stone, True)
+        for corner in CORNERS:
+            _mark_stale(sampler, stone + corner, board.color[stone + corner] == EMPTY)
+        _mark_round(sampler, board, stone, short_sides(board, stone, board.to_play, 2))
         stone = board.next_stone[stone]
 
 
-@kernel
-def play_and_reweigh(sampler: Sampler, board: Board, tables: Tables, move: Move) -> None:
-    """Play a move that is not suicide for the side to play, and bring the weights up to date."""
-    color = board.to_play
-    if move == PASS:
-        play(board, move, color)
-        return
-    sampler.listed = 0
-    _list_round(sampler, board, move, short_sides(board, move, color, 2))
-    if short_sides(board, move, color ^ 1, 1):
-        for side in range(4):
-            chain = new_neighbour(board, move, side)
-            if board.color[chain] == color ^ 1 and liberties(board, chain) == 1:
-                _list_captured(sampler, board, chain)
-    play(board, move, color)
-    _note_last_move(sampler, board, tables)
+@inline
+def _add_to_shape(sampler: Sampler, board: Board, tables: Tables, cell: int, bits: int) -> None:
+    is_empty = board.color[cell] == EMPTY
+    sampler.shape[cell] |= bits
+    prefetch(tables.shape_weights, is_empty * sampler.shape[cell])
+    _mark_stale(sampler, cell, is_empty)
 
+
+@inline
+def play_and_reshape(sampler: Sampler, board: Board, tables: Tables, move: Move) -> None:
+    """Play a move that is not suicide for the side to play."""
+    color = board.to_play
+    if sampler.stale_count > CELLS:  # a long run of moves without a draw
+        reweigh(sampler, board, tables)
+    first_changed = sampler.stale_count
+    if move != PASS:
+        _mark_round(sampler, board, move, short_sides(board, move, color, 2))
+        if short_sides(board, move, color ^ 1, 1):
+            for side in range(4):
+                chain = new_neighbour(board, move, side)
+                if board.color[chain] == color ^ 1 and liberties(board, chain) == 1:
+                    _mark_captured(sampler, board, chain)
+    play(board, move, color)
+    if move == PASS:
+        return
+    _set_weights(sampler, move, 0)
+    _mark_short_liberties(sampler, board, move)
+    _mark_round(sampler, board, move, short_sides(board, move, color ^ 1, 2))
+    for i in range(first_changed, sampler.stale_count):
+        sampler.shape[sampler.stale[i]] = shape_at(board, sampler.stale[i])
+        prefetch(tables.shape_weights, sampler.shape[sampler.stale[i]])
     # The eight cells round the stone each see it from the opposite direction.
-    _set_shape(sampler, board, tables, move, 0)
     look = look_of(board, move)
     for i in range(4):
-        side, corner = move + SIDES[3 - i], move + CORNERS[3 - i]
-        _set_shape(sampler, board, tables, side, sampler.shape[side] | look << 3 * i)
-        _set_shape(sampler, board, tables, corner, sampler.shape[corner] | color << 12 + 2 * i)
-    _list_short_liberties(sampler, board, move)
-    _list_round(sampler, board, move, short_sides(board, move, color ^ 1, 2))
-    for i in range(sampler.listed):
-        reweigh(sampler, board, tables, sampler.points[i])
+        _add_to_shape(sampler, board, tables, move + SIDES[3 - i], look << 3 * i)
+        _add_to_shape(sampler, board, tables, move + CORNERS[3 - i], color << 12 + 2 * i)
 
 
-@kernel
-def list_answers(sampler: Sampler, board: Board, tables: Tables, tactics: Matches, responses: bool) -> None:
-    """List the moves that answer the last one, each with the factor that its features put on its weight."""
-    sampler.listed = 0
-    if board.last <= NOWHERE:
-        return
-    slot = slot_of(tables.answered_keys, sampler.diamond) if responses else NO_RESPONSE
-    for cell in range(12):
-        sampler.points[cell], sampler.factors[cell] = (
-            board.last + DIAMOND[cell],
-            tables.response_factors[slot, cell],
-        )
-    sampler.listed = 12
+@inline
+def prepare_draw(sampler: Sampler, board: Board, tables: Tables, tactics: Matches, responses: bool) -> None:
+    """Bring the weights up to date, and list the answers to the last move with their features' factors."""
+    answering = board.last > NOWHERE
+    diamond = diamond_for(board, board.last, board.to_play) if answering else 0
+    home = home_of(tables.answered_keys, diamond)
+    prefetch(tables.answered_keys, home)
+    prefetch(tables.response_factors, home * ROW)
+    reweigh(sampler, board, tables)
+    match_tactics(board, tactics)
+    slot = slot_of(tables.answered_keys, diamond) if responses else NO_RESPONSE
+    for i in range(_ANSWERS):
+        sampler.factors[i] = tables.response_factors[slot, i]
+    for i in range(_ANSWERS):
+        sampler.answers[i] = answering * (board.last + DIAMOND[i]) if i < 12 else PASS
     for i in range(tactics.count):
-        place = 0
-        while place < sampler.listed and sampler.points[place] != tactics.point[i]:
-            place += 1
-        if place == sampler.listed:
-            sampler.factors[place] = 1.0
-            _list_if(sampler, tactics.point[i], True)
-        sampler.factors[place] *= tables.rollout_factors[tactics.feature[i]]
+        for place in range(_ANSWERS):
+            if sampler.answers[place] == tactics.point[i] or sampler.answers[place] == PASS:
+                sampler.answers[place] = tactics.point[i]
+                sampler.factors[place] *= tables.rollout_factors[tactics.feature[i]]
+                break
 
 
 @inline
@@ -180,32 +188,32 @@ def _point_for(sampler: Sampler, color: int, ticket: int) -> Move:
         ticket -= _half(sampler.block_totals[block], color)
         block += 1
     point = first = block << _BLOCK_BITS
-    for cell in range(first, first + _BLOCK):
-        ticket -= weight_of(sampler, cell, color)
+    for cell in range(_BLOCK):
+        ticket -= _half(sampler.weights[first + cell], color)
         point += ticket >= 0
     return point
 
 
-@kernel
+@inline
 def draw(sampler: Sampler, color: int, dice: Dice) -> Move:
-    """Draw a move in proportion to its weight, times its factor if it is listed. PASS if none is left."""
+    """Draw a move in proportion to its weight, times its factor if it is an answer. PASS if none is left."""
     total = _half(sampler.totals, color)
     if total == 0:
         return PASS
-    answering = 0.0
-    for i in range(sampler.listed):
-        answering += weight_of(sampler, sampler.points[i], color) * sampler.factors[i]
+    answering = np.float32(0)
+    for i in range(_ANSWERS):
+        answering += np.float32(_half(sampler.weights[sampler.answers[i]], color)) * sampler.factors[i]
         sampler.running_total[i] = answering
     while True:
         ticket = uniform(dice) * (answering + total)
         if ticket < answering:
             passed = 0
-            for i in range(sampler.listed):
+            for i in range(_ANSWERS):
                 passed += sampler.running_total[i] <= ticket
-            return sampler.points[passed]
+            return sampler.answers[passed]
         point = _point_for(sampler, color, min(int(ticket - answering), total - 1))
-        is_listed = False
-        for i in range(sampler.listed):
-            is_listed |= sampler.points[i] == point
-        if not is_listed:  # a listed point has had its chance already
+        is_answer = False
+        for i in range(_ANSWERS):
+            is_answer |= sampler.answers[i] == point
+        if not is_answer:  # which has had its chance already
             return point

@@ -4,9 +4,9 @@ The reader's job is to preserve the status of the position being judged. Chains 
 made are noise, and what becomes of them is not worth the time.
 """
 
-from gobot.go.board import Board, chain_size, liberties, new_neighbour, only_liberty, short_sides
+from gobot.go.board import NO_CHAIN, Board, chain_size, first_side, liberties, only_liberty, short_sides
 from gobot.go.points import BLACK, NOWHERE, SIDES, Move
-from gobot.jit import Record, inline, kernel
+from gobot.jit import Record, inline
 from gobot.tactics.reader import Reader, capturing_move, saving_move
 
 OFF, TACTICS, ALL = range(3)  # the filter applies to nothing, to the reader, or to patterns and replies too
@@ -38,15 +38,13 @@ def patterns_apply(age: StoneAge, board: Board) -> bool:
 
 @inline
 def _worth_reading(age: StoneAge, board: Board, stone: Move) -> bool:
-    if liberties(board, stone) > 2:
-        return False
     worth = age.mode == OFF or is_prehistoric(age, board, stone)
     age.reads += worth
     age.skipped += not worth
     return worth
 
 
-@kernel
+@inline
 def keep_status(age: StoneAge, reader: Reader, board: Board) -> tuple[Move, Move]:
     """Returns the answer that the last move demands and an escape that is hopeless, or NOWHERE for either.
 
@@ -57,17 +55,19 @@ def keep_status(age: StoneAge, reader: Reader, board: Board) -> tuple[Move, Move
     last = board.last
     if last <= NOWHERE:
         return urgent, hopeless
-    if (
-        board.color[last] == board.to_play ^ 1
-        and chain_size(board, last) > 1
-        and _worth_reading(age, board, last)
-    ):
+    ran = (
+        (board.color[last] == board.to_play ^ 1)
+        & (chain_size(board, last) > 1)
+        & (liberties(board, last) <= 2)
+    )
+    if ran and _worth_reading(age, board, last):
         urgent = capturing_move(reader, board, last)
         stake = 0 if urgent == NOWHERE else chain_size(board, last)
-    for side in range(4 if short_sides(board, last, board.to_play, 2) else 0):
-        chain = new_neighbour(board, last, side)
+    pressed, seen = short_sides(board, last, board.to_play, 2), NO_CHAIN
+    while pressed:
+        chain = board.chain[last + first_side(pressed)]
         if (
-            board.color[chain] == board.to_play
+            chain != seen
             and chain_size(board, chain) > stake
             and _worth_reading(age, board, chain)
             and capturing_move(reader, board, chain) != NOWHERE
@@ -77,4 +77,5 @@ def keep_status(age: StoneAge, reader: Reader, board: Board) -> tuple[Move, Move
                 urgent, stake = rescue, chain_size(board, chain)
             elif liberties(board, chain) == 1:
                 hopeless = only_liberty(board, chain)
+        pressed, seen = pressed & pressed - 1, chain
     return urgent, hopeless

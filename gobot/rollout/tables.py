@@ -100,9 +100,9 @@ def _weigh_shapes(tables: Tables) -> None:
 def _weigh_responses(tables: Tables) -> None:
     factors = tables.rollout_factors
     for slot in range(NO_RESPONSE + 1):
-        for cell in range(12):
+        for cell in range(ROW):
             factor = factors[NEIGHBOUR + cell] if cell < 8 else 1.0
-            if slot != NO_RESPONSE and tables.response_features[slot, cell] != NO_FEATURE:
+            if cell < 12 and slot != NO_RESPONSE and tables.response_features[slot, cell] != NO_FEATURE:
                 factor *= factors[ANY_RESPONSE] * factors[tables.response_features[slot, cell]]
             tables.response_factors[slot, cell] = factor
 

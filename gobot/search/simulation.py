@@ -49,7 +49,7 @@ from gobot.search.tree import (
 )
 
 LEAST_PASS = 0.25  # of an even share of the prior: expert records have no passes to learn from
-THRESHOLD_WITHOUT_NETWORK = 4.0
+THRESHOLD_WITHOUT_NETWORK = 8.0
 THRESHOLD_STEP, HIGHEST_THRESHOLD = 0.02, 200.0
 
 # What became of a simulation.

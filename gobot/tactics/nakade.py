@@ -2,7 +2,15 @@
 
 import numpy as np
 
-from gobot.go.board import Board, add_once, empty_sides, liberties, liberties_after, new_neighbour
+from gobot.go.board import (
+    Board,
+    add_once,
+    empty_sides,
+    liberties,
+    liberties_after,
+    new_neighbour,
+    short_sides,
+)
 from gobot.go.points import EMPTY, NOWHERE, SIDES, STRIDE, Move
 from gobot.jit import Array, inline, kernel, stack_array
 
@@ -67,11 +75,7 @@ def _touches_color(board: Board, point: Move, color: int) -> bool:
 
 
 @kernel
-def is_wasteful_self_atari(board: Board, point: Move, color: int) -> bool:
-    """Whether a move takes nothing and offers four or more stones that have an eye or no killing shape.
-
-    Playouts that make such moves break every seki.
-    """
+def _is_wasteful(board: Board, point: Move, color: int) -> bool:
     stones, breathes = 1, empty_sides(board, point) > 1
     for side in range(4):
         chain = new_neighbour(board, point, side)
@@ -89,3 +93,12 @@ def is_wasteful_self_atari(board: Board, point: Move, color: int) -> bool:
             if stone + side != point and board.color[stone + side] == EMPTY:
                 return not _touches_color(board, stone + side, color ^ 1)  # the one liberty left
     return False
+
+
+@inline
+def is_wasteful_self_atari(board: Board, point: Move, color: int) -> bool:
+    """Whether a move takes nothing and offers four or more stones that have an eye or no killing shape.
+
+    Playouts that make such moves break every seki.
+    """
+    return short_sides(board, point, color, 2) != 0 and _is_wasteful(board, point, color)

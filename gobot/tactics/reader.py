@@ -176,8 +176,11 @@ def atari_captures(reader: Reader, board: Board, stone: Move, atari: Move) -> bo
     """Whether playing on one of a chain's two liberties catches it."""
     attacker = board.color[stone] ^ 1
     first, second = both_liberties(board, stone)
-    if _breaks_out(board, first + second - atari, atari) or not is_playable(board, atari, attacker):
+    escape = first + second - atari
+    if _breaks_out(board, escape, atari) or not is_playable(board, atari, attacker):
         return False
+    if not short_sides(board, escape, attacker, 1) and liberties_after(board, escape, attacker ^ 1, 4) == 4:
+        return False  # the atari can take away only one of them
     desk = _desk(reader, board)
     play(desk, atari, attacker)
     desk.ko = NOWHERE

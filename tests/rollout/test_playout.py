@@ -8,9 +8,9 @@ from gobot.go.game import Game
 from gobot.go.points import CELLS, CORNERS, EDGE, NOWHERE, PASS, SIDES, Color, index_of
 from gobot.go.rules import JAPANESE
 from gobot.rollout.playout import LONGEST, begin, choose_move, mean_ownership, new_playout, play_out
-from gobot.rollout.policy import Matches, match_all, match_tactics, softmax
+from gobot.rollout.policy import Matches, match_all, softmax
 from gobot.rollout.replies import Replies, as_reply, good_reply, learn, move_of
-from gobot.rollout.sampler import Sampler, draw, list_answers, play_and_reweigh, weigh_all
+from gobot.rollout.sampler import Sampler, draw, play_and_reshape, prepare_draw, reweigh, weigh_all
 from gobot.rollout.stone_age import ALL, OFF, TACTICS, keep_status, patterns_apply
 from gobot.rollout.tables import bundled_tables
 from tests.games import at, played, scuffle
@@ -36,9 +36,11 @@ def started(game, mode=TACTICS):
 @pytest.mark.parametrize("size", [5, 9, 19])
 def test_incremental_weights_equal_fresh_ones_after_every_move(size):
     tables, playout, replies = bundled_tables(), started(Game(size)), Replies()
-    board, sampler = playout.board, playout.sampler
+    board = playout.board
     for _ in range(2 * size**2):
-        play_and_reweigh(sampler, board, tables, choose_move(playout, tables, replies))
+        play_and_reshape(playout.sampler, board, tables, choose_move(playout, tables, replies))
+        sampler = playout.sampler.clone()  # the playout's own keeps what is stale until its next draw
+        reweigh(sampler, board, tables)
         fresh = Sampler()
         weigh_all(fresh, board, tables)
         for field in ("weights", "block_totals", "totals"):
@@ -53,8 +55,7 @@ def test_draws_follow_the_softmax_that_was_trained():
     softmax(
         board, matches, match_all(board, tables, matches), np.log(tables.rollout_factors + 1e-30), expected
     )
-    match_tactics(board, matches)
-    list_answers(playout.sampler, board, tables, matches, True)
+    prepare_draw(playout.sampler, board, tables, matches, True)
     drawn = Counter(draw(playout.sampler, board.to_play, playout.dice) for _ in range(20_000))
     assert [drawn[cell] / 20_000 for cell in range(CELLS)] == pytest.approx(expected, abs=0.012)
 
@@ -128,10 +129,11 @@ def test_the_winners_reply_is_kept_until_it_loses():
     before = at(game, "E5"), at(game, "C3")
     line = np.array([*before, as_reply(sampler, at(game, "G7"))], np.int32)
     learn(replies, line, black, black)
-    assert good_reply(replies, sampler, black, *before) == at(game, "G7")
-    assert good_reply(replies, started(played(game, "pass G6")).sampler, black, *before) == NOWHERE
+    assert good_reply(replies, sampler, game.position.board) == at(game, "G7")
+    crowded = played(Game(9, white=[at(game, "G6")]), "E5 C3")
+    assert good_reply(replies, started(crowded).sampler, crowded.position.board) == NOWHERE
     learn(replies, line, black, int(Color.WHITE))
-    assert good_reply(replies, sampler, black, *before) == NOWHERE
+    assert good_reply(replies, sampler, game.position.board) == NOWHERE
 
 
 def test_playouts_leave_a_seki_standing():
