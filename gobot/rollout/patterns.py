@@ -49,6 +49,16 @@ def diamond_for(board: Board, point: Move, color: int) -> int:
 
 
 @kernel
+def is_possible(shape: int) -> bool:
+    """Whether just those corners are off the board that lie beside a side which is."""
+    for i in range(4):
+        above_or_below, left_or_right = shape >> 9 * (i >> 1) & 7, shape >> 3 + 3 * (i & 1) & 7
+        if (shape >> 12 + 2 * i & 3 == EDGE) != (above_or_below == EDGE or left_or_right == EDGE):
+            return False
+    return True
+
+
+@kernel
 def is_sensible(shape: int) -> bool:
     """Whether Black may play in the middle of a shape: it is not suicide and does not fill a true eye."""
     breathes, enclosed = False, True

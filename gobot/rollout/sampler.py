@@ -1,19 +1,27 @@
 """The rollout policy, updated incrementally: a move changes the weights of only a few points.
 
 A move updates shapes at once, and only sends for their weights, which are out in memory. They are put in
-place when a draw needs them. This is the engine's innermost loop. Where it can, it does a little needless work
-to avoid a branch.
+place when a draw needs them. This is the engine's innermost loop. Where it can, it does a little needless
+work to avoid a branch.
 """
 
 import numpy as np
 
 from gobot.go.board import Board, both_liberties, first_side, liberties, new_neighbour, play, short_sides
 from gobot.go.points import CELLS, CORNERS, EMPTY, NOWHERE, ORIGIN, PASS, SIDES, Move
-from gobot.jit import Array, Record, array, inline, kernel, prefetch
+from gobot.jit import Array, Record, array, inline, kernel
 from gobot.rollout.dice import Dice, uniform
 from gobot.rollout.patterns import DIAMOND, diamond_for, look_of, shape_at
 from gobot.rollout.policy import Matches, match_tactics
-from gobot.rollout.tables import NO_RESPONSE, ROW, Tables, home_of, slot_of
+from gobot.rollout.tables import (
+    NO_RESPONSE,
+    Tables,
+    find_row,
+    response_factor,
+    send_for_row,
+    send_for_weights,
+    shape_weights,
+)
 
 _BLOCK_BITS = 4  # weights are totalled in blocks of cells, so that a draw scans few of them
 _BLOCK = 1 << _BLOCK_BITS
@@ -25,6 +33,8 @@ class Sampler(Record):
     """Each point's weights from its 3x3 shape, as a pair in one word: Black's low, and White's high."""
 
     totals: int
+    diamond: int  # round the last move
+    row: int  # where the search for its responses begins
     block_totals: Array = array(np.int64, _BLOCKS)
     weights: Array = array(np.int64, _BLOCKS * _BLOCK)
     shape: Array = array(np.int32, CELLS)  # up to date for empty points
@@ -43,7 +53,7 @@ def _half(pair: int, color: int) -> int:
 @inline
 def _due_weights(sampler: Sampler, board: Board, tables: Tables, cell: int) -> int:
     is_empty = board.color[cell] == EMPTY
-    return is_empty * tables.shape_weights[is_empty * sampler.shape[cell]]
+    return is_empty * shape_weights(tables, is_empty * sampler.shape[cell])
 
 
 @inline
@@ -80,8 +90,15 @@ def reweigh(sampler: Sampler, board: Board, tables: Tables) -> None:
     sampler.stale_count = 0
 
 
+@inline
+def _send_for_responses(sampler: Sampler, board: Board, tables: Tables) -> None:
+    sampler.diamond = diamond_for(board, board.last, board.to_play) if board.last > NOWHERE else 0
+    sampler.row = send_for_row(tables, sampler.diamond)
+
+
 @kernel
 def weigh_all(sampler: Sampler, board: Board, tables: Tables) -> None:
+    _send_for_responses(sampler, board, tables)
     sampler.totals = sampler.stale_count = 0
     for block in range(_BLOCKS):
         sampler.block_totals[block] = 0
@@ -124,7 +141,7 @@ def _mark_captured(sampler: Sampler, board: Board, stone: Move) -> None:
 def _add_to_shape(sampler: Sampler, board: Board, tables: Tables, cell: int, bits: int) -> None:
     is_empty = board.color[cell] == EMPTY
     sampler.shape[cell] |= bits
-    prefetch(tables.shape_weights, is_empty * sampler.shape[cell])
+    send_for_weights(tables, is_empty * sampler.shape[cell])
     _mark_stale(sampler, cell, is_empty)
 
 
@@ -143,6 +160,7 @@ def play_and_reshape(sampler: Sampler, board: Board, tables: Tables, move: Move)
                 if board.color[chain] == color ^ 1 and liberties(board, chain) == 1:
                     _mark_captured(sampler, board, chain)
     play(board, move, color)
+    _send_for_responses(sampler, board, tables)
     if move == PASS:
         return
     _set_weights(sampler, move, 0)
@@ -150,7 +168,7 @@ def play_and_reshape(sampler: Sampler, board: Board, tables: Tables, move: Move)
     _mark_round(sampler, board, move, short_sides(board, move, color ^ 1, 2))
     for i in range(first_changed, sampler.stale_count):
         sampler.shape[sampler.stale[i]] = shape_at(board, sampler.stale[i])
-        prefetch(tables.shape_weights, sampler.shape[sampler.stale[i]])
+        send_for_weights(tables, sampler.shape[sampler.stale[i]])
     # The eight cells round the stone each see it from the opposite direction.
     look = look_of(board, move)
     for i in range(4):
@@ -162,15 +180,11 @@ def play_and_reshape(sampler: Sampler, board: Board, tables: Tables, move: Move)
 def prepare_draw(sampler: Sampler, board: Board, tables: Tables, tactics: Matches, responses: bool) -> None:
     """Bring the weights up to date, and list the answers to the last move with their features' factors."""
     answering = board.last > NOWHERE
-    diamond = diamond_for(board, board.last, board.to_play) if answering else 0
-    home = home_of(tables.answered_keys, diamond)
-    prefetch(tables.answered_keys, home)
-    prefetch(tables.response_factors, home * ROW)
     reweigh(sampler, board, tables)
     match_tactics(board, tactics)
-    slot = slot_of(tables.answered_keys, diamond) if responses else NO_RESPONSE
+    row = find_row(tables, sampler.diamond, sampler.row) if responses else NO_RESPONSE
     for i in range(_ANSWERS):
-        sampler.factors[i] = tables.response_factors[slot, i]
+        sampler.factors[i] = response_factor(tables, row, i) if i < 12 else 1
     for i in range(_ANSWERS):
         sampler.answers[i] = answering * (board.last + DIAMOND[i]) if i < 12 else PASS
     for i in range(tactics.count):

@@ -4,6 +4,7 @@ Both policies are linear softmaxes over the same numbered features, each with we
 """
 
 import functools
+import math
 from dataclasses import dataclass, fields
 from pathlib import Path
 
@@ -13,12 +14,13 @@ from safetensors import SafetensorError, safe_open
 
 from gobot.errors import InputError
 from gobot.go.points import WHITE
-from gobot.jit import Array, Record, array, inline, kernel
+from gobot.jit import Array, Record, array, inline, kernel, prefetch
 from gobot.paths import BUNDLED_PATTERNS, write_atomically
 from gobot.rollout.patterns import (
     RESPONSE_SHIFT,
     SHAPE_CODES,
     diamond_images,
+    is_possible,
     is_sensible,
     response_images,
     shape_for,
@@ -40,15 +42,28 @@ MOST_FEATURES = 1 << 18
 _RESPONSE_BITS, _DIAMOND_BITS = 18, 19
 MOST_ANSWERED = 1 << _RESPONSE_BITS - 4  # diamonds round the last move that have responses
 MOST_DIAMONDS = 1 << _DIAMOND_BITS - 4
-NO_RESPONSE, ROW = 1 << _RESPONSE_BITS, 16  # a row is one cache line
+NO_RESPONSE = 1 << _RESPONSE_BITS
+_SIEVE_BITS = 19
 
-_UNIT_WEIGHT, _HEAVIEST = 1 << 10, 1 << 22  # as integers, a board's total never drifts and fits 31 bits
+# Shape weights are integers, so that a board's total never drifts and fits 31 bits. A shape keeps only the
+# grade of its weight, within 3%, which lets all the shapes of real boards fit the second-level cache.
+_UNIT_WEIGHT, _HEAVIEST_BITS, _TOP_GRADE = 1 << 10, 22, 255
+_GRADES_PER_BIT = (_TOP_GRADE - 1) / _HEAVIEST_BITS
+_WEIGHT_OF = np.array([0, *np.round(2 ** (np.arange(_TOP_GRADE) / _GRADES_PER_BIT))], np.int32)
+
+# The four corners as a number in base 3: the sides already tell which are off the board.
+_CORNER_CODES = 3**4
+_CORNER_CODE = np.array(
+    [sum(max((bits >> 2 * i & 3) - 1, 0) * 3**i for i in range(4)) for bits in range(256)], np.uint8
+)
 
 
 class Tables(Record):
-    # What playouts use comes first. A free slot's row of factors, like the last, has the neighbours' alone.
-    response_factors: Array = array(np.float32, NO_RESPONSE + 1, ROW)
-    shape_weights: Array = array(np.int64, SHAPE_CODES)  # Black's, and White's 32 bits up; 0 if not sensible
+    # What playouts use comes first. They mostly wait for memory, so a slot's key and its twelve factors are
+    # packed into half a cache line. The last row, like a free slot's, has the neighbours' factors alone.
+    response_rows: Array = array(np.int64, NO_RESPONSE + 2, 4)
+    sieve: Array = array(np.uint8, 1 << _SIEVE_BITS - 3)  # a bit for each hash that some answered diamond has
+    shape_grades: Array = array(np.uint16, _CORNER_CODES << 12)  # Black's byte and White's; 0 if not sensible
     shape_feature: Array = array(np.int32, SHAPE_CODES)
     answered_keys: Array = array(np.int64, 1 << _RESPONSE_BITS)
     response_features: Array = array(np.int32, 1 << _RESPONSE_BITS, 12)
@@ -59,17 +74,57 @@ class Tables(Record):
 
 
 @inline
-def home_of(keys: Array, code: int) -> int:
-    return int(np.int64(np.uint64(code) * np.uint64(0x9E3779B97F4A7C15) >> np.uint64(40)) & len(keys) - 1)
+def _place_of(shape: int) -> int:
+    return (shape & 0o7777) * _CORNER_CODES + _CORNER_CODE[shape >> 12]
+
+
+@inline
+def send_for_weights(tables: Tables, shape: int) -> None:
+    prefetch(tables.shape_grades, _place_of(shape))
+
+
+@inline
+def shape_weights(tables: Tables, shape: int) -> int:
+    """Black's weight, and White's 32 bits up."""
+    grades = tables.shape_grades[_place_of(shape)]
+    return _WEIGHT_OF[grades & 255] | _WEIGHT_OF[grades >> 8] << 32
+
+
+@inline
+def _hash(code: int) -> int:
+    return int(np.int64(np.uint64(code) * np.uint64(0x9E3779B97F4A7C15) >> np.uint64(64 - _SIEVE_BITS)))
 
 
 @inline
 def slot_of(keys: Array, code: int) -> int:
     """Where a code is in a hash table, or else the free slot, without features, where it would go."""
-    slot = home_of(keys, code)
+    slot = _hash(code) & len(keys) - 1
     while keys[slot] != ~code and keys[slot] != 0:
         slot = slot + 1 & len(keys) - 1
     return slot
+
+
+@inline
+def send_for_row(tables: Tables, diamond: int) -> int:
+    """Start to fetch a diamond's responses. Returns the row at which `find_row` should begin."""
+    hashed = _hash(diamond)
+    row = hashed & NO_RESPONSE - 1 if tables.sieve[hashed >> 3] >> (hashed & 7) & 1 else NO_RESPONSE
+    prefetch(tables.response_rows, 4 * row)
+    prefetch(tables.response_rows, 4 * row + 4)
+    return row
+
+
+@inline
+def find_row(tables: Tables, diamond: int, row: int) -> int:
+    while (tables.response_rows[row, 0] != ~diamond) & (tables.response_rows[row, 0] != 0):
+        row = row + 1 & NO_RESPONSE - 1
+    return row
+
+
+@inline
+def response_factor(tables: Tables, row: int, cell: int) -> float:
+    """A factor is kept as the upper half of its float32, which is good to 0.4%."""
+    return np.int32(tables.response_rows[row, 1 + cell // 4] >> cell % 4 * 16 << 16).view(np.float32)  # type: ignore[return-value]
 
 
 @kernel
@@ -88,23 +143,27 @@ def _insert(keys: Array, codes: Array) -> Array:
 @kernel
 def _weigh_shapes(tables: Tables) -> None:
     for shape in range(SHAPE_CODES):
-        if is_sensible(shape):
-            weight = int(
-                min(1 + _UNIT_WEIGHT * tables.rollout_factors[tables.shape_feature[shape]], _HEAVIEST)
-            )
-            tables.shape_weights[shape] |= weight
-            tables.shape_weights[shape_for(shape, WHITE)] |= weight << 32
+        if is_possible(shape) and is_sensible(shape):
+            bits = math.log2(1 + _UNIT_WEIGHT * tables.rollout_factors[tables.shape_feature[shape]])
+            grade = min(int(1.5 + bits * _GRADES_PER_BIT), _TOP_GRADE)
+            tables.shape_grades[_place_of(shape)] |= grade
+            tables.shape_grades[_place_of(shape_for(shape, WHITE))] |= grade << 8
 
 
 @kernel
 def _weigh_responses(tables: Tables) -> None:
     factors = tables.rollout_factors
     for slot in range(NO_RESPONSE + 1):
-        for cell in range(ROW):
+        key = tables.answered_keys[slot] if slot != NO_RESPONSE else 0
+        tables.response_rows[slot, 0] = key
+        if key:
+            tables.sieve[_hash(~key) >> 3] |= 1 << (_hash(~key) & 7)
+        for cell in range(12):
             factor = factors[NEIGHBOUR + cell] if cell < 8 else 1.0
-            if cell < 12 and slot != NO_RESPONSE and tables.response_features[slot, cell] != NO_FEATURE:
+            if key and tables.response_features[slot, cell] != NO_FEATURE:
                 factor *= factors[ANY_RESPONSE] * factors[tables.response_features[slot, cell]]
-            tables.response_factors[slot, cell] = factor
+            rounded = np.float32(factor).view(np.int32) + 0x8000 >> 16
+            tables.response_rows[slot, 1 + cell // 4] |= rounded << cell % 4 * 16
 
 
 @dataclass(frozen=True)
