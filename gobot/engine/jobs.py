@@ -49,7 +49,7 @@ from gobot.search.simulation import (
     sample_ownership,
     simulate,
 )
-from gobot.search.tree import edge_at, follow, transplant
+from gobot.search.tree import REPLY_TABLES, edge_at, follow, transplant
 
 SLICE = 2000  # in simulations times board area: a millisecond or two
 
@@ -98,7 +98,8 @@ def _inherit(shared: Shared, memory: Array, number: int) -> bool:
         forebear = shared.jobs[job.forebear]
         if atomic_load(forebear, "state") < LIVE or atomic_load(forebear, "users"):
             return False
-        copy_record(shared.trees[number].replies, shared.trees[job.forebear].replies)
+        for table in range(REPLY_TABLES):
+            copy_record(shared.trees[number].replies[table], shared.trees[job.forebear].replies[table])
         at = shared.trees[job.forebear].root
         for move in job.descent[: job.steps]:
             at = follow(memory, at, move)

@@ -10,7 +10,7 @@ from gobot.search.simulation import new_searcher
 
 def main(child: Child) -> None:
     bells, tables = child.orders.bells, bundled_tables()
-    searcher = new_searcher(child.orders.seed, MODES[child.orders.stone_age])
+    searcher = new_searcher(child.orders.seed, MODES[child.orders.stone_age], child.orders.number)
     summons = (WAKE_EVALUATORS, bells.evaluators), (WAKE_WORKERS, bells.workers), (WAKE_DAEMON, bells.daemon)
 
     def work() -> bool:

@@ -37,6 +37,7 @@ from gobot.search.tree import (
     DEEPEST,
     EDGE_BYTES,
     MOVES,
+    REPLY_TABLES,
     UNASKED,
     Tree,
     edge_at,
@@ -83,6 +84,7 @@ class Searcher(Record):
     """One process's working space."""
 
     rollouts: int
+    reply_table: int
     position: Position
     path: Path
     playout: Playout
@@ -90,8 +92,9 @@ class Searcher(Record):
     matches: Matches
 
 
-def new_searcher(seed: int, stone_age: int) -> Searcher:
+def new_searcher(seed: int, stone_age: int, number: int = 0) -> Searcher:
     searcher = Searcher()
+    searcher.reply_table = number % REPLY_TABLES
     searcher.playout = new_playout(seed, stone_age)
     searcher.ladders = new_ladders()
     return searcher
@@ -194,7 +197,7 @@ def _close(memory: Array, path: Path, visits: int) -> None:
 
 @kernel
 def _play_out(tree: Tree, tables: Tables, searcher: Searcher, board: Board) -> int:
-    balance = play_out(searcher.playout, tables, tree.replies, board)
+    balance = play_out(searcher.playout, tables, tree.replies[searcher.reply_table], board)
     add_ownership(searcher.playout, tree.owned)
     atomic_add(tree, "owned_samples", 1)
     searcher.rollouts += 1
@@ -212,7 +215,8 @@ def _roll_out(memory: Array, tree: Tree, tables: Tables, searcher: Searcher) -> 
     playout, board = searcher.playout, searcher.position.board
     lead = _play_out(tree, tables, searcher, board) - area_komi(searcher.position)
     if lead != 0:
-        learn(tree.replies, playout.line[: playout.length], board.to_play, BLACK if lead > 0 else WHITE)
+        replies = tree.replies[searcher.reply_table]
+        learn(replies, playout.line[: playout.length], board.to_play, BLACK if lead > 0 else WHITE)
     _back_up(memory, searcher.path, True, np.sign(lead), lead)
 
 

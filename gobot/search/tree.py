@@ -28,6 +28,7 @@ from gobot.search.pool import Lock, Plot, acquire, allocate, release
 
 MOVES = MAX_AREA + 1
 DEEPEST = 128
+REPLY_TABLES = 4  # workers that share one keep taking its cache lines from each other
 
 # Where a node stands with the network.
 UNASKED, ASKED, ANSWERED = range(3)
@@ -65,7 +66,7 @@ class Tree(Record):
     rollout_weight: float  # AlphaGo's lambda; 1 without a network
     root: int  # the edge that leads to the position
     plot: Plot
-    replies: Replies
+    replies: Array = array(Replies, REPLY_TABLES)
     threshold: float  # the visits that an edge needs before it gets a node
     in_flight: int  # requests to the network
     # From Black's side, in reading order. Workers add without locks: a lost sample hardly moves a mean.
