@@ -8,12 +8,15 @@ when it is loaded.
 import functools
 import hashlib
 import re
+import sys
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
+from llvmlite import binding
 from numba import types
+from numba.core import caching
 from numba.core.registry import CPUDispatcher
 from numba.np import arrayobj
 
@@ -40,11 +43,31 @@ def fingerprint(module: str) -> str:
 
 
 @functools.cache
+def _target() -> str:
+    """All else that the machine code depends on. A folder that is complete then needs no compiling."""
+    processor = binding.get_host_cpu_name(), binding.get_host_cpu_features().flatten()
+    facts = numba.__version__, sys.implementation.cache_tag, processor, bool(numba.config.BOUNDSCHECK)
+    return hashlib.sha256(repr(facts).encode()).hexdigest()[:8]
+
+
+@functools.cache
 def cache_folder(module: str) -> Path:
     kernels = cache_dir() / "kernels"
-    require_writable(kernels)  # or numba would fall back on a folder that ignores the fingerprint
-    checked = "-checked" if numba.config.BOUNDSCHECK else ""
-    return kernels / f"{module}-{fingerprint(module)}-{numba.__version__}{checked}"
+    require_writable(kernels)
+    return kernels / f"{module}-{fingerprint(module)}-{_target()}"
+
+
+class _Locator(caching.InTreeCacheLocator):  # type: ignore[misc]
+    """Numba's own would also go by the source's path, so another install of the same code would miss."""
+
+    def __init__(self, function: Callable[..., Any], file: str) -> None:
+        super().__init__(function, file)
+        self._cache_path = str(cache_folder(function.__module__))
+
+
+class _Cache(caching.FunctionCache):  # type: ignore[misc]
+    class _impl_class(caching.CompileResultCacheImpl):  # type: ignore[misc]
+        _locator_classes = (_Locator,)
 
 
 def _index_without_wrapping(context: Any, builder: Any, kind: Any, index: Any, size: Any) -> Any:
@@ -84,12 +107,8 @@ def _compile_lazily(function: Function, *, forceinline: bool) -> Function:
         "forceinline": forceinline,
     }
     compiled = Kernel(function, locals={}, targetoptions=options)
-    module = function.__module__
-    if module.startswith("gobot."):
-        shared_setting = numba.config.CACHE_DIR
-        numba.config.CACHE_DIR = str(cache_folder(module))
-        compiled.enable_caching()
-        numba.config.CACHE_DIR = shared_setting
+    if function.__module__.startswith("gobot."):
+        compiled._cache = _Cache(function)
     return cast(Function, compiled)
 
 

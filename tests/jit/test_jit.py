@@ -1,3 +1,4 @@
+import shutil
 import subprocess
 import sys
 
@@ -71,3 +72,12 @@ def test_a_change_to_a_callee_changes_the_callers_fingerprint(tmp_path, monkeypa
         compiler.fingerprint.cache_clear()
         prints.add(compiler.fingerprint("gobot.caller"))
     assert len(prints) == 2
+
+
+def test_another_install_of_the_same_code_compiles_nothing(tmp_path):
+    shutil.copytree(compiler.PACKAGE, tmp_path / "gobot")
+    script = (
+        "from gobot.go import points as p; p.sign_of(2); print(p.__file__, len(p.sign_of.stats.cache_misses))"
+    )
+    printed = subprocess.check_output([sys.executable, "-c", script], cwd=tmp_path, text=True)
+    assert printed.split() == [str(tmp_path / "gobot/go/points.py"), "0"]
