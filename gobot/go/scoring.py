@@ -1,6 +1,6 @@
 """Counting a finished game, once its dead stones are known."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 
 import numpy as np
@@ -9,6 +9,8 @@ from gobot.go.areas import mark_area
 from gobot.go.board import Board, clear, liberties, liberties_after, place, play
 from gobot.go.game import Game
 from gobot.go.points import BLACK, CELLS, SIDES, WHITE, Color, Move, all_points
+
+LARGEST_EYE = 6  # points; a larger space is as good as two eyes
 
 
 @dataclass(frozen=True)
@@ -72,8 +74,9 @@ def score(game: Game, dead: Collection[Move] = ()) -> Score:
     living = {point: color for point, color in stones.items() if point not in dead}
     owners, by_territory = _area_owners(board), game.rules.territory
     if by_territory:
-        for eye in _in_seki(board, owners) - living.keys():
-            del owners[eye]
+        connections = _connect(board, owners)
+        for point in (connections | _in_seki(board, owners)) - living.keys():
+            del owners[point]
 
     def tally(color: Color) -> Tally:
         alive = sum(stone is color for stone in living.values())
@@ -89,11 +92,47 @@ def score(game: Game, dead: Collection[Move] = ()) -> Score:
     return Score(tally(Color.BLACK), tally(Color.WHITE), owners)
 
 
+def _parts(points: Iterable[Move]) -> list[set[Move]]:
+    """The connected parts of a set of points."""
+    left, parts = set(points), []
+    while left:
+        part = [left.pop()]
+        for point in part:
+            part += (found := {point + side for side in SIDES} & left)
+            left -= found
+        parts.append(set(part))
+    return parts
+
+
+def _around(points: set[Move]) -> set[Move]:
+    return {point + side for point in points for side in SIDES}
+
+
+def _connect(board: Board, owners: dict[Move, Color]) -> set[Move]:
+    """Play on `board` the connections that filling the dame would force, which are no territory."""
+    connections: set[Move] = set()
+    neutral = set(all_points(board.size)) - owners.keys()
+    for color in Color:
+        area = {point for point in owners if owners[point] is color}
+        territory = {point for point in area if not board.color[point]}
+        # A dame that joins two chains is left to their owner, who would have taken it were it worth a point.
+        links = {p for p in neutral if len({board.chain[stone] for stone in _around({p}) & area}) > 1}
+        while True:
+            inner_liberties = (_around(chain) & territory for chain in _parts((area - territory) | links))
+            lone = (points for points in inner_liberties if len(points) == 1)
+            if not (point := next((p for (p,) in lone if liberties_after(board, p, int(color), 1)), None)):
+                break
+            place(board, point, int(color))
+            territory.remove(point)
+            connections.add(point)
+    return connections
+
+
 def _in_seki(board: Board, owners: dict[Move, Color]) -> set[Move]:
-    """The points of groups in seki, eyes included.
+    """The points of groups in seki, eyes included: those with at most one eye, beside a shared liberty.
 
     Players leave dame unfilled, so they are filled first, on `board`. What neither side can fill without
-    going into atari is a seki's shared liberty.
+    going into atari is a shared liberty.
     """
     neutral = [point for point in all_points(board.size) if point not in owners]
     while True:
@@ -101,13 +140,12 @@ def _in_seki(board: Board, owners: dict[Move, Color]) -> set[Move]:
         if unfilled == neutral:
             break
         neutral = unfilled
-    found: set[Move] = set()
-    frontier = [point + side for point in neutral for side in SIDES if point + side in owners]
-    while frontier:
-        point = frontier.pop()
-        if point not in found:
-            found.add(point)
-            frontier += [point + side for side in SIDES if owners.get(point + side) is owners[point]]
+    found, beside = set(), _around(set(neutral))
+    for color in Color:
+        for group in _parts(point for point in owners if owners[point] is color):
+            eyes = _parts(point for point in group if not board.color[point])
+            if group & beside and len(eyes) <= 1 and sum(map(len, eyes)) <= LARGEST_EYE:
+                found |= group
     return found
 
 

@@ -54,3 +54,29 @@ def test_eyes_in_seki_are_area_but_not_territory():
 
 def test_a_draw():
     assert (str(score(Game(5, komi=0))), score(Game(5, komi=0)).winner) == ("0", None)
+
+
+def test_a_connection_that_the_dame_would_force_is_area_but_not_territory():
+    diagram = """
+        . . X . X . O
+        . . X X O O O
+        . . X O O . .
+        . . X O . . .
+        . . X O . . .
+        . . X O . . .
+        . . X O . . ."""
+    games = [Game.from_diagram(diagram, rules=rules) for rules in (CHINESE, JAPANESE)]
+    assert [at(game, "D7") in score(game).owners for game in games] == [True, False]
+    assert [score(game).black.territory for game in games] == [15, 14]
+
+
+def test_a_group_with_two_eyes_is_not_in_seki_whatever_dame_lie_beside_it():
+    diagram = """
+        . . O X X . .
+        . X O O X . .
+        O O . O X . .
+        . . . O X . .
+        O O O O X . .
+        . . O O X . .
+        . . O X X . ."""
+    assert score(Game.from_diagram(diagram, rules=JAPANESE)).white.territory == 8
