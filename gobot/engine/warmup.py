@@ -25,6 +25,7 @@ from gobot.search.pool import CHUNK, share_used
 from gobot.search.selection import estimate
 from gobot.search.simulation import Searcher
 from gobot.search.tree import Edge, unpack_prior
+from gobot.tactics.nakade import is_wasteful_self_atari
 
 log = logging.getLogger(__name__)
 
@@ -37,6 +38,7 @@ def _call_the_daemons_kernels() -> None:
     game.chain_size(point_at(2, 2))
     score(game)
     sensible_moves(game)
+    is_wasteful_self_atari(game.position.board, point_at(0, 0), int(game.to_play))
     mean_ownership(new_playout(0), bundled_tables(), game.position.board, 1)
     index_of(move_at(0, 5), 5)
     sign_of(0)

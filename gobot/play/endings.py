@@ -3,6 +3,7 @@
 import asyncio
 from dataclasses import dataclass
 
+from gobot.engine.engine import Engine
 from gobot.go.board import liberties_after
 from gobot.go.game import Game
 from gobot.go.points import CORNERS, SIDES, Color, Move, all_points, index_of, on_board
@@ -14,11 +15,13 @@ from gobot.rollout.tables import bundled_tables
 PLAYOUTS = 200
 DEAD = -0.25  # a chain whose own side holds it less than this; seki that playouts break stays above
 SURE = 0.5  # ownership: three playouts in four
+NETWORK_SHARE = 0.5  # of the ownership; a network sees seki and thin shapes, and playouts see races
 
 
 @dataclass(frozen=True)
 class Verdict:
     dead: frozenset[Move]
+    uncaptured: frozenset[Move]  # the opponent's dead stones, where the rules would count them as alive
     score: Score  # if the game ended now
     doubtful: frozenset[Move]  # points that the count gives to one side, and the playouts often do not
     unclaimed: frozenset[Move]  # points that count for nobody, and where the player could safely play
@@ -26,7 +29,7 @@ class Verdict:
 
     @property
     def finished(self) -> bool:
-        return not (self.doubtful or self.unclaimed)
+        return not (self.uncaptured or self.doubtful or self.unclaimed)
 
 
 def judge(game: Game, ownership: Array, player: Color) -> Verdict:
@@ -42,9 +45,9 @@ def judge(game: Game, ownership: Array, player: Color) -> Verdict:
     )
     owners = area_owners(game, dead)
     doubtful = {point for point, owner in owners.items() if held[point] * owner.sign < SURE}
+    uncaptured: frozenset[Move] = frozenset()
     if not game.rules.removes_dead:
-        doubtful |= {stone for stone in dead if stones[stone] is not player}  # they have yet to be taken
-        dead = frozenset()
+        dead, uncaptured = uncaptured, frozenset(stone for stone in dead if stones[stone] is not player)
     unclaimed = frozenset(
         point
         for point in held.keys() - owners.keys()
@@ -53,7 +56,7 @@ def judge(game: Game, ownership: Array, player: Color) -> Verdict:
     only_dame = all(
         {owners.get(point + step) for step in SIDES + CORNERS} >= set(Color) for point in unclaimed
     )
-    return Verdict(dead, score(game, dead), frozenset(doubtful), unclaimed, only_dame)
+    return Verdict(dead, uncaptured, score(game, dead), frozenset(doubtful), unclaimed, only_dame)
 
 
 def is_settled(game: Game, ownership: Array, point: Move) -> bool:
@@ -63,6 +66,16 @@ def is_settled(game: Game, ownership: Array, point: Move) -> bool:
     if not game.rules.removes_dead and game.to_play.opponent in game.position.board.color[around]:
         return False
     return bool((held > 0.8).all() or (held < -0.8).all())
+
+
+async def survey(engine: Engine, game: Game, playouts: int, seconds: float) -> Array | None:
+    """Ownership by playouts and by the network together. None if the playouts are not done in time."""
+    played, judged = await asyncio.gather(
+        engine.ownership(game, playouts, seconds), engine.evaluate(game, seconds)
+    )
+    if played is None or judged.ownership is None or not judged.from_network:
+        return played
+    return played + NETWORK_SHARE * (judged.ownership - played)
 
 
 async def judge_by_playouts(game: Game, player: Color) -> Verdict:

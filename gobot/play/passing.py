@@ -5,13 +5,16 @@ import numpy as np
 from gobot.engine.engine import Engine
 from gobot.engine.searches import Limits
 from gobot.go.game import Game
-from gobot.go.points import PASS
-from gobot.play.endings import PLAYOUTS, SURE, Verdict, judge
+from gobot.go.points import PASS, SIDES, Move
+from gobot.play.endings import PLAYOUTS, SURE, Verdict, judge, survey
+from gobot.rollout.instinct import sensible_moves
 from gobot.search.snapshot import Snapshot
+from gobot.tactics.nakade import is_wasteful_self_atari
 
 NEARLY_FINISHED = 4  # points; a search's ownership is blurred by the bad moves that it tries
 CHECK_VISITS = 600
 RATE_TOLERANCE, SCORE_TOLERANCE = 0.05, 2.0
+REFUTED = 0.15  # the drop in win rate at which the search is believed that a move does harm
 
 
 def looks_finished(game: Game, outlook: Snapshot) -> bool:
@@ -21,26 +24,29 @@ def looks_finished(game: Game, outlook: Snapshot) -> bool:
     if outlook.ownership is None or np.mean(np.abs(outlook.ownership) < SURE) > 0.15:
         return False
     verdict = judge(game, outlook.ownership, game.to_play)
-    return len(verdict.doubtful) + len(verdict.unclaimed) <= NEARLY_FINISHED
+    return len(verdict.uncaptured | verdict.doubtful | verdict.unclaimed) <= NEARLY_FINISHED
 
 
 async def justify_pass(engine: Engine, game: Game, outlook: Snapshot, seconds: float) -> Verdict | None:
     """The verdict on which a pass can rest, or None if play should go on."""
     player, passed = game.to_play, game.copy()
     passed.play(PASS)
-    ownership = await engine.ownership(passed, PLAYOUTS, seconds / 2)
+    ownership = await survey(engine, passed, PLAYOUTS, seconds / 2)
     if ownership is None:
         return None
     verdict = judge(passed, ownership, player)
     lead = player.sign * verdict.score.margin
+    if verdict.uncaptured:
+        return None
     if lead <= 0 and outlook.win_rate > 0.5 + RATE_TOLERANCE and (game.passes or lead < 0):
         return None  # the count would throw away what the search thinks is a win
 
     if game.passes:  # our pass ends the game
         if not game.rules.removes_dead and lead > 0:
             return verdict
-        wins_without_dame = not verdict.doubtful and verdict.only_dame and lead > len(verdict.unclaimed)
-        return verdict if verdict.finished or wins_without_dame else None
+        # A doubtful point may change sides, and a doubtful stone be a prisoner too.
+        at_stake = len(verdict.unclaimed) + 4 * len(verdict.doubtful)
+        return verdict if verdict.finished or (verdict.only_dame and lead > at_stake) else None
 
     if not verdict.finished:
         return None
@@ -49,3 +55,27 @@ async def justify_pass(engine: Engine, game: Game, outlook: Snapshot, seconds: f
     keeps_rate = 1 - theirs.win_rate >= outlook.win_rate - RATE_TOLERANCE
     keeps_score = -theirs.score >= outlook.score - max(SCORE_TOLERANCE, abs(outlook.score) / 10)
     return verdict if theirs.candidates and keeps_rate and keeps_score else None
+
+
+def instead_of_passing(game: Game, outlook: Snapshot) -> Move:
+    """For a search that would pass without a verdict: a border, a dame or a capture, if there is one."""
+    if outlook.ownership is None:
+        return PASS
+    verdict = judge(game, outlook.ownership, game.to_play)
+    chores = verdict.unclaimed | {stone + side for stone in verdict.uncaptured for side in SIDES}
+    chores -= {tried.move for tried in outlook.candidates if tried.win_rate < outlook.win_rate - REFUTED}
+    board, color = game.position.board, int(game.to_play)
+    safe = (
+        move
+        for move in sensible_moves(game)
+        if move in chores and not is_wasteful_self_atari(board, move, color)
+    )
+    return max(safe, key=lambda move: outlook.priors.get(move, 0.0), default=PASS)
+
+
+def wins_as_it_stands(game: Game, outlook: Snapshot) -> bool:
+    """By the search's own ownership, and with no point in doubt."""
+    if outlook.ownership is None:
+        return False
+    verdict = judge(game, outlook.ownership, game.to_play)
+    return verdict.score.winner is game.to_play and not verdict.doubtful

@@ -10,12 +10,14 @@ STREAK = 3
 
 class Resignation:
     def __init__(self) -> None:
-        self._streak = 0
+        self._streak, self._asked_at = 0, -1
 
     def is_due(self, game: Game, outlook: Snapshot) -> bool:
-        """Call it once for each move."""
+        """A move counts once, however often a lost link has it thought about again."""
         giving_stones = game.handicap >= 2 and game.to_play is Color.WHITE
         late = len(game.moves) >= (0.6 if giving_stones else 0.25) * game.size**2
         hopeless = late and outlook.win_rate < HOPELESS_RATE and outlook.score < HOPELESS_SCORE
-        self._streak = self._streak + 1 if hopeless else 0
+        since, self._asked_at = len(game.moves) - self._asked_at, len(game.moves)
+        earlier = {0: max(self._streak - 1, 0), 2: self._streak}.get(since, 0)
+        self._streak = earlier + 1 if hopeless else 0
         return self._streak >= STREAK

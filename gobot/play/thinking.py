@@ -11,12 +11,13 @@ from gobot.go.game import Game
 from gobot.go.handicap import fixed_handicap, most_fixed_stones
 from gobot.go.points import CORNERS, PASS, RESIGN, SIDES, Move
 from gobot.play.budget import move_budget
-from gobot.play.endings import PLAYOUTS, is_settled, judge, judge_dead_stones
+from gobot.play.choosing import best_move
+from gobot.play.endings import PLAYOUTS, is_settled, judge, judge_dead_stones, survey
 from gobot.play.passing import CHECK_VISITS, justify_pass, looks_finished
 from gobot.play.player import Decision
 from gobot.play.resigning import HOPELESS_RATE, Resignation
 from gobot.rollout.instinct import sensible_moves
-from gobot.search.snapshot import Candidate, Snapshot
+from gobot.search.snapshot import Snapshot
 from gobot.settings.model import StrengthSettings, TimeSettings
 
 LOOKS = 5  # at the search, evenly through the budget, to see whether it can stop
@@ -39,6 +40,8 @@ class EnginePlayer(ABC):
         budget = min(move_budget(clock, game.size**2, len(game.stones()), lag), self._timing.max_move_time)
         if game.handicap_left:
             return Decision(_handicap_stone(game))
+        if self._has_just_passed(game):
+            return Decision(PASS)
         move, outlook = await self._think(game, started + budget - OVERHEAD)
         if move is None:
             move, cause = (
@@ -49,6 +52,11 @@ class EnginePlayer(ABC):
         if self._strength.resign and self._resignation.is_due(game, outlook):
             move = RESIGN
         return Decision(move, outlook.win_rate, outlook.score, outlook.visits, budget)
+
+    def _has_just_passed(self, game: Game) -> bool:
+        """And nothing has been played since, so that there is nothing to think about anew."""
+        since = game.moves_since(self._passed_on[0]) if self._passed_on else None
+        return bool(since and since[0][0] is game.to_play and all(move == PASS for _, move in since))
 
     @abstractmethod
     async def _think(self, game: Game, deadline: float) -> tuple[Move | None, Snapshot]:
@@ -65,18 +73,18 @@ class EnginePlayer(ABC):
         # A fresh judgement could differ from the one that made the pass look safe.
         if self._passed_on and self._passed_on[0].stones() == game.stones():
             return self._passed_on[1]
-        ownership = await self._engine.ownership(game, 2 * PLAYOUTS, LONGEST_JUDGEMENT)
+        ownership = await survey(self._engine, game, 2 * PLAYOUTS, LONGEST_JUDGEMENT)
         return (
             await judge_dead_stones(game) if ownership is None else judge(game, ownership, game.to_play).dead
         )
-
-    def rest(self) -> None:
-        self._resignation = Resignation()
 
 
 class PolicyPlayer(EnginePlayer):
     def ponder(self, game: Game) -> None:
         """It keeps no tree, so it has nothing to gain."""
+
+    def rest(self) -> None:
+        """Nor anything to give back."""
 
     async def _think(self, game: Game, deadline: float) -> tuple[Move | None, Snapshot]:
         outlook = await self._engine.evaluate(game, deadline - time.monotonic())
@@ -95,6 +103,8 @@ class PolicyPlayer(EnginePlayer):
             outlook = await self._engine.outcome(self._engine.search(game, Limits(seconds, CHECK_VISITS)))
         if ending and await self._may_pass(game, outlook, deadline - time.monotonic()):
             return PASS, outlook
+        if ending and moves and ownership is not None and is_settled(game, ownership, moves[0]):
+            return best_move(game, outlook), outlook
         return next(iter(moves), PASS), outlook
 
 
@@ -120,7 +130,7 @@ class SearchPlayer(EnginePlayer):
                     outlook, previous = search.snapshot(), None
                 to_come = (outlook.visits - previous.visits) * LOOKS * left / budget if previous else None
                 if search.finished or _is_decided(outlook, to_come):
-                    return _best_move(game, outlook), outlook
+                    return best_move(game, outlook), outlook
                 previous = outlook if outlook.visits else None
         finally:
             search.stop()
@@ -130,7 +140,6 @@ class SearchPlayer(EnginePlayer):
             self._start(game, Limits(LONGEST_PONDER, ponder=True))
 
     def rest(self) -> None:
-        super().rest()
         if self._search:
             self._search.release()
             self._search = None
@@ -155,29 +164,3 @@ def _is_decided(outlook: Snapshot, visits_to_come: float | None) -> bool:
     if best.visits >= DECIDED_VISITS and best.win_rate > DECIDED_RATE:
         return True
     return visits_to_come is not None and 0 < visits_to_come < best.visits - runner_up
-
-
-def _best_move(game: Game, outlook: Snapshot) -> Move | None:
-    """The most visited move, or if that is a pass or idles, one as good that gets on with the game."""
-    if not outlook.candidates:
-        likeliest = max(sensible_moves(game), key=lambda move: outlook.priors.get(move, 0.0), default=PASS)
-        return likeliest if outlook.from_network else None
-    best, ownership = outlook.candidates[0], outlook.ownership
-
-    def idles(candidate: Candidate) -> bool:
-        return candidate.move == PASS or (
-            ownership is not None and is_settled(game, ownership, candidate.move)
-        )
-
-    def is_as_good(candidate: Candidate) -> bool:
-        if best.move == PASS:  # the search assumes that open borders would still get closed
-            return candidate.win_rate > best.win_rate - 0.15
-        trusted = candidate.visits >= best.visits / 10
-        return trusted and candidate.win_rate > best.win_rate - 0.02 and candidate.score > best.score - 1.5
-
-    good = [candidate for candidate in outlook.candidates if is_as_good(candidate)]
-    if best.move == PASS and game.passes and best.win_rate > 0.5:
-        best = next(
-            (candidate for candidate in good if candidate.move != PASS), best
-        )  # it would end the game
-    return next((candidate for candidate in good if not idles(candidate)), best).move

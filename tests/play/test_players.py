@@ -80,14 +80,41 @@ async def test_it_takes_dead_stones_off_where_every_stone_counts(engine):
     assert score(game).winner is Color.BLACK
 
 
+@pytest.mark.parametrize("level", ["max", "policy"])
+async def test_it_captures_every_dead_stone_first_even_when_it_would_win_without(engine, level):
+    game, player = Game.from_diagram(FINISHED, Color.WHITE, TROMP_TAYLOR, komi=-40), bot(engine, level, 0.5)
+    while game.passes < 2:
+        game.play(await move_of(player, played(game, "pass")))
+    assert game.stones().get(at(game, "B5")) is not Color.WHITE
+
+
+@pytest.mark.parametrize("level", ["max", "policy"])
+async def test_it_leaves_its_territory_empty_however_long_the_opponent_plays_inside_its_own(engine, level):
+    game, player = Game.from_diagram(FINISHED, Color.WHITE, JAPANESE, -5.5), bot(engine, level, resign=False)
+    for move in ("F3", "G3", "pass"):
+        assert await move_of(player, played(game, move)) == PASS
+        game.play(PASS)
+
+
+async def test_it_keeps_passing_while_nothing_changes_and_needs_no_engine_for_that(engine):
+    game, player = Game.from_diagram(FINISHED, komi=-5.5), bot(engine)
+    assert await move_of(player, game) == PASS
+    os.kill(engine.pids[0], signal.SIGSTOP)
+    decision = await player.choose(played(game, "pass pass"), NoClock())
+    assert (decision.move, decision.degraded) == (PASS, None)
+
+
 @pytest.mark.parametrize("resign", [True, False])
 async def test_it_resigns_only_after_three_hopeless_moves(engine, resign):
     game, player = (
         played(Game(5, komi=50), "C3 B2 D4 B4 D2 B3 C4 C2"),
         bot(engine, seconds=0.3, resign=resign),
     )
-    moves = [await move_of(player, game) for _ in range(3)]
-    assert [move == RESIGN for move in moves] == [False, False, resign]
+    moves = []
+    for next_moves in ("", "", "E1 A1", "", "E2 A2"):  # a lost link has some moves thought about twice
+        moves.append(await move_of(player, played(game, next_moves)))
+        player.rest()
+    assert [move == RESIGN for move in moves] == [False] * 4 + [resign]
 
 
 async def test_it_places_any_free_handicap(engine):
