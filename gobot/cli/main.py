@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from gobot import __version__
-from gobot.cli import bench, train
+from gobot.cli import bench, models, train
 from gobot.cli.check import check
 from gobot.cli.gtp import gtp
 from gobot.cli.match import match
@@ -22,6 +22,7 @@ app = typer.Typer(
 for command in (run, check, gtp, match):
     app.command()(command)
 app.add_typer(bench.app, name="bench")
+app.add_typer(models.app, name="models")
 app.add_typer(train.app, name="train")
 
 

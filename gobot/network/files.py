@@ -49,12 +49,19 @@ def _load_ours(path: Path) -> Network:
     return network
 
 
-def _read(path: Path) -> Network:
+def _first_bytes(path: Path) -> bytes:
     with path.open("rb") as file:
-        start = file.read(9)
-    if start[4:] == b"\0\0\0\0{":
+        return file.read(9)
+
+
+def is_ours(path: Path) -> bool:
+    return _first_bytes(path)[4:] == b"\0\0\0\0{"
+
+
+def _read(path: Path) -> Network:
+    if is_ours(path):
         return _load_ours(path)
-    with gzip.open(path) if start.startswith(b"\x1f\x8b") else path.open("rb") as file:
+    with gzip.open(path) if _first_bytes(path).startswith(b"\x1f\x8b") else path.open("rb") as file:
         data = file.read(MAX_BYTES + 1)
     if len(data) > MAX_BYTES:
         raise ValueError(f"it is larger than {MAX_BYTES >> 30} GiB")
@@ -83,4 +90,14 @@ def load_network(path: Path) -> Network:
     except (OSError, EOFError, zlib.error, SafetensorError, ValueError) as error:
         reason = getattr(error, "strerror", None) or error
         raise InputError(f"cannot load the network {path}: {reason}") from None
+    return network
+
+
+def load_own_network(path: Path) -> Network:
+    """One that can be trained further, and saved."""
+    network = load_network(path)
+    if not is_ours(path):
+        raise InputError(
+            f"{path} is a KataGo network, which can teach or play but cannot be trained or bundled"
+        )
     return network

@@ -1,0 +1,77 @@
+"""`gobot models`: the networks that `engine.network` can name."""
+
+from typing import Annotated
+
+import typer
+
+from gobot.cli.options import ConfigOption, JsonOption, SetOption
+from gobot.cli.reports import print_tables
+from gobot.paths import BUNDLED_NETWORK
+
+app = typer.Typer()
+
+
+@app.callback(invoke_without_command=True)
+def models(
+    context: typer.Context,
+    config: ConfigOption = None,
+    overrides: SetOption = None,
+    as_json: JsonOption = False,
+) -> None:
+    """List the installed networks, or fetch one."""
+    context.obj = config, overrides or [], as_json  # they may stand before `fetch` as well as after it
+    if context.invoked_subcommand:
+        return
+    from gobot.network.collection import fetched_networks
+    from gobot.settings.load import load_settings
+
+    settings = load_settings(config, overrides or ())
+    installed = {"default": BUNDLED_NETWORK} | fetched_networks(settings.state_dir / "models")
+    rows = [
+        {
+            "name": name,
+            "in_use": path == settings.engine.network_file,
+            "bytes": path.stat().st_size,
+            "file": str(path),
+        }
+        for name, path in installed.items()
+        if path.is_file()
+    ]
+    print_tables({"networks": rows}, as_json)
+
+
+@app.command()
+def fetch(
+    context: typer.Context,
+    url: Annotated[str, typer.Argument(help="The address of a gobot or KataGo network file.")],
+    name: Annotated[
+        str | None, typer.Option(help="What to call it; by default, as the file is called.")
+    ] = None,
+    sha256: Annotated[str | None, typer.Option(help="The checksum that the file must have.")] = None,
+    config: ConfigOption = None,
+    overrides: SetOption = None,
+    as_json: JsonOption = False,
+) -> None:
+    """Download a network into the state folder, and check that it runs."""
+    from rich.console import Console
+    from rich.progress import DownloadColumn, Progress
+
+    from gobot.cli.interrupts import run_until_stopped
+    from gobot.network.collection import fetch_network
+    from gobot.settings.load import load_settings
+
+    outer_config, outer_overrides, outer_json = context.obj
+    folder = (
+        load_settings(config or outer_config, [*outer_overrides, *(overrides or ())]).state_dir / "models"
+    )
+    console = Console(stderr=True)
+    columns = (*Progress.get_default_columns(), DownloadColumn())
+    with Progress(*columns, console=console, transient=True, disable=not console.is_terminal) as bar:
+        task = bar.add_task("Fetching", total=None)
+
+        def show(done: int, total: int | None) -> None:
+            bar.update(task, completed=done, total=total)
+
+        name, path = run_until_stopped(fetch_network(url, folder, name, sha256, show))
+    print_tables({}, as_json or outer_json, name=name, file=str(path))
+    console.print(f"To play with it, set engine.network to {name}", markup=False, highlight=False)

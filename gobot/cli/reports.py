@@ -1,0 +1,37 @@
+"""Printing a command's results, for people or for programs."""
+
+import json
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import typer
+from rich.console import Console
+from rich.table import Table
+from rich.text import Text
+
+_PLAIN_NUMBERS = ("_error", "_loss")  # all other fractions are shares
+
+
+def _cell(name: str, value: object) -> Text:
+    if isinstance(value, bool):
+        return Text("yes" * value)
+    if isinstance(value, float):
+        return Text(f"{value:.3f}" if name.endswith(_PLAIN_NUMBERS) else f"{value:.1%}")
+    return Text(f"{value:,}" if isinstance(value, int) else "-" if value is None else str(value))
+
+
+def print_tables(tables: Mapping[str, Sequence[Mapping[str, Any]]], as_json: bool, **facts: object) -> None:
+    """Each table is a list of rows, and each row a mapping by column."""
+    if as_json:
+        typer.echo(json.dumps({**tables, **facts}))
+        return
+    for title, rows in tables.items():
+        if rows:
+            table = Table(title=title.capitalize(), title_justify="left")
+            for name in rows[0]:
+                table.add_column(name.replace("_", " "), overflow="fold")
+            for row in rows:
+                table.add_row(*(_cell(name, value) for name, value in row.items()))
+            Console().print(table)
+    for name, value in facts.items():
+        typer.echo(f"{name.replace('_', ' ').capitalize()}: {value}")
