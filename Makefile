@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: run test lint gpu-check
+.PHONY: run test lint gpu-check gpu-train
 
 run: .venv/installed
 	@exec $(BIN)/gobot run $(ARGS)
@@ -15,9 +15,20 @@ lint: .venv/installed
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-# Installs nothing, so that it works offline: it uses .venv if there is one, and else $(PYTHON) as it is.
+# These two install nothing, so that they work offline: they use .venv if there is one, and else $(PYTHON) as it is.
+OFFLINE := PYTHONPATH=$(CURDIR) $(or $(wildcard $(BIN)/python),$(PYTHON)) -m gobot
+
 gpu-check:
-	PYTHONPATH=$(CURDIR) $(or $(wildcard $(BIN)/python),$(PYTHON)) -m gobot bench device --set engine.device=cuda $(ARGS)
+	$(OFFLINE) bench device --set engine.device=cuda $(ARGS)
+
+# One step of a long run: repeat it until it succeeds. docs/training.md has the rest.
+WORK ?= build/gpu-train
+
+gpu-train:
+	$(if $(and $(GAMES),$(TEACHER)),,$(error name the games and the teacher: make gpu-train GAMES=ARCHIVE TEACHER=NETWORK))
+	$(OFFLINE) train distill $(GAMES) --teacher $(TEACHER) --output $(WORK)/network.safetensors --device cuda \
+	    --blocks 10 --channels 96 --positions 5000000 --self-play 3000000 --steps 20000 --batch 1024 \
+	    --time-limit 8m $(ARGS)
 
 .venv/installed: requirements.txt pyproject.toml
 	$(PYTHON) -m venv .venv

@@ -1,5 +1,6 @@
-"""Where the bundled models and the compiled kernels are kept."""
+"""Where the bundled models and the compiled kernels are kept, and how files are written."""
 
+import hashlib
 import os
 import tempfile
 from pathlib import Path
@@ -39,3 +40,12 @@ def write_atomically(path: Path, content: bytes) -> None:
             file.flush()
             os.fsync(file.fileno())
         draft.replace(path)
+
+
+def digest_of(path: Path) -> str:
+    """A short name for a file's content."""
+    try:
+        with path.open("rb") as file:
+            return hashlib.file_digest(file, "sha256").hexdigest()[:12]
+    except OSError as error:
+        raise InputError(f"cannot read {path}: {error.strerror}") from None

@@ -16,17 +16,19 @@ class Elo:
     high: float
 
 
-def elo_lead(points: float, games: int) -> Elo:
-    """With Wilson's interval, which stays honest for few games and lopsided scores.
+def wilson_interval(points: float, games: int) -> tuple[float, float]:
+    """For the share of points. It stays honest for few games and lopsided scores.
 
     A draw is half a point, and makes the interval a little wider than it need be.
     """
     z = NormalDist().inv_cdf((1 + CONFIDENCE) / 2)
     centre = (points + z * z / 2) / (games + z * z)
     spread = z * math.sqrt(points * (games - points) / games + z * z / 4) / (games + z * z)
-    low = 0.0 if points == 0 else centre - spread
-    high = 1.0 if points == games else centre + spread
-    return Elo(_lead(points / games), _lead(low), _lead(high))
+    return 0.0 if points == 0 else centre - spread, 1.0 if points == games else centre + spread
+
+
+def elo_lead(points: float, games: int) -> Elo:
+    return Elo(_lead(points / games), *map(_lead, wilson_interval(points, games)))
 
 
 def _lead(share: float) -> float:

@@ -1,10 +1,8 @@
 """Who plays in a match, and on what terms: all that must stay the same for its games to be added up."""
 
-import hashlib
 import random
 import shlex
 import shutil
-from pathlib import Path
 from typing import Literal, TypeAlias
 
 from pydantic import BaseModel, ConfigDict
@@ -13,7 +11,7 @@ from gobot.errors import InputError
 from gobot.go.game import Game
 from gobot.go.points import Color, xy
 from gobot.go.rules import rules_named
-from gobot.paths import BUNDLED_PATTERNS
+from gobot.paths import BUNDLED_PATTERNS, digest_of
 from gobot.play.levels import needs_engine
 from gobot.settings.model import LEVELS, EngineSettings, Settings, StrengthSettings, TimeSettings
 from gobot.settings.values import one_of
@@ -78,7 +76,7 @@ def built_in(settings: Settings) -> BuiltIn:
     if not needs_engine(settings.strength):
         return BuiltIn(strength=settings.strength, time=settings.time, engine=None, models=None)
     files = [file for file in (settings.engine.network_file, BUNDLED_PATTERNS) if file]
-    models = "-".join(_digest(file) for file in files)
+    models = "-".join(map(digest_of, files))
     return BuiltIn(strength=settings.strength, time=settings.time, engine=settings.engine, models=models)
 
 
@@ -91,11 +89,3 @@ def outside(command_line: str) -> Outside:
         program = command[0] if command else ""
         raise InputError(f"{program!r} is neither a level ({one_of(LEVELS)}) nor a program that can be run")
     return Outside(command=tuple(command))
-
-
-def _digest(path: Path) -> str:
-    try:
-        with path.open("rb") as file:
-            return hashlib.file_digest(file, "sha256").hexdigest()[:12]
-    except OSError as error:
-        raise InputError(f"cannot read the model {path}: {error.strerror}") from None

@@ -4,29 +4,20 @@ import json
 import os
 import time
 from collections.abc import Sequence
+from contextlib import closing, nullcontext
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from gobot.cli.options import ConfigOption, JsonOption, SetOption
+from gobot.cli.options import ConfigOption, JsonOption, RayOption, SetOption, seconds
 from gobot.errors import InputError
-from gobot.settings.values import read_duration
 
 if TYPE_CHECKING:
     from gobot.arena.match import Match
     from gobot.arena.terms import Entrant, Side
 
 _PLAYER = "A level (random, crawler, policy, max), or a GTP engine's command line in quotes."
-
-
-def _seconds(text: str) -> float:
-    try:
-        if not 0.001 <= (seconds := read_duration(text)) <= 3600:
-            raise ValueError("must be from 0.001s to 3600s")
-    except ValueError as error:
-        raise typer.BadParameter(str(error)) from None
-    return seconds
 
 
 def match(
@@ -40,7 +31,7 @@ def match(
     ] = None,
     move_time: Annotated[
         float | None,
-        typer.Option(parser=_seconds, metavar="TIME", help="time.max_move_time for gobot's levels."),
+        typer.Option(parser=seconds, metavar="TIME", help="time.max_move_time for gobot's levels."),
     ] = None,
     parallel: Annotated[int, typer.Option(min=1, max=64, help="Games at a time.")] = 1,
     opening_moves: Annotated[
@@ -53,12 +44,13 @@ def match(
     ] = None,
     reply_time: Annotated[
         float,
-        typer.Option(parser=_seconds, metavar="TIME", help="An outside engine forfeits if it takes longer."),
+        typer.Option(parser=seconds, metavar="TIME", help="An outside engine forfeits if it takes longer."),
     ] = 300,
     output: Annotated[
         Path | None,
         typer.Option(metavar="FOLDER", help="Where results and SGFs go. Name it again to resume."),
     ] = None,
+    ray: RayOption = None,
     config: ConfigOption = None,
     overrides: SetOption = None,
     set_a: Annotated[
@@ -104,7 +96,8 @@ def match(
     with open_results(folder, terms) as results:
         contest = Match(results, names, games, parallel, reply_time)
         if contest.unplayed():
-            _play(contest)
+            typer.echo(f"If this is interrupted, repeat it with --output {folder}", err=True)
+        play_match(contest, ray)
         summary = summarise(results, contest.played(), names)
     if as_json:
         typer.echo(json.dumps(summary, indent=2))
@@ -135,17 +128,19 @@ def _name(entrant: "Entrant", own: Sequence[str]) -> str:
     return " ".join([entrant.strength.level, *own])
 
 
-def _play(contest: "Match") -> None:
+def play_match(contest: "Match", ray: str | None) -> None:
     """Play with a progress bar on stderr, or a line for each game where that is not a terminal."""
     from rich.console import Console
     from rich.progress import MofNCompleteColumn, Progress
 
+    from gobot.arena.pool import RayPool
     from gobot.arena.results import GameResult
     from gobot.cli.interrupts import run_until_stopped
     from gobot.engine.warmup import compile_kernels
 
+    if not contest.unplayed():
+        return
     console = Console(stderr=True, markup=False, highlight=False, emoji=False, soft_wrap=True)
-    console.print(f"If this is interrupted, repeat it with --output {contest.results.folder}")
     compile_kernels()
     columns = (*Progress.get_default_columns(), MofNCompleteColumn())
     with Progress(*columns, console=console, transient=True, disable=not console.is_terminal) as bar:
@@ -158,4 +153,5 @@ def _play(contest: "Match") -> None:
             console.print(f"Game {game.number}: {winner} ({game.result}, {game.ending}); {score}")
             bar.update(task, advance=1, description=score)
 
-        run_until_stopped(contest.play(show))
+        with closing(RayPool(ray)) if ray else nullcontext() as pool:
+            run_until_stopped(contest.play(show, pool))

@@ -14,7 +14,7 @@ from typing import Any
 
 from gobot.engine.child import Bells, Orders, build_number
 from gobot.engine.layout import MOST_CHILDREN, MOST_SLOTS, POOL_START, attach
-from gobot.engine.system import new_bell, new_memory, ring, silence, usable_cores
+from gobot.engine.system import new_bell, new_memory, ring, silence
 from gobot.errors import InputError
 from gobot.settings.model import EngineSettings
 
@@ -52,7 +52,7 @@ class Crew:
         self._bells = Bells(new_bell(), new_bell(), new_bell())
         self._children: list[tuple[str, asyncio.subprocess.Process]] = []
 
-    async def start(self) -> None:
+    async def start(self, cores: int) -> None:
         """Raises InputError for a bad network or device, and CrewError for anything else."""
         settings = self._settings
         asyncio.get_running_loop().add_reader(self._bells.daemon, self._answer_bell)
@@ -66,9 +66,7 @@ class Crew:
             if gpus:
                 device = "cuda, half precision" if facts["half"] else "cuda, full precision"
         wanted = None if settings.workers == "auto" else settings.workers
-        workers, evaluators = divide_cores(
-            min(usable_cores(), MOST_CHILDREN // 2), wanted, self._rollout_weight, gpus
-        )
+        workers, evaluators = divide_cores(min(cores, MOST_CHILDREN // 2), wanted, self._rollout_weight, gpus)
         self.shared.batch, self.shared.slots_in_use = batch, min((lanes * evaluators + 1) * batch, MOST_SLOTS)
         first_of_rest = len(self._children)
         for _ in range(1, workers):

@@ -10,6 +10,7 @@ from typing import Self
 from gobot.engine.crew import Crew, CrewError
 from gobot.engine.layout import EVALUATE, MOST_JOBS, SEARCH, SURVEY, Counters
 from gobot.engine.searches import Limits, Search
+from gobot.engine.system import usable_cores
 from gobot.errors import InputError
 from gobot.go.game import Game
 from gobot.jit import Array
@@ -55,8 +56,9 @@ def _rollout_weight(settings: EngineSettings) -> float:
 class Engine:
     """Use it with `async with`, after `compile_kernels`."""
 
-    def __init__(self, settings: EngineSettings) -> None:
-        self._settings, self._rollout_weight = settings, _rollout_weight(settings)
+    def __init__(self, settings: EngineSettings, cores: int | None = None) -> None:
+        """By default it takes all the cores that it may."""
+        self._settings, self._rollout_weight, self._cores = settings, _rollout_weight(settings), cores
         self._crew: Crew | None = None
         self._searches: dict[Search, None] = {}  # a set that keeps the oldest first
         self._past = EngineStats()
@@ -145,7 +147,7 @@ class Engine:
     async def _start(self) -> None:
         crew = Crew(self._settings, self._rollout_weight, self._tend)
         try:
-            await crew.start()
+            await crew.start(self._cores or usable_cores())
         except BaseException:
             await crew.dismiss()
             raise

@@ -11,12 +11,12 @@ from gobot.jit import Array
 from gobot.network.modules import Network, PooledBias, Residual, Stem, pool
 from gobot.network.stem import add_lit_filters
 from gobot.network.vectors import LANES
-from gobot.network.winograd import convolve, scratch_for, transform_filters
+from gobot.network.winograd import CELLS, FILTER_TRANSFORM, convolve, scratch_for
 
 
-def _maps(x: Tensor) -> Array:
+def maps_of(x: Tensor) -> Array:
     """[batch, y, x, channel], which is how a channels-last tensor already lies in memory."""
-    return x.permute(0, 2, 3, 1).contiguous().numpy()
+    return x.detach().permute(0, 2, 3, 1).contiguous().numpy()
 
 
 def _tensor(maps: Tensor) -> Tensor:
@@ -27,12 +27,19 @@ def _is_plain(layer: nn.Module, width: int) -> bool:
     return isinstance(layer, nn.Conv2d) and layer.kernel_size == (width, width) and layer.dilation == (1, 1)
 
 
-def _fits_winograd(layer: nn.Module) -> TypeGuard[nn.Conv2d]:
+def fits_winograd(layer: nn.Module) -> TypeGuard[nn.Conv2d]:
     return (
         isinstance(layer, nn.Conv2d)
         and _is_plain(layer, 3)
         and not layer.in_channels % LANES + layer.out_channels % LANES
     )
+
+
+def transform_filters(filters: Tensor) -> Array:
+    """From torch's [output, input, y, x] to [cell, vector of outputs, input, lane]."""
+    outputs, inputs = filters.shape[:2]
+    weights = filters.detach().reshape(outputs // LANES, LANES, inputs, 9).permute(3, 0, 2, 1).reshape(9, -1)
+    return (torch.from_numpy(FILTER_TRANSFORM) @ weights).view(CELLS, -1, inputs, LANES).numpy()
 
 
 class Winograd(nn.Module):
@@ -48,13 +55,13 @@ class Winograd(nn.Module):
         self._before, self._norm = None, torch.stack([scale, shift, torch.zeros_like(scale)]).numpy()
         if not isinstance(activation, nn.ReLU):
             self._before, self._norm.T[:] = norm, (1, 0, -math.inf)
-        self._filters, self._outputs = transform_filters(filters.detach().numpy()), len(filters)
+        self._filters, self._outputs = transform_filters(filters), len(filters)
         self._scratch = scratch_for(max(filters.shape[:2]))
 
     def forward(self, x: Tensor, onto: Tensor | None = None) -> Tensor:
         """The result is added to `onto`, in place, if that is given."""
-        maps = _maps(self._before(x) if self._before else x)
-        result = torch.empty(*maps.shape[:3], self._outputs).numpy() if onto is None else _maps(onto)
+        maps = maps_of(self._before(x) if self._before else x)
+        result = torch.empty(*maps.shape[:3], self._outputs).numpy() if onto is None else maps_of(onto)
         convolve(maps, self._norm, self._filters, self._scratch, result, onto is not None)
         return _tensor(torch.from_numpy(result))
 
@@ -117,11 +124,11 @@ def _fuse_block(block: nn.Module) -> nn.Module:
     if len(block) > 4:  # blocks nested between two 1x1 convolutions
         return Residual(*map(_fuse_block, block))
     first_norm, first, second_norm, second = block
-    if not _fits_winograd(second):
+    if not fits_winograd(second):
         return block
-    if _fits_winograd(first):
+    if fits_winograd(first):
         return FusedResidual(Winograd(first_norm, first.weight), Winograd(second_norm, second.weight))
-    if isinstance(first, PooledBias) and _fits_winograd(first.local):
+    if isinstance(first, PooledBias) and fits_winograd(first.local):
         summary, _ = first.summary.children()
         if _is_plain(summary, 1) or _is_plain(summary, 3):
             return FusedResidual(PooledWinograd(first_norm, first), Winograd(second_norm, second.weight))

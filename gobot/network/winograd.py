@@ -16,12 +16,11 @@ TILE, WINDOW = 4, 6
 CELLS = WINDOW * WINDOW
 ROWS = 12 if REGISTERS > 16 else 6  # tiles multiplied at once
 BLOCK = 48  # tiles transformed at once: few enough to stay in the second-level cache
-_WINDOW_FLOATS, _SUM_FLOATS = CELLS * LANES, ROWS * LANES
+WINDOW_FLOATS, _SUM_FLOATS = CELLS * LANES, ROWS * LANES
 
 # Interpolation at 0, 1, -1, 2, -2 and infinity.
-_FILTER_TRANSFORM = (
-    np.array([[6, 0, 0], [-4, -4, -4], [-4, 4, -4], [1, 2, 4], [1, -2, 4], [0, 0, 24]], np.float64) / 24
-)
+_LINE_TRANSFORM = np.array([[6, 0, 0], [-4, -4, -4], [-4, 4, -4], [1, 2, 4], [1, -2, 4], [0, 0, 24]]) / 24
+FILTER_TRANSFORM = np.kron(_LINE_TRANSFORM, _LINE_TRANSFORM).astype(np.float32)  # 9 weights to 36 cells
 
 
 @inline
@@ -47,23 +46,23 @@ def _backward(source: Array, at: int, step: int) -> tuple[Vector, Vector, Vector
 
 
 @inline
-def _place(tile: int, lane: int, width: int) -> int:
+def place(tile: int, lane: int, width: int) -> int:
     """Where a vector lies in a cell's part of the scratch: [group of tiles, vector, tile of the group]."""
     return (tile - tile % ROWS) * width + lane * ROWS + tile % ROWS * LANES
 
 
 @inline
-def _corner(tile: int, size: int) -> tuple[int, int, int]:
+def corner(tile: int, size: int) -> tuple[int, int, int]:
     """The position that a tile belongs to, and its top row and left column."""
     across = (size + TILE - 1) // TILE
     return tile // across**2, tile // across % across * TILE, tile % across * TILE
 
 
 @kernel
-def _cut_window(maps: Array, tile: int, norm: Array, scratch: Array, slot: int) -> None:
+def cut_window(maps: Array, tile: int, norm: Array, scratch: Array, slot: int) -> None:
     _, size, _, channels = maps.shape
-    position, top, left = _corner(tile, size)
-    window, stride = stack_array(np.float32, _WINDOW_FLOATS), scratch.shape[1]
+    position, top, left = corner(tile, size)
+    window, stride = stack_array(np.float32, WINDOW_FLOATS), scratch.shape[1]
     for lane in range(0, channels, LANES):
         scale, shift, floor = load(norm, lane), load(norm, channels + lane), load(norm, 2 * channels + lane)
         for row in range(WINDOW):
@@ -75,7 +74,7 @@ def _cut_window(maps: Array, tile: int, norm: Array, scratch: Array, slot: int) 
                 store(window, (row * WINDOW + column) * LANES, seen)
             _forward(window, row * WINDOW * LANES, LANES, window, row * WINDOW * LANES, LANES)
         for column in range(WINDOW):
-            to = (1 + column) * stride + _place(slot, lane, channels)
+            to = (1 + column) * stride + place(slot, lane, channels)
             _forward(window, column * LANES, WINDOW * LANES, scratch, to, WINDOW * stride)
 
 
@@ -107,11 +106,11 @@ def _multiply(scratch: Array, tiles: int, filters: Array) -> None:
 @kernel
 def _join_tile(scratch: Array, slot: int, maps: Array, tile: int, adding: bool) -> None:
     _, size, _, channels = maps.shape
-    position, top, left = _corner(tile, size)
-    halfway, stride = stack_array(np.float32, _WINDOW_FLOATS), scratch.shape[1]
+    position, top, left = corner(tile, size)
+    halfway, stride = stack_array(np.float32, WINDOW_FLOATS), scratch.shape[1]
     for lane in range(0, channels, LANES):
         for column in range(WINDOW):
-            outputs = _backward(scratch, column * stride + _place(slot, lane, channels), WINDOW * stride)
+            outputs = _backward(scratch, column * stride + place(slot, lane, channels), WINDOW * stride)
             for row in range(TILE):
                 store(halfway, (row * WINDOW + column) * LANES, outputs[row])
         for row in range(min(TILE, size - top)):
@@ -133,16 +132,10 @@ def convolve(maps: Array, norm: Array, filters: Array, scratch: Array, result: A
     for first in range(0, tiles, step):
         count = min(step, tiles - first)
         for slot in range(count):
-            _cut_window(maps, first + slot, norm, scratch, slot)
+            cut_window(maps, first + slot, norm, scratch, slot)
         _multiply(scratch, count, filters)
         for slot in range(count):
             _join_tile(scratch, slot, result, first + slot, adding)
-
-
-def transform_filters(filters: Array) -> Array:
-    """From torch's [output, input, y, x] to [cell, vector of outputs, input, lane]."""
-    cells = _FILTER_TRANSFORM @ filters.astype(np.float64) @ _FILTER_TRANSFORM.T
-    return aligned(cells.reshape(-1, LANES, filters.shape[1], CELLS).transpose(3, 0, 2, 1))
 
 
 @functools.cache

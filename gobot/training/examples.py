@@ -1,100 +1,75 @@
-"""Turning expert games into a network's inputs and targets."""
+"""Examples, which are a network's inputs with its targets, and the shards that store them."""
 
-from collections import defaultdict
 from collections.abc import Iterable, Sequence
-from dataclasses import replace
-from typing import NamedTuple
+from pathlib import Path
+from typing import NamedTuple, Protocol, Self
 
 import numpy as np
 
-from gobot.features.ladders import new_ladders
-from gobot.features.planes import Inputs, encode
 from gobot.features.symmetry import SYMMETRIES, turn
-from gobot.go.points import Color, index_of
-from gobot.go.rules import RULE_SETS
 from gobot.jit import Array
-from gobot.rollout.playout import mean_ownership, new_playout
-from gobot.rollout.tables import bundled_tables
-from gobot.training.records import TrainingGame
-
-OWNERSHIP_PLAYOUTS = 4
+from gobot.training.shards import Deck, read_arrays, read_facts, write_arrays
 
 
-class Batch(NamedTuple):
-    """Positions of one size. Targets are for the player to move."""
+class Examples(NamedTuple):
+    """Positions of one size, a row for each. Points are in reading order; targets are the mover's."""
 
     planes: Array
     globals: Array
-    move: Array  # in reading order
-    outcome: Array  # the chances of a win, a loss and no result; zeros if the record does not say
+    policy: Array  # a probability for each point and for the pass
+    outcome: Array  # the chances of a win, a loss and no result; zeros if nothing is known
     lead: Array
     ownership: Array
 
+    @property
+    def size(self) -> int:
+        return round(self.planes.shape[1] ** 0.5)
 
-class Shelf:
-    """The games of one board size."""
+    @classmethod
+    def joined(cls, parts: Iterable[Self]) -> Self:
+        return cls(*map(np.concatenate, zip(*parts, strict=True)))
 
-    def __init__(self, games: Sequence[TrainingGame]) -> None:
-        self._games, self._starts = games, np.cumsum([0, *(len(game.moves) for game in games)])
-        self.size, self.moves = games[0].header.size, int(self._starts[-1])
+    def rows(self, which: Array | slice) -> Self:
+        return type(self)(*(column[which] for column in self))
 
-    def draw(self, dice: np.random.Generator) -> tuple[TrainingGame, int]:
-        """A game and a move number, every move of every game being as likely."""
-        ticket = int(dice.integers(self.moves))
-        chosen = int(np.searchsorted(self._starts, ticket, "right")) - 1
-        return self._games[chosen], ticket - int(self._starts[chosen])
-
-
-def shelve(games: Iterable[TrainingGame]) -> list[Shelf]:
-    """The shelf with the most moves comes first."""
-    groups = defaultdict(list)
-    for game in games:
-        groups[game.header.size].append(game)
-    return sorted(map(Shelf, groups.values()), key=lambda shelf: -shelf.moves)
+    def turned(self, dice: np.random.Generator) -> Self:
+        """Each under a random symmetry."""
+        symmetries = dice.integers(SYMMETRIES, size=len(self.planes))
+        names = ("planes", "policy", "ownership")
+        return self._replace(**{name: turn(getattr(self, name), self.size, symmetries) for name in names})
 
 
-def _under_any_rules(game: TrainingGame, dice: np.random.Generator) -> TrainingGame:
-    """The same game under a rule set drawn at random, with the komi that keeps its result.
-
-    Nearly all records are Japanese, and a network would otherwise never see the inputs of area counting.
-    """
-    header, rules = game.header, list(RULE_SETS.values())[dice.integers(len(RULE_SETS))]
-    # Area less territory: the set-up stones, and Black's extra move in half of all games.
-    difference = len(header.black) - len(header.white) + int(dice.integers(2))
-    komi = header.komi + header.rules.compensation.points(header.handicap)
-    komi += difference * (header.rules.territory - rules.territory)
-    return replace(game, header=replace(header, rules=rules, komi=komi, handicap=0))
+def outcome_of(value: Array) -> Array:
+    """From the chance of a win less that of a loss."""
+    return np.stack([(1 + value) / 2, (1 - value) / 2, np.zeros_like(value)], axis=1).astype(np.float32)
 
 
-class Examples:
-    def __init__(self) -> None:
-        self._ladders, self._playout, self._tables = new_ladders(), new_playout(0), bundled_tables()
+class Source(Protocol):
+    """An endless, seeded run of examples of one board size."""
 
-    def _example(self, game: TrainingGame, number: int) -> tuple[Array, ...]:
-        header, inputs = game.header, Inputs()
-        encode(game.position_before(number), self._ladders, inputs)
-        color, move = Color(game.moves[number, 0]), int(game.moves[number, 1])
-        # Records stop with dead stones standing, if not in mid-fight, so playouts say who owns what.
-        end = game.position_before(len(game.moves))
-        ownership = mean_ownership(self._playout, self._tables, end.board, OWNERSHIP_PLAYOUTS)
-        estimate = ownership.sum() - end.komi - end.territory * end.stones_placed
-        return (
-            inputs.planes[: header.size**2],
-            inputs.globals,
-            np.arange(header.size**2 + 1) == index_of(move, header.size),
-            np.array([header.winner is color, header.winner is color.opponent, 0], np.float32),
-            np.array(color.sign * (estimate if header.margin is None else header.margin), np.float32),
-            color.sign * ownership,
+    def __len__(self) -> int:
+        """How many there are before they repeat."""
+
+    def deal(self, place: int, count: int) -> Examples: ...
+
+
+def write_examples(path: Path, examples: Examples) -> None:
+    halved = {name: getattr(examples, name).astype(np.float16) for name in ("policy", "ownership")}
+    write_arrays(path, "examples", examples._asdict() | halved, rows=len(examples.planes))
+
+
+def _read_examples(paths: Sequence[Path]) -> Examples:
+    return Examples.joined(Examples(**read_arrays(path, "examples")[0]) for path in paths)
+
+
+class StoredExamples:
+    def __init__(self, paths: Iterable[Path], seed: int) -> None:
+        self._deck = Deck(
+            {path: read_facts(path, "examples")["rows"] for path in paths}, _read_examples, seed
         )
 
-    def batch(self, shelf: Shelf, count: int, dice: np.random.Generator) -> Batch:
-        """Random positions, each under a random symmetry."""
-        self._playout.dice.state = int(dice.integers(1 << 63))
-        drawn = [shelf.draw(dice) for _ in range(count)]
-        rows = [self._example(_under_any_rules(game, dice), number) for game, number in drawn]
-        planes, numbers, move, outcome, lead, ownership = map(np.stack, zip(*rows, strict=True))
-        size, symmetries = shelf.size, dice.integers(SYMMETRIES, size=count)
-        planes, move, ownership = (turn(rows, size, symmetries) for rows in (planes, move, ownership))
-        return Batch(
-            planes.reshape(count, size, size), numbers, move.argmax(axis=1), outcome, lead, ownership
-        )
+    def __len__(self) -> int:
+        return self._deck.rows
+
+    def deal(self, place: int, count: int) -> Examples:
+        return Examples.joined(window.rows(numbers) for window, numbers in self._deck.deal(place, count))

@@ -1,7 +1,7 @@
 """Learning the rollout and tree policies from expert moves, by maximum likelihood."""
 
 import math
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -29,13 +29,14 @@ from gobot.rollout.tables import (
     Policies,
     Tables,
 )
-from gobot.training.records import Corpus, TrainingGame
+from gobot.training.corpus import Corpus
+from gobot.training.records import TrainingGame
+from gobot.training.run import OutOfTimeError, Run, is_curve_point
 
 RAREST = 4  # a diamond or a response gets a weight once it has been played this often
 LEARNING_RATE = 0.15  # Adagrad's, which suits features of such unequal frequency
 VOCABULARY_GAMES = 20_000  # enough to fill the tables, and it bounds the memory
-
-Track = Callable[[Sequence[TrainingGame], str], Iterable[TrainingGame]]
+CURVE_GAMES, VALIDATION_GAMES = 50, 5000  # held-out games, at most: for a point of the curve; for the report
 
 
 @dataclass(frozen=True)
@@ -128,15 +129,19 @@ def _study(
         play(board, move, board.to_play)
 
 
-def train_patterns(
-    corpus: Corpus, games: int | None, seed: int, track: Track
-) -> tuple[Policies, PatternReport]:
-    """Make one pass over the training games, or over `games` of them, in a seeded order."""
-    order = np.random.default_rng(seed).permutation(len(corpus.training))[:games]
-    training = [corpus.training[i] for i in order]
-    policies = _choose_patterns(track(training[:VOCABULARY_GAMES], "Finding patterns"))
+def train_patterns(corpus: Corpus, games: int | None, run: Run) -> PatternReport:
+    """One pass over the training games, or over `games` of them. After a kill, the same call goes on."""
+    training, validation = (corpus.shelf(held_out=side, seed=run.seed) for side in (False, True))
+    count = min(games or len(training), len(training))
+    first, saved = run.resume({"stage": "patterns", "games": corpus.digest, "count": count})
+    if saved:
+        state = saved["state"]
+        policies = Policies(saved["shapes"], saved["responses"], saved["diamonds"], state[0, 0], state[1, 0])
+    else:
+        numbers = run.track(range(min(count, VOCABULARY_GAMES)), "Finding patterns")
+        policies = _choose_patterns(game for number in numbers for game in training.deal(number, 1))
+        state = np.zeros((2, 3, len(policies.tree_weights)), np.float32)
     tables, matches = policies.tables(), Matches()
-    state = np.zeros((2, 3, len(policies.tree_weights)), np.float32)
 
     def study(games: Iterable[TrainingGame], rate: float) -> Array:
         tally = np.zeros(3, np.int64)
@@ -144,9 +149,20 @@ def train_patterns(
             _study(game.start().position.board, game.moves, tables, matches, state, rate, tally)
         return tally
 
-    study(track(training, "Learning weights"), LEARNING_RATE)
-    rollout_hits, tree_hits, moves = study(track(corpus.validation, "Validating"), 0.0).tolist()
-    report = PatternReport(
-        state.shape[2] - FIRST_PATTERN, moves, rollout_hits / max(moves, 1), tree_hits / max(moves, 1)
-    )
-    return replace(policies, rollout_weights=state[0, 0], tree_weights=state[1, 0]), report
+    def validate(most: int) -> PatternReport:
+        rollout_hits, tree_hits, moves = study(validation.deal(0, min(most, len(validation))), 0.0).tolist()
+        return PatternReport(
+            state.shape[2] - FIRST_PATTERN, moves, rollout_hits / max(moves, 1), tree_hits / max(moves, 1)
+        )
+
+    for number in run.track(range(first, count), "Learning weights"):
+        study(training.deal(number, 1), LEARNING_RATE)
+        if is_curve_point(done := number + 1, count):
+            report = validate(CURVE_GAMES)
+            run.plot(done, rollout_accuracy=report.rollout_accuracy, tree_accuracy=report.tree_accuracy)
+            patterns = {name: getattr(policies, name) for name in ("shapes", "responses", "diamonds")}
+            run.save(done, patterns | {"state": state})
+            if run.overdue and done < count:
+                raise OutOfTimeError
+    replace(policies, rollout_weights=state[0, 0], tree_weights=state[1, 0]).save(run.output)
+    return validate(VALIDATION_GAMES)

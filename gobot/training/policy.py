@@ -1,107 +1,79 @@
 """Supervised learning on expert games: the move above all, and the result and ownership beside it."""
 
-import logging
-from collections.abc import Callable, Iterable, Sequence
-from dataclasses import asdict, dataclass
-from pathlib import Path
+from dataclasses import replace
 
 import numpy as np
-import torch
-from torch import Tensor
-from torch.nn import functional
 
-from gobot.network.files import save_network
-from gobot.network.heap import keep_freed_memory
-from gobot.network.modules import SCORE_UNIT, Heads, Network, build_network
-from gobot.training.examples import Batch, Examples, Shelf, shelve
-from gobot.training.optimiser import Optimiser
-from gobot.training.records import Corpus
+from gobot.go.points import Color, index_of
+from gobot.go.rules import RULE_SETS
+from gobot.jit import Array
+from gobot.rollout.playout import mean_ownership, new_playout
+from gobot.rollout.tables import bundled_tables
+from gobot.training.corpus import Corpus, Shelf
+from gobot.training.examples import Examples
+from gobot.training.learning import Course, Emphasis, Schedule, Student, learn
+from gobot.training.records import TrainingGame
+from gobot.training.run import Run
+from gobot.training.team import Team
+from gobot.training.views import view
 
-log = logging.getLogger(__name__)
-
-CHECKPOINT_STEPS = 100
-VALUE_WEIGHT, SCORE_WEIGHT, OWNERSHIP_WEIGHT = 0.5, 0.2, 1.5
-
-Track = Callable[[Sequence[int], str], Iterable[int]]
-
-
-@dataclass(frozen=True)
-class Recipe:
-    blocks: int
-    channels: int
-    steps: int
-    batch: int
-    seed: int
-    validation_positions: int
+OWNERSHIP_PLAYOUTS = 4
+EMPHASIS = Emphasis(policy=1.0, value=0.5, score=0.3, ownership=1.5)  # a game's result is a noisy target
 
 
-@dataclass(frozen=True)
-class Accuracy:
-    board_size: int
-    positions: int
-    moves_predicted: float
-    winners_named: float
+def under_any_rules(game: TrainingGame, dice: np.random.Generator) -> TrainingGame:
+    """The same game under a rule set drawn at random, with the komi that keeps its result.
+
+    Nearly all records are Japanese, and a network would otherwise never see the inputs of area counting.
+    """
+    header, rules = game.header, list(RULE_SETS.values())[dice.integers(len(RULE_SETS))]
+    # Area less territory: the set-up stones, and Black's extra move in half of all games.
+    difference = len(header.black) - len(header.white) + int(dice.integers(2))
+    komi = header.komi + header.rules.compensation.points(header.handicap)
+    komi += difference * (header.rules.territory - rules.territory)
+    return replace(game, header=replace(header, rules=rules, komi=komi, handicap=0))
 
 
-def _forward(network: Network, batch: Batch, device: torch.device) -> tuple[Heads, list[Tensor]]:
-    planes, numbers, *targets = (torch.from_numpy(column).to(device) for column in batch)
-    return network(planes, numbers), targets
+class ExpertExamples:
+    """A random position from each game in turn, so that no batch sees one result twice."""
+
+    def __init__(self, shelf: Shelf, seed: int) -> None:
+        self._shelf, self._seed, self._playout = shelf, seed, new_playout(0)
+
+    def __len__(self) -> int:
+        return len(self._shelf)
+
+    def _targets(self, game: TrainingGame, number: int) -> tuple[Array, ...]:
+        header, color, move = game.header, Color(game.moves[number, 0]), int(game.moves[number, 1])
+        # Records stop with dead stones standing, if not in mid-fight, so playouts say who owns what.
+        end = game.position_before(len(game.moves))
+        ownership = mean_ownership(self._playout, bundled_tables(), end.board, OWNERSHIP_PLAYOUTS)
+        estimate = ownership.sum() - end.komi - end.territory * end.stones_placed
+        return (
+            np.arange(header.size**2 + 1) == index_of(move, header.size),
+            np.array([header.winner is color, header.winner is color.opponent, False]),
+            np.array(color.sign * (estimate if header.margin is None else header.margin)),
+            color.sign * ownership,
+        )
+
+    def deal(self, place: int, count: int) -> Examples:
+        dice = np.random.default_rng([self._seed, place])
+        self._playout.dice.state = int(dice.integers(1 << 63))
+        games = [under_any_rules(game, dice) for game in self._shelf.deal(place, count)]
+        numbers = [int(dice.integers(len(game.moves))) for game in games]
+        views = view(map(TrainingGame.position_before, games, numbers))
+        targets = zip(*map(self._targets, games, numbers), strict=True)
+        return Examples(views.planes, views.globals, *(np.array(column, np.float32) for column in targets))
 
 
-def _loss(heads: Heads, move: Tensor, outcome: Tensor, lead: Tensor, ownership: Tensor) -> Tensor:
-    score_errors = (heads.scores - lead[:, None]) / SCORE_UNIT
-    return (
-        functional.cross_entropy(heads.policy, move)
-        + VALUE_WEIGHT * functional.cross_entropy(heads.outcome, outcome)
-        + SCORE_WEIGHT * functional.huber_loss(score_errors, torch.zeros_like(score_errors))
-        # tanh(x) = 2 sigmoid(2x) - 1
-        + OWNERSHIP_WEIGHT
-        * functional.binary_cross_entropy_with_logits(2 * heads.ownership, (ownership + 1) / 2)
+def train_policy(corpus: Corpus, student: Student, schedule: Schedule, run: Run, team: Team) -> None:
+    training, validation = (
+        [ExpertExamples(shelf, run.seed) for shelf in corpus.shelves(held_out=side, seed=run.seed).values()]
+        for side in (False, True)
     )
-
-
-@torch.inference_mode()
-def _validate(network: Network, shelf: Shelf, recipe: Recipe, device: torch.device, track: Track) -> Accuracy:
-    """The network's first choice, under one symmetry and with illegal moves not ruled out."""
-    network.eval()
-    examples, dice = Examples(), np.random.default_rng(0)
-    batches = -(-min(recipe.validation_positions, shelf.moves) // recipe.batch)
-    moves = winners = decided = 0.0
-    for _ in track(range(batches), f"Validating on {shelf.size}x{shelf.size}"):
-        heads, (move, outcome, *_) = _forward(network, examples.batch(shelf, recipe.batch, dice), device)
-        moves += (heads.policy.argmax(1) == move).sum().item()
-        winners += outcome.gather(1, heads.outcome[:, :2].argmax(1, keepdim=True)).sum().item()
-        decided += outcome.sum().item()
-    positions = batches * recipe.batch
-    return Accuracy(shelf.size, positions, moves / positions, winners / max(decided, 1))
-
-
-def train_policy(
-    corpus: Corpus, recipe: Recipe, output: Path, device: torch.device, track: Track
-) -> list[Accuracy]:
-    """Train a network and write it to `output`. Run again after a kill, it goes on from its checkpoint."""
-    keep_freed_memory()
-    torch.manual_seed(recipe.seed)
-    network = build_network(recipe.blocks, recipe.channels)
-    network.to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]
-    optimiser, examples, shelves = Optimiser(network), Examples(), shelve(corpus.training)
-    # Small boards have few games. The cube root lets them be seen without being learned by heart.
-    shares = np.cbrt([shelf.moves for shelf in shelves])
-    checkpoint = output.with_name(output.name + ".checkpoint")
-    terms = asdict(recipe) | {"games": len(corpus.training)}
-    losses = []
-    for step in track(range(optimiser.restore(checkpoint, terms), recipe.steps), "Training"):
-        dice = np.random.default_rng([recipe.seed, step])
-        shelf = shelves[dice.choice(len(shelves), p=shares / shares.sum())]
-        # Play uses one set of batch statistics for all sizes, so the other sizes must learn to live with it.
-        network.train(shelf is shelves[0])
-        heads, targets = _forward(network, examples.batch(shelf, recipe.batch, dice), device)
-        loss = _loss(heads, *targets)
-        optimiser.step(loss, (step + 0.5) / recipe.steps)
-        losses.append(loss.item())
-        if (step + 1) % CHECKPOINT_STEPS == 0:
-            optimiser.save(checkpoint, terms, step + 1)
-            log.info("step %d of %d: loss %.3f", step + 1, recipe.steps, np.mean(losses[-CHECKPOINT_STEPS:]))
-    save_network(network, output)
-    checkpoint.unlink(missing_ok=True)
-    return [_validate(network, shelf, recipe, device, track) for shelf in shelve(corpus.validation)]
+    # Small boards have few games. The square root lets them be seen without being learned by heart.
+    shares = [len(source) ** 0.5 for source in training]
+    recipe = {"stage": "policy", "games": corpus.digest, **student.recipe()}
+    learn(
+        student.network(run.seed), Course(training, shares, validation, EMPHASIS, recipe), schedule, run, team
+    )

@@ -1,11 +1,11 @@
-"""Finding game records in files, folders and archives, and splitting them by game."""
+"""Finding game records in files, folders and archives."""
 
 import logging
 import lzma
 import tarfile
 import zipfile
 import zlib
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -19,8 +19,6 @@ from gobot.go.position import Position, advance
 from gobot.jit import Array, kernel
 
 log = logging.getLogger(__name__)
-
-VALIDATION_SHARE = 50  # one game in this many
 
 
 @dataclass(frozen=True)
@@ -49,13 +47,6 @@ class TrainingGame:
         return position
 
 
-@dataclass(frozen=True)
-class Corpus:
-    training: list[TrainingGame]
-    validation: list[TrainingGame]
-    skipped: int
-
-
 @kernel
 def _replay(position: Position, moves: Array) -> int:
     """Returns how many moves could be played."""
@@ -70,16 +61,27 @@ def _is_sgf(name: str) -> bool:
     return name.lower().endswith(".sgf")
 
 
+def files_under(path: Path) -> list[Path]:
+    """A file itself, or the SGF files and archives anywhere in a folder."""
+    if not path.is_dir():
+        return [path]
+    return sorted(
+        child
+        for child in path.rglob("*")
+        if (_is_sgf(child.name) or {".tar", ".tgz", ".zip"} & set(child.suffixes)) and child.is_file()
+    )
+
+
 def _files(path: Path) -> Iterator[tuple[str, bytes]]:
     """The name and content of each SGF file under a path. Archives are read in place, never unpacked."""
     limit = sgf.MAX_BYTES + 1
     if path.is_dir():
-        for child in sorted(path.rglob("*")):
-            if child.is_file() and (_is_sgf(child.name) or {".tar", ".tgz", ".zip"} & set(child.suffixes)):
-                yield from _files(child)
+        for child in files_under(path):
+            yield from _files(child)
     elif not _is_sgf(path.name) and tarfile.is_tarfile(path):
         with tarfile.open(path) as tar:
-            for member in tar:
+            while member := tar.next():
+                tar.members.clear()  # type: ignore[attr-defined]  # or it would list millions of them
                 if member.isfile() and _is_sgf(member.name) and (content := tar.extractfile(member)):
                     yield f"{path}:{member.name}", content.read(limit)
     elif zipfile.is_zipfile(path):
@@ -116,16 +118,3 @@ def games_in(path: Path) -> Iterable[TrainingGame | None]:
                     yield None
     except (OSError, EOFError, tarfile.TarError, zipfile.BadZipFile, lzma.LZMAError, zlib.error) as error:
         raise InputError(f"cannot read {path}: {error}") from None
-
-
-def load_corpus(paths: Sequence[Path]) -> Corpus:
-    """A game's own moves decide its side of the split, so it is held out from every stage and every run."""
-    found = [game for path in paths for game in games_in(path)]
-    games = sorted(filter(None, found), key=lambda game: game.checksum)
-    if len(games) < 2:
-        raise InputError(
-            f"training needs at least two games, and {', '.join(map(str, paths))} has {len(games)}"
-        )
-    held_out = max(1, sum(game.checksum < 2**32 // VALIDATION_SHARE for game in games))
-    held_out = min(held_out, len(games) - 1)
-    return Corpus(games[held_out:], games[:held_out], len(found) - len(games))

@@ -1,0 +1,83 @@
+"""Data in shards: files of arrays, and a way to shuffle more of them than fit in memory."""
+
+import json
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import Any, Generic, TypeVar
+
+import numpy as np
+import safetensors.numpy
+from safetensors import SafetensorError, safe_open
+
+from gobot.errors import InputError
+from gobot.jit import Array
+from gobot.paths import write_atomically
+
+VERSION = "1"
+WINDOW = 24  # shards in memory at once, for each deck
+
+Rows = TypeVar("Rows")
+
+
+def write_arrays(path: Path, kind: str, arrays: Mapping[str, Array], **facts: Any) -> None:
+    """A safetensors file of the format `gobot-<kind>`. The facts are anything that JSON can hold."""
+    metadata = {"format": f"gobot-{kind}", "version": VERSION, "facts": json.dumps(facts)}
+    contiguous = {name: np.require(array, requirements="C") for name, array in arrays.items()}
+    try:
+        write_atomically(path, safetensors.numpy.save(contiguous, metadata))
+    except OSError as error:
+        raise InputError(f"cannot write {path}: {error.strerror}") from None
+
+
+def read_facts(path: Path, kind: str) -> dict[str, Any]:
+    try:
+        with safe_open(path, "np") as file:
+            metadata = file.metadata() or {}
+        if (metadata.get("format"), metadata.get("version")) != (f"gobot-{kind}", VERSION):
+            raise ValueError(f"it is not a gobot-{kind} file of version {VERSION}")
+        return json.loads(metadata.get("facts", ""))
+    except (OSError, SafetensorError, ValueError) as error:
+        raise InputError(f"cannot read {path}: {error}") from None
+
+
+def read_arrays(path: Path, kind: str) -> tuple[dict[str, Array], dict[str, Any]]:
+    facts = read_facts(path, kind)
+    return safetensors.numpy.load_file(path), facts
+
+
+class Deck(Generic[Rows]):
+    """Deals the rows of some shards for ever, each once in a pass.
+
+    A pass takes the shards in a new order, a window at a time, and shuffles the rows in each window. What is
+    dealt depends only on the seed and the place in the deal, so a run can resume anywhere.
+    """
+
+    def __init__(self, counts: Mapping[Path, int], load: Callable[[Sequence[Path]], Rows], seed: int) -> None:
+        self._counts, self._load, self._seed = counts, load, seed
+        self.rows = sum(counts.values())
+        self._held: tuple[list[Path], Rows] | None = None
+        self._span, self._order = range(0), np.zeros(0, np.int64)
+
+    def _open_window(self, place: int) -> None:
+        lap, paths = place // self.rows, sorted(self._counts)
+        shuffled = np.random.default_rng([self._seed, lap]).permutation(len(paths))
+        self._span = range(lap * self.rows, lap * self.rows)
+        for numbers in np.array_split(shuffled, -(-len(paths) // WINDOW)):
+            window = [paths[number] for number in sorted(numbers)]
+            self._span = range(self._span.stop, self._span.stop + sum(self._counts[path] for path in window))
+            if place in self._span:
+                break
+        if not self._held or self._held[0] != window:
+            self._held = None  # let the last window go before the next is read
+            self._held = window, self._load(window)
+        self._order = np.random.default_rng([self._seed, lap, self._span.start]).permutation(len(self._span))
+
+    def deal(self, place: int, count: int) -> Iterator[tuple[Rows, Array]]:
+        """A window and the numbers of rows in it; more than once if the hand runs over a window's end."""
+        while count:
+            if place not in self._span:
+                self._open_window(place)
+            assert self._held
+            numbers = self._order[place - self._span.start :][:count]
+            yield self._held[1], numbers
+            place, count = place + len(numbers), count - len(numbers)

@@ -1,0 +1,75 @@
+"""The processes that train one network together: one, or as many as torchrun has started."""
+
+import os
+from collections.abc import Iterator, Sequence
+from contextlib import AbstractContextManager, contextmanager
+from dataclasses import dataclass
+from datetime import timedelta
+
+import torch
+from torch import Tensor, distributed
+
+from gobot.network.backend import choose_device
+
+_LONGEST_WAIT = timedelta(days=30)  # the others wait while the leader prepares the data
+
+
+@dataclass(frozen=True)
+class Team:
+    device: torch.device
+    rank: int = 0
+    size: int = 1
+    bfloat16: bool = False
+
+    @property
+    def leads(self) -> bool:
+        """The leader alone writes files."""
+        return self.rank == 0
+
+    def mixed_precision(self) -> AbstractContextManager[object]:
+        """bfloat16 has the range of float32, so the loss needs no scaling."""
+        return torch.autocast(self.device.type, torch.bfloat16, enabled=self.bfloat16)
+
+    def average(self, tensors: Sequence[Tensor]) -> None:
+        """In place, and in one message."""
+        if self.size > 1:
+            joined = torch.cat([tensor.flatten() for tensor in tensors]) / self.size
+            distributed.all_reduce(joined)
+            for tensor, part in zip(tensors, torch.split(joined, [t.numel() for t in tensors]), strict=True):
+                tensor.copy_(part.view(tensor.shape))
+
+    def anyone(self, claim: bool) -> bool:
+        """Whether it holds for any member. It waits for them all."""
+        votes = torch.tensor([float(claim)], device=self.device)
+        self.average([votes])
+        return bool(votes.item())
+
+    @contextmanager
+    def leader_first(self) -> Iterator[None]:
+        """For work whose result is kept on disk, where the others then find it."""
+        if not self.leads:
+            self.anyone(False)
+        try:
+            yield
+        finally:
+            if self.leads:
+                self.anyone(False)
+
+
+@contextmanager
+def join_team(device: str) -> Iterator[Team]:
+    """`device` is auto, cpu or cuda."""
+    chosen, size = choose_device(device), int(os.environ.get("WORLD_SIZE", 1))
+    if chosen.type == "cuda":
+        chosen = torch.device("cuda", int(os.environ.get("LOCAL_RANK", 0)))
+        torch.cuda.set_device(chosen)
+        torch.backends.cudnn.benchmark = True
+    bfloat16 = chosen.type == "cuda" and torch.cuda.is_bf16_supported(including_emulation=False)
+    if size == 1:
+        yield Team(chosen, bfloat16=bfloat16)
+        return
+    distributed.init_process_group("nccl" if chosen.type == "cuda" else "gloo", timeout=_LONGEST_WAIT)
+    try:
+        yield Team(chosen, distributed.get_rank(), size, bfloat16)
+    finally:
+        distributed.destroy_process_group()
