@@ -81,10 +81,11 @@ def _report(benchmark: Awaitable[dict[str, Any]], as_json: bool) -> dict[str, An
     if as_json:
         typer.echo(json.dumps(figures))
         return figures
+    width = max(map(len, figures))
     for name, value in figures.items():
         if isinstance(value, float):
             value = f"{value:,.0f}" if value >= 100 else f"{value:.3g}"
-        typer.echo(f"{name.replace('_', ' '):24} {value}")
+        typer.echo(f"{name.replace('_', ' '):{width}}  {value}")
     return figures
 
 
@@ -174,6 +175,30 @@ def games(
 
     settings = _prepare(config, overrides)
     _report(suites.concurrent_games(settings, _positions(records, size, positions), seconds), as_json)
+
+
+@app.command()
+def endings(
+    records: Annotated[Path, typer.Argument(help="SGF files, a folder or an archive with counted games.")],
+    count: Annotated[int, typer.Option("--games", min=1, help="How many, at most.")] = 300,
+    peer: Peer = "",
+    config: ConfigOption = None,
+    overrides: SetOption = None,
+    as_json: JsonOption = False,
+) -> None:
+    """How often the count of a finished game comes within a point of the recorded one."""
+    from gobot.arena.bench.endings import endings
+    from gobot.training.corpus import load_corpus
+
+    settings, corpus = _prepare(config, overrides), load_corpus([records])
+    shelves = (corpus.shelf(held_out=side) for side in (True, False))  # first, those that no model has seen
+    counted = (
+        (game.before(len(game.moves)), game.header.margin)
+        for shelf in shelves
+        for game in shelf.deal(0, len(shelf))
+        if game.header.margin and not game.header.black + game.header.white
+    )
+    _report(endings(settings, islice(counted, count), _words(peer)), as_json)
 
 
 @app.command()
