@@ -24,11 +24,48 @@ engine:                 # one engine serves every game of every account
   rollout_weight: auto  # a leaf's value: 0 is the network's alone, 1 the rollouts' alone
   stone_age: tactics    # what rollouts keep for chains that stood before they began: off, tactics or all
 
-challenges:             # anything else is declined
-  board_sizes: [9, 13, 19]
-  speeds: [blitz, rapid, live]
+challenges:             # each account's own; anything else is declined. A key left empty sets no limit
   max_games: 4          # at once
   max_games_per_player: 1
+  max_blitz_games:
+  max_rapid_games:
+  max_live_games:
+  max_correspondence_games:
+  daily_games_per_player:   # begun in the last 24 hours
+  board_sizes: [9, 13, 19]
+  rules: [chinese, japanese, korean, aga, new-zealand, ing, tromp-taylor]
+  ranked: true
+  unranked: true
+  max_handicap:
+  max_ranked_handicap:
+  automatic_handicap: true  # declined anyway under a limit below 9, since it may turn out to be 9 stones
+  komi: -99 to 99       # automatic komi is always accepted
+  speeds: [blitz, rapid, live]  # and correspondence
+  clocks: [fischer, byoyomi, canadian, simple, absolute, none]
+  main_time:            # such as 1m to 1h; this and the next two do not apply to correspondence
+  overtime:             # the increment, the byo-yomi period or the time for a move, such as 5s to 1m
+  periods:              # of byo-yomi, such as 3 to 10
+  min_time_per_move: 0.5s   # a clock that allows less than this, after lag, is too fast
+  rank:                 # the opponent's, such as 20k to 3d
+  allow: []             # names or player numbers; if there are any, nobody else is played
+  block: []
+
+all_accounts:           # limits on the games of all accounts together
+  max_games:
+  max_games_per_player:
+  max_blitz_games:
+  max_rapid_games:
+  max_live_games:
+  max_correspondence_games:
+  daily_games_per_player:
+
+conduct:
+  greeting: Hello, and have a good game.    # "" says nothing
+  farewell: Thank you for the game.
+  analysis: "off"       # each move's win rate in the chat: hidden (until the game ends) or open
+  undo: never           # unranked or always
+  max_undos: 3          # in one game
+  max_pause: 5m         # after which the bot ends an opponent's pause
 
 practice:               # used only when there are no servers
   games:                # exit after this many; left empty, play for ever

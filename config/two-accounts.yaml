@@ -1,5 +1,5 @@
-# Two accounts on one engine. An account's own strength, time and challenges are laid over the general
-# sections key by key, so the second account below still declines blitz.
+# Two accounts on one engine. An account's own sections are laid over the general ones key by key,
+# so the second account below still declines blitz.
 
 servers:
   - kind: ogs
@@ -15,6 +15,9 @@ servers:
     challenges:
       board_sizes: [9]
       max_games: 10
+      rank: 30k to 15k
+    conduct:
+      undo: unranked
 
 time:
   max_move_time: 15s
@@ -22,3 +25,7 @@ time:
 challenges:
   speeds: [rapid, live]
   max_games: 2
+
+all_accounts:
+  max_games_per_player: 1   # nobody plays both at once
+  daily_games_per_player: 10

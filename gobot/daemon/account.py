@@ -4,40 +4,63 @@ import asyncio
 import logging
 from collections.abc import Callable, Coroutine
 from datetime import UTC, datetime
+from functools import partial
 from typing import Any
 
-from gobot.daemon.challenges import judge
+from gobot.daemon.challenges import judge_load, judge_terms
 from gobot.daemon.game import GameTask
-from gobot.daemon.metrics import Metrics
+from gobot.daemon.household import Household
+from gobot.daemon.ledger import Booking, Key
 from gobot.daemon.records import save_game
 from gobot.play.player import Player
 from gobot.servers.context import log_context
-from gobot.servers.events import Challenge, Ending, Event, Finished, GameEvent, Joined, Person, Record, Server
+from gobot.servers.events import (
+    Challenge,
+    Classed,
+    Ending,
+    Event,
+    Finished,
+    GameEvent,
+    Joined,
+    Objection,
+    Person,
+    Ready,
+    Record,
+    Refusal,
+    Server,
+)
 from gobot.settings.model import Settings
 
 log = logging.getLogger(__name__)
 
 
 class Account:
-    """`settings` are the account's own, and `healthy` says whether a new player would be able to play."""
+    """`settings` are the account's own, and `healthy` says whether a new player would be able to play.
+
+    Accounts with the same `site` are on one server, and so meet the same people.
+    """
 
     def __init__(
         self,
         name: str,
+        site: str,
         server: Server,
         settings: Settings,
-        metrics: Metrics,
+        household: Household,
         new_player: Callable[[], Player],
         healthy: Callable[[], bool],
+        on_login: Callable[[], None] | None = None,
     ) -> None:
         self.name = name
+        self._site = site
         self._server = server
         self._settings = settings
-        self._metrics = metrics
+        self._metrics, self._ledger, self._rota = household.metrics, household.ledger, household.rota
         self._new_player = new_player
         self._healthy = healthy
+        self._on_login = on_login
         self._games: dict[str, asyncio.Queue[GameEvent]] = {}
-        self._opponents: dict[str, Person] = {}  # by game, those that are still being accepted included
+        self._accepting: set[str] = set()  # the games that have yet to be joined
         self._tasks: set[asyncio.Task[None]] = set()
 
     async def run(self) -> None:
@@ -56,33 +79,64 @@ class Account:
             await asyncio.wait(self._tasks)
 
     def _on_event(self, event: Event) -> None:
-        if isinstance(event, Challenge):
-            self._on_challenge(event)
-        elif isinstance(event, Joined):
-            self._opponents[event.game_id] = event.opponent
-            self._games[event.game_id] = asyncio.Queue()
-            self._start(event.game_id, self._play(event, self._games[event.game_id]))
-        else:
-            self._games[event.game_id].put_nowait(event)
-            if isinstance(event, Finished):  # at once, for the request for a rematch may be right behind
-                del self._games[event.game_id], self._opponents[event.game_id]
+        match event:
+            case Ready():
+                self._ledger.end_unconfirmed(self._site, self.name)
+                if self._on_login:
+                    self._on_login()
+            case Challenge():
+                self._on_challenge(event)
+            case Joined(game_id, opponent):
+                self._accepting.discard(game_id)
+                self._ledger.book(self._booking(game_id, opponent))
+                self._games[game_id] = asyncio.Queue()
+                self._start(game_id, self._play(event, self._games[game_id]))
+            case Classed(game_id, speed):
+                self._ledger.set_speed(self._key(game_id), speed)
+            case Finished(game_id):
+                self._games.pop(game_id).put_nowait(event)
+                self._ledger.end(self._key(game_id))  # at once: the request for a rematch may be right behind
+            case _:
+                self._games[event.game_id].put_nowait(event)
+
+    def _key(self, game_id: str) -> Key:
+        return self._site, self.name, game_id
+
+    def _booking(self, game_id: str, opponent: Person, speed: str = "") -> Booking:
+        return Booking(*self._key(game_id), opponent.id, speed, self._ledger.now())
+
+    def _judge(self, challenge: Challenge, wanted: Booking) -> Refusal | None:
+        if refusal := judge_terms(challenge, self._settings.challenges):
+            return refusal
+        if not self._healthy():
+            return Refusal(
+                Objection.UNAVAILABLE, "I cannot play just now. Please try again in a few minutes."
+            )
+        booked = self._ledger.bookings()
+        own = [booking for booking in booked if (booking.site, booking.account) == (self._site, self.name)]
+        return judge_load(wanted, self._settings.challenges, own) or judge_load(
+            wanted, self._settings.all_accounts, booked
+        )
 
     def _on_challenge(self, challenge: Challenge) -> None:
-        refusal = judge(
-            challenge, self._settings.challenges, self._opponents.values(), healthy=self._healthy()
-        )
+        if challenge.game_id in self._games:  # a stale copy of one that we accepted before a restart
+            return
+        wanted = self._booking(challenge.game_id, challenge.challenger, challenge.speed)
+        refusal = self._judge(challenge, wanted)
         fields = {
             "game": challenge.game_id,
             "opponent": challenge.challenger.name,
             "board": f"{challenge.width}x{challenge.height}",
             "speed": challenge.speed,
+            "ranked": challenge.ranked,
         }
         if refusal:
             log.info("declining a challenge", extra={**fields, "cause": refusal.message})
             self._start(challenge.game_id, self._server.decline(challenge, refusal))
         else:
             log.info("accepting a challenge", extra=fields)
-            self._opponents[challenge.game_id] = challenge.challenger
+            self._ledger.book(wanted)
+            self._accepting.add(challenge.game_id)
             self._start(challenge.game_id, self._accept(challenge))
 
     def _start(self, game_id: str, job: Coroutine[Any, Any, None]) -> None:
@@ -101,13 +155,15 @@ class Account:
         try:
             await self._server.accept(challenge)
         finally:
-            if challenge.game_id not in self._games:
-                self._opponents.pop(challenge.game_id, None)
+            if challenge.game_id in self._accepting:
+                self._accepting.remove(challenge.game_id)
+                self._ledger.cancel(self._key(challenge.game_id))
 
     async def _play(self, joined: Joined, events: asyncio.Queue[GameEvent]) -> None:
         log.info("game joined", extra={"opponent": joined.opponent.name})
+        queue_up = partial(self._rota.turn, (self._site, joined.opponent.id))
         with self._metrics.games_active.track_inprogress():
-            record = await GameTask(self._server, self._new_player(), self._metrics).run(events)
+            record = await GameTask(self._server, self._new_player(), self._metrics, queue_up).run(events)
         if record is None:
             log.error("game abandoned: the server never gave a position that could be played")
         else:

@@ -1,51 +1,181 @@
-"""Which challenges to accept."""
+"""Which challenges to accept, on any server. No I/O."""
 
-from collections.abc import Collection
+import unicodedata
+from collections.abc import Collection, Iterable
+from dataclasses import dataclass
 
+from gobot.daemon.ledger import Booking
 from gobot.errors import InputError
+from gobot.go.clock import Absolute, ByoYomi, Canadian, Clock, Fischer, NoClock, Simple
 from gobot.go.rules import rules_named
-from gobot.servers.events import MAX_KOMI, Challenge, Objection, Person, Refusal
-from gobot.settings.model import ChallengeSettings
+from gobot.servers.events import Challenge, Objection, Person, Refusal
+from gobot.settings.policy import ChallengeSettings, GameLimits
+from gobot.settings.values import one_of, write_rank
+
+AUTOMATIC_STONES = 9  # the most that an automatic handicap turns out to be
 
 
-def judge(
-    challenge: Challenge, settings: ChallengeSettings, opponents: Collection[Person], *, healthy: bool
-) -> Refusal | None:
-    """None accepts. `opponents` has one entry for each game that is being played or being accepted."""
-    return _unplayable(challenge, settings) or _no_room(challenge, settings, opponents, healthy=healthy)
+def judge_terms(challenge: Challenge, settings: ChallengeSettings) -> Refusal | None:
+    """What is wrong with the game that is asked for, however idle we are."""
+    checks = (_player, _board, _rules, _handicap, _clock)
+    return next(filter(None, (check(challenge, settings) for check in checks)), None)
 
 
-def _unplayable(challenge: Challenge, settings: ChallengeSettings) -> Refusal | None:
-    size = challenge.width
-    if size != challenge.height:
+def judge_load(wanted: Booking, limits: GameLimits, booked: Collection[Booking]) -> Refusal | None:
+    """`booked` has the games that are running or being accepted, and all that began in the last day."""
+    running = [booking for booking in booked if booking.running]
+    for objection, limit, games, message in (
+        (
+            Objection.DAILY_QUOTA,
+            limits.daily_games_per_player,
+            [
+                booking
+                for booking in booked
+                if booking.same_player(wanted) and booking.is_recent(wanted.began)
+            ],
+            "I play at most {} with each player in 24 hours. Please come back tomorrow.",
+        ),
+        (
+            Objection.TOO_MANY_WITH_PLAYER,
+            limits.max_games_per_player,
+            [booking for booking in running if booking.same_player(wanted)],
+            "I play at most {} at a time with each player.",
+        ),
+        (
+            Objection.TOO_MANY_GAMES,
+            limits.at_speed(wanted.speed),
+            [booking for booking in running if booking.speed == wanted.speed],
+            "I play at most {} at a time at this speed. Please try again later.",
+        ),
+        (
+            Objection.TOO_MANY_GAMES,
+            limits.max_games,
+            running,
+            "I play at most {} at a time. Please try again later.",
+        ),
+    ):
+        if limit is not None and len(games) >= limit:
+            return Refusal(objection, message.format("one game" if limit == 1 else f"{limit} games"), limit)
+    return None
+
+
+def _folded(name: str) -> str:
+    return unicodedata.normalize("NFC", name).casefold()
+
+
+def _is_listed(person: Person, entries: Iterable[str]) -> bool:
+    """A number is only ever an id, or anybody could take a listed player's number as a name."""
+    return any(
+        entry == person.id if entry.isdecimal() else _folded(entry) == _folded(person.name)
+        for entry in entries
+    )
+
+
+def _player(challenge: Challenge, settings: ChallengeSettings) -> Refusal | None:
+    if _is_listed(challenge.challenger, settings.block):
+        return Refusal(Objection.BLOCKED, "I have been told not to play you.")
+    if settings.allow and not _is_listed(challenge.challenger, settings.allow):
+        return Refusal(Objection.NOT_INVITED, "I play invited players only.")
+    if settings.rank and (challenge.rank is None or not _inside(challenge.rank, settings.rank)):
+        weakest, strongest = map(write_rank, settings.rank)
+        message = f"I play opponents ranked from {weakest} to {strongest} only."
+        return Refusal(Objection.RANK, message, allowed=settings.rank)
+    if challenge.ranked and not settings.ranked:
+        return Refusal(Objection.RANKED, "I do not play ranked games.")
+    if not challenge.ranked and not settings.unranked:
+        return Refusal(Objection.UNRANKED, "I do not play unranked games.")
+    return None
+
+
+def _board(challenge: Challenge, settings: ChallengeSettings) -> Refusal | None:
+    if challenge.width != challenge.height:
         return Refusal(Objection.NOT_SQUARE, "I play on square boards only.")
-    if size not in settings.board_sizes:
-        sizes = ", ".join(f"{side}x{side}" for side in settings.board_sizes)
-        return Refusal(Objection.BOARD_SIZE, f"I play on these boards only: {sizes}.")
-    if challenge.speed not in settings.speeds:
-        return Refusal(Objection.SPEED, f"I play at these speeds only: {', '.join(settings.speeds)}.")
+    if challenge.width not in settings.board_sizes:
+        sizes = one_of(f"{side}x{side}" for side in settings.board_sizes)
+        return Refusal(Objection.BOARD_SIZE, f"I play on {sizes} only.")
+    return None
+
+
+def _rules(challenge: Challenge, settings: ChallengeSettings) -> Refusal | None:
     if challenge.rengo:
         return Refusal(Objection.UNSUPPORTED, "I do not play rengo.")
     try:
-        rules_named(challenge.rules)
+        allowed = rules_named(challenge.rules).name in settings.rules
     except InputError:
-        return Refusal(Objection.UNSUPPORTED, "I do not know these rules.")
-    if (challenge.handicap or 0) > (most := size * size // 3):
-        return Refusal(Objection.HANDICAP, f"I play with at most {most} handicap stones on this board.")
-    if abs(challenge.komi or 0) > MAX_KOMI:
-        return Refusal(Objection.KOMI, f"I play with a komi from -{MAX_KOMI} to {MAX_KOMI}.")
+        allowed = False
+    if not allowed:
+        return Refusal(Objection.UNSUPPORTED, f"I play by these rules only: {', '.join(settings.rules)}.")
+    if challenge.komi is not None and not _inside(challenge.komi, settings.komi):
+        message = "I play with a komi from {:g} to {:g}.".format(*settings.komi)
+        return Refusal(Objection.KOMI, message, allowed=settings.komi)
     return None
 
 
-def _no_room(
-    challenge: Challenge, settings: ChallengeSettings, opponents: Collection[Person], *, healthy: bool
-) -> Refusal | None:
-    if not healthy:
-        return Refusal(Objection.UNAVAILABLE, "I cannot play just now. Please try again in a few minutes.")
-    if sum(person.id == challenge.challenger.id for person in opponents) >= settings.max_games_per_player:
-        message = "I am already playing as many games with you as I may."
-        return Refusal(Objection.TOO_MANY_WITH_PLAYER, message, settings.max_games_per_player)
-    if len(opponents) >= settings.max_games:
-        message = "I am playing as many games as I can. Please try again later."
-        return Refusal(Objection.TOO_MANY_GAMES, message, settings.max_games)
+def _handicap(challenge: Challenge, settings: ChallengeSettings) -> Refusal | None:
+    limit, stones = settings.handicap_limit(ranked=challenge.ranked), challenge.handicap
+    most = challenge.width**2 // 3 if limit is None else min(limit, challenge.width**2 // 3)
+    if stones is None and (
+        not settings.automatic_handicap or (limit is not None and limit < AUTOMATIC_STONES)
+    ):
+        return Refusal(
+            Objection.HANDICAP, f"I do not play with automatic handicap. Please set 0 to {most}.", most
+        )
+    if stones is not None and stones > most:
+        return Refusal(Objection.HANDICAP, f"I play such a game with at most {most} handicap stones.", most)
     return None
+
+
+@dataclass(frozen=True)
+class _Allowance:
+    """What any clock gives a player, in seconds."""
+
+    kind: str
+    main: float | None = None
+    overtime: float | None = None  # the increment, the period or the time for a move, as the clock is set
+    periods: int | None = None
+    each_move: float = 0  # for ever, once the main time is gone
+
+
+def _allowance(clock: Clock) -> _Allowance:
+    match clock:
+        case Fischer(main, increment, cap):
+            return _Allowance("fischer", main, increment, each_move=min(increment, cap))
+        case ByoYomi(main, period, periods):
+            return _Allowance("byoyomi", main, period, periods, each_move=period if periods > 0 else 0)
+        case Canadian(main, period, stones):
+            return _Allowance("canadian", main, period / max(stones, 1), each_move=period / max(stones, 1))
+        case Simple(per_move):
+            return _Allowance("simple", overtime=per_move, each_move=per_move)
+        case Absolute(main):
+            return _Allowance("absolute", main)
+        case NoClock():
+            return _Allowance("none", each_move=clock.time_left)
+
+
+def _clock(challenge: Challenge, settings: ChallengeSettings) -> Refusal | None:
+    if challenge.speed not in settings.speeds:
+        return Refusal(Objection.SPEED, f"I play at these speeds only: {', '.join(settings.speeds)}.")
+    if challenge.clock is None:
+        return None
+    given = _allowance(challenge.clock)
+    if given.kind not in settings.clocks:
+        return Refusal(Objection.CLOCK, f"I play with these clocks only: {', '.join(settings.clocks)}.")
+    if challenge.speed != "correspondence":  # its days would fit no range that suits the other speeds
+        for objection, value, allowed, what in (
+            (Objection.MAIN_TIME, given.main, settings.main_time, "seconds of main time"),
+            (Objection.OVERTIME, given.overtime, settings.overtime, "seconds of overtime a move"),
+            (Objection.PERIODS, given.periods, settings.periods, "periods"),
+        ):
+            if allowed and value is not None and not _inside(value, allowed):
+                message = f"I play with {allowed[0]:g} to {allowed[1]:g} {what}."
+                return Refusal(objection, message, allowed=allowed)
+    # An opponent can drag a game out until we have made about one move for each point of the board.
+    pace = min((given.main or 0) / challenge.width**2 + given.each_move, challenge.clock.time_left)
+    if pace < (needed := settings.min_time_per_move + challenge.lag):
+        message = f"I need about {needed:.1f} seconds a move, and this clock is too fast for that."
+        return Refusal(Objection.TOO_FAST, message)
+    return None
+
+
+def _inside(value: float, ends: tuple[float, float]) -> bool:
+    return ends[0] <= value <= ends[1]

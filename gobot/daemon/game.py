@@ -3,21 +3,47 @@
 import asyncio
 import logging
 import time
+from collections.abc import Callable
+from contextlib import AbstractAsyncContextManager
 from dataclasses import replace
 
 from gobot.daemon.metrics import Metrics
 from gobot.go.points import PASS, RESIGN, to_gtp
 from gobot.play.player import Decision, Player
 from gobot.play.simple import RandomPlayer
-from gobot.servers.events import Counting, Finished, GameEvent, Idle, Record, Server, Turn, Waiting
+from gobot.rollout.instinct import sensible_moves
+from gobot.servers.events import (
+    Commentator,
+    Counting,
+    Finished,
+    GameEvent,
+    Idle,
+    Record,
+    Server,
+    Turn,
+    Waiting,
+)
 
 log = logging.getLogger(__name__)
 
+WAITING_SHARE = 1 / 3  # of its time left, which a correspondence move may spend waiting for others
+MAX_REFUSED = 3  # different moves in one position, before a pass is all that is left to try
+
 
 class GameTask:
-    """Each event replaces the one before, so it cancels whatever that one had set going."""
+    """Each event replaces the one before, so it cancels whatever that one had set going.
 
-    def __init__(self, server: Server, player: Player, metrics: Metrics) -> None:
+    `queue_up` waits, for at most so many seconds, until a correspondence move may be thought about.
+    """
+
+    def __init__(
+        self,
+        server: Server,
+        player: Player,
+        metrics: Metrics,
+        queue_up: Callable[[float], AbstractAsyncContextManager[None]],
+    ) -> None:
+        self._queue_up = queue_up
         self._server = server
         self._player = player
         self._metrics = metrics
@@ -38,6 +64,11 @@ class GameTask:
     async def _respond(self, event: Turn | Waiting | Counting | Idle) -> None:
         try:
             match event:
+                case Turn(correspondence=True):
+                    asked = time.monotonic()
+                    async with self._queue_up(WAITING_SHARE * event.clock.time_left):
+                        await self._move(event, waited=time.monotonic() - asked)
+                    self._player.rest()
                 case Turn():
                     await self._move(event)
                 case Waiting():
@@ -49,7 +80,7 @@ class GameTask:
         except Exception:
             log.exception("the player failed")
 
-    async def _move(self, turn: Turn) -> None:
+    async def _move(self, turn: Turn, waited: float = 0.0) -> None:
         game, began = turn.game, time.monotonic()
         if not self._introduced:
             self._introduced = True
@@ -61,7 +92,9 @@ class GameTask:
             }
             clock = type(turn.clock).__name__
             log.info("playing", extra={"color": game.to_play.name.lower(), **terms, "clock": clock})
-        decision = await self._decide(turn)
+        decision = await self._decide(replace(turn, clock=turn.clock.running(waited)) if waited else turn)
+        if isinstance(self._server, Commentator):
+            self._server.comment(turn, decision)
         self._server.play(turn, decision.move)
         seconds = time.monotonic() - began
         self._metrics.moves.inc()
@@ -76,7 +109,7 @@ class GameTask:
                 "win_rate": None if decision.win_rate is None else round(decision.win_rate, 3),
                 "visits": decision.visits or None,
                 "seconds": round(seconds, 2),
-                "time_left": round(turn.clock.time_left - seconds, 1),
+                "time_left": round(turn.clock.time_left - waited - seconds, 1),
                 "degraded": decision.degraded,
             },
         )
@@ -91,6 +124,15 @@ class GameTask:
         except Exception:
             log.exception("the player failed")
             decision = replace(await RandomPlayer().choose(game, turn.clock), degraded="error")
-        if decision.move in turn.refused and not game.why_illegal(PASS):
-            return Decision(PASS, degraded="refused")
-        return decision
+        return _another_move(turn) if decision.move in turn.refused else decision
+
+
+def _another_move(turn: Turn) -> Decision:
+    """A pass could end the game as it stands, so it comes last."""
+    game, refused = turn.game, turn.refused
+    points = [point for point in sensible_moves(game) if point not in refused]
+    if PASS in refused or game.why_illegal(PASS):
+        points += [point for point in game.legal_points() if point not in refused]
+    elif len(refused) >= MAX_REFUSED:
+        points = []
+    return Decision(next(iter(points), PASS), degraded="refused")

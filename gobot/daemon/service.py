@@ -9,6 +9,8 @@ from contextlib import AsyncExitStack, suppress
 from gobot import __version__
 from gobot.daemon import web
 from gobot.daemon.account import Account
+from gobot.daemon.household import Household
+from gobot.daemon.logins import LoginMark
 from gobot.daemon.metrics import Metrics
 from gobot.daemon.records import check_state_dir
 from gobot.engine.engine import Engine
@@ -57,25 +59,38 @@ async def _serve(settings: Settings, port: socket.socket) -> None:
         engine = None
         if any(map(needs_engine, strengths)):
             engine = await stack.enter_async_context(Engine(settings.engine))
-        metrics = Metrics(engine)
-        await stack.enter_async_context(web.serve(settings.web, port, metrics))
+        household = Household(Metrics(engine))
+        await stack.enter_async_context(web.serve(settings.web, port, household.metrics))
         if settings.servers:
-            await _play_online([_account(entry, settings, engine, metrics) for entry in settings.servers])
+            await stack.enter_async_context(household.ledger.kept_in(settings.state_dir / "challenges.json"))
+            marks = [LoginMark(settings.state_dir, entry.url, entry.api_key) for entry in settings.servers]
+            entries = zip(settings.servers, marks, strict=True)
+            await _play_online(
+                [_account(entry, settings, engine, household, mark) for entry, mark in entries]
+            )
         else:
             server = await stack.enter_async_context(PracticeServer())
-            account = _account(server.account, settings, engine, metrics)
+            account = _account(server.account, settings, engine, household)
             await _practise(account, Sparring(server, settings.practice))
 
 
-def _account(entry: OgsAccount, general: Settings, engine: Engine | None, metrics: Metrics) -> Account:
+def _account(
+    entry: OgsAccount,
+    general: Settings,
+    engine: Engine | None,
+    household: Household,
+    mark: LoginMark | None = None,
+) -> Account:
     settings = general.for_account(entry)
     return Account(
         entry.name,
-        OgsClient(entry, settings.challenges),
+        entry.url,
+        OgsClient(entry, settings, key_has_worked=bool(mark and mark.has_worked)),
         settings,
-        metrics,
+        household,
         new_player=lambda: make_player(settings.strength, settings.time, engine),
         healthy=lambda: engine is None or engine.healthy or not needs_engine(settings.strength),
+        on_login=mark.worked if mark else None,
     )
 
 

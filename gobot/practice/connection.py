@@ -19,17 +19,21 @@ class Connection:
         self._socket = socket
         self._faults = faults
         self._outbox: asyncio.Queue[tuple[float, str]] = asyncio.Queue()
+        self._delayed: list[str] = []
 
     def send(self, event: str, data: Any) -> None:
         fault = self._faults.take_event_fault(event)
         text = encode(Message(event, ["?"] if fault is Fault.GARBLE else data))
-        if fault is not Fault.LOSE:
+        if fault is Fault.DELAY:
+            self._delayed.append(text)
+        elif fault is not Fault.LOSE:
             self._queue(text[: len(text) // 2] if fault is Fault.TRUNCATE else text)
         if fault is Fault.REPEAT:
             self._queue(text)
 
-    def reply(self, reply: Reply) -> None:
-        self._queue(encode(reply))
+    def answer(self, command: Message, data: Any = None, error: Any = None) -> None:
+        if command.id is not None:
+            self._queue(encode(Reply(command.id, data, error)))
 
     def drop(self) -> None:
         """Cut the link without a closing handshake."""
@@ -45,4 +49,6 @@ class Connection:
                 await self._socket.send_str(text)
 
     def _queue(self, text: str) -> None:
-        self._outbox.put_nowait((time.monotonic() + self._faults.lag, text))
+        for frame in (text, *self._delayed):
+            self._outbox.put_nowait((time.monotonic() + self._faults.lag, frame))
+        self._delayed.clear()

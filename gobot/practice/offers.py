@@ -25,17 +25,28 @@ class Offer:
     bot_color: Color = Color.BLACK
     black: tuple[Move, ...] = ()  # set-up stones, as in a forked game
     white: tuple[Move, ...] = ()
+    ranked: bool = False
+    automatic_handicap: bool = False  # the challenge then keeps `handicap` to itself
+    komi: float | None = None  # None is automatic
+    start_clock: float | None = None  # seconds for the first move, during which the players' clocks stand
+    passes_to_end: int = 2
 
     def start(self) -> Game:
         rules, black = rules_named(self.rules), self.black
         if not rules.free_handicap and 2 <= self.handicap <= most_fixed_stones(self.size):
             black += tuple(fixed_handicap(self.size, self.handicap, third_lower_right=True))
-        komi = 0.5 if self.handicap else rules.komi
+        komi = self.komi if self.komi is not None else 0.5 if self.handicap else rules.komi
         return Game(self.size, rules, komi, handicap=self.handicap, black=sorted(black), white=self.white)
 
 
-def offer_for(seat: int, round_: int, sizes: Sequence[int], speeds: Sequence[str]) -> Offer:
-    """A seat's next game, within the sizes and speeds that the bot advertises.
+def offer_for(
+    seat: int,
+    round_: int,
+    sizes: Sequence[int],
+    speeds: Sequence[str],
+    ranked: Sequence[bool] = (False, True),
+) -> Offer:
+    """A seat's next game, within the sizes, speeds and kinds of game that the bot advertises.
 
     The first round is even games under Chinese rules. Every clock allows a second or two a move, whatever
     speed the game is called.
@@ -57,4 +68,5 @@ def offer_for(seat: int, round_: int, sizes: Sequence[int], speeds: Sequence[str
         rules=_RULES[(seat + round_) % len(_RULES) if round_ else 0],
         handicap=_HANDICAPS[(seat + round_) % len(_HANDICAPS)] if round_ and size >= 9 else 0,
         bot_color=Color.WHITE if (seat + round_) % 2 else Color.BLACK,
+        ranked=ranked[(seat + round_ // 2) % len(ranked)],
     )

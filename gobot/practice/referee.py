@@ -14,6 +14,7 @@ from gobot.practice.offers import Offer
 class Member:
     id: int
     username: str
+    ranking: float = 15.0  # 15 kyu
 
 
 BOT = Member(1, "gobot")
@@ -35,17 +36,25 @@ class Referee:
         self._passes = 0  # in a row, since play was last resumed
 
     @property
+    def start_mode(self) -> bool:
+        return self.offer.start_clock is not None and not self.game.moves
+
+    @property
+    def _time_allowed(self) -> float:
+        return (self.start_mode and self.offer.start_clock) or self.clocks[self.game.to_play].time_left
+
+    @property
     def expiration(self) -> float:
         """When the player to move runs out of time, unless the game is paused."""
-        return self.last_move + self.clocks[self.game.to_play].time_left
+        return self.last_move + self._time_allowed
 
     def elapsed(self, now: float) -> float:
         return (self.paused_since or now) - self.last_move
 
     def check_time(self, now: float) -> None:
         color = self.game.to_play
-        if self.phase == "play" and self.elapsed(now) >= self.clocks[color].time_left:
-            self.finish(color.opponent, "Timeout")
+        if self.phase == "play" and self.elapsed(now) >= self._time_allowed:
+            self.finish(color.opponent, "Cancellation" if self.start_mode else "Timeout")
 
     def play(self, color: Color, move: Move, now: float) -> None:
         """Raises InputError for a move that is refused."""
@@ -54,13 +63,18 @@ class Referee:
             raise InputError(f"no move can be played in the phase {self.phase!r}")
         if color is not self.game.to_play:
             raise InputError("it is not your turn")
+        spent = 0 if self.start_mode else self.elapsed(now)
         self.game.play(move)
-        self.clocks[color] = self.clocks[color].moved(self.elapsed(now))
+        self.clocks[color] = self.clocks[color].moved(spent)
         self.last_move = now
         self.paused_since = self.paused_since and now
         self._passes = self._passes + 1 if move == PASS else 0
-        if self._passes == 2:
+        if self._passes == self.offer.passes_to_end:
             self.phase = "stone removal"
+
+    def undo(self, count: int, now: float) -> None:
+        self.game.undo(count)
+        self.last_move, self._passes = now, 0
 
     def pause(self, now: float) -> None:
         self.paused_since = self.paused_since or now

@@ -36,20 +36,24 @@ class Room:
         self._faults = faults
         self._bot = referee.offer.bot_color
         self._changed = asyncio.Event()
+        self._thought: asyncio.Task[Move] | None = None  # the sparring player's, about the position as it is
+        self._away = False  # the sparring player
+        self._undo: tuple[int, int] | None = None  # the move number that was asked about, and how many moves
+        self._predicted_winner: Color | None = None
 
     async def run(self) -> None:
         referee = self.referee
-        while referee.phase != "finished":
-            self._changed.clear()
-            if referee.phase == "stone removal":
-                await self._count()
-            elif referee.game.to_play is self._bot:
-                await self._wait_for_bot()
+        try:
+            while referee.phase != "finished":
+                self._changed.clear()
+                await (self._count() if referee.phase == "stone removal" else self._await_move())
+        finally:
+            self._stop_thinking()
+        for event in self._faults.closing_events:
+            if event == "active_game":
+                self._publish(event, wire.active_game(referee))
             else:
-                await self._spar()
-        self._emit("phase", referee.phase)
-        self._emit("gamedata", wire.gamedata(referee))
-        self._publish("active_game", wire.active_game(referee))
+                self._emit(event, referee.phase if event == "phase" else wire.gamedata(referee))
 
     def obey(self, command: str, data: wire.Data) -> None:
         """Carry out one of the bot's `game/` commands, or raise InputError."""
@@ -57,25 +61,76 @@ class Room:
         match command, referee.phase:
             case "move", _:
                 text = str(data.get("move"))
-                self._play(self._bot, PASS if text == ".." else from_letters(text, size))
+                move = PASS if text == ".." else from_letters(text, size)
+                if move in self._faults.forbidden:
+                    raise InputError("illegal_board_repetition")
+                self._play(self._bot, move)
+            case "chat", _:
+                self._emit("chat", wire.chat(referee, data))
             case "resign", "play" | "stone removal":
                 self._play(self._bot, RESIGN)
+            case "cancel", "play" if len(referee.game.moves) < 6:
+                referee.finish(self._bot.opponent, "Cancellation")
             case "resume", "play":
                 self.set_paused(False)
+            case "undo/accept", "play" if self._undo and data.get("move_number") == self._undo[0]:
+                self.take_back(self._undo[1])
+            case "prevent_escaping", "play" if self._away and data.get("winner") == self._bot.name.lower():
+                referee.finish(self._bot, "Abandonment")
+            case "prevent_stalling", "play" if self._predicted_winner:
+                referee.finish(self._predicted_winner, "Server Decision (99%)")
             case "removed_stones/set", "stone removal":
                 stones = frozenset(read_points(str(data.get("stones")), size))
                 self.mark(referee.marked | stones if data.get("removed") else referee.marked - stones)
             case "removed_stones/accept", "stone removal":
-                if data.get("stones") == write_points(referee.marked):  # a sparring player agrees to anything
-                    referee.count()
+                if data.get("stones") == write_points(referee.marked):
+                    self._answer_marks()
+            case "removed_stones/reject", "stone removal":
+                self.resume_play()
             case _:
                 raise InputError(f"game/{command} is not possible in the phase {referee.phase!r}")
         self._changed.set()
+
+    def forfeit(self, color: Color, outcome: str) -> None:
+        self.referee.finish(color.opponent, outcome)
+        self._changed.set()
+
+    # What the opponent, or the server, may do besides moving.
 
     def set_paused(self, paused: bool) -> None:
         (self.referee.pause if paused else self.referee.unpause)(self._now())
         self._emit("clock", wire.clock(self.referee) | {"pause": wire.pause(self.referee)})
         self._changed.set()
+
+    def set_away(self, away: bool) -> None:
+        """The server names a time for the forfeit, and then leaves it to the bot to claim."""
+        self._away = away
+        self._stop_thinking()
+        who = {"game_id": self.referee.id, "player_id": self.referee.players[self._bot.opponent].id}
+        if away:
+            self._emit("auto_resign", who | {"expiration": wire.milliseconds(self._now())})
+        else:
+            self._emit("clear_auto_resign", who)
+        self._changed.set()
+
+    def ask_undo(self, count: int = 1) -> None:
+        number, asker = len(self.referee.game.moves), self.referee.players[self._bot.opponent]
+        self._undo = number, count
+        self._emit(
+            "undo_requested", {"move_number": number, "requested_by": asker.id, "undo_move_count": count}
+        )
+
+    def take_back(self, count: int) -> None:
+        number, self._undo = len(self.referee.game.moves), None
+        self._stop_thinking()
+        self.referee.undo(count, self._now())
+        self._emit("undo_accepted", {"move_number": number, "undo_move_count": count})
+        self._changed.set()
+
+    def offer_to_end_stalling(self, winner: Color) -> None:
+        self._predicted_winner = winner
+        estimate = {"move_number": len(self.referee.game.moves), "predicted_winner": winner.name.lower()}
+        self._emit("stalling_score_estimate", estimate | {"win_rate": 0.99})
 
     def mark(self, stones: frozenset[Move]) -> None:
         self.referee.marked = stones
@@ -87,20 +142,31 @@ class Room:
         self._emit("phase", self.referee.phase)
         self._changed.set()
 
-    async def _wait_for_bot(self) -> None:
-        left = math.inf if self.referee.paused_since else self.referee.expiration - self._now()
-        with suppress(TimeoutError):
-            async with asyncio.timeout(left if math.isfinite(left) else None):
-                await self._changed.wait()
-        self.referee.check_time(self._now())
+    # The game itself.
 
-    async def _spar(self) -> None:
-        referee, color = self.referee, self._bot.opponent
-        await asyncio.sleep(self._pace)
-        decision = await self._sparring.choose(referee.game, referee.clocks[color])
+    async def _await_move(self) -> None:
+        referee, other = self.referee, self._bot.opponent
+        if referee.game.to_play is other and not (self._thought or self._away):
+            self._thought = asyncio.create_task(self._think(other))
+            self._thought.add_done_callback(lambda _: self._changed.set())
+        if not (self._thought and self._thought.done()):
+            left = math.inf if referee.paused_since else referee.expiration - self._now()
+            with suppress(TimeoutError):
+                async with asyncio.timeout(left if math.isfinite(left) else None):
+                    await self._changed.wait()
         referee.check_time(self._now())
-        if referee.phase == "play":
-            self._play(color, decision.move)
+        if self._thought and self._thought.done() and referee.phase == "play":
+            move, self._thought = self._thought.result(), None
+            self._play(other, move)
+
+    async def _think(self, color: Color) -> Move:
+        await asyncio.sleep(self._pace)
+        return (await self._sparring.choose(self.referee.game, self.referee.clocks[color])).move
+
+    def _stop_thinking(self) -> None:
+        if self._thought:
+            self._thought.cancel()
+            self._thought = None
 
     async def _count(self) -> None:
         if self._faults.waits_for_acceptance:
@@ -111,12 +177,21 @@ class Room:
             self.mark(dead)
             self.referee.count()
 
+    def _answer_marks(self) -> None:
+        if self._faults.disputes:
+            self._faults.disputes -= 1
+            stones = self.referee.game.stones()
+            self.mark(frozenset(point for point in stones if stones[point] is self._bot))
+        else:
+            self.referee.count()
+
     def _play(self, color: Color, move: Move) -> None:
         referee = self.referee
         if move == RESIGN:
             referee.finish(color.opponent, "Resignation")
             return
         referee.play(color, move, self._now())
+        self._undo = None
         self._publish("active_game", wire.active_game(referee))
         self._emit("clock", wire.clock(referee))
         self._emit("move", wire.last_move(referee))

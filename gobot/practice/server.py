@@ -5,7 +5,6 @@ import itertools
 import secrets
 import time
 from collections import deque
-from dataclasses import asdict
 from typing import Any, Self
 
 from aiohttp import WSMsgType, web
@@ -15,9 +14,10 @@ from gobot.errors import InputError
 from gobot.play.player import Player
 from gobot.practice import wire
 from gobot.practice.connection import Connection
-from gobot.practice.faults import Faults
+from gobot.practice.faults import Faults, Rebuff
 from gobot.practice.offers import Offer
 from gobot.practice.referee import BOT, Member, Referee
+from gobot.practice.rest import ROUTE, ChallengeDesk, error_page
 from gobot.practice.room import Room
 from gobot.servers.ogs.frames import MalformedError, Message, Reply, decode
 from gobot.settings.model import OgsAccount
@@ -26,10 +26,6 @@ MAX_REQUEST_BYTES = 64 << 10
 KEPT_GAMES = 100  # finished ones, for a bot that was away when they ended
 KEPT_COMMANDS = 2000
 PACE = 0.1  # seconds for a sparring player's move; without it, two instant players would fill a core
-
-
-class DeclinedError(Exception):
-    """The bot's reason for declining a challenge."""
 
 
 class PracticeServer:
@@ -49,11 +45,11 @@ class PracticeServer:
         self._epoch = time.time() - time.monotonic()
         self._numbers = itertools.count(1)
         self._connections: set[Connection] = set()
-        self._answers: dict[int, asyncio.Future[None]] = {}
+        self._desk = ChallengeDesk(self._key, self.faults)
         self._finished: deque[int] = deque()
         app = web.Application(client_max_size=MAX_REQUEST_BYTES)
         app.router.add_get("/", self._websocket)
-        app.router.add_post(r"/api/v1/me/challenges/{number:[0-9]{1,18}}{accept:(/accept)?}", self._answer)
+        app.router.add_post(ROUTE, self._desk.answer)
         self._runner = web.AppRunner(app, access_log=None, shutdown_timeout=1)
 
     async def __aenter__(self) -> Self:
@@ -74,12 +70,12 @@ class PracticeServer:
         """Challenge the bot and play the game to its end, or raise DeclinedError."""
         number = next(self._numbers)
         challenge = wire.challenge(number, offer, challenger)
-        self._answers[number] = asyncio.get_running_loop().create_future()
+        self._desk.answers[number] = asyncio.get_running_loop().create_future()
         self.notify(challenge)
         try:
-            await self._answers[number]
+            await self._desk.answers[number]
         finally:
-            del self._answers[number]
+            del self._desk.answers[number]
             self.notifications.pop(challenge["id"], None)
         referee = Referee(number, offer, challenger, self.now())
         self.rooms[number] = room = Room(referee, sparring, self._pace, self.publish, self.now, self.faults)
@@ -106,29 +102,9 @@ class PracticeServer:
         for connection in self._connections:
             connection.drop()
 
-    async def _answer(self, request: web.Request) -> web.Response:
-        if self.faults.rest_statuses:
-            return web.Response(status=self.faults.rest_statuses.pop(0))
-        try:
-            body = dict(
-                await (request.json() if request.content_type == "application/json" else request.post())
-            )
-        except (TypeError, ValueError):
-            raise web.HTTPBadRequest(text="The body is neither a form nor a JSON object") from None
-        if body.get("apikey") != self._key or str(body.get("bot_id")) != str(BOT.id):
-            raise web.HTTPForbidden(text="Invalid credentials")
-        answer = self._answers.get(int(request.match_info["number"]))
-        if answer is None or answer.done():
-            raise web.HTTPNotFound(text="Challenge does not exist")
-        if request.match_info["accept"]:
-            answer.set_result(None)
-        elif body.get("delete"):
-            answer.set_exception(DeclinedError(body.get("message")))
-        else:
-            raise web.HTTPBadRequest(text="Declining needs the field delete")
-        return web.json_response({})
-
-    async def _websocket(self, request: web.Request) -> web.WebSocketResponse:
+    async def _websocket(self, request: web.Request) -> web.StreamResponse:
+        if self.faults.handshake_statuses:
+            return error_page(self.faults.handshake_statuses.pop(0), self.faults)
         socket = web.WebSocketResponse(max_msg_size=MAX_REQUEST_BYTES)
         await socket.prepare(request)
         connection = Connection(request, socket, self.faults)
@@ -156,19 +132,39 @@ class PracticeServer:
             self.faults.deaf_to.remove(command.name)
             return
         try:
-            data, failure = self._obey(connection, command.name, command.data), None
+            if command.name == "authenticate":
+                self._authenticate(connection, command)
+            else:
+                self._obey(connection, command.name, command.data)
+                connection.answer(command)
         except InputError as error:
-            data, failure = None, {"code": "refused", "message": str(error)}
-        if command.id is not None:
-            connection.reply(Reply(command.id, data, failure))
+            rebuffs = {"authenticate": self.faults.login_rebuff, "game/move": self.faults.move_rebuff}
+            self._rebuff(connection, command, rebuffs.get(command.name, Rebuff.ERROR_REPLY), str(error))
 
-    def _obey(self, connection: Connection, command: str, data: wire.Data) -> wire.Data | None:
+    def _rebuff(self, connection: Connection, command: Message, rebuff: Rebuff, why: str) -> None:
+        number = command.data.get("game_id")
+        room = self.rooms.get(number) if isinstance(number, int) else None
+        match rebuff:
+            case Rebuff.ERROR_REPLY:
+                connection.answer(command, error={"code": "refused", "message": why})
+            case Rebuff.EMPTY_REPLY:
+                connection.answer(command)
+            case Rebuff.ERROR_EVENT:
+                connection.send("ERROR", why)
+            case Rebuff.HANG_UP:
+                connection.drop()
+            case Rebuff.GAME_ERROR if room:
+                connection.send(f"game/{number}/error", why)
+            case Rebuff.GAMEDATA if room:
+                connection.send(f"game/{number}/gamedata", wire.gamedata(room.referee))
+            case Rebuff.FORFEIT if room:
+                room.forfeit(room.referee.offer.bot_color, "Disqualification")
+
+    def _obey(self, connection: Connection, command: str, data: wire.Data) -> None:
         if command == "net/ping":
             connection.send(
                 "net/pong", {"client": data.get("client"), "server": wire.milliseconds(self.now())}
             )
-        elif command == "authenticate":
-            return self._authenticate(connection, data)
         elif not connection.logged_in:
             raise InputError("authenticate first")
         elif command == "bot/config":
@@ -178,22 +174,26 @@ class PracticeServer:
             self.notifications.pop(str(data.get("notification_id")), None)
         elif command.startswith("game/"):
             self._obey_in_game(connection, command.removeprefix("game/"), data)
-        return None
 
-    def _authenticate(self, connection: Connection, data: wire.Data) -> wire.Data | None:
-        if self.faults.refuse_logins:
-            self.faults.refuse_logins -= 1
-            return None
-        if data.get("bot_apikey") != self._key:
-            return None
+    def _authenticate(self, connection: Connection, command: Message) -> None:
+        faults, me = self.faults, {"id": BOT.id, "username": BOT.username}
+        if faults.refuse_logins or command.data.get("bot_apikey") != self._key:
+            faults.refuse_logins = max(0, faults.refuse_logins - 1)
+            raise InputError("the key is refused")
+        if faults.one_socket:
+            for other in self._connections - {connection}:
+                other.drop()
         connection.logged_in = True
-        # The real order is unknown. This is the awkward one: challenges, then games, then the reply.
+        # The real order is unknown. The default is the awkward one: challenges, then games, then the reply.
+        if faults.replies_first:
+            connection.answer(command, me)
         for notification in self.notifications.values():
             connection.send("notification", notification)
         for room in self.rooms.values():
             if room.referee.phase != "finished":
                 connection.send("active_game", wire.active_game(room.referee))
-        return asdict(BOT)
+        if not faults.replies_first:
+            connection.answer(command, me)
 
     def _obey_in_game(self, connection: Connection, command: str, data: wire.Data) -> None:
         number = data.get("game_id")
@@ -201,9 +201,16 @@ class PracticeServer:
             raise InputError("there is no such game")
         if command == "connect":
             connection.games.add(number)
-            connection.send(f"game/{number}/gamedata", wire.gamedata(room.referee))
-            connection.send(f"game/{number}/clock", wire.clock(room.referee))
+            if delay := self.faults.gamedata_delay:
+                asyncio.get_running_loop().call_later(delay, self._describe, connection, room.referee)
+            else:
+                self._describe(connection, room.referee)
         elif command == "disconnect":
             connection.games.discard(number)
         else:
             room.obey(command, data)
+
+    @staticmethod
+    def _describe(connection: Connection, referee: Referee) -> None:
+        connection.send(f"game/{referee.id}/gamedata", wire.gamedata(referee))
+        connection.send(f"game/{referee.id}/clock", wire.clock(referee))

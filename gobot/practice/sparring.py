@@ -1,15 +1,18 @@
 """The sparring players, who keep the bot busy with one game at each of three seats."""
 
 import asyncio
+import itertools
 import math
 
 from gobot.play.simple import CrawlerPlayer, RandomPlayer
 from gobot.practice.offers import SIZES, offer_for
 from gobot.practice.referee import BOT, Member
-from gobot.practice.server import DeclinedError, PracticeServer
+from gobot.practice.rest import DeclinedError
+from gobot.practice.server import PracticeServer
 from gobot.servers.backoff import Backoff
-from gobot.servers.ogs.translate import SPEEDS
 from gobot.settings.model import PracticeSettings
+from gobot.settings.policy import SPEEDS
+from gobot.settings.values import read_rank
 
 FIRST_RETRY, LONGEST_RETRY = 2, 30  # seconds, after a challenge is declined
 
@@ -28,25 +31,24 @@ class Sparring:
                 seats.create_task(self._keep_seat(seat))
 
     async def _keep_seat(self, seat: int) -> None:
-        round_ = 0
+        """Each challenge is on new terms, since those of the last may be why it was declined."""
+        rounds = itertools.count()
         while self._games_left > 0:
             self._games_left -= 1
-            await self._play(seat, round_)
-            round_ += 1
+            backoff = Backoff(FIRST_RETRY, LONGEST_RETRY)
+            while not await self._play(seat, next(rounds)):  # noqa: ASYNC110 (the bot does not say when)
+                await asyncio.sleep(backoff.next())
 
-    async def _play(self, seat: int, round_: int) -> None:
-        """Ask only for what the bot advertises, as the site's bot picker does, until it has room for that."""
+    async def _play(self, seat: int, round_: int) -> bool:
+        """Ask only for what the bot advertises, as the site's bot picker does. False if it declines."""
         config = self._server.bot_config
         speeds = [speed for speed in SPEEDS if config.get(f"allowed_{speed}_settings")]
-        offer = offer_for(seat, round_, config["allowed_board_sizes"], speeds)
+        kinds = [ranked for ranked in (False, True) if config["allow_ranked" if ranked else "allow_unranked"]]
+        offer = offer_for(seat, round_, config["allowed_board_sizes"], speeds, kinds or [False])
         kind = self._opponents[(seat + round_) % len(self._opponents)]
-        member = Member(BOT.id + 1 + seat, f"{kind}-{seat + 1}")
-        backoff = Backoff(FIRST_RETRY, LONGEST_RETRY)
-        while True:
-            try:
-                await self._server.host(
-                    offer, member, RandomPlayer() if kind == "random" else CrawlerPlayer()
-                )
-                return
-            except DeclinedError:
-                await asyncio.sleep(backoff.next())
+        member = Member(BOT.id + 1 + seat, f"{kind}-{seat + 1}", read_rank(config["allowed_rank_range"][0]))
+        try:
+            await self._server.host(offer, member, RandomPlayer() if kind == "random" else CrawlerPlayer())
+        except DeclinedError:
+            return False
+        return True

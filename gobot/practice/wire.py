@@ -68,6 +68,8 @@ def clock(referee: Referee) -> Data:
         "current_player": referee.players[referee.game.to_play].id,
         "last_move": milliseconds(referee.last_move),
     }
+    if referee.start_mode:
+        data["start_mode"] = True
     if math.isfinite(referee.expiration):
         data["expiration"] = milliseconds(referee.expiration)
     for color in Color:
@@ -98,6 +100,12 @@ def last_move(referee: Referee) -> Data:
     return {"game_id": referee.id, "move_number": len(moves), "move": _packed(moves[-1][1])}
 
 
+def chat(referee: Referee, said: Data) -> Data:
+    """The bot's own line, coming back."""
+    line = {"body": said.get("body"), "move_number": len(referee.game.moves), "player_id": BOT.id}
+    return {"channel": said.get("type"), "line": line | {"username": BOT.username}}
+
+
 def _players(referee: Referee) -> Data:
     return {color.name.lower(): asdict(member) for color, member in referee.players.items()}
 
@@ -122,7 +130,7 @@ def gamedata(referee: Referee) -> Data:
         "phase": referee.phase,
         "width": game.size,
         "height": game.size,
-        "ranked": False,
+        "ranked": referee.offer.ranked,
         "players": _players(referee),
         "rules": referee.offer.rules,
         "komi": game.komi,
@@ -162,9 +170,9 @@ def challenge(number: int, offer: Offer, challenger: Member) -> Data:
         "game_id": number,
         "user": asdict(challenger),
         "rules": offer.rules,
-        "ranked": False,
-        "handicap": offer.handicap,
-        "komi": None,
+        "ranked": offer.ranked,
+        "handicap": -1 if offer.automatic_handicap else offer.handicap,
+        "komi": offer.komi,
         "width": offer.size,
         "height": offer.size,
         "challenger_color": offer.bot_color.opponent.name.lower(),
@@ -181,4 +189,5 @@ def game_ended(referee: Referee) -> Data:
         "outcome": referee.outcome,
         "black_lost": referee.winner is Color.WHITE,
         "white_lost": referee.winner is Color.BLACK,
+        "annulled": referee.outcome == "Cancellation",
     }

@@ -1,6 +1,7 @@
 """Waiting longer after each failure."""
 
 import random
+from collections.abc import Mapping
 
 
 class Backoff:
@@ -10,9 +11,15 @@ class Backoff:
         self._first = self._delay = first
         self._longest = longest
 
-    def next(self) -> float:
+    def next(self, at_least: float = 0.0) -> float:
         delay, self._delay = self._delay, min(self._longest, 2 * self._delay)
-        return delay * random.uniform(0.75, 1.25)
+        return max(delay * random.uniform(0.75, 1.25), at_least * random.uniform(1, 1.25))
 
     def reset(self) -> None:
         self._delay = self._first
+
+
+def read_retry_after(headers: Mapping[str, str], longest: float) -> float:
+    """The seconds that an HTTP response asks us to stay away, up to `longest`; 0 if it names none."""
+    text = headers.get("Retry-After", "")
+    return min(float(text), longest) if text.isascii() and text.isdigit() else 0.0

@@ -8,14 +8,15 @@ is dropped.
 from collections.abc import Callable
 from dataclasses import dataclass
 from enum import Enum, StrEnum, auto
-from typing import Protocol, TypeAlias
+from typing import Protocol, TypeAlias, runtime_checkable
 
 from gobot.errors import InputError
 from gobot.go.clock import Clock
 from gobot.go.game import Game
 from gobot.go.points import Color, Move
+from gobot.play.player import Decision
 
-MAX_KOMI = 99  # either way
+MAX_NAME_LENGTH = 100  # a longer name is cut
 
 
 class LoginError(InputError):
@@ -40,6 +41,10 @@ class Challenge:
     handicap: int | None  # None, here and for komi: the server will decide
     komi: float | None
     rengo: bool = False
+    ranked: bool = False
+    rank: int | None = None  # the challenger's, in steps from 30 kyu
+    clock: Clock | None = None  # None if the server does not say
+    lag: float = 0.0  # the link's round trip, in seconds
 
 
 class Objection(Enum):
@@ -47,20 +52,32 @@ class Objection(Enum):
 
     UNAVAILABLE = auto()
     UNSUPPORTED = auto()
+    BLOCKED = auto()
+    NOT_INVITED = auto()
+    RANK = auto()
+    RANKED = auto()
+    UNRANKED = auto()
     NOT_SQUARE = auto()
     BOARD_SIZE = auto()
     SPEED = auto()
+    CLOCK = auto()
+    MAIN_TIME = auto()
+    OVERTIME = auto()
+    PERIODS = auto()
+    TOO_FAST = auto()
     HANDICAP = auto()
     KOMI = auto()
     TOO_MANY_GAMES = auto()
     TOO_MANY_WITH_PLAYER = auto()
+    DAILY_QUOTA = auto()
 
 
 @dataclass(frozen=True)
 class Refusal:
     objection: Objection
     message: str  # for the challenger
-    limit: int | None = None  # the number of games that has been reached
+    limit: int | None = None  # the number of games that has been reached, or the most handicap stones
+    allowed: tuple[float, float] | None = None  # the range that was missed
 
 
 class Ending(StrEnum):
@@ -97,11 +114,24 @@ class Record:
 
 
 @dataclass(frozen=True)
+class Ready:
+    """The account has logged in, and each game under way has been `Joined`."""
+
+
+@dataclass(frozen=True)
 class Joined:
     """The first event of a game, be it new or found under way."""
 
     game_id: str
     opponent: Person
+
+
+@dataclass(frozen=True)
+class Classed:
+    """The speed of a game that has been `Joined`. It may come again, and replaces no other event."""
+
+    game_id: str
+    speed: str
 
 
 @dataclass(frozen=True)
@@ -113,6 +143,7 @@ class Turn:
     clock: Clock  # ours, as of now
     lag: float  # the link's round trip, in seconds
     refused: frozenset[Move] = frozenset()  # moves that the server keeps turning down here
+    correspondence: bool = False  # if so, it may wait for other such games
 
 
 @dataclass(frozen=True)
@@ -147,7 +178,7 @@ class Finished:
 
 
 GameEvent: TypeAlias = Turn | Waiting | Counting | Idle | Finished
-Event: TypeAlias = Challenge | Joined | GameEvent
+Event: TypeAlias = Ready | Challenge | Joined | Classed | GameEvent
 Listener: TypeAlias = Callable[[Event], None]
 
 
@@ -166,3 +197,11 @@ class Server(Protocol):
         """Play a point, PASS or RESIGN."""
 
     def mark_dead(self, counting: Counting, stones: frozenset[Move]) -> None: ...
+
+
+@runtime_checkable
+class Commentator(Protocol):
+    """A `Server` that can publish what the player thinks."""
+
+    def comment(self, turn: Turn, decision: Decision) -> None:
+        """Called just before `play`."""

@@ -9,7 +9,8 @@ from pydantic import ValidationError
 from pydantic_core import ErrorDetails
 
 from gobot.settings.document import Entry, show_key
-from gobot.settings.model import Section, Settings
+from gobot.settings.fields import Section
+from gobot.settings.model import Settings
 from gobot.settings.values import one_of
 
 _SECRET_KEYS = ("api_key", "url")  # a mistaken address may hold a password

@@ -1,21 +1,19 @@
-"""Every setting, with its type, range and default."""
+"""Every setting, with its type, range and default. Those about opponents are in policy.py."""
+
+# ruff: noqa: RUF012 (pydantic copies a default, but ruff cannot see that a Section is a model)
 
 import os
 import re
 import unicodedata
-from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
-from typing import Annotated, Any, Literal, Self, TypeAlias, get_args
+from typing import Annotated, Literal, Self, TypeAlias, get_args
 from urllib.parse import urlsplit
 
 from pydantic import (
     AfterValidator,
-    BaseModel,
     BeforeValidator,
-    ConfigDict,
     Field,
-    PlainSerializer,
     SecretStr,
     ValidationInfo,
     field_validator,
@@ -23,9 +21,10 @@ from pydantic import (
 
 from gobot.paths import BUNDLED_NETWORK
 from gobot.settings import values
+from gobot.settings.fields import LISTED, Section, shown, within, word
+from gobot.settings.policy import ChallengeSettings, ConductSettings, GameLimits
 
 Level: TypeAlias = Literal["random", "crawler", "policy", "max"]
-Speed: TypeAlias = Literal["blitz", "rapid", "live", "correspondence"]
 Opponent: TypeAlias = Literal["random", "crawler"]
 Device: TypeAlias = Literal["auto", "cpu", "cuda"]
 StoneAge: TypeAlias = Literal["off", "tactics", "all"]
@@ -34,37 +33,6 @@ LogFormat: TypeAlias = Literal["text", "json"]
 
 LEVELS: tuple[Level, ...] = get_args(Level)
 PUBLIC_OGS = "https://online-go.com"
-
-
-def _word(choices: Any, **synonyms: str) -> BeforeValidator:
-    def read(value: object) -> str:
-        word = unicodedata.normalize("NFKC", str(value)).strip().lower()
-        if (word := synonyms.get(word, word)) not in get_args(choices):
-            raise ValueError(f"must be {values.one_of(get_args(choices))}")
-        return word
-
-    return BeforeValidator(read)
-
-
-def _within(
-    reader: Callable[[object], float],
-    low: float,
-    high: float,
-    show: Callable[[Any], str] = str,
-    *,
-    auto: bool = False,
-) -> BeforeValidator:
-    def read(value: object) -> float | str:
-        if auto and str(value).strip().lower() == "auto":
-            return "auto"
-        try:
-            if not low <= (number := reader(value)) <= high:
-                raise ValueError(f"must be from {show(low)} to {show(high)}")
-        except ValueError as error:
-            raise ValueError(f"{error}, or auto" if auto else error) from None
-        return number
-
-    return BeforeValidator(read)
 
 
 def _path(value: object, info: ValidationInfo) -> Path:
@@ -79,8 +47,8 @@ def _path(value: object, info: ValidationInfo) -> Path:
 
 
 def _network(text: str, info: ValidationInfo) -> str:
-    word = text.strip().lower()
-    return word if word in ("default", "none") else str(_path(text, info).absolute())
+    name = text.strip().lower()
+    return name if name in ("default", "none") else str(_path(text, info).absolute())
 
 
 def _default_state_dir() -> Path:
@@ -120,67 +88,41 @@ def _api_key(secret: SecretStr) -> SecretStr:
     return SecretStr(key)
 
 
-_Games: TypeAlias = Annotated[int, _within(values.read_whole_number, 1, 1000)]
-_LISTED = BeforeValidator(values.read_list)
-
-
-class Section(BaseModel):
-    model_config = ConfigDict(frozen=True, extra="forbid", hide_input_in_errors=True)
-
-    def under(self, other: Self | None) -> Self:
-        """This section, with the keys that were given in `other` laid over it."""
-        given = {key: getattr(other, key) for key in other.model_fields_set} if other else {}
-        return self.model_copy(update=given)
-
-
 class StrengthSettings(Section):
-    level: Annotated[Level, _word(Level)] = "max"
+    level: Annotated[Level, word(Level)] = "max"
     resign: bool = True
 
 
 class TimeSettings(Section):
     max_move_time: Annotated[
         float,
-        _within(values.read_duration, 0.001, 3600, values.write_duration),
-        PlainSerializer(values.write_duration, when_used="json"),
+        within(values.read_duration, 0.001, 3600, values.write_duration),
+        shown(values.write_duration),
     ] = 10.0
     ponder: bool = True
 
 
 class EngineSettings(Section):
     network: Annotated[str, AfterValidator(_network)] = "default"  # "default", "none" or a path
-    device: Annotated[Device, _word(Device)] = "auto"
-    workers: Annotated[int | Literal["auto"], _within(values.read_whole_number, 1, 64, auto=True)] = "auto"
+    device: Annotated[Device, word(Device)] = "auto"
+    workers: Annotated[int | Literal["auto"], within(values.read_whole_number, 1, 64, auto=True)] = "auto"
     memory: Annotated[
         int,
-        _within(values.read_size, 64 << 20, 32 << 30, values.write_size),
-        PlainSerializer(values.write_size, when_used="json"),
+        within(values.read_size, 64 << 20, 32 << 30, values.write_size),
+        shown(values.write_size),
     ] = 1 << 30
-    rollout_weight: Annotated[float | Literal["auto"], _within(values.read_number, 0, 1, auto=True)] = "auto"
+    rollout_weight: Annotated[float | Literal["auto"], within(values.read_number, 0, 1, auto=True)] = "auto"
     # A program that rewrites a YAML file turns an unquoted `off` into `false`.
-    stone_age: Annotated[StoneAge, _word(StoneAge, false="off", no="off")] = "tactics"
+    stone_age: Annotated[StoneAge, word(StoneAge, false="off", no="off")] = "tactics"
 
     @property
     def network_file(self) -> Path | None:
         return {"default": BUNDLED_NETWORK, "none": None}.get(self.network, Path(self.network))
 
 
-class ChallengeSettings(Section):
-    board_sizes: Annotated[
-        list[Annotated[int, _within(values.read_board_size, 5, 19)]], Field(min_length=1), _LISTED
-    ] = [9, 13, 19]
-    speeds: Annotated[list[Annotated[Speed, _word(Speed)]], Field(min_length=1), _LISTED] = [
-        "blitz",
-        "rapid",
-        "live",
-    ]
-    max_games: _Games = 4
-    max_games_per_player: _Games = 1
-
-
 class PracticeSettings(Section):
-    games: Annotated[int, _within(values.read_whole_number, 1, 1_000_000)] | None = None  # None: for ever
-    opponents: Annotated[list[Annotated[Opponent, _word(Opponent)]], Field(min_length=1), _LISTED] = [
+    games: Annotated[int, within(values.read_whole_number, 1, 1_000_000)] | None = None  # None: for ever
+    opponents: Annotated[list[Annotated[Opponent, word(Opponent)]], Field(min_length=1), LISTED] = [
         "random",
         "crawler",
     ]
@@ -199,18 +141,19 @@ class WebSettings(Section):
 
 
 class LogSettings(Section):
-    level: Annotated[LogLevel, _word(LogLevel, warn="warning")] = "info"
-    format: Annotated[LogFormat, _word(LogFormat)] = "text"
+    level: Annotated[LogLevel, word(LogLevel, warn="warning")] = "info"
+    format: Annotated[LogFormat, word(LogFormat)] = "text"
 
 
 class OgsAccount(Section):
-    kind: Annotated[Literal["ogs"], _word(Literal["ogs"])]
+    kind: Annotated[Literal["ogs"], word(Literal["ogs"])]
     name: Annotated[str, AfterValidator(_account_name)] = "ogs"
     api_key: Annotated[SecretStr, AfterValidator(_api_key)]
     url: Annotated[str, AfterValidator(_url)] = PUBLIC_OGS
     strength: StrengthSettings | None = None
     time: TimeSettings | None = None
     challenges: ChallengeSettings | None = None
+    conduct: ConductSettings | None = None
 
 
 class Settings(Section):
@@ -219,6 +162,8 @@ class Settings(Section):
     time: TimeSettings = TimeSettings()
     engine: EngineSettings = EngineSettings()
     challenges: ChallengeSettings = ChallengeSettings()
+    all_accounts: GameLimits = GameLimits()
+    conduct: ConductSettings = ConductSettings()
     practice: PracticeSettings = PracticeSettings()
     web: WebSettings = WebSettings()
     log: LogSettings = LogSettings()
@@ -242,7 +187,7 @@ class Settings(Section):
 
     def for_account(self, account: OgsAccount) -> Self:
         """The settings with the account's own sections laid over the general ones."""
-        sections = ("strength", "time", "challenges")
+        sections = ("strength", "time", "challenges", "conduct")
         return self.model_copy(
             update={name: getattr(self, name).under(getattr(account, name)) for name in sections}
         )

@@ -1,4 +1,4 @@
-"""Values as people type them: durations, sizes, lists and addresses.
+"""Values as people type them: durations, sizes, ranks, lists, ranges and addresses.
 
 Each reader takes text, or a value that is already typed, and raises ValueError with what it wanted. The
 text itself is never part of that message, because it may be a secret that landed under the wrong key.
@@ -23,6 +23,11 @@ _BYTES = {"": 1, "b": 1} | {
     for power, prefix in enumerate("kmgt", 1)
     for suffix, base in (("", 1024), ("i", 1024), ("ib", 1024), ("b", 1000))
 }
+
+# Ranks are steps from 30 kyu, which is 0.
+FIRST_DAN, FIRST_PRO, TOP_RANK = 30, 39, 47
+
+_RANGE_SEPARATOR = re.compile(r"\bto\b ?|\.\.|[,;\N{EN DASH}]|(?<=[\w.])\s?-")
 
 
 def one_of(choices: Iterable[str]) -> str:
@@ -85,6 +90,37 @@ def read_board_size(value: object) -> int:
 def read_list(value: object) -> object:
     """A list may be written without its brackets: `9, 13`."""
     return re.findall(r"[^\s,;]+", value) if isinstance(value, str) else value
+
+
+def read_names(value: object) -> object:
+    """Only commas part them, as a name may have spaces."""
+    return [name for name in value.split(",") if name.strip()] if isinstance(value, str) else value
+
+
+def read_range(value: object) -> tuple[object, object]:
+    """The ends of `[5, 30]`, `5 to 30`, `5..30` or `5-30`. A lone value is both ends."""
+    listed = isinstance(value, list | tuple)
+    match value if listed else _RANGE_SEPARATOR.split(" ".join(str(value).lower().split())):
+        case [low, high]:
+            return low, high
+        case [only]:
+            return only, only
+    raise ValueError("must be a range, written `low to high`")
+
+
+def read_rank(value: object) -> int:
+    """From `12k`, `12 kyu`, `1d` or `9p`."""
+    if rank := re.fullmatch(r"([1-9]\d?)[\s-]*(k|kyu|d|dan|p|pro)", str(value).strip().lower()):
+        number, grade = int(rank[1]), rank[2][0]
+        if number <= (FIRST_DAN if grade == "k" else 9):
+            return {"k": FIRST_DAN - number, "d": FIRST_DAN + number - 1, "p": FIRST_PRO + number - 1}[grade]
+    raise ValueError("must be a rank from 30k to 9d, or 1p to 9p")
+
+
+def write_rank(rank: float) -> str:
+    if rank < FIRST_DAN:
+        return f"{FIRST_DAN - rank:g}k"
+    return f"{rank - FIRST_DAN + 1:g}d" if rank < FIRST_PRO else f"{rank - FIRST_PRO + 1:g}p"
 
 
 def read_address(value: object) -> tuple[str, int]:

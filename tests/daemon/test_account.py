@@ -8,16 +8,18 @@ from dataclasses import replace
 import pytest
 
 from gobot.daemon.account import Account
+from gobot.daemon.household import Household
 from gobot.daemon.metrics import Metrics
-from gobot.errors import InputError
-from gobot.go.points import PASS, RESIGN, Color
+from gobot.go.clock import Fischer, Simple
+from gobot.go.points import PASS, RESIGN, Color, all_points
 from gobot.go.sgf import read_game
 from gobot.play.player import Decision
 from gobot.play.simple import CrawlerPlayer, RandomPlayer
 from gobot.practice import sparring
 from gobot.practice.faults import Fault
 from gobot.practice.referee import Member
-from gobot.practice.server import DeclinedError, PracticeServer
+from gobot.practice.rest import DeclinedError
+from gobot.practice.server import PracticeServer
 from gobot.servers.ogs.client import OgsClient
 from gobot.settings.model import PracticeSettings, Settings
 from tests.servers.harness import CHALLENGER, LONG_GAME, PATIENT, TIMEOUT, Puppet, point, running, until
@@ -26,11 +28,18 @@ SMALL_GAME = replace(LONG_GAME, size=5)
 
 
 class Daemon:
-    def __init__(self, server, state_dir, new_player, patience, challenges):
-        settings = Settings(state_dir=state_dir, challenges={"board_sizes": [5, 7, 9], **challenges})
-        client = OgsClient(server.account, settings.challenges, patience)
-        self.server, self.state_dir, self.metrics = server, state_dir, Metrics(None)
-        self.account = Account("practice", client, settings, self.metrics, new_player, lambda: True)
+    def __init__(self, server, settings, household, new_player, patience, name):
+        client = OgsClient(server.account, settings, patience)
+        self.server, self.state_dir, self.metrics = server, settings.state_dir, household.metrics
+        self.healthy, self.hosts = True, []
+        self.account = Account(name, "site", client, settings, household, new_player, lambda: self.healthy)
+
+    async def is_accepted(self, player, offer=LONG_GAME):
+        """The game, if there is one, is left running."""
+        rooms = len(self.server.rooms)
+        self.hosts.append(host := asyncio.create_task(self.server.host(offer, Member(player, "x"), Puppet())))
+        await until(lambda: host.done() or len(self.server.rooms) > rooms)
+        return not host.done()
 
     def metric(self, name, **labels):
         return self.metrics.registry.get_sample_value(f"gobot_{name}", labels)
@@ -49,11 +58,27 @@ class Daemon:
 @pytest.fixture
 def start(tmp_path):
     @asynccontextmanager
-    async def start(new_player=lambda: RandomPlayer(1), patience=PATIENT, **challenges):
+    async def start(
+        new_player=lambda: RandomPlayer(1),
+        patience=PATIENT,
+        household=None,
+        name="practice",
+        all_accounts=None,
+        **challenges,
+    ):
+        challenges = {"board_sizes": [5, 7, 9], **challenges}
+        settings = Settings(state_dir=tmp_path, challenges=challenges, all_accounts=all_accounts or {})
         async with PracticeServer(pace=0) as server:
-            daemon = Daemon(server, tmp_path, new_player, patience, challenges)
+            daemon = Daemon(
+                server, settings, household or Household(Metrics(None)), new_player, patience, name
+            )
             async with running(daemon.account.run()):
-                yield daemon
+                try:
+                    yield daemon
+                finally:
+                    for host in daemon.hosts:
+                        host.cancel()
+                    await asyncio.gather(*daemon.hosts, return_exceptions=True)
 
     return start
 
@@ -146,26 +171,110 @@ async def test_a_broken_player_still_finishes_and_touches_no_other_game(start):
     assert 0 < daemon.metric("moves_degraded_total", cause="error") < daemon.metric("moves_total")
 
 
-async def test_a_move_that_the_server_will_not_have_becomes_a_pass(start):
-    class Stubborn(RandomPlayer):
+class Stubborn(RandomPlayer):
+    def __init__(self, move):
+        self._move = move
+
+    async def choose(self, game, clock, lag=0.0):
+        return Decision(self._move)
+
+
+@pytest.mark.parametrize("forbidden", [[point("E5")], all_points(9)], ids=["one point", "every point"])
+async def test_a_move_that_the_server_will_not_have_gives_way_to_another_and_at_last_to_a_pass(
+    start, forbidden
+):
+    async with start(lambda: Stubborn(point("E5"))) as daemon:
+        daemon.server.faults.forbidden = set(forbidden)
+        assert await daemon.is_accepted(10)
+        moves = daemon.server.rooms[1].referee.game.moves
+        await until(lambda: moves)
+    assert (moves[0][1] == PASS) is (len(forbidden) > 1)
+    assert daemon.metric("moves_degraded_total", cause="refused") >= 1
+
+
+@pytest.mark.parametrize("handicap", [1, 3])
+async def test_a_player_that_passes_still_places_its_handicap(start, handicap):
+    async with start(lambda: Stubborn(PASS)) as daemon:
+        assert await daemon.is_accepted(10, replace(LONG_GAME, handicap=handicap))
+        game = daemon.server.rooms[1].referee.game
+        await until(lambda: game.to_play is Color.WHITE)
+    assert len(game.stones()) == handicap
+
+
+async def test_correspondence_moves_wait_their_turn_and_hold_nothing_while_live_ones_go_ahead(start):
+    thinking, holding, gate = [], set(), asyncio.Event()
+
+    class Slow(RandomPlayer):
         async def choose(self, game, clock, lag=0.0):
-            await until(lambda: patched)
+            thinking.append(clock)
+            holding.add(self)
+            await gate.wait()
             return Decision(point("E5"))
 
-    def play(color, move, now):
-        if move != PASS:
-            raise InputError("illegal_board_repetition")
-        patched[0](color, move, now)
+        def rest(self):
+            holding.discard(self)
 
-    patched = []
-    async with start(Stubborn) as daemon, running(daemon.server.host(LONG_GAME, CHALLENGER, Puppet())):
-        await until(lambda: daemon.server.rooms)
-        referee = daemon.server.rooms[1].referee
-        patched.append(referee.play)
-        referee.play = play
-        await until(lambda: referee.game.moves)
-    assert referee.game.moves == [(Color.BLACK, PASS)]
-    assert daemon.metric("moves_degraded_total", cause="refused") == 1
+    slow = replace(LONG_GAME, speed="correspondence", clock=Simple(86400))
+    async with start(Slow, speeds="blitz, correspondence") as daemon:
+        for player, offer in enumerate([slow, slow, slow, LONG_GAME], 10):
+            assert await daemon.is_accepted(player, offer)
+        await until(lambda: any(isinstance(clock, Fischer) for clock in thinking))
+        assert [type(clock) for clock in thinking] == [Simple, Fischer]
+        gate.set()
+        await until(lambda: all(room.referee.game.moves for room in daemon.server.rooms.values()))
+        assert len(holding) == 1
+
+
+async def test_the_players_figures_reach_the_chat(tmp_path):
+    class Analyst(RandomPlayer):
+        async def choose(self, game, clock, lag=0.0):
+            return Decision(point("E5"), win_rate=0.25)
+
+    settings = Settings(state_dir=tmp_path, conduct={"analysis": "hidden"})
+    async with PracticeServer(pace=0) as server:
+        daemon = Daemon(server, settings, Household(Metrics(None)), Analyst, PATIENT, "practice")
+        async with running(daemon.account.run()), running(server.host(LONG_GAME, CHALLENGER, Puppet())):
+            await until(lambda: "Black wins 25.0%" in str(server.heard))
+
+
+async def test_nothing_is_accepted_while_the_engine_is_unwell(start):
+    async with start() as daemon:
+        daemon.healthy = False
+        assert not await daemon.is_accepted(10)
+        assert daemon.hosts[0].exception().details["rejection_code"] == "not_accepting_new_challenges"
+        daemon.healthy = True
+        assert await daemon.is_accepted(10)
+
+
+async def test_limits_hold_for_each_account_and_across_them_before_we_have_had_a_turn(start):
+    shared = {
+        "household": Household(Metrics(None)),
+        "all_accounts": {"max_games": 3, "max_games_per_player": 1},
+    }
+    offer = replace(LONG_GAME, bot_color=Color.WHITE)
+    async with start(name="a", max_games=2, **shared) as one, start(name="b", max_games=2, **shared) as other:
+        assert [await one.is_accepted(player, offer) for player in (10, 11, 12)] == [True, True, False]
+        assert [await other.is_accepted(player, offer) for player in (10, 12, 13)] == [False, True, False]
+
+
+async def test_limits_survive_a_restart(start, tmp_path):
+    @asynccontextmanager
+    async def life(name):
+        household = Household(Metrics(None))
+        limits = {"max_games": 1, "daily_games_per_player": 1}
+        async with (
+            household.ledger.kept_in(tmp_path / "challenges.json"),
+            start(household=household, name=name, all_accounts=limits) as daemon,
+        ):
+            yield daemon
+
+    async with life("a") as daemon:
+        assert await daemon.is_accepted(10)
+    async with life("b") as daemon:  # the other account has yet to say whether its game still runs
+        assert not await daemon.is_accepted(11)
+    async with life("a") as daemon:
+        assert [await daemon.is_accepted(player) for player in (10, 11)] == [False, True]
+        assert "24 hours" in str(daemon.hosts[0].exception())
 
 
 @pytest.mark.parametrize(("challengers", "accepted"), [([10, 11, 12, 13, 14], 2), ([10, 10, 10], 1)])
@@ -182,7 +291,7 @@ async def test_a_burst_of_challenges_does_not_slip_past_the_limits(start, challe
 
 
 async def test_a_failed_acceptance_frees_its_place(start):
-    async with start(max_games=1) as daemon:
+    async with start(max_games=1, daily_games_per_player=1) as daemon:
         daemon.server.faults.rest_statuses.append(400)
         with pytest.raises(DeclinedError, match="could not be started"):
             await daemon.finish(daemon.server.host(SMALL_GAME, CHALLENGER, RandomPlayer(1)))

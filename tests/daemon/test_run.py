@@ -142,3 +142,18 @@ async def test_the_systemd_units_flag_refuses_the_practice_server(gobot_run):
         status, output = await run.ends()
     assert (status, output.count("\n")) == (2, 1)
     assert "no servers" in output
+
+
+async def test_a_key_that_worked_in_an_earlier_run_is_not_given_up(gobot_run, tmp_path):
+    async with PracticeServer() as server:
+        account = {
+            "kind": "ogs",
+            "url": server.account.url,
+            "api_key": server.account.api_key.get_secret_value(),
+        }
+        settings = {"servers": [account], "strength": {"level": "random"}}
+        async with gobot_run(**settings):
+            await until(lambda: list(tmp_path.glob("logins/*")))
+        server.faults.refuse_logins = 1
+        async with gobot_run(**settings) as run:
+            assert (await run.logs("not connected"))["retry_in"] >= 120

@@ -24,6 +24,7 @@ def test_later_games_vary():
     assert len({offer.rules for offer in later}) == 6
     assert len({type(offer.clock) for offer in later}) == 5
     assert {offer.bot_color for offer in later} == set(Color)
+    assert {offer.ranked for offer in later} == {True, False}
     assert {bool(offer.start().black) for offer in later if offer.handicap} == {True, False}
 
 

@@ -3,7 +3,8 @@
 import aiohttp
 import pytest
 
-from gobot.practice.server import DeclinedError, PracticeServer
+from gobot.practice.rest import DeclinedError
+from gobot.practice.server import PracticeServer
 from tests.servers.harness import CHALLENGER, LONG_GAME, Puppet, running, until
 
 

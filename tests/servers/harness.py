@@ -13,7 +13,7 @@ from gobot.practice.server import PracticeServer
 from gobot.servers.events import Challenge, Turn
 from gobot.servers.ogs.client import OgsClient
 from gobot.servers.ogs.patience import Patience
-from gobot.settings.model import ChallengeSettings
+from gobot.settings.model import Settings
 
 # No alarm rings unless a test shortens it, so a slow machine changes nothing.
 PATIENT = Patience(
@@ -22,6 +22,7 @@ PATIENT = Patience(
 LONG_GAME = Offer(clock=Fischer(600, 10, 900))
 CHALLENGER = Member(77, "challenger")
 TIMEOUT = 60
+SOON = 0.1
 
 
 def point(text, size=9):
@@ -59,9 +60,9 @@ class Puppet:
 
 
 class Scene:
-    def __init__(self, server, patience):
+    def __init__(self, server, settings, patience):
         self.server, self.faults = server, server.faults
-        self.client = OgsClient(server.account, ChallengeSettings(), patience)
+        self.client = OgsClient(server.account, settings, patience)
         self.opponent = Puppet()
         self.told = []
         self.hosts = []
@@ -98,6 +99,18 @@ class Scene:
         self.client.play(turn, point(move))
         return turn
 
+    async def keep_playing(self, move, *, till):
+        """Answer each turn with the same move, until the condition holds."""
+
+        def done():
+            if not till():
+                for turn in self.told_of(Turn)[-1:]:
+                    self.client.play(turn, point(move))
+                return False
+            return True
+
+        await until(done)
+
     async def settle(self):
         """Wait until the client has read all that the server has sent, and the server the answers."""
         for _ in range(2):
@@ -106,10 +119,10 @@ class Scene:
 
 
 @asynccontextmanager
-async def stage(*, drift=0, **patience):
+async def stage(*, drift=0, conduct=None, **patience):
     async with PracticeServer(pace=0) as server:
         server.faults.drift = drift
-        scene = Scene(server, replace(PATIENT, **patience))
+        scene = Scene(server, Settings(conduct=conduct or {}), replace(PATIENT, **patience))
         async with running(scene.client.run(scene.told.append)):
             await until(server.configured.is_set)
             try:
@@ -118,3 +131,13 @@ async def stage(*, drift=0, **patience):
                 for host in scene.hosts:
                     host.cancel()
                 await asyncio.gather(*scene.hosts, return_exceptions=True)
+
+
+async def reach_stone_removal(scene, **terms):
+    """Black, the bot, owns the board if White's one stone is dead."""
+    scene.faults.waits_for_acceptance = True
+    await scene.start(**terms)
+    scene.opponent.play("A1", "pass")
+    await scene.play("E5", moves=0)
+    await scene.play("pass", moves=2)
+    await until(lambda: scene.room.referee.phase == "stone removal")

@@ -5,8 +5,9 @@ import pytest
 import yaml
 
 from gobot.errors import InputError
+from gobot.settings.fields import Section
 from gobot.settings.load import MAX_BYTES, load_settings, show_settings
-from gobot.settings.model import Section, Settings
+from gobot.settings.model import Settings
 
 ROOT = Path(__file__).parents[2]
 
@@ -128,6 +129,22 @@ def test_an_account_changes_only_the_keys_that_it_gives(load):
     assert not settings.time.ponder
 
 
+@pytest.mark.parametrize(
+    ("key", "forms", "expected"),
+    [
+        ("rank", ["20k to 2d", "20K-2D", "2 dan .. 20 kyu", "[20k, 2d]", "20k, 2d"], (10, 31)),
+        ("komi", ["-5 to 7.5", "-5-7.5", "[7.5, -5]", "-5..7.5", "7.5 to -5"], (-5, 7.5)),
+        ("main_time", ["90 to 1h", "1:30 - 60m", "1m30s..3600"], (90, 3600)),
+        ("block", ["[no, Ann Lee]", "no, Ann Lee"], ["no", "Ann Lee"]),
+    ],
+)
+def test_ranges_and_names_as_people_type_them(load, key, forms, expected):
+    for form in forms:
+        settings = load(f"challenges:\n  {key}: {form}")
+        assert getattr(settings.challenges, key) == expected
+        assert load(show_settings(settings)).challenges == settings.challenges
+
+
 def test_a_path_in_a_file_starts_from_its_folder_and_one_in_an_override_from_here(load, tmp_path):
     settings = load("state_dir: state\nengine: {network: nets/A.bin.gz}")
     assert settings.state_dir == tmp_path / "state"
@@ -154,6 +171,10 @@ def test_a_path_in_a_file_starts_from_its_folder_and_one_in_an_override_from_her
         ("engine:\n  rollout_weight: nan", "line 2: engine.rollout_weight must be a number, or auto"),
         ("challenges:\n  board_sizes:\n  - 9\n  - 21", "line 4: each of challenges.board_sizes must be from"),
         ("challenges:\n  speeds: []", "line 2: challenges.speeds must not be empty"),
+        ("challenges:\n  rank: 40k to 1d", "line 2: challenges.rank must be a rank from 30k to 9d"),
+        ("challenges:\n  komi: [1, 2, 3]", "line 2: challenges.komi must be a range"),
+        ("challenges:\n  overtime: 5s to 99h", "line 2: challenges.overtime must be from 0s to 86400s"),
+        ("conduct:\n  greeting: " + "x" * 301, "line 2: conduct.greeting must be plain text of up to 300"),
         ("web:\n  listen: localhost", "line 2: web.listen must be host:port"),
         (
             "strength:\n  level: 12k",

@@ -12,52 +12,73 @@ _SECONDS_BELOW = 2_000_000_000  # `paused_since` comes in either unit
 
 
 class GameClock:
-    """Our side's clock in one game."""
+    """Our side's clock in one game. Where a snapshot fails to come, it keeps time from the moves."""
 
-    def __init__(self, data: GameData, color: Color, now: float) -> None:
+    def __init__(self, data: GameData, color: Color, now: float, *, our_turn: bool) -> None:
         self._control = data.time_control
         self._color = color
         self._player = (data.players.black if color is Color.BLACK else data.players.white).id
-        self._snapshot = data.clock
-        self._last_move_seen = now
         self._pause = Pause(paused_since=data.paused_since, pause_control=data.pause_control)
+        self._clock = _stopped(self._control, None)  # as it stood when this turn began
+        self._turn_began = now
+        self._first_move_due: float | None = None
+        self._newest = -math.inf  # the time of the newest snapshot
+        self._fresh = False  # whether one has come since the last move
+        self.running_for_us = our_turn
+        if data.clock:
+            self.update(data.clock)
 
     @property
-    def running_for_us(self) -> bool:
-        return self._snapshot is not None and self._snapshot.current_player == self._player
+    def paused(self) -> bool:
+        return bool(self._pause.pause_control.keys() - {"stone-removal"})
 
     @property
     def paused_by_player(self) -> bool:
         """Whether nothing holds the clocks but a pause that either player may end."""
         return self._pause.pause_control.keys() == {"paused"}
 
-    def update(self, snapshot: ClockData) -> None:
-        self._snapshot = snapshot
-        self._pause = snapshot.pause or self._pause
+    @property
+    def paused_since(self) -> float | None:
+        """The server leaves the time in place after a pause, so only the reasons say that one is on."""
+        since = self._pause.paused_since if self._pause.pause_control else None
+        return since * 1000 if since and since < _SECONDS_BELOW else since
 
-    def saw_move(self, now: float) -> None:
-        self._last_move_seen = now
+    def update(self, snapshot: ClockData) -> None:
+        self._pause = snapshot.pause or self._pause
+        if snapshot.last_move < self._newest and not snapshot.pause:  # it has been overtaken
+            return
+        time = snapshot.black_time if self._color is Color.BLACK else snapshot.white_time
+        self._clock, self._fresh = _stopped(self._control, time), True
+        self._turn_began = self._newest = snapshot.last_move
+        self._first_move_due = (snapshot.expiration or math.inf) if snapshot.start_mode else None
+        self.running_for_us = snapshot.current_player == self._player
+
+    def saw_move(self, now: float, *, ours: bool, our_turn: bool) -> None:
+        """`ours` says who made the move, and `our_turn` who makes the next."""
+        if not self._fresh or self.running_for_us != our_turn:
+            if ours and self._first_move_due is None:
+                self._clock = self._clock.moved(self._elapsed(now))
+            self._turn_began, self._first_move_due, self.running_for_us = now, None, our_turn
+        self._fresh = False
 
     def read(self, now: float) -> Clock:
-        """Our clock, given that it is our turn."""
-        control, snapshot = self._control, self._snapshot
-        if control and control.system == "none":
-            return NoClock()
-        if control is None or snapshot is None:
-            return UNREADABLE
-        clock = _stopped(control, snapshot.black_time if self._color is Color.BLACK else snapshot.white_time)
-        if not self.running_for_us:  # a snapshot went missing, but the last one has our time as we left it
-            return clock.running(max(0, now - self._last_move_seen) / 1000)
-        if snapshot.start_mode:  # the clocks stand still, but a first move that is late cancels the game
-            left = (snapshot.expiration - now) / 1000 if snapshot.expiration else math.inf
-            return Simple(left) if left < clock.time_left else clock
-        if self._pause.pause_control and (since := self._pause.paused_since):
-            now = since * 1000 if since < _SECONDS_BELOW else since
-        return clock.running(max(0, now - snapshot.last_move) / 1000)
+        if not self.running_for_us:
+            return self._clock
+        if self._first_move_due:  # the clocks stand still, but a first move that is late cancels the game
+            left = (self._first_move_due - now) / 1000
+            return Simple(left) if left < self._clock.time_left else self._clock
+        return self._clock.running(self._elapsed(now))
+
+    def _elapsed(self, now: float) -> float:
+        return max(0, (self.paused_since or now) - self._turn_began) / 1000
 
 
-def _stopped(control: TimeControl, time: PlayerTime | float | None) -> Clock:
+def _stopped(control: TimeControl | None, time: PlayerTime | float | None) -> Clock:
     """A player's clock as it stood at the last move."""
+    if control is None:
+        return UNREADABLE
+    if control.system == "none":
+        return NoClock()
     if control.system == "simple":
         return Simple(control.per_move)
     if not isinstance(time, PlayerTime):
@@ -65,7 +86,9 @@ def _stopped(control: TimeControl, time: PlayerTime | float | None) -> Clock:
     main, period = time.thinking_time, control.period_time
     match control.system:
         case "fischer":
-            return Fischer(main, control.time_increment, control.max_time or math.inf)
+            return Fischer(
+                main, 0 if time.skip_bonus else control.time_increment, control.max_time or math.inf
+            )
         case "byoyomi":
             return ByoYomi(main, period, time.periods)
         case "canadian":

@@ -17,5 +17,6 @@ class Patience:
     answer: float = 4  # for gamedata, or for the echo of our move
     overdue: float = 2  # for an event that other events have foretold
     quiet: float = 60  # for an opponent's move in a live game, before checking that we missed nothing
+    lull: float = 1800  # the same in correspondence
     scoring: float = 5  # for the server to count a game without our help
-    pause: float = 300  # before we end an opponent's pause
+    absence: float = 60  # for an opponent who has left, at the least, before we claim the game

@@ -24,6 +24,8 @@ from gobot.servers.ogs.frames import MalformedError
 
 log = logging.getLogger(__name__)
 
+MAX_MOVES = 10_000  # in gamedata; replaying them holds up every other game
+
 
 def _or_default(value: Any, read: ValidatorFunctionWrapHandler, info: ValidationInfo) -> Any:
     try:
@@ -41,6 +43,7 @@ T = TypeVar("T")
 Lenient: TypeAlias = Annotated[T, WrapValidator(_or_default)]
 Phase: TypeAlias = Literal["play", "stone removal", "finished"]
 PackedMove: TypeAlias = Annotated[tuple[int, int], BeforeValidator(_coordinates)]
+_Count: TypeAlias = Annotated[int, Field(gt=-(10**6), lt=10**6)]  # a float must be able to hold it
 
 
 class Payload(BaseModel):
@@ -72,22 +75,29 @@ class Pong(Payload):
 class User(Payload):
     id: int
     username: Lenient[str] = ""
+    ranking: Lenient[float | None] = None  # in a challenge
+    professional: Lenient[bool] = False
 
 
 class TimeControl(Payload):
     system: Literal["fischer", "byoyomi", "canadian", "simple", "absolute", "none"]
     speed: str = "live"
+    initial_time: float = 0
     time_increment: float = 0
     max_time: float = 0
+    main_time: float = 0
     period_time: float = 0
-    stones_per_period: int = 1
+    periods: _Count = 0
+    stones_per_period: _Count = 1
     per_move: float = 0
+    total_time: float = 0
 
 
 class PlayerTime(Payload):
     thinking_time: float
-    periods: int = 0
-    moves_left: int | None = None
+    skip_bonus: Lenient[bool] = False
+    periods: _Count = 0
+    moves_left: _Count | None = None
     block_time: float | None = None
 
 
@@ -118,6 +128,7 @@ class Notification(Payload):
     outcome: Lenient[str] = ""
     black_lost: Lenient[bool] = False
     white_lost: Lenient[bool] = False
+    annulled: Lenient[bool] = False
 
 
 class ChallengeData(Payload):
@@ -131,6 +142,7 @@ class ChallengeData(Payload):
     handicap: int = 0  # -1 is automatic
     komi: float | None = None
     rengo: bool = False
+    ranked: bool = False
 
 
 class Players(Payload):
@@ -164,7 +176,9 @@ class GameData(Outcome):
     width: int
     height: int
     players: Players
-    moves: list[PackedMove]
+    moves: Annotated[list[PackedMove], Field(max_length=MAX_MOVES)]
+    ranked: Lenient[bool] = True  # if in doubt, grant no undo
+    rengo: Lenient[bool] = False
     komi: float | None = None
     handicap: int = 0
     initial_state: InitialState = InitialState()
@@ -195,3 +209,17 @@ class PhaseData(Payload):
 
 class RemovedStones(Payload):
     all_removed: str | None = None
+
+
+class UndoRequest(Payload):
+    move_number: int
+    requested_by: Lenient[int | None] = None
+
+
+class Absence(Payload):
+    player_id: int
+    expiration: Lenient[float] = 0
+
+
+class StallingEstimate(Payload):
+    predicted_winner: str = ""

@@ -7,14 +7,18 @@ from typing import Any
 import aiohttp
 from pydantic import SecretStr
 
-from gobot.servers.backoff import Backoff
+from gobot.servers.backoff import Backoff, read_retry_after
 from gobot.servers.ogs.patience import Patience
 
-ATTEMPTS = 3
+ATTEMPTS = 4
 
 
 class RestError(Exception):
-    pass
+    """`status` is None unless the server itself said no, in which case trying again would not help."""
+
+    def __init__(self, cause: str, status: int | None = None) -> None:
+        super().__init__(cause)
+        self.status = status
 
 
 class Rest:
@@ -32,23 +36,34 @@ class Rest:
         await self._post(f"{challenge_id}/accept", data=self._credentials)
 
     async def decline(self, challenge_id: str, reason: dict[str, Any]) -> None:
-        await self._post(challenge_id, json={**self._credentials, "delete": True, **reason})
+        body = {**self._credentials, "delete": True}
+        try:
+            await self._post(challenge_id, json=body | reason)
+        except RestError as error:
+            if error.status != HTTPStatus.BAD_REQUEST or "rejection_details" not in reason:
+                raise
+            await self._post(challenge_id, json=body | {"message": reason["message"]})  # it dislikes the code
 
     async def _post(self, path: str, **body: Any) -> None:
-        backoff = Backoff(self._patience.retry, self._patience.longest_retry)
+        """No body of a response is read, so none can be too large or reach a log."""
+        backoff, asked = Backoff(self._patience.retry, self._patience.longest_retry), 0.0
         for attempt in range(ATTEMPTS):
             if attempt:
-                await asyncio.sleep(backoff.next())
+                await asyncio.sleep(backoff.next(at_least=asked))
             try:
                 # A redirect could carry the key to another host.
                 async with self._http.post(f"{self._url}/{path}", allow_redirects=False, **body) as response:
-                    status = response.status
+                    status, is_page = response.status, response.content_type == "text/html"
+                    asked = read_retry_after(response.headers, self._patience.request)
             except (aiohttp.ClientError, TimeoutError) as error:
                 failure = str(error) or type(error).__name__
                 continue
             if HTTPStatus.OK <= status < HTTPStatus.MULTIPLE_CHOICES:
-                return
+                if not is_page:
+                    return
+                failure = "a web page came in place of an answer"  # as from a proxy, or during maintenance
+                continue
             failure = f"HTTP status {status}"
             if status != HTTPStatus.TOO_MANY_REQUESTS and status < HTTPStatus.INTERNAL_SERVER_ERROR:
-                break
+                raise RestError(failure, status)
         raise RestError(failure)

@@ -6,77 +6,71 @@ answered at most once. Everything happens in the order of one inbox.
 
 import asyncio
 import logging
-import time
-from collections.abc import Callable, Collection
-from enum import Enum
+from collections import Counter
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, field
 from functools import partial
 from typing import Any, TypeAlias
 
 from gobot.go.points import RESIGN, Move
-from gobot.servers.events import Counting, Idle, Listener, Result, Turn, Waiting
+from gobot.play.player import Decision
+from gobot.servers.events import Classed, Counting, Idle, Listener, Result, Turn, Waiting
 from gobot.servers.ogs import payloads, translate
+from gobot.servers.ogs.alarms import Alarm, Alarms
+from gobot.servers.ogs.conduct import Command, Conduct
 from gobot.servers.ogs.frames import MalformedError, Reply
 from gobot.servers.ogs.link import Link
 from gobot.servers.ogs.patience import Patience
 from gobot.servers.ogs.payloads import parse
+from gobot.servers.ogs.removal import Removal
 from gobot.servers.ogs.state import DoubtError, GameState
 
 log = logging.getLogger(__name__)
 
 Attempt: TypeAlias = tuple[int, Move]  # a move, after the number of moves played before it
 
+MAX_ATTEMPTS = 3  # at one move in one position, before we conclude that the server will not have it
+
 
 class SilenceError(DoubtError):
     """Nothing is known to be wrong, but it is time to make sure."""
 
 
-class Alarm(Enum):
-    """What we are waiting for, and what it means if the wait runs out."""
+@dataclass(frozen=True)
+class Seat:
+    """What each sitting at a game hands on to the next."""
 
-    GAMEDATA = "no gamedata came"
-    ECHO = "our move drew no echo"
-    FORETOLD = "an event that was foretold never came"
-    PHASE = "two passes were not followed by stone removal"
-    RESULT = "the game is over but no result came"
-    QUIET = "the opponent has been silent for long"
-    # The last two are reminders, and no cause for doubt.
-    MARKS = "the server is waiting for our dead stones"
-    PAUSE = "the pause has lasted long enough"
+    game_id: int
+    tell: Listener
+    patience: Patience
+    conduct: Conduct
+    removal: Removal = field(default_factory=Removal)
+    failures: Counter[Attempt] = field(default_factory=Counter)
 
 
 class Sitting:
-    def __init__(
-        self,
-        game_id: int,
-        link: Link,
-        me: int,
-        tell: Listener,
-        patience: Patience,
-        refused: Collection[Attempt],
-    ) -> None:
+    def __init__(self, seat: Seat, link: Link, me: int) -> None:
         self.state: GameState | None = None
         self.unechoed: Attempt | None = None
-        self._id = game_id
+        self._seat = seat
+        self._id, self._tell, self._patience = str(seat.game_id), seat.tell, seat.patience
+        self._conduct = seat.conduct
         self._link = link
         self._me = me
-        self._tell = tell
-        self._patience = patience
-        self._refused = refused
         self._inbox: asyncio.Queue[Callable[[], None]] = asyncio.Queue()
-        self._alarms: dict[Alarm, float] = {}
+        self._alarms = Alarms()
         self._announced: tuple[str, int] | None = None  # the phase and the move number
         self._question: Turn | Counting | None = None  # the one that the daemon has yet to answer
         self._dead: frozenset[Move] | None = None  # by our own judgement
-        self._accepted: frozenset[Move] | None = None
         self._result: Result | None = None
 
-    async def run(self) -> Result:
-        self._send("game/connect", chat=False)
-        self._arm(Alarm.GAMEDATA, self._patience.answer)
+    async def run(self, gamedata_wait: float) -> Result:
+        self.send([("game/connect", {"chat": False})])
+        self._arm(Alarm.GAMEDATA, gamedata_wait)
         while self._result is None:
-            alarm = min(self._alarms, key=self._alarms.__getitem__, default=None)
+            alarm, seconds = self._alarms.next()
             try:
-                async with asyncio.timeout(self._alarms[alarm] - time.monotonic() if alarm else None):
+                async with asyncio.timeout(seconds):
                     job = await self._inbox.get()
             except TimeoutError:
                 if alarm and self._inbox.empty():
@@ -85,10 +79,17 @@ class Sitting:
                 job()
         return self._result
 
+    def send(self, commands: Iterable[Command]) -> None:
+        for command, data in commands:
+            self._link.send(command, {"game_id": self._seat.game_id, **data})
+
     # What others put in the inbox.
 
     def deliver(self, event: str, data: Any) -> None:
         self._inbox.put_nowait(partial(self._receive, event, data))
+
+    def comment(self, turn: Turn, decision: Decision) -> None:
+        self._inbox.put_nowait(partial(self._comment, turn, decision))
 
     def play(self, turn: Turn, move: Move) -> None:
         self._inbox.put_nowait(partial(self._play, turn, move))
@@ -117,8 +118,6 @@ class Sitting:
             match event:
                 case "move":
                     self._on_move(state, parse(payloads.MoveData, data))
-                case "clock":
-                    self._on_clock(state, data)
                 case "phase":
                     self._on_phase(state, parse(payloads.PhaseData, {"phase": data}).phase)
                 case "removed_stones":
@@ -127,35 +126,61 @@ class Sitting:
                     self._result = translate.read_result(end, state.players)
                 case "undo_accepted":
                     raise DoubtError("a move was taken back")
+                case _:
+                    self._receive_aside(state, event, data)
+
+    def _receive_aside(self, state: GameState, event: str, data: Any) -> None:
+        """We can play on without these. Rejoining would only bring another like the one we cannot read."""
+        try:
+            match event:
+                case "clock":
+                    self._on_clock(state, parse(payloads.ClockData, data))
+                case "undo_requested":
+                    request = data if isinstance(data, dict) else {"move_number": data}
+                    self._on_undo_request(state, parse(payloads.UndoRequest, request))
+                case "auto_resign":
+                    earliest = self._link.server_time() + 1000 * self._patience.absence
+                    self._conduct.note_absence(state, parse(payloads.Absence, data), earliest)
+                    self._watch_opponent(state)
+                case "clear_auto_resign" if parse(payloads.Absence, data).player_id != self._me:
+                    self._conduct.forget_absence()
+                    self._watch_opponent(state)
+                case "stalling_score_estimate" if data and state.phase == "play":
+                    self.send(self._conduct.claim_stalling(state, parse(payloads.StallingEstimate, data)))
+        except MalformedError as error:
+            log.warning("malformed message", extra={"cause": str(error)})
 
     def _on_gamedata(self, data: payloads.GameData) -> None:
         state, before = GameState(data, self._me, self._link.server_time()), self.state
         if data.phase != "finished" and before and state.game.moves_since(before.game) is None:
             raise DoubtError("gamedata contradicts the moves so far")
         self.state = state
-        self._disarm(Alarm.GAMEDATA)
+        self._alarms.disarm(Alarm.GAMEDATA)
         if data.phase == "finished":
             self._result = translate.read_result(data, data.players)
         else:
-            self._watch_pause(state)
+            self._tell(Classed(self._id, state.speed))
+            self.send(self._conduct.greet(state))
+            self._watch_opponent(state)
             self._announce(state)
 
     def _on_move(self, state: GameState, event: payloads.MoveData) -> None:
-        if state.apply(event, self._link.server_time()):
+        if state.apply(event, self._link.server_time() - 1000 * self._link.lag):
+            if state.phase != "play":
+                raise DoubtError("a move came during stone removal")
+            self._watch_opponent(state)
             self._announce(state, just_moved=True)
 
-    def _on_clock(self, state: GameState, data: Any) -> None:
-        try:
-            snapshot = parse(payloads.ClockData, data)
-        except MalformedError as error:
-            # We can keep time ourselves. Rejoining would only bring another clock event like this one.
-            log.warning("malformed message", extra={"cause": str(error)})
-            return
-        was_ours = state.clock.running_for_us
+    def _on_clock(self, state: GameState, snapshot: payloads.ClockData) -> None:
+        was_ours, was_paused = state.clock.running_for_us, state.clock.paused
         state.clock.update(snapshot)
-        self._watch_pause(state)
+        self._watch_opponent(state)
+        if state.clock.paused != was_paused:
+            self._tell(Classed(self._id, state.speed))
+            if Alarm.QUIET in self._alarms:
+                self._watch_silence(state)
         if state.clock.running_for_us and not was_ours and not state.our_turn and state.phase == "play":
-            self._arm(Alarm.FORETOLD, self._patience.overdue)  # the clock comes just before the move
+            self._arm_urgently(Alarm.FORETOLD, self._patience.overdue)  # the clock comes just before the move
 
     def _on_phase(self, state: GameState, phase: payloads.Phase) -> None:
         if phase == "finished":
@@ -166,62 +191,89 @@ class Sitting:
             state.phase = phase
             self._announce(state)
 
-    def _on_marks(self, state: GameState, marked: str | None) -> None:
-        if marked is not None:
-            state.marked = frozenset(translate.read_points(marked, state.game.size))
-            if state.marked != self._accepted and state.phase == "stone removal":
-                self._arm(Alarm.MARKS, self._patience.scoring)
+    def _on_marks(self, state: GameState, text: str | None) -> None:
+        if text is not None:
+            marked, state.marked = state.marked, frozenset(translate.read_points(text, state.game.size))
+            if state.marked != marked and state.phase == "stone removal":
+                # Once we know our mind we answer quickly: marks that stand when the time is up are final.
+                self._arm(Alarm.MARKS, self._patience.scoring if self._dead is None else self._patience.retry)
+
+    def _on_undo_request(self, state: GameState, request: payloads.UndoRequest) -> None:
+        void = self.unechoed or request.move_number != len(state.game.moves)  # a later move voids it
+        if void or request.requested_by == self._me or state.phase != "play" or Alarm.UNDO in self._alarms:
+            return
+        if self._conduct.grants_undo(state):
+            self._withdraw_question()  # its answer would land in another position
+            self._arm_urgently(Alarm.UNDO, self._patience.answer)
+        self.send(self._conduct.answer_undo(state, request))
 
     def _compare(self, summary: payloads.ActiveGame) -> None:
         state = self.state
         if state and (summary.move_number > len(state.game.moves) or summary.phase != state.phase):
-            self._arm(Alarm.FORETOLD, self._patience.overdue)
+            self._arm_urgently(Alarm.FORETOLD, self._patience.overdue)
 
     def _expect_result(self) -> None:
-        self._question = None
-        self._tell(Idle(str(self._id)))
+        self._withdraw_question()
         self._arm(Alarm.RESULT, self._patience.overdue)
 
     def _suspect_loss(self) -> None:
         if self.state and not self.state.our_turn:
-            self._arm(Alarm.FORETOLD, self._patience.overdue)
+            self._arm_urgently(Alarm.FORETOLD, self._patience.overdue)
 
     # What we tell the daemon, and its answers.
 
+    def _withdraw_question(self) -> None:
+        self._question = None
+        self._tell(Idle(self._id))
+
     def _announce(self, state: GameState, *, just_moved: bool = False) -> None:
-        game, game_id = state.game.copy(), str(self._id)
-        if self._announced == (state.phase, len(game.moves)) or Alarm.RESULT in self._alarms:
+        number, removal = len(state.game.moves), self._seat.removal
+        awaited = Alarm.RESULT in self._alarms or Alarm.UNDO in self._alarms
+        if awaited or self._announced == (state.phase, number):
             return
-        self._announced = (state.phase, len(game.moves))
-        self.unechoed = self._question = self._dead = self._accepted = None
-        self._disarm(Alarm.ECHO, Alarm.FORETOLD, Alarm.PHASE, Alarm.QUIET, Alarm.MARKS)
+        self._announced = (state.phase, number)
+        self.unechoed = self._question = self._dead = None
+        self._alarms.disarm(Alarm.ECHO, Alarm.FORETOLD, Alarm.PHASE, Alarm.QUIET, Alarm.MARKS)
         if state.phase == "stone removal":
+            removal.reached = True
             self._arm(Alarm.MARKS, self._patience.scoring)
-            self._tell(Idle(game_id))
-        elif just_moved and game.passes >= 2:
-            self._arm(Alarm.PHASE, self._patience.overdue)
-            self._tell(Idle(game_id))
+            self._tell(Idle(self._id))
+        elif just_moved and state.game.passes >= 2:
+            self._arm_urgently(Alarm.PHASE, self._patience.overdue)
+            self._tell(Idle(self._id))
         elif state.our_turn:
-            refused = frozenset(move for at, move in self._refused if at == len(game.moves))
-            clock = state.clock.read(self._link.server_time())
-            self._question = Turn(game_id, game, clock, self._link.lag, refused)
+            failures = self._seat.failures
+            refused = {move for at, move in failures if at == number and failures[at, move] >= MAX_ATTEMPTS}
+            self._question = Turn(
+                self._id,
+                state.for_player(disputed=removal.reached),
+                state.clock.read(self._link.server_time()),
+                self._link.lag,
+                state.ignored_moves | refused,
+                state.correspondence,
+            )
             self._tell(self._question)
-        elif state.speed == "correspondence":
-            self._tell(Idle(game_id))
         else:
-            self._arm(Alarm.QUIET, self._patience.quiet)
-            self._tell(Waiting(game_id, game))
+            self._watch_silence(state)
+            if state.correspondence:
+                self._tell(Idle(self._id))
+            else:
+                self._tell(Waiting(self._id, state.for_player(disputed=removal.reached)))
+
+    def _comment(self, turn: Turn, decision: Decision) -> None:
+        if turn is self._question:
+            self.send(self._conduct.analyse(turn, decision))
 
     def _play(self, turn: Turn, move: Move) -> None:
         if turn is not self._question:
             return
         self._question = None
-        self._arm(Alarm.ECHO, self._patience.answer)
+        self._arm_urgently(Alarm.ECHO, self._patience.answer)
         if move == RESIGN:
-            self._send("game/resign")
+            self.send([("game/resign", {})])
         else:
             self.unechoed = (len(turn.game.moves), move)
-            data = {"game_id": self._id, "move": translate.write_move(move)}
+            data = {"game_id": self._seat.game_id, "move": translate.write_move(move)}
             self._link.send("game/move", data, self._on_move_reply)
 
     def _on_move_reply(self, reply: Reply) -> None:
@@ -234,52 +286,55 @@ class Sitting:
             self._settle_marks(self.state)
 
     def _settle_marks(self, state: GameState) -> None:
-        if self._dead is None:
-            if self._question is None:
-                self._question = Counting(str(self._id), state.game.copy())
-                self._tell(self._question)
-            return
-        if not state.marks_will_do(self._dead):
-            for removed, stones in ((False, state.marked - self._dead), (True, self._dead - state.marked)):
-                if stones:
-                    self._send(
-                        "game/removed_stones/set", removed=removed, stones=translate.write_points(stones)
-                    )
-            state.marked = self._dead
-        self._accepted = state.marked
-        accepted = translate.write_points(state.marked)
-        self._send("game/removed_stones/accept", stones=accepted, strict_seki_mode=False)
-        self._arm(Alarm.QUIET, self._patience.quiet)
-
-    def _send(self, command: str, **data: Any) -> None:
-        self._link.send(command, {"game_id": self._id, **data})
+        if self._dead is not None:
+            self.send(self._seat.removal.answer(state, self._dead))
+        elif self._question is None:
+            self._question = Counting(self._id, state.game.copy())
+            self._tell(self._question)
+        self._watch_silence(state)
 
     # Alarms.
 
     def _arm(self, alarm: Alarm, seconds: float) -> None:
-        """An alarm that is already set keeps its time."""
-        self._alarms.setdefault(alarm, time.monotonic() + seconds + self._link.lag)
+        self._alarms.arm(alarm, seconds + self._link.lag)
 
-    def _disarm(self, *alarms: Alarm) -> None:
-        for alarm in alarms:
-            self._alarms.pop(alarm, None)
+    def _arm_urgently(self, alarm: Alarm, seconds: float) -> None:
+        """For a wait during which our clock may be running."""
+        if self.state:
+            seconds = self.state.affordable(seconds, self._patience.retry, self._link.server_time())
+        self._arm(alarm, seconds)
 
-    def _watch_pause(self, state: GameState) -> None:
-        if state.clock.paused_by_player:
-            self._arm(Alarm.PAUSE, self._patience.pause)
-        else:
-            self._disarm(Alarm.PAUSE)
+    def _watch_silence(self, state: GameState) -> None:
+        """Were all news of the opponent's move lost, our clock would be running unseen."""
+        patience = self._patience
+        seconds = patience.lull if state.correspondence else patience.quiet
+        if state.phase == "play" and not state.clock.paused:
+            seconds = state.affordable(seconds, patience.overdue, self._link.server_time())
+        self._alarms.disarm(Alarm.QUIET)
+        self._arm(Alarm.QUIET, seconds)
+
+    def _watch_opponent(self, state: GameState) -> None:
+        now = self._link.server_time()
+        for alarm, seconds in (
+            (Alarm.PAUSE, self._conduct.pause_left(state, now)),
+            (Alarm.ABSENCE, self._conduct.absence_left(state, now)),
+        ):
+            self._alarms.disarm(alarm)
+            if seconds is not None:
+                self._alarms.arm(alarm, seconds)
 
     def _ring(self, alarm: Alarm) -> None:
-        self._disarm(alarm)
-        if alarm is Alarm.MARKS and self.state:
-            self._settle_marks(self.state)
-        elif alarm is Alarm.PAUSE:
-            log.info("ending the opponent's pause")
-            self._send("game/resume")
-        elif alarm is not Alarm.QUIET:
-            raise DoubtError(alarm.value)
-        elif Alarm.PAUSE in self._alarms:
-            self._arm(alarm, self._patience.quiet)  # a new sitting would time the pause afresh
-        else:
-            raise SilenceError(alarm.value)
+        self._alarms.disarm(alarm)
+        match alarm, self.state:
+            case Alarm.MARKS, GameState() as state:
+                self._settle_marks(state)
+            case Alarm.PAUSE, _:
+                log.info("ending the opponent's pause")
+                self.send(self._conduct.end_pause(self._link.server_time()))
+            case Alarm.ABSENCE, GameState() as state:
+                log.info("claiming the game of an opponent who has left")
+                self.send(self._conduct.claim_absence(state))
+            case Alarm.QUIET, _:
+                raise SilenceError(alarm.value)
+            case _:
+                raise DoubtError(alarm.value)

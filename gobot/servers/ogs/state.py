@@ -1,12 +1,17 @@
 """One game as the server has described it: gamedata, and the events since. No I/O."""
 
+from dataclasses import replace
+
 from gobot.errors import InputError
-from gobot.go.points import Color, Move
-from gobot.go.scoring import score
+from gobot.go.game import Game
+from gobot.go.points import PASS, Color, Move
+from gobot.go.rules import Ko
 from gobot.servers.events import Record, Result
 from gobot.servers.ogs import translate
 from gobot.servers.ogs.clocks import GameClock
 from gobot.servers.ogs.payloads import GameData, MoveData
+
+WAITING_SHARE = 1 / 4  # of our time left, which one wait for the server may take
 
 
 class DoubtError(Exception):
@@ -21,15 +26,30 @@ class GameState:
         if me not in (data.players.black.id, data.players.white.id):
             raise InputError("we are not one of the players")
         self.color = Color.BLACK if data.players.black.id == me else Color.WHITE
+        self.opponent_id = (data.players.white if self.color is Color.BLACK else data.players.black).id
+        self.ranked = data.ranked
         self.game = translate.read_game(data)
         self.phase = data.phase
         self.speed = data.time_control.speed if data.time_control else "live"
-        self.clock = GameClock(data, self.color, now)
+        self.clock = GameClock(data, self.color, now, our_turn=self.our_turn)
         self.marked = frozenset(translate.read_points(data.removed, self.game.size))  # as dead
 
     @property
     def our_turn(self) -> bool:
         return self.phase == "play" and self.game.to_play is self.color
+
+    @property
+    def correspondence(self) -> bool:
+        return self.speed == "correspondence"
+
+    @property
+    def ignored_moves(self) -> frozenset[Move]:
+        """The server ignores a pass in place of a free handicap stone, even where the handicap is one."""
+        placing = self.game.rules.free_handicap and len(self.game.moves) < self.game.handicap
+        return frozenset({PASS} if placing else ())
+
+    def moves_by(self, color: Color) -> int:
+        return sum(mover is color for mover, _ in self.game.moves)
 
     def apply(self, event: MoveData, now: float) -> bool:
         """Put a move on the board, legal or not. Returns False for a repeat of one that is there."""
@@ -38,14 +58,26 @@ class GameState:
             return False
         if event.move_number != len(known) + 1:
             raise DoubtError(f"move {event.move_number} came after move {len(known)}")
-        self.game.play(move, lenient=True)
-        self.clock.saw_move(now)
+        ours = self.game.to_play is self.color
+        translate.add_move(self.game, move)
+        self.clock.saw_move(now, ours=ours, our_turn=self.game.to_play is self.color)
         return True
 
-    def marks_will_do(self, dead: frozenset[Move]) -> bool:
-        """Whether the marked stones still let us win, or leave us no worse off than `dead` would."""
-        marked, ours = (score(self.game, stones).margin * self.color.sign for stones in (self.marked, dead))
-        return marked > 0 or marked >= ours
+    def for_player(self, *, disputed: bool) -> Game:
+        """A copy to choose a move in, with the rules made stricter where the server's are in doubt.
+
+        Nobody knows what OGS does with a repeated board under any rules, so none is allowed. Once the dead
+        stones have been `disputed` they are to be captured, where the rules make that free.
+        """
+        game = self.game.copy()
+        removes_dead = game.rules.territory or not disputed
+        game.rules = replace(game.rules, ko=Ko.POSITIONAL, removes_dead=removes_dead)
+        game.position.ko_rule, game.position.removes_dead = Ko.POSITIONAL, removes_dead
+        return game
+
+    def affordable(self, seconds: float, least: float, now: float) -> float:
+        """A wait, shortened to suit the time that we have left, but not below `least`."""
+        return min(seconds, max(least, WAITING_SHARE * self.clock.read(now).time_left))
 
     def record(self, result: Result) -> Record:
         black, white = translate.read_person(self.players.black), translate.read_person(self.players.white)

@@ -7,39 +7,36 @@ on a later turn; that wait is what makes it safe to move again in a position whe
 
 import asyncio
 import logging
-from collections import Counter
-from typing import Any
 
 from gobot.errors import InputError
 from gobot.servers.backoff import Backoff
 from gobot.servers.events import Ending, Finished, Idle, Listener, Result
+from gobot.servers.ogs.conduct import Conduct
 from gobot.servers.ogs.frames import MalformedError
 from gobot.servers.ogs.link import Link
 from gobot.servers.ogs.patience import Patience
-from gobot.servers.ogs.sitting import Attempt, SilenceError, Sitting
+from gobot.servers.ogs.sitting import Seat, SilenceError, Sitting
 from gobot.servers.ogs.state import DoubtError, GameState
+from gobot.settings.policy import ConductSettings
 
 log = logging.getLogger(__name__)
 
 MAX_FRUITLESS_JOINS = 20  # of a game whose position we have never been able to read
-MAX_ATTEMPTS = 3  # at one move in one position, before we conclude that the server will not have it
+MAX_UNPLAYABLE = 3  # of those, with gamedata that is sound but that we cannot play
 
 
 class Table:
-    def __init__(self, game_id: int, tell: Listener, patience: Patience) -> None:
+    def __init__(self, game_id: int, tell: Listener, patience: Patience, conduct: ConductSettings) -> None:
         self.sitting: Sitting | None = None  # None while we are away from the game
-        self._id = game_id
-        self._tell = tell
-        self._patience = patience
+        self._seat = Seat(game_id, tell, patience, Conduct(conduct))
         self._state: GameState | None = None  # as the last sitting left it
-        self._failures: Counter[Attempt] = Counter()
         self._backoff = Backoff(patience.retry, patience.longest_retry)
         self._hearsay: Result | None = None  # the end, as told by other means than gamedata
+        self._unplayable = 0
 
     @property
-    def speed(self) -> str | None:
-        state = (self.sitting and self.sitting.state) or self._state
-        return state.speed if state else None
+    def state(self) -> GameState | None:
+        return (self.sitting and self.sitting.state) or self._state
 
     @property
     def _moves_played(self) -> int:
@@ -51,43 +48,56 @@ class Table:
         if self.sitting:
             self.sitting.expect_result()
 
-    def deliver(self, event: str, data: Any) -> None:
-        if self.sitting:
-            self.sitting.deliver(event, data)
-
     async def follow(self, link: Link, me: int) -> Finished:
         """Follow the game to its end. When the link is lost, cancel this and call it with the next."""
-        fruitless = 0
+        seat, fruitless = self._seat, 0
+        seat.conduct.forget_absence()  # we may have missed the opponent's return
         while True:
             rejoined_after_end = self._hearsay is not None
-            refused = [attempt for attempt, count in self._failures.items() if count >= MAX_ATTEMPTS]
-            result = await self._sit(Sitting(self._id, link, me, self._tell, self._patience, refused))
-            link.send("game/disconnect", {"game_id": self._id})
-            fruitless = 0 if self._state else fruitless + 1
+            sitting = Sitting(seat, link, me)
+            result = await self._sit(sitting, self._gamedata_wait(link, fruitless))
+            fruitless = 0 if sitting.state else fruitless + 1
             if result is None and rejoined_after_end:
                 result = self._hearsay
-            if result or fruitless == MAX_FRUITLESS_JOINS:
-                return Finished(str(self._id), self._state.record(result) if self._state and result else None)
+            state = self._state
+            hopeless = not state and (fruitless == MAX_FRUITLESS_JOINS or self._unplayable == MAX_UNPLAYABLE)
+            if state and result:
+                sitting.send(seat.conduct.take_leave(state, result))
+            elif hopeless:  # unrated, and the opponent need not wait for our clock
+                sitting.send([("game/cancel", {})])
+            sitting.send([("game/disconnect", {})])
+            if result or hopeless:
+                return Finished(str(seat.game_id), state.record(result) if state and result else None)
             await asyncio.gather(link.round_trip(), asyncio.sleep(self._backoff.next()))
 
-    async def _sit(self, sitting: Sitting) -> Result | None:
-        self.sitting, moves_before = sitting, self._moves_played
+    def _gamedata_wait(self, link: Link, fruitless: int) -> float:
+        """It grows, or a server that is always slower than our patience would never be heard."""
+        seconds = self._seat.patience.answer
+        if self._state:
+            seconds = self._state.affordable(seconds, self._seat.patience.retry, link.server_time())
+        return seconds * 2 ** min(fruitless, 4)
+
+    async def _sit(self, sitting: Sitting, gamedata_wait: float) -> Result | None:
+        self.sitting, moves_before, in_doubt = sitting, self._moves_played, True
         if self._hearsay:
             sitting.expect_result()
         try:
-            return await sitting.run()
+            return await sitting.run(gamedata_wait)
         except SilenceError as silence:
             log.debug("resynchronising", extra={"cause": str(silence)})
             self._backoff.reset()
+            in_doubt = False  # so the player may ponder on
         except (DoubtError, MalformedError, InputError) as doubt:
             log.warning("resynchronising", extra={"cause": str(doubt)})
+            self._unplayable += isinstance(doubt, InputError)
             if sitting.unechoed:
-                self._failures[sitting.unechoed] += 1
+                self._seat.failures[sitting.unechoed] += 1
         except Exception:
             log.exception("resynchronising after a bug")
         finally:
             self.sitting, self._state = None, sitting.state or self._state
-            self._tell(Idle(str(self._id)))
+            if in_doubt:
+                self._seat.tell(Idle(str(self._seat.game_id)))
         if self._moves_played > moves_before:  # so this is a new trouble, and not the last one again
             self._backoff.reset()
         return None

@@ -2,41 +2,18 @@
 
 import pytest
 
-from gobot.go.clock import Simple
-from gobot.go.points import RESIGN, Color
+from gobot.go.clock import Fischer, Simple
+from gobot.go.points import RESIGN, Color, point_at
 from gobot.practice import wire
 from gobot.practice.faults import Fault
 from gobot.servers.events import Counting, Ending, Finished, Idle, Joined, Turn, Waiting
-from gobot.servers.ogs.table import MAX_ATTEMPTS, MAX_FRUITLESS_JOINS
-from tests.servers.harness import point, stage, until
-
-SOON = 0.1
+from gobot.servers.ogs.sitting import MAX_ATTEMPTS
+from gobot.servers.ogs.table import MAX_FRUITLESS_JOINS
+from tests.servers.harness import SOON, point, reach_stone_removal, stage, until
 
 
 def moves_sent(scene):
     return [data["move"] for data in scene.heard("game/move")]
-
-
-async def answer_turns(scene, move, then):
-    """Play a move as often as it is asked for, until the condition holds."""
-
-    def done():
-        for turn in scene.told_of(Turn):
-            if not turn.game.moves:
-                scene.client.play(turn, point(move))
-        return then()
-
-    await until(done)
-
-
-async def reach_stone_removal(scene):
-    """Black, the bot, owns the board if White's one stone is dead."""
-    scene.faults.waits_for_acceptance = True
-    await scene.start()
-    scene.opponent.play("A1", "pass")
-    await scene.play("E5", moves=0)
-    await scene.play("pass", moves=2)
-    await until(lambda: scene.room.referee.phase == "stone removal")
 
 
 async def test_a_game_from_challenge_to_result():
@@ -102,7 +79,8 @@ async def test_gamedata_that_crosses_our_move_asks_for_no_second_move():
         await scene.start()
         await scene.play("E5")
         await until(lambda: moves_sent(scene))
-        scene.server.publish("game/1/gamedata", wire.gamedata(scene.room.referee))
+        copy = wire.gamedata(scene.room.referee) | {"auto_score": True}  # no two copies are quite alike
+        scene.server.publish("game/1/gamedata", copy | {"clock": copy["clock"] | {"now": 1}})
         await scene.settle()
         assert len(scene.told_of(Turn)) == 1
 
@@ -128,6 +106,7 @@ async def test_gamedata_from_the_past_is_not_believed():
         [("move", Fault.TRUNCATE), ("clock", Fault.LOSE), ("active_game", Fault.LOSE)],
         [("move", Fault.GARBLE), ("gamedata", Fault.GARBLE)],
         [("clock", Fault.LOSE)],
+        [("clock", Fault.DELAY), ("active_game", Fault.DELAY)],
         [("active_game", Fault.GARBLE)],
     ],
     ids=lambda faults: "+".join(f"{fault.name.lower()}-{event}" for event, fault in faults),
@@ -161,6 +140,52 @@ async def test_a_long_silence_is_checked():
         assert len((await scene.next(Turn)).game.moves) == 1
 
 
+async def test_silence_is_checked_sooner_when_we_are_short_of_time():
+    async with stage(overdue=SOON) as scene:
+        await scene.start(bot_color=Color.WHITE)
+        await scene.next(Waiting)
+        scene.room.referee.clocks[Color.WHITE] = Fischer(0.4, 0)
+        scene.server.drop_links()
+        await until(lambda: len(scene.heard("game/connect")) > 2)
+
+
+async def test_checking_a_silence_throws_no_pondering_away():
+    async with stage(quiet=SOON) as scene:
+        await scene.start(bot_color=Color.WHITE)
+        await until(lambda: len(scene.told_of(Waiting)) > 1)
+        assert not scene.told_of(Idle)
+
+
+async def test_a_correspondence_game_is_checked_too():
+    async with stage(lull=SOON) as scene:
+        await scene.start(speed="correspondence", bot_color=Color.WHITE)
+        await scene.next(Idle)
+        scene.faults.events += [(event, Fault.LOSE) for event in ("active_game", "clock", "move")]
+        scene.opponent.play("C3")
+        assert (await scene.next(Turn)).correspondence
+
+
+async def test_moves_that_overtake_each_other_resynchronise():
+    async with stage() as scene:
+        await scene.start(bot_color=Color.WHITE, handicap=2)
+        await scene.next(Waiting)
+        moves = [{"move_number": 1, "move": [2, 6]}, {"move_number": 2, "move": [6, 2]}]
+        for event in moves:
+            scene.room.referee.game.play(point_at(*event["move"]))
+        for event in reversed(moves):
+            scene.server.publish("game/1/move", event)
+        assert (await scene.next(Turn)).game.moves == scene.room.referee.game.moves
+
+
+async def test_gamedata_that_is_always_slow_is_waited_for_in_the_end():
+    async with stage(answer=SOON / 4, retry=SOON, longest_retry=SOON) as scene:
+        scene.faults.gamedata_delay = SOON / 2
+        await scene.start()
+        await scene.keep_playing("E5", till=lambda: scene.heard("game/move"))
+        await scene.next(Waiting)
+        assert moves_sent(scene) == ["ee"]
+
+
 async def test_a_gap_in_the_move_numbers_resynchronises():
     async with stage() as scene:
         scene.faults.events.append(("move", Fault.LOSE))
@@ -182,7 +207,7 @@ async def test_a_move_whose_echo_is_lost_is_not_sent_again():
     async with stage(answer=SOON) as scene:
         scene.faults.events.append(("move", Fault.LOSE))
         await scene.start()
-        await answer_turns(scene, "E5", then=lambda: scene.told_of(Waiting))
+        await scene.keep_playing("E5", till=lambda: scene.told_of(Waiting))
         assert moves_sent(scene) == ["ee"]
 
 
@@ -190,7 +215,7 @@ async def test_a_move_that_the_server_never_heard_is_asked_for_again():
     async with stage(answer=SOON) as scene:
         scene.faults.deaf_to.append("game/move")
         await scene.start()
-        await answer_turns(scene, "E5", then=lambda: scene.told_of(Waiting))
+        await scene.keep_playing("E5", till=lambda: scene.told_of(Waiting))
         assert moves_sent(scene) == ["ee", "ee"]
 
 
@@ -264,17 +289,6 @@ async def test_correspondence_games_are_not_pondered():
         await scene.start(speed="correspondence", bot_color=Color.WHITE)
         await scene.next(Idle)
         assert not scene.told_of(Waiting)
-
-
-async def test_a_long_pause_is_ended_once():
-    async with stage(pause=SOON) as scene:
-        await scene.start()
-        await scene.next(Turn)
-        scene.room.set_paused(True)
-        scene.server.publish("game/1/clock", wire.clock(scene.room.referee))
-        await until(lambda: scene.room.referee.paused_since is None)
-        await scene.settle()
-        assert len(scene.heard("game/resume")) == 1
 
 
 async def test_no_move_is_asked_for_in_stone_removal_but_one_is_when_play_resumes():

@@ -10,7 +10,6 @@ from gobot.servers.ogs import translate
 from gobot.servers.ogs.clocks import UNREADABLE
 from gobot.servers.ogs.frames import MalformedError, Message, Reply, decode, encode
 from gobot.servers.ogs.payloads import (
-    ChallengeData,
     ClockData,
     GameData,
     MoveData,
@@ -166,7 +165,10 @@ def test_impossible_positions(fields):
         state(**fields)
 
 
-@pytest.mark.parametrize("fields", [{"moves": None}, {"moves": ["pd"]}, {"komi": "nan"}, {"phase": 3}])
+@pytest.mark.parametrize(
+    "fields",
+    [{"moves": None}, {"moves": ["pd"]}, {"komi": "nan"}, {"phase": 3}, {"moves": [[-1, -1]] * 10_001}],
+)
 def test_malformed_gamedata_names_the_field(fields):
     with pytest.raises(MalformedError, match=next(iter(fields))):
         state(**fields)
@@ -217,6 +219,45 @@ def test_without_a_new_snapshot_our_time_runs_from_the_move_that_we_saw():
     assert known.clock.read(LAST_MOVE + 102_000).time_left == 48
 
 
+def test_with_no_snapshots_at_all_we_keep_our_own_clock():
+    known = state()
+    for number, seconds in enumerate([20, 100, 110, 300], 1):
+        known.apply(MoveData(move_number=number, move=(number, 5)), LAST_MOVE + 1000 * seconds)
+    assert known.clock.read(LAST_MOVE + 301_000).time_left == 50 - 20 + 5 - 10 + 5 - 1
+
+
+def test_a_snapshot_that_was_overtaken_is_dropped():
+    clock = state().clock
+    clock.update(parse(ClockData, snapshot({"thinking_time": 200}, last_move=LAST_MOVE - 1)))
+    assert clock.read(LAST_MOVE).time_left == 50
+
+
+def test_no_increment_is_counted_on_when_the_bonus_is_skipped():
+    assert state(clock=snapshot({"thinking_time": 50, "skip_bonus": 1})).clock.read(LAST_MOVE).increment == 0
+
+
+@pytest.mark.parametrize("rules", ["japanese", "aga"])
+def test_the_player_may_repeat_no_board_whatever_the_rules(rules):
+    stones = {"black": "baabbc", "white": "cabbdbcc"}
+    known = state(rules=rules, initial_state=stones, moves=[[2, 1], [-1, -1], [-1, -1]])
+    retake = from_gtp("B18", 19)
+    assert known.for_player(disputed=False).why_illegal(retake)
+    assert rules == "aga" or not known.game.why_illegal(retake)
+
+
+def test_a_pass_is_no_handicap_stone_even_at_a_handicap_of_one():
+    assert [state(handicap=1, moves=moves).ignored_moves for moves in ([], [[3, 3]])] == [{PASS}, set()]
+
+
+def test_free_handicap_stones_may_be_added_to_a_set_up_board():
+    assert state(handicap=2, initial_state={"black": "aa"}, moves=[[3, 3]]).our_turn
+
+
+def test_a_long_name_is_cut():
+    players = {"black": {"id": ME, "username": "x" * 10**5}, "white": {"id": THEM}}
+    assert len(state(players=players).record(None).black.name) == 100
+
+
 @pytest.mark.parametrize(
     ("winner", "outcome", "expected"),
     [
@@ -229,6 +270,7 @@ def test_without_a_new_snapshot_our_time_runs_from_the_move_that_we_saw():
         (ME, "Cancellation", "Void"),
         (0, "0 points", "0"),
         ("tie", "", "0"),
+        (None, "Tie", "0"),
         (None, "Moderator Decision", "?"),
     ],
 )
@@ -240,14 +282,4 @@ def test_results(winner, outcome, expected):
 def test_a_result_from_a_notification():
     ended = parse(Notification, {"id": "1", "type": "gameEnded", "outcome": "Timeout", "black_lost": 1})
     assert str(translate.read_notified_result(ended)) == "W+T"
-
-
-def test_automatic_handicap_and_komi_are_unknown_not_small():
-    data = {"challenge_id": 880, "game_id": 42, "user": {"id": THEM}, "width": 19, "height": 19}
-    data |= {
-        "handicap": -1,
-        "komi": None,
-        "time_control": BYOYOMI | {"speed": "live", "pause_on_weekends": True},
-    }
-    challenge = translate.read_challenge(parse(ChallengeData, data))
-    assert (challenge.handicap, challenge.komi, challenge.speed) == (None, None, "live")
+    assert str(translate.read_notified_result(ended.model_copy(update={"annulled": True}))) == "Void"

@@ -1,0 +1,149 @@
+"""The games that count against the limits of all accounts, and the file that keeps them over a restart."""
+
+import asyncio
+import logging
+import time
+from collections.abc import AsyncIterator, Callable
+from contextlib import asynccontextmanager
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Literal, Self, TypeAlias
+
+from pydantic import BaseModel, ConfigDict, ValidationError
+
+from gobot.paths import write_atomically
+
+log = logging.getLogger(__name__)
+
+DAY = 24 * 3600
+ON_TRUST = 600  # seconds for which a game from the file counts as running, if its server stays silent
+MAX_BYTES = 64 << 20
+
+Key: TypeAlias = tuple[str, str, str]  # the site, the account and the game
+
+
+@dataclass(frozen=True)
+class Booking:
+    """One game, from the moment that we decide to accept it."""
+
+    site: str  # a player's id means one person on all of a site's accounts
+    account: str
+    game: str
+    player: str
+    speed: str  # empty until it is known
+    began: float  # in epoch seconds
+    running: bool = True
+
+    @property
+    def key(self) -> Key:
+        return self.site, self.account, self.game
+
+    def same_player(self, other: Self) -> bool:
+        return (self.site, self.player) == (other.site, other.player)
+
+    def is_recent(self, now: float) -> bool:
+        return now - self.began < DAY
+
+
+class _File(BaseModel):
+    model_config = ConfigDict(allow_inf_nan=False)
+
+    version: Literal[1]
+    games: list[Booking]
+
+
+class Ledger:
+    def __init__(self, now: Callable[[], float] = time.time) -> None:
+        self.now = now
+        self._bookings: dict[Key, Booking] = {}
+        self._on_trust: set[Key] = set()  # running when the file was written, and not heard of since
+        self._trust_ends = 0.0
+        self._changed = asyncio.Event()
+
+    def bookings(self) -> list[Booking]:
+        """The games that are running, and those that began in the last day."""
+        now = self.now()
+        if now > self._trust_ends:
+            for key in list(self._on_trust):
+                self.end(key)
+        self._bookings = {
+            key: one for key, one in self._bookings.items() if one.running or one.is_recent(now)
+        }
+        return list(self._bookings.values())
+
+    def book(self, booking: Booking) -> None:
+        """A game that is known already keeps its beginning, so that it counts against a quota once."""
+        key = booking.key
+        if (known := self._bookings.get(key)) and known.player == booking.player:
+            booking = replace(booking, began=known.began, speed=booking.speed or known.speed)
+        self._set(booking)
+
+    def set_speed(self, key: Key, speed: str) -> None:
+        if (booking := self._bookings.get(key)) and booking.speed != speed:
+            self._set(replace(booking, speed=speed))
+
+    def end(self, key: Key) -> None:
+        if booking := self._bookings.get(key):
+            self._set(replace(booking, running=False))
+
+    def cancel(self, key: Key) -> None:
+        """The game never began."""
+        self._bookings.pop(key, None)
+        self._changed.set()
+
+    def end_unconfirmed(self, site: str, account: str) -> None:
+        """The server has named all of an account's games, so its others ended while we were down."""
+        for key in [key for key in self._on_trust if key[:2] == (site, account)]:
+            self.end(key)
+
+    def _set(self, booking: Booking) -> None:
+        self._bookings[booking.key] = booking
+        self._on_trust.discard(booking.key)
+        self._changed.set()
+
+    @asynccontextmanager
+    async def kept_in(self, path: Path) -> AsyncIterator[Self]:
+        """Start from a file, and write each change to it. Trouble with the file stops no play."""
+        self._restore(await asyncio.to_thread(_read, path))
+        closing = False
+
+        async def keep() -> None:
+            while not closing or self._changed.is_set():
+                await self._changed.wait()
+                games = self.bookings()
+                self._changed.clear()
+                await asyncio.to_thread(_write, path, games)
+
+        # Never cancelled: a write that was left running could land on top of a later one.
+        keeper = asyncio.create_task(keep())
+        try:
+            yield self
+        finally:
+            closing = True
+            self._changed.set()
+            await keeper
+
+    def _restore(self, games: list[Booking]) -> None:
+        now = self.now()  # a wall clock that was once far ahead must not use up a quota for ever
+        self._bookings = {game.key: replace(game, began=min(game.began, now)) for game in games}
+        self._on_trust = {game.key for game in games if game.running}
+        self._trust_ends = now + ON_TRUST
+
+
+def _read(path: Path) -> list[Booking]:
+    try:
+        with path.open("rb") as file:
+            return _File.model_validate_json(file.read(MAX_BYTES)).games
+    except FileNotFoundError:
+        return []
+    except (OSError, ValidationError) as error:
+        cause = error.strerror if isinstance(error, OSError) else "it is damaged, or from a newer gobot"
+        log.warning("the quotas start afresh", extra={"file": path, "cause": cause})
+        return []
+
+
+def _write(path: Path, games: list[Booking]) -> None:
+    try:
+        write_atomically(path, _File(version=1, games=games).model_dump_json().encode())
+    except (OSError, ValueError) as error:
+        log.error("could not save the quotas", extra={"file": path, "cause": error})

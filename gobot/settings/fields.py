@@ -1,0 +1,75 @@
+"""What the sections are built from: their base class, and validators for words, numbers and ranges."""
+
+import unicodedata
+from collections.abc import Callable
+from typing import Any, Self, get_args
+
+from pydantic import BaseModel, BeforeValidator, ConfigDict, PlainSerializer
+
+from gobot.settings import values
+
+LISTED = BeforeValidator(values.read_list)
+
+
+class Section(BaseModel):
+    model_config = ConfigDict(frozen=True, extra="forbid", hide_input_in_errors=True)
+
+    def under(self, other: Self | None) -> Self:
+        """This section, with the keys that were given in `other` laid over it."""
+        given = {key: getattr(other, key) for key in other.model_fields_set} if other else {}
+        return self.model_copy(update=given)
+
+
+def word(choices: Any, **synonyms: str) -> BeforeValidator:
+    def read(value: object) -> str:
+        text = unicodedata.normalize("NFKC", str(value)).strip().lower()
+        if (text := synonyms.get(text, text)) not in get_args(choices):
+            raise ValueError(f"must be {values.one_of(get_args(choices))}")
+        return text
+
+    return BeforeValidator(read)
+
+
+def _bounded(number: float, low: float, high: float, show: Callable[[Any], str]) -> float:
+    if not low <= number <= high:
+        raise ValueError(f"must be from {show(low)} to {show(high)}")
+    return number
+
+
+def within(
+    reader: Callable[[object], float],
+    low: float,
+    high: float,
+    show: Callable[[Any], str] = str,
+    *,
+    auto: bool = False,
+) -> BeforeValidator:
+    def read(value: object) -> float | str:
+        if auto and str(value).strip().lower() == "auto":
+            return "auto"
+        try:
+            return _bounded(reader(value), low, high, show)
+        except ValueError as error:
+            raise ValueError(f"{error}, or auto" if auto else error) from None
+
+    return BeforeValidator(read)
+
+
+def span(
+    reader: Callable[[object], float], low: float, high: float, show: Callable[[Any], str] = str
+) -> BeforeValidator:
+    """A range whose ends are included. They may come in either order, as people order ranks both ways."""
+
+    def read(value: object) -> list[float]:
+        return sorted(_bounded(reader(end), low, high, show) for end in values.read_range(value))
+
+    return BeforeValidator(read)
+
+
+def shown(show: Callable[[Any], str]) -> PlainSerializer:
+    """How `gobot check` writes a value or a range."""
+
+    def write(value: Any) -> str:
+        return " to ".join(map(show, value)) if isinstance(value, tuple) else show(value)
+
+    return PlainSerializer(write, when_used="json")
