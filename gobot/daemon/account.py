@@ -2,7 +2,9 @@
 
 import asyncio
 import logging
-from collections.abc import Callable, Coroutine
+import time
+from collections.abc import AsyncIterator, Callable, Coroutine
+from contextlib import asynccontextmanager
 from datetime import UTC, datetime
 from functools import partial
 from typing import Any
@@ -32,6 +34,8 @@ from gobot.servers.events import (
 from gobot.settings.model import Settings
 
 log = logging.getLogger(__name__)
+
+HEALTH_INTERVAL = 0.2  # seconds
 
 
 class Account:
@@ -161,13 +165,22 @@ class Account:
 
     async def _play(self, joined: Joined, events: asyncio.Queue[GameEvent]) -> None:
         log.info("game joined", extra={"opponent": joined.opponent.name})
-        queue_up = partial(self._rota.turn, (self._site, joined.opponent.id))
+        queue_up = partial(self._queue_up, joined.opponent)
         with self._metrics.games_active.track_inprogress():
             record = await GameTask(self._server, self._new_player(), self._metrics, queue_up).run(events)
         if record is None:
             log.error("game abandoned: the server never gave a position that could be played")
         else:
             await self._keep(joined.game_id, record)
+
+    @asynccontextmanager
+    async def _queue_up(self, opponent: Person, longest_wait: float) -> AsyncIterator[None]:
+        """With days on the clock, a move had better wait for the engine than be made without it."""
+        deadline = time.monotonic() + longest_wait
+        async with self._rota.turn((self._site, opponent.id), longest_wait):
+            while not self._healthy() and time.monotonic() < deadline:  # noqa: ASYNC110 (it has no event)
+                await asyncio.sleep(HEALTH_INTERVAL)
+            yield
 
     async def _keep(self, game_id: str, record: Record) -> None:
         result, verdict = record.result, _verdict(record)

@@ -5,11 +5,11 @@ from dataclasses import dataclass
 
 from gobot.go.clock import Absolute, ByoYomi, Canadian, Clock, Fischer, Simple
 from gobot.go.game import Game
-from gobot.go.handicap import fixed_handicap, most_fixed_stones
+from gobot.go.handicap import fixed_handicap
 from gobot.go.points import Color, Move
 from gobot.go.rules import rules_named
 
-SIZES = (9, 13, 19)  # one seat for each
+SIZES = (9, 13, 19)  # one seat for each; OGS has fixed handicaps on these alone
 
 _RULES = ("chinese", "japanese", "aga", "korean", "nz", "ing")
 _HANDICAPS = (0, 0, 2, 0, 4, 0, 3)
@@ -33,7 +33,7 @@ class Offer:
 
     def start(self) -> Game:
         rules, black = rules_named(self.rules), self.black
-        if not rules.free_handicap and 2 <= self.handicap <= most_fixed_stones(self.size):
+        if not rules.free_handicap and self.size in SIZES and 2 <= self.handicap <= 9:
             black += tuple(fixed_handicap(self.size, self.handicap, third_lower_right=True))
         komi = self.komi if self.komi is not None else 0.5 if self.handicap else rules.komi
         return Game(self.size, rules, komi, handicap=self.handicap, black=sorted(black), white=self.white)

@@ -225,6 +225,20 @@ async def test_correspondence_moves_wait_their_turn_and_hold_nothing_while_live_
         assert len(holding) == 1
 
 
+async def test_a_correspondence_move_waits_for_an_unwell_engine(start):
+    slow = replace(LONG_GAME, speed="correspondence", clock=Simple(86400), bot_color=Color.WHITE)
+    async with start(speeds="correspondence") as daemon:
+        assert await daemon.is_accepted(10, slow)
+        daemon.healthy, game = False, daemon.server.rooms[1].referee.game
+        game.play(point("E5"))
+        daemon.server.drop_links()
+        await until(lambda: sum(command.name == "bot/config" for command in daemon.server.heard) == 2)
+        await asyncio.sleep(0.1)
+        assert len(game.moves) == 1
+        daemon.healthy = True
+        await until(lambda: len(game.moves) == 2)
+
+
 async def test_the_players_figures_reach_the_chat(tmp_path):
     class Analyst(RandomPlayer):
         async def choose(self, game, clock, lag=0.0):

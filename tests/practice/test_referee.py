@@ -59,3 +59,4 @@ def test_a_fixed_handicap_stands_where_ogs_puts_it():
     game = referee(rules="japanese", handicap=3).game
     assert set(game.stones()) == {point("G7"), point("C3"), point("G3")}
     assert game.to_play is Color.WHITE
+    assert referee(rules="japanese", handicap=3, size=7).game.handicap_left == 3

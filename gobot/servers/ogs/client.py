@@ -2,6 +2,7 @@
 
 import asyncio
 import logging
+import math
 import re
 import time
 from collections import deque
@@ -74,6 +75,7 @@ class OgsClient:
         self._settings = settings
         self._patience = patience or Patience()
         self._login = Login(account, self._patience, has_worked=key_has_worked)
+        self._logged_in_at = math.inf
         self._lobby = Lobby()
         self._visit: _Visit | None = None
         self._tables: dict[int, Table] = {}
@@ -89,9 +91,9 @@ class OgsClient:
             headers={"User-Agent": f"gobot/{__version__}"},
         ) as http:
             while True:
-                opened = time.monotonic()
+                self._logged_in_at = math.inf
                 error = await self._hold_link(http)
-                if time.monotonic() - opened > patience.silence:
+                if time.monotonic() - self._logged_in_at > patience.steady:
                     backoff.reset()
                 if self._login.is_refused():
                     least, cause = patience.relogin, "the server refuses a key that it took before"
@@ -130,7 +132,7 @@ class OgsClient:
         if sitting := self._sitting(counting.game_id):
             sitting.mark_dead(counting, stones)
 
-    def _sitting(self, game_id: str | int) -> Sitting | None:
+    def _sitting(self, game_id: str) -> Sitting | None:
         table = self._tables.get(int(game_id))
         return table.sitting if table else None
 
@@ -159,6 +161,7 @@ class OgsClient:
     async def _serve(self, link: Link, http: aiohttp.ClientSession) -> None:
         account, me = self._account, await self._login.attempt(link)
         log.info("logged in", extra={"url": account.url, "username": me.username})
+        self._logged_in_at = time.monotonic()
         self._lobby.open(link, Rest(http, account.url, account.api_key, me.id, self._patience))
         async with asyncio.TaskGroup() as tasks:
             self._visit = visit = _Visit(link, me, tasks)
@@ -187,8 +190,8 @@ class OgsClient:
             if isinstance(event, MalformedError):
                 raise event
             if game_event := _GAME_EVENT.fullmatch(event.name):
-                if sitting := self._sitting(game_event[1]):
-                    sitting.deliver(game_event[2], event.data)
+                if table := self._tables.get(int(game_event[1])):
+                    table.deliver(game_event[2], event.data)
             elif event.name == "active_game":
                 self._on_active_game(visit, parse(payloads.ActiveGame, event.data))
             elif event.name == "notification":

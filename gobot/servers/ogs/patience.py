@@ -12,6 +12,7 @@ class Patience:
     request: float = 15  # for a connection, a login or a REST call
     retry: float = 0.5  # the first back-off; also the official bridge's pause before it rejoins a game
     longest_retry: float = 10
+    steady: float = 2  # for which a login must last, if the back-off is to start afresh when it is lost
     relogin: float = 120  # after a key that used to work is refused
     settle: float = 0.5  # after a login, for the games under way to be announced
     answer: float = 4  # for gamedata, or for the echo of our move

@@ -7,6 +7,7 @@ on a later turn; that wait is what makes it safe to move again in a position whe
 
 import asyncio
 import logging
+from typing import Any
 
 from gobot.errors import InputError
 from gobot.servers.backoff import Backoff
@@ -23,6 +24,8 @@ log = logging.getLogger(__name__)
 
 MAX_FRUITLESS_JOINS = 20  # of a game whose position we have never been able to read
 MAX_UNPLAYABLE = 3  # of those, with gamedata that is sound but that we cannot play
+MAX_JOINS_AFTER_END = 3  # for the final gamedata, before we make do with other news of the result
+MAX_SLOWNESS = 16
 
 
 class Table:
@@ -33,6 +36,8 @@ class Table:
         self._backoff = Backoff(patience.retry, patience.longest_retry)
         self._hearsay: Result | None = None  # the end, as told by other means than gamedata
         self._unplayable = 0
+        self._overdue = False  # whether the last sitting ended without gamedata
+        self._slowness = 1  # a factor on the wait for gamedata
 
     @property
     def state(self) -> GameState | None:
@@ -48,16 +53,22 @@ class Table:
         if self.sitting:
             self.sitting.expect_result()
 
+    def deliver(self, event: str, data: Any) -> None:
+        if self.sitting:
+            self.sitting.deliver(event, data)
+        elif event == "gamedata" and self._overdue:  # not lost, then, but slower than our patience
+            self._overdue, self._slowness = False, min(2 * self._slowness, MAX_SLOWNESS)
+
     async def follow(self, link: Link, me: int) -> Finished:
         """Follow the game to its end. When the link is lost, cancel this and call it with the next."""
-        seat, fruitless = self._seat, 0
+        seat, fruitless, after_end = self._seat, 0, 0
         seat.conduct.forget_absence()  # we may have missed the opponent's return
         while True:
-            rejoined_after_end = self._hearsay is not None
+            after_end += self._hearsay is not None
             sitting = Sitting(seat, link, me)
-            result = await self._sit(sitting, self._gamedata_wait(link, fruitless))
+            result = await self._sit(sitting, self._slowness * self._affordable(seat.patience.answer, link))
             fruitless = 0 if sitting.state else fruitless + 1
-            if result is None and rejoined_after_end:
+            if result is None and after_end == MAX_JOINS_AFTER_END:
                 result = self._hearsay
             state = self._state
             hopeless = not state and (fruitless == MAX_FRUITLESS_JOINS or self._unplayable == MAX_UNPLAYABLE)
@@ -68,14 +79,13 @@ class Table:
             sitting.send([("game/disconnect", {})])
             if result or hopeless:
                 return Finished(str(seat.game_id), state.record(result) if state and result else None)
-            await asyncio.gather(link.round_trip(), asyncio.sleep(self._backoff.next()))
+            self._overdue = sitting.state is None
+            pause = self._affordable(self._backoff.next(), link)
+            await asyncio.gather(link.round_trip(), asyncio.sleep(pause))
 
-    def _gamedata_wait(self, link: Link, fruitless: int) -> float:
-        """It grows, or a server that is always slower than our patience would never be heard."""
-        seconds = self._seat.patience.answer
-        if self._state:
-            seconds = self._state.affordable(seconds, self._seat.patience.retry, link.server_time())
-        return seconds * 2 ** min(fruitless, 4)
+    def _affordable(self, seconds: float, link: Link) -> float:
+        least, state = self._seat.patience.retry, self._state
+        return state.affordable(seconds, least, link.server_time()) if state else seconds
 
     async def _sit(self, sitting: Sitting, gamedata_wait: float) -> Result | None:
         self.sitting, moves_before, in_doubt = sitting, self._moves_played, True
