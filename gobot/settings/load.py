@@ -40,7 +40,7 @@ def show_settings(settings: Settings) -> str:
     """The settings in effect as YAML, secrets masked. An account shows the sections in which it differs."""
     tree = settings.model_dump(mode="json", exclude_none=True)
     for account, shown in zip(settings.servers, tree["servers"], strict=True):
-        own = settings.for_account(account).model_dump(mode="json")
+        own = settings.for_account(account).model_dump(mode="json", exclude_none=True)
         shown |= {name: own[name] for name in shown.keys() & own.keys()}
     return yaml.dump(tree, Dumper=_Dumper, sort_keys=False, allow_unicode=True, width=1000)
 
