@@ -5,11 +5,13 @@
 #
 # ${NAME} in a value is taken from the environment. docs/configuration.md has the ranges.
 
-# With no servers, gobot plays sparring games on its built-in practice server. ogs.yaml has an account.
+# With no servers, gobot plays sparring games on its built-in practice server. ogs.yaml has an account,
+# and three-servers.yaml one of each kind.
 servers: []
 
 strength:
   level: max            # random, crawler, policy (the network's first choice, with no search) or max
+  visits:               # a fixed amount of search for each move; left empty, the clock decides
   resign: true          # false plays every game to the count
 
 time:
@@ -17,7 +19,7 @@ time:
   ponder: true          # think on the opponent's time
 
 engine:                 # one engine serves every game of every account
-  network: default      # the bundled network, a file's path, or none for rollouts alone
+  network: default      # the bundled network, a fetched model's name, a file's path, or none for rollouts alone
   device: auto          # cpu or cuda; auto takes CUDA where there is one
   workers: auto         # search processes
   memory: 1GiB          # for the search trees of all games together

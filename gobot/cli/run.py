@@ -22,7 +22,9 @@ def run(
     settings = load_settings(config, overrides or ())
     if require_servers and not settings.servers:
         raise InputError("the settings list no servers, and --require-servers rules out the practice server")
-    configure_logging(settings.log, [account.api_key.get_secret_value() for account in settings.servers])
+    configure_logging(
+        settings.log, [entry.secret.get_secret_value() for entry in settings.servers if entry.secret]
+    )
 
     from gobot.daemon.service import run_daemon
 

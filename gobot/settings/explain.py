@@ -10,10 +10,10 @@ from pydantic_core import ErrorDetails
 
 from gobot.settings.document import Entry, show_key
 from gobot.settings.fields import Section
-from gobot.settings.model import Settings
+from gobot.settings.model import AnyAccount, Settings, kind_of_account
 from gobot.settings.values import one_of
 
-_SECRET_KEYS = ("api_key", "url")  # a mistaken address may hold a password
+_SECRET_KEYS = ("api_key", "password", "url", "host")  # a mistaken address may hold a password
 _RANK = re.compile(r"\d+\s*(k|d|kyu|dan)", re.IGNORECASE)
 
 _WANTED = {
@@ -36,7 +36,7 @@ def explain(failure: ValidationError, root: Entry) -> str:
             return (
                 f"{entry.where}: expected `key: value` in {_dotted(path[:-1])}, with a space after the colon"
             )
-        return f"{entry.where}: {_unknown_key(path)}"
+        return f"{entry.where}: {_unknown_key(path, root)}"
     wanted = _WANTED.get(error["type"]) or error["msg"].removeprefix("Value error, ")
     message = f"{entry.where}: {_dotted(path)} {wanted}"
     single = error["type"] in ("value_error", "bool_parsing")
@@ -78,16 +78,22 @@ def _show_value(text: str) -> str:
     return repr(shown if shown == text else f"{shown}...")
 
 
-def _unknown_key(path: tuple[int | str, ...]) -> str:
+def _unknown_key(path: tuple[int | str, ...], root: Entry) -> str:
     *parents, key = map(str, path)
     section: type[Section] = Settings
-    for parent in parents:
-        if not parent.isdigit():
+    for depth, parent in enumerate(parents, 1):
+        if parent.isdigit():
+            keys = _entry_at(root, path[:depth])[0].value
+            section = kind_of_account({k: v.value for k, v in keys.items()} if isinstance(keys, dict) else {})
+        else:
             section = _section_in(section.model_fields[parent].annotation) or section
     message = f"{'.'.join([*parents, show_key(key)])} is not a setting"
     if ":" in key:
         return f"{message}; a colon needs a space after it"
     elsewhere = [".".join(place) for place in _places(Settings) if key in (place[-1], ".".join(place))]
+    if len(parents) == 2 and (kinds := [kind for kind in get_args(AnyAccount) if key in kind.model_fields]):
+        names = (kind.model_fields["name"].default for kind in kinds)
+        return f"{message} of this kind of account, but of {one_of(names)}"
     if "." in key and elsewhere:
         return f"{message}; write each part of it on a line of its own, indented under the last"
     if likely := difflib.get_close_matches(key, section.model_fields, 1, 0.8 if elsewhere else 0.6):
@@ -105,11 +111,14 @@ def _section_in(annotation: Any) -> type[Section] | None:
 def _places(section: type[Section]) -> Iterator[tuple[str, ...]]:
     """The path of every setting, leaving out an account's copies of the general sections."""
     for key, field in section.model_fields.items():
-        if inner := _section_in(field.annotation):
+        if key == "servers":
+            yield (key,)
+            places = (place for kind in get_args(AnyAccount) for place in _places(kind))
+            yield from ((key, "0", *place) for place in dict.fromkeys(places))
+        elif inner := _section_in(field.annotation):
             if section is Settings:
                 yield (key,)
-                prefix = (key, "0") if key == "servers" else (key,)
-                yield from ((*prefix, *place) for place in _places(inner))
+                yield from ((key, *place) for place in _places(inner))
         else:
             yield (key,)
 

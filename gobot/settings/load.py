@@ -18,20 +18,16 @@ from gobot.settings.model import Settings
 MAX_BYTES = 1 << 20
 
 _VARIABLE = re.compile(r"\$\$\{|\$\{(?:([A-Za-z_][A-Za-z0-9_]*)\})?")
-_PATH_SETTINGS = ("engine.network", "state_dir")
+_PATH_SETTINGS = ("network", "state_dir", "socket")
 
 
 def load_settings(path: Path | None, overrides: Sequence[str] = ()) -> Settings:
     """The defaults, then the file if there is one, then each `section.key=value`. Raises InputError."""
     root = _read(path) if path else Entry({}, "the defaults")
-    overridden = {_override(root, override) for override in overrides}
-    folders = {
-        name.rpartition(".")[2]: path.absolute().parent
-        for name in _PATH_SETTINGS
-        if path and name not in overridden
-    }
+    overridden = {_override(root, override).rpartition(".")[2] for override in overrides}
+    folders = {name: path.absolute().parent for name in _PATH_SETTINGS if path and name not in overridden}
     try:
-        return Settings.model_validate(_plain(root), context=folders)
+        return Settings.model_validate(_plain(root), context=folders).with_network_found()
     except ValidationError as failure:
         raise InputError(explain(failure, root)) from None
 
@@ -42,6 +38,8 @@ def show_settings(settings: Settings) -> str:
     for account, shown in zip(settings.servers, tree["servers"], strict=True):
         own = settings.for_account(account).model_dump(mode="json", exclude_none=True)
         shown |= {name: own[name] for name in shown.keys() & own.keys()}
+        if account.kind == "kgs":
+            shown["socket"] = str(settings.socket_of(account))
     return yaml.dump(tree, Dumper=_Dumper, sort_keys=False, allow_unicode=True, width=1000)
 
 

@@ -2,9 +2,9 @@
 
 # ruff: noqa: RUF012 (pydantic copies a default, but ruff cannot see that a Section is a model)
 
-import os
 import re
 import unicodedata
+from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
 from typing import Annotated, Literal, Self, TypeAlias, get_args
@@ -20,11 +20,13 @@ from pydantic import (
 )
 
 from gobot.paths import BUNDLED_NETWORK
-from gobot.settings import values
+from gobot.settings import places, values
 from gobot.settings.fields import LISTED, Section, shown, within, word
 from gobot.settings.policy import ChallengeSettings, ConductSettings, GameLimits
 
 Level: TypeAlias = Literal["random", "crawler", "policy", "max"]
+Kind: TypeAlias = Literal["ogs", "cgos", "kgs"]
+Scoring: TypeAlias = Literal["area", "territory"]
 Opponent: TypeAlias = Literal["random", "crawler"]
 Device: TypeAlias = Literal["auto", "cpu", "cuda"]
 StoneAge: TypeAlias = Literal["off", "tactics", "all"]
@@ -33,31 +35,6 @@ LogFormat: TypeAlias = Literal["text", "json"]
 
 LEVELS: tuple[Level, ...] = get_args(Level)
 PUBLIC_OGS = "https://online-go.com"
-
-
-def _path(value: object, info: ValidationInfo) -> Path:
-    """A relative path starts from the folder of the file that names it, which the loader gives as context."""
-    if not isinstance(value, str | Path) or not str(value).strip() or "\0" in str(value):
-        raise ValueError("must be a path")
-    try:
-        path = Path(value).expanduser()
-    except RuntimeError:
-        raise ValueError("must not start with ~, since that home folder is unknown") from None
-    return (info.context or {}).get(info.field_name, Path()) / path
-
-
-def _network(text: str, info: ValidationInfo) -> str:
-    name = text.strip().lower()
-    return name if name in ("default", "none") else str(_path(text, info).absolute())
-
-
-def _default_state_dir() -> Path:
-    if chosen := os.environ.get("STATE_DIRECTORY"):  # systemd's StateDirectory=
-        return Path(chosen)
-    home = Path(os.environ.get("XDG_STATE_HOME") or "~/.local/state")
-    with suppress(RuntimeError):  # a user may have no home folder, and a command no use for one
-        home = home.expanduser()
-    return home / "gobot"
 
 
 def _address(value: object) -> str:
@@ -88,8 +65,29 @@ def _api_key(secret: SecretStr) -> SecretStr:
     return SecretStr(key)
 
 
+def _host(text: str) -> str:
+    host = text.strip().lower()
+    if not re.fullmatch(r"[a-z0-9_-]{1,63}(\.[a-z0-9_-]{1,63})*\.?|[0-9a-f.]*:[0-9a-f]*:[0-9a-f:.]*", host):
+        raise ValueError("must be a host's name or address, without a port")
+    return host
+
+
+def _cgos_username(text: str) -> str:
+    if not re.fullmatch(r"(?!admin)[A-Za-z_.-][A-Za-z0-9_.-]{2,17}", name := text.strip()):
+        raise ValueError("must be 3 to 18 of A-Z a-z 0-9 _ . - and start with neither a digit nor admin")
+    return name
+
+
+def _cgos_password(secret: SecretStr) -> SecretStr:
+    """To CGOS, a second word is a new password."""
+    if not re.fullmatch(r"[!-~]{3,200}", password := secret.get_secret_value().strip()):
+        raise ValueError("must be one word of 3 to 200 ASCII characters")
+    return SecretStr(password)
+
+
 class StrengthSettings(Section):
     level: Annotated[Level, word(Level)] = "max"
+    visits: Annotated[int, within(values.read_whole_number, 1, 1_000_000_000)] | None = None  # for each move
     resign: bool = True
 
 
@@ -103,7 +101,7 @@ class TimeSettings(Section):
 
 
 class EngineSettings(Section):
-    network: Annotated[str, AfterValidator(_network)] = "default"  # "default", "none" or a path
+    network: Annotated[str, AfterValidator(places.read_network)] = "default"
     device: Annotated[Device, word(Device)] = "auto"
     workers: Annotated[int | Literal["auto"], within(values.read_whole_number, 1, 64, auto=True)] = "auto"
     memory: Annotated[
@@ -145,19 +143,110 @@ class LogSettings(Section):
     format: Annotated[LogFormat, word(LogFormat)] = "text"
 
 
-class OgsAccount(Section):
-    kind: Annotated[Literal["ogs"], word(Literal["ogs"])]
+class AccountSettings(Section):
+    """What the entries of `servers` have in common."""
+
+    kind: str
+    name: Annotated[str, AfterValidator(_account_name)]
+    strength: StrengthSettings | None = None
+    time: TimeSettings | None = None
+
+    @property
+    def site(self) -> str:
+        """Accounts with the same site meet the same players."""
+        return self.kind
+
+    @property
+    def secret(self) -> SecretStr | None:
+        return None
+
+    @property
+    def login_site(self) -> str:
+        """Where the secret is good."""
+        return self.site
+
+    def shares_login(self, other: "AccountSettings") -> str | None:
+        """The key, if any, by which the two would be one and the same to the server."""
+        return None
+
+
+class OgsAccount(AccountSettings):
+    kind: Annotated[Literal["ogs"], word(Kind)]
     name: Annotated[str, AfterValidator(_account_name)] = "ogs"
     api_key: Annotated[SecretStr, AfterValidator(_api_key)]
     url: Annotated[str, AfterValidator(_url)] = PUBLIC_OGS
-    strength: StrengthSettings | None = None
-    time: TimeSettings | None = None
     challenges: ChallengeSettings | None = None
     conduct: ConductSettings | None = None
 
+    @property
+    def site(self) -> str:
+        return self.url
+
+    @property
+    def secret(self) -> SecretStr:
+        return self.api_key
+
+    def shares_login(self, other: AccountSettings) -> str | None:
+        return "api_key" if (self.site, self.secret) == (other.site, other.secret) else None
+
+
+class CgosAccount(AccountSettings):
+    kind: Annotated[Literal["cgos"], word(Kind)]
+    name: Annotated[str, AfterValidator(_account_name)] = "cgos"
+    host: Annotated[str, AfterValidator(_host)]
+    port: Annotated[int, within(values.read_whole_number, 1, 65535)]
+    username: Annotated[str, AfterValidator(_cgos_username)]
+    password: Annotated[SecretStr, AfterValidator(_cgos_password)]
+    analysis: bool = True
+    scoring: Annotated[Scoring, word(Scoring)] = "area"
+    games: Annotated[int, within(values.read_whole_number, 1, 1_000_000)] | None = None  # None: for ever
+
+    @property
+    def site(self) -> str:
+        return f"{self.host}:{self.port}"
+
+    @property
+    def secret(self) -> SecretStr:
+        return self.password
+
+    @property
+    def login_site(self) -> str:
+        return f"{self.username}@{self.site}"
+
+    def shares_login(self, other: AccountSettings) -> str | None:
+        return "username" if self.login_site == other.login_site else None
+
+
+class KgsAccount(AccountSettings):
+    kind: Annotated[Literal["kgs"], word(Kind)]
+    name: Annotated[str, AfterValidator(_account_name)] = "kgs"
+    socket: Annotated[Path, BeforeValidator(places.read_path)] | None = None
+    lag: Annotated[
+        float, within(values.read_duration, 0, 10, values.write_duration), shown(values.write_duration)
+    ] = 0.25
+    challenges: ChallengeSettings | None = None
+
+
+AnyAccount: TypeAlias = OgsAccount | CgosAccount | KgsAccount
+_KINDS: dict[str, type[AnyAccount]] = {"ogs": OgsAccount, "cgos": CgosAccount, "kgs": KgsAccount}
+
+
+def kind_of_account(keys: Mapping[str, object]) -> type[AnyAccount]:
+    """With no `kind` that we know, the one that these keys fit best, so that it is `kind` that is blamed."""
+    named = _KINDS.get(unicodedata.normalize("NFKC", str(keys.get("kind"))).strip().lower())
+    return named or max(_KINDS.values(), key=lambda kind: len(keys.keys() & kind.model_fields.keys()))
+
+
+def _account(entry: object, info: ValidationInfo) -> object:
+    """Pydantic's own choice among a union would report each kind's complaints."""
+    if isinstance(entry, AccountSettings):
+        return entry
+    kind = kind_of_account(entry if isinstance(entry, dict) else {})
+    return kind.model_validate(entry, context=info.context)
+
 
 class Settings(Section):
-    servers: list[OgsAccount] = []
+    servers: list[Annotated[AnyAccount, BeforeValidator(_account)]] = []
     strength: StrengthSettings = StrengthSettings()
     time: TimeSettings = TimeSettings()
     engine: EngineSettings = EngineSettings()
@@ -167,27 +256,40 @@ class Settings(Section):
     practice: PracticeSettings = PracticeSettings()
     web: WebSettings = WebSettings()
     log: LogSettings = LogSettings()
-    state_dir: Annotated[Path, BeforeValidator(_path)] = Field(default_factory=_default_state_dir)
+    state_dir: Annotated[Path, BeforeValidator(places.read_path)] = Field(
+        default_factory=places.default_state_dir
+    )
 
     @field_validator("servers")
     @classmethod
-    def _tell_accounts_apart(cls, accounts: list[OgsAccount]) -> list[OgsAccount]:
+    def _tell_accounts_apart(cls, accounts: list[AnyAccount]) -> list[AnyAccount]:
         """Logs and metrics know an account by name, and two logins to one would answer each move twice."""
-        named: list[OgsAccount] = []
+        named: list[AnyAccount] = []
         for number, account in enumerate(accounts, 1):
-            if number > 1 and "name" not in account.model_fields_set:
+            if "name" not in account.model_fields_set and any(other.kind == account.kind for other in named):
                 account = account.model_copy(update={"name": f"{account.kind}-{number}"})
             for other in named:
                 if other.name.lower() == account.name.lower():
                     raise ValueError(f"has two accounts named {account.name}")
-                if (other.url, other.api_key) == (account.url, account.api_key):
-                    raise ValueError(f"has the same api_key for {other.name} and {account.name}")
+                if key := account.shares_login(other):
+                    raise ValueError(f"has the same {key} for {other.name} and {account.name}")
             named.append(account)
         return named
 
-    def for_account(self, account: OgsAccount) -> Self:
+    def for_account(self, account: AccountSettings) -> Self:
         """The settings with the account's own sections laid over the general ones."""
         sections = ("strength", "time", "challenges", "conduct")
         return self.model_copy(
-            update={name: getattr(self, name).under(getattr(account, name)) for name in sections}
+            update={name: getattr(self, name).under(getattr(account, name, None)) for name in sections}
         )
+
+    def socket_of(self, account: KgsAccount) -> Path:
+        return account.socket or places.socket_folder(self.state_dir) / f"{account.name}.sock"
+
+    def with_network_found(self) -> Self:
+        """The settings with a fetched model's name replaced by its path, which depends on `state_dir`."""
+        named = self.engine.network_file
+        if named is None or named.is_absolute():
+            return self
+        network = str(places.fetched_model(self.state_dir, self.engine.network))
+        return self.model_copy(update={"engine": self.engine.model_copy(update={"network": network})})

@@ -11,6 +11,7 @@ from gobot.settings.model import Settings
 
 ROOT = Path(__file__).parents[2]
 
+CGOS = "{kind: CGOS, host: here, port: 6809, username: mybot, password: 0123}"
 CLEAN = """\
 servers:
   - kind: ogs
@@ -149,7 +150,7 @@ def test_a_path_in_a_file_starts_from_its_folder_and_one_in_an_override_from_her
     settings = load("state_dir: state\nengine: {network: nets/A.bin.gz}")
     assert settings.state_dir == tmp_path / "state"
     assert settings.engine.network_file == tmp_path / "nets/A.bin.gz"
-    assert load("", "engine.network=b").engine.network_file == Path("b").absolute()
+    assert load("", "engine.network=./b").engine.network_file == Path("b").absolute()
     assert load("engine: {network: None}").engine.network_file is None
 
 
@@ -180,7 +181,14 @@ def test_a_path_in_a_file_starts_from_its_folder_and_one_in_an_override_from_her
             "strength:\n  level: 12k",
             "line 2: strength.level must be random, crawler, policy or max; ranks such as 12k are not on",
         ),
-        ("servers:\n- host: here\n  kind: cgos", "line 3: servers.0.kind must be ogs, not 'cgos'"),
+        ("servers:\n- host: here\n  kind: igs", "line 3: servers.0.kind must be ogs, cgos or kgs, not 'igs'"),
+        ("servers:\n- host: here", "line 2: servers.0.kind is missing"),
+        ("servers:\n- {kind: kgs, lagg: 1}", "line 2: servers.0.lagg is not a setting; did you mean lag?"),
+        ("servers:\n- {kind: kgs, url: x}", "line 2: servers.0.url is not a setting of this kind of account"),
+        (f"servers: [{CGOS.replace('mybot', '9bot')}]", "line 1: servers.0.username must be 3 to 18 of"),
+        (f"servers: [{CGOS.replace('here', 'here:1')}]", "line 1: servers.0.host must be a host's name"),
+        (f"servers: [{CGOS}, {CGOS}]", "line 1: servers has the same username for cgos and cgos-2"),
+        ("strength:\n  visits: 0.5", "line 2: strength.visits must be a whole number"),
         ("servers:\n- kind: ogs", "line 2: servers.0.api_key is missing"),
         ("servers:\n  kind: ogs", "line 1: servers must be a list"),
         ("servers:\n- {kind: ogs, api_key: ''}", "line 2: servers.0.api_key must not be empty"),
@@ -228,6 +236,7 @@ def test_a_wrong_override_is_named(refusal, override, message):
         "servers: [{kind: ogs, api_key: 'hunter2}]",
         "servers: [{kind: ogs, api_key: a, url: 'https://me:hunter2@localhost'}]",
         "servers: [hunter2]",
+        f"servers: [{CGOS.replace('0123', 'hunter2 new')}]",
         "servers:\n- kind: ogs\n    api_key:hunter2",
         "engine:\n  workers: ${SECRET}",
     ],
@@ -235,6 +244,29 @@ def test_a_wrong_override_is_named(refusal, override, message):
 def test_no_message_shows_a_secret(refusal, monkeypatch, content):
     monkeypatch.setenv("SECRET", "hunter2")
     assert "hunter2" not in refusal(content)
+
+
+def test_each_kind_of_account_is_named_for_it_and_shown_without_its_secret(load, tmp_path, monkeypatch):
+    settings = load(f"servers: [{CGOS}, {{kind: kgs}}, {{kind: kgs, socket: b.sock}}]\nstate_dir: state")
+    cgos, *bridges = settings.servers
+    assert [account.name for account in settings.servers] == ["cgos", "kgs", "kgs-3"]
+    assert (
+        cgos.password.get_secret_value() == "0123" not in show_settings(settings).replace(str(tmp_path), "")
+    )
+    assert list(map(settings.socket_of, bridges)) == [tmp_path / "state/kgs.sock", tmp_path / "b.sock"]
+    monkeypatch.setenv("RUNTIME_DIRECTORY", "/run/gobot")
+    assert f"--connect {settings.socket_of(bridges[0])}\n" in (ROOT / "config/kgsgtp.properties").read_text()
+
+
+def test_a_network_may_be_named_as_it_was_fetched(load, tmp_path):
+    def network():
+        return load("state_dir: state\nengine: {network: b6.c96}").engine.network_file
+
+    (tmp_path / "state/models").mkdir(parents=True)
+    assert network() == tmp_path / "state/models/b6.c96.safetensors"
+    for file in ("state/models/b6.c96.txt.gz", "state/models/b6.c96.bin.gz", "b6.c96"):
+        (tmp_path / file).touch()
+        assert network() == tmp_path / file
 
 
 def test_files_that_cannot_be_settings(refusal, tmp_path):
@@ -253,9 +285,10 @@ def test_what_is_shown_masks_secrets_and_can_be_read_back(load):
     assert again.model_dump(exclude={"servers"}) == settings.model_dump(exclude={"servers"})
 
 
-@pytest.mark.parametrize("name", ["ogs.yaml", "two-accounts.yaml"])
+@pytest.mark.parametrize("name", ["ogs.yaml", "two-accounts.yaml", "three-servers.yaml"])
 def test_the_examples_load(name, monkeypatch):
     monkeypatch.setenv("OGS_API_KEY", "one")
+    monkeypatch.setenv("CGOS_PASSWORD", "three")
     monkeypatch.setenv("OGS_BEGINNERS_API_KEY", "two")
     assert load_settings(ROOT / "config" / name).servers[0].api_key.get_secret_value() == "one"
 

@@ -1,0 +1,49 @@
+"""Settings that name files and folders."""
+
+import os
+import re
+from contextlib import suppress
+from pathlib import Path
+
+from pydantic import ValidationInfo
+
+MODEL_SUFFIXES = (".safetensors", ".bin.gz", ".txt.gz")
+
+
+def read_path(value: object, info: ValidationInfo) -> Path:
+    """A relative path starts from the folder of the file that names it, which the loader gives as context."""
+    if not isinstance(value, str | Path) or not str(value).strip() or "\0" in str(value):
+        raise ValueError("must be a path")
+    try:
+        path = Path(value).expanduser()
+    except RuntimeError:
+        raise ValueError("must not start with ~, since that home folder is unknown") from None
+    return (info.context or {}).get(info.field_name, Path()) / path
+
+
+def read_network(text: str, info: ValidationInfo) -> str:
+    """`default`, `none`, a fetched model's name, or an absolute path."""
+    if (name := text.strip()).lower() in ("default", "none"):
+        return name.lower()
+    path = read_path(text, info).absolute()
+    is_name = re.fullmatch(r"\w[\w.-]*", name) and not name.endswith((*MODEL_SUFFIXES, ".bin", ".txt"))
+    return name if is_name and not os.path.isfile(path) else str(path)  # noqa: PTH113 (which never raises)
+
+
+def fetched_model(state_dir: Path, name: str) -> Path:
+    """A model that is not there is no error yet, for the command may be the one that fetches it."""
+    files = [state_dir.absolute() / "models" / f"{name}{suffix}" for suffix in MODEL_SUFFIXES]
+    return next(filter(os.path.isfile, files), files[0])
+
+
+def default_state_dir() -> Path:
+    if chosen := os.environ.get("STATE_DIRECTORY"):  # systemd's StateDirectory=
+        return Path(chosen)
+    home = Path(os.environ.get("XDG_STATE_HOME") or "~/.local/state")
+    with suppress(RuntimeError):  # a user may have no home folder, and a command no use for one
+        home = home.expanduser()
+    return home / "gobot"
+
+
+def socket_folder(state_dir: Path) -> Path:
+    return Path(os.environ.get("RUNTIME_DIRECTORY") or state_dir)  # systemd's RuntimeDirectory=
