@@ -5,7 +5,7 @@ from dataclasses import replace
 from gobot.errors import InputError
 from gobot.go.clock import Absolute, ByoYomi, Canadian, Clock, NoClock
 from gobot.go.points import Color
-from gobot.gtp.wire import read_count, read_number
+from gobot.gtp.words import read_count, read_number
 
 
 def read_time_settings(main: str, period: str, stones: str) -> Clock:
@@ -55,6 +55,10 @@ class Clocks:
         if isinstance(clock, ByoYomi) and clock.periods == 0:
             clock = replace(clock, periods=1)  # if play goes on, the controller has let it pass
         self._clocks[color] = clock
+
+    def run(self, color: Color, seconds: float) -> None:
+        """Account for time that has gone on a move that is yet to be made."""
+        self._clocks[color] = self._clocks[color].running(seconds)
 
     def correct(self, color: Color, seconds: float, count: int) -> None:
         """Take `time_left`. A `count` of 0 means main time; in overtime it is stones or periods left."""

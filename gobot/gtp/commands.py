@@ -2,13 +2,14 @@
 
 import inspect
 import time
-from collections.abc import Awaitable, Callable, Collection
+from collections.abc import Awaitable, Callable
+from dataclasses import replace
 from pathlib import Path
 
 from gobot import __version__
 from gobot.errors import InputError
 from gobot.go import sgf
-from gobot.go.clock import NoClock
+from gobot.go.clock import Clock, NoClock
 from gobot.go.game import Game, Illegal
 from gobot.go.handicap import fixed_handicap, most_fixed_stones
 from gobot.go.points import MAX_SIZE, MIN_SIZE, PASS, RESIGN, SIDES, Color, Move, from_gtp, to_gtp
@@ -16,37 +17,38 @@ from gobot.go.rules import CHINESE, Rules, rules_named
 from gobot.go.scoring import score
 from gobot.gtp.clocks import Clocks, read_kgs_time_settings, read_time_settings
 from gobot.gtp.replay import replayed
-from gobot.gtp.wire import Command, read_color, read_count, read_number
+from gobot.gtp.wire import Command
+from gobot.gtp.words import read_color, read_count, read_number
 from gobot.play.player import Player
 
 MAX_KOMI = 1000
 
-_Handler = Callable[..., Awaitable[str] | str | None]
+_Handler = Callable[..., Awaitable[str | None] | str | None]
 
 
 class Commands:
     """A board, its clocks and the player who thinks about them."""
 
-    def __init__(self, player: Player, rules: Rules = CHINESE, *, also_known: Collection[str] = ()) -> None:
-        """`also_known` are commands that the caller answers itself."""
+    def __init__(self, player: Player, rules: Rules = CHINESE, name: str = "gobot") -> None:
         self.game = Game(19, rules)
         self.clocks = Clocks()
         self._player = player
         self._rules = rules  # for each new game; a loaded record has its own
         self._side: Color | None = None  # the colour that the player last thought for
         self._verdict: tuple[Game, frozenset[Move]] | None = None
+        self._cleaning_up = False  # whether dead stones must be captured before we pass
         self._handlers: dict[str, _Handler] = {
             "protocol_version": lambda: "2",
-            "name": lambda: "gobot",
+            "name": lambda: name,
             "version": lambda: __version__,
-            "known_command": lambda name: str(name in self._known).lower(),
-            "list_commands": lambda: "\n".join(self._known),
+            "known_command": lambda name: str(name in self.listed).lower(),
+            "list_commands": lambda: "\n".join(self.listed),
             "quit": player.rest,
             "boardsize": self._boardsize,
             "clear_board": lambda: self._begin(Game(self.game.size, self._rules, self.game.komi)),
             "komi": self._komi,
             "play": self._play,
-            "genmove": self._genmove,
+            "genmove": lambda color: self.genmove(read_color(color)),
             "reg_genmove": self._reg_genmove,
             "undo": self._undo,
             "fixed_handicap": self._fixed_handicap,
@@ -60,9 +62,11 @@ class Commands:
             "showboard": self._showboard,
             "kgs-rules": self._kgs_rules,
             "kgs-time_settings": self._kgs_time_settings,
+            "kgs-genmove_cleanup": self._kgs_genmove_cleanup,
             "kgs-game_over": player.rest,
+            # No kgs-chat: listing it crashes kgsGtp.
         }
-        self._known = [*self._handlers, *also_known]
+        self.listed = [*self._handlers]  # the caller adds those that it answers itself
 
     async def answer(self, command: Command) -> str:
         if not (handler := self._handlers.get(command.name)):
@@ -75,9 +79,15 @@ class Commands:
         reply = handler(*command.arguments)
         return (await reply if inspect.isawaitable(reply) else reply) or ""
 
+    def rest(self) -> None:
+        self._player.rest()
+
     def game_for(self, color: Color) -> Game:
-        """A copy of the game in which it is that colour's turn."""
-        game = self.game.copy()
+        """A copy of the game, as the player is to see it when it is that colour's turn."""
+        if self._cleaning_up:
+            game = replayed(self.game, rules=replace(self.game.rules, removes_dead=False))
+        else:
+            game = self.game.copy()
         game.set_to_play(color)
         return game
 
@@ -110,7 +120,7 @@ class Commands:
 
     def _begin(self, game: Game) -> None:
         self._replace(game)
-        self.clocks = Clocks(self.clocks.settings)
+        self.clocks, self._cleaning_up = Clocks(self.clocks.settings), False
 
     def _replace(self, game: Game) -> None:
         self._player.rest()
@@ -166,17 +176,27 @@ class Commands:
         if self.game.passes >= 2:
             self._player.rest()
 
-    async def _genmove(self, color: str) -> str:
-        mover, started = read_color(color), time.monotonic()
+    async def genmove(self, mover: Color, on_choice: Callable[[], None] = lambda: None) -> str:
+        """`on_choice` is called while the player still holds the search behind its move."""
+        started = time.monotonic()
         move = await self._choose(mover)
+        on_choice()
         self.clocks.charge(mover, time.monotonic() - started)
         if move != RESIGN:
             self.game.play(move, mover, lenient=True)
         if move == RESIGN or self.game.passes >= 2:
             self._player.rest()
         else:
-            self._player.ponder(self.game)
+            self._player.ponder(self.game_for(self.game.to_play))
         return to_gtp(move, self.game.size)
+
+    async def _kgs_genmove_cleanup(self, color: str) -> str:
+        """KGS may then count every stone as alive, so where captures are free this holds to the end."""
+        mover, self._cleaning_up = read_color(color), True
+        try:
+            return await self.genmove(mover)
+        finally:
+            self._cleaning_up = not self.game.rules.territory
 
     async def _reg_genmove(self, color: str) -> str:
         move = await self._choose(read_color(color))
@@ -187,7 +207,10 @@ class Commands:
         if color is not self._side:
             self._player.rest()  # what it remembers, such as how long it has been losing, is the other side's
             self._side = color
-        return (await self._player.choose(self.game_for(color), self.clocks[color])).move
+        return (await self._player.choose(self.game_for(color), self._clock_of(color))).move
+
+    def _clock_of(self, color: Color) -> Clock:
+        return self.clocks[color]
 
     def _undo(self) -> None:
         if not self.game.moves:
@@ -233,9 +256,13 @@ class Commands:
         """Judged once for a position, so that the lists and the score agree with each other."""
         if not self.game.rules.removes_dead:
             return frozenset()
-        if self._verdict is None or self.game.moves_since(self._verdict[0]) != []:
-            self._verdict = self.game.copy(), await self._player.dead_stones(self.game)
-        return self._verdict[1]
+        if (dead := self._known_dead()) is None:
+            dead = await self._player.dead_stones(self.game)
+            self._verdict = self.game.copy(), dead
+        return dead
+
+    def _known_dead(self) -> frozenset[Move] | None:
+        return self._verdict[1] if self._verdict and self.game.moves_since(self._verdict[0]) == [] else None
 
 
 def _no_rules_allow(game: Game, move: Move, color: Color) -> bool:

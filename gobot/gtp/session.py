@@ -3,68 +3,84 @@
 import asyncio
 from contextlib import suppress
 
-from gobot.engine.engine import Engine
+from gobot.engine.watched import WatchedEngine
 from gobot.errors import InputError
-from gobot.go.rules import Rules
-from gobot.gtp import wire
-from gobot.gtp.analysis import Analyst, info_line, read_request
+from gobot.gtp import analysis, wire
+from gobot.gtp.analysis import Analyst, Request, info_line, read_request
 from gobot.gtp.commands import Commands
 from gobot.gtp.streams import Streams
-from gobot.play.player import Player
-
-_ANALYZE = "lz-analyze"
 
 
 class Session:
-    def __init__(self, streams: Streams, player: Player, engine: Engine | None, rules: Rules) -> None:
+    def __init__(self, streams: Streams, commands: Commands, engine: WatchedEngine | None) -> None:
         """Without an engine there is no analysis."""
-        self._streams, self._player = streams, player
+        self._streams, self._commands = streams, commands
         self._analyst = Analyst(engine) if engine else None
-        self._commands = Commands(player, rules, also_known=[_ANALYZE] if engine else [])
+        if engine:
+            commands.listed += analysis.COMMANDS
 
     async def run(self) -> None:
         """Serve until `quit`, the end of the input, or a controller that no longer listens."""
         try:
-            with suppress(BrokenPipeError):
+            with suppress(ConnectionError):
                 while (line := await self._streams.read_line()) is not None:
                     command = wire.parse_command(line)
                     if command and await self._reply_to(command) and command.name == "quit":
                         return
         finally:
-            self._player.rest()
+            self._commands.rest()
             if self._analyst:
                 self._analyst.rest()
 
     async def _reply_to(self, command: wire.Command) -> bool:
         """Returns whether the command succeeded."""
+        analyst, moving = self._analyst, "genmove" in command.name
         try:
             if command.too_long:
                 raise InputError(f"line too long: the limit is {wire.MAX_LINE} bytes")
-            if command.name == _ANALYZE and self._analyst:
-                await self._analyze(command, self._analyst)
-                return True
-            if command.name == "genmove" and self._analyst:
-                self._analyst.rest()  # the player may need the memory
-            self._streams.write(wire.success(command, await self._commands.answer(command)))
+            if analyst and moving:
+                analyst.rest()  # the player may need the memory
+            if analyst and command.name in analysis.COMMANDS:
+                request = read_request(command.name, command.arguments)
+                self._streams.write(f"={command.id}\n")
+                await (self._move_aloud if moving else self._analyze)(request, analyst)
+                self._streams.write("\n")
+            else:
+                self._streams.write(wire.success(command, await self._commands.answer(command)))
         except InputError as error:
             self._streams.write(wire.failure(command, str(error)))
             return False
         return True
 
-    async def _analyze(self, command: wire.Command, analyst: Analyst) -> None:
+    async def _analyze(self, request: Request, analyst: Analyst) -> None:
         """One line for each interval, until any input arrives."""
-        request = read_request(command.arguments)
         game = self._commands.game_for(request.color or self._commands.game.to_play)
-        self._player.rest()
+        self._commands.rest()
         search = analyst.start(game)
         try:
-            self._streams.write(f"={command.id}\n")
             while not await self._interrupted_within(request.interval):
-                if line := info_line(search.snapshot(), game.size, request):
-                    self._streams.write(f"{line}\n")
-            self._streams.write("\n")
+                self._say(info_line(search.snapshot(), game, request))
         finally:
             search.stop()
+
+    async def _move_aloud(self, request: Request, analyst: Analyst) -> None:
+        """One line for each interval of the player's own search and one at its end, then the move."""
+        game = self._commands.game_for(request.color or self._commands.game.to_play)
+
+        def report() -> None:
+            self._say(info_line(analyst.engine.outlook(game), game, request))
+
+        moving = asyncio.create_task(self._commands.genmove(game.to_play, report))
+        try:
+            while not (await asyncio.wait([moving], timeout=request.interval))[0]:
+                report()
+        finally:
+            moving.cancel()
+        self._say(f"play {moving.result()}")
+
+    def _say(self, line: str) -> None:
+        if line:  # an empty one would end the reply
+            self._streams.write(f"{line}\n")
 
     async def _interrupted_within(self, seconds: float) -> bool:
         with suppress(TimeoutError):

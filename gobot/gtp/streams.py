@@ -1,22 +1,19 @@
-"""The two ends of a GTP conversation, on file descriptors."""
+"""The engine's two ends of a GTP conversation, on file descriptors or on a socket."""
 
 import asyncio
 import os
 import sys
+from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from contextlib import contextmanager
 
 from gobot.gtp.wire import LineBuffer
 
+MAX_UNREAD = 1 << 20  # bytes of replies that may wait for a socket's other end
 
-class Streams:
-    """Reads from a pipe, a terminal or a file.
 
-    asyncio's own pipe transport refuses a file, and leaves a terminal non-blocking for the shell.
-    """
-
-    def __init__(self, source: int, sink: int) -> None:
-        self._source, self._sink = source, sink
+class Streams(ABC):
+    def __init__(self) -> None:
         self._buffer = LineBuffer()
         self._ended = False
 
@@ -28,10 +25,53 @@ class Streams:
     async def wait_for_line(self) -> None:
         """Return once `read_line` would not wait. Cancelling this loses no input."""
         while not self._buffer.lines and not self._ended:
-            await self._readable()
-            data = os.read(self._source, 1 << 16)
+            data = await self._read()
             self._buffer.feed(data)
             self._ended = not data
+
+    @abstractmethod
+    async def _read(self) -> bytes:
+        """Nothing means the end."""
+
+    @abstractmethod
+    def write(self, text: str) -> None:
+        """Raises ConnectionError if the controller has gone."""
+
+
+class SocketStreams(Streams):
+    """Never blocks the daemon, whatever the other end does."""
+
+    def __init__(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
+        super().__init__()
+        self._reader, self._writer = reader, writer
+
+    async def read_line(self) -> bytes | None:
+        await asyncio.sleep(0)  # other games must get their turn during a flood of commands
+        return await super().read_line()
+
+    async def _read(self) -> bytes:
+        return await self._reader.read(1 << 16)
+
+    def write(self, text: str) -> None:
+        if self._writer.is_closing() or self._writer.transport.get_write_buffer_size() > MAX_UNREAD:
+            self._writer.transport.abort()
+            raise BrokenPipeError
+        self._writer.write(text.encode("utf-8", "replace"))
+
+
+class FileStreams(Streams):
+    """Reads from a pipe, a terminal or a file.
+
+    asyncio's own pipe transport refuses a file, and leaves a terminal non-blocking for the shell.
+    """
+
+    def __init__(self, source: int, sink: int) -> None:
+        super().__init__()
+        self._source, self._sink = source, sink
+
+    async def _read(self) -> bytes:
+        await self._readable()
+        return os.read(self._source, 1 << 16)
 
     async def _readable(self) -> None:
         loop, ready = asyncio.get_running_loop(), asyncio.Event()
@@ -46,7 +86,6 @@ class Streams:
             loop.remove_reader(self._source)
 
     def write(self, text: str) -> None:
-        """Raises BrokenPipeError if the controller has gone."""
         data = text.encode("utf-8", "replace")
         while data:
             data = data[os.write(self._sink, data) :]
@@ -59,7 +98,7 @@ def standard_streams() -> Iterator[Streams]:
     replies = os.dup(stdout)
     os.dup2(sys.stderr.fileno(), stdout)
     try:
-        yield Streams(sys.stdin.fileno(), replies)
+        yield FileStreams(sys.stdin.fileno(), replies)
     finally:
         sys.stdout.flush()
         os.dup2(replies, stdout)

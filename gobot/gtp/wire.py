@@ -1,16 +1,12 @@
-"""GTP's framing, and the words that commands are made of. Nothing here does I/O."""
+"""GTP's framing. Nothing here does I/O, or imports what would make the relay slow to start."""
 
 import re
 from collections import deque
 from dataclasses import dataclass
 
-from gobot.errors import InputError
-from gobot.go.points import Color
-
 MAX_LINE = 8192  # bytes; the longest honest line, a set_free_handicap of 360 stones, has under 1,500
 
 _CONTROLS = re.compile(rb"[\x00-\x08\x0a-\x1f\x7f]|^\xef\xbb\xbf")  # and a script's byte-order mark
-_COLORS = {"b": Color.BLACK, "black": Color.BLACK, "w": Color.WHITE, "white": Color.WHITE}
 
 
 class LineBuffer:
@@ -59,25 +55,3 @@ def one_line(text: str, limit: int = 200) -> str:
     """Someone else's text, made fit to show."""
     line = " ".join("".join(c if c.isprintable() else " " for c in text).split())
     return line if len(line) <= limit else f"{line[:limit]}..."
-
-
-def read_color(word: str) -> Color:
-    if word.lower() not in _COLORS:
-        raise InputError(f"syntax error: {word!r} is not a colour")
-    return _COLORS[word.lower()]
-
-
-def is_color(word: str) -> bool:
-    return word.lower() in _COLORS
-
-
-def read_count(word: str) -> int:
-    if not re.fullmatch(r"[0-9]{1,10}", word):
-        raise InputError(f"syntax error: {word!r} is not a whole number")
-    return int(word)
-
-
-def read_number(word: str) -> float:
-    if not re.fullmatch(r"[+-]?([0-9]{1,10}(\.[0-9]*)?|\.[0-9]+)([eE][+-]?[0-9]{1,2})?", word):
-        raise InputError(f"syntax error: {word!r} is not a number")
-    return float(word)

@@ -11,9 +11,9 @@ CANDIDATE = r"info move \w+ visits \d+ winrate \d+ prior \d+ lcb \d+ order \d+ p
 
 def test_a_gui_analyses_interrupts_and_plays():
     command = [sys.executable, "-m", "gobot", "gtp", *(f"--set={setting}" for setting in SMALL_ENGINE)]
-    with subprocess.Popen(
-        command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True, bufsize=1
-    ) as bot:
+    command += ["--name", "KataGo dialect", "--set=log.level=debug"]
+    pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
+    with subprocess.Popen(command, **pipes, text=True, bufsize=1) as bot:
 
         def rest_of_reply():
             return list(iter(lambda: bot.stdout.readline().rstrip(), ""))
@@ -28,12 +28,19 @@ def test_a_gui_analyses_interrupts_and_plays():
             assert bot.stdout.readline() == "=2\n"
             assert re.fullmatch(rf"{CANDIDATE}( {CANDIDATE})*\n", bot.stdout.readline())
             assert all(line.startswith("info ") for line in ask(interruption))
-            assert rest_of_reply() == ["=3 gobot"]
+            assert rest_of_reply() == ["=3 KataGo dialect"]
         assert ask("lz-analyze sideways")[0].startswith("? syntax error")
         game = Game(9)
         for color in "bw":
             (reply,) = ask(f"genmove {color}")
             game.play(from_gtp(reply.removeprefix("= "), 9))
+        opening, *lines, last = ask("4 lz-genmove_analyze b 5")
+        assert opening == "=4"
+        assert all(re.fullmatch(rf"{CANDIDATE}( {CANDIDATE})*", line) for line in lines)
+        game.play(from_gtp(last.removeprefix("play "), 9))
         assert ask("showboard")[1:] == str(game).split("\n")
         bot.stdin.close()
         assert (bot.stdout.read(), bot.wait()) == ("", 0)
+        assert not re.search(
+            r" -> |^(info|play|=|\?)", bot.stderr.read(), re.MULTILINE
+        )  # Lizzie would read it

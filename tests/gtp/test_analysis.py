@@ -1,6 +1,8 @@
+import numpy as np
 import pytest
 
 from gobot.errors import InputError
+from gobot.go.game import Game
 from gobot.go.points import PASS, Color, from_gtp
 from gobot.gtp.analysis import SHORTEST_INTERVAL, Request, info_line, read_request
 from gobot.search.snapshot import Candidate, Snapshot
@@ -13,16 +15,17 @@ from gobot.search.snapshot import Candidate, Snapshot
         ("50", Request(interval=0.5)),
         ("W 1", Request(Color.WHITE, SHORTEST_INTERVAL)),
         ("b interval 20 minmoves 2 maxmoves 5", Request(Color.BLACK, 0.2, 2, 5)),
+        ("50 ownership true rootInfo false", Request(interval=0.5, ownership=True)),
     ],
 )
 def test_requests(words, expected):
-    assert read_request(words.split()) == expected
+    assert read_request("kata-analyze", words.split()) == expected
 
 
-@pytest.mark.parametrize("words", ["b -5", "interval", "maxmoves many", "b 10 avoid b D4 1"])
+@pytest.mark.parametrize("words", ["b -5", "interval", "maxmoves many", "b 10 avoid b D4 1", "ownership 1"])
 def test_bad_requests(words):
     with pytest.raises(InputError, match="syntax error"):
-        read_request(words.split())
+        read_request("kata-analyze", words.split())
 
 
 def test_a_line_has_the_visited_moves_unless_more_or_fewer_are_asked_for():
@@ -33,9 +36,22 @@ def test_a_line_has_the_visited_moves_unless_more_or_fewer_are_asked_for():
     )
     priors = {centre: 0.41, centre - 1: 0.2, centre + 1: 0.39, PASS: 0.0}
     snapshot = Snapshot(visits=101, win_rate=0.56, candidates=candidates, priors=priors)
-    assert info_line(snapshot, 9, Request()) == (
+    assert info_line(snapshot, Game(9), Request(leela=True)) == (
         "info move E5 visits 100 winrate 5630 prior 4100 lcb 4650 order 0 pv E5 pass "
         "info move pass visits 1 winrate 0 prior 0 lcb 0 order 1 pv pass"
     )
-    assert info_line(snapshot, 9, Request(min_moves=3)).endswith("order 2 pv F5")
-    assert info_line(snapshot, 9, Request(max_moves=1)).count("info") == 1
+    assert info_line(snapshot, Game(9), Request(min_moves=3)).endswith("order 2 pv F5")
+    assert info_line(snapshot, Game(9), Request(max_moves=1)).count("info") == 1
+
+
+def test_katagos_form_has_a_point_in_every_fraction_and_speaks_for_the_side_to_move():
+    candidate = Candidate(move=PASS, visits=100, win_rate=1.0, score=3.0, prior=1.0, pv=(PASS,))
+    snapshot = Snapshot(101, 0.75, -2.0, (candidate,), ownership=np.array([1.0] + [0.0] * 24))
+    request = read_request("analyze", ["ownership", "true", "rootInfo", "true"])
+    assert info_line(snapshot, Game(5, first=Color.WHITE), request) == (
+        "info move pass visits 100 winrate 1.0000 utility 1.0000 scoreMean 3.00 scoreLead 3.00 prior 1.0000"
+        " lcb 0.9020 order 0 pv pass"
+        " rootInfo visits 101 winrate 0.7500 utility 0.5000 scoreMean -2.00 scoreLead -2.00"
+        " ownership -1.00" + " 0.00" * 24
+    )
+    assert info_line(Snapshot(), Game(5), request) == ""

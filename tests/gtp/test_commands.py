@@ -87,6 +87,16 @@ async def test_genmove_plays_for_either_colour_and_reg_genmove_does_not_play():
     assert [color for color, _ in commands.game.moves] == [Color.WHITE] * 2
 
 
+@pytest.mark.parametrize(("rules", "lasts"), [("aga", True), ("japanese", False)])
+async def test_a_clean_up_counts_every_stone_as_alive_and_lasts_where_captures_are_free(rules, lasts):
+    player = ScriptedPlayer("C3 D4 E5 F6")
+    await started(
+        f"kgs-rules {rules}; genmove b; kgs-genmove_cleanup w; genmove b; clear_board; genmove b", player
+    )
+    assert [game.rules.removes_dead for game in player.games] == [True, False, not lasts, True]
+    assert len(player.games[2].moves) == 2
+
+
 @pytest.mark.parametrize("end", ["clear_board", "undo", "kgs-game_over", "quit", "play w pass; play b pass"])
 async def test_it_ponders_after_its_move_until_the_game_is_over(end):
     player = ScriptedPlayer("C3")

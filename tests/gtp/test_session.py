@@ -2,14 +2,14 @@ import asyncio
 import os
 import socket
 
-from gobot.go.rules import CHINESE
+from gobot.gtp.commands import Commands
 from gobot.gtp.session import Session
-from gobot.gtp.streams import Streams
+from gobot.gtp.streams import FileStreams
 from tests.gtp.scripted import ScriptedPlayer
 
 
 def serve(source, sink):
-    return Session(Streams(source, sink), ScriptedPlayer("C3"), None, CHINESE).run()
+    return Session(FileStreams(source, sink), Commands(ScriptedPlayer("C3")), None).run()
 
 
 async def test_a_file_of_commands_is_answered_in_order_up_to_quit(tmp_path):

@@ -1,0 +1,58 @@
+"""The commands that would bring a fresh engine to where a conversation stands. No I/O.
+
+Beyond GTP, the relay and the daemon have three commands of their own, which are not listed:
+
+    gobot-waited SECONDS                          the next move's clock has been running for so long
+    gobot-played COLOR VERTEX SECONDS [cleanup]   a move that the engine once made; COLOR may be `turn`
+    gobot-resume                                  the replay is over, and its game is still on
+"""
+
+from gobot.gtp.wire import Command
+
+_TERMS = {
+    "boardsize": "size",
+    "komi": "komi",
+    "kgs-rules": "rules",
+    "time_settings": "time",
+    "kgs-time_settings": "time",
+}
+_MOVES = ("play", "undo", "fixed_handicap", "set_free_handicap")
+_COLORS = ("b", "w", "black", "white")
+
+
+def asks_for_move(command: Command) -> bool:
+    return "genmove" in command.name
+
+
+class Journal:
+    def __init__(self) -> None:
+        self._terms: dict[str, str] = {}  # as they stood when the board was last cleared
+        self._game: list[Command] = []
+        self._playing = False
+
+    def note(self, command: Command, reply: str, seconds: float) -> None:
+        """Take in a command that has succeeded. `seconds` are those that it cost on the clock."""
+        name, words = command.name, reply.split()
+        if name in ("boardsize", "clear_board"):
+            for earlier in (*self._game, command):
+                if earlier.name in _TERMS:
+                    self._terms[_TERMS[earlier.name]] = _line(earlier)
+            self._game, self._playing = [], False
+        elif name in _TERMS or name in _MOVES or name == "time_left":
+            self._game.append(command)
+        elif name == "place_free_handicap":
+            self._game.append(Command("", "set_free_handicap", tuple(words)))
+        elif asks_for_move(command):
+            color = next((word for word in command.arguments[:1] if word.lower() in _COLORS), "turn")
+            cleanup = ("cleanup",) * (name == "kgs-genmove_cleanup")
+            self._game.append(Command("", "gobot-played", (color, words[-1], f"{seconds:.3f}", *cleanup)))
+            self._playing = True
+        elif name == "kgs-game_over":
+            self._playing = False
+
+    def replay(self) -> list[str]:
+        return [*self._terms.values(), *map(_line, self._game), *["gobot-resume"] * self._playing]
+
+
+def _line(command: Command) -> str:
+    return " ".join([command.name, *command.arguments])
