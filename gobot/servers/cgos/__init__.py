@@ -1,0 +1,1 @@
+"""The client for CGOS, the Computer Go Server."""

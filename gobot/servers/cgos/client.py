@@ -1,0 +1,288 @@
+"""One account on CGOS: logging in, queueing for rounds, and coming back to a game after a lost link."""
+
+import asyncio
+import logging
+import math
+import time
+from collections.abc import Callable
+from contextlib import closing, suppress
+from dataclasses import dataclass
+
+from gobot.go.game import Game
+from gobot.go.points import MAX_SIZE, MIN_SIZE, PASS, RESIGN, Move
+from gobot.search.snapshot import Snapshot
+from gobot.servers.backoff import Backoff
+from gobot.servers.cgos import wire
+from gobot.servers.cgos.attendance import Attendance
+from gobot.servers.cgos.link import Link, LinkError
+from gobot.servers.cgos.patience import Patience
+from gobot.servers.cgos.table import RULES, OutOfStepError, Table
+from gobot.servers.events import (
+    Challenge,
+    Counting,
+    Ending,
+    Idle,
+    Joined,
+    Listener,
+    LoginError,
+    Ready,
+    Refusal,
+    Result,
+    Turn,
+)
+from gobot.settings.model import CgosAccount
+
+log = logging.getLogger(__name__)
+
+
+class _RefusedError(Exception):
+    """The server objects to the name or the password."""
+
+
+class _OustedError(Exception):
+    pass
+
+
+@dataclass
+class _Login:
+    """What lasts as long as one link, from the password on."""
+
+    link: Link
+    analysis: bool  # whether the extension is agreed
+    round_trip: float
+    progress: float  # when the password was sent, or a game last moved on
+    informed: bool = False  # whether an `info` has come
+    accepted: bool = False  # as far as we can tell, for the server does not say
+    seated: bool = False  # whether the table is as this link has described it
+
+
+class CgosClient:
+    """A `Server`. It sits out rounds while the engine is not `healthy`, or `hindrance` names a reason.
+
+    `outlook` gives the analysis that goes with a move.
+    """
+
+    _tell: Listener
+
+    def __init__(
+        self,
+        account: CgosAccount,
+        healthy: Callable[[], bool],
+        hindrance: Callable[[], str | None],
+        outlook: Callable[[Game], Snapshot] | None = None,
+        patience: Patience | None = None,
+        *,
+        password_has_worked: bool = False,
+    ) -> None:
+        self._account = account
+        self._outlook = outlook if account.analysis else None
+        self._patience = patience = patience or Patience()
+        self._attendance = Attendance(healthy, hindrance, patience.recovery)
+        self._backoff = Backoff(patience.retry, patience.longest_retry)
+        self._games_left = account.games or math.inf
+        self._password_has_worked = password_has_worked
+        self._login: _Login | None = None
+        self._table: Table | None = None
+
+    async def run(self, tell: Listener) -> None:
+        """Returns once the account has played its `games`. It always logs in once: a game may be waiting."""
+        self._tell = tell
+        while True:
+            try:
+                await self._attend()
+            except Exception as error:
+                await asyncio.sleep(self._delay_after(error))
+                continue
+            if not (self._games_left or self._table):
+                log.info("left the server", extra={"games": self._account.games})
+                return
+            if not self._table and (excuse := self._attendance.excuse()):
+                log.warning("sitting out", extra={"cause": excuse})
+                while self._attendance.excuse():  # noqa: ASYNC110 (nothing tells us of a change)
+                    await asyncio.sleep(self._patience.poll)
+
+    async def accept(self, challenge: Challenge) -> None:
+        """CGOS has no challenges."""
+
+    async def decline(self, challenge: Challenge, refusal: Refusal) -> None:
+        """CGOS has no challenges."""
+
+    def play(self, turn: Turn, move: Move) -> None:
+        login, table = self._login, self._table
+        if not (login and login.seated and table and table.turn is turn):
+            return
+        if move != RESIGN and (objection := table.game.why_illegal(move)):  # it would lose at once
+            log.error("passing in place of an illegal move", extra={"cause": objection.value})
+            move = PASS
+        outlook = self._outlook(turn.game) if self._outlook and login.analysis else Snapshot()
+        login.link.send(wire.write_move(move, turn.game, outlook))
+        login.progress = time.monotonic()
+        table.answer(move, login.progress)
+        self._backoff.reset()
+        self._tell(Idle(table.id) if table.owes_us_a_line else table.waiting())
+
+    def mark_dead(self, counting: Counting, stones: frozenset[Move]) -> None:
+        """CGOS counts every stone as alive."""
+
+    # The link.
+
+    def _delay_after(self, error: Exception) -> float:
+        """The seconds until the next login. Raises LoginError if there is to be none."""
+        account, cause = self._account, str(error) or type(error).__name__
+        if isinstance(error, LoginError):
+            raise error
+        if isinstance(error, _RefusedError) and not self._password_has_worked:
+            words = cause.replace(account.password.get_secret_value(), "***")[:200]
+            raise LoginError(
+                f"{account.host}:{account.port} refuses the username or password of account "
+                f"{account.name}: {words!r}"
+            )
+        if isinstance(error, _RefusedError | _OustedError):
+            delay = Backoff(self._patience.relogin, self._patience.relogin).next()
+        else:
+            delay = self._backoff.next()
+            if not isinstance(error, LinkError | OutOfStepError | wire.MalformedError | OSError):
+                log.error("reconnecting after a bug", exc_info=error)
+        event = "resynchronising" if isinstance(error, OutOfStepError) else "not connected"
+        log.warning(event, extra={"cause": cause, "retry_in": round(delay, 1)})
+        return delay
+
+    async def _attend(self) -> None:
+        """Hold one link. Returns on leaving by choice, and raises on any other end."""
+        async with asyncio.timeout(self._patience.request):
+            link = await Link.open(self._account.host, self._account.port)
+        with closing(link):
+            async with asyncio.timeout(self._patience.request):
+                self._login = login = await self._log_in(link)
+            try:
+                await self._serve(login)
+            finally:
+                self._login = None
+                if self._table and login.seated:
+                    self._tell(Idle(self._table.id))
+
+    async def _log_in(self, link: Link) -> _Login:
+        """Each prompt is answered once and in its turn, so the password goes only to a CGOS."""
+        greeting = await self._prompted(link, wire.Prompt.PROTOCOL, wire.Prompt.PROTOCOL_WITH_ANALYSIS)
+        analysis = bool(self._outlook) and greeting is wire.Prompt.PROTOCOL_WITH_ANALYSIS
+        link.send(wire.write_greeting(analysis=analysis))
+        await self._prompted(link, wire.Prompt.USERNAME)
+        link.send(self._account.username)
+        asked = time.monotonic()
+        await self._prompted(link, wire.Prompt.PASSWORD)
+        link.send(self._account.password.get_secret_value())
+        log.info("logging in", extra={"host": self._account.host, "username": self._account.username})
+        return _Login(link, analysis, time.monotonic() - asked, time.monotonic())
+
+    @staticmethod
+    async def _prompted(link: Link, *prompts: wire.Prompt) -> wire.Message | None:
+        while (message := await link.read()) not in prompts:
+            if isinstance(message, wire.Error):
+                raise _failure(message)
+        return message
+
+    async def _serve(self, login: _Login) -> None:
+        patience = self._patience
+        while True:
+            message = await login.link.read(patience.poll)
+            self._attendance.note_health()
+            if isinstance(message, wire.GameOver):
+                self._on_game_over(login, message)
+                if not self._games_left or self._attendance.excuse():
+                    return  # without `ready` we are not paired again
+                login.link.send("ready")
+            elif message:
+                self._receive(login, message)
+            now = time.monotonic()
+            if now - login.link.last_heard > patience.silence:
+                raise LinkError(f"the server has said nothing for {patience.silence:g} s")
+            if settled := now - login.progress > patience.settle:
+                self._backoff.reset()
+            if self._table and login.seated:
+                self._watch(self._table, now - login.progress)
+            elif settled:
+                self._finish()  # a game under way would have been announced by now
+                if login.informed:  # sooner, it could have crossed with a wrong password
+                    self._note_acceptance(login)
+                if not self._games_left or self._attendance.excuse():
+                    await self._leave_queue(login)
+                    return
+
+    def _watch(self, table: Table, waited: float) -> None:
+        if table.owes_us_a_line and waited > self._patience.overdue:
+            raise OutOfStepError("a genmove or a gameover is overdue")
+        if not table.turn and waited > self._patience.quiet:
+            raise OutOfStepError("the opponent's move is long in coming")
+
+    async def _leave_queue(self, login: _Login) -> None:
+        """We may have been paired a moment ago. Then we have a game after all, and must come back for it."""
+        self._login = None
+        login.link.stop_sending()
+        with suppress(LinkError, OSError):
+            async with asyncio.timeout(self._patience.parting):
+                while not isinstance(message := await login.link.read(), wire.Setup):
+                    pass
+                self._on_setup(login, message)
+
+    # Games.
+
+    def _receive(self, login: _Login, message: wire.Message) -> None:
+        match message:
+            case wire.Error():
+                raise _failure(message)
+            case wire.Info():
+                login.informed = True
+                if message.ousted:  # coming straight back would throw the other one off, and so on for ever
+                    raise _OustedError("another program has logged in under this username")
+            case wire.Setup():
+                self._on_setup(login, message)
+            case wire.Play():
+                self._seat(login).hear_move(message)
+                login.progress = time.monotonic()
+            case wire.Genmove():
+                if turn := self._seat(login).open_turn(message, time.monotonic()):
+                    self._tell(turn)
+
+    def _note_acceptance(self, login: _Login) -> None:
+        if not login.accepted:
+            login.accepted = self._password_has_worked = True
+            self._tell(Ready())
+            log.info("logged in", extra={"host": self._account.host, "username": self._account.username})
+
+    def _seat(self, login: _Login) -> Table:
+        if not (self._table and login.seated):
+            raise OutOfStepError("the server speaks of a game that it has not set up")
+        return self._table
+
+    def _on_setup(self, login: _Login, setup: wire.Setup) -> None:
+        account = self._account
+        if not MIN_SIZE <= setup.size <= MAX_SIZE:
+            self._finish()
+            raise LoginError(
+                f"account {account.name} cannot play on {account.host}:{account.port}: the board there is "
+                f"{setup.size}x{setup.size}, and gobot plays on {MIN_SIZE} to {MAX_SIZE}"
+            )
+        table = Table(setup, account.username, RULES[account.scoring], login.round_trip)
+        if not (self._table and table.continues(self._table)):
+            self._finish()
+            self._tell(Joined(table.id, table.opponent))
+        self._table, login.seated, login.progress = table, True, time.monotonic()
+        self._note_acceptance(login)
+        self._tell(Idle(table.id) if table.owes_us_a_line else table.waiting())
+
+    def _on_game_over(self, login: _Login, over: wire.GameOver) -> None:
+        """Raises if we know of no game: a second `ready` could be taken for a move in the next."""
+        table = self._seat(login)
+        if over.result.ending is Ending.OTHER:
+            log.warning("the game was forfeited", extra={"game": table.id, "cause": over.text})
+        login.seated = False
+        self._finish(over.result)
+
+    def _finish(self, result: Result | None = None) -> None:
+        if table := self._table:
+            self._table, self._games_left = None, max(0, self._games_left - 1)
+            self._tell(table.finish(result))
+
+
+def _failure(error: wire.Error) -> Exception:
+    return (_RefusedError if error.refuses_login else LinkError)(error.text)

@@ -1,0 +1,64 @@
+"""One TCP connection to CGOS, as lines."""
+
+import asyncio
+import socket
+import struct
+import time
+from contextlib import suppress
+from typing import Self
+
+from gobot.servers.cgos import wire
+
+# The protocol has no ping, and any line could be taken for a move, so TCP must notice a dead link: in 20 s.
+_KEEP_ALIVE = {"TCP_KEEPIDLE": 5, "TCP_KEEPINTVL": 5, "TCP_KEEPCNT": 3, "TCP_USER_TIMEOUT": 20_000}
+
+
+class LinkError(Exception):
+    """The link is lost, or no longer worth keeping."""
+
+
+class Link:
+    def __init__(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
+        self._reader, self._writer = reader, writer
+        self.last_heard = time.monotonic()
+
+    @classmethod
+    async def open(cls, host: str, port: int) -> Self:
+        reader, writer = await asyncio.open_connection(host, port, limit=wire.MAX_LINE)
+        connection = writer.get_extra_info("socket")
+        connection.setsockopt(socket.SOL_SOCKET, socket.SO_KEEPALIVE, 1)
+        for option, value in _KEEP_ALIVE.items():
+            if hasattr(socket, option):
+                connection.setsockopt(socket.IPPROTO_TCP, getattr(socket, option), value)
+        # Closing discards what is unsent, or a stale move could turn up after the next login.
+        connection.setsockopt(socket.SOL_SOCKET, socket.SO_LINGER, struct.pack("ii", 1, 0))
+        return cls(reader, writer)
+
+    async def read(self, seconds: float | None = None) -> wire.Message | None:
+        """The next message, or None if none has come in time. Raises LinkError and MalformedError."""
+        deadline = asyncio.timeout(seconds)
+        try:
+            async with deadline:
+                line = await self._reader.readuntil(b"\n")
+        except asyncio.IncompleteReadError:
+            raise LinkError("the server closed the connection") from None
+        except asyncio.LimitOverrunError:
+            raise LinkError(f"the server sent a line of over {wire.MAX_LINE >> 10} KiB") from None
+        except TimeoutError:
+            if deadline.expired():
+                return None
+            raise  # TCP's own
+        self.last_heard = time.monotonic()
+        return wire.read_line(line)
+
+    def send(self, line: str) -> None:
+        """In one piece with its newline, from which the server learns how we frame our lines."""
+        self._writer.write(f"{line}\n".encode())
+
+    def stop_sending(self) -> None:
+        """The server takes this as our leaving, and we still hear what it had to say."""
+        with suppress(OSError):
+            self._writer.write_eof()
+
+    def close(self) -> None:
+        self._writer.transport.abort()
