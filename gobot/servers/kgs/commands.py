@@ -1,0 +1,105 @@
+"""GTP as the daemon speaks it to a relay: where games begin and end, and the relay's own commands."""
+
+from collections.abc import Callable, Collection
+
+from gobot.errors import InputError
+from gobot.go.clock import Clock, NoClock, Simple
+from gobot.go.game import Game
+from gobot.go.points import Color
+from gobot.go.scoring import score
+from gobot.gtp.commands import Commands
+from gobot.gtp.words import read_color, read_count, read_number
+from gobot.servers.events import Ending, Result
+from gobot.servers.kgs.seat import Seat
+
+BLIND_MOVE = Simple(3)  # for a game that has been replayed to us with no word of the time left
+
+
+class BridgeCommands(Commands):
+    def __init__(self, seat: Seat, board_sizes: Collection[int]) -> None:
+        super().__init__(seat)
+        self._seat, self._board_sizes = seat, board_sizes
+        self._ours: Color | None = None
+        self._resigned = False
+        self._waited = 0.0
+        self._untimed: set[Color] = set()  # colours that have moved since we last knew their time
+        # The daemon opens no file for whoever connects, and counts every move that it chooses as played.
+        del self._handlers["loadsgf"], self._handlers["reg_genmove"]
+        self._handlers["kgs-game_over"] = self._game_over
+        self.listed = [*self._handlers]
+        self._handlers |= {  # see gobot.gtp.journal
+            "gobot-waited": self._gobot_waited,
+            "gobot-played": self._gobot_played,
+            "gobot-resume": self._gobot_resume,
+        }
+
+    def leave(self) -> None:
+        """The board is about to go, though the game may not be over."""
+        self._seat.stand(self.game, self._result(), for_good=False)
+
+    async def _game_over(self) -> None:
+        if self.game.passes >= 2 and not self._cleaning_up:
+            await self._dead_stones()
+        self._seat.stand(self.game, self._result(), for_good=True)
+
+    def _result(self) -> Result:
+        """GTP never tells the result. We know of our own resignation, and can count."""
+        if self._resigned and self._ours:
+            return Result(Ending.RESIGNATION, self._ours.opponent)
+        dead = self._known_dead()
+        if self.game.passes < 2 or (dead is None and not self._cleaning_up):
+            return Result(Ending.OTHER)
+        counted = score(self.game, dead or ())
+        return Result(Ending.SCORE, counted.winner, abs(counted.margin))
+
+    def _boardsize(self, size: str) -> None:
+        if read_count(size) not in self._board_sizes:
+            raise InputError("unacceptable size")
+        super()._boardsize(size)
+
+    def _begin(self, game: Game) -> None:
+        self.rest()
+        self.leave()
+        self._ours, self._resigned, self._untimed = None, False, set()
+        super()._begin(game)
+
+    def _play(self, color: str, vertex: str) -> None:
+        super()._play(color, vertex)
+        self._untimed.add(read_color(color))
+
+    def _time_left(self, color: str, seconds: str, stones: str) -> None:
+        super()._time_left(color, seconds, stones)
+        self._untimed.discard(read_color(color))
+
+    def _clock_of(self, color: Color) -> Clock:
+        clock = self.clocks[color]
+        if color in self._untimed and not isinstance(clock, NoClock):
+            return BLIND_MOVE if BLIND_MOVE.time_left < clock.time_left else clock
+        return clock
+
+    async def genmove(self, mover: Color, on_choice: Callable[[], None] = lambda: None) -> str:
+        self._seat.sit(self.game, mover)
+        self.clocks.run(mover, self._waited)
+        self._waited = 0.0
+        vertex = await super().genmove(mover, on_choice)
+        self._note_own(mover, vertex)
+        return vertex
+
+    def _note_own(self, mover: Color, vertex: str) -> None:
+        self._ours, self._resigned = mover, vertex == "resign"
+        self._untimed.discard(mover)
+
+    def _gobot_waited(self, seconds: str) -> None:
+        self._waited = max(0.0, read_number(seconds))
+
+    def _gobot_played(self, color: str, vertex: str, seconds: str, cleanup: str = "") -> None:
+        mover, spent = self.game.to_play if color == "turn" else read_color(color), read_number(seconds)
+        if vertex != "resign":
+            self._play(mover.letter, vertex)
+        self.clocks.charge(mover, max(0.0, spent))
+        self._cleaning_up |= bool(cleanup) and not self.game.rules.territory
+        self._note_own(mover, vertex)
+
+    def _gobot_resume(self) -> None:
+        if self._ours:
+            self._seat.sit(self.game, self._ours)

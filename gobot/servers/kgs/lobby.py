@@ -1,0 +1,89 @@
+"""The games of one account's bridges, told to the daemon as any server's games are."""
+
+import asyncio
+import itertools
+import time
+from dataclasses import dataclass
+from typing import Any
+
+from gobot.go.game import Game
+from gobot.go.points import Color
+from gobot.servers.events import Counting, Ending, Finished, Joined, Listener, Person, Record, Result, Turn
+
+UNDONE = 4  # moves that a replay may leave out, and still be the same game
+
+
+@dataclass(eq=False)
+class Table:
+    """One game. The board is the bridge's, so `game` and `result` are as of when it last left the table."""
+
+    id: str
+    color: Color  # ours
+    game: Game
+    result: Result = Result(Ending.OTHER)  # noqa: RUF009 (a result is immutable)
+
+    @property
+    def opponent(self) -> Person:
+        """GTP names nobody, so each game's opponent counts as another player."""
+        return Person(f"unknown-{self.id}", "unknown")
+
+    def leads_to(self, game: Game) -> bool:
+        kept = self.game.copy()
+        kept.moves = kept.moves[: max(1, len(kept.moves) - UNDONE)]
+        return game.moves_since(kept) is not None
+
+
+class Lobby:
+    """A bridge that clears the board or goes away may yet replay its game, so that is kept a while."""
+
+    def __init__(self, name: str, tell: Listener, grace: float) -> None:
+        self.tell = tell
+        self._me, self._grace = Person(name, name), grace
+        self._started, self._numbers = int(time.time()), itertools.count(1)
+        self._left: dict[Table, asyncio.TimerHandle] = {}
+        self._questions: dict[str, tuple[Turn | Counting, asyncio.Future[Any]]] = {}
+
+    def begin(self, game: Game, color: Color) -> Table:
+        table = Table(f"{self._started}-{next(self._numbers)}", color, game.copy())
+        self.tell(Joined(table.id, table.opponent))
+        return table
+
+    def leave(self, table: Table) -> None:
+        self._left[table] = asyncio.get_running_loop().call_later(self._grace, self.give_up, table)
+
+    def return_to(self, game: Game) -> Table | None:
+        """The table that was left with this game on it."""
+        table = next((table for table in self._left if table.leads_to(game)), None)
+        if table:
+            self._left.pop(table).cancel()
+        return table
+
+    def give_up(self, table: Table) -> None:
+        """Finish a table that was left, unless a bridge has returned to it."""
+        if timer := self._left.pop(table, None):
+            timer.cancel()
+            self.finish(table)
+
+    def finish(self, table: Table) -> None:
+        black, white = (self._me if color is table.color else table.opponent for color in Color)
+        self.tell(Finished(table.id, Record(table.game, table.color, black, white, table.result)))
+
+    def close(self) -> None:
+        for timer in self._left.values():
+            timer.cancel()
+        self.tell = lambda event: None
+
+    async def ask(self, question: Turn | Counting) -> Any:
+        """Returns what is given to `answer`."""
+        answer = asyncio.get_running_loop().create_future()
+        self._questions[question.game_id] = question, answer
+        try:
+            self.tell(question)
+            return await answer
+        finally:
+            del self._questions[question.game_id]
+
+    def answer(self, question: Turn | Counting, value: object) -> None:
+        open_question = self._questions.get(question.game_id)
+        if open_question and open_question[0] is question and not open_question[1].done():
+            open_question[1].set_result(value)

@@ -1,0 +1,114 @@
+"""One account on KGS: the Unix socket to which its bridge's relay connects."""
+
+import asyncio
+import logging
+import socket
+from collections.abc import Callable, Collection, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from gobot.engine.watched import WatchedEngine
+from gobot.go.points import Move
+from gobot.gtp.session import Session
+from gobot.gtp.streams import SocketStreams
+from gobot.play.player import Player
+from gobot.servers.events import Challenge, Counting, Listener, LoginError, Ready, Refusal, Turn
+from gobot.servers.kgs.commands import BridgeCommands
+from gobot.servers.kgs.lobby import Lobby
+from gobot.servers.kgs.seat import Seat
+from gobot.settings.model import KgsAccount
+
+log = logging.getLogger(__name__)
+
+MOST_BRIDGES = 16
+GRACE = 60  # seconds for a bridge to come back to its game
+
+
+class KgsServer:
+    """A `Server`. The bridge answers challenges by itself, so `board_sizes` is all that we can insist on."""
+
+    _lobby: Lobby
+
+    def __init__(
+        self,
+        account: KgsAccount,
+        path: Path,
+        board_sizes: Collection[int],
+        new_player: Callable[[], Player],
+        engine: WatchedEngine | None = None,
+        grace: float = GRACE,
+    ) -> None:
+        self._account, self._path, self._board_sizes = account, path, board_sizes
+        self._new_player, self._engine, self._grace = new_player, engine, grace
+        self._bridges: set[asyncio.Task[None]] = set()
+
+    async def run(self, tell: Listener) -> None:
+        self._lobby = Lobby(self._account.name, tell, self._grace)
+        with self._listening() as listener:
+            server = await asyncio.start_unix_server(self._admit, sock=listener)
+            log.info("waiting for a bridge", extra={"socket": self._path})
+            tell(Ready())
+            try:
+                await asyncio.Event().wait()
+            finally:
+                server.close()
+                self._lobby.close()  # the games are not over: each relay replays its own to the next daemon
+                for bridge in self._bridges:
+                    bridge.cancel()
+                await asyncio.gather(*self._bridges, return_exceptions=True)
+
+    async def accept(self, challenge: Challenge) -> None:
+        """No challenge reaches us."""
+
+    async def decline(self, challenge: Challenge, refusal: Refusal) -> None:
+        """No challenge reaches us."""
+
+    def play(self, turn: Turn, move: Move) -> None:
+        self._lobby.answer(turn, move)
+
+    def mark_dead(self, counting: Counting, stones: frozenset[Move]) -> None:
+        self._lobby.answer(counting, stones)
+
+    @contextmanager
+    def _listening(self) -> Iterator[socket.socket]:
+        path = self._path
+        with socket.socket(socket.AF_UNIX) as listener:
+            try:
+                if path.is_socket() and not _is_served(path):
+                    path.unlink()  # a killed daemon has left it
+                listener.bind(str(path))
+                path.chmod(0o660)  # nobody can connect before we listen
+            except OSError as error:
+                raise LoginError(
+                    f"account {self._account.name} cannot listen on {path}: {error.strerror or error}"
+                ) from None
+            try:
+                yield listener
+            finally:
+                path.unlink(missing_ok=True)
+
+    def _admit(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
+        if len(self._bridges) >= MOST_BRIDGES:
+            log.warning("too many bridges", extra={"limit": MOST_BRIDGES})
+            writer.close()
+            return
+        bridge = asyncio.create_task(self._serve(SocketStreams(reader, writer)))
+        self._bridges.add(bridge)
+        bridge.add_done_callback(self._bridges.discard)
+        bridge.add_done_callback(lambda _: writer.close())
+
+    async def _serve(self, streams: SocketStreams) -> None:
+        log.info("bridge connected")
+        commands = BridgeCommands(Seat(self._lobby, self._new_player(), self._account.lag), self._board_sizes)
+        try:
+            await Session(streams, commands, self._engine).run()
+        except Exception:
+            log.exception("dropping a bridge after a bug")  # its relay will come back and replay the game
+        commands.leave()
+        log.info("bridge disconnected")
+
+
+def _is_served(path: Path) -> bool:
+    with socket.socket(socket.AF_UNIX) as probe:
+        probe.settimeout(1)
+        return probe.connect_ex(str(path)) == 0
