@@ -68,10 +68,11 @@ class Account:
         self._tasks: set[asyncio.Task[None]] = set()
 
     async def run(self) -> None:
-        """Play until cancelled, or raise LoginError."""
+        """Play until cancelled or the server's client has done, or raise LoginError."""
         with log_context(account=self.name):
             try:
                 await self._server.run(self._on_event)
+                await self.wait_until_idle()
             finally:
                 for task in self._tasks:
                     task.cancel()

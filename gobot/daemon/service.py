@@ -10,23 +10,22 @@ from gobot import __version__
 from gobot.daemon import web
 from gobot.daemon.account import Account
 from gobot.daemon.household import Household
-from gobot.daemon.logins import LoginMark
 from gobot.daemon.metrics import Metrics
 from gobot.daemon.records import check_state_dir
-from gobot.engine.engine import Engine
+from gobot.daemon.routes import make_account
 from gobot.engine.warmup import compile_kernels
-from gobot.play.levels import make_player, needs_engine
+from gobot.engine.watched import WatchedEngine
+from gobot.play.levels import needs_engine
 from gobot.practice.server import PracticeServer
 from gobot.practice.sparring import Sparring
 from gobot.servers.events import LoginError
-from gobot.servers.ogs.client import OgsClient
-from gobot.settings.model import OgsAccount, Settings
+from gobot.settings.model import Settings
 
 log = logging.getLogger(__name__)
 
 
 def run_daemon(settings: Settings) -> None:
-    """Play until a signal says to stop, or until the practice games are done."""
+    """Play until a signal says to stop, or until there are no more games to play."""
     check_state_dir(settings.state_dir)
     with web.reserve_port(settings.web) as port:
         log.info("starting", extra={"version": __version__, "state_dir": settings.state_dir})
@@ -58,44 +57,22 @@ async def _serve(settings: Settings, port: socket.socket) -> None:
     async with AsyncExitStack() as stack:
         engine = None
         if any(map(needs_engine, strengths)):
-            engine = await stack.enter_async_context(Engine(settings.engine))
+            engine = await stack.enter_async_context(WatchedEngine(settings.engine))
         household = Household(Metrics(engine))
         await stack.enter_async_context(web.serve(settings.web, port, household.metrics))
         if settings.servers:
             await stack.enter_async_context(household.ledger.kept_in(settings.state_dir / "challenges.json"))
-            marks = [LoginMark(settings.state_dir, entry.url, entry.api_key) for entry in settings.servers]
-            entries = zip(settings.servers, marks, strict=True)
             await _play_online(
-                [_account(entry, settings, engine, household, mark) for entry, mark in entries]
+                [make_account(entry, settings, engine, household) for entry in settings.servers]
             )
         else:
             server = await stack.enter_async_context(PracticeServer())
-            account = _account(server.account, settings, engine, household)
+            account = make_account(server.account, settings, engine, household, lasting=False)
             await _practise(account, Sparring(server, settings.practice))
 
 
-def _account(
-    entry: OgsAccount,
-    general: Settings,
-    engine: Engine | None,
-    household: Household,
-    mark: LoginMark | None = None,
-) -> Account:
-    settings = general.for_account(entry)
-    return Account(
-        entry.name,
-        entry.url,
-        OgsClient(entry, settings, key_has_worked=bool(mark and mark.has_worked)),
-        settings,
-        household,
-        new_player=lambda: make_player(settings.strength, settings.time, engine),
-        healthy=lambda: engine is None or engine.healthy or not needs_engine(settings.strength),
-        on_login=mark.worked if mark else None,
-    )
-
-
 async def _play_online(accounts: list[Account]) -> None:
-    """An account that cannot log in stops alone. The last one to do so stops the daemon."""
+    """An account that cannot log in stops alone. The daemon stops with the last of them."""
     refusals: list[LoginError] = []
 
     async def play(account: Account) -> None:
@@ -109,7 +86,8 @@ async def _play_online(accounts: list[Account]) -> None:
     async with asyncio.TaskGroup() as tasks:
         for account in accounts:
             tasks.create_task(play(account))
-    raise refusals[-1]
+    if len(refusals) == len(accounts):
+        raise refusals[-1]
 
 
 async def _practise(account: Account, sparring: Sparring) -> None:

@@ -186,7 +186,7 @@ class Server(Protocol):
     """One account on one server."""
 
     async def run(self, tell: Listener) -> None:
-        """Stay logged in until cancelled, or raise LoginError."""
+        """Stay logged in until cancelled or there is no more to play, or raise LoginError."""
 
     async def accept(self, challenge: Challenge) -> None:
         """If the game starts, `Joined` is told before this returns."""

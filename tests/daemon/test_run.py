@@ -12,9 +12,13 @@ import aiohttp
 import pytest
 from prometheus_client.parser import text_string_to_metric_families
 
+from gobot.go.clock import Absolute
 from gobot.go.sgf import read_game
+from gobot.play.simple import RandomPlayer
+from gobot.practice.cgos import CgosPracticeServer
+from gobot.practice.offers import Offer
 from gobot.practice.server import PracticeServer
-from tests.servers.harness import until
+from tests.servers.harness import CHALLENGER, until
 
 TIMEOUT = 180
 
@@ -123,6 +127,19 @@ async def test_a_wrong_key_stops_only_its_own_account(gobot_run):
             await until(server.configured.is_set)
             run.process.send_signal(signal.SIGINT)
             assert (await run.ends())[0] == 0
+
+
+async def test_a_cgos_account_plays_its_games_beside_one_whose_password_is_wrong(gobot_run, tmp_path):
+    async with CgosPracticeServer() as server:
+        account = server.account.model_dump(mode="json", exclude_unset=True)
+        good = account | {"password": server.account.password.get_secret_value(), "games": 1}
+        bad = account | {"name": "bad", "username": "other", "password": "mistyped"}
+        async with gobot_run(servers=[good, bad], strength={"level": "crawler"}) as run:
+            assert (await run.logs("account stopped"))["account"] == "bad"
+            await server.host(Offer(5, Absolute(600)), CHALLENGER, RandomPlayer(1))
+            status, output = await run.ends()
+    assert (status, len(list(tmp_path.glob("games/practice-cgos/*.sgf")))) == (0, 1)
+    assert not any(secret in output + str(run.log) for secret in ("mistyped", good["password"]))
 
 
 async def test_it_exits_when_no_account_can_log_in(gobot_run):
