@@ -11,6 +11,7 @@ from gobot.cli.check import check
 from gobot.cli.gtp import gtp
 from gobot.cli.match import match
 from gobot.cli.run import run
+from gobot.cli.trial import servers
 from gobot.errors import InputError
 
 app = typer.Typer(
@@ -21,6 +22,7 @@ app = typer.Typer(
 )
 for command in (run, check, gtp, match):
     app.command()(command)
+bench.app.command()(servers)
 app.add_typer(bench.app, name="bench")
 app.add_typer(models.app, name="models")
 app.add_typer(train.app, name="train")

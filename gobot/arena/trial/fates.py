@@ -1,0 +1,64 @@
+"""What became of a trial's game, by the referee's record and not by the bot's."""
+
+from enum import StrEnum
+
+from gobot.go.game import Game
+from gobot.go.points import PASS, Color, index_of
+from gobot.jit import Array
+from gobot.practice.referee import Referee
+from gobot.rollout.playout import mean_ownership, new_playout
+from gobot.rollout.tables import bundled_tables
+
+PLAYOUTS = 400
+CLEAR_LEAD = 3  # points
+SURELY_DEAD = 0.5  # ownership: three playouts in four
+
+
+class Fate(StrEnum):
+    WON = "won"
+    DRAWN = "drawn"
+    OUTPLAYED = "lost_in_play"
+    TIME = "lost_on_time"
+    ILLEGAL_MOVE = "lost_to_illegal_move"
+    WRONG_PASS = "lost_to_wrong_pass"
+    HANGING = "left_hanging"
+
+
+FAILURES = (Fate.TIME, Fate.ILLEGAL_MOVE, Fate.WRONG_PASS, Fate.HANGING)
+
+
+def fate_of(referee: Referee) -> Fate:
+    bot = referee.offer.bot_color
+    if referee.winner is bot:
+        return Fate.WON
+    if referee.outcome in ("Timeout", "Cancellation"):  # the latter is a first move that never came
+        return Fate.TIME
+    if referee.outcome in ("Illegal move", "Disqualification"):
+        return Fate.ILLEGAL_MOVE
+    if referee.outcome.endswith("points") and _lead_had_it_played_on(referee.game, bot) > CLEAR_LEAD:
+        return Fate.WRONG_PASS
+    return Fate.OUTPLAYED if referee.winner else Fate.DRAWN
+
+
+def left_dead_stones(referee: Referee) -> bool:
+    """Whether the bot passed without capturing them, where they count as alive. CGOS bans for that."""
+    game, bot = referee.game, referee.offer.bot_color
+    if game.rules.removes_dead or not referee.outcome.endswith("points"):
+        return False
+    ours = bot.sign * _ownership(game, bot)
+    theirs = [point for point, color in game.stones().items() if color is not bot]
+    return any(ours[index_of(point, game.size)] > SURELY_DEAD for point in theirs)
+
+
+def _ownership(final: Game, bot: Color) -> Array:
+    game = final.copy()
+    game.set_to_play(bot.opponent)  # which forgets the passes
+    game.set_to_play(bot)
+    return mean_ownership(new_playout(len(game.moves)), bundled_tables(), game.position.board, PLAYOUTS)
+
+
+def _lead_had_it_played_on(game: Game, bot: Color) -> float:
+    margin = float(_ownership(game, bot).sum()) - game.komi - game.compensation
+    if game.rules.territory:  # where a stone on the board is worth nothing
+        margin -= len(game.black) - len(game.white) + sum(c.sign for c, move in game.moves if move != PASS)
+    return bot.sign * margin
