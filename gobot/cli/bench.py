@@ -1,16 +1,15 @@
 """`gobot bench`: the benchmarks. Run them on an otherwise idle machine."""
 
-import json
 import re
 import shlex
-from collections.abc import Awaitable
 from itertools import islice
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from gobot.cli.options import ConfigOption, JsonOption, SetOption
+from gobot.cli.reports import report_figures
 from gobot.errors import InputError
 
 if TYPE_CHECKING:
@@ -74,21 +73,6 @@ def _words(command: str) -> list[str]:
         raise InputError(f"--peer: {error}") from None
 
 
-def _report(benchmark: Awaitable[dict[str, Any]], as_json: bool) -> dict[str, Any]:
-    from gobot.cli.interrupts import run_until_stopped
-
-    figures = run_until_stopped(benchmark)
-    if as_json:
-        typer.echo(json.dumps(figures))
-        return figures
-    width = max(map(len, figures))
-    for name, value in figures.items():
-        if isinstance(value, float):
-            value = f"{value:,.0f}" if value >= 100 else f"{value:.3g}"
-        typer.echo(f"{name.replace('_', ' '):{width}}  {value}")
-    return figures
-
-
 @app.command()
 def rollouts(
     records: Records = None,
@@ -117,7 +101,7 @@ def rollouts(
     if report and report.groups != 1:
         raise InputError("--peer-report needs one group in brackets, round the number")
     settings = _prepare(config, overrides)
-    _report(
+    report_figures(
         suites.rollouts(settings, _positions(records, size, positions), seconds, _words(peer), report),
         as_json,
     )
@@ -140,7 +124,9 @@ def network(
     settings = _prepare(config, overrides)
     if not settings.network_file:
         raise InputError("engine.network is none, so there is no network to measure")
-    _report(suites.network(settings, _positions(records, size, positions), seconds, _words(peer)), as_json)
+    report_figures(
+        suites.network(settings, _positions(records, size, positions), seconds, _words(peer)), as_json
+    )
 
 
 @app.command()
@@ -157,7 +143,7 @@ def search(
     from gobot.arena.bench import suites
 
     settings = _prepare(config, overrides)
-    _report(suites.search(settings, _positions(records, size, positions), seconds), as_json)
+    report_figures(suites.search(settings, _positions(records, size, positions), seconds), as_json)
 
 
 @app.command()
@@ -174,7 +160,7 @@ def games(
     from gobot.arena.bench import suites
 
     settings = _prepare(config, overrides)
-    _report(suites.concurrent_games(settings, _positions(records, size, positions), seconds), as_json)
+    report_figures(suites.concurrent_games(settings, _positions(records, size, positions), seconds), as_json)
 
 
 @app.command()
@@ -198,7 +184,7 @@ def endings(
         for game in shelf.deal(0, len(shelf))
         if game.header.margin and not game.header.black + game.header.white
     )
-    _report(endings(settings, islice(counted, count), _words(peer)), as_json)
+    report_figures(endings(settings, islice(counted, count), _words(peer)), as_json)
 
 
 @app.command()
@@ -207,7 +193,7 @@ def start(config: ConfigOption = None, overrides: SetOption = None, as_json: Jso
     from gobot.arena.bench import suites
 
     options = [f"--config={config}"] * bool(config) + [f"--set={override}" for override in overrides or ()]
-    _report(suites.start(options), as_json)
+    report_figures(suites.start(options), as_json)
 
 
 @app.command()
@@ -221,5 +207,5 @@ def device(
     """Check the device against plain torch (status 1 if they differ), and how busy the search keeps it."""
     from gobot.arena.bench.device import check_device
 
-    if not _report(check_device(_prepare(config, overrides), size, seconds), as_json)["agrees"]:
+    if not report_figures(check_device(_prepare(config, overrides), size, seconds), as_json)["agrees"]:
         raise typer.Exit(1)

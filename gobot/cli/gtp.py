@@ -68,8 +68,8 @@ def _relay(socket: Path, wait: float) -> None:
 def _serve(config: Path | None, overrides: list[str] | None, rules: str, name: str) -> None:
     from gobot.cli.interrupts import run_until_stopped
     from gobot.daemon.logs import configure_logging
+    from gobot.engine.engine import Engine
     from gobot.engine.warmup import compile_kernels
-    from gobot.engine.watched import WatchedEngine
     from gobot.go.rules import rules_named
     from gobot.gtp.commands import Commands
     from gobot.gtp.session import Session
@@ -83,7 +83,7 @@ def _serve(config: Path | None, overrides: list[str] | None, rules: str, name: s
 
     async def serve(streams: Streams) -> None:
         wanted = needs_engine(settings.strength)
-        async with WatchedEngine(settings.engine) if wanted else nullcontext() as engine:
+        async with Engine(settings.engine) if wanted else nullcontext() as engine:
             player = make_player(settings.strength, settings.time, engine)
             await Session(streams, Commands(player, rule_set, one_line(name)), engine).run()
 

@@ -1,13 +1,15 @@
 """Printing a command's results, for people or for programs."""
 
 import json
-from collections.abc import Mapping, Sequence
+from collections.abc import Awaitable, Mapping, Sequence
 from typing import Any
 
 import typer
 from rich.console import Console
 from rich.table import Table
 from rich.text import Text
+
+from gobot.cli.interrupts import run_until_stopped
 
 _PLAIN_NUMBERS = ("_error", "_loss")  # all other fractions are shares
 
@@ -35,3 +37,17 @@ def print_tables(tables: Mapping[str, Sequence[Mapping[str, Any]]], as_json: boo
             Console().print(table)
     for name, value in facts.items():
         typer.echo(f"{name.replace('_', ' ').capitalize()}: {value}")
+
+
+def report_figures(benchmark: Awaitable[dict[str, Any]], as_json: bool) -> dict[str, Any]:
+    """Run a benchmark, and print its figures."""
+    figures = run_until_stopped(benchmark)
+    if as_json:
+        typer.echo(json.dumps(figures))
+        return figures
+    width = max(map(len, figures))
+    for name, value in figures.items():
+        if isinstance(value, float):
+            value = f"{value:,.0f}" if value >= 100 else f"{value:.3g}"
+        typer.echo(f"{name.replace('_', ' '):{width}}  {value}")
+    return figures

@@ -7,8 +7,8 @@ from typing import Annotated
 
 import typer
 
-from gobot.cli.bench import _report
 from gobot.cli.options import ConfigOption, JsonOption, SetOption
+from gobot.cli.reports import report_figures
 from gobot.errors import InputError
 
 
@@ -44,6 +44,6 @@ def servers(
         if any(folder.iterdir()):
             raise InputError(f"--keep: {folder} is not empty")
         compile_kernels()
-        figures = _report(run_trial(settings, plan(games, size or SIZES, seed), folder), as_json)
+        figures = report_figures(run_trial(settings, plan(games, size or SIZES, seed), folder), as_json)
     if not figures["passed"]:
         raise typer.Exit(1)

@@ -7,7 +7,7 @@ from gobot.daemon.account import Account
 from gobot.daemon.household import Household
 from gobot.daemon.ledger import Ledger
 from gobot.daemon.logins import LoginMark
-from gobot.engine.watched import WatchedEngine
+from gobot.engine.engine import Engine
 from gobot.play.levels import make_player, needs_engine
 from gobot.servers.cgos.client import CgosClient
 from gobot.servers.events import Server
@@ -19,7 +19,7 @@ from gobot.settings.model import AnyAccount, CgosAccount, KgsAccount, OgsAccount
 def make_account(
     entry: AnyAccount,
     general: Settings,
-    engine: WatchedEngine | None,
+    engine: Engine | None,
     household: Household,
     *,
     lasting: bool = True,

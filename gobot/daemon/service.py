@@ -13,8 +13,8 @@ from gobot.daemon.household import Household
 from gobot.daemon.metrics import Metrics
 from gobot.daemon.records import check_state_dir
 from gobot.daemon.routes import make_account
+from gobot.engine.engine import Engine
 from gobot.engine.warmup import compile_kernels
-from gobot.engine.watched import WatchedEngine
 from gobot.play.levels import needs_engine
 from gobot.practice.server import PracticeServer
 from gobot.practice.sparring import Sparring
@@ -57,7 +57,7 @@ async def _serve(settings: Settings, port: socket.socket) -> None:
     async with AsyncExitStack() as stack:
         engine = None
         if any(map(needs_engine, strengths)):
-            engine = await stack.enter_async_context(WatchedEngine(settings.engine))
+            engine = await stack.enter_async_context(Engine(settings.engine))
         household = Household(Metrics(engine))
         await stack.enter_async_context(web.serve(settings.web, port, household.metrics))
         if settings.servers:

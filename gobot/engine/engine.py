@@ -106,6 +106,17 @@ class Engine:
         snapshot = await self.outcome(self._submit(game, Limits(seconds, visits=playouts), SURVEY, 1.0))
         return snapshot.ownership if snapshot.ownership_samples >= playouts / 4 else None
 
+    def outlook(self, game: Game) -> Snapshot:
+        """From the largest search of this very position that anyone holds. Empty if there is none."""
+        snapshots = (
+            search.snapshot()
+            for search in self._searches
+            if search.purpose == SEARCH
+            and search.game.to_play is game.to_play
+            and game.moves_since(search.game) == []
+        )
+        return max(snapshots, key=lambda snapshot: snapshot.visits, default=Snapshot())
+
     @staticmethod
     async def outcome(search: Search) -> Snapshot:
         """Wait for a search to finish, and release it."""

@@ -58,7 +58,7 @@ class Search:
     ) -> None:
         """`weight` is the rollouts', or None for a search without a network."""
         self.game, self.limits = game.copy(), limits
-        self._purpose, self._weight, self._forget = purpose, weight, forget
+        self.purpose, self._weight, self._forget = purpose, weight, forget
         self._crew: Crew | None = None
         self._number = NO_JOB
         self._kept = Snapshot()  # what is left to show once the tree has gone
@@ -119,7 +119,7 @@ class Search:
     def _descent_from(self, earlier: "Search") -> list[Move] | None:
         """The path in an earlier search's tree that leads to this one's position, if there can be one."""
         moves = self.game.moves_since(earlier.game)
-        if moves is None or len(moves) > LONGEST_INHERITANCE or earlier._purpose != self._purpose:
+        if moves is None or len(moves) > LONGEST_INHERITANCE or earlier.purpose != self.purpose:
             return None
         colors = [*(color for color, _ in moves), self.game.to_play]
         alternating = all(color == earlier.game.to_play ^ i % 2 for i, color in enumerate(colors))
@@ -139,7 +139,7 @@ class Search:
         )
         job.generation += 1
         job.fate, job.wanted, job.effort, job.forebear = HELD, True, 0, NO_JOB
-        job.purpose, job.pondering = self._purpose, self.limits.ponder
+        job.purpose, job.pondering = self.purpose, self.limits.ponder
         job.seconds = min(max(self.limits.seconds, 0.01), _LONGEST_BUDGET)
         job.visits = min(self.limits.visits or MOST_VISITS, MOST_VISITS)
         if forebear and forebear._crew is crew and (descent := self._descent_from(forebear)) is not None:

@@ -4,8 +4,8 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from gobot.engine.engine import Engine
 from gobot.engine.searches import Limits, Search
-from gobot.engine.watched import WatchedEngine
 from gobot.errors import InputError
 from gobot.go.game import Game
 from gobot.go.points import Color, to_gtp
@@ -98,7 +98,7 @@ def _lead(view: Candidate | Snapshot) -> str:
 class Analyst:
     """Searches without end. Its tree outlives a pause, since a GUI pauses it for every move it shows."""
 
-    def __init__(self, engine: WatchedEngine) -> None:
+    def __init__(self, engine: Engine) -> None:
         self.engine = engine
         self._search: Search | None = None
 

@@ -3,7 +3,7 @@
 import asyncio
 from contextlib import suppress
 
-from gobot.engine.watched import WatchedEngine
+from gobot.engine.engine import Engine
 from gobot.errors import InputError
 from gobot.gtp import analysis, wire
 from gobot.gtp.analysis import Analyst, Request, info_line, read_request
@@ -12,7 +12,7 @@ from gobot.gtp.streams import Streams
 
 
 class Session:
-    def __init__(self, streams: Streams, commands: Commands, engine: WatchedEngine | None) -> None:
+    def __init__(self, streams: Streams, commands: Commands, engine: Engine | None) -> None:
         """Without an engine there is no analysis."""
         self._streams, self._commands = streams, commands
         self._analyst = Analyst(engine) if engine else None

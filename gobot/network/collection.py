@@ -14,15 +14,15 @@ from yarl import URL
 from gobot.errors import InputError
 from gobot.network.files import MAX_BYTES, is_ours, load_network
 from gobot.paths import require_writable
+from gobot.settings.places import MODEL_SUFFIXES
 
-SUFFIXES = (".safetensors", ".bin.gz", ".txt.gz")
 SILENCE = 60.0  # seconds without a byte, after which a download is given up
 
 Progress = Callable[[int, int | None], None]  # the bytes so far, and in all if the server says
 
 
 def fetched_networks(folder: Path) -> dict[str, Path]:
-    found = ((path, suffix) for suffix in SUFFIXES for path in folder.glob(f"*{suffix}"))
+    found = ((path, suffix) for suffix in MODEL_SUFFIXES for path in folder.glob(f"*{suffix}"))
     return dict(sorted((path.name.removesuffix(suffix), path) for path, suffix in found))
 
 

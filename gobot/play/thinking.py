@@ -24,6 +24,8 @@ LOOKS = 5  # at the search, evenly through the budget, to see whether it can sto
 CONVICTION = 0.3  # a prior so high that the move is played even inside settled territory
 OVERHEAD = 0.01  # seconds kept for reading the result
 LONGEST_PONDER, LONGEST_JUDGEMENT = 120.0, 3.0  # seconds
+LONGEST_WAIT, SHORTEST_RETRY = 20.0, 0.2  # seconds, for an engine that has given nothing within the budget
+WAITING_SHARE = 0.2  # of the time left, at most
 DECIDED_RATE, DECIDED_VISITS = 0.98, 100  # so far ahead, a long think only keeps the opponent waiting
 
 
@@ -32,7 +34,7 @@ class EnginePlayer(ABC):
 
     def __init__(self, engine: Engine, strength: StrengthSettings, timing: TimeSettings) -> None:
         self._engine, self._strength, self._timing = engine, strength, timing
-        self._resignation = Resignation()
+        self._resignation, self._last_was_degraded = Resignation(), False
         self._passed_on: tuple[Game, frozenset[Move]] | None = None  # the last pass's position, and its dead
 
     async def choose(self, game: Game, clock: Clock, lag: float = 0.0) -> Decision:
@@ -43,6 +45,11 @@ class EnginePlayer(ABC):
         if self._has_just_passed(game):
             return Decision(PASS)
         move, outlook = await self._think(game, started + budget - OVERHEAD)
+        # Once for each outage, since waiting at every move would drain the clock.
+        patience = 0 if self._last_was_degraded else min(LONGEST_WAIT, WAITING_SHARE * clock.time_left - lag)
+        while move is None and (left := started + patience - time.monotonic()) > OVERHEAD:
+            move, outlook = await self._think(game, time.monotonic() + min(left, max(budget, SHORTEST_RETRY)))
+        self._last_was_degraded = move is None
         if move is None:
             move, cause = (
                 next(iter(sensible_moves(game)), PASS),
@@ -117,7 +124,7 @@ class SearchPlayer(EnginePlayer):
 
     async def _think(self, game: Game, deadline: float) -> tuple[Move | None, Snapshot]:
         budget = deadline - time.monotonic()
-        search = self._start(game, Limits(budget))
+        search = self._start(game, Limits(budget, self._strength.visits))
         pass_tried, previous = False, None
         try:
             while True:
@@ -129,14 +136,14 @@ class SearchPlayer(EnginePlayer):
                         return PASS, outlook
                     outlook, previous = search.snapshot(), None
                 to_come = (outlook.visits - previous.visits) * LOOKS * left / budget if previous else None
-                if search.finished or _is_decided(outlook, to_come):
+                if search.finished or (not self._strength.visits and _is_decided(outlook, to_come)):
                     return best_move(game, outlook), outlook
                 previous = outlook if outlook.visits else None
         finally:
             search.stop()
 
     def ponder(self, game: Game) -> None:
-        if self._timing.ponder and not game.handicap_left and game.passes < 2:
+        if self._timing.ponder and not self._strength.visits and not game.handicap_left and game.passes < 2:
             self._start(game, Limits(LONGEST_PONDER, ponder=True))
 
     def rest(self) -> None:

@@ -87,7 +87,7 @@ def _cgos_password(secret: SecretStr) -> SecretStr:
 
 class StrengthSettings(Section):
     level: Annotated[Level, word(Level)] = "max"
-    visits: Annotated[int, within(values.read_whole_number, 1, 1_000_000_000)] | None = None  # for each move
+    visits: Annotated[int, within(values.read_whole_number, 10, 1_000_000_000)] | None = None  # for each move
     resign: bool = True
 
 

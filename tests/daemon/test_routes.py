@@ -9,7 +9,7 @@ from gobot.daemon.household import Household
 from gobot.daemon.ledger import Booking
 from gobot.daemon.metrics import Metrics
 from gobot.daemon.routes import make_account
-from gobot.engine.watched import WatchedEngine
+from gobot.engine.engine import Engine
 from gobot.go.clock import Absolute
 from gobot.go.points import RESIGN, Color
 from gobot.practice.cgos import CgosPracticeServer
@@ -33,7 +33,7 @@ async def test_it_does_not_pass_while_a_dead_stone_would_lose_the_count(tmp_path
     history = " ".join(f"{ours} 0 {theirs} 0" for ours, theirs in zip(black, white, strict=True))
     settings = {"state_dir": tmp_path, "time": {"max_move_time": 0.5}}
     async with (
-        WatchedEngine(engine_settings) as engine,
+        Engine(engine_settings) as engine,
         on_cgos(Household(Metrics(None)), engine, **settings) as server,
     ):
         server.heard.clear()

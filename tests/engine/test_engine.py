@@ -15,7 +15,7 @@ from gobot.engine.layout import MOST_JOBS
 from gobot.engine.searches import Limits
 from gobot.errors import InputError
 from gobot.go.game import Game
-from gobot.go.points import PASS
+from gobot.go.points import PASS, Color
 from gobot.settings.model import EngineSettings
 from tests.games import played
 
@@ -179,3 +179,14 @@ async def test_the_daemon_needs_no_compiler_and_no_torch_and_its_children_die_wi
 )
 def test_cores_are_divided(cores, workers, weight, gpus, plan):
     assert divide_cores(cores, workers, weight, gpus) == plan
+
+
+async def test_it_shows_a_search_of_the_same_position_for_as_long_as_that_is_held(engine_settings):
+    async with Engine(engine_settings) as engine:
+        search, other_side = engine.search(Game(5), Limits(visits=20)), Game(5)
+        other_side.set_to_play(Color.WHITE)
+        await search.wait()
+        assert engine.outlook(Game(5)).visits >= 20
+        assert engine.outlook(other_side).visits == engine.outlook(Game(5, komi=0)).visits == 0
+        search.release()
+        assert engine.outlook(Game(5)).visits == 0

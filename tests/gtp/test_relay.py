@@ -7,7 +7,7 @@ from contextlib import asynccontextmanager
 
 import pytest
 
-from gobot.engine.watched import WatchedEngine
+from gobot.engine.engine import Engine
 from gobot.go.points import Color
 from gobot.gtp.journal import Journal
 from gobot.gtp.wire import parse_command
@@ -74,7 +74,7 @@ async def test_a_game_goes_on_across_restarts_with_its_clock_charged(daemon):
 
 
 async def test_an_analysis_flows_through_and_outlives_a_restart(daemon, engine_settings):
-    async with relay(*daemon.relay) as bridge, WatchedEngine(engine_settings) as engine:
+    async with relay(*daemon.relay) as bridge, Engine(engine_settings) as engine:
         async with daemon.up(ScriptedPlayer(), engine=engine):
             await bridge.ask("boardsize 5")
             bridge.send("7 kata-analyze 5")

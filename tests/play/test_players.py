@@ -1,10 +1,11 @@
+import asyncio
 import os
 import signal
 
 import pytest
 
 from gobot.engine.engine import Engine
-from gobot.go.clock import NoClock
+from gobot.go.clock import Absolute, NoClock, Simple
 from gobot.go.game import Game
 from gobot.go.points import PASS, RESIGN, Color
 from gobot.go.rules import CHINESE, JAPANESE, TROMP_TAYLOR
@@ -129,8 +130,25 @@ async def test_it_places_any_free_handicap(engine):
 async def test_a_hung_engine_still_yields_a_legal_move_marked_degraded(engine, level):
     os.kill(engine.pids[0], signal.SIGSTOP)
     game = played(Game(9), "E5")
-    decision = await bot(engine, level, seconds=0.2).choose(game, NoClock())
+    decision = await bot(engine, level, seconds=0.2).choose(game, Simple(1))
     assert decision.degraded and decision.move in game.legal_points()
+
+
+async def test_with_time_in_hand_it_waits_for_the_engine_to_come_back(engine):
+    os.kill(engine.pids[0], signal.SIGKILL)
+    decision = await bot(engine, seconds=0.05).choose(Game(9), Absolute(300))
+    assert decision.visits and not decision.degraded
+
+
+async def test_fixed_visits_give_every_move_the_same_search_however_won_the_game(engine):
+    game, player = Game(7, komi=-30), bot(engine, seconds=30, visits=500)
+    for _ in range(3):
+        decision = await player.choose(game, NoClock())
+        assert decision.visits == 500
+        game.play(decision.move)
+        player.ponder(game)
+        await asyncio.sleep(0.1)
+        game.play(game.legal_points()[-1])
 
 
 async def test_it_beats_the_crawler_and_brings_the_game_to_an_end(engine):

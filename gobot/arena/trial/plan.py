@@ -38,7 +38,7 @@ _LAGS = (0.0, 0.0, 0.02, 0.05, 0.2)  # seconds
 class Fixture:
     route: Route
     offer: Offer
-    opponent: Literal["random", "crawler"]
+    opponent: str
     seed: int
     lag: float
     mishaps: dict[int, Mishap] = field(default_factory=dict)  # by the opponent's turn at which each strikes
@@ -76,7 +76,7 @@ def _fixtures(route: Route, sizes: Sequence[int], dice: random.Random) -> Iterat
             bot_color=next(colors),
             ranked=next(ranked),
         )
-        opponent: Literal["random", "crawler"] = dice.choice(("random", "crawler"))
+        opponent = dice.choice(("random", "crawler", "hasty", "hasty"))
         turns, lag = dice.sample(range(size * size // 4), 3), dice.choice(_LAGS)
         if route == "kgs":
             yield Fixture(

@@ -14,13 +14,13 @@ from typing import Any, TypeAlias
 
 from gobot.arena.trial.daemon import Daemon, running_daemon
 from gobot.arena.trial.fates import FAILURES, Fate, fate_of, left_dead_stones
+from gobot.arena.trial.opponents import OPPONENTS
 from gobot.arena.trial.plan import Fixture, Route
 from gobot.go.clock import Clock
 from gobot.go.game import Game
 from gobot.go.points import Move
 from gobot.gtp.controller import EngineError
 from gobot.play.player import Decision, Player
-from gobot.play.simple import CrawlerPlayer, RandomPlayer
 from gobot.practice.bridge import PracticeBridge
 from gobot.practice.cgos import CgosPracticeServer
 from gobot.practice.faults import Rebuff
@@ -70,7 +70,7 @@ class _Saboteur:
 
 
 def _sparring(fixture: Fixture) -> Player:
-    return (RandomPlayer if fixture.opponent == "random" else CrawlerPlayer)(fixture.seed)
+    return OPPONENTS[fixture.opponent](fixture.seed)
 
 
 async def run_trial(settings: Settings, fixtures: Sequence[Fixture], folder: Path) -> dict[str, Any]:

@@ -7,7 +7,7 @@ from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from gobot.engine.watched import WatchedEngine
+from gobot.engine.engine import Engine
 from gobot.go.points import Move
 from gobot.gtp.session import Session
 from gobot.gtp.streams import SocketStreams
@@ -35,7 +35,7 @@ class KgsServer:
         path: Path,
         board_sizes: Collection[int],
         new_player: Callable[[], Player],
-        engine: WatchedEngine | None = None,
+        engine: Engine | None = None,
         grace: float = GRACE,
     ) -> None:
         self._account, self._path, self._board_sizes = account, path, board_sizes
