@@ -1,24 +1,27 @@
 """From a search to its move. A search sees no difference between two ways to win, and people do."""
 
 from gobot.go.game import Game
-from gobot.go.points import PASS, Move
-from gobot.play.endings import is_settled
-from gobot.play.passing import REFUTED, instead_of_passing, wins_as_it_stands
+from gobot.go.points import NOWHERE, PASS, Move, index_of
+from gobot.jit import Array
+from gobot.play.endings import SURE, is_settled
+from gobot.play.passing import REFUTED, Objection, instead_of_passing, wins_as_it_stands
 from gobot.rollout.instinct import sensible_moves
 from gobot.search.snapshot import Candidate, Snapshot
+
+FEWEST_PASS_VISITS = 3  # a pass is seldom explored, so it is trusted sooner than other moves
 
 
 def _is_as_good(candidate: Candidate, best: Candidate) -> bool:
     if best.move == PASS:  # the search assumes that open borders would still get closed
         return candidate.win_rate > best.win_rate - REFUTED
-    trusted = candidate.visits >= best.visits / 10
+    trusted = candidate.visits >= (FEWEST_PASS_VISITS if candidate.move == PASS else best.visits / 10)
     return trusted and candidate.win_rate > best.win_rate - 0.02 and candidate.score > best.score - 1.5
 
 
-def best_move(game: Game, outlook: Snapshot) -> Move | None:
+def best_move(game: Game, outlook: Snapshot, objection: Objection) -> Move | None:
     """The most visited move, or if that is a pass or idles, one as good that gets on with the game.
 
-    None if the search has nothing to say yet.
+    `objection` is why the player has not simply passed. None if the search has nothing to say yet.
     """
     if not outlook.candidates:
         likeliest = max(sensible_moves(game), key=lambda move: outlook.priors.get(move, 0.0), default=PASS)
@@ -30,15 +33,21 @@ def best_move(game: Game, outlook: Snapshot) -> Move | None:
         if ownership is None or not is_settled(game, ownership, move):
             return move
     # What is left is a pass, or a move in settled territory, which under territory rules costs a point.
-    if best.move != PASS and not (game.rules.territory and PASS in good):
+    if best.move != PASS and not (game.rules.territory and PASS in good and objection is Objection.UNSURE):
         return best.move
-    move = instead_of_passing(game, outlook)
-    if (
-        move == PASS
-        and game.passes
-        and points
-        and best.win_rate > 0.5
-        and not wins_as_it_stands(game, outlook)
-    ):
-        return points[0]  # the pass would end the game
-    return move
+    if (chore := instead_of_passing(game, outlook)) != PASS or not game.passes:
+        return chore
+    # This pass would end the game.
+    if objection is Objection.LOSES:
+        tried = [candidate.move for candidate in outlook.candidates if candidate.move != PASS]
+        return next(iter(points or tried or sensible_moves(game)), PASS)
+    return points[0] if points and best.win_rate > 0.5 and not wins_as_it_stands(game, outlook) else PASS
+
+
+def unsearched_move(game: Game, ownership: Array | None) -> Move:
+    """The tree policy's choice. By an earlier search's ownership, it enters settled areas only to defend."""
+    moves, last = sensible_moves(game), game.position.board.last
+    if ownership is not None:
+        invaded = last > NOWHERE and game.to_play.sign * ownership[index_of(last, game.size)] > SURE
+        moves = [move for move in moves if invaded or not is_settled(game, ownership, move)]
+    return next(iter(moves), PASS)

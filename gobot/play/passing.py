@@ -1,5 +1,7 @@
 """Whether a pass is safe. A search alone cannot say: it sees no difference between two ways to win."""
 
+from enum import Enum, auto
+
 import numpy as np
 
 from gobot.engine.engine import Engine
@@ -17,6 +19,14 @@ RATE_TOLERANCE, SCORE_TOLERANCE = 0.05, 2.0
 REFUTED = 0.15  # the drop in win rate at which the search is believed that a move does harm
 
 
+class Objection(Enum):
+    """To a pass."""
+
+    UNSURE = auto()  # something is still open, or there was no time to see
+    PUNISHED = auto()  # the opponent would gain by it
+    LOSES = auto()  # the count would throw away what the search thinks is a win
+
+
 def looks_finished(game: Game, outlook: Snapshot) -> bool:
     """Whether the time for `justify_pass` would be well spent."""
     if game.passes:
@@ -27,34 +37,33 @@ def looks_finished(game: Game, outlook: Snapshot) -> bool:
     return len(verdict.uncaptured | verdict.doubtful | verdict.unclaimed) <= NEARLY_FINISHED
 
 
-async def justify_pass(engine: Engine, game: Game, outlook: Snapshot, seconds: float) -> Verdict | None:
-    """The verdict on which a pass can rest, or None if play should go on."""
+async def justify_pass(engine: Engine, game: Game, outlook: Snapshot, seconds: float) -> Verdict | Objection:
+    """The verdict on which a pass can rest, or why play should go on."""
     player, passed = game.to_play, game.copy()
     passed.play(PASS)
     ownership = await survey(engine, passed, PLAYOUTS, seconds / 2)
     if ownership is None:
-        return None
+        return Objection.UNSURE
     verdict = judge(passed, ownership, player)
     lead = player.sign * verdict.score.margin
-    if verdict.uncaptured:
-        return None
     if lead <= 0 and outlook.win_rate > 0.5 + RATE_TOLERANCE and (game.passes or lead < 0):
-        return None  # the count would throw away what the search thinks is a win
+        return Objection.LOSES
 
     if game.passes:  # our pass ends the game
-        if not game.rules.removes_dead and lead > 0:
-            return verdict
         # A doubtful point may change sides, and a doubtful stone be a prisoner too.
         at_stake = len(verdict.unclaimed) + 4 * len(verdict.doubtful)
-        return verdict if verdict.finished or (verdict.only_dame and lead > at_stake) else None
+        wins_anyway = verdict.only_dame and not verdict.uncaptured and lead > at_stake
+        return verdict if verdict.finished or wins_anyway else Objection.UNSURE
 
     if not verdict.finished:
-        return None
+        return Objection.UNSURE
     # Playouts can overlook a threat, so let the opponent search for a way to punish the pass.
     theirs = await engine.outcome(engine.search(passed, Limits(seconds / 2, CHECK_VISITS)))
+    if not theirs.candidates:
+        return Objection.UNSURE
     keeps_rate = 1 - theirs.win_rate >= outlook.win_rate - RATE_TOLERANCE
     keeps_score = -theirs.score >= outlook.score - max(SCORE_TOLERANCE, abs(outlook.score) / 10)
-    return verdict if theirs.candidates and keeps_rate and keeps_score else None
+    return verdict if keeps_rate and keeps_score else Objection.PUNISHED
 
 
 def instead_of_passing(game: Game, outlook: Snapshot) -> Move:

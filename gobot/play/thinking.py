@@ -10,10 +10,11 @@ from gobot.go.clock import Clock
 from gobot.go.game import Game
 from gobot.go.handicap import fixed_handicap, most_fixed_stones
 from gobot.go.points import CORNERS, PASS, RESIGN, SIDES, Move
+from gobot.jit import Array
 from gobot.play.budget import move_budget
-from gobot.play.choosing import best_move
+from gobot.play.choosing import best_move, unsearched_move
 from gobot.play.endings import PLAYOUTS, is_settled, judge, judge_dead_stones, survey
-from gobot.play.passing import CHECK_VISITS, justify_pass, looks_finished
+from gobot.play.passing import CHECK_VISITS, Objection, justify_pass, looks_finished
 from gobot.play.player import Decision
 from gobot.play.resigning import HOPELESS_RATE, Resignation
 from gobot.rollout.instinct import sensible_moves
@@ -26,6 +27,7 @@ OVERHEAD = 0.01  # seconds kept for reading the result
 LONGEST_PONDER, LONGEST_JUDGEMENT = 120.0, 3.0  # seconds
 LONGEST_WAIT, SHORTEST_RETRY = 20.0, 0.2  # seconds, for an engine that has given nothing within the budget
 WAITING_SHARE = 0.2  # of the time left, at most
+TIME_IN_HAND = 0.5  # seconds that the clock affords a move, below which there is none to spare
 DECIDED_RATE, DECIDED_VISITS = 0.98, 100  # so far ahead, a long think only keeps the opponent waiting
 
 
@@ -36,26 +38,27 @@ class EnginePlayer(ABC):
         self._engine, self._strength, self._timing = engine, strength, timing
         self._resignation, self._last_was_degraded = Resignation(), False
         self._passed_on: tuple[Game, frozenset[Move]] | None = None  # the last pass's position, and its dead
+        self._last_search: tuple[Game, Snapshot] | None = None
 
     async def choose(self, game: Game, clock: Clock, lag: float = 0.0) -> Decision:
         started, game = time.monotonic(), game.copy()
-        budget = min(move_budget(clock, game.size**2, len(game.stones()), lag), self._timing.max_move_time)
+        affordable = move_budget(clock, game.size**2, len(game.stones()), lag)
+        budget = min(affordable, self._timing.max_move_time)
         if game.handicap_left:
             return Decision(_handicap_stone(game))
         if self._has_just_passed(game):
             return Decision(PASS)
         move, outlook = await self._think(game, started + budget - OVERHEAD)
-        # Once for each outage, since waiting at every move would drain the clock.
-        patience = 0 if self._last_was_degraded else min(LONGEST_WAIT, WAITING_SHARE * clock.time_left - lag)
-        while move is None and (left := started + patience - time.monotonic()) > OVERHEAD:
-            move, outlook = await self._think(game, time.monotonic() + min(left, max(budget, SHORTEST_RETRY)))
+        # Once for each outage, and never for want of time alone, since either would drain the clock.
+        if not self._last_was_degraded and (affordable > TIME_IN_HAND or not self._engine.healthy):
+            deadline = started + min(LONGEST_WAIT, WAITING_SHARE * clock.time_left - lag)
+            while move is None and (now := time.monotonic()) < deadline - OVERHEAD:
+                move, outlook = await self._think(game, min(deadline, now + max(budget, SHORTEST_RETRY)))
         self._last_was_degraded = move is None
         if move is None:
-            move, cause = (
-                next(iter(sensible_moves(game)), PASS),
-                "no_time" if self._engine.healthy else "engine_down",
-            )
-            return Decision(move, budget=budget, degraded=cause)
+            cause = "no_time" if self._engine.healthy else "engine_down"
+            return Decision(unsearched_move(game, self._last_ownership(game)), budget=budget, degraded=cause)
+        self._last_search = game, outlook
         if self._strength.resign and self._resignation.is_due(game, outlook):
             move = RESIGN
         return Decision(move, outlook.win_rate, outlook.score, outlook.visits, budget)
@@ -65,21 +68,34 @@ class EnginePlayer(ABC):
         since = game.moves_since(self._passed_on[0]) if self._passed_on else None
         return bool(since and since[0][0] is game.to_play and all(move == PASS for _, move in since))
 
+    def _last_ownership(self, game: Game) -> Array | None:
+        if self._last_search and game.moves_since(self._last_search[0]) is not None:
+            return self._last_search[1].ownership
+        return None
+
     @abstractmethod
     async def _think(self, game: Game, deadline: float) -> tuple[Move | None, Snapshot]:
         """The move, or None if the engine has given nothing by the deadline."""
 
-    async def _may_pass(self, game: Game, outlook: Snapshot, seconds: float) -> bool:
-        verdict = await justify_pass(self._engine, game, outlook, seconds)
-        if verdict:
-            self._passed_on = game, verdict.dead
-        return verdict is not None
+    async def _objection_to_pass(self, game: Game, outlook: Snapshot, seconds: float) -> Objection | None:
+        ruling = await justify_pass(self._engine, game, outlook, seconds)
+        if isinstance(ruling, Objection):
+            return ruling
+        self._passed_on = game, ruling.dead
+        return None
+
+    def _best_move(self, game: Game, outlook: Snapshot, objection: Objection) -> Move | None:
+        move = best_move(game, outlook, objection)
+        if move == PASS and outlook.ownership is not None:  # then it is the search's view that it rests on
+            self._passed_on = game, judge(game, outlook.ownership, game.to_play).dead
+        return move
 
     async def dead_stones(self, game: Game) -> frozenset[Move]:
         game = game.copy()
-        # A fresh judgement could differ from the one that made the pass look safe.
-        if self._passed_on and self._passed_on[0].stones() == game.stones():
-            return self._passed_on[1]
+        if self._passed_on:  # a fresh judgement could differ from the one that made the pass look safe
+            passed_in, dead = self._passed_on
+            if (passed_in.stones(), passed_in.rules.removes_dead) == (game.stones(), game.rules.removes_dead):
+                return dead
         ownership = await survey(self._engine, game, 2 * PLAYOUTS, LONGEST_JUDGEMENT)
         return (
             await judge_dead_stones(game) if ownership is None else judge(game, ownership, game.to_play).dead
@@ -108,10 +124,11 @@ class PolicyPlayer(EnginePlayer):
         ending = ownership is not None and looks_finished(game, replace(outlook, ownership=ownership))
         if ending or outlook.win_rate < HOPELESS_RATE:  # the end of a game is too grave for a guess
             outlook = await self._engine.outcome(self._engine.search(game, Limits(seconds, CHECK_VISITS)))
-        if ending and await self._may_pass(game, outlook, deadline - time.monotonic()):
-            return PASS, outlook
-        if ending and moves and ownership is not None and is_settled(game, ownership, moves[0]):
-            return best_move(game, outlook), outlook
+        if ending and ownership is not None:
+            if not (objection := await self._objection_to_pass(game, outlook, deadline - time.monotonic())):
+                return PASS, outlook
+            if moves and outlook.candidates and is_settled(game, ownership, moves[0]):
+                return self._best_move(game, outlook, objection), outlook
         return next(iter(moves), PASS), outlook
 
 
@@ -125,19 +142,19 @@ class SearchPlayer(EnginePlayer):
     async def _think(self, game: Game, deadline: float) -> tuple[Move | None, Snapshot]:
         budget = deadline - time.monotonic()
         search = self._start(game, Limits(budget, self._strength.visits))
-        pass_tried, previous = False, None
+        objection: Objection | None = None
+        previous: Snapshot | None = None
         try:
             while True:
                 await search.wait(budget / LOOKS)
                 outlook, left = search.snapshot(), deadline - time.monotonic()
-                if outlook.candidates and not pass_tried and looks_finished(game, outlook):
-                    pass_tried = True
-                    if await self._may_pass(game, outlook, 0.8 * left):
+                if outlook.candidates and not objection and looks_finished(game, outlook):
+                    if not (objection := await self._objection_to_pass(game, outlook, 0.8 * left)):
                         return PASS, outlook
                     outlook, previous = search.snapshot(), None
                 to_come = (outlook.visits - previous.visits) * LOOKS * left / budget if previous else None
                 if search.finished or (not self._strength.visits and _is_decided(outlook, to_come)):
-                    return best_move(game, outlook), outlook
+                    return self._best_move(game, outlook, objection or Objection.UNSURE), outlook
                 previous = outlook if outlook.visits else None
         finally:
             search.stop()

@@ -1,6 +1,7 @@
 import asyncio
 import os
 import signal
+from dataclasses import replace
 
 import pytest
 
@@ -138,6 +139,17 @@ async def test_with_time_in_hand_it_waits_for_the_engine_to_come_back(engine):
     os.kill(engine.pids[0], signal.SIGKILL)
     decision = await bot(engine, seconds=0.05).choose(Game(9), Absolute(300))
     assert decision.visits and not decision.degraded
+
+
+async def test_with_no_time_in_hand_it_moves_at_once(engine):
+    assert (await bot(engine).choose(Game(19), Absolute(30), lag=0.2)).degraded == "no_time"
+
+
+async def test_after_a_clean_up_it_admits_its_own_dead_stones_where_those_are_removed(engine):
+    cleanup = replace(CHINESE, removes_dead=False)
+    game, player = played(Game.from_diagram(FINISHED, rules=cleanup), "pass"), bot(engine)
+    assert await move_of(player, game) == PASS
+    assert named(game, await player.dead_stones(Game.from_diagram(FINISHED))) == {"B5"}
 
 
 async def test_fixed_visits_give_every_move_the_same_search_however_won_the_game(engine):
