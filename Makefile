@@ -27,7 +27,7 @@ WORK ?= build/gpu-train
 gpu-train:
 	$(if $(and $(GAMES),$(TEACHER)),,$(error name the games and the teacher: make gpu-train GAMES=ARCHIVE TEACHER=NETWORK))
 	$(OFFLINE) train distill $(GAMES) --teacher $(TEACHER) --output $(WORK)/network.safetensors --device cuda \
-	    --blocks 10 --channels 96 --positions 5000000 --self-play 3000000 --steps 20000 --batch 1024 \
+	    --blocks 10 --channels 96 --positions 5000000 --self-play 3000000 --steps 11000 --batch 1024 \
 	    --time-limit 8m $(ARGS)
 
 .venv/installed: requirements.txt pyproject.toml

@@ -40,9 +40,9 @@ def gate(
     from gobot.go.rules import CHINESE
     from gobot.paths import digest_of, require_writable
     from gobot.settings.load import load_settings
-    from gobot.training.gate import check_candidate, passes, promote, standing
+    from gobot.training.gate import check_rivals, passes, promote, standing
 
-    check_candidate(candidate)
+    check_rivals(candidate, incumbent)
     rival = digest_of(incumbent)
     require_writable(incumbent.parent)
     shared = [

@@ -14,6 +14,7 @@ from gobot.engine.system import usable_cores
 from gobot.errors import InputError
 from gobot.go.game import Game
 from gobot.jit import Array
+from gobot.network.signature import is_ours
 from gobot.search.pool import share_used
 from gobot.search.snapshot import Snapshot
 from gobot.settings.model import EngineSettings
@@ -50,7 +51,7 @@ def _rollout_weight(settings: EngineSettings) -> float:
     if settings.rollout_weight != "auto":
         return settings.rollout_weight
     # KataGo's networks judge far better than rollouts do; one trained on expert games alone does not.
-    return OWN_NETWORK_ROLLOUT_WEIGHT if settings.network_file.suffix == ".safetensors" else 0.0
+    return OWN_NETWORK_ROLLOUT_WEIGHT if is_ours(settings.network_file) else 0.0
 
 
 class Engine:

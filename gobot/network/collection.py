@@ -12,7 +12,8 @@ import aiohttp
 from yarl import URL
 
 from gobot.errors import InputError
-from gobot.network.files import MAX_BYTES, is_ours, load_network
+from gobot.network.files import MAX_BYTES, load_network
+from gobot.network.signature import is_ours
 from gobot.paths import require_writable
 from gobot.settings.places import MODEL_SUFFIXES
 
@@ -36,7 +37,7 @@ def _address(text: str) -> URL:
 
 
 def _name(wanted: str | None, url: URL) -> str:
-    name = wanted or re.sub(r"(\.(safetensors|bin|txt|gz))+$", "", url.name)
+    name = re.sub(r"(\.(safetensors|bin|txt|gz))+$", "", wanted or url.name)
     if not re.fullmatch(r"\w[\w.-]{0,127}", name, re.ASCII) or name.lower() in ("default", "none"):
         raise InputError(
             f"{name!r} cannot name a model; give --name up to 128 letters, digits, dots and dashes"

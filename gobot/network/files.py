@@ -13,6 +13,7 @@ from gobot.errors import InputError
 from gobot.features.planes import GLOBALS
 from gobot.network.katago import parse_katago
 from gobot.network.modules import Network, build_network
+from gobot.network.signature import is_gzipped, is_ours
 from gobot.paths import write_atomically
 
 FORMAT, VERSION = "gobot-network", "1"
@@ -49,19 +50,10 @@ def _load_ours(path: Path) -> Network:
     return network
 
 
-def _first_bytes(path: Path) -> bytes:
-    with path.open("rb") as file:
-        return file.read(9)
-
-
-def is_ours(path: Path) -> bool:
-    return _first_bytes(path)[4:] == b"\0\0\0\0{"
-
-
 def _read(path: Path) -> Network:
     if is_ours(path):
         return _load_ours(path)
-    with gzip.open(path) if _first_bytes(path).startswith(b"\x1f\x8b") else path.open("rb") as file:
+    with gzip.open(path) if is_gzipped(path) else path.open("rb") as file:
         data = file.read(MAX_BYTES + 1)
     if len(data) > MAX_BYTES:
         raise ValueError(f"it is larger than {MAX_BYTES >> 30} GiB")
@@ -98,6 +90,6 @@ def load_own_network(path: Path) -> Network:
     network = load_network(path)
     if not is_ours(path):
         raise InputError(
-            f"{path} is a KataGo network, which can teach or play but cannot be trained or bundled"
+            f"{path} is a KataGo network, which can teach or play but not be trained, bundled or replaced"
         )
     return network

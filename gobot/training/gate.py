@@ -25,8 +25,9 @@ class Standing:
     high: float
 
 
-def check_candidate(candidate: Path) -> None:
+def check_rivals(candidate: Path, incumbent: Path) -> None:
     load_own_network(candidate)
+    load_own_network(incumbent)
     if (size := candidate.stat().st_size) > LARGEST_MODEL:
         raise InputError(
             f"{candidate} has {size / 1e6:.1f} MB, and a bundled model at most {LARGEST_MODEL / 1e6:g}"

@@ -112,7 +112,7 @@ class Reinforcement:
     ) -> list[Bout]:
         """Each against an opponent drawn at random."""
         dice, sent = np.random.default_rng([self._run.seed, *seed]), self._pool.send(learner)
-        terms = self._team.device.type, self._regimen.size
+        terms = self._team.jobs_device, self._regimen.size
         return [
             Bout(
                 sent,

@@ -9,6 +9,7 @@ from datetime import timedelta
 import torch
 from torch import Tensor, distributed
 
+from gobot.errors import InputError
 from gobot.network.backend import choose_device
 
 _LONGEST_WAIT = timedelta(days=30)  # the others wait while the leader prepares the data
@@ -20,6 +21,7 @@ class Team:
     rank: int = 0
     size: int = 1
     bfloat16: bool = False
+    jobs_device: str = "cpu"  # as it was asked for, since jobs may run on other machines
 
     @property
     def leads(self) -> bool:
@@ -62,14 +64,16 @@ def join_team(device: str) -> Iterator[Team]:
     chosen, size = choose_device(device), int(os.environ.get("WORLD_SIZE", 1))
     if chosen.type == "cuda":
         chosen = torch.device("cuda", int(os.environ.get("LOCAL_RANK", 0)))
+        if (local := int(os.environ.get("LOCAL_WORLD_SIZE", 1))) > (gpus := torch.cuda.device_count()):
+            raise InputError(f"torchrun has started {local} processes, and each needs one of the {gpus} GPUs")
         torch.cuda.set_device(chosen)
         torch.backends.cudnn.benchmark = True
     bfloat16 = chosen.type == "cuda" and torch.cuda.is_bf16_supported(including_emulation=False)
     if size == 1:
-        yield Team(chosen, bfloat16=bfloat16)
+        yield Team(chosen, 0, 1, bfloat16, device)
         return
     distributed.init_process_group("nccl" if chosen.type == "cuda" else "gloo", timeout=_LONGEST_WAIT)
     try:
-        yield Team(chosen, distributed.get_rank(), size, bfloat16)
+        yield Team(chosen, distributed.get_rank(), size, bfloat16, device)
     finally:
         distributed.destroy_process_group()

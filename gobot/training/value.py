@@ -105,7 +105,7 @@ def train_value(games: Games, schedule: Schedule, pool: Pool, run: Run, team: Te
     folder, parcels = folder_for(games.data, recipe | {"seed": run.seed}), [*map(pool.send, policies)]
 
     def stocked(name: str, positions: int, whole_games: bool) -> StoredExamples:
-        terms = *parcels, team.device.type, games.size
+        terms = *parcels, team.jobs_device, games.size
         orders = {
             folder / f"{name}-{first}-{count}.safetensors": partial(
                 _Task._make, (*terms, count, whole_games, [run.seed, first, *name.encode()])

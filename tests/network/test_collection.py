@@ -59,7 +59,7 @@ async def test_fetched_networks_are_listed_by_name(site, tmp_path):
     assert (await models("fetch", site + "kata1-b1.bin.gz?key=1", "--sha256", checksum))["name"] == "kata1-b1"
     shown = []
     _, path = await fetch_network(
-        site + "mine", tmp_path / "models", "ours", None, lambda *now: shown.append(now)
+        site + "mine", tmp_path / "models", "ours.safetensors", None, lambda *now: shown.append(now)
     )
     assert (path.name, shown[-1]) == ("ours.safetensors", (len(FILES["mine"]),) * 2)
     listed = CliRunner().invoke(app, ["models", "--set", f"state_dir={tmp_path}", "--json"]).stdout
