@@ -4,7 +4,7 @@ from gobot.go.game import Game
 from gobot.go.points import NOWHERE, PASS, Move, index_of
 from gobot.jit import Array
 from gobot.play.endings import SURE, is_settled
-from gobot.play.passing import REFUTED, Objection, instead_of_passing, wins_as_it_stands
+from gobot.play.passing import REFUTED, Objection, instead_of_passing, is_too_early, wins_as_it_stands
 from gobot.rollout.instinct import sensible_moves
 from gobot.search.snapshot import Candidate, Snapshot
 
@@ -32,6 +32,10 @@ def best_move(game: Game, outlook: Snapshot, objection: Objection) -> Move | Non
     for move in points:
         if ownership is None or not is_settled(game, ownership, move):
             return move
+    tried = [candidate.move for candidate in outlook.candidates if candidate.move != PASS]
+    playing_on = next(iter(points or tried or sensible_moves(game)), PASS)
+    if is_too_early(game, outlook):
+        return playing_on
     # What is left is a pass, or a move in settled territory, which under territory rules costs a point.
     if best.move != PASS and not (game.rules.territory and PASS in good and objection is Objection.UNSURE):
         return best.move
@@ -39,8 +43,7 @@ def best_move(game: Game, outlook: Snapshot, objection: Objection) -> Move | Non
         return chore
     # This pass would end the game.
     if objection is Objection.LOSES:
-        tried = [candidate.move for candidate in outlook.candidates if candidate.move != PASS]
-        return next(iter(points or tried or sensible_moves(game)), PASS)
+        return playing_on
     return points[0] if points and best.win_rate > 0.5 and not wins_as_it_stands(game, outlook) else PASS
 
 

@@ -14,6 +14,7 @@ from gobot.search.snapshot import Snapshot
 from gobot.tactics.nakade import is_wasteful_self_atari
 
 NEARLY_FINISHED = 4  # points; a search's ownership is blurred by the bad moves that it tries
+EARLIEST_END = 0.25  # in boardfuls of stones or moves
 CHECK_VISITS = 600
 RATE_TOLERANCE, SCORE_TOLERANCE = 0.05, 2.0
 REFUTED = 0.15  # the drop in win rate at which the search is believed that a move does harm
@@ -27,8 +28,16 @@ class Objection(Enum):
     LOSES = auto()  # the count would throw away what the search thinks is a win
 
 
+def is_too_early(game: Game, outlook: Snapshot) -> bool:
+    """To a perfect judge a high handicap settles the whole board, but the players have come to play it."""
+    accepts_a_win = game.passes and outlook.win_rate > 0.5
+    return max(len(game.stones()), len(game.moves)) < EARLIEST_END * game.size**2 and not accepts_a_win
+
+
 def looks_finished(game: Game, outlook: Snapshot) -> bool:
     """Whether the time for `justify_pass` would be well spent."""
+    if is_too_early(game, outlook):
+        return False
     if game.passes:
         return True
     if outlook.ownership is None or np.mean(np.abs(outlook.ownership) < SURE) > 0.15:

@@ -1,8 +1,10 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
 from gobot.go.game import Game
-from gobot.go.points import PASS, Color, all_points, xy
+from gobot.go.points import PASS, Color, all_points, point_at, xy
 from gobot.go.rules import CHINESE, JAPANESE
 from gobot.play.choosing import best_move, unsearched_move
 from gobot.play.passing import Objection
@@ -49,3 +51,10 @@ def test_without_a_search_it_answers_an_invasion_and_otherwise_keeps_out_of_sett
     game = played(Game.from_diagram(HALVES, Color.WHITE, JAPANESE), last)
     assert (unsearched_move(game, OWNERSHIP) == PASS) is passes
     assert unsearched_move(game, None) != PASS
+
+
+@pytest.mark.parametrize(("before", "passes"), [("", False), ("pass", True)])
+def test_on_a_nearly_empty_board_it_passes_only_to_accept_a_win(before, passes):
+    game = played(Game(7, JAPANESE, 0.5, black=[point_at(3, 3)], first=Color.WHITE), before or "A1")
+    search = replace(outlook(game, PASS=100), ownership=np.ones(49))
+    assert (best_move(game, search, Objection.UNSURE) == PASS) is passes

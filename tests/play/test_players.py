@@ -8,6 +8,7 @@ import pytest
 from gobot.engine.engine import Engine
 from gobot.go.clock import Absolute, NoClock, Simple
 from gobot.go.game import Game
+from gobot.go.handicap import fixed_handicap
 from gobot.go.points import PASS, RESIGN, Color
 from gobot.go.rules import CHINESE, JAPANESE, TROMP_TAYLOR
 from gobot.go.scoring import score
@@ -117,6 +118,12 @@ async def test_it_resigns_only_after_three_hopeless_moves(engine, resign):
         moves.append(await move_of(player, played(game, next_moves)))
         player.rest()
     assert [move == RESIGN for move in moves] == [False] * 4 + [resign]
+
+
+@pytest.mark.parametrize("level", ["max", "policy"])
+async def test_it_plays_a_hopeless_handicap_game_rather_than_pass_at_once(engine, level):
+    game = Game(9, JAPANESE, 0.5, handicap=9, black=fixed_handicap(9, 9))
+    assert await move_of(bot(engine, level, 0.3), game) in game.legal_points()
 
 
 async def test_it_places_any_free_handicap(engine):

@@ -154,12 +154,13 @@ class _Trial:
 
     async def play(self, hosts: list[tuple[Route, _Host]], daemon: Daemon) -> None:
         """Raises InputError if the daemon stops."""
+        events, games = daemon.events, len(self._fixtures)
 
         async def play_all() -> None:
             await asyncio.gather(*(self._keep_seat(self._queues[route], host) for route, host in hosts))
             with suppress(TimeoutError):
                 async with asyncio.timeout(LONGEST_WRAP_UP):
-                    await daemon.until(lambda: daemon.events["game finished"] >= len(self._fixtures))
+                    await daemon.until(lambda: events["game finished"] >= max(games, events["game joined"]))
 
         jobs = [asyncio.create_task(job) for job in (play_all(), daemon.until(lambda: False))]
         try:

@@ -29,7 +29,8 @@ class Table:
 
     def leads_to(self, game: Game) -> bool:
         kept = self.game.copy()
-        kept.moves = kept.moves[: max(1, len(kept.moves) - UNDONE)]
+        played = len(kept.moves) - kept.passes  # the last passes are taken back even if they are all there is
+        kept.moves = kept.moves[: min(played, max(1, len(kept.moves) - UNDONE))]
         return game.moves_since(kept) is not None
 
 
