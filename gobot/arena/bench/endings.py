@@ -1,5 +1,6 @@
 """How well finished games are judged: the count with each side's dead stones, against the recorded one."""
 
+import math
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from contextlib import AsyncExitStack, suppress
@@ -15,8 +16,8 @@ from gobot.settings.model import EngineSettings, StrengthSettings, TimeSettings
 
 
 async def _peer_margins(peer: OutsidePlayer, game: Game) -> dict[str, float]:
-    """It may count otherwise than we do, so it is heard both ways. A refusal gives no margin."""
-    margins = {}
+    """It may count otherwise than we do, so it is heard both ways. A refusal is a miss."""
+    margins = dict.fromkeys(("peer_by_its_dead_stones", "peer_by_its_own_count"), math.nan)
     with suppress(RefusedError):
         margins["peer_by_its_dead_stones"] = score(game, await peer.dead_stones(game)).margin
     with suppress(RefusedError, ValueError):
