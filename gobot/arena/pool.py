@@ -112,11 +112,11 @@ class RayPool(ParallelPool):
     """Every node must have this version of gobot installed."""
 
     def __init__(self, address: str) -> None:
+        _require_listener(address)
         try:
             import ray
         except ImportError:
             raise InputError("--ray needs Ray: pip install 'gobot[ray]'") from None
-        _require_listener(address)
         try:
             ray.init(address, logging_level=logging.ERROR, log_to_driver=False)
         except (ConnectionError, RuntimeError, ValueError) as error:

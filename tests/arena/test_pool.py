@@ -52,7 +52,6 @@ with open_pool(2) as pool:
     ("address", "cause"), [("127.0.0.1:{}", "no Ray cluster answers"), ("head", "HOST:PORT")]
 )
 def test_a_wrong_ray_address_is_named(address, cause):
-    pytest.importorskip("ray")
     with pytest.raises(InputError, match=cause):
         open_pool(ray=address.format(free_port()))
 
@@ -60,6 +59,7 @@ def test_a_wrong_ray_address_is_named(address, cause):
 @pytest.fixture
 def cluster(tmp_path, monkeypatch):
     """A real head node that keeps to loopback."""
+    assert "ray" not in sys.modules, "Ray reads these variables when it is imported"
     monkeypatch.setenv("RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER", "0")  # or it takes the machine's outer address
     monkeypatch.setenv("RAY_AUTH_MODE", "token")
     monkeypatch.setenv("RAY_AUTH_TOKEN", secrets.token_hex())
