@@ -35,7 +35,10 @@ class LineFormatter(logging.Formatter):
         moment = datetime.fromtimestamp(record.created, UTC).isoformat(timespec="milliseconds")
         time, level = moment.replace("+00:00", "Z"), record.levelname.lower()
         event = self._masked(record.getMessage())
-        extras = {name: value for name, value in vars(record).items() if name not in _STANDARD}
+        # Libraries such as Ray put private attributes on every record.
+        extras = {
+            name: value for name, value in vars(record).items() if name not in _STANDARD and name[0] != "_"
+        }
         fields = {
             name: self._plain(value)
             for name, value in {**LOG_FIELDS.get(), **extras}.items()

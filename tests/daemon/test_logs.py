@@ -17,7 +17,7 @@ def line(style, **fields):
 
 def test_text_has_the_context_then_the_fields():
     with log_context(account="club"), log_context(game="42"):
-        text = line("text", move="Q16", opponent="two words", score=None)
+        text = line("text", move="Q16", opponent="two words", score=None, _private=1)
     assert text == '1970-01-01T00:00:00.000Z INFO    move account=club game=42 move=Q16 opponent="two words"'
 
 

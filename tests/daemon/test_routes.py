@@ -60,5 +60,5 @@ async def test_it_leaves_after_its_game_when_told_to_or_when_the_daemon_is_full(
             household.ledger.book(Booking("elsewhere", "ogs", "1", "someone", "live", began=0))
         await server.host(offer, CHALLENGER, opponent)
         await until(lambda: "sitting out" in caplog.messages)
-        assert caplog.records[-1].cause.endswith(cause)
+        assert caplog.records[caplog.messages.index("sitting out")].cause.endswith(cause)
         assert list(server.heard).count("ready") == 1
