@@ -17,6 +17,10 @@ MAX_BYTES = 64 << 20
 
 _RESULT = re.compile(r"\s*([BW])(?:lack|hite)?\s*(?:\+|wins?(?: by)?)\s*(\d+(?:[.,]\d+)?)?", re.IGNORECASE)
 
+_UNIT = re.compile(r"(?<=\d)\s*(points?|pts?|moku|目)$", re.IGNORECASE)
+_DOUBLE_BYTE = re.compile(rb"[\x81-\xfe][\x40-\xfe]")
+_HUNDREDTHS = (275, 325, 375, 450, 550, 650, 750)  # how some servers write the usual komis
+
 _Node = Mapping[str, list[bytes]]
 
 
@@ -56,6 +60,25 @@ class GameRecord:
         return game
 
 
+def _main_lines(data: bytes) -> list[list[_Node]]:
+    """In Shift JIS, GBK and Big5 a character can end in a bracket or a backslash, and CA is seldom true.
+
+    So a file that is not UTF-8 is read both ways. A wrong reading fails, or swallows properties.
+    """
+
+    def read(text: bytes) -> list[list[_Node]]:
+        return [list(sgf_grammar.main_sequence_iter(tree)) for tree in sgf_grammar.parse_sgf_collection(text)]
+
+    readings = []
+    if data.decode(errors="ignore").encode() != data:
+        for text in (data, _DOUBLE_BYTE.sub(b"?", data)):
+            with suppress(ValueError):
+                readings.append(read(text))
+    return max(
+        readings or [read(data)], key=lambda games: sum(len(node) for nodes in games for node in nodes)
+    )
+
+
 def read_games(data: bytes) -> Iterator[GameRecord | InputError]:
     """Every game of a file, or in its place what is wrong with it."""
     try:
@@ -63,13 +86,13 @@ def read_games(data: bytes) -> Iterator[GameRecord | InputError]:
             raise ValueError(f"it is larger than {MAX_BYTES >> 20} MiB")
         if data.startswith((b"\xff\xfe", b"\xfe\xff")):
             data = data.decode("utf-16").encode()
-        trees = sgf_grammar.parse_sgf_collection(data)
+        games = _main_lines(data)
     except ValueError as error:
         yield InputError(f"not an SGF record: {error}")
         return
-    for tree in trees:
+    for nodes in games:
         try:
-            yield _interpret(list(sgf_grammar.main_sequence_iter(tree)))
+            yield _interpret(nodes)
         except InputError as error:
             yield error
 
@@ -83,13 +106,14 @@ def read_game(data: bytes) -> GameRecord:
 
 
 def _text(node: _Node, name: str) -> str:
-    return node[name][0].decode("utf-8", "replace").strip() if name in node else ""
+    text = node[name][0].decode("utf-8", "replace").strip() if name in node else ""
+    return re.sub(r"(?<=\d) ?(½|目半)", ".5", text)
 
 
 def _number(node: _Node, name: str, default: float) -> float:
     text = _text(node, name)
     with suppress(ValueError):
-        if math.isfinite(number := float(text.replace(",", ".") or default)):
+        if math.isfinite(number := float(_UNIT.sub("", text).replace(",", ".") or default)):
             return number
     raise InputError(f"{name}[{text[:20]}] is not a number")
 
@@ -140,17 +164,21 @@ def _interpret(nodes: list[_Node]) -> GameRecord:
     handicap = int(_number(root, "HA", 0))
     if handicap >= 2 and not black and any(color is Color.WHITE for color, _ in moves[:handicap]):
         handicap = 0  # a handicap that was agreed but never put on the board
+    komi = _number(root, "KM", 0)
+    komi /= 100 if komi in _HUNDREDTHS else 1
+    unit = 2 if komi % 0.5 == 0.25 else 1  # Chinese records count in stones, which are worth two points
+    margin = unit * float(result[2].replace(",", ".")) if result and result[2] else None
     return GameRecord(
         size=size,
         rules=rules,
-        komi=_number(root, "KM", 0),
+        komi=unit * komi,
         handicap=handicap,
         black=black,
         white=tuple(point for point in setup if setup[point] == "AW"),
         first=moves[0][0] if moves else by_letter.get(_text(root, "PL").upper()),
         moves=tuple(moves),
         winner=winner,
-        margin=winner.sign * float(result[2].replace(",", ".")) if winner and result and result[2] else None,
+        margin=winner.sign * margin if winner and margin is not None else None,
     )
 
 

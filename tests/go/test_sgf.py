@@ -33,6 +33,13 @@ def test_a_game_survives_the_round_trip(rules, black):
         b"From the club's archive:\n" + RECORD.encode(),
         RECORD.replace("6.5", "6,5").replace("W+2.5", "White wins by 2.5").encode(),
         RECORD.replace("GM[1]", "PB[Jos\xe9]").encode("latin-1"),
+        RECORD.replace("GM[1]", "CA[Shift_JIS]PB[表]").encode("shift_jis"),  # it ends in a backslash
+        RECORD.replace("GM[1]", "PB[江戸]").replace("W[ee]", "W[ee]C[表]").encode("shift_jis"),
+        RECORD.replace("GM[1]", "PB[也許]").encode("big5"),
+        RECORD.replace("6.5", "6½").replace("W+2.5", "W + 2½").encode(),
+        RECORD.replace("6.5", "6.5 points").encode(),
+        RECORD.replace("6.5", "650").encode(),
+        RECORD.replace("6.5", "3.25").replace("W+2.5", "W+1.25").encode(),
     ],
 )
 def test_records_as_they_are_found(data):
