@@ -2,6 +2,7 @@ import asyncio
 import os
 import signal
 from dataclasses import replace
+from unittest.mock import patch
 
 import pytest
 
@@ -149,7 +150,10 @@ async def test_with_time_in_hand_it_waits_for_the_engine_to_come_back(engine):
 
 
 async def test_with_no_time_in_hand_it_moves_at_once(engine):
-    assert (await bot(engine).choose(Game(19), Absolute(30), lag=0.2)).degraded == "no_time"
+    os.kill(engine.pids[0], signal.SIGSTOP)
+    with patch.object(engine, "search", wraps=engine.search) as search:
+        decision = await bot(engine).choose(Game(19), Absolute(30), lag=0.2)
+    assert (decision.degraded, search.call_count) == ("no_time", 1)
 
 
 async def test_after_a_clean_up_it_admits_its_own_dead_stones_where_those_are_removed(engine):
