@@ -73,8 +73,13 @@ practice:               # used only when there are no servers
   games:                # exit after this many; left empty, play for ever
   opponents: [random, crawler]
 
+service:
+  drain_time: 30m       # how long SIGTERM waits for live games to end
+
 web:
-  listen: 127.0.0.1:8390  # serves /metrics
+  listen: 127.0.0.1:8390  # the live page, /metrics, /healthz and /readyz
+  allowed_hosts: []     # the names that it answers to, beside loopback's and the one above
+  live_analysis: false  # show what the bot thinks of games that are still running on real servers
 
 log:
   level: info           # debug, info, warning or error

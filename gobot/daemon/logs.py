@@ -13,7 +13,7 @@ from datetime import UTC, datetime
 from typing import TypeAlias
 
 from gobot.servers.context import LOG_FIELDS
-from gobot.settings.model import LogFormat, LogSettings
+from gobot.settings.service import LogFormat, LogSettings
 
 MAX_FIELD_LENGTH = 500
 

@@ -10,7 +10,7 @@ from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
 
 from gobot.daemon.metrics import Metrics
 from gobot.errors import InputError
-from gobot.settings.model import WebSettings
+from gobot.settings.service import WebSettings
 
 log = logging.getLogger(__name__)
 

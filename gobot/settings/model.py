@@ -1,4 +1,4 @@
-"""Every setting, with its type, range and default. Those about opponents are in policy.py."""
+"""Every setting, with its type, range and default. policy.py and service.py have the rest."""
 
 # ruff: noqa: RUF012 (pydantic copies a default, but ruff cannot see that a Section is a model)
 
@@ -23,6 +23,7 @@ from gobot.paths import BUNDLED_NETWORK
 from gobot.settings import places, values
 from gobot.settings.fields import LISTED, Section, shown, within, word
 from gobot.settings.policy import ChallengeSettings, ConductSettings, GameLimits
+from gobot.settings.service import LogSettings, ServiceSettings, WebSettings, read_host
 
 Level: TypeAlias = Literal["random", "crawler", "policy", "max"]
 Kind: TypeAlias = Literal["ogs", "cgos", "kgs"]
@@ -30,16 +31,9 @@ Scoring: TypeAlias = Literal["area", "territory"]
 Opponent: TypeAlias = Literal["random", "crawler"]
 Device: TypeAlias = Literal["auto", "cpu", "cuda"]
 StoneAge: TypeAlias = Literal["off", "tactics", "all"]
-LogLevel: TypeAlias = Literal["debug", "info", "warning", "error"]
-LogFormat: TypeAlias = Literal["text", "json"]
 
 LEVELS: tuple[Level, ...] = get_args(Level)
 PUBLIC_OGS = "https://online-go.com"
-
-
-def _address(value: object) -> str:
-    host, port = values.read_address(value)
-    return f"[{host}]:{port}" if ":" in host else f"{host}:{port}"
 
 
 def _url(text: str) -> str:
@@ -63,13 +57,6 @@ def _api_key(secret: SecretStr) -> SecretStr:
     if not re.fullmatch(r"[!-~]+", key):
         raise ValueError("must be one word of ASCII characters" if key else "must not be empty")
     return SecretStr(key)
-
-
-def _host(text: str) -> str:
-    host = text.strip().lower()
-    if not re.fullmatch(r"[a-z0-9_-]{1,63}(\.[a-z0-9_-]{1,63})*\.?|[0-9a-f.]*:[0-9a-f]*:[0-9a-f:.]*", host):
-        raise ValueError("must be a host's name or address, without a port")
-    return host
 
 
 def _cgos_username(text: str) -> str:
@@ -126,23 +113,6 @@ class PracticeSettings(Section):
     ]
 
 
-class WebSettings(Section):
-    listen: Annotated[str, BeforeValidator(_address)] = "127.0.0.1:8390"
-
-    @property
-    def host(self) -> str:
-        return values.read_address(self.listen)[0]
-
-    @property
-    def port(self) -> int:
-        return values.read_address(self.listen)[1]
-
-
-class LogSettings(Section):
-    level: Annotated[LogLevel, word(LogLevel, warn="warning")] = "info"
-    format: Annotated[LogFormat, word(LogFormat)] = "text"
-
-
 class AccountSettings(Section):
     """What the entries of `servers` have in common."""
 
@@ -193,7 +163,7 @@ class OgsAccount(AccountSettings):
 class CgosAccount(AccountSettings):
     kind: Annotated[Literal["cgos"], word(Kind)]
     name: Annotated[str, AfterValidator(_account_name)] = "cgos"
-    host: Annotated[str, AfterValidator(_host)]
+    host: Annotated[str, AfterValidator(read_host)]
     port: Annotated[int, within(values.read_whole_number, 1, 65535)]
     username: Annotated[str, AfterValidator(_cgos_username)]
     password: Annotated[SecretStr, AfterValidator(_cgos_password)]
@@ -254,6 +224,7 @@ class Settings(Section):
     all_accounts: GameLimits = GameLimits()
     conduct: ConductSettings = ConductSettings()
     practice: PracticeSettings = PracticeSettings()
+    service: ServiceSettings = ServiceSettings()
     web: WebSettings = WebSettings()
     log: LogSettings = LogSettings()
     state_dir: Annotated[Path, BeforeValidator(places.read_path)] = Field(
