@@ -1,12 +1,17 @@
 """An evaluator's side of the slots: taking a batch of requests, and handing it back answered."""
 
-from gobot.engine.layout import DONE, EVALUATING, QUEUED, Shared
-from gobot.jit import Array, atomic_add, atomic_load, atomic_store, compare_exchange, kernel
+from gobot.engine.layout import DONE, EVALUATING, QUEUED, Shared, Slot
+from gobot.jit import Array, atomic_add, atomic_load, atomic_store, compare_exchange, inline, kernel
+
+
+@inline
+def _kind(slot: Slot) -> tuple[int, int]:
+    return slot.network, slot.request.board_size
 
 
 @kernel
 def claim_batch(shared: Shared, batch: Array) -> int:
-    """Fill `batch` with the oldest request's slot and others of its board size, from whichever games."""
+    """Fill `batch` with the oldest request's slot and others of its network and size, from any game."""
     oldest = -1
     for number in range(shared.slots_in_use):
         slot = shared.slots[number]
@@ -14,16 +19,12 @@ def claim_batch(shared: Shared, batch: Array) -> int:
             oldest = number
     if oldest < 0:
         return 0
-    count, size = 0, shared.slots[oldest].request.board_size
+    count, kind = 0, _kind(shared.slots[oldest])
     for step in range(shared.slots_in_use):
         number = (oldest + step) % shared.slots_in_use
         slot = shared.slots[number]
-        if (
-            count < len(batch)
-            and slot.request.board_size == size
-            and compare_exchange(slot, "state", QUEUED, EVALUATING)
-        ):
-            if slot.request.board_size == size:
+        if count < len(batch) and _kind(slot) == kind and compare_exchange(slot, "state", QUEUED, EVALUATING):
+            if _kind(slot) == kind:
                 batch[count] = number
                 count += 1
             else:  # it was answered and filled again since the first look

@@ -8,7 +8,7 @@ from dataclasses import dataclass, fields
 from typing import Self
 
 from gobot.engine.crew import Crew, CrewError
-from gobot.engine.layout import EVALUATE, MOST_JOBS, SEARCH, SURVEY, Counters
+from gobot.engine.layout import CALIBRATED, EVALUATE, MOST_JOBS, SEARCH, SURVEY, Counters
 from gobot.engine.searches import Limits, Search
 from gobot.engine.system import usable_cores
 from gobot.errors import InputError
@@ -101,6 +101,10 @@ class Engine:
     async def evaluate(self, game: Game, seconds: float = math.inf) -> Snapshot:
         """The network's view without a search, averaged over all symmetries. Empty if time runs out."""
         return await self.outcome(self._submit(game, Limits(seconds, visits=1), EVALUATE, 0.0))
+
+    async def calibrated(self, game: Game, evaluations: int, seconds: float = math.inf) -> Snapshot:
+        """A search by the bundled network alone, which no load or hardware changes until time runs out."""
+        return await self.outcome(self._submit(game, Limits(seconds, evaluations), CALIBRATED, 0.0))
 
     async def ownership(self, game: Game, playouts: int, seconds: float = math.inf) -> Array | None:
         """Each point's mean owner, Black being 1. None if time runs out before a quarter of the playouts."""

@@ -9,6 +9,7 @@ from gobot.engine.layout import (
     ABANDONED,
     ALL_SYMMETRIES,
     APPLYING,
+    CALIBRATED,
     CLEARING,
     DONE,
     EVALUATE,
@@ -163,6 +164,8 @@ def _simulate_once(
     root = edge_at(memory, tree.root)
     if root.visits + root.pending >= job.visits:
         return 0
+    if job.purpose == CALIBRATED:
+        allowance = 1
     reserved = (
         _reserve_slot(shared) if tree.has_network and atomic_load(tree, "in_flight") < allowance else -1
     )
@@ -171,7 +174,8 @@ def _simulate_once(
     slot = shared.slots[max(reserved, 0)]
     outcome = simulate(memory, tree, tables, searcher, slot.request, reserved >= 0)
     if outcome == ASKING:
-        slot.key = key_of(slot.request)
+        slot.network = shared.bundled if job.purpose == CALIBRATED else 0
+        slot.key = key_of(slot.request) ^ slot.network
         if job.purpose == EVALUATE:
             slot.key, slot.request.symmetry = ~slot.key, ALL_SYMMETRIES
         if not recall(cache, slot.key, slot.request.answer):

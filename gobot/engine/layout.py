@@ -28,8 +28,9 @@ VACANT, POSTED, PLANTING, LIVE, CLEARING = range(5)
 HELD, ABANDONED, BEQUEATHED = range(3)  # a job's fate
 FREE, FILLING, QUEUED, EVALUATING, DONE, APPLYING = range(6)
 
-# What a job is for: a search, the network's view of its root alone, or playouts from its root alone.
-SEARCH, EVALUATE, SURVEY = range(3)
+# What a job is for: a search, the network's view of its root alone, playouts from its root alone, or a
+# search that is the same on any machine: the bundled network, no rollouts, one evaluation at a time.
+SEARCH, EVALUATE, SURVEY, CALIBRATED = range(4)
 ALL_SYMMETRIES = -1
 NO_JOB = -1
 
@@ -54,6 +55,7 @@ class Slot(Record):
     state: int
     job: int
     generation: int
+    network: int  # which of the evaluator's
     key: int  # in the cache
     ticket: int  # the oldest is served first
     request: Request
@@ -72,6 +74,7 @@ class Shared(Record):
     build: int
     slots_in_use: int
     batch: int
+    bundled: int  # the bundled network's number: 0, unless the operator has chosen another to come first
     tickets: int
     counters: Counters
     due: Array = array(np.float64, MOST_CHILDREN)  # by when each child will next show that it is alive
