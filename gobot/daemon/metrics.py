@@ -1,50 +1,159 @@
-"""What /metrics reports. Every label takes its values from a small set."""
+"""What /metrics reports. Every label takes its values from a small set: none names a game or an opponent."""
 
-from collections.abc import Iterator
+import asyncio
+import math
+import os
+import time
+from collections.abc import AsyncIterator, Iterator, Sequence
+from contextlib import asynccontextmanager, suppress
+from typing import Literal
 
-from prometheus_client import CollectorRegistry, Counter, Gauge, disable_created_metrics
-from prometheus_client.core import CounterMetricFamily
+from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, Info, disable_created_metrics
+from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metric
 from prometheus_client.registry import Collector
 
+from gobot import __version__
+from gobot.daemon import vitals
+from gobot.daemon.store.store import Store
 from gobot.engine.engine import Engine, EngineStats
+from gobot.play.player import Decision
+from gobot.servers.events import Ending, Objection
+
+LAG_INTERVAL = 0.05  # seconds
+MOST_MISSED = 1200  # samples made up for after one stall
+VITALS_INTERVAL = 5.0
+
+DEGRADED_CAUSES = ("no_time", "engine_down", "error", "refused")
+MOVE_BUCKETS = (0.1, 0.25, 0.5, 1, 2, 5, 10, 20, 60)
+MARGIN_BUCKETS = (0.25, 0.5, 1, 2, 5, 10, 30, 60, 300, 3600)
+LINK_BUCKETS = (0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2, 5)
+LOOP_BUCKETS = (0.001, 0.0025, 0.005, 0.01, 0.02, 0.03, 0.04, 0.05, 0.1, 0.25, 0.5, 1, 5)
 
 
-class Metrics:
+class Metrics(Collector):
     def __init__(self, engine: Engine | None) -> None:
         disable_created_metrics()  # type: ignore[no-untyped-call]
+        self.engine = engine
         self.registry = registry = CollectorRegistry()
-        self.games_active = Gauge("gobot_games_active", "Games being played.", registry=registry)
-        self.moves = Counter("gobot_moves", "Moves chosen.", registry=registry)
-        self.moves_degraded = Counter(
-            "gobot_moves_degraded", "Moves made without the intended search.", ["cause"], registry=registry
-        )
-        self.games_finished = Counter(
-            "gobot_games_finished", "Games finished.", ["account", "result", "reason"], registry=registry
-        )
-        registry.register(_EngineCollector(engine))
+        self._store = Store(None)
+
+        def counter(name: str, meaning: str, *labels: str) -> Counter:
+            return Counter(f"gobot_{name}", meaning, labels, registry=registry)
+
+        def gauge(name: str, meaning: str, *labels: str) -> Gauge:
+            return Gauge(f"gobot_{name}", meaning, labels, registry=registry)
+
+        def histogram(name: str, meaning: str, buckets: Sequence[float]) -> Histogram:
+            return Histogram(f"gobot_{name}_seconds", meaning, buckets=buckets, registry=registry)
+
+        self.connected = gauge("connected", "Whether the account is logged in.", "account")
+        self.rating = gauge("rating", "The account's rating, on its server's scale.", "account")
+        self.games_active = gauge("games_active", "Games being played.")
+        self.games_finished = counter("games_finished", "Games finished.", "account", "result", "reason")
+        self.moves = counter("moves", "Moves chosen.")
+        self.moves_degraded = counter("moves_degraded", "Moves made without the intended search.", "cause")
+        self.reloads = counter("reloads", "Reloads of the settings.", "outcome")
+        self.draining = gauge("draining", "Whether new games are being turned away.")
+        self._challenges = counter("challenges", "Challenges answered.", "account", "outcome", "reason")
+        self._move_time = histogram("move", "The time taken to choose a move.", MOVE_BUCKETS)
+        self._margin = histogram("clock_margin", "The time left when a move was sent.", MARGIN_BUCKETS)
+        self._link_lag = histogram("link_lag", "The round trip to the server, at each move.", LINK_BUCKETS)
+        self._loop_lag = histogram("event_loop_lag", "How late the event loop ran a timer.", LOOP_BUCKETS)
+        self._open_files = gauge("open_files", "Descriptors open in the daemon and its children.")
+        self._memory = gauge("memory_pss_bytes", "The summed PSS of the daemon and its children.")
+        gauge("start_time_seconds", "When the daemon started, in epoch seconds.").set_to_current_time()
+        Info("gobot_build", "The version that is running.", registry=registry).info({"version": __version__})
+        registry.register(self)
+
+        # Prometheus sees no increase in a series that first appears at 1.
+        for cause in DEGRADED_CAUSES:
+            self.moves_degraded.labels(cause)
+        for outcome in ("applied", "refused"):
+            self.reloads.labels(outcome)
+
+    def add_account(self, account: str) -> None:
+        self.connected.labels(account)
+        self._challenges.labels(account, "accepted", "none")
+        for result in ("win", "loss"):
+            for ending in (Ending.SCORE, Ending.RESIGNATION, Ending.TIME, Ending.OTHER):
+                self.games_finished.labels(account, result, ending.value)
+
+    def remove_account(self, account: str) -> None:
+        """Its counts stay, but it no longer looks disconnected."""
+        for gauge in (self.connected, self.rating):
+            with suppress(KeyError):
+                gauge.remove(account)
+
+    def challenged(
+        self,
+        account: str,
+        outcome: Literal["accepted", "declined", "failed"],
+        objection: Objection | None = None,
+    ) -> None:
+        self._challenges.labels(account, outcome, objection.name.lower() if objection else "none").inc()
+
+    def moved(self, decision: Decision, *, seconds: float, time_left: float, lag: float) -> None:
+        self.moves.inc()
+        if decision.degraded:
+            self.moves_degraded.labels(decision.degraded).inc()
+        self._move_time.observe(seconds)
+        self._link_lag.observe(lag)
+        if math.isfinite(time_left):
+            self._margin.observe(max(0.0, time_left))
+
+    @asynccontextmanager
+    async def watching(self, store: Store) -> AsyncIterator[None]:
+        """Sample the loop and the processes meanwhile, and report on the store."""
+        self._store = store
+        tasks = [asyncio.create_task(job()) for job in (self._watch_loop, self._watch_processes)]
+        try:
+            yield
+        finally:
+            for task in tasks:
+                task.cancel()
+            await asyncio.wait(tasks)
+
+    async def _watch_loop(self) -> None:
+        """A stall counts for each sample that it has kept from being taken, or a long one would look rare."""
+        while True:
+            due = time.monotonic() + LAG_INTERVAL
+            await asyncio.sleep(LAG_INTERVAL)
+            lag = max(0.0, time.monotonic() - due)
+            for missed in range(min(int(lag / LAG_INTERVAL), MOST_MISSED) + 1):
+                self._loop_lag.observe(lag - missed * LAG_INTERVAL)
+
+    async def _watch_processes(self) -> None:
+        while True:
+            found = await asyncio.to_thread(
+                vitals.measure, [os.getpid(), *(self.engine.pids if self.engine else ())]
+            )
+            self._open_files.set(found.open_files)
+            self._memory.set(found.memory)
+            await asyncio.sleep(VITALS_INTERVAL)
+
+    def collect(self) -> Iterator[Metric]:
+        """The figures that others keep."""
+        yield from _engine_metrics(self.engine)
+        store = self._store
+        yield GaugeMetricFamily("gobot_store_healthy", "Whether records are being saved.", not store.trouble)
+        yield GaugeMetricFamily("gobot_store_pending", "Changes that wait for the disk.", store.pending)
+        yield CounterMetricFamily("gobot_store_dropped", "Changes given up for want of room.", store.dropped)
 
 
-class _EngineCollector(Collector):
-    """The engine keeps its own counts. Without an engine they are zero."""
-
-    def __init__(self, engine: Engine | None) -> None:
-        self._engine = engine
-
-    def collect(self) -> Iterator[CounterMetricFamily]:
-        stats = self._engine.stats() if self._engine else EngineStats()
-        for name, meaning, count in (
-            ("gobot_rollouts", "Rollouts played.", stats.rollouts),
-            ("gobot_network_evaluations", "Positions that the network evaluated.", stats.evaluations),
-            ("gobot_network_batches", "Batches that the network ran.", stats.batches),
-            ("gobot_network_cache_hits", "Positions answered from the cache.", stats.cache_hits),
-            ("gobot_engine_restarts", "Restarts of the engine's processes.", stats.restarts),
-        ):
-            yield CounterMetricFamily(name, meaning, count)
-        reads = CounterMetricFamily(
-            "gobot_tactical_reads",
-            "Tactical questions in rollouts: read, or skipped by age.",
-            labels=["outcome"],
-        )
-        reads.add_metric(["read"], stats.reads)
-        reads.add_metric(["skipped"], stats.reads_skipped)
-        yield reads
+def _engine_metrics(engine: Engine | None) -> Iterator[Metric]:
+    """Without an engine the counts are zero."""
+    stats = engine.stats() if engine else EngineStats()
+    for name, meaning, count in (
+        ("gobot_rollouts", "Rollouts played.", stats.rollouts),
+        ("gobot_network_evaluations", "Positions that the network evaluated.", stats.evaluations),
+        ("gobot_network_batches", "Batches that the network ran.", stats.batches),
+        ("gobot_network_cache_hits", "Positions answered from the cache.", stats.cache_hits),
+        ("gobot_engine_restarts", "Restarts of the engine's processes.", stats.restarts),
+    ):
+        yield CounterMetricFamily(name, meaning, count)
+    reads = CounterMetricFamily(
+        "gobot_tactical_reads", "Tactical questions in rollouts: read, or skipped by age.", labels=["outcome"]
+    )
+    reads.add_metric(["read"], stats.reads)
+    reads.add_metric(["skipped"], stats.reads_skipped)
+    yield reads

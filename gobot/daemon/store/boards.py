@@ -1,0 +1,68 @@
+"""A game's stones as the store keeps them."""
+
+import json
+from dataclasses import dataclass
+from typing import Self
+
+from gobot.go.game import Game
+from gobot.go.points import Color, Move, from_gtp, to_gtp
+from gobot.go.rules import rules_named
+from gobot.go.sgf import GameRecord
+
+
+@dataclass(frozen=True)
+class Board:
+    """Cheap to take from a game in play, and safe to hand to another thread."""
+
+    size: int
+    rules: str
+    komi: float
+    handicap: int
+    black: tuple[Move, ...]
+    white: tuple[Move, ...]
+    first: Color
+    moves: tuple[tuple[Color, Move], ...]
+
+    @classmethod
+    def of(cls, game: Game, *further: tuple[Color, Move]) -> Self:
+        moves = (*game.moves, *further)
+        return cls(
+            game.size, game.rules.name, game.komi, game.handicap, game.black, game.white, game.first, moves
+        )
+
+    @classmethod
+    def read(cls, size: int, rules: str, komi: float, handicap: int, setup: str, line: str) -> Self:
+        def points(vertices: list[str]) -> tuple[Move, ...]:
+            return tuple(from_gtp(vertex, size) for vertex in vertices)
+
+        colors, start = {color.letter: color for color in Color}, json.loads(setup)
+        moves = tuple((colors[word[0]], from_gtp(word[2:], size)) for word in line.split())
+        return cls(
+            size, rules, komi, handicap, points(start["B"]), points(start["W"]), colors[start["first"]], moves
+        )
+
+    @property
+    def setup(self) -> str:
+        black, white = ([to_gtp(point, self.size) for point in points] for points in (self.black, self.white))
+        return json.dumps({"B": black, "W": white, "first": self.first.letter})
+
+    @property
+    def line(self) -> str:
+        """Such as `B:Q16 W:pass`."""
+        return " ".join(f"{color.letter}:{to_gtp(move, self.size)}" for color, move in self.moves)
+
+    def replay(self) -> Game:
+        terms = self.size, rules_named(self.rules), self.komi, self.handicap
+        return GameRecord(*terms, self.black, self.white, self.first, self.moves, None, None).replay()
+
+
+def stones_in(line: str) -> list[str]:
+    """A line without its passes, which a replay may leave out and which change no count."""
+    return [word for word in line.split() if not word.endswith("pass")]
+
+
+def leads_to(earlier: str, later: str, undone: int = 0) -> bool:
+    """Whether one line is the start of another, but for its last `undone` stones."""
+    stones = stones_in(earlier)
+    kept = stones[: max(1, len(stones) - undone)]
+    return stones_in(later)[: len(kept)] == kept

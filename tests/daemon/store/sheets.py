@@ -1,0 +1,40 @@
+"""Games to put in a store."""
+
+from gobot.go.game import Game
+from gobot.go.points import Color, from_gtp
+from gobot.go.rules import CHINESE
+from gobot.play.player import Decision
+from gobot.servers.events import Ending, Person, Record, Result
+
+BOT, RIVAL = Person("1", "bot"), Person("2", "rival")
+RESIGNED = Result(Ending.RESIGNATION, Color.WHITE)
+# Black walls off the two left columns of a 5x5 board, and White the two right ones.
+WALLS = "B1 D1 B2 D2 B3 D3 B4 D4 B5 D5"
+
+
+def game_of(moves, size=5, rules=CHINESE):
+    game = Game(size, rules, 0.5)
+    for vertex in moves.split():
+        game.play(from_gtp(vertex, size))
+    return game
+
+
+def begin(store, game_id="7", opponent=RIVAL, site="site", account="club", level="max", **options):
+    return store.begin(site, account, game_id, opponent, level=level, network=None, **options)
+
+
+def note(sheet, moves, start=0, thoughts=None):
+    """Tell of Black's moves from an index on. `thoughts` are the decisions' fields, by move number."""
+    vertices = moves.split()
+    for index in range(start, len(vertices), 2):
+        fields = {"win_rate": 0.5, "score": 1.0, "visits": 100, "budget": 2.0} | (thoughts or {}).get(
+            index + 1, {}
+        )
+        decision = Decision(from_gtp(vertices[index], 5), **fields)
+        sheet.moved(
+            game_of(" ".join(vertices[:index])), decision, seconds=1.5, time_left=30.0 - index, lag=0.1
+        )
+
+
+def record_of(moves=WALLS, result=RESIGNED, opponent=RIVAL, rules=CHINESE):
+    return Record(game_of(moves, rules=rules), Color.BLACK, BOT, opponent, result)
