@@ -13,8 +13,8 @@ from gobot.engine.system import Listener
 from gobot.errors import InputError
 from gobot.jit import fingerprint
 
-PATIENCE = 5.0  # seconds without a heartbeat before a child counts as frozen
-_NAP = 1.0  # seconds between the heartbeats of an idle child
+PATIENCE = 3.0  # seconds without a heartbeat before a child counts as frozen
+_NAP = 0.5  # seconds between the heartbeats of an idle child
 
 
 def build_number() -> int:
@@ -53,20 +53,24 @@ class Child:
     def beat(self, patience: float = PATIENCE) -> None:
         self._due[self.orders.number] = time.monotonic() + patience
 
+    @staticmethod
+    def report(**facts: Any) -> None:
+        print(json.dumps(facts), flush=True)
+
     def serve(self, bell: int, work: Callable[[], bool], **facts: Any) -> None:
         """Report `facts` to the daemon, then work until it has gone, asleep while `work` finds none."""
         listener, busy = Listener(bell, sys.stdin.fileno()), work()  # the first call loads the kernels
         self.beat()
-        print(json.dumps(facts), flush=True)
+        self.report(ready=True, **facts)
         while listener.wait(0 if busy else _NAP):
             busy = work()
             self.beat()
 
 
 def run_child(main: Callable[[Child], None]) -> None:
-    """A child writes one line to the daemon: that it is ready, or what the operator has to mend."""
+    """A child ends its reports to the daemon by saying that it is ready, or what the operator has to mend."""
     with suppress(BrokenPipeError):
         try:
             main(Child())
         except InputError as error:
-            print(json.dumps({"error": str(error)}), flush=True)
+            Child.report(error=str(error))

@@ -9,10 +9,10 @@ import sys
 import time
 from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import asdict
+from dataclasses import asdict, dataclass
 from typing import Any
 
-from gobot.engine.child import Bells, Orders, build_number
+from gobot.engine.child import PATIENCE, Bells, Orders, build_number
 from gobot.engine.layout import MOST_CHILDREN, MOST_SLOTS, POOL_START, attach
 from gobot.engine.system import new_bell, new_memory, ring, silence
 from gobot.errors import InputError
@@ -21,14 +21,37 @@ from gobot.settings.model import EngineSettings
 log = logging.getLogger(__name__)
 
 START_LIMIT = 300.0  # seconds for a child to load its network
+CHECK_INTERVAL = 0.2  # seconds
+DYING_LIMIT = 3.0  # seconds; one that is stuck in a GPU's driver may never die, and is left behind
 MOST_CPU_EVALUATORS = 8  # each holds a copy of torch and of the network
+
+MODULES = {"worker": "gobot.engine.worker", "evaluator": "gobot.engine.evaluator"}
 
 # Library threads would only fight the other children for the cores.
 _ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS"), "1")
 
 
 class CrewError(Exception):
-    """A child has died or hung."""
+    """A child has died, hung or talked nonsense."""
+
+
+@dataclass
+class _Hand:
+    """One of the children."""
+
+    role: str
+    process: asyncio.subprocess.Process
+    ready: bool = False
+    stopped_at: float | None = None
+
+    def stopped_for(self, now: float) -> float:
+        """While it loads it has no heartbeat, but the system tells whether it has been stopped."""
+        try:
+            stopped = os.waitid(os.P_PID, self.process.pid, os.WSTOPPED | os.WNOHANG | os.WNOWAIT)
+        except ChildProcessError:
+            stopped = None
+        self.stopped_at = (self.stopped_at or now) if stopped else None
+        return now - (self.stopped_at or now)
 
 
 def divide_cores(cores: int, workers: int | None, rollout_weight: float, gpus: int | None) -> tuple[int, int]:
@@ -44,40 +67,52 @@ def divide_cores(cores: int, workers: int | None, rollout_weight: float, gpus: i
 
 
 class Crew:
-    def __init__(self, settings: EngineSettings, rollout_weight: float, on_news: Callable[[], None]) -> None:
+    def __init__(
+        self, settings: EngineSettings, rollout_weight: float, gpus: int | None, on_news: Callable[[], None]
+    ) -> None:
+        """`gpus` is how many to use, or None to find that out by `settings.device`."""
+        self.gpus = gpus if settings.network_file else 0
+        self.culprit: str | None = None  # the role of the child that failed
+        self._complaint: str | None = None
         self._settings, self._rollout_weight, self._on_news = settings, rollout_weight, on_news
         self._memory = new_memory(POOL_START + settings.memory)
         self.shared, self.pool, self.cache = attach(self._memory)
         self.shared.build = build_number()
         self._bells = Bells(new_bell(), new_bell(), new_bell())
-        self._children: list[tuple[str, asyncio.subprocess.Process]] = []
+        self._children: list[_Hand] = []
 
     async def start(self, cores: int) -> None:
         """Raises InputError for a bad network or device, and CrewError for anything else."""
         settings = self._settings
         asyncio.get_running_loop().add_reader(self._bells.daemon, self._answer_bell)
-        # Only an evaluator can tell whether there is a GPU, so one goes ahead of the rest.
-        gpus, batch, lanes, device = None, 0, 0, "cpu"
         await self._spawn("worker")
         if settings.network_file:
-            await self._spawn("evaluator", settings.device)
-            facts = await self._ready(1)
-            gpus, batch, lanes = facts["gpus"], facts["batch"], facts["lanes"]
-            if gpus:
-                device = "cuda, half precision" if facts["half"] else "cuda, full precision"
-        wanted = None if settings.workers == "auto" else settings.workers
-        workers, evaluators = divide_cores(min(cores, MOST_CHILDREN // 2), wanted, self._rollout_weight, gpus)
-        self.shared.batch, self.shared.slots_in_use = batch, min((lanes * evaluators + 1) * batch, MOST_SLOTS)
-        first_of_rest = len(self._children)
+            device = settings.device if self.gpus is None else "cuda" if self.gpus else "cpu"
+            await self._spawn("evaluator", device)
+            if self.gpus is None:  # only an evaluator can tell, so the rest wait for its word
+                self.gpus = (await self._report(self._children[1], "gpus"))["gpus"]
+        workers, evaluators = divide_cores(
+            min(cores, MOST_CHILDREN // 2),
+            None if settings.workers == "auto" else settings.workers,
+            self._rollout_weight,
+            self.gpus if settings.network_file else None,
+        )
         for _ in range(1, workers):
             await self._spawn("worker")
         for number in range(1, evaluators):
-            await self._spawn("evaluator", f"cuda:{number}" if gpus else "cpu")
-        for number in (0, *range(first_of_rest, len(self._children))):
-            await self._ready(number)
-        facts = {"network": settings.network, "device": device}
-        facts |= {"workers": workers, "evaluators": evaluators, "rollout_weight": self._rollout_weight}
-        log.info("engine ready", extra=facts)
+            await self._spawn("evaluator", f"cuda:{number}" if self.gpus else "cpu")
+        reports = [await self._report(child, "ready") for child in self._children]
+        facts = {"network": settings.network, "device": "cpu"}
+        if evaluators:
+            batch, lanes, half = (reports[1][name] for name in ("batch", "lanes", "half"))
+            self.shared.batch, self.shared.slots_in_use = (
+                batch,
+                min((lanes * evaluators + 1) * batch, MOST_SLOTS),
+            )
+            if self.gpus:
+                facts["device"] = "cuda, half precision" if half else "cuda, full precision"
+        counts = {"workers": workers, "evaluators": evaluators, "rollout_weight": self._rollout_weight}
+        log.info("engine ready", extra=facts | counts)
 
     async def _spawn(self, role: str, device: str = "cpu") -> None:
         settings = self._settings
@@ -92,8 +127,9 @@ class Crew:
         )
         try:
             process = await asyncio.create_subprocess_exec(
-                *(sys.executable, "-P", "-m", f"gobot.engine.{role}", json.dumps(asdict(orders))),
-                stdin=asyncio.subprocess.PIPE,  # closes when we die, which tells the child to go
+                *(sys.executable, "-P", "-m", "gobot.engine.tether", str(os.getpid())),
+                *(MODULES[role], json.dumps(asdict(orders))),
+                stdin=asyncio.subprocess.PIPE,  # a child whose pipe has closed has no more work
                 stdout=asyncio.subprocess.PIPE,
                 pass_fds=(self._memory, *self._bells),
                 env=os.environ | _ONE_THREAD,
@@ -101,20 +137,35 @@ class Crew:
             )
         except OSError as error:
             raise CrewError(f"the engine's {role} could not be started: {error}") from None
-        self._children.append((role, process))
+        self._children.append(_Hand(role, process))
 
-    async def _ready(self, number: int) -> dict[str, Any]:
-        role, process = self._children[number]
-        assert process.stdout
-        try:
-            report: dict[str, Any] = json.loads(
-                await asyncio.wait_for(process.stdout.readline(), START_LIMIT)
-            )
-        except (TimeoutError, ValueError):
-            raise CrewError(f"the engine's {role} did not start") from None
-        if "error" in report:
-            raise InputError(report["error"])
-        return report
+    async def _report(self, child: _Hand, subject: str) -> dict[str, Any]:
+        """Wait for a child's word on a subject, with an eye on the others."""
+        assert child.process.stdout
+        deadline = time.monotonic() + START_LIMIT
+        while time.monotonic() < deadline:
+            try:
+                async with asyncio.timeout(CHECK_INTERVAL):
+                    line = await child.process.stdout.readline()
+            except TimeoutError:
+                self.check()
+                continue
+            if not line:
+                break
+            report: dict[str, Any] = {}
+            with suppress(ValueError):  # a library may print as well
+                report = json.loads(line) if line.startswith(b"{") else {}
+            if "error" in report:
+                self.culprit = child.role
+                raise InputError(report["error"])
+            if subject in report:
+                child.ready = "ready" in report
+                return report
+        raise self._blame(child.role, "did not start")
+
+    def _blame(self, role: str, fault: str) -> CrewError:
+        self.culprit = role
+        return CrewError(f"the engine's {role} {fault}")
 
     def _answer_bell(self) -> None:
         silence(self._bells.daemon)
@@ -125,28 +176,44 @@ class Crew:
 
     @property
     def pids(self) -> list[int]:
-        return [process.pid for _, process in self._children]
+        return [child.process.pid for child in self._children]
 
     @property
     def evaluators(self) -> int:
-        return sum(role == "evaluator" for role, _ in self._children)
+        return sum(child.role == "evaluator" for child in self._children)
+
+    def complain(self, fault: str) -> None:
+        """Of the workers' results. The next check fails."""
+        self._complaint = fault
 
     def check(self) -> None:
         """Raises CrewError unless every child is alive and heard from."""
+        if self._complaint:
+            raise self._blame("worker", self._complaint)
         now = time.monotonic()
-        for (role, process), due in zip(self._children, self.shared.due, strict=False):
-            if process.returncode is not None:
-                raise CrewError(f"the engine's {role} ended with status {process.returncode}")
-            if now > due:
-                raise CrewError(f"the engine's {role} is frozen")
+        for child, due in zip(self._children, self.shared.due.tolist(), strict=False):
+            if status := child.process.returncode:
+                raise self._blame(child.role, f"ended with status {status}")
+            if status == 0 and child.ready:  # else its last report says why
+                raise self._blame(child.role, "ended")
+            if now > due if child.ready else child.stopped_for(now) > PATIENCE:
+                raise self._blame(child.role, "is frozen")
 
     async def dismiss(self) -> None:
         """The children keep nothing worth saving, so they are simply killed."""
         asyncio.get_running_loop().remove_reader(self._bells.daemon)
-        for descriptor in (self._memory, *self._bells):
-            os.close(descriptor)
-        for _, process in self._children:
+        for bell in self._bells:
+            os.close(bell)
+        for child in self._children:
             with suppress(ProcessLookupError):
-                process.kill()
-        for _, process in self._children:
-            await process.communicate(b"")
+                child.process.kill()
+        del self.shared, self.pool, self.cache
+        try:
+            async with asyncio.timeout(DYING_LIMIT):
+                for child in self._children:
+                    await child.process.communicate(b"")
+        except TimeoutError:
+            stuck = [child.process.pid for child in self._children if child.process.returncode is None]
+            log.error("the engine's children are slow to die", extra={"pids": stuck})
+        finally:  # whoever lets go of the memory last has to wait while it is freed
+            await asyncio.shield(asyncio.to_thread(os.close, self._memory))

@@ -4,11 +4,25 @@ import asyncio
 import logging
 import math
 import time
-from dataclasses import dataclass, fields
+from collections import deque
+from dataclasses import dataclass, fields, replace
 from typing import Self
 
-from gobot.engine.crew import Crew, CrewError
-from gobot.engine.layout import CALIBRATED, EVALUATE, MOST_JOBS, SEARCH, SURVEY, Counters
+import numpy as np
+
+from gobot.engine.crew import CHECK_INTERVAL, Crew, CrewError
+from gobot.engine.layout import (
+    CALIBRATED,
+    EVALUATE,
+    EVALUATING,
+    MOST_JOBS,
+    QUEUED,
+    SEARCH,
+    SURVEY,
+    Counters,
+    Slot,
+)
+from gobot.engine.recovery import Recovery
 from gobot.engine.searches import Limits, Search
 from gobot.engine.system import usable_cores
 from gobot.errors import InputError
@@ -22,8 +36,8 @@ from gobot.settings.model import EngineSettings
 log = logging.getLogger(__name__)
 
 OWN_NETWORK_ROLLOUT_WEIGHT = 0.75
-WATCH_INTERVAL = 0.2  # seconds
-FIRST_BACKOFF, LONGEST_BACKOFF = 0.25, 30.0
+FIRST_TRIES = 3  # at the first start, before the engine is given up
+RECENT_CHECKS = 25  # over which the batch size is averaged
 CROWDED = 0.75  # of the memory or of the jobs; beyond it, trees that no move waits for are dropped
 
 
@@ -39,10 +53,21 @@ class EngineStats:
     reads_skipped: int = 0
     restarts: int = 0
 
-    def plus(self, counters: Counters, restarts: int = 0) -> "EngineStats":
+    def plus(self, counters: Counters) -> "EngineStats":
         names = [field.name for field in fields(self) if field.name != "restarts"]
         totals = {name: getattr(self, name) + getattr(counters, name) for name in names}
-        return EngineStats(**totals, restarts=self.restarts + restarts)
+        return EngineStats(**totals, restarts=self.restarts)
+
+
+@dataclass(frozen=True)
+class EngineLoad:
+    """How busy the engine is now."""
+
+    searches: int = 0  # unfinished
+    waiting: int = 0  # of those, the ones that have no job yet
+    queue_depth: int = 0  # requests that wait for the network or are in it
+    batch_size: float = 0.0  # the mean of the last few seconds
+    memory_used: float = 0.0  # as a share of the trees' pool
 
 
 def _rollout_weight(settings: EngineSettings) -> float:
@@ -57,31 +82,63 @@ def _rollout_weight(settings: EngineSettings) -> float:
 class Engine:
     """Use it with `async with`, after `compile_kernels`."""
 
-    def __init__(self, settings: EngineSettings, cores: int | None = None) -> None:
-        """By default it takes all the cores that it may."""
+    def __init__(self, settings: EngineSettings, cores: int | None = None, *, wait: bool = True) -> None:
+        """By default it takes all the cores that it may, and entering it waits until it is `ready`."""
         self._settings, self._rollout_weight, self._cores = settings, _rollout_weight(settings), cores
+        self._waits = wait
         self._crew: Crew | None = None
         self._searches: dict[Search, None] = {}  # a set that keeps the oldest first
         self._past = EngineStats()
+        self._recent: deque[EngineStats] = deque(maxlen=RECENT_CHECKS)
+        self._recovery = Recovery()
+        self._gpus: int | None = None  # as the first evaluator finds them
+        self._loaded = asyncio.Event()
+        self._failure: InputError | None = None  # of the first start
+        self._last_up = time.monotonic()
 
     async def __aenter__(self) -> Self:
-        try:
-            await self._start()
-        except CrewError as error:
-            raise InputError(str(error)) from None
+        self._last_up = time.monotonic()
         self._watcher = asyncio.create_task(self._watch())
+        try:
+            if self._waits:
+                await self.ready()
+        except BaseException:
+            await self.__aexit__()
+            raise
         return self
 
     async def __aexit__(self, *_: object) -> None:
-        self._watcher.cancel()
-        await asyncio.wait([self._watcher])
         for search in list(self._searches):
             search.release()
-        await self._dismiss(restarts=0)
+        self._watcher.cancel()
+        await asyncio.wait([self._watcher])
+
+    async def ready(self) -> None:
+        """Wait for the first start. Raises InputError if it has failed for good, as with a bad network."""
+        await self._loaded.wait()
+        if self._failure:
+            raise self._failure
+
+    @property
+    def loading(self) -> bool:
+        """Whether the first start is still under way. Searches wait for it as for any restart."""
+        return not self._loaded.is_set()
 
     @property
     def healthy(self) -> bool:
         return self._crew is not None
+
+    @property
+    def down_for(self) -> float:
+        return 0.0 if self._crew else time.monotonic() - self._last_up
+
+    @property
+    def device(self) -> str:
+        return "cuda" if self._gpus else "cpu"
+
+    @property
+    def gave_up_gpu(self) -> bool:
+        return self._recovery.gave_up_gpu
 
     @property
     def pids(self) -> list[int]:
@@ -93,6 +150,21 @@ class Engine:
 
     def stats(self) -> EngineStats:
         return self._past.plus(self._crew.shared.counters) if self._crew else self._past
+
+    def load(self) -> EngineLoad:
+        unfinished = [search for search in self._searches if not search.finished]
+        counts = len(unfinished), sum(not search.posted for search in unfinished)
+        if not self._crew:
+            return EngineLoad(*counts)
+        states = np.frombuffer(self._crew.shared.slots, Slot.dtype)["state"]
+        now = self.stats()
+        then = self._recent[0] if self._recent else now
+        return EngineLoad(
+            *counts,
+            queue_depth=int(np.count_nonzero((states == QUEUED) | (states == EVALUATING))),
+            batch_size=(now.evaluations - then.evaluations) / max(now.batches - then.batches, 1),
+            memory_used=share_used(self._crew.pool),
+        )
 
     def search(self, game: Game, limits: Limits, *, reuse: Search | None = None) -> Search:
         """Start a search. `reuse` is released, and the part of its tree that still applies is kept."""
@@ -147,10 +219,12 @@ class Engine:
 
     def _tend(self) -> None:
         """Note the searches that have finished, and post those that are waiting for a job."""
+        crew = self._crew
         for search in self._searches:
             search.refresh()
-            if self._crew and not search.posted and not search.finished:
-                search.post(self._crew)
+            if crew and not search.posted and not search.finished:
+                search.post(crew)
+                crew = crew if search.posted else None  # there is no vacant job for the rest either
 
     def _make_room(self, crew: Crew) -> None:
         posted = [search for search in self._searches if search.posted]
@@ -160,40 +234,60 @@ class Engine:
                 search.stop()
                 search.lose_tree()
 
-    async def _start(self) -> None:
-        crew = Crew(self._settings, self._rollout_weight, self._tend)
-        try:
-            await crew.start(self._cores or usable_cores())
-        except BaseException:
-            await crew.dismiss()
-            raise
-        self._crew = crew
-        self._tend()
-
-    async def _dismiss(self, restarts: int) -> None:
-        if crew := self._crew:
-            self._crew, self._past = None, self._past.plus(crew.shared.counters, restarts)
-            for search in self._searches:
-                search.lose_tree()
-            await crew.dismiss()
-
     async def _watch(self) -> None:
         """Any fault ends all the children and discards their memory, which a dying one may have left torn."""
-        backoff, last_fault = FIRST_BACKOFF, -math.inf
         while True:
+            crew = None
             try:
-                if self._crew:
-                    self._crew.check()
-                    self._make_room(self._crew)
-                else:
-                    await self._start()
-                await asyncio.sleep(WATCH_INTERVAL)
-            except (CrewError, InputError, OSError) as error:
-                recent = time.monotonic() - last_fault < 4 * LONGEST_BACKOFF
-                backoff, last_fault = (
-                    min(2 * backoff, LONGEST_BACKOFF) if recent else FIRST_BACKOFF,
-                    time.monotonic(),
-                )
-                log.error("restarting the engine", extra={"cause": str(error), "wait": backoff})
-                await self._dismiss(restarts=1)
-                await asyncio.sleep(backoff)
+                crew = Crew(self._settings, self._rollout_weight, self._gpus, self._tend)
+                await crew.start(self._cores or usable_cores())
+                await self._employ(crew)
+            except Exception as error:
+                wait = self._recover(crew, error)
+            finally:
+                if crew:
+                    await self._dismiss(crew)
+            if self._failure:
+                self._loaded.set()
+                return
+            await asyncio.sleep(wait)
+
+    async def _employ(self, crew: Crew) -> None:
+        """Until it fails."""
+        self._crew, self._gpus = crew, crew.gpus
+        self._loaded.set()
+        self._tend()
+        while True:
+            await asyncio.sleep(CHECK_INTERVAL)
+            crew.check()
+            self._make_room(crew)
+            self._recent.append(self.stats())
+
+    def _recover(self, crew: Crew | None, error: Exception) -> float:
+        """Decide what follows a fault. Returns the seconds to wait for the next crew."""
+        recovery, now, cause = self._recovery, time.monotonic(), str(error)
+        wait = recovery.wait_after(now, started=self.healthy)
+        # At the first start the operator is there, and is told rather than given what was not asked for.
+        if self.loading and isinstance(error, InputError):
+            self._failure = error
+            return 0.0
+        insists = self.loading and self._settings.device != "auto"
+        if crew and crew.gpus and crew.culprit == "evaluator" and not insists and recovery.strike(now):
+            self._gpus, wait = 0, 0.0
+            log.error("the GPU keeps failing: on the CPU until gobot is restarted", extra={"cause": cause})
+        if self.loading and recovery.failed_starts >= FIRST_TRIES:
+            self._failure = InputError(f"{cause}, on each of {FIRST_TRIES} tries")
+            return 0.0
+        foreseen = isinstance(error, CrewError | InputError | OSError)
+        log.error("restarting the engine", extra={"cause": cause, "wait": wait}, exc_info=not foreseen)
+        self._past = replace(self._past, restarts=self._past.restarts + 1)
+        return wait
+
+    async def _dismiss(self, crew: Crew) -> None:
+        if self._crew:
+            self._crew, self._past, self._last_up = None, self.stats(), time.monotonic()
+            for search in self._searches:
+                search.lose_tree()
+                if search.limits.ponder:  # if its position was the cause, it would be again for minutes
+                    search.stop()
+        await crew.dismiss()

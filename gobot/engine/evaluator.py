@@ -20,6 +20,9 @@ from gobot.network.files import load_network
 from gobot.network.heap import keep_freed_memory
 from gobot.network.runners import SMALLEST_BATCH
 
+REHEARSED_SIZES = (9, 13, 19)  # on a GPU; others are recorded when they first come
+RECORDING_PATIENCE = 15.0  # seconds
+
 
 def _write(requests: Array, slots: Array, answers: Answers) -> None:
     if not all(np.isfinite(column).all() for column in answers):
@@ -55,19 +58,21 @@ def _warm_up(backend: Backend, device: torch.device) -> float:
     runner = backend.runner
     if device.type == "cpu":  # where a large network needs seconds
         return PATIENCE + 3 * runner.batch * min(_rehearse(backend, 19, 1) for _ in range(2))
-    for size in (9, 13, 19):  # other sizes are recorded when they first come, which takes a moment
+    for size in REHEARSED_SIZES:
         for doubling in range((runner.batch // SMALLEST_BATCH).bit_length()):
             for _ in range(runner.lanes):
                 _rehearse(backend, size, SMALLEST_BATCH << doubling)
-    return 3 * PATIENCE
+    return PATIENCE
 
 
 def main(child: Child) -> None:
     orders, shared = child.orders, child.shared
     keep_freed_memory()
     device = choose_device(orders.device)
+    child.report(gpus=torch.cuda.device_count() if device.type == "cuda" else 0)
     backend = open_backend(load_network(Path(orders.network)), device)
     patience, runner = _warm_up(backend, device), backend.runner
+    full_batch = runner.batch
     requests = np.frombuffer(shared.slots, Slot.dtype)["request"]
     running: deque[tuple[Array, Callable[[], None]]] = deque()
 
@@ -76,6 +81,9 @@ def main(child: Child) -> None:
         batch = np.zeros(runner.batch, np.int64)
         batch = batch[: claim_batch(shared, batch)]
         if len(batch):
+            rehearsed = requests["board_size"][batch[0]] in REHEARSED_SIZES and runner.batch == full_batch
+            if device.type == "cuda" and not rehearsed:
+                child.beat(RECORDING_PATIENCE)
             running.append((batch, start_batch(backend, requests, batch)))
         if not running:
             return False
@@ -89,7 +97,6 @@ def main(child: Child) -> None:
     child.serve(
         orders.bells.evaluators,
         work,
-        gpus=torch.cuda.device_count() if device.type == "cuda" else 0,
         half=backend.tolerance == HALF_PRECISION,
         batch=runner.batch,
         lanes=runner.lanes,

@@ -45,6 +45,12 @@ def is_planted(job: Job) -> bool:
     return atomic_load(job, "state") >= LIVE
 
 
+def _is_sound(snapshot: Snapshot) -> bool:
+    total = snapshot.win_rate + snapshot.score + sum(snapshot.priors.values())
+    total += sum(candidate.win_rate + candidate.score for candidate in snapshot.candidates)
+    return math.isfinite(total if snapshot.ownership is None else total + snapshot.ownership.sum())
+
+
 class Search:
     """Holds its tree's memory until it is released, or handed to the next search for reuse."""
 
@@ -83,7 +89,9 @@ class Search:
         """Needs no other process, so it works while they are all hung."""
         if self._crew and is_planted(self._crew.shared.jobs[self._number]):
             fresh = take_snapshot(self._crew.pool, self._crew.shared.trees[self._number])
-            if fresh.visits >= self._kept.visits:  # after a restart, the lost tree may still know more
+            if not _is_sound(fresh):
+                self._crew.complain("has a result that is not a number")
+            elif fresh.visits >= self._kept.visits:  # after a restart, the lost tree may still know more
                 return fresh
         return self._kept
 

@@ -130,7 +130,8 @@ async def test_a_bad_network_is_named(tmp_path):
 
 
 DAEMON = """
-import asyncio, sys
+import asyncio, signal, sys
+signal.signal(signal.SIGHUP, signal.SIG_IGN)  # as under nohup
 from numba.core import event
 from gobot.engine.engine import *
 from gobot.engine.warmup import compile_kernels
@@ -159,6 +160,7 @@ async def test_the_daemon_needs_no_compiler_and_no_torch_and_its_children_die_wi
     daemon = await asyncio.create_subprocess_exec(sys.executable, "-c", DAEMON, stdout=subprocess.PIPE)
     try:
         loads, has_torch, *children = map(int, (await daemon.stdout.readline()).split())
+        os.kill(children[0], signal.SIGSTOP)
     finally:
         daemon.kill()
         await daemon.wait()

@@ -1,0 +1,36 @@
+"""The real evaluator over a stand-in for torch, which has one GPU. MOCK_GPU says what is wrong with that."""
+
+import os
+import sys
+from types import SimpleNamespace
+from unittest.mock import MagicMock
+
+import numpy as np
+
+for name in ("torch", *(f"gobot.network.{module}" for module in ("cuda", "files", "fusion", "modules"))):
+    sys.modules[name] = MagicMock()
+sys.modules["torch"].device = lambda name: SimpleNamespace(type=name.partition(":")[0])
+sys.modules["torch"].cuda.device_count = lambda: 1
+
+from gobot.network import backend  # noqa: E402
+
+
+class Runner:
+    batch, lanes = 8, 1
+
+    def __init__(self, device):
+        self._fault = os.environ["MOCK_GPU"] if device.type == "cuda" else ""
+        if self._fault == "dead":
+            raise RuntimeError("CUDA error: unspecified launch failure")
+
+    def start(self, packed, numbers):
+        rows = np.zeros((len(packed), 2 * packed.shape[1] ** 2 + 6), np.float32)
+        rehearsal = not numbers.any()
+        return lambda: rows + np.nan if self._fault == "nan" and not rehearsal else rows
+
+
+backend.open_backend = lambda network, device: backend.Backend(Runner(device))
+
+from gobot.engine import evaluator  # noqa: E402
+
+evaluator.run_child(evaluator.main)

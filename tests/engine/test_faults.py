@@ -1,0 +1,104 @@
+"""Starting in the background, and children that fail."""
+
+import asyncio
+import gc
+import math
+import os
+import signal
+from pathlib import Path
+
+import pytest
+
+from gobot.engine import crew, recovery
+from gobot.engine.engine import Engine
+from gobot.engine.recovery import Recovery
+from gobot.engine.searches import Limits
+from gobot.errors import InputError
+from gobot.go.game import Game
+from gobot.search.tree import Edge
+from gobot.settings.model import EngineSettings
+from tests.engine.test_engine import until
+
+
+def shared_memories():
+    links = (os.path.realpath(path) for path in Path("/proc/self/fd").iterdir())
+    return sum("memfd:gobot" in link for link in links)
+
+
+async def test_a_search_waits_for_an_engine_that_is_loading_and_outlives_a_nan(engine_settings):
+    gc.collect()
+    before = shared_memories()
+    async with Engine(engine_settings, wait=False) as engine:
+        search = engine.search(Game(9), Limits())
+        assert engine.loading and not engine.healthy and engine.down_for > 0
+        assert (engine.load().searches, engine.load().waiting) == (1, 1)
+        await engine.ready()
+        await until(lambda: search.snapshot().visits > 50)
+        assert (
+            not engine.loading and engine.down_for == engine.load().waiting == 0 < engine.load().memory_used
+        )
+
+        def spoil():
+            root = engine._crew.shared.trees[0].root
+            Edge.over(engine._crew.pool[root:]).rollouts.wins = math.nan
+            assert math.isfinite(search.snapshot().win_rate)
+            return engine.stats().restarts
+
+        await until(lambda: not engine.healthy or spoil())
+        assert engine.stats().restarts == 1
+    assert shared_memories() == before
+
+
+@pytest.fixture
+def gpu(monkeypatch):
+    monkeypatch.setitem(crew.MODULES, "evaluator", "tests.engine.mock_gpu")
+    monkeypatch.setenv("PYTHONPATH", str(Path(__file__).parents[2]))
+    monkeypatch.setattr(recovery, "STRIKES", 2)
+    return lambda fault: monkeypatch.setenv("MOCK_GPU", fault)
+
+
+async def test_a_gpu_that_keeps_failing_gives_way_to_the_cpu(gpu, caplog):
+    gpu("nan")
+    async with Engine(EngineSettings(workers=1, memory="64MiB"), cores=2) as engine:
+        assert engine.device == "cuda"
+        gpu("dead")  # at the restart
+        assert (await engine.evaluate(Game(9), 120)).from_network
+        assert (engine.device, engine.gave_up_gpu, engine.stats().restarts) == ("cpu", True, 2)
+        await until(lambda: engine.load().batch_size == 1)
+    assert [r.levelname for r in caplog.records if "GPU keeps failing" in r.message] == ["ERROR"]
+
+
+async def test_a_gpu_that_was_asked_for_and_never_works_is_an_error(gpu, monkeypatch):
+    gpu("dead")
+    monkeypatch.setattr("gobot.engine.engine.FIRST_TRIES", 2)
+    async with Engine(EngineSettings(workers=1, memory="64MiB", device="cuda"), wait=False) as engine:
+        with pytest.raises(InputError, match=r"evaluator .* each of 2 tries"):
+            await engine.ready()
+
+
+async def test_a_child_that_freezes_while_it_loads_is_replaced(engine_settings, monkeypatch):
+    spawn, pids = asyncio.create_subprocess_exec, []
+
+    async def freeze_the_first(*arguments, **options):
+        process = await spawn(*arguments, **options)
+        if not pids:
+            os.kill(process.pid, signal.SIGSTOP)
+        pids.append(process.pid)
+        return process
+
+    monkeypatch.setattr(asyncio, "create_subprocess_exec", freeze_the_first)
+    monkeypatch.setattr(crew, "PATIENCE", 0.1)
+    async with Engine(engine_settings) as engine:
+        assert engine.pids == pids[1:] and not await asyncio.to_thread(Path(f"/proc/{pids[0]}").exists)
+
+
+def test_only_failing_to_start_makes_the_wait_long():
+    policy = Recovery()
+    assert [policy.wait_after(second, started=True) for second in range(20)] == [0.25, 0.5] + [1] * 18
+    assert [policy.wait_after(20, started=False) for _ in range(9)] == [0.25, 0.5, 1, 2, 4, 8, 16, 30, 30]
+    assert policy.wait_after(100, started=True) == 0.25
+
+
+def test_a_gpu_is_forgiven_its_rare_faults():
+    policy = Recovery()
+    assert [policy.strike(second) for second in (0, 400, 800, 1200, 1300)] == [False] * 4 + [True]
