@@ -17,18 +17,22 @@ from gobot.servers.ogs.translate import read_points, write_points
 
 
 class Room:
-    """`pace` is the sparring player's time for a move, and `publish` sends out an event."""
+    """`pace` is the sparring player's time for a move, and `publish` sends out an event.
+
+    With no sparring player a person sits there, who calls `move`, and at the end `agree`.
+    """
 
     def __init__(
         self,
         referee: Referee,
-        sparring: Player,
+        sparring: Player | None,
         pace: float,
         publish: Callable[[str, Any], None],
         now: Callable[[], float],
         faults: Faults,
     ) -> None:
         self.referee = referee
+        self.accepted = False  # whether the bot has accepted the marks, and waits for the person to
         self._sparring = sparring
         self._pace = pace
         self._publish = publish
@@ -91,6 +95,15 @@ class Room:
                 raise InputError(f"game/{command} is not possible in the phase {referee.phase!r}")
         self._changed.set()
 
+    def move(self, move: Move) -> None:
+        """Play for the bot's opponent, or raise InputError."""
+        self._play(self._bot.opponent, move)
+        self._changed.set()
+
+    def agree(self) -> None:
+        self.referee.count()
+        self._changed.set()
+
     def forfeit(self, color: Color, outcome: str) -> None:
         self.referee.finish(color.opponent, outcome)
         self._changed.set()
@@ -133,12 +146,13 @@ class Room:
         self._emit("stalling_score_estimate", estimate | {"win_rate": 0.99})
 
     def mark(self, stones: frozenset[Move]) -> None:
-        self.referee.marked = stones
+        self.referee.marked, self.accepted = stones, False
         marked = write_points(stones)
         self._emit("removed_stones", {"removed": True, "stones": marked, "all_removed": marked})
 
     def resume_play(self) -> None:
         self.referee.resume_play(self._now())
+        self.accepted = False
         self._emit("phase", self.referee.phase)
         self._changed.set()
 
@@ -146,8 +160,8 @@ class Room:
 
     async def _await_move(self) -> None:
         referee, other = self.referee, self._bot.opponent
-        if referee.game.to_play is other and not (self._thought or self._away):
-            self._thought = asyncio.create_task(self._think(other))
+        if self._sparring and referee.game.to_play is other and not (self._thought or self._away):
+            self._thought = asyncio.create_task(self._think(self._sparring, other))
             self._thought.add_done_callback(lambda _: self._changed.set())
         if not (self._thought and self._thought.done()):
             left = math.inf if referee.paused_since else referee.expiration - self._now()
@@ -159,9 +173,9 @@ class Room:
             move, self._thought = self._thought.result(), None
             self._play(other, move)
 
-    async def _think(self, color: Color) -> Move:
+    async def _think(self, sparring: Player, color: Color) -> Move:
         await asyncio.sleep(self._pace)
-        return (await self._sparring.choose(self.referee.game, self.referee.clocks[color])).move
+        return (await sparring.choose(self.referee.game, self.referee.clocks[color])).move
 
     def _stop_thinking(self) -> None:
         if self._thought:
@@ -169,7 +183,7 @@ class Room:
             self._thought = None
 
     async def _count(self) -> None:
-        if self._faults.waits_for_acceptance:
+        if self._faults.waits_for_acceptance or not self._sparring:
             await self._changed.wait()
             return
         dead = await judge_dead_stones(self.referee.game)
@@ -178,7 +192,9 @@ class Room:
             self.referee.count()
 
     def _answer_marks(self) -> None:
-        if self._faults.disputes:
+        if not self._sparring:
+            self.accepted = True
+        elif self._faults.disputes:
             self._faults.disputes -= 1
             stones = self.referee.game.stones()
             self.mark(frozenset(point for point in stones if stones[point] is self._bot))

@@ -5,6 +5,7 @@ import itertools
 import secrets
 import time
 from collections import deque
+from collections.abc import Callable
 from typing import Any, Self
 
 from aiohttp import WSMsgType, web
@@ -66,8 +67,17 @@ class PracticeServer:
     def now(self) -> float:
         return self._epoch + time.monotonic() + self.faults.drift
 
-    async def host(self, offer: Offer, challenger: Member, sparring: Player) -> Referee:
-        """Challenge the bot and play the game to its end, or raise DeclinedError."""
+    async def host(
+        self,
+        offer: Offer,
+        challenger: Member,
+        sparring: Player | None,
+        opened: Callable[[Room], None] = lambda _: None,
+    ) -> Referee:
+        """Challenge the bot and play the game to its end, or raise DeclinedError.
+
+        With no sparring player, the challenger's moves are up to whoever is handed the room by `opened`.
+        """
         number = next(self._numbers)
         challenge = wire.challenge(number, offer, challenger)
         self._desk.answers[number] = asyncio.get_running_loop().create_future()
@@ -80,6 +90,7 @@ class PracticeServer:
         referee = Referee(number, offer, challenger, self.now())
         self.rooms[number] = room = Room(referee, sparring, self._pace, self.publish, self.now, self.faults)
         self.publish("active_game", wire.active_game(referee))
+        opened(room)
         await room.run()
         self.notify(wire.game_ended(referee))
         self._finished.append(number)

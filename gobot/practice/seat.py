@@ -1,0 +1,106 @@
+"""The seat at which a person plays the bot: one game at a time, with no clock."""
+
+import asyncio
+from collections.abc import Callable
+from contextlib import AbstractAsyncContextManager
+from dataclasses import dataclass
+from typing import TypeAlias
+
+from gobot.errors import InputError
+from gobot.go.clock import NoClock
+from gobot.go.points import RESIGN, Color, Move
+from gobot.practice.offers import SIZES, Offer
+from gobot.practice.referee import Member
+from gobot.practice.rest import DeclinedError
+from gobot.practice.room import Room
+from gobot.practice.server import PracticeServer
+from gobot.settings.values import one_of
+
+PERSON = Member(0x7FFF_0000, "guest")  # far from the sparring players' numbers
+RULES = ("chinese", "japanese", "korean", "aga")
+HANDICAPS = (0, *range(2, 10))
+LONGEST_WAIT = 60  # seconds for the bot to accept, which may have to start its engine first
+
+# Given a player's id and a level. While it is entered, the bot takes that player's challenge at that level.
+Admission: TypeAlias = Callable[[str, str], AbstractAsyncContextManager[None]]
+
+
+@dataclass(frozen=True)
+class Terms:
+    level: str
+    size: int = 9
+    color: Color = Color.BLACK  # the person's
+    handicap: int = 0
+    rules: str = RULES[0]
+
+    def __post_init__(self) -> None:
+        for name, allowed in (("size", SIZES), ("handicap", HANDICAPS), ("rules", RULES)):
+            if getattr(self, name) not in allowed:
+                raise InputError(f"the {name} must be {one_of(map(str, allowed))}")
+
+    @property
+    def offer(self) -> Offer:
+        return Offer(self.size, NoClock(), "live", self.rules, self.handicap, self.color.opponent)
+
+
+class Seat:
+    """Whatever cannot be done raises InputError. `room` and `terms` are those of the latest game."""
+
+    def __init__(self, server: PracticeServer, admit: Admission) -> None:
+        self.room: Room | None = None
+        self.terms: Terms | None = None
+        self._server = server
+        self._admit = admit
+        self._hosting: asyncio.Task[None] | None = None
+
+    async def start(self, terms: Terms) -> None:
+        """Return once the bot has accepted."""
+        if self._hosting and not self._hosting.done():
+            raise InputError("a game is under way: finish it or resign first")
+        begun = asyncio.get_running_loop().create_future()
+        self._hosting = hosting = asyncio.create_task(self._host(terms, begun))
+        await asyncio.wait([begun, hosting], return_when=asyncio.FIRST_COMPLETED)
+        if not begun.done():
+            hosting.result()
+
+    async def leave(self) -> None:
+        if self._hosting:
+            self._hosting.cancel()
+            await asyncio.gather(self._hosting, return_exceptions=True)
+
+    def play(self, move: Move) -> None:
+        self._room_in("play").move(move)
+
+    def resign(self) -> None:
+        self._room_in("play", "stone removal").move(RESIGN)
+
+    def accept(self) -> None:
+        """Count the game, without the stones that the bot has marked as dead."""
+        room = self._room_in("stone removal")
+        if not room.accepted:
+            raise InputError("the bot has yet to mark the dead stones")
+        room.agree()
+
+    def resume(self) -> None:
+        self._room_in("stone removal").resume_play()
+
+    def _room_in(self, *phases: str) -> Room:
+        if not self.room or self.room.referee.phase == "finished":
+            raise InputError("no game is under way")
+        if self.room.referee.phase not in phases:
+            raise InputError("the game is being counted" if "play" in phases else "the game is not over yet")
+        return self.room
+
+    async def _host(self, terms: Terms, begun: asyncio.Future[None]) -> None:
+        def opened(room: Room) -> None:
+            patience.reschedule(None)
+            self.room, self.terms = room, terms
+            begun.set_result(None)
+
+        try:
+            async with asyncio.timeout(LONGEST_WAIT) as patience, self._admit(str(PERSON.id), terms.level):
+                await self._server.host(terms.offer, PERSON, None, opened)
+        except DeclinedError as refusal:
+            raise InputError(f"the bot declines: {refusal}") from None
+        except TimeoutError:
+            raise InputError(f"the bot has not accepted within {LONGEST_WAIT} s") from None
