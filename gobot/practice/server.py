@@ -5,13 +5,14 @@ import itertools
 import secrets
 import time
 from collections import deque
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any, Self
 
 from aiohttp import WSMsgType, web
 from pydantic import SecretStr
 
 from gobot.errors import InputError
+from gobot.go.points import Move
 from gobot.play.player import Player
 from gobot.practice import wire
 from gobot.practice.connection import Connection
@@ -34,14 +35,14 @@ class PracticeServer:
 
     account: OgsAccount
 
-    def __init__(self, pace: float = PACE) -> None:
+    def __init__(self, pace: float = PACE, kept_games: int = KEPT_GAMES) -> None:
         self.faults = Faults()
         self.rooms: dict[int, Room] = {}
         self.notifications: dict[str, wire.Data] = {}  # sent again at each login, until they are deleted
         self.heard: deque[Message] = deque(maxlen=KEPT_COMMANDS)
         self.bot_config: wire.Data = {}
         self.configured = asyncio.Event()
-        self._pace = pace
+        self._pace, self._kept_games = pace, kept_games
         self._key = secrets.token_hex(16)
         self._epoch = time.time() - time.monotonic()
         self._numbers = itertools.count(1)
@@ -72,11 +73,11 @@ class PracticeServer:
         offer: Offer,
         challenger: Member,
         sparring: Player | None,
-        opened: Callable[[Room], None] = lambda _: None,
+        opened: Callable[[Room], None] | None = None,
     ) -> Referee:
         """Challenge the bot and play the game to its end, or raise DeclinedError.
 
-        With no sparring player, the challenger's moves are up to whoever is handed the room by `opened`.
+        Without a sparring player a person sits there, and acts through the room that `opened` is given.
         """
         number = next(self._numbers)
         challenge = wire.challenge(number, offer, challenger)
@@ -87,16 +88,32 @@ class PracticeServer:
         finally:
             del self._desk.answers[number]
             self.notifications.pop(challenge["id"], None)
-        referee = Referee(number, offer, challenger, self.now())
-        self.rooms[number] = room = Room(referee, sparring, self._pace, self.publish, self.now, self.faults)
-        self.publish("active_game", wire.active_game(referee))
-        opened(room)
+        room = self._open(Referee(number, offer, challenger, self.now()), sparring)
+        if opened:
+            opened(room)
+        return await self.conduct(room)
+
+    def set_up(self, offer: Offer, opponent: Member, sparring: Player, moves: Sequence[Move]) -> Room:
+        """A game that is under way already, as correspondence games are when a bot starts. `conduct` it."""
+        referee = Referee(next(self._numbers), offer, opponent, self.now())
+        for move in moves:
+            referee.play(referee.game.to_play, move, self.now())
+        return self._open(referee, sparring)
+
+    async def conduct(self, room: Room) -> Referee:
+        """Play a game to its end."""
         await room.run()
-        self.notify(wire.game_ended(referee))
-        self._finished.append(number)
-        if len(self._finished) > KEPT_GAMES:
+        self.notify(wire.game_ended(room.referee))
+        self._finished.append(room.referee.id)
+        if len(self._finished) > self._kept_games:
             del self.rooms[self._finished.popleft()]
-        return referee
+        return room.referee
+
+    def _open(self, referee: Referee, sparring: Player | None) -> Room:
+        room = Room(referee, sparring, self._pace, self.publish, self.now, self.faults)
+        self.rooms[referee.id] = room
+        self.publish("active_game", wire.active_game(referee))
+        return room
 
     def notify(self, notification: wire.Data) -> None:
         self.notifications[notification["id"]] = notification
@@ -168,7 +185,7 @@ class PracticeServer:
                 connection.send(f"game/{number}/error", why)
             case Rebuff.GAMEDATA if room:
                 connection.send(f"game/{number}/gamedata", wire.gamedata(room.referee))
-            case Rebuff.FORFEIT if room:
+            case Rebuff.FORFEIT if room and room.referee.phase != "finished":
                 room.forfeit(room.referee.offer.bot_color, "Disqualification")
 
     def _obey(self, connection: Connection, command: str, data: wire.Data) -> None:

@@ -110,13 +110,30 @@ def _players(referee: Referee) -> Data:
     return {color.name.lower(): asdict(member) for color, member in referee.players.items()}
 
 
+def _time_per_move(offer: Offer) -> int:
+    """A mean over a typical game's moves. 0 without a clock."""
+    moves = 0.35 * offer.size**2
+    match offer.clock:
+        case Fischer(main, each) | ByoYomi(main, each):
+            return round(main / moves + each)
+        case Canadian(main, period, stones):
+            return round(main / moves + period / stones)
+        case Simple(per_move):
+            return round(per_move)
+        case Absolute(main):
+            return round(main / moves)
+    return 0
+
+
 def active_game(referee: Referee) -> Data:
-    game = referee.game
+    game, expiration = referee.game, referee.expiration
     return {
         "id": referee.id,
         "phase": referee.phase,
         "player_to_move": referee.players[game.to_play].id,
         "move_number": len(game.moves),
+        "time_per_move": _time_per_move(referee.offer),
+        "clock_expiration": milliseconds(expiration) if math.isfinite(expiration) else None,
         "width": game.size,
         "height": game.size,
         **_players(referee),
