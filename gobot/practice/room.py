@@ -32,7 +32,6 @@ class Room:
         faults: Faults,
     ) -> None:
         self.referee = referee
-        self.accepted = False  # whether the bot has accepted the marks, and waits for the person to
         self._sparring = sparring
         self._pace = pace
         self._publish = publish
@@ -44,6 +43,12 @@ class Room:
         self._away = False  # the sparring player
         self._undo: tuple[int, int] | None = None  # the move number that was asked about, and how many moves
         self._predicted_winner: Color | None = None
+        self._judged = self._bot_accepts = False  # the dead stones, in a person's game
+
+    @property
+    def accepted(self) -> bool:
+        """Whether the count waits only for the person."""
+        return self._judged and self._bot_accepts
 
     async def run(self) -> None:
         referee = self.referee
@@ -146,13 +151,13 @@ class Room:
         self._emit("stalling_score_estimate", estimate | {"win_rate": 0.99})
 
     def mark(self, stones: frozenset[Move]) -> None:
-        self.referee.marked, self.accepted = stones, False
+        self.referee.marked, self._bot_accepts = stones, False
         marked = write_points(stones)
         self._emit("removed_stones", {"removed": True, "stones": marked, "all_removed": marked})
 
     def resume_play(self) -> None:
         self.referee.resume_play(self._now())
-        self.accepted = False
+        self._judged = self._bot_accepts = False
         self._emit("phase", self.referee.phase)
         self._changed.set()
 
@@ -183,17 +188,23 @@ class Room:
             self._thought = None
 
     async def _count(self) -> None:
-        if self._faults.waits_for_acceptance or not self._sparring:
+        if self._faults.waits_for_acceptance or self._judged:
             await self._changed.wait()
             return
         dead = await judge_dead_stones(self.referee.game)
-        if self.referee.phase == "stone removal":
+        if self.referee.phase != "stone removal":
+            return
+        if self._sparring:
             self.mark(dead)
             self.referee.count()
+            return
+        self._judged = True
+        if dead != self.referee.marked:  # left to itself, the bot accepts any marks with which it wins
+            self.mark(dead)
 
     def _answer_marks(self) -> None:
         if not self._sparring:
-            self.accepted = True
+            self._bot_accepts = True
         elif self._faults.disputes:
             self._faults.disputes -= 1
             stones = self.referee.game.stones()

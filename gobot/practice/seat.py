@@ -75,10 +75,10 @@ class Seat:
         self._room_in("play", "stone removal").move(RESIGN)
 
     def accept(self) -> None:
-        """Count the game, without the stones that the bot has marked as dead."""
+        """Count the game, without the stones that are marked as dead."""
         room = self._room_in("stone removal")
         if not room.accepted:
-            raise InputError("the bot has yet to mark the dead stones")
+            raise InputError("the bot has yet to agree on the dead stones")
         room.agree()
 
     def resume(self) -> None:

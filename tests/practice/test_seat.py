@@ -11,6 +11,7 @@ from gobot.servers.events import Challenge, Counting, Finished, Objection, Refus
 from tests.servers.harness import point, stage, until
 
 TERMS = Terms("crawler")
+WALLS = "B1 B2 B3 B4 B5 B6 B7 B8 B9 E2 E3 E4 E5 E6 E7 E8 E9 H1 H2 H3 H4 H5 H6 H7 H8 H9 C5 D5 F5 G5 A5 J5 A3"
 
 
 @asynccontextmanager
@@ -32,23 +33,31 @@ async def begin(scene, seat, terms=TERMS):
 async def test_the_count_waits_for_the_person_who_may_play_on():
     async with seated() as (scene, seat):
         await begin(scene, seat)
-        seat.play(point("E5"))
+        game = seat.room.referee.game
+        seat.play(point("E1"))
         with pytest.raises(InputError, match="not your turn"):
             seat.play(point("E6"))
         await scene.play("A1", moves=1)
-        await until(lambda: len(seat.room.referee.game.moves) == 2)
+        await until(lambda: len(game.moves) == 2)
         with pytest.raises(InputError, match="occupied"):
             seat.play(point("A1"))
         with pytest.raises(InputError, match="not over yet"):
             seat.accept()
-        for moves, answer in ((3, seat.resume), (5, seat.accept)):
+        for vertex in WALLS.split():
+            seat.play(point(vertex))
+            await scene.play("pass", moves=len(game.moves))
+            await until(lambda: game.to_play is Color.BLACK)
+        for answer in (seat.resume, seat.accept):
+            if game.to_play is Color.WHITE:
+                await scene.play("pass", moves=len(game.moves))
+                await until(lambda: game.to_play is Color.BLACK)
             seat.play(PASS)
-            await scene.play("pass", moves=moves)
-            counting = await scene.next(Counting, moves + 1)
-            with pytest.raises(InputError, match="yet to mark"):
+            counting = await scene.next(Counting, len(game.moves))
+            with pytest.raises(InputError, match="yet to agree"):
                 seat.accept()
             scene.client.mark_dead(counting, frozenset({point("A1")}))
             await until(lambda: seat.room.accepted)
+            assert seat.room.referee.marked == {point("A1")}
             with pytest.raises(InputError, match="being counted"):
                 seat.play(point("E6"))
             answer()
