@@ -23,9 +23,20 @@ _PATH_SETTINGS = ("network", "state_dir", "socket")
 
 def load_settings(path: Path | None, overrides: Sequence[str] = ()) -> Settings:
     """The defaults, then the file if there is one, then each `section.key=value`. Raises InputError."""
+    return _load(path, overrides)
+
+
+def load_state_dir(path: Path | None, overrides: Sequence[str] = ()) -> Path:
+    """For a command that needs no more, and so should not ask for the accounts' secrets."""
+    return _load(path, overrides, without="servers").state_dir
+
+
+def _load(path: Path | None, overrides: Sequence[str], without: str = "") -> Settings:
     root = _read(path) if path else Entry({}, "the defaults")
     overridden = {_override(root, override).rpartition(".")[2] for override in overrides}
     folders = {name: path.absolute().parent for name in _PATH_SETTINGS if path and name not in overridden}
+    if without and isinstance(root.value, dict):
+        root.value.pop(without, None)
     try:
         return Settings.model_validate(_plain(root), context=folders).with_network_found()
     except ValidationError as failure:
@@ -48,15 +59,19 @@ class _Dumper(yaml.SafeDumper):
         return super().represent_sequence(tag, sequence, not any(isinstance(item, dict) for item in sequence))
 
 
-def _read(path: Path) -> Entry:
-    try:
-        with path.open("rb") as file:
-            data = file.read(MAX_BYTES + 1)
-    except OSError as error:
-        raise InputError(f"cannot read the settings in {path}: {error.strerror}") from None
+def _read_text(path: Path) -> str:
+    with path.open("rb") as file:
+        data = file.read(MAX_BYTES + 1)
     if len(data) > MAX_BYTES:
         raise InputError(f"{path} is too large for a settings file: the limit is {MAX_BYTES >> 20} MiB")
-    root = document.parse(document.decode(data), str(path))
+    return document.decode(data)
+
+
+def _read(path: Path) -> Entry:
+    try:
+        root = document.parse(_read_text(path), str(path))
+    except OSError as error:
+        raise InputError(f"cannot read the settings in {path}: {error.strerror}") from None
     if not isinstance(root.value, dict | None):
         raise InputError(f"{root.where}: expected `key: value`, with a space after the colon")
     return Entry(root.value or {}, root.where)
@@ -107,6 +122,20 @@ def _expand(match: re.Match[str], where: str) -> str:
         return "${"
     if not match[1]:
         raise InputError(f"{where}: a variable is written ${{NAME}}; for a plain ${{ write $${{")
-    if match[1] not in os.environ:
-        raise InputError(f"{where}: the environment variable {match[1]} is not set")
-    return os.environ[match[1]]
+    name, folder = match[1], os.environ.get("CREDENTIALS_DIRECTORY")  # systemd's LoadCredential=
+    if folder and (credential := _credential(Path(folder, name), where)) is not None:
+        return credential
+    if name not in os.environ:
+        nor = f", and there is no credential of that name in {folder}" if folder else ""
+        raise InputError(f"{where}: the environment variable {name} is not set{nor}")
+    return os.environ[name]
+
+
+def _credential(path: Path, where: str) -> str | None:
+    """Without the line end that an editor or `echo` leaves."""
+    try:
+        return _read_text(path).rstrip("\r\n")
+    except FileNotFoundError:
+        return None
+    except OSError as error:
+        raise InputError(f"{where}: cannot read the credential {path}: {error.strerror}") from None

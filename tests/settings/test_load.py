@@ -95,6 +95,19 @@ def test_variables_are_expanded_once_and_never_read_as_yaml(load, monkeypatch):
     assert settings.engine.workers == 3
 
 
+@pytest.mark.parametrize("saved", [b"0123", b"0123\n", b"\xef\xbb\xbf0123\r\n", "0123\r\n".encode("utf-16")])
+def test_a_credential_comes_before_the_environment(load, refusal, monkeypatch, tmp_path, saved):
+    monkeypatch.setenv("CREDENTIALS_DIRECTORY", str(tmp_path))
+    monkeypatch.setenv("KEY", "stale")
+    monkeypatch.setenv("PREFIX", "a")
+    (tmp_path / "KEY").write_bytes(saved)
+    (tmp_path / "FOLDER").mkdir()
+    (account,) = load("servers:\n- kind: ogs\n  api_key: ${PREFIX}${KEY}b").servers
+    assert account.api_key.get_secret_value() == "a0123b"
+    assert refusal("state_dir: ${GOBOT_UNSET}").endswith(f"no credential of that name in {tmp_path}")
+    assert refusal("state_dir: ${FOLDER}").startswith("line 1: cannot read the credential")
+
+
 def test_overrides_win_in_order(load):
     settings = load(
         CLEAN,
