@@ -14,8 +14,9 @@ from prometheus_client.registry import Collector
 
 from gobot import __version__
 from gobot.daemon import vitals
+from gobot.daemon.outlet import outlet_in_use
 from gobot.daemon.store.store import Store
-from gobot.engine.engine import Engine, EngineStats
+from gobot.engine.engine import Engine, EngineLoad, EngineStats
 from gobot.play.player import Decision
 from gobot.servers.events import Ending, Objection
 
@@ -138,6 +139,10 @@ class Metrics(Collector):
         yield GaugeMetricFamily("gobot_store_healthy", "Whether records are being saved.", not store.trouble)
         yield GaugeMetricFamily("gobot_store_pending", "Changes that wait for the disk.", store.pending)
         yield CounterMetricFamily("gobot_store_dropped", "Changes given up for want of room.", store.dropped)
+        outlet = outlet_in_use()
+        blocked, dropped = (bool(outlet.trouble), outlet.dropped) if outlet else (False, 0)
+        yield GaugeMetricFamily("gobot_log_healthy", "Whether the log is being written.", not blocked)
+        yield CounterMetricFamily("gobot_log_lines_dropped", "Lines that the log could not take.", dropped)
 
 
 def _engine_metrics(engine: Engine | None) -> Iterator[Metric]:
@@ -157,3 +162,14 @@ def _engine_metrics(engine: Engine | None) -> Iterator[Metric]:
     reads.add_metric(["read"], stats.reads)
     reads.add_metric(["skipped"], stats.reads_skipped)
     yield reads
+    load = engine.load() if engine else EngineLoad()
+    for name, meaning, level in (
+        ("up", "Whether the engine is running, if one is needed.", not engine or engine.healthy),
+        ("gpu_given_up", "Whether a failing GPU gave way to the CPU.", bool(engine and engine.gave_up_gpu)),
+        ("searches", "Searches under way, pondering included.", load.searches),
+        ("searches_waiting", "Searches that the engine has yet to take.", load.waiting),
+        ("queue_depth", "Positions waiting for the network, or in it.", load.queue_depth),
+        ("batch_size", "The mean size of the network's latest batches.", load.batch_size),
+        ("tree_memory_ratio", "The share of the trees' memory that is in use.", load.memory_used),
+    ):
+        yield GaugeMetricFamily(f"gobot_engine_{name}", meaning, level)
