@@ -1,12 +1,13 @@
 """The `gobot` command. Each subcommand imports what it needs when it runs, so that --help is quick."""
 
+import logging
 import sys
 from typing import Annotated
 
 import typer
 
 from gobot import __version__
-from gobot.cli import bench, models, train
+from gobot.cli import bench, games, models, train
 from gobot.cli.check import check
 from gobot.cli.gtp import gtp
 from gobot.cli.match import match
@@ -24,6 +25,7 @@ for command in (run, check, gtp, match):
     app.command()(command)
 bench.app.command()(servers)
 app.add_typer(bench.app, name="bench")
+app.add_typer(games.app, name="games")
 app.add_typer(models.app, name="models")
 app.add_typer(train.app, name="train")
 
@@ -47,6 +49,7 @@ def main() -> None:
     try:
         app(prog_name="gobot")
     except InputError as error:
+        logging.shutdown()  # the lines that are waiting come first
         line = "".join(c if c.isprintable() else " " for c in str(error))
         print(f"gobot: {line}", file=sys.stderr)
         sys.exit(2)

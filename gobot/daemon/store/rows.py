@@ -4,6 +4,8 @@ from dataclasses import dataclass
 from datetime import UTC, datetime
 from enum import StrEnum
 
+REASONS = ("score", "resignation", "time", "cancelled", "other")
+
 
 class Outcome(StrEnum):
     WIN = "win"

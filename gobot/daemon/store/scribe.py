@@ -1,6 +1,7 @@
 """The thread that does all of the store's writing, so that no disk can hold up a move."""
 
 import logging
+import shutil
 import sqlite3
 import threading
 import time
@@ -95,12 +96,12 @@ class Scribe:
             self._try_to_catch_up()
             if last:
                 break
-            if self.failure:
+            if self.failure and self._pending:  # more news is no reason to try sooner
                 deadline = time.monotonic() + RETRY
                 while not self._closing and self._hurried.wait(deadline - time.monotonic()):
                     self._hurried.clear()
             elif not self._closing:
-                self._stirred.wait()
+                self._stirred.wait(RETRY if self.failure else None)
                 self._hurried.wait(GATHER)
         self._disconnect()
 
@@ -124,6 +125,8 @@ class Scribe:
         database = self._database = self._database or open_for_writing(self._path)
         if not self.unfinished.done():
             self.unfinished.set_result(_unfinished(database))
+            for draft in self._state_dir.glob("games/*/.partial-*"):  # of a file that a kill cut short
+                shutil.rmtree(draft, ignore_errors=True)
         while self._pending:
             with self._lock:
                 batch = [change for _, change in islice(self._pending, BATCH)]
@@ -132,10 +135,12 @@ class Scribe:
                 for _ in batch:
                     self._pending.popleft()
             self._committed += len(batch)
-            if len(batch) < BATCH:  # the rest came meanwhile, and has stirred us
+            if len(batch) < BATCH and not self._closing:  # the rest came meanwhile, and has stirred us
                 break
-        self._write_files(database)
-        self.done = self._committed
+        try:
+            self._write_files(database)
+        finally:
+            self.done = self._committed
 
     def _write_files(self, database: sqlite3.Connection) -> None:
         """One that cannot be written keeps no other back."""

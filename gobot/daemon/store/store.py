@@ -164,8 +164,8 @@ class Store:
             key = tuple(heading.key.values())
             if self._inherited is None:
                 self._begun_meanwhile.add(key)
-            else:
-                self._inherited.pop(key, None)
+            elif earlier := self._inherited.pop(key, None):
+                earlier.closed = True  # someone may be about to abandon it
             self._scribe.submit(lambda writer: writer.begin(heading), vital=True)
         return Sheet(heading, self._scribe, self._state_dir)
 

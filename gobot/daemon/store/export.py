@@ -1,0 +1,70 @@
+"""Copies of stored games for other programs."""
+
+import csv
+import io
+import json
+from collections.abc import Callable, Sequence
+from dataclasses import asdict, astuple, fields
+from pathlib import Path
+
+from gobot.daemon.store.reading import Archive
+from gobot.daemon.store.rows import StoredGame
+from gobot.errors import InputError
+from gobot.paths import write_atomically
+
+JSON_VERSION = 1
+
+
+def _sgf(archive: Archive, games: Sequence[StoredGame]) -> bytes:
+    return b"".join(archive.sgf(game.id) or b"" for game in games)
+
+
+def _csv(_: Archive, games: Sequence[StoredGame]) -> bytes:
+    table = io.StringIO()
+    writer = csv.writer(table)
+    writer.writerow(field.name for field in fields(StoredGame))
+    writer.writerows(map(_inert, astuple(game)) for game in games)
+    return table.getvalue().encode("utf-8-sig")  # without the mark, spreadsheets garble names
+
+
+def _inert(cell: object) -> object:
+    """A spreadsheet would run a name such as `=1+1`."""
+    risky = isinstance(cell, str) and (
+        cell.lstrip().startswith(tuple("=+-@")) or cell.startswith(("\t", "\r"))
+    )
+    return f"'{cell}" if risky else cell
+
+
+def _json(archive: Archive, games: Sequence[StoredGame]) -> bytes:
+    whole = [
+        asdict(game) | {"line": archive.line(game.id), "our_moves": list(map(asdict, archive.moves(game.id)))}
+        for game in games
+    ]
+    return json.dumps({"version": JSON_VERSION, "games": whole}).encode()
+
+
+_FORMATS: dict[str, Callable[[Archive, Sequence[StoredGame]], bytes]] = {
+    ".sgf": _sgf,
+    ".csv": _csv,
+    ".json": _json,
+}
+
+
+def export(archive: Archive, games: Sequence[StoredGame], target: Path, *, force: bool) -> None:
+    """The name's ending chooses the format. With none it is a folder, which gets each game's SGF."""
+    try:
+        if target.is_dir() or not target.suffix:
+            files = {target / f"{game.id}.sgf": _sgf(archive, [game]) for game in games}
+        elif write := _FORMATS.get(target.suffix.lower()):
+            files = {target: write(archive, games)}
+        else:
+            raise InputError(f"{target} must be a folder, or end in .sgf, .csv or .json")
+        for path, content in files.items():
+            if not force and path.exists() and not (path.is_file() and path.read_bytes() == content):
+                raise InputError(f"{path} exists; --force replaces it")
+        for path, content in files.items():
+            if path.exists() and not path.is_file():
+                raise InputError(f"{path} is not a plain file")
+            write_atomically(path, content)
+    except OSError as error:
+        raise InputError(f"cannot write {target}: {error.strerror}") from None
