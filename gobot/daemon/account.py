@@ -2,78 +2,68 @@
 
 import asyncio
 import logging
-import time
-from collections.abc import AsyncIterator, Callable, Coroutine
-from contextlib import asynccontextmanager
+from collections.abc import Callable, Coroutine
 from datetime import UTC, datetime
-from functools import partial
 from typing import Any
 
-from gobot.daemon.challenges import judge_load, judge_terms
-from gobot.daemon.game import GameTask
+from gobot.daemon.challenges import BLOCKED, UNAVAILABLE, is_listed, judge_load, judge_terms
+from gobot.daemon.game import GameTask, Venue
 from gobot.daemon.household import Household
 from gobot.daemon.ledger import Booking, Key
+from gobot.daemon.live import AccountView
 from gobot.daemon.records import save_game
 from gobot.play.player import Player
 from gobot.servers.context import log_context
 from gobot.servers.events import (
     Challenge,
     Classed,
+    Connection,
     Ending,
     Event,
     Finished,
-    GameEvent,
     Joined,
-    Objection,
     Person,
     Ready,
     Record,
     Refusal,
     Server,
 )
-from gobot.settings.model import Settings
+from gobot.settings.model import AnyAccount, StrengthSettings, TimeSettings
 
 log = logging.getLogger(__name__)
 
-HEALTH_INTERVAL = 0.2  # seconds
-
 
 class Account:
-    """`settings` are the account's own, and `healthy` says whether a new player would be able to play.
-
-    Accounts with the same `site` are on one server, and so meet the same people.
-    """
-
     def __init__(
         self,
-        name: str,
-        site: str,
+        entry: AnyAccount,
         server: Server,
-        settings: Settings,
         household: Household,
-        new_player: Callable[[], Player],
-        healthy: Callable[[], bool],
+        new_player: Callable[[StrengthSettings, TimeSettings], Player],
         on_login: Callable[[], None] | None = None,
     ) -> None:
-        self.name = name
-        self._site = site
-        self._server = server
-        self._settings = settings
-        self._metrics, self._ledger, self._rota = household.metrics, household.ledger, household.rota
-        self._new_player = new_player
-        self._healthy = healthy
+        self.name, self.server = entry.name, server
+        self.settings = household.settings.for_account(entry)
+        self.games: dict[str, GameTask] = {}  # the running ones
+        self._entry, self._site = entry, entry.site
+        self._practice = bool(household.practice and household.practice.account is entry)
+        self._venue = Venue(self.name, entry.site, self._practice, server, household, new_player)
+        self._household, self._metrics, self._ledger = household, household.metrics, household.ledger
         self._on_login = on_login
-        self._games: dict[str, asyncio.Queue[GameEvent]] = {}
+        self._has_logged_in = self._stopped = False
         self._accepting: set[str] = set()  # the games that have yet to be joined
         self._tasks: set[asyncio.Task[None]] = set()
+        household.members[self.name] = self
 
     async def run(self) -> None:
         """Play until cancelled or the server's client has done, or raise LoginError."""
         with log_context(account=self.name):
             try:
-                await self._server.run(self._on_event)
+                await self.server.run(self._on_event)
                 await self.wait_until_idle()
             finally:
+                self._stopped = True
+                self.games.clear()
                 for task in self._tasks:
                     task.cancel()
                 await self.wait_until_idle()
@@ -83,26 +73,65 @@ class Account:
         while self._tasks:
             await asyncio.wait(self._tasks)
 
+    def live_games(self) -> int:
+        """Those that a stop should wait for: not correspondence, nor a guest's, which has no clock."""
+        games = self.games.values()
+        return len(self._accepting) + sum(g.speed != "correspondence" and not g.chosen_level for g in games)
+
+    def view(self) -> AccountView:
+        presence = self.server.presence
+        return AccountView(
+            self.name,
+            self._entry.kind,
+            self._site,
+            self._practice,
+            Connection.STOPPED if self._stopped else presence.state,
+            presence.username,
+            presence.rating,
+            len(self.games),
+        )
+
+    def reconfigure(self) -> None:
+        """The household's settings have changed, or whether it is draining."""
+        general = self._household.settings
+        entry = next((entry for entry in general.servers if entry.name == self.name), self._entry)
+        self.settings = general.for_account(entry)
+        self.server.reconfigure(self.settings, accepting=not self._household.draining)
+
     def _on_event(self, event: Event) -> None:
         match event:
             case Ready():
-                self._ledger.end_unconfirmed(self._site, self.name)
-                if self._on_login:
-                    self._on_login()
+                self._on_ready()
             case Challenge():
                 self._on_challenge(event)
             case Joined(game_id, opponent):
                 self._accepting.discard(game_id)
                 self._ledger.book(self._booking(game_id, opponent))
-                self._games[game_id] = asyncio.Queue()
-                self._start(game_id, self._play(event, self._games[game_id]))
+                game = self.games[game_id] = GameTask(event, self._venue, self.settings, self._wish(opponent))
+                self._start(game_id, self._play(game))
             case Classed(game_id, speed):
+                self.games[game_id].speed = speed
                 self._ledger.set_speed(self._key(game_id), speed)
             case Finished(game_id):
-                self._games.pop(game_id).put_nowait(event)
+                self.games.pop(game_id).events.put_nowait(event)
                 self._ledger.end(self._key(game_id))  # at once: the request for a rematch may be right behind
             case _:
-                self._games[event.game_id].put_nowait(event)
+                self.games[event.game_id].events.put_nowait(event)
+
+    def _on_ready(self) -> None:
+        if self._has_logged_in:
+            return
+        self._has_logged_in = True
+        self._ledger.end_unconfirmed(self._site, self.name)
+        for booking in self._ledger.unrecorded(self._site, self.name):
+            if not self.server.recall(booking.game, Person(booking.player, "")):
+                log.info("lost sight of a game while stopped", extra={"game": booking.game})
+                self._ledger.close(booking.key)
+        if self._on_login:
+            self._on_login()
+
+    def _wish(self, player: Person) -> str | None:
+        return self._household.guests.get(player.id) if self._practice else None
 
     def _key(self, game_id: str) -> Key:
         return self._site, self.name, game_id
@@ -111,20 +140,23 @@ class Account:
         return Booking(*self._key(game_id), opponent.id, speed, self._ledger.now())
 
     def _judge(self, challenge: Challenge, wanted: Booking) -> Refusal | None:
-        if refusal := judge_terms(challenge, self._settings.challenges):
+        household = self._household
+        if self._wish(challenge.challenger):
+            return UNAVAILABLE if household.draining else None
+        if is_listed(challenge.challenger, household.blocks.players):
+            return BLOCKED
+        if refusal := judge_terms(challenge, self.settings.challenges):
             return refusal
-        if not self._healthy():
-            return Refusal(
-                Objection.UNAVAILABLE, "I cannot play just now. Please try again in a few minutes."
-            )
+        if household.draining or not household.can_play(self.settings):
+            return UNAVAILABLE
         booked = self._ledger.bookings()
         own = [booking for booking in booked if (booking.site, booking.account) == (self._site, self.name)]
-        return judge_load(wanted, self._settings.challenges, own) or judge_load(
-            wanted, self._settings.all_accounts, booked
+        return judge_load(wanted, self.settings.challenges, own) or judge_load(
+            wanted, self.settings.all_accounts, booked
         )
 
     def _on_challenge(self, challenge: Challenge) -> None:
-        if challenge.game_id in self._games:  # a stale copy of one that we accepted before a restart
+        if challenge.game_id in self.games:  # a stale copy of one that we accepted before a restart
             return
         wanted = self._booking(challenge.game_id, challenge.challenger, challenge.speed)
         refusal = self._judge(challenge, wanted)
@@ -137,7 +169,7 @@ class Account:
         }
         if refusal:
             log.info("declining a challenge", extra={**fields, "cause": refusal.message})
-            self._start(challenge.game_id, self._server.decline(challenge, refusal))
+            self._start(challenge.game_id, self.server.decline(challenge, refusal))
         else:
             log.info("accepting a challenge", extra=fields)
             self._ledger.book(wanted)
@@ -158,30 +190,21 @@ class Account:
 
     async def _accept(self, challenge: Challenge) -> None:
         try:
-            await self._server.accept(challenge)
+            await self.server.accept(challenge)
         finally:
             if challenge.game_id in self._accepting:
                 self._accepting.remove(challenge.game_id)
                 self._ledger.cancel(self._key(challenge.game_id))
 
-    async def _play(self, joined: Joined, events: asyncio.Queue[GameEvent]) -> None:
-        log.info("game joined", extra={"opponent": joined.opponent.name})
-        queue_up = partial(self._queue_up, joined.opponent)
+    async def _play(self, game: GameTask) -> None:
+        log.info("game joined", extra={"opponent": game.opponent.name or None})
         with self._metrics.games_active.track_inprogress():
-            record = await GameTask(self._server, self._new_player(), self._metrics, queue_up).run(events)
+            record = await game.run()
         if record is None:
             log.error("game abandoned: the server never gave a position that could be played")
         else:
-            await self._keep(joined.game_id, record)
-
-    @asynccontextmanager
-    async def _queue_up(self, opponent: Person, longest_wait: float) -> AsyncIterator[None]:
-        """With days on the clock, a move had better wait for the engine than be made without it."""
-        deadline = time.monotonic() + longest_wait
-        async with self._rota.turn((self._site, opponent.id), longest_wait):
-            while not self._healthy() and time.monotonic() < deadline:  # noqa: ASYNC110 (it has no event)
-                await asyncio.sleep(HEALTH_INTERVAL)
-            yield
+            await self._keep(game.id, record)
+        self._ledger.close(self._key(game.id))
 
     async def _keep(self, game_id: str, record: Record) -> None:
         result, verdict = record.result, _verdict(record)
@@ -194,7 +217,7 @@ class Account:
         }
         try:
             fields["sgf"] = await asyncio.to_thread(
-                save_game, self._settings.state_dir, self.name, game_id, record, datetime.now(UTC)
+                save_game, self.settings.state_dir, self.name, game_id, record, datetime.now(UTC)
             )
         except OSError as error:
             log.error("could not save the game", extra={"cause": error})

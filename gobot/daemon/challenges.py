@@ -14,6 +14,9 @@ from gobot.settings.values import one_of, write_rank
 
 AUTOMATIC_STONES = 9  # the most that an automatic handicap turns out to be
 
+BLOCKED = Refusal(Objection.BLOCKED, "I have been told not to play you.")
+UNAVAILABLE = Refusal(Objection.UNAVAILABLE, "I cannot play just now. Please try again in a few minutes.")
+
 
 def judge_terms(challenge: Challenge, settings: ChallengeSettings) -> Refusal | None:
     """What is wrong with the game that is asked for, however idle we are."""
@@ -59,22 +62,21 @@ def judge_load(wanted: Booking, limits: GameLimits, booked: Collection[Booking])
     return None
 
 
-def _folded(name: str) -> str:
+def folded(name: str) -> str:
     return unicodedata.normalize("NFC", name).casefold()
 
 
-def _is_listed(person: Person, entries: Iterable[str]) -> bool:
+def is_listed(person: Person, entries: Iterable[str]) -> bool:
     """A number is only ever an id, or anybody could take a listed player's number as a name."""
     return any(
-        entry == person.id if entry.isdecimal() else _folded(entry) == _folded(person.name)
-        for entry in entries
+        entry == person.id if entry.isdecimal() else folded(entry) == folded(person.name) for entry in entries
     )
 
 
 def _player(challenge: Challenge, settings: ChallengeSettings) -> Refusal | None:
-    if _is_listed(challenge.challenger, settings.block):
-        return Refusal(Objection.BLOCKED, "I have been told not to play you.")
-    if settings.allow and not _is_listed(challenge.challenger, settings.allow):
+    if is_listed(challenge.challenger, settings.block):
+        return BLOCKED
+    if settings.allow and not is_listed(challenge.challenger, settings.allow):
         return Refusal(Objection.NOT_INVITED, "I play invited players only.")
     if settings.rank and (challenge.rank is None or not _inside(challenge.rank, settings.rank)):
         weakest, strongest = map(write_rank, settings.rank)

@@ -3,12 +3,16 @@
 import asyncio
 import logging
 import time
-from collections.abc import Callable
-from contextlib import AbstractAsyncContextManager
-from dataclasses import replace
+from collections.abc import AsyncIterator, Callable
+from contextlib import asynccontextmanager
+from dataclasses import dataclass, replace
 
-from gobot.daemon.metrics import Metrics
-from gobot.go.points import PASS, RESIGN, to_gtp
+from gobot.daemon.household import Household
+from gobot.daemon.live import GameView, Thought
+from gobot.go.game import Game
+from gobot.go.points import PASS, RESIGN, Color, to_gtp
+from gobot.jit import Array
+from gobot.play.levels import Occasion, settings_for
 from gobot.play.player import Decision, Player
 from gobot.play.simple import RandomPlayer
 from gobot.rollout.instinct import sensible_moves
@@ -18,113 +22,234 @@ from gobot.servers.events import (
     Finished,
     GameEvent,
     Idle,
+    Joined,
     Record,
     Server,
+    Sight,
     Turn,
     Waiting,
 )
+from gobot.settings.model import Settings, StrengthSettings, TimeSettings
 
 log = logging.getLogger(__name__)
 
 WAITING_SHARE = 1 / 3  # of its time left, which a correspondence move may spend waiting for others
+HEALTH_INTERVAL = 0.2  # seconds
 MAX_REFUSED = 3  # different moves in one position, before a pass is all that is left to try
+# A player that hangs is cut off, in seconds: so long after `time.max_move_time`, or so long before the flag.
+OVERRUN, LAST_MOMENT = 60, 0.3
+LEAST_PATIENCE = 2  # a clock that shows less may be wrong, and the player knows to hurry
+
+
+@dataclass(frozen=True)
+class Venue:
+    """Where a game is played."""
+
+    account: str
+    site: str
+    practice: bool
+    server: Server
+    household: Household
+    new_player: Callable[[StrengthSettings, TimeSettings], Player]
 
 
 class GameTask:
-    """Each event replaces the one before, so it cancels whatever that one had set going.
+    """Each of `events` replaces the one before, so it cancels whatever that one had set going.
 
-    `queue_up` waits, for at most so many seconds, until a correspondence move may be thought about.
+    `settings` are the account's own as the game began, and `chosen_level` is a guest's wish.
     """
 
-    def __init__(
-        self,
-        server: Server,
-        player: Player,
-        metrics: Metrics,
-        queue_up: Callable[[float], AbstractAsyncContextManager[None]],
-    ) -> None:
-        self._queue_up = queue_up
-        self._server = server
-        self._player = player
-        self._metrics = metrics
-        self._introduced = False
+    def __init__(self, joined: Joined, venue: Venue, settings: Settings, chosen_level: str | None) -> None:
+        self.id, self.opponent, self.chosen_level = joined.game_id, joined.opponent, chosen_level
+        self.events: asyncio.Queue[GameEvent] = asyncio.Queue()
+        self.speed = ""
+        self.level: str | None = None
+        self.thoughts: list[Thought] = []
+        self._venue, self._server, self._household = venue, venue.server, venue.household
+        self._settings, self._timing = settings, settings.time
+        self._player: Player | None = None
+        self._ownership: Array | None = None
+        self._turn: Turn | None = None  # the one that is yet to be answered
+        self._due: float | None = None  # when the player will be cut off, while it thinks
+        self._resigning = False
+        self._failed = False
 
-    async def run(self, events: asyncio.Queue[GameEvent]) -> Record | None:
-        event = await events.get()
+    @property
+    def is_stuck(self) -> bool:
+        """No game should ever be: its task has died, or its player ignores being cut off."""
+        return self._failed or (self._due is not None and time.monotonic() > self._due + OVERRUN)
+
+    def view(self) -> GameView:
+        venue, sight = self._venue, self._server.look(self.id)
+        opponent = sight.opponent if sight else self.opponent
+        return GameView(
+            venue.account,
+            self.id,
+            venue.practice,
+            opponent,
+            self.level,
+            sight,
+            self.thoughts,
+            self._ownership,
+        )
+
+    def resign(self) -> None:
+        """At once if the server allows it, and otherwise at our next turn."""
+        self._resigning = True
+        if self._turn and self.events.empty():
+            self.events.put_nowait(self._turn)
+        else:
+            self._server.resign(self.id)
+
+    async def run(self) -> Record | None:
+        event = await self.events.get()
         try:
             while not isinstance(event, Finished):
+                self._turn = event if isinstance(event, Turn) else None
                 async with asyncio.TaskGroup() as tasks:
                     response = tasks.create_task(self._respond(event))
-                    event = await events.get()
+                    event = await self.events.get()
                     response.cancel()
+        except Exception:
+            self._failed = True
+            raise
         finally:
-            self._player.rest()
+            self._rest()
         return event.record
 
     async def _respond(self, event: Turn | Waiting | Counting | Idle) -> None:
         try:
             match event:
-                case Turn(correspondence=True):
+                case Turn(correspondence=True) if not self._resigning:
                     asked = time.monotonic()
                     async with self._queue_up(WAITING_SHARE * event.clock.time_left):
                         await self._move(event, waited=time.monotonic() - asked)
-                    self._player.rest()
+                    self._rest()
                 case Turn():
                     await self._move(event)
                 case Waiting():
-                    self._player.ponder(event.game)
+                    self._player_for(event.game).ponder(event.game)
                 case Counting():
-                    self._server.mark_dead(event, await self._player.dead_stones(event.game))
+                    self._server.mark_dead(event, await self._player_for(event.game).dead_stones(event.game))
                 case Idle():
-                    self._player.rest()
+                    self._rest()
         except Exception:
             log.exception("the player failed")
 
+    def _player_for(self, game: Game) -> Player:
+        """Made at the first need, by when the server has told the game's terms."""
+        if self._player is None:
+            sight = self._server.look(self.id)
+            strength, self._timing = settings_for(
+                self._settings, _occasion(sight) if sight else Occasion(game.size)
+            )
+            if self.chosen_level:
+                strength = strength.model_copy(update={"level": self.chosen_level})
+            self._player, self.level = self._venue.new_player(strength, self._timing), strength.level
+        return self._player
+
+    def _rest(self) -> None:
+        try:
+            if self._player:
+                self._player.rest()
+        except Exception:
+            log.exception("the player failed")
+
+    @asynccontextmanager
+    async def _queue_up(self, longest_wait: float) -> AsyncIterator[None]:
+        """With days on the clock, a move had better wait for the engine than be made without it."""
+        household, deadline = self._household, time.monotonic() + longest_wait
+        async with household.rota.turn((self._venue.site, self.opponent.id), longest_wait):
+            while not household.can_play(self._settings) and time.monotonic() < deadline:  # noqa: ASYNC110
+                await asyncio.sleep(HEALTH_INTERVAL)
+            yield
+
     async def _move(self, turn: Turn, waited: float = 0.0) -> None:
         game, began = turn.game, time.monotonic()
-        if not self._introduced:
-            self._introduced = True
+        decision = await self._decide(replace(turn, clock=turn.clock.running(waited)) if waited else turn)
+        try:
+            if isinstance(self._server, Commentator):
+                self._server.comment(turn, decision)
+        finally:
+            self._turn = None
+            self._server.play(turn, decision.move)
+        seconds = time.monotonic() - began
+        if not self.thoughts:
             terms = {
                 "size": game.size,
                 "rules": game.rules.name,
                 "komi": game.komi,
                 "handicap": game.handicap,
             }
-            clock = type(turn.clock).__name__
-            log.info("playing", extra={"color": game.to_play.name.lower(), **terms, "clock": clock})
-        decision = await self._decide(replace(turn, clock=turn.clock.running(waited)) if waited else turn)
-        if isinstance(self._server, Commentator):
-            self._server.comment(turn, decision)
-        self._server.play(turn, decision.move)
-        seconds = time.monotonic() - began
-        self._metrics.moves.inc()
-        if decision.degraded:
-            self._metrics.moves_degraded.labels(decision.degraded).inc()
+            clock, color = type(turn.clock).__name__, game.to_play.name.lower()
+            log.info("playing", extra={"color": color, **terms, "clock": clock, "strength": self.level})
+        self._note(
+            Thought(
+                number=len(game.moves) + 1,
+                move=decision.move,
+                win_rate=decision.win_rate,
+                score=decision.score,
+                visits=decision.visits,
+                budget=decision.budget,
+                seconds=seconds,
+                time_left=turn.clock.time_left - waited - seconds,
+                lag=turn.lag,
+                degraded=decision.degraded,
+            ),
+            game.size,
+        )
+        if self._household.engine and decision.visits:  # the player holds its search until the next event
+            ownership = self._household.engine.outlook(game).ownership
+            self._ownership = self._ownership if ownership is None else ownership
+
+    def _note(self, thought: Thought, size: int) -> None:
+        while self.thoughts and self.thoughts[-1].number >= thought.number:  # lost, refused or taken back
+            self.thoughts.pop()
+        self.thoughts.append(thought)
+        metrics = self._household.metrics
+        metrics.moves.inc()
+        if thought.degraded:
+            metrics.moves_degraded.labels(thought.degraded).inc()
         log.log(
-            logging.WARNING if decision.degraded else logging.INFO,
+            logging.WARNING if thought.degraded else logging.INFO,
             "move",
             extra={
-                "number": len(game.moves) + 1,
-                "move": to_gtp(decision.move, game.size),
-                "win_rate": None if decision.win_rate is None else round(decision.win_rate, 3),
-                "visits": decision.visits or None,
-                "seconds": round(seconds, 2),
-                "time_left": round(turn.clock.time_left - waited - seconds, 1),
-                "degraded": decision.degraded,
+                "number": thought.number,
+                "move": to_gtp(thought.move, size),
+                "win_rate": None if thought.win_rate is None else round(thought.win_rate, 3),
+                "visits": thought.visits or None,
+                "seconds": round(thought.seconds, 2),
+                "time_left": round(thought.time_left, 1),
+                "degraded": thought.degraded,
             },
         )
 
     async def _decide(self, turn: Turn) -> Decision:
         """Any move is better than a loss on time."""
+        if self._resigning:
+            return Decision(RESIGN)
         game = turn.game
         try:
-            decision = await self._player.choose(game, turn.clock, turn.lag)
+            player = self._player_for(game)
+            last_moment = max(LEAST_PATIENCE, turn.clock.time_left - turn.lag - LAST_MOMENT)
+            patience = min(last_moment, self._timing.max_move_time + OVERRUN)
+            self._due = time.monotonic() + patience
+            async with asyncio.timeout(patience):
+                decision = await player.choose(game, turn.clock, turn.lag)
             if decision.move != RESIGN and (reason := game.why_illegal(decision.move)):
                 raise ValueError(f"the chosen move is illegal: {reason.value}")
         except Exception:
             log.exception("the player failed")
             decision = replace(await RandomPlayer().choose(game, turn.clock), degraded="error")
+        finally:
+            self._due = None
         return _another_move(turn) if decision.move in turn.refused else decision
+
+
+def _occasion(sight: Sight) -> Occasion:
+    game = sight.game
+    stones_given = game.handicap if sight.color is Color.WHITE else -game.handicap
+    return Occasion(game.size, sight.speed, sight.ranked, sight.opponent.rank, stones_given)
 
 
 def _another_move(turn: Turn) -> Decision:

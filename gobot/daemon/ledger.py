@@ -11,6 +11,7 @@ from typing import Literal, Self, TypeAlias
 
 from pydantic import BaseModel, ConfigDict, ValidationError
 
+from gobot.daemon.folder import set_aside
 from gobot.paths import write_atomically
 
 log = logging.getLogger(__name__)
@@ -33,6 +34,7 @@ class Booking:
     speed: str  # empty until it is known
     began: float  # in epoch seconds
     running: bool = True
+    unrecorded: bool = False  # over, but not yet safe in the records
 
     @property
     def key(self) -> Key:
@@ -52,22 +54,30 @@ class _File(BaseModel):
     games: list[Booking]
 
 
+def _steady_clock() -> Callable[[], float]:
+    """Epoch seconds that a step of the wall clock does not disturb."""
+    epoch = time.time() - time.monotonic()
+    return lambda: epoch + time.monotonic()
+
+
 class Ledger:
-    def __init__(self, now: Callable[[], float] = time.time) -> None:
-        self.now = now
+    def __init__(self, now: Callable[[], float] | None = None) -> None:
+        self.now = now or _steady_clock()
         self._bookings: dict[Key, Booking] = {}
         self._on_trust: set[Key] = set()  # running when the file was written, and not heard of since
         self._trust_ends = 0.0
         self._changed = asyncio.Event()
 
     def bookings(self) -> list[Booking]:
-        """The games that are running, and those that began in the last day."""
+        """The games that are running or unrecorded, and those that began in the last day."""
         now = self.now()
         if now > self._trust_ends:
             for key in list(self._on_trust):
                 self.end(key)
         self._bookings = {
-            key: one for key, one in self._bookings.items() if one.running or one.is_recent(now)
+            key: one
+            for key, one in self._bookings.items()
+            if one.running or one.unrecorded or one.is_recent(now)
         }
         return list(self._bookings.values())
 
@@ -84,7 +94,15 @@ class Ledger:
 
     def end(self, key: Key) -> None:
         if booking := self._bookings.get(key):
-            self._set(replace(booking, running=False))
+            self._set(replace(booking, running=False, unrecorded=True))
+
+    def close(self, key: Key) -> None:
+        """The game is in the records, or never will be."""
+        if (booking := self._bookings.get(key)) and not booking.running:
+            self._set(replace(booking, unrecorded=False))
+
+    def unrecorded(self, site: str, account: str) -> list[Booking]:
+        return [one for key, one in self._bookings.items() if one.unrecorded and key[:2] == (site, account)]
 
     def cancel(self, key: Key) -> None:
         """The game never began."""
@@ -138,7 +156,9 @@ def _read(path: Path) -> list[Booking]:
         return []
     except (OSError, ValidationError) as error:
         cause = error.strerror if isinstance(error, OSError) else "it is damaged, or from a newer gobot"
-        log.warning("the quotas start afresh", extra={"file": path, "cause": cause})
+        log.warning(
+            "the quotas start afresh", extra={"file": path, "cause": cause, "kept_as": set_aside(path)}
+        )
         return []
 
 

@@ -5,55 +5,56 @@ from functools import partial
 
 from gobot.daemon.account import Account
 from gobot.daemon.household import Household
-from gobot.daemon.ledger import Ledger
 from gobot.daemon.logins import LoginMark
-from gobot.engine.engine import Engine
-from gobot.play.levels import make_player, needs_engine
+from gobot.go.points import MAX_SIZE
+from gobot.play.levels import Occasion, make_player, may_need_engine, settings_for
+from gobot.play.player import Player
 from gobot.servers.cgos.client import CgosClient
 from gobot.servers.events import Server
 from gobot.servers.kgs.server import KgsServer
 from gobot.servers.ogs.client import OgsClient
-from gobot.settings.model import AnyAccount, CgosAccount, KgsAccount, OgsAccount, Settings
+from gobot.settings.model import AnyAccount, CgosAccount, KgsAccount, OgsAccount
 
 
-def make_account(
-    entry: AnyAccount,
-    general: Settings,
-    engine: Engine | None,
-    household: Household,
-    *,
-    lasting: bool = True,
-) -> Account:
-    """An account that is not `lasting` has a new secret at each start, so its logins are not worth noting."""
-    settings = general.for_account(entry)
-    engine = engine if needs_engine(settings.strength) else None
-    new_player = partial(make_player, settings.strength, settings.time, engine)
+def make_account(entry: AnyAccount, household: Household) -> Account:
+    settings, engine = household.settings.for_account(entry), household.engine
+    new_player = partial(make_player, engine=engine)
+    lasting = not household.practice  # whose secret is new at each start, so its logins are not worth noting
     mark = LoginMark(settings.state_dir, entry.login_site, entry.secret) if lasting and entry.secret else None
     has_worked = bool(mark and mark.has_worked)
 
     def healthy() -> bool:
-        return engine is None or engine.healthy
+        """An engine that has yet to start has done nothing to recover from."""
+        return household.can_play(account.settings) or household.engine_state == "loading"
+
+    def new_onlooker() -> Player:
+        return new_player(*settings_for(account.settings, Occasion(MAX_SIZE)))
 
     server: Server
     match entry:
         case OgsAccount():
             server = OgsClient(entry, settings, key_has_worked=has_worked)
         case CgosAccount():
-            hindrance = partial(_hindrance, entry, settings, household.ledger)
-            outlook = engine.outlook if engine else None
+            hindrance = partial(_hindrance, entry.name, household)
+            outlook = engine.outlook if engine and may_need_engine(settings) else None
             server = CgosClient(entry, healthy, hindrance, outlook, password_has_worked=has_worked)
         case KgsAccount():
-            sizes = settings.challenges.board_sizes
-            server = KgsServer(entry, settings.socket_of(entry), sizes, new_player, engine)
-    on_login = mark.worked if mark else None
-    return Account(entry.name, entry.site, server, settings, household, new_player, healthy, on_login)
+            sizes, analyst = settings.challenges.board_sizes, engine if may_need_engine(settings) else None
+            server = KgsServer(entry, settings.socket_of(entry), sizes, new_onlooker, analyst)
+    account = Account(entry, server, household, new_player, mark.worked if mark else None)
+    return account
 
 
-def _hindrance(entry: CgosAccount, settings: Settings, ledger: Ledger) -> str | None:
+def _hindrance(name: str, household: Household) -> str | None:
     """CGOS pairs whoever is waiting, so staying out of its queue is the only way to decline."""
-    leave_file, most = settings.state_dir / f"{entry.name}.leave", settings.all_accounts.max_games
+    settings = household.members[name].settings
+    leave_file, most = settings.state_dir / f"{name}.leave", settings.all_accounts.max_games
+    if household.draining:
+        return "the daemon is draining"
+    if not household.can_play(settings):
+        return "the engine is loading"
     if os.path.exists(leave_file):  # noqa: PTH110 (Path.exists raises if access is denied)
         return f"{leave_file} exists"
-    if most and sum(booking.running for booking in ledger.bookings()) >= most:
+    if most and sum(booking.running for booking in household.ledger.bookings()) >= most:
         return "all_accounts.max_games is reached"
     return None

@@ -10,12 +10,11 @@ from gobot import __version__
 from gobot.daemon import web
 from gobot.daemon.account import Account
 from gobot.daemon.household import Household
-from gobot.daemon.metrics import Metrics
 from gobot.daemon.records import check_state_dir
 from gobot.daemon.routes import make_account
 from gobot.engine.engine import Engine
 from gobot.engine.warmup import compile_kernels
-from gobot.play.levels import needs_engine
+from gobot.play.levels import may_need_engine
 from gobot.practice.server import PracticeServer
 from gobot.practice.sparring import Sparring
 from gobot.servers.events import LoginError
@@ -53,22 +52,27 @@ async def _until_signalled(settings: Settings, port: socket.socket) -> None:
 
 
 async def _serve(settings: Settings, port: socket.socket) -> None:
-    strengths = [settings.for_account(entry).strength for entry in settings.servers] or [settings.strength]
+    engine = Engine(settings.engine, wait=False)
+    household = Household(settings, engine)
     async with AsyncExitStack() as stack:
-        engine = None
-        if any(map(needs_engine, strengths)):
-            engine = await stack.enter_async_context(Engine(settings.engine))
-        household = Household(Metrics(engine))
+        keeper = asyncio.create_task(_keep(engine, household))
+        stack.push_async_callback(asyncio.wait, [keeper])
+        stack.callback(keeper.cancel)
         await stack.enter_async_context(web.serve(settings.web, port, household.metrics))
+        if any(map(may_need_engine, [*map(settings.for_account, settings.servers)] or [settings])):
+            await household.need_engine()
         if settings.servers:
             await stack.enter_async_context(household.ledger.kept_in(settings.state_dir / "challenges.json"))
-            await _play_online(
-                [make_account(entry, settings, engine, household) for entry in settings.servers]
-            )
+            await _play_online([make_account(entry, household) for entry in settings.servers])
         else:
-            server = await stack.enter_async_context(PracticeServer())
-            account = make_account(server.account, settings, engine, household, lasting=False)
-            await _practise(account, Sparring(server, settings.practice))
+            household.practice = server = await stack.enter_async_context(PracticeServer())
+            await _practise(make_account(server.account, household), Sparring(server, settings.practice))
+
+
+async def _keep(engine: Engine, household: Household) -> None:
+    await household.engine_wanted.wait()
+    async with engine:
+        await asyncio.Event().wait()
 
 
 async def _play_online(accounts: list[Account]) -> None:

@@ -5,8 +5,8 @@ The daemon answers a `Turn` or a `Counting` by handing it back; an answer to one
 is dropped.
 """
 
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
 from enum import Enum, StrEnum, auto
 from typing import Protocol, TypeAlias, runtime_checkable
 
@@ -15,6 +15,7 @@ from gobot.go.clock import Clock
 from gobot.go.game import Game
 from gobot.go.points import Color, Move
 from gobot.play.player import Decision
+from gobot.settings.model import Settings
 
 MAX_NAME_LENGTH = 100  # a longer name is cut
 
@@ -27,6 +28,7 @@ class LoginError(InputError):
 class Person:
     id: str
     name: str
+    rank: int | None = field(default=None, compare=False)  # in steps from 30 kyu
 
 
 @dataclass(frozen=True)
@@ -113,6 +115,49 @@ class Record:
     result: Result
 
 
+class Connection(StrEnum):
+    CONNECTING = "connecting"
+    CONNECTED = "connected"
+    SITTING_OUT = "sitting out"
+    STOPPED = "stopped"
+
+
+@dataclass(frozen=True)
+class Presence:
+    """How an account stands with its server."""
+
+    state: Connection = Connection.CONNECTING
+    username: str = ""
+    rating: float | None = None  # on the server's own scale, as of the last game
+
+
+@dataclass(frozen=True)
+class ChatLine:
+    speaker: str
+    text: str
+    move_number: int
+
+
+@dataclass(frozen=True)
+class Sight:
+    """A game as it stands now. What the server does not say is left out."""
+
+    game: Game  # the client's own, which the next move changes
+    color: Color  # ours
+    black: Person
+    white: Person
+    clocks: Mapping[Color, Clock] = field(default_factory=dict)
+    ticking: Color | None = None  # whose clock is running
+    counting: bool = False
+    speed: str = ""
+    ranked: bool | None = None
+    chat: Sequence[ChatLine] = ()
+
+    @property
+    def opponent(self) -> Person:
+        return self.white if self.color is Color.BLACK else self.black
+
+
 @dataclass(frozen=True)
 class Ready:
     """The account has logged in, and each game under way has been `Joined`."""
@@ -185,6 +230,9 @@ Listener: TypeAlias = Callable[[Event], None]
 class Server(Protocol):
     """One account on one server."""
 
+    @property
+    def presence(self) -> Presence: ...
+
     async def run(self, tell: Listener) -> None:
         """Stay logged in until cancelled or there is no more to play, or raise LoginError."""
 
@@ -197,6 +245,21 @@ class Server(Protocol):
         """Play a point, PASS or RESIGN."""
 
     def mark_dead(self, counting: Counting, stones: frozenset[Move]) -> None: ...
+
+    def look(self, game_id: str) -> Sight | None:
+        """None unless the game is running and the server has described it."""
+
+    def reconfigure(self, settings: Settings, *, accepting: bool) -> None:
+        """The account's own settings have changed, or whether it wants new games."""
+
+    def recall(self, game_id: str, opponent: Person) -> bool:
+        """After `Ready`, join a game that the server has not named, to learn its end. False if we cannot."""
+
+    def resign(self, game_id: str) -> None:
+        """Resign without waiting for a `Turn`, where the server allows that."""
+
+    def resync(self, game_id: str) -> None:
+        """Rebuild a game from the server's record, or raise InputError."""
 
 
 @runtime_checkable

@@ -9,7 +9,6 @@ import pytest
 
 from gobot.daemon.account import Account
 from gobot.daemon.household import Household
-from gobot.daemon.metrics import Metrics
 from gobot.go.clock import Fischer, Simple
 from gobot.go.points import PASS, RESIGN, Color, all_points
 from gobot.go.sgf import read_game
@@ -32,7 +31,10 @@ class Daemon:
         client = OgsClient(server.account, settings, patience)
         self.server, self.state_dir, self.metrics = server, settings.state_dir, household.metrics
         self.healthy, self.hosts = True, []
-        self.account = Account(name, "site", client, settings, household, new_player, lambda: self.healthy)
+        self.household, household.settings = household, settings
+        household.can_play = lambda _: self.healthy
+        entry = server.account.model_copy(update={"name": name, "url": "site"})
+        self.account = Account(entry, client, household, lambda *_: new_player())
 
     async def is_accepted(self, player, offer=LONG_GAME):
         """The game, if there is one, is left running."""
@@ -69,9 +71,7 @@ def start(tmp_path):
         challenges = {"board_sizes": [5, 7, 9], **challenges}
         settings = Settings(state_dir=tmp_path, challenges=challenges, all_accounts=all_accounts or {})
         async with PracticeServer(pace=0) as server:
-            daemon = Daemon(
-                server, settings, household or Household(Metrics(None)), new_player, patience, name
-            )
+            daemon = Daemon(server, settings, household or Household(settings), new_player, patience, name)
             async with running(daemon.account.run()):
                 try:
                     yield daemon
@@ -246,7 +246,7 @@ async def test_the_players_figures_reach_the_chat(tmp_path):
 
     settings = Settings(state_dir=tmp_path, conduct={"analysis": "hidden"})
     async with PracticeServer(pace=0) as server:
-        daemon = Daemon(server, settings, Household(Metrics(None)), Analyst, PATIENT, "practice")
+        daemon = Daemon(server, settings, Household(settings), Analyst, PATIENT, "practice")
         async with running(daemon.account.run()), running(server.host(LONG_GAME, CHALLENGER, Puppet())):
             await until(lambda: "Black wins 25.0%" in str(server.heard))
 
@@ -260,9 +260,9 @@ async def test_nothing_is_accepted_while_the_engine_is_unwell(start):
         assert await daemon.is_accepted(10)
 
 
-async def test_limits_hold_for_each_account_and_across_them_before_we_have_had_a_turn(start):
+async def test_limits_hold_for_each_account_and_across_them_before_we_have_had_a_turn(start, tmp_path):
     shared = {
-        "household": Household(Metrics(None)),
+        "household": Household(Settings(state_dir=tmp_path)),
         "all_accounts": {"max_games": 3, "max_games_per_player": 1},
     }
     offer = replace(LONG_GAME, bot_color=Color.WHITE)
@@ -274,7 +274,7 @@ async def test_limits_hold_for_each_account_and_across_them_before_we_have_had_a
 async def test_limits_survive_a_restart(start, tmp_path):
     @asynccontextmanager
     async def life(name):
-        household = Household(Metrics(None))
+        household = Household(Settings(state_dir=tmp_path))
         limits = {"max_games": 1, "daily_games_per_player": 1}
         async with (
             household.ledger.kept_in(tmp_path / "challenges.json"),

@@ -7,7 +7,6 @@ import pytest
 
 from gobot.daemon.household import Household
 from gobot.daemon.ledger import Booking
-from gobot.daemon.metrics import Metrics
 from gobot.daemon.routes import make_account
 from gobot.engine.engine import Engine
 from gobot.go.clock import Absolute
@@ -19,9 +18,9 @@ from tests.servers.harness import CHALLENGER, Puppet, running, until
 
 
 @asynccontextmanager
-async def on_cgos(household, engine=None, **settings):
+async def on_cgos(household):
     async with CgosPracticeServer() as server:
-        account = make_account(server.account, Settings(**settings), engine, household)
+        account = make_account(server.account, household)
         async with running(account.run()):
             await until(lambda: server.bot_is_waiting)
             yield server
@@ -34,7 +33,7 @@ async def test_it_does_not_pass_while_a_dead_stone_would_lose_the_count(tmp_path
     settings = {"state_dir": tmp_path, "time": {"max_move_time": 0.5}}
     async with (
         Engine(engine_settings) as engine,
-        on_cgos(Household(Metrics(None)), engine, **settings) as server,
+        on_cgos(Household(Settings(**settings), engine)) as server,
     ):
         server.heard.clear()
         server.say(f"setup 1 7 7.5 600000 them(1) gobot(1) {history}")
@@ -47,9 +46,9 @@ async def test_it_does_not_pass_while_a_dead_stone_would_lose_the_count(tmp_path
 
 @pytest.mark.parametrize("cause", ["practice-cgos.leave exists", "all_accounts.max_games is reached"])
 async def test_it_leaves_after_its_game_when_told_to_or_when_the_daemon_is_full(tmp_path, caplog, cause):
-    household, opponent = Household(Metrics(None)), Puppet()
     settings = {"state_dir": tmp_path, "strength": {"level": "random"}, "all_accounts": {"max_games": 1}}
-    async with on_cgos(household, **settings) as server:
+    household, opponent = Household(Settings(**settings)), Puppet()
+    async with on_cgos(household) as server:
         opponent.play(RESIGN, RESIGN)
         offer = Offer(5, Absolute(600), bot_color=Color.WHITE)
         await server.host(offer, CHALLENGER, opponent)

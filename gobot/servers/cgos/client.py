@@ -8,6 +8,7 @@ from collections.abc import Callable
 from contextlib import closing, suppress
 from dataclasses import dataclass
 
+from gobot.errors import InputError
 from gobot.go.game import Game
 from gobot.go.points import MAX_SIZE, MIN_SIZE, PASS, RESIGN, Move
 from gobot.search.snapshot import Snapshot
@@ -19,18 +20,22 @@ from gobot.servers.cgos.patience import Patience
 from gobot.servers.cgos.table import RULES, OutOfStepError, Table
 from gobot.servers.events import (
     Challenge,
+    Connection,
     Counting,
     Ending,
     Idle,
     Joined,
     Listener,
     LoginError,
+    Person,
+    Presence,
     Ready,
     Refusal,
     Result,
+    Sight,
     Turn,
 )
-from gobot.settings.model import CgosAccount
+from gobot.settings.model import CgosAccount, Settings
 
 log = logging.getLogger(__name__)
 
@@ -54,6 +59,7 @@ class _Login:
     informed: bool = False  # whether an `info` has come
     accepted: bool = False  # as far as we can tell, for the server does not say
     seated: bool = False  # whether the table is as this link has described it
+    doubted: bool = False  # whether the operator wants it described afresh
 
 
 class CgosClient:
@@ -83,6 +89,13 @@ class CgosClient:
         self._password_has_worked = password_has_worked
         self._login: _Login | None = None
         self._table: Table | None = None
+        self._sitting_out = False
+        self._rating: int | None = None
+
+    @property
+    def presence(self) -> Presence:
+        away = Connection.SITTING_OUT if self._sitting_out else Connection.CONNECTING
+        return Presence(Connection.CONNECTED if self._login else away, self._account.username, self._rating)
 
     async def run(self, tell: Listener) -> None:
         """Returns once the account has played its `games`. It always logs in once: a game may be waiting."""
@@ -98,8 +111,10 @@ class CgosClient:
                 return
             if not self._table and (excuse := self._attendance.excuse()):
                 log.warning("sitting out", extra={"cause": excuse})
+                self._sitting_out = True
                 while self._attendance.excuse():  # noqa: ASYNC110 (nothing tells us of a change)
                     await asyncio.sleep(self._patience.poll)
+                self._sitting_out = False
 
     async def accept(self, challenge: Challenge) -> None:
         """CGOS has no challenges."""
@@ -123,6 +138,24 @@ class CgosClient:
 
     def mark_dead(self, counting: Counting, stones: frozenset[Move]) -> None:
         """CGOS counts every stone as alive."""
+
+    def look(self, game_id: str) -> Sight | None:
+        return self._table.sight(time.monotonic()) if self._table and self._table.id == game_id else None
+
+    def reconfigure(self, settings: Settings, *, accepting: bool) -> None:
+        """There is nothing to advertise, and `hindrance` keeps us out of the queue."""
+
+    def recall(self, game_id: str, opponent: Person) -> bool:
+        """CGOS says nothing of a game that is over."""
+        return False
+
+    def resign(self, game_id: str) -> None:
+        """Only in answer to a `genmove`."""
+
+    def resync(self, game_id: str) -> None:
+        if not self._login:
+            raise InputError("the account is not connected; its game is resynchronised at its next login")
+        self._login.doubted = True
 
     # The link.
 
@@ -193,6 +226,8 @@ class CgosClient:
                 login.link.send("ready")
             elif message:
                 self._receive(login, message)
+            if login.doubted:
+                raise OutOfStepError("the operator asked for it")
             now = time.monotonic()
             if now - login.link.last_heard > patience.silence:
                 raise LinkError(f"the server has said nothing for {patience.silence:g} s")
@@ -263,6 +298,7 @@ class CgosClient:
                 f"{setup.size}x{setup.size}, and gobot plays on {MIN_SIZE} to {MAX_SIZE}"
             )
         table = Table(setup, account.username, RULES[account.scoring], login.round_trip)
+        self._rating = setup.ratings.get(account.username, self._rating)
         if not (self._table and table.continues(self._table)):
             self._finish()
             self._tell(Joined(table.id, table.opponent))

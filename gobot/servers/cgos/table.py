@@ -9,7 +9,7 @@ from gobot.go.points import RESIGN, Color, Move
 from gobot.go.rules import JAPANESE, TROMP_TAYLOR, Ko, Rules
 from gobot.go.scoring import score
 from gobot.servers.cgos import wire
-from gobot.servers.events import Ending, Finished, Person, Record, Result, Turn, Waiting
+from gobot.servers.events import Ending, Finished, Person, Record, Result, Sight, Turn, Waiting
 
 RULES = {
     "area": replace(TROMP_TAYLOR, suicide=False),
@@ -32,9 +32,10 @@ class Table:
         self.game = Game(setup.size, rules, setup.komi)
         self.turn: Turn | None = None  # the `genmove` that is open
         self._lag = lag
-        self._asked_at = 0.0
         self._expected: float | None = None  # our time left, were the link instant
         self._resigned = False
+        self._clocks: dict[Color, Absolute] = {}  # as they stood at the last move
+        self._moved_at = 0.0
         for word in setup.moves:
             self._apply(word)
 
@@ -54,11 +55,19 @@ class Table:
     def waiting(self) -> Waiting:
         return Waiting(self.id, self.game.copy())
 
+    def sight(self, now: float) -> Sight:
+        ticking, clocks = self.game.to_play, dict(self._clocks)
+        if ticking in clocks:
+            clocks[ticking] = clocks[ticking].running(now - self._moved_at)
+        return Sight(self.game, self.color, self.black, self.white, clocks, ticking, ranked=True)
+
     def hear_move(self, play: wire.Play) -> None:
         if play.color is self.color:
             raise OutOfStepError("the server reports a move of our own")
         if play.color is self.game.to_play:
             self._apply(play.move)
+            if play.seconds is not None:
+                self._clocks[play.color] = Absolute(play.seconds)
         elif self.game.moves[-1:] != [(play.color, wire.read_move(play.move, self.game.size))]:
             raise OutOfStepError("the opponent has moved twice")
 
@@ -71,14 +80,15 @@ class Table:
         if self._expected is not None:
             # The server forgives some lag, and does not say how much. What counts is the rest.
             self._lag += (max(0.0, self._expected - genmove.seconds) - self._lag) / 4
-        self._asked_at = now
-        self.turn = Turn(self.id, self.game.copy(), Absolute(max(0.0, genmove.seconds)), self._lag)
+        self._moved_at, self._clocks[self.color] = now, Absolute(max(0.0, genmove.seconds))
+        self.turn = Turn(self.id, self.game.copy(), self._clocks[self.color], self._lag)
         return self.turn
 
     def answer(self, move: Move, now: float) -> None:
         """Close the open turn with a legal move, or RESIGN."""
         assert self.turn
-        self._expected = self.turn.clock.time_left - (now - self._asked_at)
+        self._expected = self.turn.clock.time_left - (now - self._moved_at)
+        self._moved_at, self._clocks[self.color] = now, Absolute(self._expected)
         self.turn, self._resigned = None, move == RESIGN
         if move != RESIGN:
             self.game.play(move)

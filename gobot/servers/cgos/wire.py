@@ -4,7 +4,7 @@ import json
 import math
 import re
 import string
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from enum import Enum, auto
 from typing import TypeAlias
 
@@ -21,6 +21,7 @@ ANALYSIS = "genmove_analyze"
 SHOWN_MOVES = 5  # in the analysis of a move, which then stays under 2 KiB
 
 _SHADES = string.ascii_uppercase + string.ascii_lowercase + string.digits + "+"  # of ownership, -1 to 1
+_RATED = re.compile(r"([^(]+)\((-?[0-9]{1,6})\??\)")  # a question mark while it is provisional
 _COLORS = {"b": Color.BLACK, "w": Color.WHITE}
 _ENDINGS = {"resign": Ending.RESIGNATION, "time": Ending.TIME}
 # The older server leaves out "Error:" before a wrong password.
@@ -48,12 +49,14 @@ class Setup:
     white: str
     black: str
     moves: tuple[str, ...]  # Black's first
+    ratings: dict[str, int] = field(default_factory=dict, compare=False)  # by name
 
 
 @dataclass(frozen=True)
 class Play:
     color: Color
     move: str
+    seconds: float | None = field(default=None, compare=False)  # left on that player's clock
 
 
 @dataclass(frozen=True)
@@ -106,11 +109,13 @@ def read_line(line: bytes) -> Message | None:
             case ["setup", game_id, size, komi, _, white, black, *history] if len(history) % 2 == 0:
                 if not re.fullmatch(r"[0-9]{1,18}", game_id) or abs(_number(komi)) > MAX_KOMI:
                     raise ValueError
+                ratings = {
+                    rated[1]: int(rated[2]) for rated in map(_RATED.fullmatch, (white, black)) if rated
+                }
                 white, black = (player.partition("(")[0][:MAX_NAME_LENGTH] for player in (white, black))
-                return Setup(game_id, int(size), _number(komi), white, black, tuple(history[::2]))
+                return Setup(game_id, int(size), _number(komi), white, black, tuple(history[::2]), ratings)
             case ["play", color, move, *_, milliseconds]:  # the opponent's text is passed on as it came
-                _number(milliseconds)
-                return Play(_COLORS[color.lower()], move)
+                return Play(_COLORS[color.lower()], move, _number(milliseconds) / 1000)
             case ["genmove", color, milliseconds]:
                 return Genmove(_COLORS[color.lower()], _number(milliseconds) / 1000)
             case ["gameover", _, result, *text]:

@@ -6,21 +6,34 @@ import time
 from dataclasses import dataclass
 from typing import Any
 
+from gobot.go.clock import Clock
 from gobot.go.game import Game
 from gobot.go.points import Color
-from gobot.servers.events import Counting, Ending, Finished, Joined, Listener, Person, Record, Result, Turn
+from gobot.servers.events import (
+    Counting,
+    Ending,
+    Finished,
+    Joined,
+    Listener,
+    Person,
+    Record,
+    Result,
+    Sight,
+    Turn,
+)
 
 UNDONE = 4  # moves that a replay may leave out, and still be the same game
 
 
 @dataclass(eq=False)
 class Table:
-    """One game. The board is the bridge's, so `game` and `result` are as of when it last left the table."""
+    """One game. The board is the bridge's, so the rest is as of when we last had a look at it."""
 
     id: str
     color: Color  # ours
     game: Game
     result: Result = Result(Ending.OTHER)  # noqa: RUF009 (a result is immutable)
+    clock: tuple[Clock, float] | None = None  # ours, and since when it has been running, if it is our turn
 
     @property
     def opponent(self) -> Person:
@@ -41,11 +54,13 @@ class Lobby:
         self.tell = tell
         self._me, self._grace = Person(name, name), grace
         self._started, self._numbers = int(time.time()), itertools.count(1)
+        self._tables: dict[str, Table] = {}
         self._left: dict[Table, asyncio.TimerHandle] = {}
         self._questions: dict[str, tuple[Turn | Counting, asyncio.Future[Any]]] = {}
 
     def begin(self, game: Game, color: Color) -> Table:
         table = Table(f"{self._started}-{next(self._numbers)}", color, game.copy())
+        self._tables[table.id] = table
         self.tell(Joined(table.id, table.opponent))
         return table
 
@@ -66,8 +81,19 @@ class Lobby:
             self.finish(table)
 
     def finish(self, table: Table) -> None:
-        black, white = (self._me if color is table.color else table.opponent for color in Color)
-        self.tell(Finished(table.id, Record(table.game, table.color, black, white, table.result)))
+        del self._tables[table.id]
+        self.tell(Finished(table.id, Record(table.game, table.color, *self._players(table), table.result)))
+
+    def look(self, game_id: str) -> Sight | None:
+        if not (table := self._tables.get(game_id)):
+            return None
+        clocks = (
+            {table.color: table.clock[0].running(time.monotonic() - table.clock[1])} if table.clock else {}
+        )
+        return Sight(table.game, table.color, *self._players(table), clocks, table.game.to_play)
+
+    def _players(self, table: Table) -> tuple[Person, Person]:
+        return (self._me, table.opponent) if table.color is Color.BLACK else (table.opponent, self._me)
 
     def close(self) -> None:
         for timer in self._left.values():

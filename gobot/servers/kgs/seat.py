@@ -1,6 +1,7 @@
 """A bridge's place in the daemon: a `Player` that leaves the thinking to the daemon's task for the game."""
 
 import asyncio
+import time
 from contextlib import suppress
 
 from gobot.go.clock import Clock
@@ -44,10 +45,15 @@ class Seat:
 
     async def choose(self, game: Game, clock: Clock, lag: float = 0.0) -> Decision:
         table = self._table or self.sit(game, game.to_play)
-        return Decision(await self._lobby.ask(Turn(table.id, game.copy(), clock, self._lag)))
+        table.game, table.clock = game.copy(), (clock, time.monotonic())
+        try:
+            return Decision(await self._lobby.ask(Turn(table.id, game.copy(), clock, self._lag)))
+        finally:
+            table.clock = None
 
     def ponder(self, game: Game) -> None:
         if self._table:
+            self._table.game = game.copy()
             self._lobby.tell(Waiting(self._table.id, game.copy()))
 
     async def dead_stones(self, game: Game) -> frozenset[Move]:

@@ -8,15 +8,28 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from gobot.engine.engine import Engine
+from gobot.errors import InputError
 from gobot.go.points import Move
 from gobot.gtp.session import Session
 from gobot.gtp.streams import SocketStreams
 from gobot.play.player import Player
-from gobot.servers.events import Challenge, Counting, Listener, LoginError, Ready, Refusal, Turn
+from gobot.servers.events import (
+    Challenge,
+    Connection,
+    Counting,
+    Listener,
+    LoginError,
+    Person,
+    Presence,
+    Ready,
+    Refusal,
+    Sight,
+    Turn,
+)
 from gobot.servers.kgs.commands import BridgeCommands
 from gobot.servers.kgs.lobby import Lobby
 from gobot.servers.kgs.seat import Seat
-from gobot.settings.model import KgsAccount
+from gobot.settings.model import KgsAccount, Settings
 
 log = logging.getLogger(__name__)
 
@@ -41,6 +54,11 @@ class KgsServer:
         self._account, self._path, self._board_sizes = account, path, board_sizes
         self._new_player, self._engine, self._grace = new_player, engine, grace
         self._bridges: set[asyncio.Task[None]] = set()
+
+    @property
+    def presence(self) -> Presence:
+        """Whether a bridge is there. Only the bridge knows whether it has reached KGS."""
+        return Presence(Connection.CONNECTED if self._bridges else Connection.CONNECTING)
 
     async def run(self, tell: Listener) -> None:
         self._lobby = Lobby(self._account.name, tell, self._grace)
@@ -68,6 +86,23 @@ class KgsServer:
 
     def mark_dead(self, counting: Counting, stones: frozenset[Move]) -> None:
         self._lobby.answer(counting, stones)
+
+    def look(self, game_id: str) -> Sight | None:
+        return self._lobby.look(game_id)
+
+    def reconfigure(self, settings: Settings, *, accepting: bool) -> None:
+        """A game that the bridge has accepted is played, `accepting` or not: it would be lost otherwise."""
+        self._board_sizes = settings.challenges.board_sizes
+
+    def recall(self, game_id: str, opponent: Person) -> bool:
+        """A relay replays its game as a new one."""
+        return False
+
+    def resign(self, game_id: str) -> None:
+        """Only in answer to a `genmove`."""
+
+    def resync(self, game_id: str) -> None:
+        raise InputError("on KGS the bridge keeps the game, and cannot be asked for it")
 
     @contextmanager
     def _listening(self) -> Iterator[socket.socket]:

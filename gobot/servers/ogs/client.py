@@ -1,17 +1,19 @@
 """One bot account on OGS: staying logged in, and routing the server's events."""
 
 import asyncio
+import itertools
 import logging
 import math
 import re
 import time
 from collections import deque
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import aiohttp
 
 from gobot import __version__
+from gobot.errors import InputError
 from gobot.go.points import Move
 from gobot.play.player import Decision
 from gobot.servers.backoff import Backoff, read_retry_after
@@ -19,14 +21,17 @@ from gobot.servers.context import log_context
 from gobot.servers.events import (
     Challenge,
     Classed,
+    Connection,
     Counting,
     Event,
     Finished,
     Joined,
     Listener,
     Person,
+    Presence,
     Ready,
     Refusal,
+    Sight,
     Turn,
 )
 from gobot.servers.ogs import payloads, terms, translate
@@ -39,12 +44,14 @@ from gobot.servers.ogs.payloads import parse
 from gobot.servers.ogs.rest import Rest, RestError
 from gobot.servers.ogs.sitting import Sitting
 from gobot.servers.ogs.table import Table
+from gobot.servers.ogs.urgency import urgency
 from gobot.settings.model import OgsAccount, Settings
 from gobot.settings.policy import SPEEDS
 
 log = logging.getLogger(__name__)
 
 REMEMBERED = 1000  # finished games, of which the server may tell us again
+JOINED_AT_ONCE = 25  # games that can wait, so that a live one's news never queues behind hundreds of them
 
 _GAME_EVENT = re.compile(r"game/([0-9]{1,18})/(.+)")
 
@@ -56,6 +63,11 @@ class _Visit:
     link: Link
     me: payloads.User
     tasks: asyncio.TaskGroup
+    summaries: dict[int, payloads.ActiveGame] = field(default_factory=dict)  # of the games at login
+    resumed: asyncio.Event = field(
+        default_factory=asyncio.Event
+    )  # from then on, games are joined as they come
+    recalled: asyncio.Queue[int] = field(default_factory=asyncio.Queue)
 
 
 class OgsClient:
@@ -81,6 +93,13 @@ class OgsClient:
         self._tables: dict[int, Table] = {}
         self._finished: deque[int] = deque(maxlen=REMEMBERED)
         self._status: dict[str, int] | None = None
+        self._accepting = True
+        self._presence = Presence()
+        self._last_link: Link | None = None  # it still knows the server's time
+
+    @property
+    def presence(self) -> Presence:
+        return replace(self._presence, state=Connection.CONNECTED) if self._visit else self._presence
 
     async def run(self, tell: Listener) -> None:
         self._tell = tell
@@ -132,6 +151,32 @@ class OgsClient:
         if sitting := self._sitting(counting.game_id):
             sitting.mark_dead(counting, stones)
 
+    def look(self, game_id: str) -> Sight | None:
+        table = self._tables.get(int(game_id))
+        return table.sight(self._last_link.server_time()) if table and self._last_link else None
+
+    def reconfigure(self, settings: Settings, *, accepting: bool) -> None:
+        self._settings, self._accepting = settings, accepting
+        if self._visit:
+            self._send_config(self._visit)
+
+    def recall(self, game_id: str, opponent: Person) -> bool:
+        if not re.fullmatch(r"[0-9]{1,18}", game_id):
+            return False
+        if self._open_table(int(game_id), opponent, recalled=True) and self._visit:
+            self._visit.recalled.put_nowait(int(game_id))
+        return True
+
+    def resign(self, game_id: str) -> None:
+        if sitting := self._sitting(game_id):
+            sitting.resign()
+
+    def resync(self, game_id: str) -> None:
+        if not self._visit:
+            raise InputError("the account is not connected; every game is resynchronised at its next login")
+        if sitting := self._sitting(game_id):  # or else it is about to be joined afresh
+            sitting.doubt("the operator asked for it")
+
     def _sitting(self, game_id: str) -> Sitting | None:
         table = self._tables.get(int(game_id))
         return table.sitting if table else None
@@ -161,26 +206,46 @@ class OgsClient:
     async def _serve(self, link: Link, http: aiohttp.ClientSession) -> None:
         account, me = self._account, await self._login.attempt(link)
         log.info("logged in", extra={"url": account.url, "username": me.username})
-        self._logged_in_at = time.monotonic()
+        self._logged_in_at, self._last_link = time.monotonic(), link
+        self._presence = replace(self._presence, username=translate.read_person(me).name)
         self._lobby.open(link, Rest(http, account.url, account.api_key, me.id, self._patience))
         async with asyncio.TaskGroup() as tasks:
             self._visit = visit = _Visit(link, me, tasks)
             try:
-                offered = self._settings.challenges.and_also(self._settings.all_accounts)
-                link.send("bot/config", terms.write_config(me, offered))
+                self._send_config(visit)
                 self._status = None
                 self._send_status()
-                for game_id in self._tables:  # those that ended meanwhile too, for their results
-                    tasks.create_task(self._follow(visit, game_id))
-                tasks.create_task(self._take_challenges(link))
+                tasks.create_task(self._resume(visit))
+                tasks.create_task(self._take_challenges(visit))
                 while True:
                     self._receive(visit, await link.events.get())
+                    await asyncio.sleep(0)  # hundreds may be waiting, and other accounts have clocks too
             finally:
                 self._visit = None
 
-    async def _take_challenges(self, link: Link) -> None:
+    async def _resume(self, visit: _Visit) -> None:
+        """Go back to every game, the most urgent first: to those that ended meanwhile too, for their results."""
+        await visit.link.catch_up()
+        now = visit.link.server_time()
+        order = sorted(
+            (urgency(visit.summaries.get(game_id), table.state, visit.me.id, now), game_id)
+            for game_id, table in self._tables.items()
+        )
+        visit.resumed.set()
+        visit.summaries.clear()
+        for number, (need, game_id) in enumerate(order):
+            if need.can_wait and number and number % JOINED_AT_ONCE == 0:
+                await visit.link.catch_up()
+            visit.tasks.create_task(self._follow(visit, game_id))
+            await asyncio.sleep(0)
+        for number in itertools.count(1):
+            visit.tasks.create_task(self._follow(visit, await visit.recalled.get()))
+            if number % JOINED_AT_ONCE == 0:
+                await visit.link.catch_up()
+
+    async def _take_challenges(self, visit: _Visit) -> None:
         # Stored challenges may come before the games under way, which count against the limits.
-        await link.round_trip()
+        await visit.resumed.wait()
         await asyncio.sleep(self._patience.settle)
         self._tell(Ready())
         await self._lobby.pass_on(self._tell)
@@ -217,25 +282,44 @@ class OgsClient:
 
     def _on_active_game(self, visit: _Visit, summary: payloads.ActiveGame) -> None:
         table = self._tables.get(summary.id)
+        ours, theirs = summary.black, summary.white
+        if ours.id != visit.me.id:
+            ours, theirs = theirs, ours
+        if rating := translate.read_rating(ours):
+            self._presence = replace(self._presence, rating=rating)
+        if not visit.resumed.is_set():
+            visit.summaries[summary.id] = summary
         if summary.phase == "finished":
             if table:
                 table.hear_of_end()
         elif table is None:
-            opponent = summary.white if summary.black.id == visit.me.id else summary.black
-            self._join(summary.id, translate.read_person(opponent))
+            self._join(summary.id, translate.read_person(theirs))
         elif table.sitting:
             table.sitting.compare(summary)
 
     def _join(self, game_id: int, opponent: Person) -> None:
-        if game_id not in self._tables and game_id not in self._finished:
-            self._tables[game_id] = Table(game_id, self._tell_of_game, self._patience, self._settings.conduct)
-            self._tell(Joined(str(game_id), opponent))
-            if self._visit:
-                self._visit.tasks.create_task(self._follow(self._visit, game_id))
+        visit = self._visit
+        if self._open_table(game_id, opponent, recalled=False) and visit and visit.resumed.is_set():
+            visit.tasks.create_task(self._follow(visit, game_id))
+
+    def _open_table(self, game_id: int, opponent: Person, *, recalled: bool) -> bool:
+        if game_id in self._tables or game_id in self._finished:
+            return False
+        conduct = self._settings.conduct
+        self._tables[game_id] = Table(game_id, self._tell_of_game, self._patience, conduct, recalled=recalled)
+        self._tell(Joined(str(game_id), opponent))
+        return True
 
     async def _follow(self, visit: _Visit, game_id: int) -> None:
+        """A bug that ends this would take the link, and so every game, with it."""
+        finished = None
         with log_context(game=str(game_id)):
-            finished = await self._tables[game_id].follow(visit.link, visit.me.id)
+            while finished is None:
+                try:
+                    finished = await self._tables[game_id].follow(visit.link, visit.me.id)
+                except Exception:
+                    log.exception("resynchronising after a bug")
+                    await asyncio.sleep(self._patience.longest_retry)
         del self._tables[game_id]
         if finished.record:
             self._finished.append(game_id)
@@ -245,6 +329,10 @@ class OgsClient:
         if isinstance(event, Classed | Finished):
             self._send_status()
         self._tell(event)
+
+    def _send_config(self, visit: _Visit) -> None:
+        offered = self._settings.challenges.and_also(self._settings.all_accounts)
+        visit.link.send("bot/config", terms.write_config(visit.me, offered, accepting=self._accepting))
 
     def _send_status(self) -> None:
         """Paused games are left out, as the official bridge leaves them out."""

@@ -60,6 +60,12 @@ class Link:
             self._ponged.clear()
             await self._ponged.wait()
 
+    async def catch_up(self) -> None:
+        """As `round_trip`, and every event that came before has been taken from `events`."""
+        await self.round_trip()
+        for _ in range(self.events.qsize()):  # their reader takes one at each turn of the loop
+            await asyncio.sleep(0)
+
     async def run(self) -> None:
         """Carry frames both ways until cancelled, or until the link is lost: that raises a group."""
         async with asyncio.TaskGroup() as tasks:
@@ -105,6 +111,7 @@ class Link:
                 self._receive(decode(message.data))
             except MalformedError as error:
                 self.events.put_nowait(error)
+            await asyncio.sleep(0)  # frames that are already buffered would come without a break
         raise LinkError(f"the server closed the connection with code {self._socket.close_code}")
 
     def _receive(self, frame: Message | Reply) -> None:

@@ -37,6 +37,7 @@ class Lobby:
         """Runs until the link is lost."""
         async with asyncio.TaskGroup() as tasks:
             while True:
+                await asyncio.sleep(0)  # a burst of challenges must not hold up the games
                 notification, data = await self._waiting.get()
                 if (challenge_id := str(notification.challenge_id)) in self._notifications:
                     continue

@@ -76,6 +76,7 @@ class User(Payload):
     id: int
     username: Lenient[str] = ""
     ranking: Lenient[float | None] = None  # in a challenge
+    rank: Lenient[float | None] = None  # the same, in a game
     professional: Lenient[bool] = False
 
 
@@ -154,6 +155,9 @@ class ActiveGame(Players):
     id: int
     phase: Phase
     move_number: Lenient[int] = 0
+    player_to_move: Lenient[int | None] = None
+    time_per_move: Lenient[float | None] = None  # in seconds, on average
+    clock_expiration: Lenient[float | None] = None
 
 
 class InitialState(Payload):
@@ -201,6 +205,17 @@ class GameData(Outcome):
 class MoveData(Payload):
     move_number: int
     move: PackedMove
+
+
+class Said(Payload):
+    username: Lenient[str] = ""
+    body: Any = None  # text, or an object such as an analysis
+    move_number: Lenient[int] = 0
+
+
+class Chat(Payload):
+    channel: Lenient[str] = ""
+    line: Said
 
 
 class PhaseData(Payload):

@@ -6,7 +6,7 @@ answered at most once. Everything happens in the order of one inbox.
 
 import asyncio
 import logging
-from collections import Counter
+from collections import Counter, deque
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from functools import partial
@@ -14,7 +14,7 @@ from typing import Any, TypeAlias
 
 from gobot.go.points import RESIGN, Move
 from gobot.play.player import Decision
-from gobot.servers.events import Classed, Counting, Idle, Listener, Result, Turn, Waiting
+from gobot.servers.events import ChatLine, Classed, Counting, Idle, Listener, Result, Turn, Waiting
 from gobot.servers.ogs import payloads, translate
 from gobot.servers.ogs.alarms import Alarm, Alarms
 from gobot.servers.ogs.conduct import Command, Conduct
@@ -30,6 +30,7 @@ log = logging.getLogger(__name__)
 Attempt: TypeAlias = tuple[int, Move]  # a move, after the number of moves played before it
 
 MAX_ATTEMPTS = 3  # at one move in one position, before we conclude that the server will not have it
+KEPT_CHAT = 50  # lines
 
 
 class SilenceError(DoubtError):
@@ -46,6 +47,11 @@ class Seat:
     conduct: Conduct
     removal: Removal = field(default_factory=Removal)
     failures: Counter[Attempt] = field(default_factory=Counter)
+    chat: deque[ChatLine] = field(default_factory=lambda: deque(maxlen=KEPT_CHAT))
+
+
+def _raise_doubt(cause: str) -> None:
+    raise DoubtError(cause)
 
 
 class Sitting:
@@ -65,7 +71,7 @@ class Sitting:
         self._result: Result | None = None
 
     async def run(self, gamedata_wait: float) -> Result:
-        self.send([("game/connect", {"chat": False})])
+        self.send([("game/connect", {"chat": True})])
         self._arm(Alarm.GAMEDATA, gamedata_wait)
         while self._result is None:
             alarm, seconds = self._alarms.next()
@@ -96,6 +102,12 @@ class Sitting:
 
     def mark_dead(self, counting: Counting, stones: frozenset[Move]) -> None:
         self._inbox.put_nowait(partial(self._mark_dead, counting, stones))
+
+    def resign(self) -> None:
+        self._inbox.put_nowait(self._resign)
+
+    def doubt(self, cause: str) -> None:
+        self._inbox.put_nowait(partial(_raise_doubt, cause))
 
     def compare(self, summary: payloads.ActiveGame) -> None:
         self._inbox.put_nowait(partial(self._compare, summary))
@@ -135,6 +147,10 @@ class Sitting:
             match event:
                 case "clock":
                     self._on_clock(state, parse(payloads.ClockData, data))
+                case "chat":
+                    line = translate.read_chat(parse(payloads.Chat, data))
+                    if line and line not in self._seat.chat:  # all of it comes again at each sitting
+                        self._seat.chat.append(line)
                 case "undo_requested":
                     request = data if isinstance(data, dict) else {"move_number": data}
                     self._on_undo_request(state, parse(payloads.UndoRequest, request))
@@ -173,7 +189,7 @@ class Sitting:
 
     def _on_clock(self, state: GameState, snapshot: payloads.ClockData) -> None:
         was_ours, was_paused = state.clock.running_for_us, state.clock.paused
-        state.clock.update(snapshot)
+        state.update_clocks(snapshot)
         self._watch_opponent(state)
         if state.clock.paused != was_paused:
             self._tell(Classed(self._id, state.speed))
@@ -267,14 +283,21 @@ class Sitting:
     def _play(self, turn: Turn, move: Move) -> None:
         if turn is not self._question:
             return
-        self._question = None
-        self._arm_urgently(Alarm.ECHO, self._patience.answer)
         if move == RESIGN:
-            self.send([("game/resign", {})])
+            self._resign()
         else:
+            self._await_echo()
             self.unechoed = (len(turn.game.moves), move)
             data = {"game_id": self._seat.game_id, "move": translate.write_move(move)}
             self._link.send("game/move", data, self._on_move_reply)
+
+    def _resign(self) -> None:
+        self._await_echo()
+        self.send([("game/resign", {})])
+
+    def _await_echo(self) -> None:
+        self._question = None
+        self._arm_urgently(Alarm.ECHO, self._patience.answer)
 
     def _on_move_reply(self, reply: Reply) -> None:
         if reply.error:

@@ -1,15 +1,16 @@
 """One game as the server has described it: gamedata, and the events since. No I/O."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 
 from gobot.errors import InputError
 from gobot.go.game import Game
 from gobot.go.points import PASS, Color, Move
 from gobot.go.rules import Ko
-from gobot.servers.events import Record, Result
+from gobot.servers.events import ChatLine, Record, Result, Sight
 from gobot.servers.ogs import translate
 from gobot.servers.ogs.clocks import GameClock
-from gobot.servers.ogs.payloads import GameData, MoveData
+from gobot.servers.ogs.payloads import ClockData, GameData, MoveData
 
 WAITING_SHARE = 1 / 4  # of our time left, which one wait for the server may take
 
@@ -32,6 +33,7 @@ class GameState:
         self.phase = data.phase
         self.speed = data.time_control.speed if data.time_control else "live"
         self.clock = GameClock(data, self.color, now, our_turn=self.our_turn)
+        self._their_clock = GameClock(data, self.color.opponent, now, our_turn=not self.our_turn)
         self.marked = frozenset(translate.read_points(data.removed, self.game.size))  # as dead
 
     @property
@@ -61,7 +63,12 @@ class GameState:
         ours = self.game.to_play is self.color
         translate.add_move(self.game, move)
         self.clock.saw_move(now, ours=ours, our_turn=self.game.to_play is self.color)
+        self._their_clock.saw_move(now, ours=not ours, our_turn=self.game.to_play is not self.color)
         return True
+
+    def update_clocks(self, snapshot: ClockData) -> None:
+        self.clock.update(snapshot)
+        self._their_clock.update(snapshot)
 
     def for_player(self, *, disputed: bool) -> Game:
         """A copy to choose a move in, with the rules made stricter where the server's are in doubt.
@@ -78,6 +85,20 @@ class GameState:
     def affordable(self, seconds: float, least: float, now: float) -> float:
         """A wait, shortened to suit the time that we have left, but not below `least`."""
         return min(seconds, max(least, WAITING_SHARE * self.clock.read(now).time_left))
+
+    def sight(self, now: float, chat: Sequence[ChatLine]) -> Sight:
+        return Sight(
+            self.game,
+            self.color,
+            translate.read_person(self.players.black),
+            translate.read_person(self.players.white),
+            clocks={self.color: self.clock.read(now), self.color.opponent: self._their_clock.read(now)},
+            ticking=self.game.to_play if self.phase == "play" and not self.clock.paused else None,
+            counting=self.phase == "stone removal",
+            speed=self.speed,
+            ranked=self.ranked,
+            chat=chat,
+        )
 
     def record(self, result: Result) -> Record:
         black, white = translate.read_person(self.players.black), translate.read_person(self.players.white)

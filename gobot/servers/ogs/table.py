@@ -11,7 +11,7 @@ from typing import Any
 
 from gobot.errors import InputError
 from gobot.servers.backoff import Backoff
-from gobot.servers.events import Ending, Finished, Idle, Listener, Result
+from gobot.servers.events import Ending, Finished, Idle, Listener, Result, Sight
 from gobot.servers.ogs.conduct import Conduct
 from gobot.servers.ogs.frames import MalformedError
 from gobot.servers.ogs.link import Link
@@ -29,7 +29,11 @@ MAX_SLOWNESS = 16
 
 
 class Table:
-    def __init__(self, game_id: int, tell: Listener, patience: Patience, conduct: ConductSettings) -> None:
+    def __init__(
+        self, game_id: int, tell: Listener, patience: Patience, conduct: ConductSettings, *, recalled: bool
+    ) -> None:
+        """A `recalled` game is one that we remember and the server has not named, so it is probably over."""
+        self._recalled = recalled
         self.sitting: Sitting | None = None  # None while we are away from the game
         self._seat = Seat(game_id, tell, patience, Conduct(conduct))
         self._state: GameState | None = None  # as the last sitting left it
@@ -46,6 +50,9 @@ class Table:
     @property
     def _moves_played(self) -> int:
         return len(self._state.game.moves) if self._state else 0
+
+    def sight(self, now: float) -> Sight | None:
+        return self.state.sight(now, tuple(self._seat.chat)) if self.state else None
 
     def hear_of_end(self, result: Result | None = None) -> None:
         """The final gamedata may still come, before or after such news, and is the better witness."""
@@ -72,9 +79,9 @@ class Table:
                 result = self._hearsay
             state = self._state
             hopeless = not state and (fruitless == MAX_FRUITLESS_JOINS or self._unplayable == MAX_UNPLAYABLE)
-            if state and result:
+            if state and result and not self._recalled:
                 sitting.send(seat.conduct.take_leave(state, result))
-            elif hopeless:  # unrated, and the opponent need not wait for our clock
+            elif hopeless and not self._recalled:  # unrated, and the opponent need not wait for our clock
                 sitting.send([("game/cancel", {})])
             sitting.send([("game/disconnect", {})])
             if result or hopeless:

@@ -7,22 +7,12 @@ from gobot import __version__
 from gobot.go.clock import Absolute, ByoYomi, Canadian, Clock, Fischer, NoClock, Simple
 from gobot.servers.events import Challenge, Objection, Refusal
 from gobot.servers.ogs.payloads import ChallengeData, TimeControl, User
-from gobot.servers.ogs.translate import read_person
+from gobot.servers.ogs.translate import read_person, read_rank
 from gobot.settings.policy import SPEEDS, ChallengeSettings
-from gobot.settings.values import FIRST_PRO, TOP_RANK, write_rank
+from gobot.settings.values import TOP_RANK, write_rank
 
 ANY_TIME = (0, 90 * 24 * 3600)
 ADVERTISED_CLOCKS = ("fischer", "byoyomi", "simple")  # the site knows no others for bots
-
-_FIRST_PRO_RANKING = 37
-
-
-def _rank(user: User) -> int | None:
-    if user.ranking is None:
-        return None
-    if user.professional:
-        return min(max(math.floor(user.ranking) - _FIRST_PRO_RANKING + FIRST_PRO, FIRST_PRO), TOP_RANK)
-    return min(max(math.floor(user.ranking), 0), FIRST_PRO - 1)
 
 
 def _starting_clock(control: TimeControl) -> Clock:
@@ -54,7 +44,7 @@ def read_challenge(data: ChallengeData, lag: float = 0.0) -> Challenge:
         komi=data.komi,
         rengo=data.rengo,
         ranked=data.ranked,
-        rank=_rank(data.user),
+        rank=read_rank(data.user),
         clock=_starting_clock(data.time_control),
         lag=lag,
     )
@@ -139,7 +129,7 @@ def _at_speed(speed: str, settings: ChallengeSettings) -> dict[str, Any] | None:
     return {"concurrent_games": games} | {kind: clocks[kind] for kind in clocks if kind in settings.clocks}
 
 
-def write_config(me: User, settings: ChallengeSettings) -> dict[str, Any]:
+def write_config(me: User, settings: ChallengeSettings, *, accepting: bool = True) -> dict[str, Any]:
     """The `bot/config` by which the site decides whether to offer the bot for a game."""
     return {
         "_config_version": 2,
@@ -147,7 +137,7 @@ def write_config(me: User, settings: ChallengeSettings) -> dict[str, Any]:
         "username": me.username,
         "engine": f"gobot {__version__}",
         "hidden": False,
-        "decline_new_challenges": not (settings.ranked or settings.unranked),
+        "decline_new_challenges": not (accepting and (settings.ranked or settings.unranked)),
         "allowed_time_control_systems": [kind for kind in ADVERTISED_CLOCKS if kind in settings.clocks],
         "allowed_board_sizes": settings.board_sizes,
         **{f"allowed_{speed}_settings": _at_speed(speed, settings) for speed in SPEEDS},

@@ -1,5 +1,6 @@
 """Between OGS's terms and ours: points, rules, positions and results."""
 
+import math
 import re
 from collections.abc import Iterable
 from contextlib import suppress
@@ -9,9 +10,13 @@ from gobot.errors import InputError
 from gobot.go.game import Game
 from gobot.go.points import PASS, Color, Move, from_letters, point_at, to_letters
 from gobot.go.rules import CHINESE, Compensation, Ko, Rules, rules_named
-from gobot.servers.events import MAX_NAME_LENGTH, Ending, Person, Result
-from gobot.servers.ogs.payloads import GameData, Notification, Outcome, Players, Point, User
+from gobot.servers.events import MAX_NAME_LENGTH, ChatLine, Ending, Person, Result
+from gobot.servers.ogs.payloads import Chat, GameData, Notification, Outcome, Players, Point, User
+from gobot.settings.values import FIRST_PRO, TOP_RANK
 
+MAX_CHAT_LENGTH = 500  # a longer line is cut
+
+_FIRST_PRO_RANKING = 37
 _MARGIN = re.compile(r"(\d{1,6}(?:\.\d+)?) points?")
 _ENDINGS = {
     "resignation": Ending.RESIGNATION,
@@ -46,8 +51,32 @@ def read_points(points: str | list[Point], size: int) -> list[Move]:
     return [read_move(point.x, point.y, size) for point in points]
 
 
+def read_rank(user: User) -> int | None:
+    ranking = user.rank if user.ranking is None else user.ranking
+    if ranking is None:
+        return None
+    if user.professional:
+        return min(max(math.floor(ranking) - _FIRST_PRO_RANKING + FIRST_PRO, FIRST_PRO), TOP_RANK)
+    return min(max(math.floor(ranking), 0), FIRST_PRO - 1)
+
+
+def read_rating(user: User) -> float | None:
+    """A game gives only the rank, which the site derives from the rating."""
+    ranking = user.rank if user.ranking is None else user.ranking
+    return None if ranking is None or abs(ranking) > 100 else round(525 * math.exp(ranking / 23.15))
+
+
 def read_person(user: User) -> Person:
-    return Person(str(user.id), user.username[:MAX_NAME_LENGTH])
+    return Person(str(user.id), user.username[:MAX_NAME_LENGTH], read_rank(user))
+
+
+def read_chat(chat: Chat) -> ChatLine | None:
+    """Only text that both players can see."""
+    line = chat.line
+    text = line.body.get("en") if isinstance(line.body, dict) else line.body
+    if chat.channel != "main" or not isinstance(text, str):
+        return None
+    return ChatLine(line.username[:MAX_NAME_LENGTH], text[:MAX_CHAT_LENGTH], line.move_number)
 
 
 def read_rules(data: GameData) -> Rules:

@@ -6,7 +6,6 @@ from contextlib import asynccontextmanager
 
 from gobot.daemon.account import Account
 from gobot.daemon.household import Household
-from gobot.daemon.metrics import Metrics
 from gobot.go.sgf import read_game
 from gobot.servers.kgs.server import KgsServer
 from gobot.settings.model import KgsAccount, Settings
@@ -21,9 +20,8 @@ class Daemon:
     @asynccontextmanager
     async def up(self, player, *, engine=None, grace=600):
         server = KgsServer(KgsAccount(kind="kgs"), self.path, [5, 7, 9], lambda: player, engine, grace)
-        self.household = Household(Metrics(None))
-        settings = Settings(state_dir=self.folder)
-        account = Account("kgs", "kgs", server, settings, self.household, lambda: player, lambda: True)
+        self.household = Household(Settings(state_dir=self.folder))
+        account = Account(KgsAccount(kind="kgs"), server, self.household, lambda *_: player)
         async with running(account.run()) as self.task:
             await asyncio.sleep(0.01)
             await until(lambda: self.path.exists() or self.task.done())

@@ -1,0 +1,41 @@
+"""The state folder: one daemon at a time, and no file of an earlier one thrown away."""
+
+import fcntl
+import itertools
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+from gobot.errors import InputError
+
+
+@contextmanager
+def locked(state_dir: Path) -> Iterator[None]:
+    """The kernel drops the lock with its process, however that ends, and no child inherits it."""
+    try:
+        file = (state_dir / "lock").open("a+")
+    except OSError as error:
+        raise InputError(f"cannot write to {state_dir} (state_dir): {error.strerror}") from None
+    with file:
+        try:
+            fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError:
+            holder = os.pread(file.fileno(), 20, 0).strip()
+            which = f", as process {holder.decode()}" if holder.isdigit() else ""
+            raise InputError(f"another gobot is running on {state_dir} (state_dir){which}") from None
+        except OSError as error:
+            raise InputError(f"cannot lock {state_dir} (state_dir): {error.strerror}") from None
+        with suppress(OSError):  # a full disk is no reason to leave games unplayed
+            file.truncate(0)
+            os.write(file.fileno(), b"%d\n" % os.getpid())
+        yield
+
+
+def set_aside(path: Path) -> Path | None:
+    """Move an unreadable file out of the way of its successor. Returns its new name, if that worked."""
+    names = (path.with_name(f"{path.name}.unreadable-{number}") for number in itertools.count(1))
+    try:
+        return path.rename(next(name for name in names if not os.path.lexists(name)))
+    except OSError:
+        return None

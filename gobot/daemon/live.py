@@ -1,0 +1,48 @@
+"""What the daemon is doing at this moment, for those who only look: the page, the metrics and `gobot ctl`."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from gobot.go.points import Move
+from gobot.jit import Array
+from gobot.servers.events import Connection, Person, Sight
+
+
+@dataclass(frozen=True)
+class Thought:
+    """One of our moves. The win rate and the score are ours, and times are in seconds."""
+
+    number: int  # from 1, counting both sides' moves
+    move: Move
+    win_rate: float | None
+    score: float | None
+    visits: int
+    budget: float
+    seconds: float
+    time_left: float  # as the move was sent; infinite with no clock
+    lag: float
+    degraded: str | None
+
+
+@dataclass(frozen=True)
+class GameView:
+    account: str
+    id: str
+    practice: bool  # whether it is on the built-in server
+    opponent: Person
+    level: str | None  # None until there has been something to think about
+    sight: Sight | None  # None until the server has described the game
+    thoughts: Sequence[Thought]
+    ownership: Array | None  # by our last search, in reading order; Black is 1
+
+
+@dataclass(frozen=True)
+class AccountView:
+    name: str
+    kind: str
+    site: str
+    practice: bool
+    state: Connection
+    username: str
+    rating: float | None
+    games: int
