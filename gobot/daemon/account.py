@@ -3,7 +3,7 @@
 import asyncio
 import logging
 from collections.abc import Callable, Coroutine
-from datetime import UTC, datetime
+from pathlib import Path
 from typing import Any
 
 from gobot.daemon.challenges import BLOCKED, UNAVAILABLE, is_listed, judge_load, judge_terms
@@ -11,14 +11,14 @@ from gobot.daemon.game import GameTask, Venue
 from gobot.daemon.household import Household
 from gobot.daemon.ledger import Booking, Key
 from gobot.daemon.live import AccountView
-from gobot.daemon.records import save_game
+from gobot.daemon.store.store import Store
+from gobot.daemon.store.writing import verdict
 from gobot.play.player import Player
 from gobot.servers.context import log_context
 from gobot.servers.events import (
     Challenge,
     Classed,
     Connection,
-    Ending,
     Event,
     Finished,
     Joined,
@@ -47,13 +47,18 @@ class Account:
         self.games: dict[str, GameTask] = {}  # the running ones
         self._entry, self._site = entry, entry.site
         self._practice = bool(household.practice and household.practice.account is entry)
-        self._venue = Venue(self.name, entry.site, self._practice, server, household, new_player)
+        site = Store.passing_site() if self._practice else entry.site
+        self._venue = Venue(
+            self.name, site, self._practice, server, household, new_player, entry.kind == "kgs"
+        )
         self._household, self._metrics, self._ledger = household, household.metrics, household.ledger
         self._on_login = on_login
         self._has_logged_in = self._stopped = False
         self._accepting: set[str] = set()  # the games that have yet to be joined
+        self._keeping: set[str] = set()  # the games that are over, and on their way to the disk
         self._tasks: set[asyncio.Task[None]] = set()
         household.members[self.name] = self
+        household.metrics.add_account(self.name)
 
     async def run(self) -> None:
         """Play until cancelled or the server's client has done, or raise LoginError."""
@@ -64,6 +69,7 @@ class Account:
             finally:
                 self._stopped = True
                 self.games.clear()
+                self._keeping.clear()
                 for task in self._tasks:
                     task.cancel()
                 await self.wait_until_idle()
@@ -75,8 +81,10 @@ class Account:
 
     def live_games(self) -> int:
         """Those that a stop should wait for: not correspondence, nor a guest's, which has no clock."""
-        games = self.games.values()
-        return len(self._accepting) + sum(g.speed != "correspondence" and not g.chosen_level for g in games)
+        playing = sum(
+            game.speed != "correspondence" and not game.chosen_level for game in self.games.values()
+        )
+        return len(self._accepting) + playing + len(self._keeping)
 
     def view(self) -> AccountView:
         presence = self.server.presence
@@ -104,17 +112,20 @@ class Account:
                 self._on_ready()
             case Challenge():
                 self._on_challenge(event)
-            case Joined(game_id, opponent):
+            case Joined(game_id, opponent, recalled):
                 self._accepting.discard(game_id)
-                self._ledger.book(self._booking(game_id, opponent))
+                if not recalled:
+                    self._ledger.book(self._booking(game_id, opponent))
                 game = self.games[game_id] = GameTask(event, self._venue, self.settings, self._wish(opponent))
                 self._start(game_id, self._play(game))
             case Classed(game_id, speed):
-                self.games[game_id].speed = speed
-                self._ledger.set_speed(self._key(game_id), speed)
-            case Finished(game_id):
-                self.games.pop(game_id).events.put_nowait(event)
-                self._ledger.end(self._key(game_id))  # at once: the request for a rematch may be right behind
+                if (game := self.games[game_id]).speed != speed:
+                    game.speed = speed
+                    self._ledger.book(self._booking(game_id, game.opponent, speed))
+            case Finished(game_id, record):
+                game = self.games.pop(game_id)
+                game.events.put_nowait(event)
+                self._on_finished(game, record)
             case _:
                 self.games[event.game_id].events.put_nowait(event)
 
@@ -123,12 +134,23 @@ class Account:
             return
         self._has_logged_in = True
         self._ledger.end_unconfirmed(self._site, self.name)
-        for booking in self._ledger.unrecorded(self._site, self.name):
-            if not self.server.recall(booking.game, Person(booking.player, "")):
-                log.info("lost sight of a game while stopped", extra={"game": booking.game})
-                self._ledger.close(booking.key)
+        self._recall_games()
         if self._on_login:
             self._on_login()
+
+    def _recall_games(self) -> None:
+        """Those that ended while we were stopped. The records know only the ones that we had moved in."""
+        sheets = {sheet.game_id: sheet for sheet in self._household.store.unfinished(self._site, self.name)}
+        opponents = {
+            one.game: Person(one.player, "") for one in self._ledger.unrecorded(self._site, self.name)
+        }
+        opponents |= {sheet.game_id: sheet.opponent for sheet in sheets.values()}
+        for game_id, opponent in opponents.items():
+            if game_id not in self.games and not self.server.recall(game_id, opponent):
+                log.info("the server has no record of a game", extra={"game": game_id})
+                self._ledger.close(self._key(game_id))
+                if game_id in sheets:
+                    sheets[game_id].abandon()
 
     def _wish(self, player: Person) -> str | None:
         return self._household.guests.get(player.id) if self._practice else None
@@ -169,6 +191,7 @@ class Account:
         }
         if refusal:
             log.info("declining a challenge", extra={**fields, "cause": refusal.message})
+            self._metrics.challenged(self.name, "declined", refusal.objection)
             self._start(challenge.game_id, self.server.decline(challenge, refusal))
         else:
             log.info("accepting a challenge", extra=fields)
@@ -192,40 +215,41 @@ class Account:
         try:
             await self.server.accept(challenge)
         finally:
-            if challenge.game_id in self._accepting:
+            failed = challenge.game_id in self._accepting
+            self._metrics.challenged(self.name, "failed" if failed else "accepted")
+            if failed:
                 self._accepting.remove(challenge.game_id)
                 self._ledger.cancel(self._key(challenge.game_id))
 
     async def _play(self, game: GameTask) -> None:
-        log.info("game joined", extra={"opponent": game.opponent.name or None})
+        if not game.recalled:
+            log.info("game joined", extra={"opponent": game.opponent.name})
         with self._metrics.games_active.track_inprogress():
-            record = await game.run()
-        if record is None:
-            log.error("game abandoned: the server never gave a position that could be played")
+            await game.run()
+
+    def _on_finished(self, game: GameTask, record: Record | None) -> None:
+        key = self._key(game.id)
+        self._ledger.end(key)  # at once: the request for a rematch may be right behind
+        if record:
+            self._start(game.id, self._report(game.id, record, game.sheet.finish(record)))
+            self._keeping.add(game.id)
+            return
+        game.sheet.abandon()
+        self._ledger.close(key)
+        if game.recalled:
+            log.info("the server has no record of a game", extra={"game": game.id})
         else:
-            await self._keep(game.id, record)
-        self._ledger.close(self._key(game.id))
+            event = "game abandoned: the server never gave a position that could be played"
+            log.error(event, extra={"game": game.id})
 
-    async def _keep(self, game_id: str, record: Record) -> None:
-        result, verdict = record.result, _verdict(record)
-        self._metrics.games_finished.labels(self.name, verdict, result.ending.value).inc()
-        fields: dict[str, object] = {
-            "result": verdict,
-            "reason": result.ending.value,
-            "score": result,
-            "moves": len(record.game.moves),
-        }
-        try:
-            fields["sgf"] = await asyncio.to_thread(
-                save_game, self.settings.state_dir, self.name, game_id, record, datetime.now(UTC)
-            )
-        except OSError as error:
-            log.error("could not save the game", extra={"cause": error})
-        log.info("game finished", extra=fields)
-
-
-def _verdict(record: Record) -> str:
-    result = record.result
-    if result.winner and result.ending is not Ending.CANCELLED:
-        return "win" if result.winner is record.color else "loss"
-    return "draw" if result.ending is Ending.SCORE else "void"
+    async def _report(self, game_id: str, record: Record, sgf: Path) -> None:
+        result, outcome = record.result, verdict(record)
+        self._metrics.games_finished.labels(self.name, outcome, result.ending.value).inc()
+        if is_safe := await self._household.store.flush():  # or else the next start fetches it again
+            self._ledger.close(self._key(game_id))
+        self._keeping.discard(game_id)
+        fields = {"result": outcome, "reason": result.ending.value, "score": result}
+        log.info(
+            "game finished",
+            extra={**fields, "moves": len(record.game.moves), "sgf": sgf if is_safe else None},
+        )

@@ -6,13 +6,15 @@ import time
 from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 from gobot.daemon.household import Household
 from gobot.daemon.live import GameView, Thought
+from gobot.daemon.store.store import Sheet
 from gobot.go.game import Game
 from gobot.go.points import PASS, RESIGN, Color, to_gtp
 from gobot.jit import Array
-from gobot.play.levels import Occasion, settings_for
+from gobot.play.levels import Occasion, needs_engine, settings_for
 from gobot.play.player import Decision, Player
 from gobot.play.simple import RandomPlayer
 from gobot.rollout.instinct import sensible_moves
@@ -23,7 +25,6 @@ from gobot.servers.events import (
     GameEvent,
     Idle,
     Joined,
-    Record,
     Server,
     Sight,
     Turn,
@@ -46,11 +47,12 @@ class Venue:
     """Where a game is played."""
 
     account: str
-    site: str
+    site: str  # as the records know it
     practice: bool
     server: Server
     household: Household
     new_player: Callable[[StrengthSettings, TimeSettings], Player]
+    renumbers: bool  # whether a game has another id after a restart
 
 
 class GameTask:
@@ -61,12 +63,13 @@ class GameTask:
 
     def __init__(self, joined: Joined, venue: Venue, settings: Settings, chosen_level: str | None) -> None:
         self.id, self.opponent, self.chosen_level = joined.game_id, joined.opponent, chosen_level
+        self.recalled = joined.recalled
         self.events: asyncio.Queue[GameEvent] = asyncio.Queue()
         self.speed = ""
-        self.level: str | None = None
         self.thoughts: list[Thought] = []
         self._venue, self._server, self._household = venue, venue.server, venue.household
-        self._settings, self._timing = settings, settings.time
+        self._settings = settings
+        self._strength, self._timing = settings.strength, settings.time  # until the terms are known
         self._player: Player | None = None
         self._ownership: Array | None = None
         self._turn: Turn | None = None  # the one that is yet to be answered
@@ -79,6 +82,23 @@ class GameTask:
         """No game should ever be: its task has died, or its player ignores being cut off."""
         return self._failed or (self._due is not None and time.monotonic() > self._due + OVERRUN)
 
+    @cached_property
+    def sheet(self) -> Sheet:
+        """Begun at the first need, so that it names the level that the game is played at."""
+        venue, strength = self._venue, self._strength
+        sheet = self._household.store.begin(
+            venue.site,
+            venue.account,
+            self.id,
+            self.opponent,
+            level=strength.level,
+            network=self._settings.engine.network_file if needs_engine(strength) else None,
+            renumbered=venue.renumbers,
+        )
+        if self.speed:
+            sheet.classed(self.speed)
+        return sheet
+
     def view(self) -> GameView:
         venue, sight = self._venue, self._server.look(self.id)
         opponent = sight.opponent if sight else self.opponent
@@ -87,7 +107,7 @@ class GameTask:
             self.id,
             venue.practice,
             opponent,
-            self.level,
+            self._strength.level if self._player else None,
             sight,
             self.thoughts,
             self._ownership,
@@ -101,7 +121,7 @@ class GameTask:
         else:
             self._server.resign(self.id)
 
-    async def run(self) -> Record | None:
+    async def run(self) -> None:
         event = await self.events.get()
         try:
             while not isinstance(event, Finished):
@@ -115,7 +135,6 @@ class GameTask:
             raise
         finally:
             self._rest()
-        return event.record
 
     async def _respond(self, event: Turn | Waiting | Counting | Idle) -> None:
         try:
@@ -130,7 +149,9 @@ class GameTask:
                 case Waiting():
                     self._player_for(event.game).ponder(event.game)
                 case Counting():
-                    self._server.mark_dead(event, await self._player_for(event.game).dead_stones(event.game))
+                    dead = await self._player_for(event.game).dead_stones(event.game)
+                    self._server.mark_dead(event, dead)
+                    self.sheet.counted(event.game, dead)
                 case Idle():
                     self._rest()
         except Exception:
@@ -145,7 +166,7 @@ class GameTask:
             )
             if self.chosen_level:
                 strength = strength.model_copy(update={"level": self.chosen_level})
-            self._player, self.level = self._venue.new_player(strength, self._timing), strength.level
+            self._strength, self._player = strength, self._venue.new_player(strength, self._timing)
         return self._player
 
     def _rest(self) -> None:
@@ -182,22 +203,13 @@ class GameTask:
                 "handicap": game.handicap,
             }
             clock, color = type(turn.clock).__name__, game.to_play.name.lower()
-            log.info("playing", extra={"color": color, **terms, "clock": clock, "strength": self.level})
-        self._note(
-            Thought(
-                number=len(game.moves) + 1,
-                move=decision.move,
-                win_rate=decision.win_rate,
-                score=decision.score,
-                visits=decision.visits,
-                budget=decision.budget,
-                seconds=seconds,
-                time_left=turn.clock.time_left - waited - seconds,
-                lag=turn.lag,
-                degraded=decision.degraded,
-            ),
-            game.size,
-        )
+            log.info(
+                "playing", extra={"color": color, **terms, "clock": clock, "strength": self._strength.level}
+            )
+        time_left = turn.clock.time_left - waited - seconds
+        self.sheet.moved(game, decision, seconds=seconds, time_left=time_left, lag=turn.lag)
+        self._household.metrics.moved(decision, seconds=seconds, time_left=time_left, lag=turn.lag)
+        self._note(Thought.of(decision, len(game.moves) + 1, seconds, time_left, turn.lag), game.size)
         if self._household.engine and decision.visits:  # the player holds its search until the next event
             ownership = self._household.engine.outlook(game).ownership
             self._ownership = self._ownership if ownership is None else ownership
@@ -206,10 +218,6 @@ class GameTask:
         while self.thoughts and self.thoughts[-1].number >= thought.number:  # lost, refused or taken back
             self.thoughts.pop()
         self.thoughts.append(thought)
-        metrics = self._household.metrics
-        metrics.moves.inc()
-        if thought.degraded:
-            metrics.moves_degraded.labels(thought.degraded).inc()
         log.log(
             logging.WARNING if thought.degraded else logging.INFO,
             "move",

@@ -11,6 +11,7 @@ from gobot.daemon.ledger import Ledger
 from gobot.daemon.live import AccountView, GameView
 from gobot.daemon.metrics import Metrics
 from gobot.daemon.rota import Rota
+from gobot.daemon.store.store import Store
 from gobot.engine.engine import Engine
 from gobot.errors import InputError
 from gobot.play.levels import levels_on_offer, may_need_engine, needs_engine
@@ -27,8 +28,8 @@ LONGEST_OUTAGE = 300  # seconds for which the engine may try to mend itself, bef
 class Household:
     """`engine` is started when `engine_wanted` is set, which the simplest levels never ask for."""
 
-    def __init__(self, settings: Settings, engine: Engine | None = None) -> None:
-        self.settings = settings
+    def __init__(self, settings: Settings, engine: Engine | None = None, store: Store | None = None) -> None:
+        self.settings, self.store = settings, store or Store(None)
         self.engine, self.engine_wanted = engine, asyncio.Event()
         self.metrics = Metrics(engine)
         self.ledger, self.rota = Ledger(), Rota()
@@ -95,6 +96,7 @@ class Household:
 
     def set_draining(self, draining: bool) -> None:
         self.draining = draining
+        self.metrics.draining.set(draining)
         self._tell_accounts()
 
     def _tell_accounts(self) -> None:

@@ -88,10 +88,6 @@ class Ledger:
             booking = replace(booking, began=known.began, speed=booking.speed or known.speed)
         self._set(booking)
 
-    def set_speed(self, key: Key, speed: str) -> None:
-        if (booking := self._bookings.get(key)) and booking.speed != speed:
-            self._set(replace(booking, speed=speed))
-
     def end(self, key: Key) -> None:
         if booking := self._bookings.get(key):
             self._set(replace(booking, running=False, unrecorded=True))

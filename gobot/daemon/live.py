@@ -2,9 +2,11 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Self
 
 from gobot.go.points import Move
 from gobot.jit import Array
+from gobot.play.player import Decision
 from gobot.servers.events import Connection, Person, Sight
 
 
@@ -22,6 +24,11 @@ class Thought:
     time_left: float  # as the move was sent; infinite with no clock
     lag: float
     degraded: str | None
+
+    @classmethod
+    def of(cls, decision: Decision, number: int, seconds: float, time_left: float, lag: float) -> Self:
+        found = decision.move, decision.win_rate, decision.score, decision.visits, decision.budget
+        return cls(number, *found, seconds, time_left, lag, decision.degraded)
 
 
 @dataclass(frozen=True)

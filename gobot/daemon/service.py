@@ -12,6 +12,7 @@ from gobot.daemon.account import Account
 from gobot.daemon.household import Household
 from gobot.daemon.records import check_state_dir
 from gobot.daemon.routes import make_account
+from gobot.daemon.store.store import Store
 from gobot.engine.engine import Engine
 from gobot.engine.warmup import compile_kernels
 from gobot.play.levels import may_need_engine
@@ -53,8 +54,10 @@ async def _until_signalled(settings: Settings, port: socket.socket) -> None:
 
 async def _serve(settings: Settings, port: socket.socket) -> None:
     engine = Engine(settings.engine, wait=False)
-    household = Household(settings, engine)
     async with AsyncExitStack() as stack:
+        store = await stack.enter_async_context(Store(settings.state_dir))
+        household = Household(settings, engine, store)
+        await stack.enter_async_context(household.metrics.watching(store))
         keeper = asyncio.create_task(_keep(engine, household))
         stack.push_async_callback(asyncio.wait, [keeper])
         stack.callback(keeper.cancel)

@@ -169,6 +169,7 @@ class Joined:
 
     game_id: str
     opponent: Person
+    recalled: bool = False  # if so it is probably over, or never began
 
 
 @dataclass(frozen=True)

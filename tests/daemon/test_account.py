@@ -4,11 +4,13 @@ import asyncio
 import random
 from contextlib import asynccontextmanager
 from dataclasses import replace
+from functools import partialmethod
 
 import pytest
 
 from gobot.daemon.account import Account
 from gobot.daemon.household import Household
+from gobot.daemon.store.store import Store
 from gobot.go.clock import Fischer, Simple
 from gobot.go.points import PASS, RESIGN, Color, all_points
 from gobot.go.sgf import read_game
@@ -70,8 +72,10 @@ def start(tmp_path):
     ):
         challenges = {"board_sizes": [5, 7, 9], **challenges}
         settings = Settings(state_dir=tmp_path, challenges=challenges, all_accounts=all_accounts or {})
-        async with PracticeServer(pace=0) as server:
-            daemon = Daemon(server, settings, household or Household(settings), new_player, patience, name)
+        async with PracticeServer(pace=0) as server, Store(tmp_path) as store:
+            daemon = Daemon(
+                server, settings, household or Household(settings, store=store), new_player, patience, name
+            )
             async with running(daemon.account.run()):
                 try:
                     yield daemon
@@ -314,12 +318,17 @@ async def test_a_failed_acceptance_frees_its_place(start):
     assert len(daemon.records()) == 1
 
 
-async def test_a_record_that_cannot_be_saved_is_reported_and_play_goes_on(start, tmp_path, caplog):
+async def test_a_record_that_cannot_be_saved_is_reported_and_play_goes_on(
+    start, tmp_path, caplog, monkeypatch
+):
     (tmp_path / "games").touch()
+    monkeypatch.setattr(Store, "flush", partialmethod(Store.flush, 0.1))
+    monkeypatch.setattr("gobot.daemon.store.store.LONGEST_WAIT", 0.1)
     async with start() as daemon:
         for seed in range(2):
             await daemon.finish(daemon.server.host(SMALL_GAME, CHALLENGER, RandomPlayer(seed)))
-    assert caplog.messages.count("could not save the game") == 2
+        await until(lambda: "records are not being saved" in caplog.messages)
+    assert daemon.metric("moves_total") > 0
 
 
 async def test_sparring_plays_all_its_games_within_narrow_limits(start, monkeypatch):

@@ -67,7 +67,7 @@ class _Visit:
     resumed: asyncio.Event = field(
         default_factory=asyncio.Event
     )  # from then on, games are joined as they come
-    recalled: asyncio.Queue[int] = field(default_factory=asyncio.Queue)
+    recalled: asyncio.Queue[Table] = field(default_factory=asyncio.Queue)
 
 
 class OgsClient:
@@ -163,8 +163,8 @@ class OgsClient:
     def recall(self, game_id: str, opponent: Person) -> bool:
         if not re.fullmatch(r"[0-9]{1,18}", game_id):
             return False
-        if self._open_table(int(game_id), opponent, recalled=True) and self._visit:
-            self._visit.recalled.put_nowait(int(game_id))
+        if (table := self._open_table(int(game_id), opponent, recalled=True)) and self._visit:
+            self._visit.recalled.put_nowait(table)
         return True
 
     def resign(self, game_id: str) -> None:
@@ -224,22 +224,21 @@ class OgsClient:
                 self._visit = None
 
     async def _resume(self, visit: _Visit) -> None:
-        """Go back to every game, the most urgent first: to those that ended meanwhile too, for their results."""
+        """Go back to every game, the most urgent first. Those that ended meanwhile give their results."""
         await visit.link.catch_up()
         now = visit.link.server_time()
-        order = sorted(
-            (urgency(visit.summaries.get(game_id), table.state, visit.me.id, now), game_id)
-            for game_id, table in self._tables.items()
-        )
+        needs = {
+            table: urgency(visit.summaries.pop(table.id, None), table.state, visit.me.id, now)
+            for table in self._tables.values()
+        }
         visit.resumed.set()
-        visit.summaries.clear()
-        for number, (need, game_id) in enumerate(order):
-            if need.can_wait and number and number % JOINED_AT_ONCE == 0:
+        for number, table in enumerate(sorted(needs, key=needs.__getitem__)):
+            if needs.pop(table).can_wait and number and number % JOINED_AT_ONCE == 0:
                 await visit.link.catch_up()
-            visit.tasks.create_task(self._follow(visit, game_id))
+            self._sit_down(visit, table)
             await asyncio.sleep(0)
         for number in itertools.count(1):
-            visit.tasks.create_task(self._follow(visit, await visit.recalled.get()))
+            self._sit_down(visit, await visit.recalled.get())
             if number % JOINED_AT_ONCE == 0:
                 await visit.link.catch_up()
 
@@ -248,7 +247,7 @@ class OgsClient:
         await visit.resumed.wait()
         await asyncio.sleep(self._patience.settle)
         self._tell(Ready())
-        await self._lobby.pass_on(self._tell)
+        await self._lobby.pass_on(self._tell_of_challenge)
 
     def _receive(self, visit: _Visit, event: Message | MalformedError) -> None:
         try:
@@ -298,32 +297,48 @@ class OgsClient:
             table.sitting.compare(summary)
 
     def _join(self, game_id: int, opponent: Person) -> None:
-        visit = self._visit
-        if self._open_table(game_id, opponent, recalled=False) and visit and visit.resumed.is_set():
-            visit.tasks.create_task(self._follow(visit, game_id))
+        table, visit = self._open_table(game_id, opponent, recalled=False), self._visit
+        if table and visit and visit.resumed.is_set():
+            self._sit_down(visit, table)
 
-    def _open_table(self, game_id: int, opponent: Person, *, recalled: bool) -> bool:
+    def _open_table(self, game_id: int, opponent: Person, *, recalled: bool) -> Table | None:
         if game_id in self._tables or game_id in self._finished:
-            return False
-        conduct = self._settings.conduct
-        self._tables[game_id] = Table(game_id, self._tell_of_game, self._patience, conduct, recalled=recalled)
-        self._tell(Joined(str(game_id), opponent))
-        return True
+            return None
+        table = Table(game_id, self._tell_of_game, self._patience, self._settings.conduct, recalled=recalled)
+        self._tables[game_id] = table
+        self._tell(Joined(str(game_id), opponent, recalled))
+        return table
 
-    async def _follow(self, visit: _Visit, game_id: int) -> None:
-        """A bug that ends this would take the link, and so every game, with it."""
+    def _sit_down(self, visit: _Visit, table: Table) -> None:
+        if self._tables.get(table.id) is table:
+            table.follower = visit.tasks.create_task(self._follow(visit, table))
+
+    async def _follow(self, visit: _Visit, table: Table) -> None:
+        """A bug that ended this would take the link, and so every game, with it."""
         finished = None
-        with log_context(game=str(game_id)):
+        with log_context(game=str(table.id)):
             while finished is None:
                 try:
-                    finished = await self._tables[game_id].follow(visit.link, visit.me.id)
+                    finished = await table.follow(visit.link, visit.me.id)
                 except Exception:
                     log.exception("resynchronising after a bug")
                     await asyncio.sleep(self._patience.longest_retry)
-        del self._tables[game_id]
+        self._close_table(table, finished)
+
+    def _close_table(self, table: Table, finished: Finished) -> None:
+        del self._tables[table.id]
         if finished.record:
-            self._finished.append(game_id)
+            self._finished.append(table.id)
         self._tell_of_game(finished)
+
+    def _tell_of_challenge(self, challenge: Challenge) -> None:
+        """We may recall a game whose challenge we were about to accept when we stopped. It never began."""
+        table = self._tables.get(int(challenge.game_id))
+        if table and table.recalled and not table.state:
+            if table.follower:
+                table.follower.cancel()
+            self._close_table(table, Finished(challenge.game_id, None))
+        self._tell(challenge)
 
     def _tell_of_game(self, event: Event) -> None:
         if isinstance(event, Classed | Finished):

@@ -2,9 +2,10 @@
 
 import asyncio
 import logging
+from collections.abc import Callable
 from typing import Any
 
-from gobot.servers.events import Listener
+from gobot.servers.events import Challenge
 from gobot.servers.ogs.frames import MalformedError
 from gobot.servers.ogs.link import Link
 from gobot.servers.ogs.payloads import ChallengeData, Notification, parse
@@ -33,7 +34,7 @@ class Lobby:
         if self._waiting.qsize() < MAX_WAITING:
             self._waiting.put_nowait((notification, data))
 
-    async def pass_on(self, tell: Listener) -> None:
+    async def pass_on(self, tell: Callable[[Challenge], None]) -> None:
         """Runs until the link is lost."""
         async with asyncio.TaskGroup() as tasks:
             while True:

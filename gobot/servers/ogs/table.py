@@ -23,6 +23,7 @@ from gobot.settings.policy import ConductSettings
 log = logging.getLogger(__name__)
 
 MAX_FRUITLESS_JOINS = 20  # of a game whose position we have never been able to read
+MAX_RECALLS = 5  # the same, for a game that the server may never have had
 MAX_UNPLAYABLE = 3  # of those, with gamedata that is sound but that we cannot play
 MAX_JOINS_AFTER_END = 3  # for the final gamedata, before we make do with other news of the result
 MAX_SLOWNESS = 16
@@ -33,7 +34,8 @@ class Table:
         self, game_id: int, tell: Listener, patience: Patience, conduct: ConductSettings, *, recalled: bool
     ) -> None:
         """A `recalled` game is one that we remember and the server has not named, so it is probably over."""
-        self._recalled = recalled
+        self.id, self.recalled = game_id, recalled
+        self.follower: asyncio.Task[None] | None = None
         self.sitting: Sitting | None = None  # None while we are away from the game
         self._seat = Seat(game_id, tell, patience, Conduct(conduct))
         self._state: GameState | None = None  # as the last sitting left it
@@ -78,10 +80,11 @@ class Table:
             if result is None and after_end == MAX_JOINS_AFTER_END:
                 result = self._hearsay
             state = self._state
-            hopeless = not state and (fruitless == MAX_FRUITLESS_JOINS or self._unplayable == MAX_UNPLAYABLE)
-            if state and result and not self._recalled:
+            most = MAX_RECALLS if self.recalled else MAX_FRUITLESS_JOINS
+            hopeless = not state and (fruitless == most or self._unplayable == MAX_UNPLAYABLE)
+            if state and result and not self.recalled:
                 sitting.send(seat.conduct.take_leave(state, result))
-            elif hopeless and not self._recalled:  # unrated, and the opponent need not wait for our clock
+            elif hopeless and not self.recalled:  # unrated, and the opponent need not wait for our clock
                 sitting.send([("game/cancel", {})])
             sitting.send([("game/disconnect", {})])
             if result or hopeless:

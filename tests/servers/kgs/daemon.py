@@ -6,6 +6,7 @@ from contextlib import asynccontextmanager
 
 from gobot.daemon.account import Account
 from gobot.daemon.household import Household
+from gobot.daemon.store.store import Store
 from gobot.go.sgf import read_game
 from gobot.servers.kgs.server import KgsServer
 from gobot.settings.model import KgsAccount, Settings
@@ -20,9 +21,9 @@ class Daemon:
     @asynccontextmanager
     async def up(self, player, *, engine=None, grace=600):
         server = KgsServer(KgsAccount(kind="kgs"), self.path, [5, 7, 9], lambda: player, engine, grace)
-        self.household = Household(Settings(state_dir=self.folder))
+        self.household = Household(Settings(state_dir=self.folder), store=Store(self.folder))
         account = Account(KgsAccount(kind="kgs"), server, self.household, lambda *_: player)
-        async with running(account.run()) as self.task:
+        async with self.household.store, running(account.run()) as self.task:
             await asyncio.sleep(0.01)
             await until(lambda: self.path.exists() or self.task.done())
             yield self
