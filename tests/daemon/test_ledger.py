@@ -33,6 +33,7 @@ async def test_a_resumed_game_counts_once_and_for_as_long_as_it_runs(path):
         now[0] += 2 * DAY
         assert ledger.bookings() == [GAME]
         ledger.end(GAME.key)
+        ledger.close(GAME.key)
     assert json.loads(path.read_text()) == {"version": 1, "games": []}
 
 
@@ -50,16 +51,21 @@ async def test_a_silent_server_and_a_clock_set_back_hold_nothing_for_ever(path):
         now[0] = ON_TRUST + 1
         assert running(ledger) == [False]
         now[0] = DAY
+        assert [booking.game for booking in ledger.unrecorded("site", "bot")] == ["1"]
+        ledger.close(GAME.key)
         assert running(ledger) == []
 
 
 @pytest.mark.parametrize("content", [b"", b"\xff{", b"[]", b'{"version": 2, "games": []}'])
-async def test_an_unreadable_file_is_reported_and_replaced(path, caplog, content):
+async def test_an_unreadable_file_is_reported_and_set_aside(path, caplog, content):
+    earlier = path.with_name("challenges.json.unreadable-1")
+    earlier.write_bytes(b"older")
     path.write_bytes(content)
     async with Ledger().kept_in(path) as ledger:
         assert ledger.bookings() == []
     assert caplog.messages == ["the quotas start afresh"]
     assert json.loads(path.read_text())["version"] == 1
+    assert (earlier.read_bytes(), caplog.records[0].kept_as.read_bytes()) == (b"older", content)
 
 
 async def test_limits_hold_though_the_file_cannot_be_written(path, caplog):
