@@ -61,7 +61,7 @@ async def _serve(settings: Settings, port: socket.socket) -> None:
         keeper = asyncio.create_task(_keep(engine, household))
         stack.push_async_callback(asyncio.wait, [keeper])
         stack.callback(keeper.cancel)
-        await stack.enter_async_context(web.serve(settings.web, port, household.metrics))
+        await stack.enter_async_context(web.serve(port, household))
         if any(map(may_need_engine, [*map(settings.for_account, settings.servers)] or [settings])):
             await household.need_engine()
         if settings.servers:

@@ -1,0 +1,147 @@
+"""Games as the page's scripts read them. No I/O.
+
+A point is its place in reading order, a pass is None, and a board is a string of `B`, `W` and `.`.
+"""
+
+import math
+from collections.abc import Iterable
+from dataclasses import asdict
+from functools import cache
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from gobot.daemon.live import GameView, Thought
+from gobot.daemon.store.rows import StoredMove
+from gobot.go.clock import Clock, NoClock
+from gobot.go.game import Game
+from gobot.go.points import BLACK, PASS, WHITE, Color, Move, all_points, xy
+from gobot.go.scoring import score
+from gobot.go.sgf import GameRecord
+from gobot.jit import Array
+from gobot.servers.events import Sight
+from gobot.settings.values import write_rank
+
+Data: TypeAlias = dict[str, Any]
+
+_LETTERS = bytes({BLACK: ord("B"), WHITE: ord("W")}.get(cell, ord(".")) for cell in range(256))
+
+
+def _number(value: float | None, digits: int = 3) -> float | None:
+    """JSON has no infinity and no NaN."""
+    return round(float(value), digits) if value is not None and math.isfinite(value) else None
+
+
+def _place(move: Move, size: int) -> int | None:
+    x, y = xy(move)
+    return None if move == PASS else y * size + x
+
+
+@cache
+def _cells(size: int) -> Array:
+    return np.array(all_points(size))
+
+
+def _board(game: Game) -> str:
+    return (
+        game.position.board.color[_cells(game.size)].astype(np.uint8).tobytes().translate(_LETTERS).decode()
+    )
+
+
+def _clock(clock: Clock | None, running: bool) -> Data | None:
+    if clock is None or isinstance(clock, NoClock) or not math.isfinite(clock.time_left):
+        return None
+    figures = {name: _number(value) for name, value in vars(clock).items()}
+    return {"kind": type(clock).__name__.lower(), "left": clock.time_left, "running": running, **figures}
+
+
+def player(name: str, rank: int | None = None, clock: Data | None = None) -> Data:
+    return {"name": name, "rank": None if rank is None else write_rank(rank), "clock": clock}
+
+
+def history(game: Game | GameRecord) -> Data:
+    """The terms, and all that it takes to show any position of the game."""
+    setup = dict.fromkeys(game.black, "B") | dict.fromkeys(game.white, "W")
+    return {
+        "size": game.size,
+        "rules": game.rules.name,
+        "komi": game.komi,
+        "handicap": game.handicap,
+        "setup": "".join(setup.get(point, ".") for point in all_points(game.size)),
+        "moves": [(color.letter, _place(move, game.size)) for color, move in game.moves],
+    }
+
+
+def thoughts(moves: Iterable[Thought | StoredMove]) -> list[Data]:
+    return [
+        {
+            "number": move.number,
+            "win_rate": _number(move.win_rate),
+            "score": _number(move.score, 1),
+            "visits": int(move.visits),
+            "degraded": move.degraded,
+        }
+        for move in moves
+    ]
+
+
+def analysis(view: GameView, game: Game) -> Data:
+    """All that the bot thinks of a running game."""
+    held = view.ownership
+    fits = held is not None and len(held) == game.size**2
+    return {
+        "thoughts": thoughts(thought for thought in view.thoughts if thought.number <= len(game.moves)),
+        "ownership": np.nan_to_num(held).astype(float).round(2).tolist()
+        if held is not None and fits
+        else None,
+    }
+
+
+def count(game: Game, dead: frozenset[Move]) -> Data:
+    counted = score(game, dead)
+    return {
+        "B": asdict(counted.black) | {"total": counted.black.total},
+        "W": asdict(counted.white) | {"total": counted.white.total},
+        "dead": [_place(stone, game.size) for stone in dead],
+        "owners": [owner.sign if (owner := counted.owners.get(p)) else 0 for p in all_points(game.size)],
+    }
+
+
+def _heading(view: GameView, sight: Sight) -> Data:
+    people = {Color.BLACK: sight.black, Color.WHITE: sight.white}
+    return {
+        "account": view.account,
+        "id": view.id,
+        "size": sight.game.size,
+        "speed": sight.speed,
+        "ranked": sight.ranked,
+        "color": sight.color.letter,
+        "phase": "counting" if sight.counting else "play",
+        "to_play": None if sight.counting else sight.game.to_play.letter,
+        "players": {
+            color.letter: player(who.name, who.rank, _clock(sight.clocks.get(color), sight.ticking is color))
+            for color, who in people.items()
+        },
+    }
+
+
+def at_a_glance(view: GameView, sight: Sight, *, frank: bool) -> Data:
+    """Unless `frank`, here and below, nothing of the bot's opinion leaves the daemon."""
+    game = sight.game
+    rates = (thought.win_rate for thought in reversed(view.thoughts) if thought.win_rate is not None)
+    return _heading(view, sight) | {
+        "board": _board(game),
+        "number": len(game.moves),
+        "last": _place(game.moves[-1][1], game.size) if game.moves else None,
+        "win_rate": _number(next(rates, None)) if frank else None,
+    }
+
+
+def in_full(view: GameView, sight: Sight, *, frank: bool) -> Data:
+    return {
+        **_heading(view, sight),
+        **history(sight.game),
+        **(analysis(view, sight.game) if frank else {"thoughts": None, "ownership": None}),
+        "level": view.level,
+        "chat": [{"who": line.speaker, "text": line.text} for line in sight.chat],
+    }

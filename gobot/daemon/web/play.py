@@ -1,0 +1,139 @@
+"""A person's game on the practice server: the only thing that the page can change."""
+
+from typing import Literal, TypeVar
+
+from aiohttp import web
+from pydantic import BaseModel, ConfigDict, ValidationError
+
+from gobot.daemon.household import Household
+from gobot.daemon.web import describe
+from gobot.daemon.web.describe import Data
+from gobot.errors import InputError
+from gobot.go.points import Color, from_gtp
+from gobot.go.scoring import score
+from gobot.play.levels import levels_on_offer
+from gobot.practice.offers import SIZES
+from gobot.practice.referee import BOT, Referee
+from gobot.practice.seat import HANDICAPS, RULES, Seat, Terms
+from gobot.servers.events import Ending, Result
+
+
+class _Body(BaseModel):
+    model_config = ConfigDict(extra="forbid", strict=True)
+
+
+class _Wish(_Body):
+    level: str
+    size: int
+    color: Literal["B", "W"]
+    handicap: int
+    rules: str
+
+
+class _Act(_Body):
+    """It names the position that the person saw, in case another tab has played since."""
+
+    game: str
+    number: int
+    move: str = ""
+
+
+_Read = TypeVar("_Read", bound=_Body)
+
+
+async def _read(request: web.Request, model: type[_Read]) -> _Read:
+    if request.content_type != "application/json":  # which no other site's form can send
+        raise web.HTTPUnsupportedMediaType(text="the body must be application/json")
+    try:
+        return model.model_validate_json(await request.read())
+    except ValidationError as error:
+        fault = error.errors()[0]
+        raise InputError(f"{'.'.join(map(str, fault['loc'])) or 'the body'}: {fault['msg']}") from None
+
+
+def _result(referee: Referee) -> Result:
+    if referee.outcome.endswith("points"):
+        return Result(Ending.SCORE, referee.winner, abs(score(referee.game, referee.marked).margin))
+    return Result(
+        Ending.RESIGNATION if referee.outcome == "Resignation" else Ending.CANCELLED, referee.winner
+    )
+
+
+class Play:
+    def __init__(self, household: Household) -> None:
+        self._household = household
+        self._taken: Seat | None = None
+
+    async def close(self) -> None:
+        if self._taken:
+            await self._taken.leave()
+
+    def routes(self) -> list[web.RouteDef]:
+        return [
+            web.get("/api/seat", self._show),
+            web.post("/api/seat/start", self._start),
+            web.post("/api/seat/{action:move|resign|accept|resume}", self._act),
+        ]
+
+    @property
+    def _seat(self) -> Seat:
+        if not (server := self._household.practice):
+            raise web.HTTPNotFound(text="a person can play here only when the settings list no servers")
+        self._taken = self._taken or Seat(server, self._household.guest)
+        return self._taken
+
+    async def _start(self, request: web.Request) -> web.Response:
+        seat, wish = self._seat, await _read(request, _Wish)
+        color = Color.BLACK if wish.color == "B" else Color.WHITE
+        await seat.start(Terms(wish.level, wish.size, color, wish.handicap, wish.rules))
+        return await self._show(request)
+
+    async def _act(self, request: web.Request) -> web.Response:
+        seat, act, action = self._seat, await _read(request, _Act), request.match_info["action"]
+        referee = seat.room.referee if seat.room else None
+        if not referee or act.game != str(referee.id):
+            raise web.HTTPConflict(text="that game is not under way")
+        if action != "resign" and act.number != len(referee.game.moves):
+            raise web.HTTPConflict(text="the game has moved on")
+        if action == "move":
+            seat.play(from_gtp(act.move, referee.game.size))
+        else:
+            {"resign": seat.resign, "accept": seat.accept, "resume": seat.resume}[action]()
+        return await self._show(request)
+
+    async def _show(self, _: web.Request) -> web.Response:
+        seat, levels = self._seat, levels_on_offer()
+        configured = self._household.settings.strength.level
+        terms = seat.terms or Terms(configured if configured in levels else levels[-1])
+        choices = {"levels": levels, "sizes": SIZES, "handicaps": HANDICAPS, "rules": RULES}
+        return web.json_response(
+            {
+                "choices": choices | {"terms": vars(terms) | {"color": terms.color.letter}},
+                "game": self._game(seat.room.referee, terms, seat.room.accepted) if seat.room else None,
+            }
+        )
+
+    def _game(self, referee: Referee, terms: Terms, agreed: bool) -> Data:
+        """From the referee, who knows of a move before the bot does, and still knows the game afterwards."""
+        game, bot = referee.game, terms.color.opponent
+        account = next(account.name for account in self._household.accounts() if account.practice)
+        view = self._household.game(account, str(referee.id))
+        result = _result(referee) if referee.phase == "finished" else None
+        counted = result.ending is Ending.SCORE if result else agreed
+        return {
+            **describe.history(game),
+            **(describe.analysis(view, game) if view else {}),
+            "account": account,
+            "id": str(referee.id),
+            "level": terms.level,
+            "color": bot.letter,
+            "players": {
+                bot.letter: describe.player(BOT.username),
+                terms.color.letter: describe.player("You"),
+            },
+            "phase": "counting" if referee.phase == "stone removal" else referee.phase,
+            "to_play": game.to_play.letter if referee.phase == "play" else None,
+            "to_place": game.handicap_left,
+            "count": describe.count(game, referee.marked) if counted else None,
+            "result": str(result) if result else None,
+        }
