@@ -63,6 +63,7 @@ class _Reader:
     def read(self, text: str) -> Entry:
         # Text pasted from a web page is indented with no-break spaces.
         text = re.sub(r"\r\n?", "\n", text).replace("\N{NO-BREAK SPACE}", " ").rstrip("\x1a")
+        text = text.replace("\N{BYTE ORDER MARK}", "")  # files that were joined each bring their own
         text = "\n".join(line.rstrip(" \t") for line in text.split("\n"))
         try:
             documents = list(yaml.compose_all(text, yaml.SafeLoader))
@@ -116,10 +117,15 @@ class _Reader:
         if isinstance(node, yaml.MappingNode):
             return Entry(self._mapping(node, depth), where)
         if isinstance(node, yaml.SequenceNode):
-            return Entry([self._entry(item, depth + 1) for item in node.value], where)
+            return Entry([self._item(item, depth + 1) for item in node.value], where)
         if curly := _CURLY_QUOTES.fullmatch(node.value):
             return Entry(curly[1] or curly[2] or "", where)
         return Entry(None if node.tag == f"{_YAML_TAG}null" else node.value, where)
+
+    def _item(self, node: yaml.Node, depth: int) -> Entry:
+        """An item of a list has no default to take, so there `null` is somebody's name."""
+        entry = self._entry(node, depth)
+        return Entry(node.value, entry.where) if entry.value is None and node.value else entry
 
     def _mapping(self, node: yaml.MappingNode, depth: int) -> dict[str, Entry]:
         own: dict[str, Entry] = {}

@@ -39,6 +39,8 @@ def explain(failure: ValidationError, root: Entry) -> str:
         return f"{entry.where}: {_unknown_key(path, root)}"
     wanted = _WANTED.get(error["type"]) or error["msg"].removeprefix("Value error, ")
     message = f"{entry.where}: {_dotted(path)} {wanted}"
+    if found and error["type"] == "missing":
+        return f"{message}; a value such as null, or one that starts with # or &, needs quotes"
     single = error["type"] in ("value_error", "bool_parsing")
     if found and single and isinstance(entry.value, str) and path[-1] not in _SECRET_KEYS:
         if path[-2:] == ("strength", "level") and _RANK.fullmatch(entry.value):

@@ -1,5 +1,6 @@
 """What the sections are built from: their base class, and validators for words, numbers and ranges."""
 
+import re
 import unicodedata
 from collections.abc import Callable
 from typing import Any, Self, get_args
@@ -23,7 +24,8 @@ class Section(BaseModel):
 def word(choices: Any, **synonyms: str) -> BeforeValidator:
     def read(value: object) -> str:
         text = unicodedata.normalize("NFKC", str(value)).strip().lower()
-        if (text := synonyms.get(text, text)) not in get_args(choices):
+        text = synonyms.get(text, text)
+        if text not in get_args(choices) and (text := re.sub(r"[\s_]+", "-", text)) not in get_args(choices):
             raise ValueError(f"must be {values.one_of(get_args(choices))}")
         return text
 

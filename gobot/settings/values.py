@@ -100,6 +100,8 @@ def read_names(value: object) -> object:
 def read_range(value: object) -> tuple[object, object]:
     """The ends of `[5, 30]`, `5 to 30`, `5..30` or `5-30`. A lone value is both ends."""
     listed = isinstance(value, list | tuple)
+    if not listed and re.fullmatch(r"[+-]?\d+,\d+\s*[a-z]*", str(value).strip().lower()):
+        raise ValueError("must be a range written `low to high`, or a number with a point for its comma")
     match value if listed else _RANGE_SEPARATOR.split(" ".join(str(value).lower().split())):
         case [low, high]:
             return low, high

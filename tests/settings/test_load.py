@@ -55,6 +55,8 @@ def refusal(load, tmp_path):
         CLEAN.replace("\n", " \t\n"),
         CLEAN.replace("  ", "\N{NO-BREAK SPACE}" * 2),
         CLEAN.encode("utf-8-sig"),
+        CLEAN.replace("\ntime:", "\n\N{BYTE ORDER MARK}time:"),
+        CLEAN.replace("90", "1M30S"),
         CLEAN.encode("utf-16"),
         CLEAN.encode("utf-16-le"),
         codecs.BOM_UTF16_BE + CLEAN.encode("utf-16-be"),
@@ -150,6 +152,9 @@ def test_an_account_changes_only_the_keys_that_it_gives(load):
         ("komi", ["-5 to 7.5", "-5-7.5", "[7.5, -5]", "-5..7.5", "7.5 to -5"], (-5, 7.5)),
         ("main_time", ["90 to 1h", "1:30 - 60m", "1m30s..3600"], (90, 3600)),
         ("block", ["[no, Ann Lee]", "no, Ann Lee"], ["no", "Ann Lee"]),
+        ("block", ["[Null, off, 1:30]", "Null, off, 1:30"], ["Null", "off", "1:30"]),
+        ("rank", ["5 kyu", "5K", "5-Kyu"], (25, 25)),
+        ("rules", ["[New Zealand, AGA]", "new_zealand, aga"], ["new-zealand", "aga"]),
     ],
 )
 def test_ranges_and_names_as_people_type_them(load, key, forms, expected):
@@ -187,6 +192,8 @@ def test_a_path_in_a_file_starts_from_its_folder_and_one_in_an_override_from_her
         ("challenges:\n  speeds: []", "line 2: challenges.speeds must not be empty"),
         ("challenges:\n  rank: 40k to 1d", "line 2: challenges.rank must be a rank from 30k to 9d"),
         ("challenges:\n  komi: [1, 2, 3]", "line 2: challenges.komi must be a range"),
+        ("challenges:\n  komi: 6,5", "line 2: challenges.komi must be a range written `low to high`, or a"),
+        ("servers:\n- kind: ogs\n  api_key: #1", "line 3: servers.0.api_key is missing; a value such as"),
         ("challenges:\n  overtime: 5s to 99h", "line 2: challenges.overtime must be from 0s to 86400s"),
         ("conduct:\n  greeting: " + "x" * 301, "line 2: conduct.greeting must be plain text of up to 300"),
         ("web:\n  listen: localhost", "line 2: web.listen must be host:port"),
