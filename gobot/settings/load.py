@@ -23,20 +23,27 @@ _PATH_SETTINGS = ("network", "state_dir", "socket")
 
 def load_settings(path: Path | None, overrides: Sequence[str] = ()) -> Settings:
     """The defaults, then the file if there is one, then each `section.key=value`. Raises InputError."""
-    return _load(path, overrides)
+    return _validated(*_tree(path, overrides))
 
 
 def load_state_dir(path: Path | None, overrides: Sequence[str] = ()) -> Path:
-    """For a command that needs no more, and so should not ask for the accounts' secrets."""
-    return _load(path, overrides, without="servers").state_dir
+    """For a command that needs no more, and must work without the secrets or despite other mistakes."""
+    root, folders = _tree(path, overrides)
+    assert isinstance(root.value, dict)
+    kept = {key: entry for key, entry in root.value.items() if key == "state_dir" or entry.where == "--set"}
+    kept.pop("servers", None)
+    return _validated(Entry(kept, root.where), folders).state_dir
 
 
-def _load(path: Path | None, overrides: Sequence[str], without: str = "") -> Settings:
+def _tree(path: Path | None, overrides: Sequence[str]) -> tuple[Entry, dict[str, Path]]:
+    """With the folder from which each relative path starts."""
     root = _read(path) if path else Entry({}, "the defaults")
     overridden = {_override(root, override).rpartition(".")[2] for override in overrides}
     folders = {name: path.absolute().parent for name in _PATH_SETTINGS if path and name not in overridden}
-    if without and isinstance(root.value, dict):
-        root.value.pop(without, None)
+    return root, folders
+
+
+def _validated(root: Entry, folders: dict[str, Path]) -> Settings:
     try:
         return Settings.model_validate(_plain(root), context=folders).with_network_found()
     except ValidationError as failure:

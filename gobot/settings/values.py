@@ -27,7 +27,7 @@ _BYTES = {"": 1, "b": 1} | {
 # Ranks are steps from 30 kyu, which is 0.
 FIRST_DAN, FIRST_PRO, TOP_RANK = 30, 39, 47
 
-_RANGE_SEPARATOR = re.compile(r"\bto\b ?|\.\.|[,;\N{EN DASH}]|(?<=[\w.])\s?-")
+_RANGE_SEPARATOR = re.compile(r"\bto\b ?|\.\.|[,;\N{EN DASH}]|(?<=[\w.])\s?-(?![kdp])")  # but not 5-kyu
 
 
 def one_of(choices: Iterable[str]) -> str:

@@ -6,7 +6,7 @@ import yaml
 
 from gobot.errors import InputError
 from gobot.settings.fields import Section
-from gobot.settings.load import MAX_BYTES, load_settings, show_settings
+from gobot.settings.load import MAX_BYTES, load_settings, load_state_dir, show_settings
 from gobot.settings.model import Settings
 
 ROOT = Path(__file__).parents[2]
@@ -287,6 +287,14 @@ def test_a_network_may_be_named_as_it_was_fetched(load, tmp_path):
     for file in ("state/models/b6.c96.txt.gz", "state/models/b6.c96.bin.gz", "b6.c96"):
         (tmp_path / file).touch()
         assert network() == tmp_path / file
+
+
+def test_the_state_folder_is_found_whatever_else_is_wrong(tmp_path):
+    (path := tmp_path / "bot.yaml").write_text("state_dir: state\ntime: {ponder: '${GOBOT_UNSET}'}\nlgo: 1")
+    assert load_state_dir(path) == tmp_path / "state"
+    assert load_state_dir(path, ["state_dir=/else"]) == Path("/else")
+    with pytest.raises(InputError, match="did you mean state_dir"):
+        load_state_dir(path, ["state_dri=/else"])
 
 
 def test_files_that_cannot_be_settings(refusal, tmp_path):
