@@ -31,7 +31,7 @@ class Household:
     def __init__(self, settings: Settings, engine: Engine | None = None, store: Store | None = None) -> None:
         self.settings, self.store = settings, store or Store(None)
         self.engine, self.engine_wanted = engine, asyncio.Event()
-        self.metrics = Metrics(engine)
+        self.metrics = Metrics(engine, self.accounts, lambda: self.engine_state)
         self.ledger, self.rota = Ledger(), Rota()
         self.blocks = Blocks.read(settings.state_dir / "blocked.json")
         self.members: dict[str, Account] = {}  # by name; each adds itself

@@ -4,8 +4,8 @@ import asyncio
 import math
 import os
 import time
-from collections.abc import AsyncIterator, Iterator, Sequence
-from contextlib import asynccontextmanager, suppress
+from collections.abc import AsyncIterator, Callable, Iterator, Sequence
+from contextlib import asynccontextmanager
 from typing import Literal
 
 from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, Info, disable_created_metrics
@@ -14,11 +14,12 @@ from prometheus_client.registry import Collector
 
 from gobot import __version__
 from gobot.daemon import vitals
+from gobot.daemon.live import AccountView
 from gobot.daemon.outlet import outlet_in_use
 from gobot.daemon.store.store import Store
 from gobot.engine.engine import Engine, EngineLoad, EngineStats
 from gobot.play.player import Decision
-from gobot.servers.events import Ending, Objection
+from gobot.servers.events import Connection, Ending, Objection
 
 LAG_INTERVAL = 0.05  # seconds
 MOST_MISSED = 1200  # samples made up for after one stall
@@ -32,9 +33,14 @@ LOOP_BUCKETS = (0.001, 0.0025, 0.005, 0.01, 0.02, 0.03, 0.04, 0.05, 0.1, 0.25, 0
 
 
 class Metrics(Collector):
-    def __init__(self, engine: Engine | None) -> None:
+    def __init__(
+        self,
+        engine: Engine | None,
+        accounts: Callable[[], Sequence[AccountView]] = tuple,
+        engine_state: Callable[[], str] = lambda: "unused",
+    ) -> None:
         disable_created_metrics()  # type: ignore[no-untyped-call]
-        self.engine = engine
+        self.engine, self._accounts, self._engine_state = engine, accounts, engine_state
         self.registry = registry = CollectorRegistry()
         self._store = Store(None)
 
@@ -47,8 +53,6 @@ class Metrics(Collector):
         def histogram(name: str, meaning: str, buckets: Sequence[float]) -> Histogram:
             return Histogram(f"gobot_{name}_seconds", meaning, buckets=buckets, registry=registry)
 
-        self.connected = gauge("connected", "Whether the account is logged in.", "account")
-        self.rating = gauge("rating", "The account's rating, on its server's scale.", "account")
         self.games_active = gauge("games_active", "Games being played.")
         self.games_finished = counter("games_finished", "Games finished.", "account", "result", "reason")
         self.moves = counter("moves", "Moves chosen.")
@@ -73,17 +77,10 @@ class Metrics(Collector):
             self.reloads.labels(outcome)
 
     def add_account(self, account: str) -> None:
-        self.connected.labels(account)
         self._challenges.labels(account, "accepted", "none")
         for result in ("win", "loss"):
             for ending in (Ending.SCORE, Ending.RESIGNATION, Ending.TIME, Ending.OTHER):
                 self.games_finished.labels(account, result, ending.value)
-
-    def remove_account(self, account: str) -> None:
-        """Its counts stay, but it no longer looks disconnected."""
-        for gauge in (self.connected, self.rating):
-            with suppress(KeyError):
-                gauge.remove(account)
 
     def challenged(
         self,
@@ -134,7 +131,8 @@ class Metrics(Collector):
 
     def collect(self) -> Iterator[Metric]:
         """The figures that others keep."""
-        yield from _engine_metrics(self.engine)
+        yield from _account_metrics(self._accounts())
+        yield from _engine_metrics(self.engine, up=self._engine_state() in ("ready", "unused"))
         store = self._store
         yield GaugeMetricFamily("gobot_store_healthy", "Whether records are being saved.", not store.trouble)
         yield GaugeMetricFamily("gobot_store_pending", "Changes that wait for the disk.", store.pending)
@@ -145,7 +143,20 @@ class Metrics(Collector):
         yield CounterMetricFamily("gobot_log_lines_dropped", "Lines that the log could not take.", dropped)
 
 
-def _engine_metrics(engine: Engine | None) -> Iterator[Metric]:
+def _account_metrics(accounts: Sequence[AccountView]) -> Iterator[Metric]:
+    states = GaugeMetricFamily(
+        "gobot_connection_state", "1 for the state that the account is in.", labels=["account", "state"]
+    )
+    ratings = GaugeMetricFamily("gobot_rating", "The rating, on the server's scale.", labels=["account"])
+    for account in accounts:
+        for state in Connection:
+            states.add_metric([account.name, state.value], account.state is state)
+        if account.rating is not None:
+            ratings.add_metric([account.name], account.rating)
+    yield from (states, ratings)
+
+
+def _engine_metrics(engine: Engine | None, *, up: bool) -> Iterator[Metric]:
     """Without an engine the counts are zero."""
     stats = engine.stats() if engine else EngineStats()
     for name, meaning, count in (
@@ -164,7 +175,7 @@ def _engine_metrics(engine: Engine | None) -> Iterator[Metric]:
     yield reads
     load = engine.load() if engine else EngineLoad()
     for name, meaning, level in (
-        ("up", "Whether the engine is running, if one is needed.", not engine or engine.healthy),
+        ("up", "Whether the engine is running, if one is needed.", up),
         ("gpu_given_up", "Whether a failing GPU gave way to the CPU.", bool(engine and engine.gave_up_gpu)),
         ("searches", "Searches under way, pondering included.", load.searches),
         ("searches_waiting", "Searches that the engine has yet to take.", load.waiting),
