@@ -6,16 +6,16 @@ from typing import Self
 
 from gobot.go.game import Game
 from gobot.go.points import Color, Move, from_gtp, to_gtp
-from gobot.go.rules import rules_named
+from gobot.go.rules import Rules, rules_named
 from gobot.go.sgf import GameRecord
 
 
 @dataclass(frozen=True)
 class Board:
-    """Cheap to take from a game in play, and safe to hand to another thread."""
+    """Cheap to take from a game in play, small to keep, and safe to hand to another thread."""
 
     size: int
-    rules: str
+    rules: Rules
     komi: float
     handicap: int
     black: tuple[Move, ...]
@@ -26,9 +26,7 @@ class Board:
     @classmethod
     def of(cls, game: Game, *further: tuple[Color, Move]) -> Self:
         moves = (*game.moves, *further)
-        return cls(
-            game.size, game.rules.name, game.komi, game.handicap, game.black, game.white, game.first, moves
-        )
+        return cls(game.size, game.rules, game.komi, game.handicap, game.black, game.white, game.first, moves)
 
     @classmethod
     def read(cls, size: int, rules: str, komi: float, handicap: int, setup: str, line: str) -> Self:
@@ -38,7 +36,14 @@ class Board:
         colors, start = {color.letter: color for color in Color}, json.loads(setup)
         moves = tuple((colors[word[0]], from_gtp(word[2:], size)) for word in line.split())
         return cls(
-            size, rules, komi, handicap, points(start["B"]), points(start["W"]), colors[start["first"]], moves
+            size,
+            rules_named(rules),
+            komi,
+            handicap,
+            points(start["B"]),
+            points(start["W"]),
+            colors[start["first"]],
+            moves,
         )
 
     @property
@@ -52,7 +57,7 @@ class Board:
         return " ".join(f"{color.letter}:{to_gtp(move, self.size)}" for color, move in self.moves)
 
     def replay(self) -> Game:
-        terms = self.size, rules_named(self.rules), self.komi, self.handicap
+        terms = self.size, self.rules, self.komi, self.handicap
         return GameRecord(*terms, self.black, self.white, self.first, self.moves, None, None).replay()
 
 

@@ -7,7 +7,6 @@ import secrets
 import time
 from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import replace
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Self
@@ -20,9 +19,9 @@ from gobot.daemon.store.schema import NewerSchemaError
 from gobot.daemon.store.scribe import Change, Scribe
 from gobot.daemon.store.writing import Heading
 from gobot.go.game import Game
-from gobot.go.points import RESIGN, Move, to_gtp
+from gobot.go.points import RESIGN, Color, Move, to_gtp
 from gobot.play.player import Decision
-from gobot.servers.events import Person, Record
+from gobot.servers.events import Ending, Person, Record
 
 log = logging.getLogger(__name__)
 
@@ -36,14 +35,16 @@ _PASSING = "practice:"
 
 
 class Sheet:
-    """One game's score sheet. Once the game has ended, it takes no more."""
+    """One game's score sheet. Once the game has ended, it takes nothing more but our count."""
 
     def __init__(self, heading: Heading, scribe: Scribe | None, state_dir: Path) -> None:
         self.game_id, self.opponent = heading.game_id, heading.opponent
         self.heading = heading
         self.closed = False
+        self.lacks_count = False  # it ended in a count, and we were not asked for ours
         self._scribe, self._state_dir = scribe, state_dir
         self._speed: str | None = None
+        self._counted: dict[Move, Color] | None = None
 
     def classed(self, speed: str) -> None:
         if speed != self._speed:
@@ -69,15 +70,25 @@ class Sheet:
         self._tell(lambda writer: writer.moved(self.heading, board, color, move))
 
     def counted(self, game: Game, dead: frozenset[Move]) -> None:
-        board = Board.of(game)
+        """When the server asks for the dead stones, or after the end if the sheet `lacks_count`."""
+        board, self._counted = Board.of(game), game.stones()
+        if self.lacks_count and self._scribe:
+            self._scribe.submit(lambda writer: writer.counted_late(self.heading, board, dead), vital=False)
+        self.lacks_count = False
         self._tell(lambda writer: writer.counted(self.heading, board, dead))
 
     def finish(self, record: Record, ended: datetime | None = None) -> Path:
         """Returns where the SGF will be."""
-        kept, moment = replace(record, game=record.game.copy()), (ended or datetime.now(UTC)).astimezone(UTC)
+        moment = (ended or datetime.now(UTC)).astimezone(UTC)
         name = quote(self.game_id, safe="", errors="replace")[:MAX_ID_LENGTH]
         file = f"games/{self.heading.account}/{moment:%Y-%m-%dT%H%M%SZ}-{name}.sgf"
-        self._tell(lambda writer: writer.finish(self.heading, kept, moment, file), last=True)
+        # A whole game takes too much memory to wait for a full disk.
+        board, rest = Board.of(record.game), (record.color, record.black, record.white, record.result)
+        self._tell(
+            lambda writer: writer.finish(self.heading, Record(board.replay(), *rest), moment, file), last=True
+        )
+        scored = record.result.ending is Ending.SCORE and board.rules.removes_dead
+        self.lacks_count = scored and self._counted != record.game.stones()
         return self._state_dir / file
 
     def abandon(self) -> None:

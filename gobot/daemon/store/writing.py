@@ -15,7 +15,7 @@ from gobot.daemon.store.boards import Board, leads_to, stones_in
 from gobot.daemon.store.rows import Outcome, StoredMove, timestamp
 from gobot.errors import InputError
 from gobot.go.game import Game
-from gobot.go.points import Color, Move, to_gtp
+from gobot.go.points import Color, Move, from_gtp, to_gtp
 from gobot.go.scoring import score
 from gobot.go.sgf import write_game
 from gobot.paths import BUNDLED_NETWORK, digest_of
@@ -54,6 +54,10 @@ def verdict(record: Record) -> str:
     if result.winner and result.ending is not Ending.CANCELLED:
         return (Outcome.WIN if result.winner is record.color else Outcome.LOSS).value
     return (Outcome.DRAW if result.ending is Ending.SCORE else Outcome.VOID).value
+
+
+def _listed(stones: frozenset[Move], size: int) -> str:
+    return " ".join(sorted(to_gtp(stone, size) for stone in stones))
 
 
 def _storable(text: str) -> str:
@@ -102,7 +106,12 @@ class Writer:
         game = self._number(heading)
         self._set_board(game, board)
         self._run("UPDATE boards SET counted_line = line WHERE game = ?", (game,))
-        self._update(game, dead=" ".join(sorted(to_gtp(stone, board.size) for stone in dead)))
+        self._update(game, dead=_listed(dead, board.size))
+
+    def counted_late(self, heading: Heading, board: Board, dead: frozenset[Move]) -> None:
+        """The game is finished, and the server counted it without asking us."""
+        if (row := self._finished_twin(heading, board)) and row["our_count"] is None:
+            self._count(row["id"], board.replay(), Color[row["color"].upper()], _listed(dead, board.size))
 
     def finish(self, heading: Heading, record: Record, ended: datetime, file: str) -> None:
         game, board, result = self._number(heading), Board.of(record.game), record.result
@@ -131,8 +140,8 @@ class Writer:
             score=str(result),
             server_count=sign * margin if result.ending is Ending.SCORE and margin is not None else None,
             file=file,
-            **self._our_count(game, record, board),
         )
+        self._count_at_end(game, record, board)
         self._set_sgf(game, record.game, record.black.name, record.white.name, str(result))
 
     def abandon(self, heading: Heading, ended: datetime) -> None:
@@ -190,7 +199,12 @@ class Writer:
         self._run("DELETE FROM games WHERE id = ?", (earlier,))
 
     def _set_board(self, game: int, board: Board, color: Color | None = None) -> None:
-        terms = {"size": board.size, "rules": board.rules, "komi": board.komi, "handicap": board.handicap}
+        terms = {
+            "size": board.size,
+            "rules": board.rules.name,
+            "komi": board.komi,
+            "handicap": board.handicap,
+        }
         self._update(
             game, **terms, moves=len(board.moves), **({"color": color.name.lower()} if color else {})
         )
@@ -212,16 +226,20 @@ class Writer:
         (count,) = self._run("SELECT count(degraded) FROM moves WHERE game = ?", (game,)).fetchone()
         self._update(game, degraded=count)
 
-    def _our_count(self, game: int, record: Record, board: Board) -> dict[str, object]:
+    def _count_at_end(self, game: int, record: Record, board: Board) -> None:
         """With the dead stones that we named, unless play went on after that."""
         query = "SELECT dead, counted_line FROM games JOIN boards ON game = id WHERE id = ?"
         dead, counted_line = self._run(query, (game,)).fetchone()
-        if counted_line is None or stones_in(counted_line) != stones_in(board.line):
-            if record.game.rules.removes_dead or record.result.ending is not Ending.SCORE:
-                return {"dead": None}
-            dead = ""
-        stones = [stone for stone in record.game.stones() if to_gtp(stone, board.size) in dead.split()]
-        return {"dead": dead, "our_count": record.color.sign * score(record.game, stones).margin}
+        if counted_line is not None and stones_in(counted_line) == stones_in(board.line):
+            self._count(game, record.game, record.color, dead)
+        elif record.result.ending is Ending.SCORE and not board.rules.removes_dead:
+            self._count(game, record.game, record.color, "")
+        else:
+            self._update(game, dead=None)
+
+    def _count(self, game: int, position: Game, color: Color, dead: str) -> None:
+        stones = [from_gtp(vertex, position.size) for vertex in dead.split()]
+        self._update(game, dead=dead, our_count=color.sign * score(position, stones).margin)
 
     def _set_sgf(self, game: int, position: Game, black: str, white: str, result: str) -> None:
         row = self._run("SELECT * FROM games WHERE id = ?", (game,)).fetchone()

@@ -187,6 +187,18 @@ async def test_our_count_is_of_the_final_position(tmp_path, counted, rules, ours
     assert (game.our_count, game.server_count) == (ours, -6.5)
 
 
+async def test_our_count_may_follow_the_servers(tmp_path):
+    record = record_of(f"{WALLS} pass A3 pass pass", Result(Ending.SCORE, Color.WHITE, 6.5))
+    async with Store(tmp_path) as store:
+        sheet = begin(store)
+        sheet.finish(record)
+        assert sheet.lacks_count
+        sheet.counted(record.game, frozenset({from_gtp("A3", 5)}))
+    (game,) = store.archive.games()
+    assert (game.our_count, game.dead, game.server_count) == (-0.5, "A3", -6.5)
+    assert store.archive.games(Filter(result="playing")) == []
+
+
 async def test_a_newer_schema_is_refused_and_left_alone(tmp_path):
     path = tmp_path / "games.db"
     with closing(sqlite3.connect(path)) as database:
