@@ -7,11 +7,11 @@ from typing import Annotated
 import typer
 
 from gobot import __version__
-from gobot.cli import bench, games, models, train
+from gobot.cli import bench, ctl, games, models, train
 from gobot.cli.check import check
 from gobot.cli.gtp import gtp
 from gobot.cli.match import match
-from gobot.cli.run import run
+from gobot.cli.run import compile_, run
 from gobot.cli.trial import servers
 from gobot.errors import InputError
 
@@ -23,9 +23,11 @@ app = typer.Typer(
 )
 for command in (run, check, gtp, match):
     app.command()(command)
+app.command("compile")(compile_)
 bench.app.command()(servers)
 app.add_typer(bench.app, name="bench")
 app.add_typer(games.app, name="games")
+app.add_typer(ctl.app, name="ctl")
 app.add_typer(models.app, name="models")
 app.add_typer(train.app, name="train")
 

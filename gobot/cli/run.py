@@ -1,10 +1,14 @@
-"""`gobot run`."""
+"""`gobot run` and `gobot compile`."""
 
+import json
+import signal
+import time
+from functools import partial
 from typing import Annotated
 
 import typer
 
-from gobot.cli.options import ConfigOption, SetOption
+from gobot.cli.options import ConfigOption, JsonOption, SetOption
 from gobot.errors import InputError
 
 
@@ -16,6 +20,10 @@ def run(
     ] = False,
 ) -> None:
     """Play on the configured servers or, with none, on the built-in practice server."""
+    signal.pthread_sigmask(
+        signal.SIG_BLOCK, [signal.SIGHUP]
+    )  # an early one waits, where it would have killed
+
     from gobot.daemon.logs import configure_logging
     from gobot.settings.load import load_settings
 
@@ -28,4 +36,22 @@ def run(
 
     from gobot.daemon.service import run_daemon
 
-    run_daemon(settings)
+    run_daemon(settings, partial(load_settings, config, overrides or ()))
+
+
+def compile_(as_json: JsonOption = False) -> None:
+    """Compile this version's kernels into the cache, so that the daemon's next start is quick."""
+    from gobot.engine.warmup import compile_kernels
+    from gobot.paths import cache_dir
+
+    if not as_json:
+        typer.echo("Compiling the kernels, which takes a minute or two unless it has been done.", err=True)
+    signal.signal(signal.SIGINT, signal.SIG_DFL)  # the compiler can swallow a KeyboardInterrupt
+    started = time.monotonic()
+    compile_kernels()
+    seconds, cache = round(time.monotonic() - started, 1), str(cache_dir())
+    typer.echo(
+        json.dumps({"cache": cache, "seconds": seconds})
+        if as_json
+        else f"Ready in {cache}, after {seconds} s."
+    )

@@ -52,6 +52,9 @@ class Household:
         game = self.members[account].games.get(game_id) if account in self.members else None
         return game.view() if game else None
 
+    def live_games(self) -> int:
+        return sum(account.live_games() for account in self.members.values())
+
     @property
     def uptime(self) -> float:
         return time.monotonic() - self._started
@@ -108,7 +111,11 @@ class Household:
         if self.engine:
             if self.engine.loading:
                 self.engine_wanted.set()
-            await self.engine.ready()
+            try:
+                await self.engine.ready()
+            except InputError:
+                self.engine_wanted.clear()  # whoever asked does without, so the daemon is none the worse
+                raise
 
     @asynccontextmanager
     async def guest(self, player_id: str, level: str) -> AsyncIterator[None]:

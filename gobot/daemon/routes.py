@@ -13,6 +13,7 @@ from gobot.servers.cgos.client import CgosClient
 from gobot.servers.events import Server
 from gobot.servers.kgs.server import KgsServer
 from gobot.servers.ogs.client import OgsClient
+from gobot.servers.ogs.patience import Patience
 from gobot.settings.model import AnyAccount, CgosAccount, KgsAccount, OgsAccount
 
 
@@ -33,7 +34,8 @@ def make_account(entry: AnyAccount, household: Household) -> Account:
     server: Server
     match entry:
         case OgsAccount():
-            server = OgsClient(entry, settings, key_has_worked=has_worked)
+            patience = Patience(scoring=1) if household.practice else None  # a person may be waiting to count
+            server = OgsClient(entry, settings, patience, key_has_worked=has_worked)
         case CgosAccount():
             hindrance = partial(_hindrance, entry.name, household)
             outlook = engine.outlook if engine and may_need_engine(settings) else None

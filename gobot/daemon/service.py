@@ -1,21 +1,27 @@
 """The daemon from start to stop."""
 
 import asyncio
+import faulthandler
+import gc
 import logging
 import signal
 import socket
-from contextlib import AsyncExitStack, suppress
+from collections.abc import AsyncIterator, Callable, Coroutine
+from contextlib import AsyncExitStack, asynccontextmanager
+from typing import Any
 
 from gobot import __version__
-from gobot.daemon import web
+from gobot.daemon import control, web
 from gobot.daemon.account import Account
+from gobot.daemon.folder import locked
 from gobot.daemon.household import Household
 from gobot.daemon.records import check_state_dir
 from gobot.daemon.routes import make_account
+from gobot.daemon.steward import Steward, wants_engine
 from gobot.daemon.store.store import Store
+from gobot.daemon.systemd import Notifier
 from gobot.engine.engine import Engine
 from gobot.engine.warmup import compile_kernels
-from gobot.play.levels import may_need_engine
 from gobot.practice.server import PracticeServer
 from gobot.practice.sparring import Sparring
 from gobot.servers.events import LoginError
@@ -23,58 +29,78 @@ from gobot.settings.model import Settings
 
 log = logging.getLogger(__name__)
 
+LONGEST_COMPILE = 1800  # seconds, on the slowest and busiest of machines
 
-def run_daemon(settings: Settings) -> None:
-    """Play until a signal says to stop, or until there are no more games to play."""
+
+def run_daemon(settings: Settings, reread: Callable[[], Settings]) -> None:
+    """Play until a signal says to stop, or until there are no more games to play. A reload calls `reread`."""
+    notifier = Notifier()
     check_state_dir(settings.state_dir)
-    with web.reserve_port(settings.web) as port:
+    with locked(settings.state_dir), web.reserve_port(settings.web) as port:
         log.info("starting", extra={"version": __version__, "state_dir": settings.state_dir})
         if not settings.servers:
             log.warning("no servers are configured: playing sparring games on the built-in practice server")
+        faulthandler.enable()  # the watchdog kills with SIGABRT, and this says where we stood
         # The compiler can swallow a KeyboardInterrupt, and there is nothing to clean up yet: just die.
         signal.signal(signal.SIGINT, signal.SIG_DFL)
+        notifier.status("Starting: loading the kernels, or compiling them if this version is new here")
+        notifier.extend(LONGEST_COMPILE)
         compile_kernels()
-        asyncio.run(_until_signalled(settings, port))
+        gc.freeze()  # or each full collection would stall the loop to walk all that the compiler holds
+        household = Household(settings, Engine(settings.engine, wait=False), Store(settings.state_dir))
+        asyncio.run(_serve(Steward(household, notifier, reread), port))
     log.info("stopped")
 
 
-async def _until_signalled(settings: Settings, port: socket.socket) -> None:
-    work = asyncio.create_task(_serve(settings, port))
-
-    def stop(cause: signal.Signals) -> None:
-        if not work.cancelling():  # a second cancellation would cut the clean-up short
-            log.info("stopping", extra={"signal": cause.name})
-            work.cancel()
-
-    for cause in (signal.SIGINT, signal.SIGTERM):
-        asyncio.get_running_loop().add_signal_handler(cause, stop, cause)
-    with suppress(asyncio.CancelledError):
-        await work
-
-
-async def _serve(settings: Settings, port: socket.socket) -> None:
-    engine = Engine(settings.engine, wait=False)
+async def _serve(steward: Steward, port: socket.socket) -> None:
+    household, settings = steward.household, steward.household.settings
+    steward.take_signals()
+    if wants_engine(settings):
+        household.engine_wanted.set()  # it loads while the accounts log in and resume their games
     async with AsyncExitStack() as stack:
-        store = await stack.enter_async_context(Store(settings.state_dir))
-        household = Household(settings, engine, store)
-        await stack.enter_async_context(household.metrics.watching(store))
-        keeper = asyncio.create_task(_keep(engine, household))
-        stack.push_async_callback(asyncio.wait, [keeper])
-        stack.callback(keeper.cancel)
-        await stack.enter_async_context(web.serve(port, household))
-        if any(map(may_need_engine, [*map(settings.for_account, settings.servers)] or [settings])):
-            await household.need_engine()
+        enter = stack.enter_async_context
+        await enter(_running(_keep_engine(household)))
+        await enter(household.store)
+        await enter(household.metrics.watching(household.store))
         if settings.servers:
-            await stack.enter_async_context(household.ledger.kept_in(settings.state_dir / "challenges.json"))
-            await _play_online([make_account(entry, household) for entry in settings.servers])
+            await enter(household.ledger.kept_in(settings.state_dir / "challenges.json"))
         else:
-            household.practice = server = await stack.enter_async_context(PracticeServer())
-            await _practise(make_account(server.account, household), Sparring(server, settings.practice))
+            household.practice = await enter(PracticeServer())
+        entries = [household.practice.account] if household.practice else settings.servers
+        accounts = [make_account(entry, household) for entry in entries]
+        await enter(control.serve(steward))
+        await enter(web.serve(port, household))
+        playing = (
+            _practise(accounts[0], Sparring(household.practice, settings.practice))
+            if household.practice
+            else _play_online(accounts)
+        )
+        jobs = (playing, _mind(steward), steward.report(), steward.until_stopped())
+        tasks = [await enter(_running(job)) for job in jobs]
+        for task in (await asyncio.wait(tasks, return_when=asyncio.FIRST_COMPLETED))[0]:
+            task.result()
 
 
-async def _keep(engine: Engine, household: Household) -> None:
+@asynccontextmanager
+async def _running(job: Coroutine[Any, Any, None]) -> AsyncIterator[asyncio.Task[None]]:
+    """Unlike a task group, it does not wrap what is raised."""
+    task = asyncio.create_task(job)
+    try:
+        yield task
+    finally:
+        task.cancel()
+        await asyncio.wait([task])
+
+
+async def _mind(steward: Steward) -> None:
+    await steward.announce_ready()
+    await steward.reload_on_hangup()
+
+
+async def _keep_engine(household: Household) -> None:
+    assert household.engine
     await household.engine_wanted.wait()
-    async with engine:
+    async with household.engine:
         await asyncio.Event().wait()
 
 

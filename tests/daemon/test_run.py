@@ -87,6 +87,7 @@ async def test_it_plays_practice_games_on_the_engine_and_stops_cleanly(gobot_run
         engine={"network": "none", "workers": 1, "memory": "64MiB"},
         time={"max_move_time": "0.05s"},
         challenges={"board_sizes": [7]},
+        service={"drain_time": 0},
     ) as run:
         url = (await run.logs("serving metrics"))["url"]
         assert any("practice server" in line["event"] for line in run.log)

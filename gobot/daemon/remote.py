@@ -1,0 +1,67 @@
+"""The control socket from outside: where it is, and how to ask the daemon something.
+
+A connection carries one line of JSON each way: a `Request`, then an object with a `result` or an `error`.
+"""
+
+import json
+import os
+import socket
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any, Literal, TypeAlias
+
+from pydantic import BaseModel
+
+from gobot.errors import InputError
+
+SOCKET_NAME = "control.socket"
+PATIENCE = 120  # seconds; a reload may have to start the engine
+
+Command: TypeAlias = Literal["status", "reload", "drain", "undrain", "block", "unblock", "resign", "resync"]
+
+
+class NotRunningError(InputError):
+    pass
+
+
+class Request(BaseModel):
+    version: Literal[1] = 1
+    command: Command
+    player: str = ""
+    game: str = ""
+    account: str | None = None  # needed only if several have a game of that id
+
+
+@contextmanager
+def socket_address(state_dir: Path) -> Iterator[str]:
+    """A socket's address holds only 107 bytes, so it goes by way of a descriptor of the folder."""
+    folder = os.open(state_dir, os.O_PATH | os.O_DIRECTORY)
+    try:
+        yield f"/proc/self/fd/{folder}/{SOCKET_NAME}"
+    finally:
+        os.close(folder)
+
+
+def ask(state_dir: Path, request: Request) -> Any:
+    """Returns the result, or raises InputError."""
+    try:
+        with socket.socket(socket.AF_UNIX) as daemon, socket_address(state_dir) as address:
+            daemon.settimeout(PATIENCE)
+            daemon.connect(address)
+            daemon.sendall(request.model_dump_json().encode() + b"\n")
+            with daemon.makefile("rb") as answer:
+                reply = json.loads(answer.readline())
+    except (FileNotFoundError, ConnectionRefusedError):
+        raise NotRunningError(
+            f"no daemon answers on {state_dir} (state_dir): it is stopped, starting, or has another folder"
+        ) from None
+    except TimeoutError:
+        raise InputError(f"the daemon on {state_dir} has not answered in {PATIENCE} s") from None
+    except OSError as error:
+        raise InputError(f"cannot reach the daemon on {state_dir}: {error.strerror}") from None
+    except ValueError:
+        raise InputError(f"the daemon on {state_dir} hung up without an answer") from None
+    if "error" in reply:
+        raise InputError(reply["error"])
+    return reply["result"]

@@ -1,0 +1,60 @@
+"""Telling systemd how the daemon is doing, by the protocol of sd_notify(3)."""
+
+import logging
+import os
+import socket
+import time
+
+log = logging.getLogger(__name__)
+
+MAX_STATUS_LENGTH = 500
+
+
+class Notifier:
+    """Without a manager it does nothing. It takes its variables away, so that no child has them."""
+
+    def __init__(self) -> None:
+        address = os.environ.pop("NOTIFY_SOCKET", "")
+        self._address = "\0" + address[1:] if address.startswith("@") else address
+        period, process = os.environ.pop("WATCHDOG_USEC", ""), os.environ.pop("WATCHDOG_PID", "")
+        is_watched = period.isdecimal() and int(period) > 0 and process in ("", str(os.getpid()))
+        self.watchdog = int(period) / 1e6 if is_watched else None  # seconds for which it may go unfed
+        self._status = ""
+        self._failing = False
+
+    def ready(self) -> None:
+        self._send("READY=1")
+
+    def reloading(self) -> None:
+        """`ready` says that it is over, however it went."""
+        self._send(f"RELOADING=1\nMONOTONIC_USEC={time.monotonic_ns() // 1000}")
+
+    def stopping(self) -> None:
+        self._send("STOPPING=1")
+
+    def extend(self, seconds: float) -> None:
+        """The start or the stop may take so much longer."""
+        self._send(f"EXTEND_TIMEOUT_USEC={round(seconds * 1e6)}")
+
+    def feed_watchdog(self) -> None:
+        if self.watchdog:
+            self._send("WATCHDOG=1")
+
+    def status(self, text: str) -> None:
+        line = "".join(letter if letter.isprintable() else " " for letter in text[:MAX_STATUS_LENGTH])
+        if line != self._status and self._send(f"STATUS={line}"):
+            self._status = line
+
+    def _send(self, message: str) -> bool:
+        if not self._address:
+            return True
+        try:
+            with socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM) as manager:
+                manager.sendto(message.encode(), socket.MSG_DONTWAIT, self._address)
+        except OSError as error:
+            if not self._failing:
+                log.warning("could not notify systemd", extra={"cause": error.strerror or error})
+            self._failing = True
+        else:
+            self._failing = False
+        return not self._failing
