@@ -1,0 +1,107 @@
+"""Reloads, stops and the watchdog."""
+
+import asyncio
+import signal
+from types import SimpleNamespace
+
+import pytest
+
+from gobot.daemon.household import LONGEST_OUTAGE
+from gobot.daemon.reloading import reloaded
+from gobot.errors import InputError
+from gobot.go.clock import Simple
+from gobot.go.points import RESIGN, Color
+from gobot.settings.model import Settings
+from tests.servers.harness import TIMEOUT, running, until
+
+
+async def test_a_reload_reaches_new_games_and_the_server_but_no_running_game(scene):
+    async with scene.daemon():
+        await scene.challenge(bot_color=Color.WHITE, speed="correspondence", clock=Simple(86400))
+        scene.write(strength={"level": "crawler"}, challenges={"board_sizes": [7]}, engine={"workers": 3})
+        assert await scene.ctl("reload") == {"needs_restart": ["engine.workers"]}
+        await until(lambda: scene.server.bot_config["allowed_board_sizes"] == [7])
+        await scene.challenge(player=11, size=7)
+        scene.opponents[1].play("E5")
+        await until(lambda: all(game.thoughts for game in scene.household.games()))
+        assert [game.level for game in scene.household.games()] == ["random", "crawler"]
+        assert "a restart is needed for engine.workers" in scene.steward.status_line()
+
+
+async def test_a_bad_file_changes_nothing(scene):
+    async with scene.daemon():
+        before = scene.household.settings
+        scene.write(strength={"level": "crawler"}, time={"pondr": True})
+        with pytest.raises(InputError, match="pondr"):
+            await scene.ctl("reload")
+        assert scene.household.settings is before
+        assert "the last reload was refused" in scene.steward.status_line()
+        scene.write()
+        await scene.ctl("reload")
+        assert scene.steward.troubles() == []
+
+
+def test_an_account_takes_up_its_sections_and_keeps_its_identity():
+    def settings(*entries, **sections):
+        return Settings(servers=[{"kind": "ogs", **entry} for entry in entries], **sections)
+
+    old = settings({"name": "a", "api_key": "old"}, {"name": "b", "api_key": "b"})
+    new = settings(
+        {"name": "c", "api_key": "c"},
+        {"name": "a", "api_key": "new", "strength": {"level": "policy"}},
+        web={"listen": "9", "live_analysis": True},
+    )
+    taken, held = reloaded(old, new)
+    assert held == ["web.listen", "servers.a.api_key", "servers.b", "servers.c"]
+    assert [(entry.name, entry.secret.get_secret_value()) for entry in taken.servers] == [
+        ("a", "old"),
+        ("b", "b"),
+    ]
+    assert taken.for_account(taken.servers[0]).strength.level == "policy"
+    assert (taken.web.listen, taken.web.live_analysis) == (old.web.listen, True)
+    assert reloaded(old, old) == (old, [])
+
+
+async def test_a_stop_waits_until_the_live_game_is_recorded_but_not_for_correspondence(scene):
+    async with scene.daemon(), running(scene.steward.until_stopped()) as stopped:
+        await scene.challenge(bot_color=Color.WHITE)
+        await scene.challenge(player=11, speed="correspondence", clock=Simple(86400))
+        scene.steward.stop(signal.SIGTERM)
+        assert "cannot play just now" in str(await scene.challenge(player=12))
+        with pytest.raises(InputError, match="told to stop"):
+            await scene.ctl("undrain")
+        assert not stopped.done()
+        scene.opponents[1].play(RESIGN)
+        await asyncio.wait_for(stopped, TIMEOUT)
+        assert list(scene.stored()) == ["1"]
+
+
+@pytest.mark.parametrize(
+    ("drain_time", "signals"),
+    [("0.1s", [signal.SIGTERM]), ("1h", [signal.SIGTERM] * 2), ("1h", [signal.SIGINT])],
+)
+async def test_a_stop_that_cannot_wait_leaves_the_game_running(scene, drain_time, signals):
+    scene.write(service={"drain_time": drain_time})
+    async with scene.daemon():
+        room = await scene.challenge()
+        for cause in signals:
+            scene.steward.stop(cause)
+        await asyncio.wait_for(scene.steward.until_stopped(), TIMEOUT)
+    assert room.referee.phase == "play"
+
+
+async def test_the_watchdog_starves_while_the_engine_cannot_mend_itself(manager, scene):
+    engine = SimpleNamespace(healthy=False, loading=False, gave_up_gpu=False, down_for=5)
+    async with scene.daemon(), running(scene.steward.report()):
+        scene.household.engine = engine
+        scene.household.engine_wanted.set()
+        await manager.hears("STATUS=")
+        await manager.hears("WATCHDOG=1")
+        engine.down_for = LONGEST_OUTAGE + 1
+        while "has not worked" not in await manager.hears("STATUS="):
+            pass
+        meals = manager.heard.count("WATCHDOG=1")
+        await asyncio.sleep(0.15)
+        assert manager.heard.count("WATCHDOG=1") == meals
+        engine.healthy, engine.down_for = True, 0
+        await manager.hears("WATCHDOG=1")
