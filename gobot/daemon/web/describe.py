@@ -13,7 +13,7 @@ import numpy as np
 
 from gobot.daemon.live import GameView, Thought
 from gobot.daemon.store.rows import StoredMove
-from gobot.go.clock import Clock, NoClock
+from gobot.go.clock import Clock
 from gobot.go.game import Game
 from gobot.go.points import BLACK, PASS, WHITE, Color, Move, all_points, xy
 from gobot.go.scoring import score
@@ -48,15 +48,15 @@ def _board(game: Game) -> str:
     )
 
 
-def _clock(clock: Clock | None, running: bool) -> Data | None:
-    if clock is None or isinstance(clock, NoClock) or not math.isfinite(clock.time_left):
+def clock(time: Clock | None, running: bool) -> Data | None:
+    if time is None or not math.isfinite(time.time_left):
         return None
-    figures = {name: _number(value) for name, value in vars(clock).items()}
-    return {"kind": type(clock).__name__.lower(), "left": clock.time_left, "running": running, **figures}
+    figures = {name: _number(value) for name, value in vars(time).items()}
+    return {"kind": type(time).__name__.lower(), "left": time.time_left, "running": running, **figures}
 
 
-def player(name: str, rank: int | None = None, clock: Data | None = None) -> Data:
-    return {"name": name, "rank": None if rank is None else write_rank(rank), "clock": clock}
+def player(name: str, rank: int | None = None, time: Data | None = None) -> Data:
+    return {"name": name, "rank": None if rank is None else write_rank(rank), "clock": time}
 
 
 def history(game: Game | GameRecord) -> Data:
@@ -119,7 +119,7 @@ def _heading(view: GameView, sight: Sight) -> Data:
         "phase": "counting" if sight.counting else "play",
         "to_play": None if sight.counting else sight.game.to_play.letter,
         "players": {
-            color.letter: player(who.name, who.rank, _clock(sight.clocks.get(color), sight.ticking is color))
+            color.letter: player(who.name, who.rank, clock(sight.clocks.get(color), sight.ticking is color))
             for color, who in people.items()
         },
     }

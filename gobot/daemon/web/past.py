@@ -1,6 +1,7 @@
 """What the page asks about the games in the store."""
 
 import asyncio
+import re
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import asdict
@@ -9,7 +10,6 @@ from pathlib import PurePath
 from typing import TypeVar
 
 from aiohttp import web
-from aiohttp.helpers import content_disposition_header
 from sgfmill.sgf import Sgf_game
 
 from gobot.daemon.store.reading import Archive, Filter
@@ -23,6 +23,8 @@ from gobot.go.sgf import read_game
 
 GAMES_PER_PAGE = 50
 LONGEST_READ, LONGEST_FLUSH = 10, 2  # seconds
+
+_UNSAFE = re.compile(r"[^A-Za-z0-9._-]")  # in a file's name
 
 _Answer = TypeVar("_Answer")
 
@@ -81,7 +83,7 @@ class Past:
         number = int(request.match_info["number"])
         game, sgf = await self._read(lambda archive: _ended_game(archive, number))
         name = f"{game.account}-{PurePath(game.file).name}" if game.file else f"gobot-{number}.sgf"
-        headers = {"Content-Disposition": content_disposition_header("attachment", params={"filename": name})}
+        headers = {"Content-Disposition": f'attachment; filename="{_UNSAFE.sub("_", name)}"'}
         return web.Response(body=sgf, content_type="application/x-go-sgf", headers=headers)
 
     async def _read(self, question: Callable[[Archive], _Answer]) -> _Answer:

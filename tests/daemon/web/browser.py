@@ -106,6 +106,7 @@ class Tab:
         await self.ask("Page.navigate", url=url)
 
     async def resize(self, width, height, *, phone=False, scale=1):
+        self._width = width
         metrics = {"width": width, "height": height, "deviceScaleFactor": scale, "mobile": phone}
         await self.ask("Emulation.setDeviceMetricsOverride", **metrics)
         await self.ask("Emulation.setTouchEmulationEnabled", enabled=phone)
@@ -164,7 +165,7 @@ class Tab:
 
     async def choose(self, **values):
         for name, value in values.items():
-            await self.shows(f"select[name={name}] ")
+            await self.shows(f"select[name={name}]")
             await self.run(
                 f"const node = $('select[name={name}]'); node.value = {json.dumps(str(value))};"
                 "node.dispatchEvent(new Event('change', {bubbles: true}))"
@@ -179,7 +180,7 @@ class Tab:
 
     async def overflows(self):
         """Whether the page has grown wider than the screen."""
-        return await self.run("document.documentElement.scrollWidth > screen.width")
+        return await self.run("document.documentElement.scrollWidth") > self._width
 
     async def screenshot(self, **options):
         return base64.b64decode((await self.ask("Page.captureScreenshot", **options))["data"])

@@ -25,8 +25,8 @@ function grid(size) {
 }
 
 function labels(size, lettering) {
-  const [before, after] = [-0.5 - 0.75 * lettering, size - 0.5 + 0.75 * lettering];
-  const text = (x, y, words) => svg("text", { x, y }, words);
+  const [before, after] = [-0.5 - 0.7 * lettering, size - 0.5 + 0.7 * lettering];
+  const text = (x, y, words) => svg("text", { x, y: y + 0.36 * lettering }, words);
   const each = Array.from({ length: size }, (_, n) =>
     [before, after].flatMap((side) => [text(n, side, COLUMNS[n]), text(side, n, String(size - n))]),
   );
@@ -42,8 +42,8 @@ export class Board {
 
   /** A large board has coordinates and shadows, which a wall of small ones could not afford. */
   constructor(size, { large = false } = {}) {
-    const lettering = 0.17 + size / 90;
-    const margin = large ? 0.55 + 1.6 * lettering : 0.6 + size / 90;
+    const lettering = 0.1 + size / 60;
+    const margin = large ? 0.5 + 1.5 * lettering : 0.6 + size / 90;
     const side = size - 1 + 2 * margin;
     this.size = size;
     this.node = svg(
@@ -68,7 +68,7 @@ export class Board {
     const fallen = new Set(dead);
     for (const [point, nodes] of this.#placed) for (const node of nodes) node.classList.toggle("dead", fallen.has(point));
     redraw(this.#marks, [board, last, ownership], () => [
-      (ownership ?? []).map((held, point) => this.#claim(point, held)),
+      (ownership ?? []).map((held, point) => point !== last && this.#claim(point, held)),
       last !== null && svg("circle", { class: `last on-${board[last]}`, ...this.centre(last), r: 0.24 }),
     ]);
   }

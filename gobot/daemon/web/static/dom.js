@@ -1,16 +1,20 @@
 // Building the page. A string only ever becomes a text node, so nobody's name or chat can become markup.
 
-function fill(node, attributes, children) {
+/** An attribute whose value is a function is a listener for the event of that name. */
+export function setAttributes(node, attributes) {
   for (const [name, value] of Object.entries(attributes)) {
     if (typeof value === "function") node.addEventListener(name, value);
     else if (value === true) node.setAttribute(name, "");
     else if (value !== false && value != null) node.setAttribute(name, value);
   }
+}
+
+function fill(node, attributes, children) {
+  setAttributes(node, attributes);
   node.append(...children.flat().filter((child) => child != null && child !== false));
   return node;
 }
 
-/** An element. An attribute whose value is a function is a listener for the event of that name. */
 export function html(tag, attributes = {}, ...children) {
   return fill(document.createElement(tag), attributes, children);
 }

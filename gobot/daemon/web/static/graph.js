@@ -1,6 +1,6 @@
 // The bot's win rate and lead through a game.
 
-import { html, redraw, svg } from "./dom.js";
+import { html, redraw, setAttributes, svg } from "./dom.js";
 
 const [WIDTH, HEIGHT] = [360, 132];
 const [LEFT, RIGHT, TOP, BOTTOM] = [33, WIDTH - 30, 8, HEIGHT - 18];
@@ -14,6 +14,7 @@ export class Graph {
   #across = SHORTEST;
   #plot = svg("g");
   #cursor = svg("path", { class: "now" });
+  #reading = svg("circle", { class: "reading" });
 
   /** `seek` is given the number of the move that is pointed at. */
   constructor(seek) {
@@ -27,6 +28,7 @@ export class Graph {
       { viewBox: `0 0 ${WIDTH} ${HEIGHT}`, role: "img", "aria-label": "The bot's win rate and lead, move by move", pointerdown: follow, pointermove: follow },
       this.#plot,
       this.#cursor,
+      this.#reading,
     );
     const key = (kind, label) => html("span", { class: `key ${kind}` }, label);
     this.degraded = key("degraded", "Degraded move");
@@ -39,6 +41,8 @@ export class Graph {
     this.degraded.hidden = !thoughts.some((thought) => thought.degraded);
     redraw(this.#plot, [thoughts, moves], () => this.#draw(thoughts));
     this.#cursor.setAttribute("d", `M${this.#x(now)} ${TOP}V${BOTTOM}`);
+    const latest = thoughts.findLast(({ number, win_rate }) => number <= now && win_rate !== null);
+    setAttributes(this.#reading, latest ? { cx: this.#x(latest.number), cy: height(latest.win_rate), r: 3.5 } : { r: 0 });
   }
 
   #x(number) {
@@ -63,7 +67,7 @@ export class Graph {
       rates.length > 0 && [
         svg("path", { class: "area", d: `${path(rates)}V${MIDDLE}H${rates[0][0]}Z` }),
         svg("path", { class: "lead", d: path(leads) }),
-        svg("path", { class: "rate", d: `${path(rates)}h0` }),
+        svg("path", { class: "rate", d: path(rates) }),
       ],
       thoughts.map(({ number, degraded }) => degraded && svg("circle", { class: "degraded", cx: this.#x(number), cy: BOTTOM, r: 2.5 })),
     ];

@@ -1,6 +1,6 @@
 // Choosing a point on a board, by mouse, touch or keyboard.
 
-import { svg } from "./dom.js";
+import { setAttributes, svg } from "./dom.js";
 import { COLORS, vertex } from "./words.js";
 
 const STEPS = { ArrowLeft: [-1, 0], ArrowRight: [1, 0], ArrowUp: [0, -1], ArrowDown: [0, 1] };
@@ -20,9 +20,8 @@ export class Hand {
     const { node, size } = board;
     const middle = Math.floor(size / 2) * (size + 1);
     node.append(this.#ghost, this.#cursor);
-    node.setAttribute("tabindex", "0");
-    node.setAttribute("role", "application");
-    node.setAttribute("aria-description", "The arrow keys choose a point, and Enter plays there.");
+    const help = "The arrow keys choose a point, and Enter plays there.";
+    setAttributes(node, { tabindex: 0, role: "application", "aria-description": help });
     let touched = false;
     node.addEventListener("pointerdown", (event) => (touched = event.pointerType === "touch"));
     node.addEventListener("pointermove", (event) => event.pointerType !== "touch" && this.#aim(this.#under(event)));
@@ -66,9 +65,7 @@ export class Hand {
     this.#point = point;
     const free = this.#color && this.#position[point] === ".";
     this.#ghost.setAttribute("class", free ? `ghost ${this.#color}` : "ghost");
-    for (const ring of [this.#ghost, this.#cursor]) {
-      ring.setAttribute("visibility", point === null ? "hidden" : "visible");
-      for (const [name, value] of Object.entries(this.#board.centre(point))) ring.setAttribute(name, value);
-    }
+    const place = point === null ? { visibility: "hidden" } : { visibility: "visible", ...this.#board.centre(point) };
+    for (const ring of [this.#ghost, this.#cursor]) setAttributes(ring, place);
   }
 }

@@ -17,12 +17,12 @@ function opponent(game) {
 // Each is a heading, a class that says on which screens there is room for it, and the cell's content.
 const COLUMNS = [
   ["Opponent", "opponent", opponent],
-  ["Result", "", (game) => [html("b", { class: game.result }, capital(RESULTS[game.result])), " ", html("small", {}, game.score?.includes("+") && game.score)]],
+  ["Result", "result", (game) => [html("b", { class: game.result }, capital(RESULTS[game.result])), " ", html("small", {}, game.score?.includes("+") && game.score)]],
   ["Board", "roomy", (game) => game.size && joined(square(game.size), game.handicap > 0 && `H${game.handicap}`)],
   ["Moves", "wide", (game) => [String(game.moves), game.degraded > 0 && html("small", { class: "warn" }, ` ${game.degraded} degraded`)]],
   ["Level", "wide", (game) => game.level],
   ["Account", "wide", (game) => game.account],
-  ["Ended", "", (game) => html("small", {}, date(game.ended))],
+  ["Ended", "ended", (game) => html("small", {}, date(game.ended))],
   ["File", "", (game) => html("a", { href: `api/records/${game.id}/sgf`, download: true, "aria-label": `SGF of the game with ${game.opponent}` }, "SGF")],
 ];
 
@@ -38,7 +38,7 @@ export function showPast(main, query, signal) {
   const filters = html(
     "form",
     { class: "filters", change: filter, submit: filter },
-    field("Opponent", html("input", { type: "search", name: "opponent", value: query.get("opponent"), placeholder: "Whole name or id" })),
+    field("Opponent", html("input", { type: "search", name: "opponent", value: query.get("opponent"), placeholder: "Name" })),
     field("Result", html("select", { name: "result" }, options([["", "Any"], ...results], query.get("result")))),
     field("Account", account),
   );

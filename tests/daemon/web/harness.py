@@ -1,0 +1,128 @@
+"""The web server of a daemon that is at work in this process, on a practice server that the test steers."""
+
+import asyncio
+import itertools
+from contextlib import AsyncExitStack, asynccontextmanager
+from dataclasses import replace
+
+import aiohttp
+
+from gobot.daemon import web
+from gobot.daemon.account import Account
+from gobot.daemon.household import Household
+from gobot.daemon.store.store import Store
+from gobot.go.points import PASS
+from gobot.play.levels import make_player
+from gobot.play.player import Decision
+from gobot.practice.referee import Member
+from gobot.practice.server import PracticeServer
+from gobot.servers.ogs.client import OgsClient
+from gobot.settings.model import Settings
+from tests.servers.harness import LONG_GAME, PATIENT, Puppet, point, running, until
+
+WIN_RATE, LEAD = 0.625, 4.5
+
+
+class Reciter:
+    """The bot's player: it plays whichever of the test's points is free, and then passes."""
+
+    def __init__(self, vertices):
+        self._vertices = vertices
+
+    async def choose(self, game, clock, lag=0.0):
+        free = (point(vertex, game.size) for vertex in self._vertices)
+        played = {move for _, move in game.moves}
+        return Decision(next((move for move in free if move not in played), PASS), WIN_RATE, LEAD, 100)
+
+    async def dead_stones(self, game):
+        return frozenset()
+
+    def ponder(self, game):
+        pass
+
+    def rest(self):
+        pass
+
+
+class Site:
+    def __init__(self, household, server, stack):
+        self.household, self.server, self._stack = household, server, stack
+        self.vertices, self.levels = ["E5", "C3", "G7"], []
+        self.url = self.http = None
+        self._ids = itertools.count(100)
+
+    def new_player(self, strength, timing):
+        self.levels.append(strength.level)
+        engine = self.household.engine
+        return make_player(strength, timing, engine) if engine else Reciter(self.vertices)
+
+    def configure(self, **settings):
+        self.household.adopt(self.household.settings.model_copy(update=_web(settings)))
+
+    async def game(self, name="rival", replies=(), **terms):
+        """The bot takes Black. Returns the room once it has answered the last of the opponent's replies."""
+        rooms, opponent = [], Puppet()
+        opponent.play(*replies)
+        offer, member = replace(LONG_GAME, **terms), Member(next(self._ids), name)
+        await self._stack.enter_async_context(
+            running(self.server.host(offer, member, opponent, rooms.append))
+        )
+        await until(lambda: rooms and self._moves_seen(rooms[0]) == 2 * len(replies) + 1)
+        return rooms[0]
+
+    def _moves_seen(self, room):
+        view = self.household.game("practice", str(room.referee.id))
+        return view and view.sight and len(view.sight.game.moves)
+
+    async def end(self, room):
+        """The opponent resigns."""
+        room.forfeit(room.referee.offer.bot_color.opponent, "Resignation")
+        await until(lambda: not self.household.game("practice", str(room.referee.id)))
+        assert await self.household.store.flush(60)
+
+    def say(self, room, text):
+        who = room.referee.players[room.referee.offer.bot_color.opponent]
+        line = {"body": text, "move_number": 1, "player_id": who.id, "username": who.username}
+        self.server.publish(f"game/{room.referee.id}/chat", {"channel": "main", "line": line})
+
+    async def ask(self, path, json=None, **options):
+        """The status and the body. With `json` it is a POST."""
+        method = options.pop("method", "GET" if json is None else "POST")
+        async with self.http.request(method, self.url + path, json=json, **options) as response:
+            is_json = response.content_type == "application/json"
+            return response.status, await (response.json() if is_json else response.text())
+
+    async def get(self, path):
+        status, body = await self.ask(path)
+        assert status == 200, body
+        return body
+
+
+def _web(fields):
+    return {"web": Settings(web=fields).web}
+
+
+@asynccontextmanager
+async def open_site(state_dir, *, practice=True, engine=None):
+    """Unless `practice`, the daemon takes the server for a real one. With an engine, its players are real."""
+    settings = Settings(
+        state_dir=state_dir,
+        web={"listen": "0"},
+        strength={"level": "crawler"},
+        time={"max_move_time": 0.1, "ponder": False},
+        challenges={"max_games": 1000, "speeds": ["blitz", "live", "correspondence"]},
+    )
+    async with AsyncExitStack() as stack:
+        server = await stack.enter_async_context(PracticeServer(pace=0))
+        household = Household(settings, engine, await stack.enter_async_context(Store(state_dir)))
+        household.practice = server if practice else None
+        site = Site(household, server, stack)
+        client = OgsClient(server.account, settings, replace(PATIENT, scoring=0.01, overdue=0.1))
+        await stack.enter_async_context(
+            running(Account(server.account, client, household, site.new_player).run())
+        )
+        port = stack.enter_context(web.reserve_port(settings.web))
+        site.url = await stack.enter_async_context(web.serve(port, household))
+        site.http = await stack.enter_async_context(aiohttp.ClientSession())
+        await asyncio.wait_for(server.configured.wait(), 60)
+        yield site

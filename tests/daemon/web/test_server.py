@@ -1,0 +1,140 @@
+"""The routes, over a real socket."""
+
+import json
+import threading
+
+from gobot.daemon.store.reading import Archive
+from gobot.daemon.web import past, running
+from gobot.go.clock import NoClock
+from gobot.go.sgf import read_game
+from tests.daemon.web.harness import LEAD, WIN_RATE
+from tests.servers.harness import until
+
+TERMS = {"level": "random", "size": 9, "color": "B", "handicap": 0, "rules": "chinese"}
+GAME = "/api/game?account=practice&id=1"
+
+
+async def test_the_probes_follow_the_daemon(site, monkeypatch):
+    await until(lambda: not site.household.unready())
+    assert await site.ask("/healthz") == await site.ask("/readyz") == (200, "ok\n")
+    site.household.set_draining(True)
+    assert [await site.ask("/healthz"), await site.ask("/readyz")] == [(200, "ok\n"), (503, "draining\n")]
+    assert (await site.get("/api/status"))["state"] == "draining"
+    monkeypatch.setattr(site.household, "unwell", lambda: "a game is stuck")
+    assert await site.ask("/healthz") == (503, "a game is stuck\n")
+    assert (await site.get("/api/status"))["problems"] == ["a game is stuck"]
+
+
+async def test_only_the_probes_answer_to_any_name_until_a_reload_allows_it(site):
+    named = {"headers": {"Host": "go.example"}}
+    for path in ("/", "/api/status", "/api/records", "/static/main.js"):
+        assert await site.ask(path, **named) == (403, "this host name is not in web.allowed_hosts")
+    assert (await site.ask("/api/seat/start", TERMS, **named))[0] == 403
+    assert "gobot_games_active" in (await site.ask("/metrics", **named))[1]
+    assert (await site.ask("/healthz", **named))[0] == 200
+    site.configure(allowed_hosts=["go.example"])
+    assert (await site.ask("/", **named))[0] == 200
+
+
+async def test_no_action_is_taken_for_another_site(site):
+    assert (await site.ask("/api/seat/start", TERMS, headers={"Origin": "http://other.example"}))[0] == 403
+    assert (await site.ask("/api/seat/start", method="POST", data=json.dumps(TERMS)))[0] == 415
+    assert (await site.ask("/api/seat/start"))[0] == 405
+    assert not site.server.rooms
+    assert (await site.ask("/api/seat/start", TERMS, headers={"Origin": site.url}))[0] == 200
+
+
+async def test_files_come_with_the_policy_and_are_not_sent_twice(site):
+    async with site.http.get(f"{site.url}/static/main.js") as response:
+        assert response.content_type == "text/javascript"
+        assert "default-src 'none'" in response.headers["Content-Security-Policy"]
+    assert await site.ask("/static/main.js", headers={"If-None-Match": response.headers["ETag"]}) == (304, "")
+    assert (await site.ask("/static/..%2Fserver.py"))[0] == 404
+
+
+async def test_the_analysis_of_a_real_game_stays_in_the_daemon_until_it_ends(real_site):
+    site = real_site
+    room = await site.game(replies=["A1"])
+    assert await site.household.store.flush(60)
+    assert site.household.store.archive.moves(1)
+    told = [
+        await site.ask(path) for path in (GAME, "/api/games", "/api/records", "/api/records/1", "/api/seat")
+    ]
+    assert [status for status, _ in told] == [200, 200, 200, 404, 404]
+    assert (told[0][1]["thoughts"], told[0][1]["ownership"]) == (None, None)
+    assert str(WIN_RATE) not in str(told)
+    assert (await site.ask("/api/records?result=playing"))[0] == 400
+    assert (await site.ask("/api/seat/start", TERMS))[0] == 404
+
+    site.configure(live_analysis=True)
+    assert (await site.get("/api/games"))["games"][0]["win_rate"] == WIN_RATE
+    assert [thought["number"] for thought in (await site.get(GAME))["thoughts"]] == [1, 3]
+
+    site.configure()
+    await site.end(room)
+    record = await site.get(GAME)
+    assert (record["result"], record["moves"]) == ("B+R", [["B", 40], ["W", 72], ["B", 56]])
+    assert [(thought["win_rate"], thought["score"]) for thought in record["thoughts"]] == [
+        (WIN_RATE, LEAD)
+    ] * 2
+
+
+async def test_running_games_come_by_speed_and_by_the_page(site, monkeypatch):
+    monkeypatch.setattr(running, "BOARDS_PER_PAGE", 2)
+    await site.game(clock=NoClock(), speed="live")
+    for _ in range(3):
+        await site.game(speed="correspondence")
+    live = await site.get("/api/games")
+    assert live["counts"] == {"live": 1, "correspondence": 3}
+    assert (live["games"][0]["board"].index("B"), live["games"][0]["players"]["B"]["clock"]) == (40, None)
+    last = await site.get("/api/games?kind=correspondence&page=9")
+    assert ([game["id"] for game in last["games"]], last["page"], last["pages"]) == (["4"], 2, 2)
+    for query, cause in (("page=0", "page"), ("page=x", "page"), ("kind=slow", "kind")):
+        status, text = await site.ask(f"/api/games?{query}")
+        assert (status, cause in text) == (400, True)
+
+
+async def test_past_games_are_filtered_and_give_their_sgf(site, monkeypatch):
+    monkeypatch.setattr(past, "GAMES_PER_PAGE", 1)
+    for name in ("Ånne", "Bo"):
+        await site.end(await site.game(name))
+    second = await site.get("/api/records?page=2")
+    assert (second["tally"], second["games"][0]["opponent"]) == ({"win": 2}, "Ånne")
+    assert (await site.get("/api/records?opponent=åNNE"))["tally"] == {"win": 1}
+    assert (await site.get("/api/records?result=loss"))["games"] == []
+    async with site.http.get(f"{site.url}/api/records/1/sgf") as response:
+        assert response.content_disposition.filename.endswith("-1.sgf")
+        assert len(read_game(await response.read()).moves) == 1
+    for path in ("/api/records/3", "/api/records/3/sgf", "/api/game?account=practice&id=3", "/api/game"):
+        assert await site.ask(path) == (404, "there is no record of such a game")
+
+
+async def test_a_disk_that_hangs_holds_up_only_the_past_games(site, monkeypatch):
+    mended = threading.Event()
+    monkeypatch.setattr(Archive, "tally", lambda *_: mended.wait())
+    monkeypatch.setattr(past, "LONGEST_READ", 0.05)
+    try:
+        assert await site.ask("/api/records") == (503, "the disk has not answered in 0.05 s")
+        await site.game()
+        assert (await site.get(GAME))["moves"] == [["B", 40]]
+    finally:
+        mended.set()
+
+
+async def test_a_wrong_request_at_the_seat_is_explained_and_changes_nothing(site):
+    for wrong, cause in (({"level": "god"}, "level"), ({"size": "9"}, "size"), ({"handicap": 1}, "handicap")):
+        status, text = await site.ask("/api/seat/start", TERMS | wrong)
+        assert (status, cause in text) == (400, True)
+    assert (await site.ask("/api/seat/start", TERMS | {"rules": "x" * 5000}))[0] == 413
+    game = (await site.ask("/api/seat/start", TERMS))[1]["game"]
+    now = {"game": game["id"], "number": 0}
+    for action, body, answer in (
+        ("start", TERMS, (400, "a game is under way: finish it or resign first")),
+        ("move", now | {"move": "K10"}, (400, "'K10' is not a point of a 9x9 board")),
+        ("move", now | {"move": "A1", "number": 2}, (409, "the game has moved on")),
+        ("resign", now | {"game": "0"}, (409, "that game is not under way")),
+        ("accept", now, (400, "the game is not over yet")),
+    ):
+        assert await site.ask(f"/api/seat/{action}", body) == answer
+    game = (await site.get("/api/seat"))["game"]
+    assert (game["moves"], game["result"]) == ([], None)
