@@ -50,15 +50,21 @@ def _validated(root: Entry, folders: dict[str, Path]) -> Settings:
         raise InputError(explain(failure, root)) from None
 
 
-def show_settings(settings: Settings) -> str:
-    """The settings in effect as YAML, secrets masked. An account shows the sections in which it differs."""
+def settings_in_effect(settings: Settings) -> dict[str, Any]:
+    """As people write them, secrets masked. An account shows the sections in which it differs."""
     tree = settings.model_dump(mode="json", exclude_none=True)
     for account, shown in zip(settings.servers, tree["servers"], strict=True):
         own = settings.for_account(account).model_dump(mode="json", exclude_none=True)
         shown |= {name: own[name] for name in shown.keys() & own.keys()}
         if account.kind == "kgs":
             shown["socket"] = str(settings.socket_of(account))
-    return yaml.dump(tree, Dumper=_Dumper, sort_keys=False, allow_unicode=True, width=1000)
+    return tree
+
+
+def show_settings(settings: Settings) -> str:
+    return yaml.dump(
+        settings_in_effect(settings), Dumper=_Dumper, sort_keys=False, allow_unicode=True, width=1000
+    )
 
 
 class _Dumper(yaml.SafeDumper):

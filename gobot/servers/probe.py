@@ -1,0 +1,96 @@
+"""Trying an account's login, and leaving before any game can come of it."""
+
+import asyncio
+from contextlib import closing
+
+import aiohttp
+
+from gobot import __version__
+from gobot.errors import InputError
+from gobot.servers.cgos import link as cgos_link
+from gobot.servers.cgos import wire
+from gobot.servers.ogs import link as ogs_link
+from gobot.servers.ogs.frames import MAX_FRAME_BYTES
+from gobot.servers.ogs.login import Login
+from gobot.servers.ogs.patience import Patience
+from gobot.settings.model import CgosAccount, OgsAccount
+
+PATIENCE = 15.0  # seconds
+LONGEST_REPORT = 300
+
+_FAILURES = (
+    InputError,
+    OSError,
+    aiohttp.ClientError,
+    ogs_link.LinkError,
+    cgos_link.LinkError,
+    wire.MalformedError,
+)
+_GREETINGS = (wire.Prompt.PROTOCOL, wire.Prompt.PROTOCOL_WITH_ANALYSIS)
+
+
+async def try_login(account: OgsAccount | CgosAccount) -> str:
+    """Returns what came of it, or raises InputError. Either text may quote the server, but not the secret."""
+
+    def masked(text: str) -> str:
+        return text.replace(account.secret.get_secret_value(), "***")[:LONGEST_REPORT]
+
+    try:
+        async with asyncio.timeout(PATIENCE):
+            return masked(
+                await (_try_ogs(account) if isinstance(account, OgsAccount) else _try_cgos(account))
+            )
+    except TimeoutError:
+        raise InputError(f"{account.site} has not let it in within {PATIENCE:g} s") from None
+    except _FAILURES as error:
+        raise InputError(masked(f"{account.site}: {error}")) from None
+
+
+async def _try_ogs(account: OgsAccount) -> str:
+    """It offers no games, joins none, and leaves the challenges that are waiting as they are."""
+    url, patience = account.url.replace("http", "ws", 1) + "/", Patience(request=PATIENCE)
+    closing_time = aiohttp.ClientWSTimeout(ws_close=1)
+    try:
+        async with (
+            aiohttp.ClientSession(headers={"User-Agent": f"gobot/{__version__}"}) as http,
+            http.ws_connect(url, max_msg_size=MAX_FRAME_BYTES, timeout=closing_time) as socket,
+            asyncio.TaskGroup() as tasks,
+        ):
+            link = ogs_link.Link(socket, patience)
+            carrying = tasks.create_task(link.run())
+            me = await Login(account, patience, has_worked=False).attempt(link)
+            carrying.cancel()
+    except ExceptionGroup as group:
+        cause: Exception = group
+        while isinstance(cause, ExceptionGroup):
+            cause = cause.exceptions[0]
+        raise cause from None
+    return f"logged in to {account.url} as {me.username}"
+
+
+async def _try_cgos(account: CgosAccount) -> str:
+    """A login joins the queue, so we leave with the password. The server speaks only to refuse it."""
+    answers = [
+        (_GREETINGS, wire.write_greeting(analysis=False)),
+        ((wire.Prompt.USERNAME,), account.username),
+        ((wire.Prompt.PASSWORD,), account.password.get_secret_value()),
+    ]
+    with closing(await cgos_link.Link.open(account.host, account.port)) as link:
+        for prompts, answer in answers:
+            while await _hear(link) not in prompts:
+                pass
+            link.send(answer)
+        link.stop_sending()
+        accepted = f"logged in to {account.site} as {account.username}"
+        try:
+            while not isinstance(await _hear(link), wire.Setup):
+                pass
+        except cgos_link.LinkError:
+            return accepted
+        return f"{accepted}, which has a game under way: start the daemon to play it"
+
+
+async def _hear(link: cgos_link.Link) -> wire.Message | None:
+    if isinstance(message := await link.read(), wire.Error):
+        raise InputError(message.text)
+    return message
