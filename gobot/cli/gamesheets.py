@@ -76,10 +76,8 @@ def print_review(
     _say(f"Game {game.id}: {game.account} against {game.opponent}, the server's game {game.game_id}")
     if game.size:
         terms = [game.color, f"{game.size}x{game.size}", game.rules, f"komi {game.komi:g}"]
-        _say(
-            "Terms   "
-            + ", ".join(filter(None, [*terms, game.handicap and f"handicap {game.handicap}", game.speed]))
-        )
+        terms += [f"handicap {game.handicap}" if game.handicap else None, game.speed]
+        _say("Terms   " + ", ".join(filter(None, terms)))
     ending = f" ({game.score}, {game.reason}), {_minute(game.ended)} UTC" if game.ended else ""
     _say(f"Result  {game.result}{ending}, after {game.moves} moves")
     for stint in stints or [Stint(1, game.version, game.network, game.level)]:
