@@ -12,7 +12,7 @@ from gobot.cli.check import check
 from gobot.cli.gtp import gtp
 from gobot.cli.match import match
 from gobot.cli.run import compile_, run
-from gobot.cli.trial import servers
+from gobot.cli.trial import servers, soak
 from gobot.errors import InputError
 
 app = typer.Typer(
@@ -25,6 +25,7 @@ for command in (run, check, gtp, match):
     app.command()(command)
 app.command("compile")(compile_)
 bench.app.command()(servers)
+bench.app.command()(soak)
 app.add_typer(bench.app, name="bench")
 app.add_typer(games.app, name="games")
 app.add_typer(ctl.app, name="ctl")

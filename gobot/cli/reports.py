@@ -49,5 +49,7 @@ def report_figures(benchmark: Awaitable[dict[str, Any]], as_json: bool) -> dict[
     for name, value in figures.items():
         if isinstance(value, float):
             value = f"{value:,.0f}" if value >= 100 else f"{value:.3g}"
+        elif isinstance(value, list):
+            value = ", ".join(str(item).replace("_", " ") for item in value) or "none"
         typer.echo(f"{name.replace('_', ' '):{width}}  {value}")
     return figures

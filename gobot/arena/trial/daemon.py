@@ -2,72 +2,138 @@
 
 import asyncio
 import json
+import signal
 import sys
 from collections import Counter
-from collections.abc import AsyncIterator, Callable
+from collections.abc import AsyncIterator, Callable, Coroutine
 from contextlib import asynccontextmanager, suppress
 from pathlib import Path
 from typing import Any
 
 from gobot.errors import InputError
+from gobot.practice.server import PracticeServer
+from gobot.settings.model import Settings
 
 STOPPING_TIME = 30  # seconds
 
 
+def settings_for_play(settings: Settings, move_time: float) -> dict[str, Any]:
+    """The engine, strength and time alone, with `move_time` unless another is set."""
+    chosen = settings.model_dump(mode="json", include={"engine", "strength", "time"}, exclude_none=True)
+    is_set = "max_move_time" in settings.time.model_fields_set
+    chosen["time"]["max_move_time"] = settings.time.max_move_time if is_set else move_time
+    return chosen
+
+
+def ogs_account(server: PracticeServer) -> dict[str, Any]:
+    account = server.account
+    return {"kind": "ogs", "name": "ogs", "url": account.url, "api_key": account.api_key.get_secret_value()}
+
+
 class Daemon:
-    def __init__(self) -> None:
+    """Its settings, log and records are all kept in `folder`. The counts are over all of its lives."""
+
+    _process: asyncio.subprocess.Process
+    _following: asyncio.Task[None]
+
+    def __init__(self, settings: dict[str, Any], folder: Path) -> None:
         self.events: Counter[str] = Counter()
         self.degraded_moves = self.errors = 0
-        self.last_words = ""
-        self.stopped = False
+        self.last_words = self.metrics_url = ""
+        self._settings = settings | {
+            "state_dir": str(folder),
+            "log": {"format": "json"},
+            "web": {"listen": "127.0.0.1:0"},
+            "service": {"drain_time": 0},
+        }
+        self._config, self._log = folder / "gobot.yaml", folder / "daemon.log"
+        self._stopped = self._doomed = False  # by itself, and by us
         self._changed = asyncio.Condition()
 
+    @property
+    def pid(self) -> int:
+        return self._process.pid
+
+    def configure(self, **sections: Any) -> None:
+        """Write its settings file, with these sections added."""
+        self._config.write_text(json.dumps(self._settings | sections))
+
+    async def start(self) -> None:
+        self._process = await asyncio.create_subprocess_exec(
+            *(sys.executable, "-m", "gobot", "run", "--config", self._config),
+            stdin=asyncio.subprocess.DEVNULL,
+            stderr=asyncio.subprocess.PIPE,
+            limit=1 << 20,
+        )
+        assert self._process.stderr
+        self._doomed = False
+        self._following = asyncio.create_task(self._follow(self._process.stderr))
+
+    def send(self, cause: signal.Signals) -> None:
+        with suppress(ProcessLookupError):
+            self._process.send_signal(cause)
+
+    async def kill(self) -> None:
+        await self._end(signal.SIGKILL)
+
+    async def stop(self) -> None:
+        if not await self._end(signal.SIGTERM):
+            await self.kill()
+
+    async def _end(self, cause: signal.Signals) -> bool:
+        """Its log ends when it and its children have all gone."""
+        self._doomed = True
+        self.send(cause)
+        ended = asyncio.gather(self._process.wait(), self._following)
+        return bool((await asyncio.wait([ended], timeout=STOPPING_TIME))[0])
+
     async def until(self, condition: Callable[[], bool]) -> None:
-        """Raises InputError if the daemon stops first."""
+        """Raises InputError if the daemon stops by itself first."""
         async with self._changed:
-            await self._changed.wait_for(lambda: self.stopped or condition())
-        if self.stopped:
+            await self._changed.wait_for(lambda: self._stopped or condition())
+        if self._stopped:
             raise InputError(f"the daemon has stopped: {self.last_words}")
 
-    async def follow(self, log: asyncio.StreamReader, copy: Path) -> None:
-        with copy.open("wb", buffering=0) as file:
-            while not self.stopped:
-                line = await log.readline()
+    async def during(self, *work: Coroutine[Any, Any, None]) -> None:
+        """Run jobs until one of them ends. Raises InputError if the daemon stops by itself first."""
+        jobs = [asyncio.create_task(job) for job in (*work, self.until(lambda: False))]
+        try:
+            (await asyncio.wait(jobs, return_when=asyncio.FIRST_COMPLETED))[0].pop().result()
+        finally:
+            for job in jobs:
+                job.cancel()
+            await asyncio.gather(*jobs, return_exceptions=True)
+
+    async def _follow(self, log: asyncio.StreamReader) -> None:
+        with self._log.open("ab", buffering=0) as file:
+            while line := await log.readline():
                 file.write(line)
-                self.stopped, self.last_words = (
-                    not line,
-                    line.decode(errors="replace").strip() or self.last_words,
-                )
-                with suppress(ValueError):
-                    entry = json.loads(line)
-                    self.events[entry["event"]] += 1
-                    self.degraded_moves += "degraded" in entry
-                    self.errors += entry["level"] == "error"
-                async with self._changed:
-                    self._changed.notify_all()
+                self._note(line)
+                await self._announce()
+        self._stopped |= log is self._process.stderr and not self._doomed
+        await self._announce()
+
+    async def _announce(self) -> None:
+        async with self._changed:
+            self._changed.notify_all()
+
+    def _note(self, line: bytes) -> None:
+        self.last_words = line.decode(errors="replace").strip() or self.last_words
+        with suppress(ValueError):
+            entry = json.loads(line)
+            self.events[entry["event"]] += 1
+            self.degraded_moves += "degraded" in entry
+            self.errors += entry["level"] == "error"
+            if entry["event"] == "serving metrics":
+                self.metrics_url = entry["url"]
 
 
 @asynccontextmanager
 async def running_daemon(settings: dict[str, Any], folder: Path) -> AsyncIterator[Daemon]:
-    """Its settings, log and records are all kept in `folder`."""
-    config = folder / "gobot.yaml"
-    config.write_text(
-        json.dumps(settings | {"state_dir": str(folder), "log": {"format": "json"}, "web": {"listen": "0"}})
-    )
-    process = await asyncio.create_subprocess_exec(
-        *(sys.executable, "-m", "gobot", "run", "--config", config),
-        stdin=asyncio.subprocess.DEVNULL,
-        stderr=asyncio.subprocess.PIPE,
-        limit=1 << 20,
-    )
-    assert process.stderr
-    daemon = Daemon()
-    following = asyncio.create_task(daemon.follow(process.stderr, folder / "daemon.log"))
+    daemon = Daemon(settings, folder)
+    daemon.configure()
+    await daemon.start()
     try:
         yield daemon
     finally:
-        for stop in (process.terminate, process.kill):
-            with suppress(ProcessLookupError, TimeoutError):
-                stop()
-                await asyncio.wait_for(process.wait(), STOPPING_TIME)
-        await following
+        await daemon.stop()

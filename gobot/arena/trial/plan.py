@@ -24,8 +24,10 @@ _CLOCKS: dict[Route, Sequence[Clock]] = {
     "cgos": (Absolute(300),),
     "kgs": _KGS_CLOCKS,
 }
+OGS_RULES = ("chinese", "japanese", "aga", "korean", "nz", "ing")
+SPARRING = ("random", "crawler", "hasty", "hasty")
 _RULES: dict[Route, Sequence[str]] = {
-    "ogs": ("chinese", "japanese", "aga", "korean", "nz", "ing"),
+    "ogs": OGS_RULES,
     "cgos": ("tromp-taylor",),
     "kgs": ("chinese", "japanese", "aga", "nz"),
 }
@@ -53,7 +55,7 @@ def plan(games: int, sizes: Sequence[int], seed: int) -> list[Fixture]:
     return sorted(fixtures, key=lambda fixture: -fixture.offer.size)
 
 
-def _dealt(items: Sequence[_Item], dice: random.Random) -> Iterator[_Item]:
+def dealt(items: Sequence[_Item], dice: random.Random) -> Iterator[_Item]:
     """Each item once before any comes again, so that a short trial has them all."""
     while True:
         yield from dice.sample(items, len(items))
@@ -61,12 +63,12 @@ def _dealt(items: Sequence[_Item], dice: random.Random) -> Iterator[_Item]:
 
 def _fixtures(route: Route, sizes: Sequence[int], dice: random.Random) -> Iterator[Fixture]:
     clocks, rules, handicaps = (
-        _dealt(_CLOCKS[route], dice),
-        _dealt(_RULES[route], dice),
-        _dealt(_HANDICAPS, dice),
+        dealt(_CLOCKS[route], dice),
+        dealt(_RULES[route], dice),
+        dealt(_HANDICAPS, dice),
     )
-    ranked, colors = _dealt((True, False), dice), _dealt(list(Color), dice)
-    for size in _dealt(sizes, dice):
+    ranked, colors = dealt((True, False), dice), dealt(list(Color), dice)
+    for size in dealt(sizes, dice):
         stones = 0 if route == "cgos" else min(next(handicaps), most_fixed_stones(size))
         offer = Offer(
             size,
@@ -76,7 +78,7 @@ def _fixtures(route: Route, sizes: Sequence[int], dice: random.Random) -> Iterat
             bot_color=next(colors),
             ranked=next(ranked),
         )
-        opponent = dice.choice(("random", "crawler", "hasty", "hasty"))
+        opponent = dice.choice(SPARRING)
         turns, lag = dice.sample(range(size * size // 4), 3), dice.choice(_LAGS)
         if route == "kgs":
             yield Fixture(

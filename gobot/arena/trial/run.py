@@ -12,7 +12,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any, TypeAlias
 
-from gobot.arena.trial.daemon import Daemon, running_daemon
+from gobot.arena.trial.daemon import Daemon, ogs_account, running_daemon, settings_for_play
 from gobot.arena.trial.fates import FAILURES, Fate, fate_of, left_dead_stones
 from gobot.arena.trial.opponents import OPPONENTS
 from gobot.arena.trial.plan import Fixture, Route
@@ -109,25 +109,15 @@ def _daemon_settings(
     cgos: list[CgosPracticeServer],
     socket: Path,
 ) -> dict[str, Any]:
-    chosen = settings.model_dump(mode="json", include={"engine", "strength", "time"}, exclude_none=True)
-    if "max_move_time" not in settings.time.model_fields_set:
-        chosen["time"]["max_move_time"] = MOVE_TIME
-    accounts = [
-        {
-            "kind": "ogs",
-            "name": "ogs",
-            "url": ogs.account.url,
-            "api_key": ogs.account.api_key.get_secret_value(),
-        },
-        {"kind": "kgs", "name": "kgs", "socket": str(socket)},
-    ]
+    accounts = [ogs_account(ogs), {"kind": "kgs", "name": "kgs", "socket": str(socket)}]
     for number, server in enumerate(cgos, 1):
         account = server.account.model_dump(mode="json", exclude_unset=True)
         accounts.append(
             account | {"name": f"cgos-{number}", "password": server.account.password.get_secret_value()}
         )
     sizes = sorted({fixture.offer.size for fixture in fixtures})
-    return chosen | {"servers": accounts, "challenges": {"board_sizes": sizes, "max_games": 100}}
+    challenges = {"board_sizes": sizes, "max_games": 100}
+    return settings_for_play(settings, MOVE_TIME) | {"servers": accounts, "challenges": challenges}
 
 
 class _Trial:
@@ -162,13 +152,7 @@ class _Trial:
                 async with asyncio.timeout(LONGEST_WRAP_UP):
                     await daemon.until(lambda: events["game finished"] >= max(games, events["game joined"]))
 
-        jobs = [asyncio.create_task(job) for job in (play_all(), daemon.until(lambda: False))]
-        try:
-            (await asyncio.wait(jobs, return_when=asyncio.FIRST_COMPLETED))[0].pop().result()
-        finally:
-            for job in jobs:
-                job.cancel()
-            await asyncio.gather(*jobs, return_exceptions=True)
+        await daemon.during(play_all())
 
     async def _keep_seat(self, queue: deque[Fixture], host: _Host) -> None:
         while queue:
