@@ -107,7 +107,11 @@ def chat(referee: Referee, said: Data) -> Data:
 
 
 def _players(referee: Referee) -> Data:
-    return {color.name.lower(): asdict(member) for color, member in referee.players.items()}
+    """In a game the ranking is called the rank."""
+    return {
+        color.name.lower(): {"id": member.id, "username": member.username, "rank": member.ranking}
+        for color, member in referee.players.items()
+    }
 
 
 def _time_per_move(offer: Offer) -> int:
