@@ -1,5 +1,6 @@
 """What workers and evaluators have in common: their orders, their heartbeat, and their sleep."""
 
+import gc
 import json
 import sys
 import time
@@ -60,6 +61,8 @@ class Child:
     def serve(self, bell: int, work: Callable[[], bool], **facts: Any) -> None:
         """Report `facts` to the daemon, then work until it has gone, asleep while `work` finds none."""
         listener, busy = Listener(bell, sys.stdin.fileno()), work()  # the first call loads the kernels
+        gc.freeze()
+        gc.enable()
         self.beat()
         self.report(ready=True, **facts)
         while listener.wait(0 if busy else _NAP):

@@ -12,7 +12,7 @@ from contextlib import suppress
 from dataclasses import asdict, dataclass
 from typing import Any
 
-from gobot.engine.child import PATIENCE, Bells, Orders, build_number
+from gobot.engine.child import Bells, Orders, build_number
 from gobot.engine.layout import MOST_CHILDREN, MOST_SLOTS, POOL_START, attach
 from gobot.engine.system import new_bell, new_memory, ring, silence
 from gobot.errors import InputError
@@ -22,6 +22,7 @@ log = logging.getLogger(__name__)
 
 START_LIMIT = 300.0  # seconds for a child to load its network
 CHECK_INTERVAL = 0.2  # seconds
+STOPPED_LIMIT = 0.5  # seconds for which a child may be stopped by a signal
 DYING_LIMIT = 3.0  # seconds; one that is stuck in a GPU's driver may never die, and is left behind
 MOST_CPU_EVALUATORS = 8  # each holds a copy of torch and of the network
 
@@ -45,7 +46,7 @@ class _Hand:
     stopped_at: float | None = None
 
     def stopped_for(self, now: float) -> float:
-        """While it loads it has no heartbeat, but the system tells whether it has been stopped."""
+        """The system tells this sooner than a missing heartbeat would, and also while the child loads."""
         try:
             stopped = os.waitid(os.P_PID, self.process.pid, os.WSTOPPED | os.WNOHANG | os.WNOWAIT)
         except ChildProcessError:
@@ -196,7 +197,7 @@ class Crew:
                 raise self._blame(child.role, f"ended with status {status}")
             if status == 0 and child.ready:  # else its last report says why
                 raise self._blame(child.role, "ended")
-            if now > due if child.ready else child.stopped_for(now) > PATIENCE:
+            if (child.ready and now > due) or child.stopped_for(now) > STOPPED_LIMIT:
                 raise self._blame(child.role, "is frozen")
 
     async def dismiss(self) -> None:

@@ -265,14 +265,15 @@ class Engine:
 
     def _recover(self, crew: Crew | None, error: Exception) -> float:
         """Decide what follows a fault. Returns the seconds to wait for the next crew."""
-        recovery, now, cause = self._recovery, time.monotonic(), str(error)
-        wait = recovery.wait_after(now, started=self.healthy)
+        recovery, cause = self._recovery, str(error)
+        wait = recovery.wait_after(started=self.healthy)
         # At the first start the operator is there, and is told rather than given what was not asked for.
         if self.loading and isinstance(error, InputError):
             self._failure = error
             return 0.0
         insists = self.loading and self._settings.device != "auto"
-        if crew and crew.gpus and crew.culprit == "evaluator" and not insists and recovery.strike(now):
+        gpus_fault = crew and crew.gpus and crew.culprit == "evaluator"
+        if gpus_fault and not insists and recovery.strike(time.monotonic()):
             self._gpus, wait = 0, 0.0
             log.error("the GPU keeps failing: on the CPU until gobot is restarted", extra={"cause": cause})
         if self.loading and recovery.failed_starts >= FIRST_TRIES:

@@ -4,6 +4,7 @@ It is tied to the daemon's life before its slow imports begin. A closed pipe wou
 """
 
 import ctypes
+import gc
 import os
 import runpy
 import signal
@@ -24,6 +25,7 @@ def main() -> None:
     with suppress(OSError):
         score = Path("/proc/self/oom_score_adj")
         score.write_text(str(min(int(score.read_text()) + _OOM_SCORE, 1000)))
+    gc.disable()  # until it serves: imports make little garbage, and looking for it slows a restart
     sys.argv[1:] = arguments
     runpy.run_module(module, run_name="__main__", alter_sys=True)
 

@@ -109,7 +109,8 @@ async def test_pondering_gives_way_to_a_game_on_move(engine_settings):
 
 
 @pytest.mark.parametrize("fault", [signal.SIGKILL, signal.SIGSTOP])
-async def test_a_search_outlives_a_dead_or_frozen_worker(engine_settings, fault):
+async def test_a_search_outlives_a_dead_or_frozen_worker(engine_settings, fault, monkeypatch):
+    monkeypatch.setattr("gobot.engine.crew.STOPPED_LIMIT", 1e9)  # so it is the heartbeat that tells
     async with Engine(engine_settings) as engine:
         search = engine.search(Game(9), Limits())
         await until(lambda: search.snapshot().visits > 100)

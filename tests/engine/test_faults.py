@@ -87,16 +87,15 @@ async def test_a_child_that_freezes_while_it_loads_is_replaced(engine_settings, 
         return process
 
     monkeypatch.setattr(asyncio, "create_subprocess_exec", freeze_the_first)
-    monkeypatch.setattr(crew, "PATIENCE", 0.1)
     async with Engine(engine_settings) as engine:
         assert engine.pids == pids[1:] and not await asyncio.to_thread(Path(f"/proc/{pids[0]}").exists)
 
 
 def test_only_failing_to_start_makes_the_wait_long():
     policy = Recovery()
-    assert [policy.wait_after(second, started=True) for second in range(20)] == [0.25, 0.5] + [1] * 18
-    assert [policy.wait_after(20, started=False) for _ in range(9)] == [0.25, 0.5, 1, 2, 4, 8, 16, 30, 30]
-    assert policy.wait_after(100, started=True) == 0.25
+    assert [policy.wait_after(started=True) for _ in range(20)] == [0.25] * 20
+    assert [policy.wait_after(started=False) for _ in range(8)] == [0.5, 1, 2, 4, 8, 16, 30, 30]
+    assert policy.wait_after(started=True) == 0.25
 
 
 def test_a_gpu_is_forgiven_its_rare_faults():
