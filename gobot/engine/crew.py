@@ -216,5 +216,4 @@ class Crew:
         except TimeoutError:
             stuck = [child.process.pid for child in self._children if child.process.returncode is None]
             log.error("the engine's children are slow to die", extra={"pids": stuck})
-        finally:  # whoever lets go of the memory last has to wait while it is freed
-            await asyncio.shield(asyncio.to_thread(os.close, self._memory))
+        await asyncio.to_thread(os.close, self._memory)  # whoever lets go last waits while it is freed

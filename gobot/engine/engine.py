@@ -92,6 +92,7 @@ class Engine:
         self._recent: deque[EngineStats] = deque(maxlen=RECENT_CHECKS)
         self._recovery = Recovery()
         self._gpus: int | None = None  # as the first evaluator finds them
+        self._dismissal: asyncio.Task[None] | None = None  # of the last crew; it is never cut short
         self._loaded = asyncio.Event()
         self._failure: InputError | None = None  # of the first start
         self._last_up = time.monotonic()
@@ -112,6 +113,8 @@ class Engine:
             search.release()
         self._watcher.cancel()
         await asyncio.wait([self._watcher])
+        if self._dismissal:
+            await self._dismissal
 
     async def ready(self) -> None:
         """Wait for the first start. Raises InputError if it has failed for good, as with a bad network."""
@@ -291,4 +294,5 @@ class Engine:
                 search.lose_tree()
                 if search.limits.ponder:  # if its position was the cause, it would be again for minutes
                     search.stop()
-        await crew.dismiss()
+        self._dismissal = asyncio.create_task(crew.dismiss())
+        await asyncio.shield(self._dismissal)
