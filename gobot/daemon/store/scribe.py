@@ -25,8 +25,7 @@ Change: TypeAlias = Callable[[Writer], None]
 MOST_DETAILS = 10_000  # changes waiting, beyond which only the beginnings and ends of games are taken
 MOST_PENDING = 12_000
 BATCH = 200
-GATHER = 0.2  # seconds for which details wait for others, to share a flush of the disk
-RETRY = 2.0
+RETRY = 2.0  # seconds
 SLOW = 5.0  # seconds that a change has waited
 
 _DAMAGE = (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB)
@@ -50,8 +49,7 @@ class Scribe:
         self._state_dir, self._path = state_dir, state_dir / FILE_NAME
         self._pending: deque[tuple[float, Change]] = deque()
         self._lock = threading.Lock()
-        self._stirred, self._hurried = threading.Event(), threading.Event()
-        self._closing = False
+        self._stirred, self._closing = threading.Event(), threading.Event()
         self._database: sqlite3.Connection | None = None
         self._committed = 0
         self._busy_since: float | None = None
@@ -75,34 +73,24 @@ class Scribe:
                 return
             self._pending.append((time.monotonic(), change))
             self.taken += 1
-        if vital:
-            self._hurried.set()
-        self._stirred.set()
-
-    def hurry(self) -> None:
-        self._hurried.set()
         self._stirred.set()
 
     def close(self) -> None:
         """The thread ends after one more try at what is pending."""
-        self._closing = True
-        self.hurry()
+        self._closing.set()
+        self._stirred.set()
 
     def _run(self) -> None:
         while True:
-            last = self._closing
             self._stirred.clear()
-            self._hurried.clear()
+            last = self._closing.is_set()
             self._try_to_catch_up()
             if last:
                 break
             if self.failure and self._pending:  # more news is no reason to try sooner
-                deadline = time.monotonic() + RETRY
-                while not self._closing and self._hurried.wait(deadline - time.monotonic()):
-                    self._hurried.clear()
-            elif not self._closing:
+                self._closing.wait(RETRY)
+            else:
                 self._stirred.wait(RETRY if self.failure else None)
-                self._hurried.wait(GATHER)
         self._disconnect()
 
     def _try_to_catch_up(self) -> None:
@@ -135,7 +123,7 @@ class Scribe:
                 for _ in batch:
                     self._pending.popleft()
             self._committed += len(batch)
-            if len(batch) < BATCH and not self._closing:  # the rest came meanwhile, and has stirred us
+            if len(batch) < BATCH:  # the rest came meanwhile, and has stirred us
                 break
         try:
             self._write_files(database)

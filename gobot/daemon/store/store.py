@@ -190,7 +190,6 @@ class Store:
         if not (scribe := self._scribe):
             return True
         taken = scribe.taken
-        scribe.hurry()
         return await _until(lambda: scribe.done >= taken, seconds)
 
     def _inherit(self) -> None:
