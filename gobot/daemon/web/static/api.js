@@ -19,7 +19,11 @@ export function get(path) {
 }
 
 export function post(path, body = {}) {
-  return request(path, ACT_PATIENCE, { method: "POST", headers: { "Content-Type": "application/json" }, body: JSON.stringify(body) });
+  return request(path, ACT_PATIENCE, {
+    method: "POST",
+    headers: { "Content-Type": "application/json" },
+    body: JSON.stringify(body),
+  });
 }
 
 export function explain(error) {

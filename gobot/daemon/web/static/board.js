@@ -63,14 +63,17 @@ export class Board {
 
   /** `ownership` runs from 1 for Black to -1 for White. */
   show({ board, last = null, ownership = null, dead = [] }) {
-    [...board].forEach((color, point) => color !== (this.#shown[point] ?? ".") && this.#put(point, color));
-    this.#shown = board;
-    const fallen = new Set(dead);
-    for (const [point, nodes] of this.#placed) for (const node of nodes) node.classList.toggle("dead", fallen.has(point));
-    redraw(this.#marks, [board, last, ownership], () => [
-      (ownership ?? []).map((held, point) => point !== last && this.#claim(point, held)),
-      last !== null && svg("circle", { class: `last on-${board[last]}`, ...this.centre(last), r: 0.24 }),
-    ]);
+    redraw(this.#marks, [board, last, ownership, dead], () => {
+      [...board].forEach((color, point) => color !== (this.#shown[point] ?? ".") && this.#put(point, color));
+      this.#shown = board;
+      for (const [point, nodes] of this.#placed) {
+        for (const node of nodes) node.classList.toggle("dead", dead.includes(point));
+      }
+      return [
+        (ownership ?? []).map((held, point) => point !== last && this.#claim(point, held)),
+        last !== null && svg("circle", { class: `last on-${board[last]}`, ...this.centre(last), r: 0.24 }),
+      ];
+    });
   }
 
   #put(point, color) {
@@ -80,7 +83,9 @@ export class Board {
     const { cx, cy } = this.centre(point);
     const nodes = [this.#stones.appendChild(svg("circle", { class: `stone ${color}`, cx, cy, r: RADIUS }))];
     if (this.#shadows.parentNode) {
-      nodes.push(this.#shadows.appendChild(svg("circle", { class: "shadow", cx: cx + 0.05, cy: cy + 0.08, r: 0.56 })));
+      nodes.push(
+        this.#shadows.appendChild(svg("circle", { class: "shadow", cx: cx + 0.05, cy: cy + 0.08, r: 0.56 })),
+      );
     }
     this.#placed.set(point, nodes);
   }
@@ -91,6 +96,13 @@ export class Board {
     if (Math.abs(held) < FAINTEST || this.#shown[point] === color) return null;
     const { cx, cy } = this.centre(point);
     const side = 0.1 + 0.3 * Math.abs(held);
-    return svg("rect", { class: `claim ${color}`, x: cx - side / 2, y: cy - side / 2, width: side, height: side, rx: 0.04 });
+    return svg("rect", {
+      class: `claim ${color}`,
+      x: cx - side / 2,
+      y: cy - side / 2,
+      width: side,
+      height: side,
+      rx: 0.04,
+    });
   }
 }

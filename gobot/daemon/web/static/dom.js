@@ -60,5 +60,7 @@ export function field(label, control) {
 
 /** `choices` are pairs of a value and its label. */
 export function options(choices, chosen) {
-  return choices.map(([value, label]) => html("option", { value, selected: String(value) === String(chosen) }, label));
+  return choices.map(([value, label]) =>
+    html("option", { value, selected: String(value) === String(chosen) }, label),
+  );
 }

@@ -38,7 +38,8 @@ export function showGame(main, query, signal) {
       table.show(game);
       redraw(lead, [standing(game), game.record], ([words, record]) => [
         html("p", {}, words),
-        record && html("a", { class: "button", href: `api/records/${record}/sgf`, download: true }, "Download SGF"),
+        record &&
+          html("a", { class: "button", href: `api/records/${record}/sgf`, download: true }, "Download SGF"),
       ]);
       if (game.record) over.abort();
     },

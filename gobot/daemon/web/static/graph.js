@@ -8,7 +8,8 @@ const MIDDLE = (TOP + BOTTOM) / 2;
 const SHORTEST = 20; // moves across, so that a young game does not look like a whole one
 
 const height = (share) => BOTTOM - share * (BOTTOM - TOP);
-const path = (points) => points.map(([x, y], place) => `${place ? "L" : "M"}${x.toFixed(1)} ${y.toFixed(1)}`).join("");
+const path = (points) =>
+  points.map(([x, y], place) => `${place ? "L" : "M"}${x.toFixed(1)} ${y.toFixed(1)}`).join("");
 
 export class Graph {
   #across = SHORTEST;
@@ -20,19 +21,33 @@ export class Graph {
   constructor(seek) {
     const follow = (event) => {
       if (!event.buttons) return;
-      const { x } = new DOMPoint(event.clientX, event.clientY).matrixTransform(chart.getScreenCTM().inverse());
+      const { x } = new DOMPoint(event.clientX, event.clientY).matrixTransform(
+        chart.getScreenCTM().inverse(),
+      );
       seek(Math.round(((x - LEFT) / (RIGHT - LEFT)) * this.#across));
     };
     const chart = svg(
       "svg",
-      { viewBox: `0 0 ${WIDTH} ${HEIGHT}`, role: "img", "aria-label": "The bot's win rate and lead, move by move", pointerdown: follow, pointermove: follow },
+      {
+        viewBox: `0 0 ${WIDTH} ${HEIGHT}`,
+        role: "img",
+        "aria-label": "The bot's win rate and lead, move by move",
+        pointerdown: follow,
+        pointermove: follow,
+      },
       this.#plot,
       this.#cursor,
       this.#reading,
     );
     const key = (kind, label) => html("span", { class: `key ${kind}` }, label);
     this.degraded = key("degraded", "Degraded move");
-    const caption = html("figcaption", {}, key("rate", "Win rate"), key("lead", "Lead in points"), this.degraded);
+    const caption = html(
+      "figcaption",
+      {},
+      key("rate", "Win rate"),
+      key("lead", "Lead in points"),
+      this.degraded,
+    );
     this.node = html("figure", { class: "graph" }, chart, caption);
   }
 
@@ -42,7 +57,10 @@ export class Graph {
     redraw(this.#plot, [thoughts, moves], () => this.#draw(thoughts));
     this.#cursor.setAttribute("d", `M${this.#x(now)} ${TOP}V${BOTTOM}`);
     const latest = thoughts.findLast(({ number, win_rate }) => number <= now && win_rate !== null);
-    setAttributes(this.#reading, latest ? { cx: this.#x(latest.number), cy: height(latest.win_rate), r: 3.5 } : { r: 0 });
+    setAttributes(
+      this.#reading,
+      latest ? { cx: this.#x(latest.number), cy: height(latest.win_rate), r: 3.5 } : { r: 0 },
+    );
   }
 
   #x(number) {
@@ -58,18 +76,27 @@ export class Graph {
     const step = [5, 10, 20, 50, 100].find((moves) => this.#across / moves <= 7) ?? 500;
     const text = (x, y, anchor, words) => svg("text", { x, y, "text-anchor": anchor }, String(words));
     return [
-      [[1, `+${reach}`], [0.5, "0"], [0, `−${reach}`]].flatMap(([share, lead]) => [
+      [
+        [1, `+${reach}`],
+        [0.5, "0"],
+        [0, `−${reach}`],
+      ].flatMap(([share, lead]) => [
         svg("path", { class: "rule", d: `M${LEFT} ${height(share)}H${RIGHT}` }),
         text(LEFT - 5, height(share), "end", `${100 * share}%`),
         text(RIGHT + 5, height(share), "start", lead),
       ]),
-      Array.from({ length: Math.floor(this.#across / step) + 1 }, (_, n) => text(this.#x(n * step), HEIGHT - 6, "middle", n * step)),
+      Array.from({ length: Math.floor(this.#across / step) + 1 }, (_, n) =>
+        text(this.#x(n * step), HEIGHT - 6, "middle", n * step),
+      ),
       rates.length > 0 && [
         svg("path", { class: "area", d: `${path(rates)}V${MIDDLE}H${rates[0][0]}Z` }),
         svg("path", { class: "lead", d: path(leads) }),
         svg("path", { class: "rate", d: path(rates) }),
       ],
-      thoughts.map(({ number, degraded }) => degraded && svg("circle", { class: "degraded", cx: this.#x(number), cy: BOTTOM, r: 2.5 })),
+      thoughts.map(
+        ({ number, degraded }) =>
+          degraded && svg("circle", { class: "degraded", cx: this.#x(number), cy: BOTTOM, r: 2.5 }),
+      ),
     ];
   }
 }

@@ -24,7 +24,10 @@ export class Hand {
     setAttributes(node, { tabindex: 0, role: "application", "aria-description": help });
     let touched = false;
     node.addEventListener("pointerdown", (event) => (touched = event.pointerType === "touch"));
-    node.addEventListener("pointermove", (event) => event.pointerType !== "touch" && this.#aim(this.#under(event)));
+    node.addEventListener(
+      "pointermove",
+      (event) => event.pointerType !== "touch" && this.#aim(this.#under(event)),
+    );
     node.addEventListener("pointerleave", (event) => event.pointerType !== "touch" && this.#aim(null));
     node.addEventListener("focus", () => node.matches(":focus-visible") && this.#aim(this.#point ?? middle));
     node.addEventListener("click", (event) => {
@@ -37,7 +40,9 @@ export class Hand {
       if (event.altKey || event.ctrlKey || event.metaKey) return;
       if (event.key in STEPS) {
         const { cx, cy } = board.centre(this.#point ?? middle);
-        const [x, y] = [cx, cy].map((at, axis) => Math.max(0, Math.min(size - 1, at + STEPS[event.key][axis])));
+        const [x, y] = [cx, cy].map((at, axis) =>
+          Math.max(0, Math.min(size - 1, at + STEPS[event.key][axis])),
+        );
         this.#aim(y * size + x);
         say(`${vertex(this.#point, size)}, ${COLORS[this.#position[this.#point]] ?? "empty"}`);
       } else if (event.key === "Enter" || event.key === " ") {
@@ -65,7 +70,8 @@ export class Hand {
     this.#point = point;
     const free = this.#color && this.#position[point] === ".";
     this.#ghost.setAttribute("class", free ? `ghost ${this.#color}` : "ghost");
-    const place = point === null ? { visibility: "hidden" } : { visibility: "visible", ...this.#board.centre(point) };
+    const place =
+      point === null ? { visibility: "hidden" } : { visibility: "visible", ...this.#board.centre(point) };
     for (const ring of [this.#ghost, this.#cursor]) setAttributes(ring, place);
   }
 }

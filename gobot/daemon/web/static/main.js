@@ -17,7 +17,9 @@ const PAGES = {
 const MOODS = { ready: "good", unwell: "bad" };
 
 const main = document.querySelector("main");
-const [health, trouble, about, toPlay] = ["health", "trouble", "about", "to-play"].map((id) => document.getElementById(id));
+const [health, trouble, about, toPlay] = ["health", "trouble", "about", "to-play"].map((id) =>
+  document.getElementById(id),
+);
 let leaving = new AbortController();
 let view;
 let status;
@@ -28,7 +30,8 @@ function route() {
   leaving.abort();
   leaving = new AbortController();
   document.title = joined(page.title, "gobot");
-  for (const link of document.querySelectorAll("header nav a")) link.ariaCurrent = link.id === page.link ? "page" : null;
+  for (const link of document.querySelectorAll("header nav a"))
+    link.ariaCurrent = link.id === page.link ? "page" : null;
   view = page.show(main, new URLSearchParams(query), leaving.signal);
   if (status) view?.onStatus?.(status);
 }

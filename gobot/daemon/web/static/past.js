@@ -10,20 +10,58 @@ const REFRESH = 10_000; // milliseconds
 
 function opponent(game) {
   const theirs = { black: "W", white: "B" }[game.color];
-  const stone = theirs && html("span", { class: `pebble ${theirs}`, role: "img", "aria-label": theirs === "B" ? "Black" : "White" });
+  const stone =
+    theirs &&
+    html("span", {
+      class: `pebble ${theirs}`,
+      role: "img",
+      "aria-label": theirs === "B" ? "Black" : "White",
+    });
   return html("a", { href: `#/game?record=${game.id}` }, stone, html("bdi", {}, game.opponent));
 }
 
 // Each is a heading, a class that says on which screens there is room for it, and the cell's content.
 const COLUMNS = [
   ["Opponent", "opponent", opponent],
-  ["Result", "result", (game) => [html("b", { class: game.result }, capital(RESULTS[game.result])), " ", html("small", {}, game.score?.includes("+") && game.score)]],
-  ["Board", "roomy", (game) => game.size && joined(square(game.size), game.handicap > 0 && `H${game.handicap}`)],
-  ["Moves", "wide", (game) => [String(game.moves), game.degraded > 0 && html("small", { class: "warn" }, ` ${game.degraded} degraded`)]],
+  [
+    "Result",
+    "result",
+    (game) => [
+      html("b", { class: game.result }, capital(RESULTS[game.result])),
+      " ",
+      html("small", {}, game.score?.includes("+") && game.score),
+    ],
+  ],
+  [
+    "Board",
+    "roomy",
+    (game) => game.size && joined(square(game.size), game.handicap > 0 && `H${game.handicap}`),
+  ],
+  [
+    "Moves",
+    "wide",
+    (game) => [
+      String(game.moves),
+      game.degraded > 0 && html("small", { class: "warn" }, ` ${game.degraded} degraded`),
+    ],
+  ],
   ["Level", "wide", (game) => game.level],
   ["Account", "wide", (game) => game.account],
   ["Ended", "ended", (game) => html("small", {}, date(game.ended))],
-  ["File", "", (game) => html("a", { href: `api/records/${game.id}/sgf`, download: true, "aria-label": `SGF of the game with ${game.opponent}` }, "SGF")],
+  [
+    "File",
+    "",
+    (game) =>
+      html(
+        "a",
+        {
+          href: `api/records/${game.id}/sgf`,
+          download: true,
+          "aria-label": `SGF of the game with ${game.opponent}`,
+        },
+        "SGF",
+      ),
+  ],
 ];
 
 export function showPast(main, query, signal) {
@@ -38,16 +76,35 @@ export function showPast(main, query, signal) {
   const filters = html(
     "form",
     { class: "filters", change: filter, submit: filter },
-    field("Opponent", html("input", { type: "search", name: "opponent", value: query.get("opponent"), placeholder: "Name" })),
-    field("Result", html("select", { name: "result" }, options([["", "Any"], ...results], query.get("result")))),
+    field(
+      "Opponent",
+      html("input", { type: "search", name: "opponent", value: query.get("opponent"), placeholder: "Name" }),
+    ),
+    field(
+      "Result",
+      html("select", { name: "result" }, options([["", "Any"], ...results], query.get("result"))),
+    ),
     field("Account", account),
   );
   const summary = html("p", { class: "quiet", role: "status" });
   const pager = newPager();
   const body = html("tbody");
-  const head = html("tr", {}, COLUMNS.map(([heading, kind]) => html("th", { scope: "col", class: kind }, heading)));
-  const list = html("div", { class: "panel past", hidden: true }, html("table", {}, html("thead", {}, head), body));
-  main.replaceChildren(html("h1", { class: "unseen" }, "Past games"), filters, html("div", { class: "bar" }, summary, pager), list);
+  const head = html(
+    "tr",
+    {},
+    COLUMNS.map(([heading, kind]) => html("th", { scope: "col", class: kind }, heading)),
+  );
+  const list = html(
+    "div",
+    { class: "panel past", hidden: true },
+    html("table", {}, html("thead", {}, head), body),
+  );
+  main.replaceChildren(
+    html("h1", { class: "unseen" }, "Past games"),
+    filters,
+    html("div", { class: "bar" }, summary, pager),
+    list,
+  );
 
   let rows = new Map();
   const hurry = repeat(
@@ -55,12 +112,19 @@ export function showPast(main, query, signal) {
       const answer = await get(`records?${query}`).catch((error) => setText(summary, explain(error)));
       if (!answer) return;
       const { games, tally } = answer;
-      const row = (game) => html("tr", {}, COLUMNS.map(([, kind, cell]) => html("td", { class: kind }, cell(game))));
+      const row = (game) =>
+        html(
+          "tr",
+          {},
+          COLUMNS.map(([, kind, cell]) => html("td", { class: kind }, cell(game))),
+        );
       rows = new Map(games.map((game) => [game.id, rows.get(game.id) ?? row(game)]));
       arrange(body, [...rows.values()]);
       list.hidden = !games.length;
       const total = Object.values(tally).reduce((sum, games) => sum + games, 0);
-      const parts = Object.entries(RESULTS).map(([result, label]) => tally[result] && `${tally[result].toLocaleString("en")} ${label}`);
+      const parts = Object.entries(RESULTS).map(
+        ([result, label]) => tally[result] && `${tally[result].toLocaleString("en")} ${label}`,
+      );
       setText(summary, total ? joined(count(total, "game"), ...parts) : "No games found.");
       setPager(pager, "past", query, answer);
     },
@@ -70,7 +134,9 @@ export function showPast(main, query, signal) {
   return {
     onStatus({ accounts }) {
       const names = [...new Set([...accounts.map(({ name }) => name), query.get("account")])].filter(Boolean);
-      redraw(account, names, () => options([["", "Any"], ...names.map((name) => [name, name])], query.get("account")));
+      redraw(account, names, () =>
+        options([["", "Any"], ...names.map((name) => [name, name])], query.get("account")),
+      );
     },
   };
 }

@@ -6,7 +6,12 @@ import { Hand } from "./hand.js";
 import { Table } from "./table.js";
 import { COLORS, capital, count, other, outcome, rulesName, square, vertex } from "./words.js";
 
-const LEVEL_NAMES = { random: "Random moves", crawler: "Crawler", policy: "Policy, without search", max: "Full strength" };
+const LEVEL_NAMES = {
+  random: "Random moves",
+  crawler: "Crawler",
+  policy: "Policy, without search",
+  max: "Full strength",
+};
 const TALLY = ["stones", "territory", "prisoners", "komi", "compensation", "total"];
 
 function levelName(level) {
@@ -26,27 +31,71 @@ function termsForm({ sizes, levels, rules, handicaps, terms }, start, back) {
     { class: "panel new-game", submit },
     html("h1", {}, "Play the bot"),
     html("p", { class: "quiet" }, "An unranked game with no clock. Black takes the handicap."),
-    field("Board", select("size", sizes.map((side) => [side, square(side)]))),
+    field(
+      "Board",
+      select(
+        "size",
+        sizes.map((side) => [side, square(side)]),
+      ),
+    ),
     field("Your colour", select("color", Object.entries(COLORS))),
-    field("Handicap", select("handicap", handicaps.map((stones) => [stones, stones ? count(stones, "stone") : "None"]))),
-    field("Rules", select("rules", rules.map((name) => [name, rulesName(name)]))),
-    field("The bot's level", select("level", levels.map((level) => [level, levelName(level)]))),
-    html("div", { class: "actions" }, html("button", { class: "primary" }, "Start"), back && html("button", { type: "button", click: back }, "Back")),
+    field(
+      "Handicap",
+      select(
+        "handicap",
+        handicaps.map((stones) => [stones, stones ? count(stones, "stone") : "None"]),
+      ),
+    ),
+    field(
+      "Rules",
+      select(
+        "rules",
+        rules.map((name) => [name, rulesName(name)]),
+      ),
+    ),
+    field(
+      "The bot's level",
+      select(
+        "level",
+        levels.map((level) => [level, levelName(level)]),
+      ),
+    ),
+    html(
+      "div",
+      { class: "actions" },
+      html("button", { class: "primary" }, "Start"),
+      back && html("button", { type: "button", click: back }, "Back"),
+    ),
   );
 }
 
 function tally(counted) {
   const rows = TALLY.filter((item) => item === "total" || counted.B[item] || counted.W[item]);
-  const row = (item) => html("tr", {}, html("th", { scope: "row" }, item === "compensation" ? "For the handicap" : capital(item)), [..."BW"].map((color) => html("td", {}, String(counted[color][item]))));
-  const head = html("tr", {}, html("td"), Object.values(COLORS).map((name) => html("th", { scope: "col" }, name)));
+  const row = (item) =>
+    html(
+      "tr",
+      {},
+      html("th", { scope: "row" }, item === "compensation" ? "For the handicap" : capital(item)),
+      [..."BW"].map((color) => html("td", {}, String(counted[color][item]))),
+    );
+  const head = html(
+    "tr",
+    {},
+    html("td"),
+    Object.values(COLORS).map((name) => html("th", { scope: "col" }, name)),
+  );
   return html("table", { class: "tally" }, html("thead", {}, head), html("tbody", {}, rows.map(row)));
 }
 
 function standing(game) {
   const person = other(game.color);
   const [mover, point] = game.moves.at(-1) ?? [];
-  if (game.result) return outcome(game.result).replace(`${COLORS[person]} won`, "You won").replace(`${COLORS[game.color]} won`, "The bot won");
-  if (game.phase === "counting") return game.count ? "Accept the count, or play on to settle it." : "Counting…";
+  if (game.result)
+    return outcome(game.result)
+      .replace(`${COLORS[person]} won`, "You won")
+      .replace(`${COLORS[game.color]} won`, "The bot won");
+  if (game.phase === "counting")
+    return game.count ? "Accept the count, or play on to settle it." : "Counting…";
   if (game.to_play !== person) return "The bot is thinking…";
   if (game.to_place) return `Place ${count(game.to_place, "handicap stone")}.`;
   if (mover !== game.color) return "Your move.";
@@ -70,19 +119,47 @@ class Sitting {
       resume: button("Play on", () => send("resume")),
       resign: button("Resign", () => question.showModal()),
       again: button("New game", again, "primary"),
-      review: html("a", { class: "button", href: `#/game?${new URLSearchParams({ account: game.account, id: game.id })}` }, "Review"),
+      review: html(
+        "a",
+        { class: "button", href: `#/game?${new URLSearchParams({ account: game.account, id: game.id })}` },
+        "Review",
+      ),
     };
     const answer = (resigns) => () => {
       question.close();
       if (resigns) send("resign");
     };
-    const answers = html("div", { class: "actions" }, button("Keep playing", answer(false)), button("Resign", answer(true), "primary"));
-    const question = html("dialog", { class: "panel", "aria-label": "Resign" }, html("p", {}, "Resign this game?"), answers);
+    const answers = html(
+      "div",
+      { class: "actions" },
+      button("Keep playing", answer(false)),
+      button("Resign", answer(true), "primary"),
+    );
+    const question = html(
+      "dialog",
+      { class: "panel", "aria-label": "Resign" },
+      html("p", {}, "Resign this game?"),
+      answers,
+    );
     const actions = html("div", { class: "actions" }, Object.values(this.buttons));
-    const lead = html("div", { class: "sitting" }, this.#words, this.#count, actions, complaint, voice, question);
-    const drawn = ({ board }) => hand.hold(this.#isOnMove && this.table.following ? this.#game.to_play : null, board);
+    const lead = html(
+      "div",
+      { class: "sitting" },
+      this.#words,
+      this.#count,
+      actions,
+      complaint,
+      voice,
+      question,
+    );
+    const drawn = ({ board }) =>
+      hand.hold(this.#isOnMove && this.table.following ? this.#game.to_play : null, board);
     this.table = new Table(game.size, lead, { discreet: true, drawn });
-    const hand = new Hand(this.table.board, (point) => send("move", { move: vertex(point, game.size) }), (words) => setText(voice, words));
+    const hand = new Hand(
+      this.table.board,
+      (point) => send("move", { move: vertex(point, game.size) }),
+      (words) => setText(voice, words),
+    );
   }
 
   get #isOnMove() {
@@ -101,9 +178,17 @@ class Sitting {
     setText(this.#words, standing(game));
     redraw(this.#count, game.count, (counted) => counted && tally(counted));
     const counted = game.phase === "counting" && game.count;
-    const shown = { pass: game.phase === "play", accept: counted, resume: counted, resign: !game.result, again: game.result, review: game.result };
+    const shown = {
+      pass: game.phase === "play",
+      accept: counted,
+      resume: counted,
+      resign: !game.result,
+      again: game.result,
+      review: game.result,
+    };
     for (const [name, node] of Object.entries(this.buttons)) {
-      if (!shown[name] && node === document.activeElement) this.table.board.node.focus({ preventScroll: true });
+      if (!shown[name] && node === document.activeElement)
+        this.table.board.node.focus({ preventScroll: true });
       node.hidden = !shown[name];
     }
     this.buttons.pass.ariaDisabled = String(!this.#isOnMove); // `disabled` would drop the keyboard's focus

@@ -13,7 +13,13 @@ export class Player {
   constructor(color) {
     this.#color = color;
     const stone = html("span", { class: `pebble ${color}`, role: "img", "aria-label": COLORS[color] });
-    this.node = html("div", { class: "player" }, stone, html("span", { class: "who" }, this.#name, this.#note), this.#clock);
+    this.node = html(
+      "div",
+      { class: "player" },
+      stone,
+      html("span", { class: "who" }, this.#name, this.#note),
+      this.#clock,
+    );
   }
 
   show(game, prisoners) {

@@ -33,7 +33,15 @@ class Card {
     this.board.show(game);
     this.board.node.setAttribute("aria-label", `${square(game.size)} board`);
     for (const player of this.#players) player.show(game);
-    setText(this.#note, joined(manyAccounts && game.account, game.phase === "play" ? `move ${game.number}` : game.phase, game.speed, game.ranked && "ranked"));
+    setText(
+      this.#note,
+      joined(
+        manyAccounts && game.account,
+        game.phase === "play" ? `move ${game.number}` : game.phase,
+        game.speed,
+        game.ranked && "ranked",
+      ),
+    );
     setText(this.#rate, known ? percent(game.win_rate) : "");
     this.#meter.classList.toggle("unknown", !known);
     this.#bar.style.width = percent(game.win_rate ?? 0);
@@ -41,8 +49,18 @@ class Card {
 }
 
 function tile([title, state, ...lines]) {
-  const heading = html("div", {}, html("h2", {}, title), html("span", { class: `state ${MOODS[state] ?? "warn"}` }, capital(state)));
-  return html("section", { class: "panel tile" }, heading, lines.filter(Boolean).map((line) => html("p", {}, line)));
+  const heading = html(
+    "div",
+    {},
+    html("h2", {}, title),
+    html("span", { class: `state ${MOODS[state] ?? "warn"}` }, capital(state)),
+  );
+  return html(
+    "section",
+    { class: "panel tile" },
+    heading,
+    lines.filter(Boolean).map((line) => html("p", {}, line)),
+  );
 }
 
 /** What the engine has done each second between two reports. */
@@ -59,13 +77,22 @@ function tiles(status, earlier) {
     ...accounts.map((account) => [
       account.name,
       account.state,
-      joined(account.server, account.username, account.rating !== null && `rated ${Number(account.rating.toFixed(1))}`),
+      joined(
+        account.server,
+        account.username,
+        account.rating !== null && `rated ${Number(account.rating.toFixed(1))}`,
+      ),
       joined(`Level ${account.level}`, count(account.games, "game")),
     ]),
     engine && [
       "Engine",
       engine.state,
-      joined(engine.device === "cpu" ? "CPU" : "GPU", engine.gave_up_gpu && "the GPU has failed", `${engine.searches} searching`, count(engine.restarts, "restart")),
+      joined(
+        engine.device === "cpu" ? "CPU" : "GPU",
+        engine.gave_up_gpu && "the GPU has failed",
+        `${engine.searches} searching`,
+        count(engine.restarts, "restart"),
+      ),
       pace(status, earlier),
     ],
   ].filter(Boolean);
@@ -74,12 +101,24 @@ function tiles(status, earlier) {
 export function showRunning(main, query, signal) {
   const kind = query.get("kind") === "correspondence" ? "correspondence" : "live";
   const servers = html("div", { class: "tiles" });
-  const tab = (name) => html("a", { href: `#/?kind=${name}`, "aria-current": name === kind && "true" }, capital(name), " ", html("b"));
+  const tab = (name) =>
+    html(
+      "a",
+      { href: `#/?kind=${name}`, "aria-current": name === kind && "true" },
+      capital(name),
+      " ",
+      html("b"),
+    );
   const tabs = { live: tab("live"), correspondence: tab("correspondence") };
   const pager = newPager();
   const wall = html("div", { class: "wall" });
   const empty = html("p", { class: "empty", hidden: true }, `No ${kind} game is under way.`);
-  const bar = html("div", { class: "bar" }, html("nav", { class: "tabs", "aria-label": "Speed" }, Object.values(tabs)), pager);
+  const bar = html(
+    "div",
+    { class: "bar" },
+    html("nav", { class: "tabs", "aria-label": "Speed" }, Object.values(tabs)),
+    pager,
+  );
   main.replaceChildren(html("h1", { class: "unseen" }, "Running games"), servers, bar, wall, empty);
 
   let cards = new Map();
@@ -87,7 +126,9 @@ export function showRunning(main, query, signal) {
   repeat(
     async () => {
       // The header says so when the daemon does not answer.
-      const answer = await get(`games?${new URLSearchParams({ kind, page: query.get("page") ?? 1 })}`).catch(() => null);
+      const answer = await get(`games?${new URLSearchParams({ kind, page: query.get("page") ?? 1 })}`).catch(
+        () => null,
+      );
       if (!answer) return;
       const { games, counts } = answer;
       cards = new Map(
@@ -98,7 +139,10 @@ export function showRunning(main, query, signal) {
           return [key, card];
         }),
       );
-      arrange(wall, [...cards.values()].map(({ node }) => node));
+      arrange(
+        wall,
+        [...cards.values()].map(({ node }) => node),
+      );
       empty.hidden = games.length > 0;
       for (const name in tabs) setText(tabs[name].lastChild, String(counts[name]));
       setPager(pager, "", query, answer);

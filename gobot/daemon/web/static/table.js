@@ -12,7 +12,12 @@ export class Table {
   #number = null; // of the move on show; null follows the game
   #players = [new Player("B"), new Player("W")];
   #graph = new Graph((number) => this.#seek(number));
-  #slider = html("input", { type: "range", min: 0, "aria-label": "Move", input: () => this.#seek(this.#slider.valueAsNumber) });
+  #slider = html("input", {
+    type: "range",
+    min: 0,
+    "aria-label": "Move",
+    input: () => this.#seek(this.#slider.valueAsNumber),
+  });
   #caption = html("span", { class: "caption" });
   #figures = html("dl", { class: "figures" });
   #silence = html("p", { class: "quiet" });
@@ -26,7 +31,12 @@ export class Table {
   constructor(size, lead, { discreet = false, drawn = () => {} } = {}) {
     this.drawn = drawn;
     this.board = new Board(size, { large: true });
-    const step = (label, sign, to) => html("button", { type: "button", "aria-label": label, title: label, click: () => this.#seek(to()) }, sign);
+    const step = (label, sign, to) =>
+      html(
+        "button",
+        { type: "button", "aria-label": label, title: label, click: () => this.#seek(to()) },
+        sign,
+      );
     const steps = html(
       "div",
       { class: "steps" },
@@ -49,9 +59,20 @@ export class Table {
     this.node = html(
       "div",
       { class: "table" },
-      html("section", { class: "panel players" }, this.#players.map(({ node }) => node), lead),
+      html(
+        "section",
+        { class: "panel players" },
+        this.#players.map(({ node }) => node),
+        lead,
+      ),
       html("div", { class: "goban" }, this.board.node, steps),
-      html("div", { class: "aside" }, this.thinking, this.#chatPanel, html("section", { class: "panel" }, this.#terms)),
+      html(
+        "div",
+        { class: "aside" },
+        this.thinking,
+        this.#chatPanel,
+        html("section", { class: "panel" }, this.#terms),
+      ),
     );
   }
 
@@ -73,7 +94,9 @@ export class Table {
     if (event.defaultPrevented || event.altKey || event.ctrlKey || event.metaKey) return;
     if (event.target.matches("select, input[type=range]")) return;
     const stride = event.shiftKey ? 10 : 1;
-    const to = { ArrowLeft: this.#shown - stride, ArrowRight: this.#shown + stride, Home: 0, End: Infinity }[event.key];
+    const to = { ArrowLeft: this.#shown - stride, ArrowRight: this.#shown + stride, Home: 0, End: Infinity }[
+      event.key
+    ];
     if (to === undefined) return;
     event.preventDefault();
     this.#seek(to);
@@ -88,12 +111,15 @@ export class Table {
     const [game, number] = [this.#game, this.#shown];
     const position = positionAfter(game, number);
     const [color, point] = game.moves[number - 1] ?? [];
-    const caption = number ? `Move ${number}: ${COLORS[color]} ${point === null ? "passes" : vertex(point, game.size)}` : "No move yet";
+    const caption = number
+      ? `Move ${number}: ${COLORS[color]} ${point === null ? "passes" : vertex(point, game.size)}`
+      : "No move yet";
     const guess = this.thinking.open && this.#ownership.checked ? game.ownership : null;
     const marks = this.following ? { ownership: game.count?.owners ?? guess, dead: game.count?.dead } : {};
     this.board.show({ ...position, ...marks });
     this.board.node.setAttribute("aria-label", `${square(game.size)} board. ${caption}`);
-    for (const [place, side] of ["B", "W"].entries()) this.#players[place].show(game, position.prisoners[side]);
+    for (const [place, side] of ["B", "W"].entries())
+      this.#players[place].show(game, position.prisoners[side]);
     Object.assign(this.#slider, { max: game.moves.length, value: number, ariaValueText: caption });
     setText(this.#caption, caption);
     this.#drawThoughts(game, number);
@@ -105,8 +131,13 @@ export class Table {
   #drawThoughts({ thoughts, moves, ownership, result }, number) {
     const telling = (thoughts ?? []).filter(({ win_rate, degraded }) => win_rate !== null || degraded);
     const latest = telling.findLast((thought) => thought.number <= number);
-    const silence = result ? "The bot gave no estimates in this game." : "The bot has given no estimate so far.";
-    setText(this.#silence, thoughts ? silence : "Hidden until the game ends. Set web.live_analysis to show it.");
+    const silence = result
+      ? "The bot gave no estimates in this game."
+      : "The bot has given no estimate so far.";
+    setText(
+      this.#silence,
+      thoughts ? silence : "Hidden until the game ends. Set web.live_analysis to show it.",
+    );
     this.#silence.hidden = telling.length > 0;
     this.#figures.hidden = this.#graph.node.hidden = !telling.length;
     this.#ownershipLabel.hidden = !ownership;
@@ -118,7 +149,11 @@ export class Table {
     const list = this.#chat;
     const atEnd = list.scrollTop + list.clientHeight >= list.scrollHeight - 4;
     this.#chatPanel.hidden = !lines.length;
-    redraw(list, lines, () => lines.map(({ who, text }) => html("li", {}, html("bdi", { class: "name" }, who), " ", html("bdi", {}, text))));
+    redraw(list, lines, () =>
+      lines.map(({ who, text }) =>
+        html("li", {}, html("bdi", { class: "name" }, who), " ", html("bdi", {}, text)),
+      ),
+    );
     if (atEnd) list.scrollTop = list.scrollHeight;
   }
 }
@@ -127,7 +162,9 @@ function figures({ win_rate = null, score = null, visits = 0, degraded = null } 
   return [
     ["Win rate", win_rate === null ? "–" : percent(win_rate)],
     ["Lead", score === null ? "–" : signed(score)],
-    degraded ? ["Degraded", degraded.replaceAll("_", " ")] : ["Visits", visits ? visits.toLocaleString("en") : "–"],
+    degraded
+      ? ["Degraded", degraded.replaceAll("_", " ")]
+      : ["Visits", visits ? visits.toLocaleString("en") : "–"],
   ];
 }
 

@@ -17,18 +17,31 @@ export function vertex(point, size) {
 }
 
 export function rulesName(rules) {
-  return rules === "aga" ? "AGA" : rules.split("-").map(capital).join(rules === "new-zealand" ? " " : "-");
+  return rules === "aga"
+    ? "AGA"
+    : rules
+        .split("-")
+        .map(capital)
+        .join(rules === "new-zealand" ? " " : "-");
 }
 
 /** Roughly, in the two largest units. */
 export function span(seconds) {
-  const [days, hours, minutes] = [seconds / 86400, (seconds / 3600) % 24, (seconds / 60) % 60].map(Math.floor);
+  const [days, hours, minutes] = [seconds / 86400, (seconds / 3600) % 24, (seconds / 60) % 60].map(
+    Math.floor,
+  );
   if (days) return `${days}d ${hours}h`;
   if (hours) return `${hours}h ${minutes}m`;
   return minutes ? `${minutes}m` : `${Math.floor(seconds)}s`;
 }
 
-const DATE = new Intl.DateTimeFormat(undefined, { month: "short", day: "numeric", hour: "2-digit", minute: "2-digit", hourCycle: "h23" });
+const DATE = new Intl.DateTimeFormat(undefined, {
+  month: "short",
+  day: "numeric",
+  hour: "2-digit",
+  minute: "2-digit",
+  hourCycle: "h23",
+});
 const OLD_DATE = new Intl.DateTimeFormat(undefined, { dateStyle: "medium" });
 
 export function date(epochSeconds) {
@@ -40,6 +53,8 @@ export function date(epochSeconds) {
 export function outcome(result) {
   const [winner, how] = result.split("+");
   if (!COLORS[winner]) return { 0: "A draw", Void: "Cancelled" }[result] ?? "No result";
-  const manner = { R: " by resignation", T: " on time", F: " by forfeit", "": "" }[how] ?? ` by ${count(Number(how), "point")}`;
+  const manner =
+    { R: " by resignation", T: " on time", F: " by forfeit", "": "" }[how] ??
+    ` by ${count(Number(how), "point")}`;
   return `${COLORS[winner]} won${manner}`;
 }
