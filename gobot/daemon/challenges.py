@@ -27,37 +27,33 @@ def judge_terms(challenge: Challenge, settings: ChallengeSettings) -> Refusal | 
 def judge_load(wanted: Booking, limits: GameLimits, booked: Collection[Booking]) -> Refusal | None:
     """`booked` has the games that are running or being accepted, and all that began in the last day."""
     running = [booking for booking in booked if booking.running]
-    for objection, limit, games, message in (
+    for objection, limit, counting, message in (
         (
             Objection.DAILY_QUOTA,
             limits.daily_games_per_player,
-            [
-                booking
-                for booking in booked
-                if booking.same_player(wanted) and booking.is_recent(wanted.began)
-            ],
+            (booking.same_player(wanted) and booking.is_recent(wanted.began) for booking in booked),
             "I play at most {} with each player in 24 hours. Please come back tomorrow.",
         ),
         (
             Objection.TOO_MANY_WITH_PLAYER,
             limits.max_games_per_player,
-            [booking for booking in running if booking.same_player(wanted)],
+            (booking.same_player(wanted) for booking in running),
             "I play at most {} at a time with each player.",
         ),
         (
             Objection.TOO_MANY_GAMES,
             limits.at_speed(wanted.speed),
-            [booking for booking in running if booking.speed == wanted.speed],
+            (booking.speed == wanted.speed for booking in running),
             "I play at most {} at a time at this speed. Please try again later.",
         ),
         (
             Objection.TOO_MANY_GAMES,
             limits.max_games,
-            running,
+            (True for _ in running),
             "I play at most {} at a time. Please try again later.",
         ),
     ):
-        if limit is not None and len(games) >= limit:
+        if limit is not None and sum(counting) >= limit:
             return Refusal(objection, message.format("one game" if limit == 1 else f"{limit} games"), limit)
     return None
 

@@ -3,6 +3,7 @@
 import fcntl
 import itertools
 import os
+import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -13,7 +14,9 @@ from gobot.errors import InputError
 @contextmanager
 def locked(state_dir: Path) -> Iterator[None]:
     """The kernel drops the lock with its process, however that ends, and no child inherits it."""
-    try:
+    try:  # find out now, and not after a game, whether the folder can be written
+        (state_dir / "games").mkdir(parents=True, exist_ok=True)
+        tempfile.TemporaryFile(dir=state_dir / "games").close()
         file = (state_dir / "lock").open("a+")
     except OSError as error:
         raise InputError(f"cannot write to {state_dir} (state_dir): {error.strerror}") from None

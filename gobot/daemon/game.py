@@ -36,6 +36,7 @@ log = logging.getLogger(__name__)
 
 WAITING_SHARE = 1 / 3  # of its time left, which a correspondence move may spend waiting for others
 HEALTH_INTERVAL = 0.2  # seconds
+BREATHER = 0.01  # seconds before each correspondence move, or hundreds of instant ones would fill the loop
 MAX_REFUSED = 3  # different moves in one position, before a pass is all that is left to try
 # A player that hangs is cut off, in seconds: so long after `time.max_move_time`, or so long before the flag.
 OVERRUN, LAST_MOMENT = 60, 0.3
@@ -130,6 +131,8 @@ class GameTask:
                     response = tasks.create_task(self._respond(event))
                     event = await self.events.get()
                     response.cancel()
+            if event.record:
+                await self._count(event.record.game)
         except Exception:
             self._failed = True
             raise
@@ -154,6 +157,14 @@ class GameTask:
                     self.sheet.counted(event.game, dead)
                 case Idle():
                     self._rest()
+        except Exception:
+            log.exception("the player failed")
+
+    async def _count(self, game: Game) -> None:
+        """For the records, where the server has counted without asking us."""
+        try:
+            if self._player and self.sheet.lacks_count:
+                self.sheet.counted(game, await self._player.dead_stones(game))
         except Exception:
             log.exception("the player failed")
 
@@ -183,6 +194,7 @@ class GameTask:
         async with household.rota.turn((self._venue.site, self.opponent.id), longest_wait):
             while not household.can_play(self._settings) and time.monotonic() < deadline:  # noqa: ASYNC110
                 await asyncio.sleep(HEALTH_INTERVAL)
+            await asyncio.sleep(BREATHER)
             yield
 
     async def _move(self, turn: Turn, waited: float = 0.0) -> None:

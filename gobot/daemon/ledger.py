@@ -41,7 +41,7 @@ class Booking:
         return self.site, self.account, self.game
 
     def same_player(self, other: Self) -> bool:
-        return (self.site, self.player) == (other.site, other.player)
+        return self.player == other.player and self.site == other.site
 
     def is_recent(self, now: float) -> bool:
         return now - self.began < DAY

@@ -15,7 +15,6 @@ from gobot.daemon import control, web
 from gobot.daemon.account import Account
 from gobot.daemon.folder import locked
 from gobot.daemon.household import Household
-from gobot.daemon.records import check_state_dir
 from gobot.daemon.routes import make_account
 from gobot.daemon.steward import Steward, wants_engine
 from gobot.daemon.store.store import Store
@@ -35,7 +34,6 @@ LONGEST_COMPILE = 1800  # seconds, on the slowest and busiest of machines
 def run_daemon(settings: Settings, reread: Callable[[], Settings]) -> None:
     """Play until a signal says to stop, or until there are no more games to play. A reload calls `reread`."""
     notifier = Notifier()
-    check_state_dir(settings.state_dir)
     with locked(settings.state_dir), web.reserve_port(settings.web) as port:
         log.info("starting", extra={"version": __version__, "state_dir": settings.state_dir})
         if not settings.servers:

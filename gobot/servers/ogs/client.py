@@ -51,6 +51,7 @@ from gobot.settings.policy import SPEEDS
 log = logging.getLogger(__name__)
 
 REMEMBERED = 1000  # finished games, of which the server may tell us again
+TAKEN_AT_ONCE = 16  # events
 JOINED_AT_ONCE = 25  # games that can wait, so that a live one's news never queues behind hundreds of them
 
 _GAME_EVENT = re.compile(r"game/([0-9]{1,18})/(.+)")
@@ -217,11 +218,18 @@ class OgsClient:
                 self._send_status()
                 tasks.create_task(self._resume(visit))
                 tasks.create_task(self._take_challenges(visit))
-                while True:
-                    self._receive(visit, await link.events.get())
-                    await asyncio.sleep(0)  # hundreds may be waiting, and other accounts have clocks too
+                await self._take_events(visit)
             finally:
                 self._visit = None
+
+    async def _take_events(self, visit: _Visit) -> None:
+        """Hundreds may be waiting, so take a break after a few, or after one that means replaying a game."""
+        for number in itertools.count(1):
+            self._receive(visit, event := await visit.link.events.get())
+            if number % TAKEN_AT_ONCE == 0 or (
+                isinstance(event, Message) and event.name.endswith("/gamedata")
+            ):
+                await asyncio.sleep(0)
 
     async def _resume(self, visit: _Visit) -> None:
         """Go back to every game, the most urgent first. Those that ended meanwhile give their results."""
@@ -233,10 +241,10 @@ class OgsClient:
         }
         visit.resumed.set()
         for number, table in enumerate(sorted(needs, key=needs.__getitem__)):
-            if needs.pop(table).can_wait and number and number % JOINED_AT_ONCE == 0:
-                await visit.link.catch_up()
+            can_wait = needs.pop(table).can_wait
+            if number and number % JOINED_AT_ONCE == 0:
+                await (visit.link.catch_up() if can_wait else asyncio.sleep(0))
             self._sit_down(visit, table)
-            await asyncio.sleep(0)
         for number in itertools.count(1):
             self._sit_down(visit, await visit.recalled.get())
             if number % JOINED_AT_ONCE == 0:

@@ -15,6 +15,8 @@ from gobot.servers.ogs.payloads import Pong, parse
 
 log = logging.getLogger(__name__)
 
+READ_AT_ONCE = 64  # frames
+
 
 class LinkError(Exception):
     """The link is lost."""
@@ -63,7 +65,9 @@ class Link:
     async def catch_up(self) -> None:
         """As `round_trip`, and every event that came before has been taken from `events`."""
         await self.round_trip()
-        for _ in range(self.events.qsize()):  # their reader takes one at each turn of the loop
+        for _ in range(self.events.qsize()):  # their reader takes at least one at each turn of the loop
+            if self.events.empty():
+                break
             await asyncio.sleep(0)
 
     async def run(self) -> None:
@@ -104,6 +108,7 @@ class Link:
             await self._socket.send_str(encode(await self._outbox.get()))
 
     async def _read(self) -> None:
+        numbers = itertools.count(1)
         async for message in self._socket:
             if message.type is WSMsgType.ERROR:
                 raise LinkError(message.data)
@@ -111,7 +116,8 @@ class Link:
                 self._receive(decode(message.data))
             except MalformedError as error:
                 self.events.put_nowait(error)
-            await asyncio.sleep(0)  # frames that are already buffered would come without a break
+            if next(numbers) % READ_AT_ONCE == 0:
+                await asyncio.sleep(0)  # frames that are already buffered would come without a break
         raise LinkError(f"the server closed the connection with code {self._socket.close_code}")
 
     def _receive(self, frame: Message | Reply) -> None:

@@ -16,6 +16,7 @@ log = logging.getLogger(__name__)
 
 REMEMBERED = 1000  # challenges, of which the server may tell us again
 MAX_WAITING = 1000  # beyond these a challenge stays with the server, until the next login
+PACE = 0.01  # seconds between challenges, so that a burst of them does not hold up the games
 
 
 class Lobby:
@@ -38,7 +39,6 @@ class Lobby:
         """Runs until the link is lost."""
         async with asyncio.TaskGroup() as tasks:
             while True:
-                await asyncio.sleep(0)  # a burst of challenges must not hold up the games
                 notification, data = await self._waiting.get()
                 if (challenge_id := str(notification.challenge_id)) in self._notifications:
                     continue
@@ -54,6 +54,7 @@ class Lobby:
                     )
                 else:
                     tell(challenge)
+                await asyncio.sleep(PACE)
 
     async def decline(self, challenge_id: str, reason: dict[str, Any]) -> None:
         try:

@@ -91,7 +91,7 @@ class Table:
                 return Finished(str(seat.game_id), state.record(result) if state and result else None)
             self._overdue = sitting.state is None
             pause = self._affordable(self._backoff.next(), link)
-            await asyncio.gather(link.round_trip(), asyncio.sleep(pause))
+            await asyncio.gather(link.catch_up(), asyncio.sleep(pause))
 
     def _affordable(self, seconds: float, link: Link) -> float:
         least, state = self._seat.patience.retry, self._state
