@@ -3,6 +3,7 @@
 import asyncio
 import logging
 from collections.abc import Callable, Coroutine
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -13,6 +14,7 @@ from gobot.daemon.ledger import Booking, Key
 from gobot.daemon.live import AccountView
 from gobot.daemon.store.store import Store
 from gobot.daemon.store.writing import verdict
+from gobot.errors import InputError
 from gobot.play.player import Player
 from gobot.servers.context import log_context
 from gobot.servers.events import (
@@ -180,6 +182,12 @@ class Account:
     def _on_challenge(self, challenge: Challenge) -> None:
         if challenge.game_id in self.games:  # a stale copy of one that we accepted before a restart
             return
+        household = self._household
+        if household.engine_state == "loading" and not (
+            household.can_play(self.settings) or household.draining
+        ):
+            self._start(challenge.game_id, self._answer_once_loaded(challenge))
+            return
         wanted = self._booking(challenge.game_id, challenge.challenger, challenge.speed)
         refusal = self._judge(challenge, wanted)
         fields = {
@@ -198,6 +206,12 @@ class Account:
             self._ledger.book(wanted)
             self._accepting.add(challenge.game_id)
             self._start(challenge.game_id, self._accept(challenge))
+
+    async def _answer_once_loaded(self, challenge: Challenge) -> None:
+        """That is a matter of seconds, which a challenger would rather wait than be declined."""
+        with suppress(InputError):
+            await self._household.need_engine()
+        self._on_challenge(challenge)
 
     def _start(self, game_id: str, job: Coroutine[Any, Any, None]) -> None:
         """Run a job whose failure touches no other."""

@@ -2,6 +2,8 @@
 
 import asyncio
 import time
+from dataclasses import replace
+from types import SimpleNamespace
 
 import pytest
 
@@ -170,3 +172,26 @@ async def test_a_step_of_the_wall_clock_moves_no_game_clock_and_no_quota(scene, 
         await until(scene.stored)
         assert "24 hours" in str(await scene.challenge())
     assert all(500 < seconds <= 620 for seconds in clocks)
+
+
+async def test_a_game_that_the_server_counts_alone_has_our_count_too(scene):
+    scene.write(challenges={"board_sizes": [5]})
+    async with scene.daemon():
+        await scene.server.host(replace(LONG_GAME, size=5), Member(10, "someone"), RandomPlayer(1))
+        await until(lambda: any(game.our_count is not None for game in scene.stored().values()))
+    assert scene.stored()["1"].server_count is not None
+
+
+async def test_a_challenge_waits_for_an_engine_that_is_loading(scene):
+    loaded = asyncio.Event()
+    engine = SimpleNamespace(healthy=False, loading=True, ready=loaded.wait)
+    scene.write(strength={"level": "max"})
+    scene.new_player = lambda *_: RandomPlayer()
+    async with scene.daemon(engine):
+        scene.household.engine_wanted.set()
+        async with running(scene.challenge()) as answer:
+            await asyncio.sleep(0.1)
+            assert not answer.done()
+            engine.healthy, engine.loading = True, False
+            loaded.set()
+            assert (await answer).referee.phase == "play"
