@@ -3,6 +3,7 @@
 import asyncio
 import itertools
 import logging
+import math
 from collections import Counter
 from contextlib import suppress
 from dataclasses import replace
@@ -99,13 +100,14 @@ class Club:
         self._playing += [asyncio.create_task(self._jostle(next(crowd))) for _ in range(scale.burst)]
 
     def walk_out(self) -> None:
-        """A tenth of the opponents resign: the latest to have come, whom the bot knows least."""
+        """A tenth of the live opponents resign, and as many correspondents: the latest to have come."""
+        count = math.ceil(self._scale.seats / 10)
         for rooms in (self._live, self._letters):
             running = sorted(
                 (room for room in rooms if room.referee.phase != "finished"),
                 key=lambda room: -room.referee.id,
             )
-            for room in running[: -(-len(running) // 10)]:
+            for room in running[:count]:
                 room.forfeit(room.referee.offer.bot_color.opponent, "Resignation")
                 self.tally["ended_while_down"] += 1
 

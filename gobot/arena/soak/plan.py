@@ -13,7 +13,7 @@ from gobot.practice.offers import Offer
 from gobot.rollout.instinct import sensible_moves
 
 DAY = 24 * 3600
-SIZES = (9,) * 16 + (13,) * 3 + (19,)
+SIZES = (9, 9, 13, 13, 19)
 PRESETS: tuple[tuple[str, Clock], ...] = (
     ("blitz", Fischer(30, 5, 300)),
     ("blitz", ByoYomi(30, 10, 5)),
@@ -78,7 +78,7 @@ def script(rounds: int, *, evaluators: bool) -> list[tuple[int | None, Blow]]:
         blow for blow in _ROUND if evaluators or blow not in (Blow.KILL_EVALUATOR, Blow.FREEZE_EVALUATOR)
     ]
     return [
-        *((None, blow) for blow in (Blow.CORRESPONDENCE, Blow.KILL_DAEMON, Blow.BURST)),
+        *((None, blow) for blow in (Blow.CORRESPONDENCE, Blow.BURST, Blow.KILL_DAEMON)),
         *((number, blow) for number in range(rounds) for blow in blows),
         *[(None, Blow.KILL_DAEMON)] * (rounds > 1),
     ]
