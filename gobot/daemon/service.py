@@ -45,7 +45,8 @@ def run_daemon(settings: Settings, reread: Callable[[], Settings]) -> None:
         notifier.extend(LONGEST_COMPILE)
         compile_kernels()
         gc.freeze()  # or each full collection would stall the loop to walk all that the compiler holds
-        household = Household(settings, Engine(settings.engine, wait=False), Store(settings.state_dir))
+        engine = Engine(settings.engine, wait=False, niceness=5)  # the clocks come before the search
+        household = Household(settings, engine, Store(settings.state_dir))
         asyncio.run(_serve(Steward(household, notifier, reread), port))
     log.info("stopped")
 

@@ -172,6 +172,12 @@ class Crew:
         silence(self._bells.daemon)
         self._on_news()
 
+    def give_way(self, niceness: int) -> None:
+        """Put the children's priority so far below this process's."""
+        for pid in self.pids:
+            with suppress(OSError):
+                os.setpriority(os.PRIO_PROCESS, pid, os.getpriority(os.PRIO_PROCESS, 0) + niceness)
+
     def wake_workers(self) -> None:
         ring(self._bells.workers)
 

@@ -82,12 +82,18 @@ def _rollout_weight(settings: EngineSettings) -> float:
 class Engine:
     """Use it with `async with`, after `compile_kernels`."""
 
-    def __init__(self, settings: EngineSettings, cores: int | None = None, *, wait: bool = True) -> None:
-        """By default it takes all the cores that it may, and entering it waits until it is `ready`."""
+    def __init__(
+        self, settings: EngineSettings, cores: int | None = None, *, wait: bool = True, niceness: int = 0
+    ) -> None:
+        """By default it takes all the cores that it may, and entering it waits until it is `ready`.
+
+        With `niceness`, the children give way by so much to this process, once they have loaded.
+        """
         self._settings, self._rollout_weight, self._cores = settings, _rollout_weight(settings), cores
-        self._waits = wait
+        self._waits, self._niceness = wait, niceness
         self._crew: Crew | None = None
         self._searches: dict[Search, None] = {}  # a set that keeps the oldest first
+        self._turnstile = asyncio.Lock()
         self._past = EngineStats()
         self._recent: deque[EngineStats] = deque(maxlen=RECENT_CHECKS)
         self._recovery = Recovery()
@@ -192,6 +198,7 @@ class Engine:
             search.snapshot()
             for search in self._searches
             if search.purpose == SEARCH
+            and len(search.game.moves) == len(game.moves)
             and search.game.to_play is game.to_play
             and game.moves_since(search.game) == []
         )
@@ -209,7 +216,8 @@ class Engine:
     def _submit(
         self, game: Game, limits: Limits, purpose: int, weight: float, reuse: Search | None = None
     ) -> Search:
-        search = Search(game, limits, purpose, weight if self._settings.network_file else None, self._forget)
+        rollouts = weight if self._settings.network_file else None
+        search = Search(game, limits, purpose, rollouts, self._forget, self._turnstile)
         self._searches[search] = None
         if self._crew:
             search.post(self._crew, reuse)
@@ -244,6 +252,7 @@ class Engine:
             try:
                 crew = Crew(self._settings, self._rollout_weight, self._gpus, self._tend)
                 await crew.start(self._cores or usable_cores())
+                crew.give_way(self._niceness)
                 await self._employ(crew)
             except Exception as error:
                 wait = self._recover(crew, error)

@@ -23,6 +23,7 @@ from gobot.go.game import Game
 from gobot.go.points import Move
 from gobot.jit import atomic_load, atomic_store, kernel
 from gobot.search.snapshot import Snapshot, take_snapshot
+from gobot.search.tree import Edge, Node
 
 MOST_VISITS = 2_000_000_000  # an edge counts in 32 bits
 _LONGEST_BUDGET = 60.0  # seconds; longer searches all get this one's share of the workers
@@ -61,13 +62,16 @@ class Search:
         purpose: int,
         weight: float | None,
         forget: Callable[["Search"], None],
+        turnstile: asyncio.Lock,
     ) -> None:
-        """`weight` is the rollouts', or None for a search without a network."""
+        """`weight` is the rollouts', or None for a search without a network. All share one `turnstile`."""
         self.game, self.limits = game.copy(), limits
         self.purpose, self._weight, self._forget = purpose, weight, forget
         self._crew: Crew | None = None
         self._number = NO_JOB
-        self._kept = Snapshot()  # what is left to show once the tree has gone
+        self._kept = Snapshot()  # the latest, which is all that is left once the tree has gone
+        self._seen: tuple[int, ...] = ()  # the tree's counts when that was taken
+        self._turnstile = turnstile
         self._finished = asyncio.Event()
         self._timer = asyncio.get_running_loop().call_later(min(limits.seconds, 1e9), self.stop)
 
@@ -84,15 +88,23 @@ class Search:
         with suppress(TimeoutError):
             async with asyncio.timeout(None if math.isinf(seconds) else seconds):
                 await self._finished.wait()
+        # Callers go on one by one, or fifty that are due together would hold up the loop for all their work.
+        async with self._turnstile:
+            await asyncio.sleep(0)
 
     def snapshot(self) -> Snapshot:
         """Needs no other process, so it works while they are all hung."""
         if self._crew and is_planted(self._crew.shared.jobs[self._number]):
-            fresh = take_snapshot(self._crew.pool, self._crew.shared.trees[self._number])
-            if not _is_sound(fresh):
-                self._crew.complain("has a result that is not a number")
-            elif fresh.visits >= self._kept.visits:  # after a restart, the lost tree may still know more
-                return fresh
+            pool, tree = self._crew.pool, self._crew.shared.trees[self._number]
+            root = Edge.over(pool[tree.root :])
+            standing = Node.over(pool[root.child :]).standing
+            counts = root.visits, root.network.count, tree.owned_samples, standing
+            if counts != self._seen:
+                fresh = take_snapshot(pool, tree)
+                if not _is_sound(fresh):
+                    self._crew.complain("has a result that is not a number")
+                elif fresh.visits >= self._kept.visits:  # after a restart, the lost tree may still know more
+                    self._kept, self._seen = fresh, counts
         return self._kept
 
     def stop(self) -> None:
@@ -117,7 +129,7 @@ class Search:
 
     def lose_tree(self) -> None:
         """Keep what the tree has found and let its memory go. If unfinished, it can be posted again."""
-        self._kept = self.snapshot()
+        self._kept, self._seen = self.snapshot(), ()
         self._give_up(ABANDONED)
 
     def refresh(self) -> None:

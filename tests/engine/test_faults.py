@@ -28,11 +28,12 @@ def shared_memories():
 async def test_a_search_waits_for_an_engine_that_is_loading_and_outlives_a_nan(engine_settings):
     gc.collect()
     before = shared_memories()
-    async with Engine(engine_settings, wait=False) as engine:
+    async with Engine(engine_settings, wait=False, niceness=1) as engine:
         search = engine.search(Game(9), Limits())
         assert engine.loading and not engine.healthy and engine.down_for > 0
         assert (engine.load().searches, engine.load().waiting) == (1, 1)
         await engine.ready()
+        assert os.getpriority(os.PRIO_PROCESS, engine.pids[0]) == min(os.nice(0) + 1, 19)
         await until(lambda: search.snapshot().visits > 50)
         assert (
             not engine.loading and engine.down_for == engine.load().waiting == 0 < engine.load().memory_used
@@ -47,6 +48,18 @@ async def test_a_search_waits_for_an_engine_that_is_loading_and_outlives_a_nan(e
         await until(lambda: not engine.healthy or spoil())
         assert engine.stats().restarts == 1
     assert shared_memories() == before
+
+
+async def test_searches_that_are_due_together_let_the_loop_turn_between_them(engine_settings):
+    engine, order = Engine(engine_settings), []  # never started
+
+    async def wait():
+        await engine.outcome(engine.search(Game(5), Limits(0)))
+        order.append("search")
+        asyncio.get_running_loop().call_soon(order.append, "turn")
+
+    await asyncio.gather(*(wait() for _ in range(5)))
+    assert order == ["search", "turn"] * 5
 
 
 @pytest.fixture

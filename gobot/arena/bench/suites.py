@@ -1,5 +1,6 @@
 """The engine's benchmarks. The sides of a comparison take turns, so a machine's moods touch both alike."""
 
+import asyncio
 import re
 import sys
 import tempfile
@@ -91,7 +92,7 @@ async def _leaves_per_second(settings: EngineSettings, game: Game, seconds: floa
     tools = (shared, crew.pool, crew.cache, bundled_tables(), new_searcher(0, TACTICS))
     work_round(*tools)
     return_batch(shared, batch[: claim_batch(shared, batch)])  # the kernels are loaded now
-    search = Search(game, Limits(), SEARCH, 0.0, lambda _: None)
+    search = Search(game, Limits(), SEARCH, 0.0, lambda _: None, asyncio.Lock())
     search.post(crew)
     deadline = time.monotonic() + seconds
     while time.monotonic() < deadline:
