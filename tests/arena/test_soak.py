@@ -59,8 +59,9 @@ def test_the_lag_is_the_edge_of_its_bucket(quick, edge):
     assert list(bars.loop_lag(totals).values()) == [10, edge, None]
 
 
-def test_growth_leaves_out_the_warm_up():
+def test_growth_leaves_out_the_warm_up_and_what_comes_and_goes():
     rounds = {n: [Sample(files, files * bars.MIB, 0)] for n, files in enumerate((10, 50, 55, 60))}
+    rounds[3].append(Sample(99, 999 * bars.MIB, 0))
     assert list(bars.growth(rounds).values()) == [10, 10, 0]
 
 
@@ -82,7 +83,7 @@ def test_growth_leaves_out_the_warm_up():
         ("loop_lag_p99_under_ms", None),
         ("peak_pss_mib", 2561),
         ("open_files_gained", 3),
-        ("pss_gained_mib", 49),
+        ("pss_gained_mib", 33),
         ("heap_gained_mib", 17),
     ],
 )

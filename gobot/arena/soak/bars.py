@@ -3,7 +3,6 @@
 import math
 from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
-from statistics import median
 from typing import Any
 
 from gobot.arena.soak.gauges import Sample
@@ -16,8 +15,8 @@ MIB = 1 << 20
 MOST_DEGRADED = 0.01  # of the moves
 LONGEST_LAG_MS, LONGEST_RECOVERY = 50, 10.0
 MEMORY_ALLOWANCE = 1536 * MIB  # beyond engine.memory
-# What counts as flat. Trees and the cache come and go in the summed PSS, so the heap is the finer test.
-MOST_FILES_GAINED, MOST_PSS_GAINED_MIB, MOST_HEAP_GAINED_MIB = 2, 48, 16
+# What counts as flat.
+MOST_FILES_GAINED, MOST_PSS_GAINED_MIB, MOST_HEAP_GAINED_MIB = 2, 32, 16
 
 _MUST_BE_ZERO = (
     Fate.TIME.value,
@@ -70,14 +69,17 @@ def loop_lag(totals: Counter[str]) -> dict[str, float | None]:
 
 
 def growth(rounds: Mapping[int, Sequence[Sample]]) -> dict[str, float | None]:
-    """Between the medians of the second round and the last. Of only two, the first is no warm-up."""
+    """From the second round's lowest sample to the last's. Of only two rounds, the first is no warm-up.
+
+    Trees and the cache fill within their budget and are emptied at each restart. A leak raises the floor.
+    """
     numbers = sorted(rounds)
 
     def gain(field: str, unit: int) -> float | None:
         if len(numbers) < 2:
             return None
         early, late = (
-            median(getattr(sample, field) for sample in rounds[number])
+            min(getattr(sample, field) for sample in rounds[number])
             for number in (numbers[len(numbers) > 2], numbers[-1])
         )
         return round((late - early) / unit, 1)

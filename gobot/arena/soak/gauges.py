@@ -1,8 +1,9 @@
 """What a soak reads off the daemon: its metrics, and from /proc what it holds of the machine."""
 
 import asyncio
+import logging
 from collections import Counter, defaultdict
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 
 import aiohttp
 from prometheus_client.parser import text_string_to_metric_families
@@ -11,6 +12,8 @@ from gobot.arena.soak.family import children_of, heap_of
 from gobot.arena.trial.daemon import Daemon
 from gobot.daemon import vitals
 from gobot.errors import InputError
+
+log = logging.getLogger(__name__)
 
 SAMPLE_INTERVAL = 2.0  # seconds
 
@@ -60,6 +63,7 @@ class Gauges:
             max(self.peak_pss, sample.pss),
             max(self.peak_files, sample.open_files),
         )
+        log.debug("sample", extra={"round": during, **asdict(sample)})
         if during is not None and during == self.calm_round:
             self.rounds[during].append(sample)
 
