@@ -27,6 +27,7 @@ from gobot.go.points import (
 )
 from gobot.go.position import KO, OCCUPIED, SUICIDE, SUPERKO, Position, advance, legality, set_up, start
 from gobot.go.rules import CHINESE, Rules
+from gobot.jit import Array
 
 
 class Illegal(Enum):
@@ -45,6 +46,12 @@ class IllegalMoveError(InputError):
     def __init__(self, message: str, reason: Illegal) -> None:
         super().__init__(message)
         self.reason = reason
+
+
+def colors_by_point(cells: Array) -> dict[Move, Color]:
+    """The cells that are Black's or White's."""
+    points, colors = np.flatnonzero(cells >= BLACK), {int(color): color for color in Color}
+    return dict(zip(points.tolist(), map(colors.__getitem__, cells[points].tolist()), strict=True))
 
 
 class Game:
@@ -131,8 +138,7 @@ class Game:
         return max(0, self.handicap - len(self.moves)) if free else 0
 
     def stones(self) -> dict[Move, Color]:
-        colors = self.position.board.color
-        return {int(point): Color(colors[point]) for point in np.flatnonzero(colors >= BLACK)}
+        return colors_by_point(self.position.board.color)
 
     def chains(self) -> list[frozenset[Move]]:
         names = self.position.board.chain
@@ -152,7 +158,7 @@ class Game:
         """The stones and the territory that each side keeps even if it passes for ever."""
         owner = np.zeros(CELLS, np.uint8)
         mark_pass_alive(self.position.board, self.rules.suicide, owner)
-        return {int(point): Color(owner[point]) for point in np.flatnonzero(owner)}
+        return colors_by_point(owner)
 
     def why_illegal(self, move: Move, color: Color | None = None) -> Illegal | None:
         if move == PASS:

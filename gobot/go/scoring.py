@@ -7,7 +7,7 @@ import numpy as np
 
 from gobot.go.areas import mark_area
 from gobot.go.board import Board, clear, liberties, liberties_after, place, play
-from gobot.go.game import Game
+from gobot.go.game import Game, colors_by_point
 from gobot.go.points import BLACK, CELLS, SIDES, WHITE, Color, Move, all_points
 
 LARGEST_EYE = 6  # points; a larger space is as good as two eyes
@@ -60,7 +60,7 @@ def _without(game: Game, dead: Collection[Move]) -> Board:
 def _area_owners(board: Board) -> dict[Move, Color]:
     owner = np.zeros(CELLS, np.uint8)
     mark_area(board, owner)
-    return {point: Color(owner[point]) for point in all_points(board.size) if owner[point]}
+    return colors_by_point(owner)
 
 
 def area_owners(game: Game, dead: Collection[Move] = ()) -> dict[Move, Color]:
