@@ -10,13 +10,20 @@
 servers: []
 
 strength:
-  level: max            # random, crawler, policy (the network's first choice, with no search) or max
-  visits:               # a fixed amount of search for each move; left empty, the clock decides
+  level: max            # random, crawler, a rank such as 12k, policy (the network's first choice) or max
+  match_opponent: false # in unranked games, play at the opponent's rank instead
+  visits:               # for max, a fixed amount of search for each move; left empty, the clock decides
   resign: true          # false plays every game to the count
+  group_penalty: 3      # this and the next two are the crawler's
+  opponent_liberty_weight: 0
+  opponent_group_weight: 0
 
 time:
+  min_move_time: 0s     # a quicker move is held back, as far as the clock allows
   max_move_time: 10s    # the most that one move may take, and the time used where there is no clock
   ponder: true          # think on the opponent's time
+
+overrides: []           # strength and time for some board sizes or speeds; five-ranks.yaml has one
 
 engine:                 # one engine serves every game of every account
   network: default      # the bundled network, a fetched model's name, a file's path, or none for rollouts alone

@@ -1,13 +1,12 @@
 """A match: the games that its folder lacks, several at a time."""
 
 import asyncio
-from collections.abc import Callable, Iterator, Mapping
-from contextlib import nullcontext
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
-from gobot.arena.pool import ParallelPool
 from gobot.arena.results import GameResult, Results
-from gobot.arena.table import Pairing, Table, local_table, remote_table
+from gobot.arena.sequential import SequentialTest
+from gobot.arena.table import Hall, Pairing
 from gobot.arena.terms import Side
 from gobot.errors import InputError
 
@@ -17,30 +16,45 @@ class Match:
     results: Results
     names: Mapping[Side, str]
     games: int
-    parallel: int = 1
     reply_time: float = 300.0  # the seconds that an outside engine has for any one reply
+    test: SequentialTest | None = None  # it ends the match early once it has an answer
 
     def unplayed(self) -> list[int]:
+        if self.verdict() is not None:
+            return []
         return [number for number in range(1, self.games + 1) if number not in self.results.games]
 
     def played(self) -> list[GameResult]:
         return [game for number, game in sorted(self.results.games.items()) if number <= self.games]
 
-    async def play(self, on_result: Callable[[GameResult], None], pool: ParallelPool | None = None) -> None:
-        """Raises InputError if a player cannot start or a result cannot be saved."""
-        pairing, numbers = Pairing(self.results.terms, self.names, self.reply_time), iter(self.unplayed())
-        async with nullcontext(remote_table(pairing, pool)) if pool else local_table(pairing) as table:
-            try:
-                async with asyncio.TaskGroup() as games:
-                    for _ in range(self.parallel):
-                        games.create_task(self._keep_playing(table, numbers, on_result))
-            except* InputError as errors:
-                raise errors.exceptions[0] from None
+    def points(self) -> float:
+        return sum(game.points for game in self.played())
 
-    async def _keep_playing(
-        self, table: Table, numbers: Iterator[int], on_result: Callable[[GameResult], None]
-    ) -> None:
-        for number in numbers:
-            result, sgf = await table(number)
-            self.results.add(result, sgf)
-            on_result(result)
+    def verdict(self) -> bool | None:
+        """The test's, on the games up to the first that is missing, as quick games may be lopsided ones."""
+        in_order = (game.points for number, game in enumerate(self.played(), 1) if game.number == number)
+        return self.test.verdict(in_order) if self.test else None
+
+
+async def play_matches(
+    matches: Sequence[Match], hall: Hall, parallel: int, on_result: Callable[[Match, GameResult], None]
+) -> None:
+    """Raises InputError if a player cannot start or a result cannot be saved."""
+
+    async def keep_playing(fixtures: Iterator[tuple[int, Match]]) -> None:
+        for number, match in fixtures:
+            if match.verdict() is None:
+                pairing = Pairing(match.results.terms, match.names, match.reply_time)
+                result, sgf = await hall.play(pairing, number)
+                match.results.add(result, sgf)
+                on_result(match, result)
+
+    # Round by round, so that a run that is stopped has told something about every pair.
+    due = [(number, match) for match in matches for number in match.unplayed()]
+    fixtures = iter(sorted(due, key=lambda fixture: fixture[0]))
+    try:
+        async with asyncio.TaskGroup() as games:
+            for _ in range(parallel):
+                games.create_task(keep_playing(fixtures))
+    except* InputError as errors:
+        raise errors.exceptions[0] from None

@@ -10,7 +10,8 @@ from rich.table import Table
 from rich.text import Text
 
 from gobot.arena.elo import CONFIDENCE, elo_lead
-from gobot.arena.results import Effort, Ending, GameResult, Results
+from gobot.arena.match import Match
+from gobot.arena.results import Effort, Ending, GameResult
 from gobot.arena.terms import SIDES, Side
 
 VERSION = 1
@@ -29,11 +30,12 @@ _FORFEITS = (Ending.ILLEGAL_MOVE, Ending.ENGINE_FAILED)
 _FORFEITS_SHOWN = 10
 
 
-def summarise(results: Results, games: Sequence[GameResult], names: Mapping[Side, str]) -> dict[str, Any]:
+def summarise(match: Match) -> dict[str, Any]:
     """The report on one or more games, ready for JSON, where an infinite Elo bound is null."""
+    results, games, names = match.results, match.played(), match.names
     draws = sum(game.winner is None for game in games)
     players = {side: _player(games, side, names[side]) for side in SIDES}
-    elo = elo_lead(players["a"]["wins"] + draws / 2, len(games))
+    elo = elo_lead(match.points(), len(games))
     return {
         "version": VERSION,
         "folder": str(results.folder),
@@ -44,6 +46,7 @@ def summarise(results: Results, games: Sequence[GameResult], names: Mapping[Side
         "a": players["a"],
         "b": players["b"],
         "elo": {key: round(lead, 1) if math.isfinite(lead) else None for key, lead in asdict(elo).items()},
+        "test": asdict(match.test) | {"verdict": match.verdict()} if match.test else None,
         "endings": {ending.value: sum(game.ending is ending for game in games) for ending in Ending},
         "forfeits": [{"game": game.number, "cause": game.note} for game in games if game.ending in _FORFEITS],
     }
@@ -103,6 +106,9 @@ def _remarks(summary: Mapping[str, Any]) -> list[str]:
         lead = f"{elo['estimate']:+.0f} Elo ({interval})"
     drawn = f", {summary['draws']} drawn" if summary["draws"] else ""
     lines = [f"{a['name']} scores {a['wins']}-{b['wins']}{drawn}: {lead}"]
+    if test := summary["test"]:
+        nearer = {True: f"{test['high']:+g} Elo", False: f"{test['low']:+g} Elo", None: "neither as yet"}
+        lines.append(f"The sequential test chose {nearer[test['verdict']]}. Stopping early biases the lead.")
     if repeated := summary["repeated_games"]:
         lines.append(f"Repeated games: {repeated}, so the interval is too narrow. Use --opening-moves.")
     lines += [f"Game {game['game']} was forfeited: {game['cause']}" for game in forfeits[:_FORFEITS_SHOWN]]

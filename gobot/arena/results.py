@@ -60,6 +60,11 @@ class GameResult(Stored):
     a: Effort
     b: Effort
 
+    @property
+    def points(self) -> float:
+        """A's."""
+        return {"a": 1.0, None: 0.5, "b": 0.0}[self.winner]
+
 
 class _File(Stored):
     version: int

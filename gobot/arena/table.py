@@ -1,18 +1,19 @@
-"""Where a match's games are played: at a table in this process, or at one that a pool's job sets up."""
+"""Where a match's games are played: in this process, or wherever a pool's jobs run."""
 
 import asyncio
 import hashlib
 import random
-from collections.abc import AsyncIterator, Awaitable, Callable, Mapping
-from contextlib import AsyncExitStack, asynccontextmanager
+from collections.abc import Mapping
+from contextlib import AsyncExitStack
 from dataclasses import dataclass
-from functools import partial
-from typing import TypeAlias
+from functools import cache, partial
+from typing import Protocol, TypeAlias
 
 from gobot.arena.pool import ParallelPool, Parcel
 from gobot.arena.referee import Referee
 from gobot.arena.results import GameResult
-from gobot.arena.terms import SIDES, BuiltIn, Outside, Side, Terms, seating
+from gobot.arena.terms import SIDES, BuiltIn, Outside, Scripted, Side, Terms, seating
+from gobot.arena.tricks import TRICKS
 from gobot.engine.engine import Engine
 from gobot.engine.warmup import compile_kernels
 from gobot.go.game import Game
@@ -21,13 +22,11 @@ from gobot.go.sgf import write_game
 from gobot.gtp.outside import OutsidePlayer
 from gobot.play.levels import make_player
 from gobot.play.player import Player
+from gobot.play.ranked import RankPlayer
 from gobot.settings.model import EngineSettings
 
 REMOTE_CORES = 2  # for one game on a cluster: a worker and an evaluator, for whichever side is on move
 
-Table: TypeAlias = Callable[
-    [int], Awaitable[tuple[GameResult, bytes]]
-]  # a game's number to its result and SGF
 _Engines: TypeAlias = dict[EngineSettings | None, Engine]
 
 
@@ -52,6 +51,10 @@ async def _seat(
         await player.prepare(game)  # an engine that cannot start stops the match, and forfeits nothing
         return player
     seed = random.Random(f"{pairing.terms.seed} player {side} {number}").getrandbits(31)
+    if isinstance(entrant, Scripted):
+        return TRICKS[entrant.trick](seed)
+    if entrant.work:
+        return RankPlayer(engines[entrant.engine], entrant.strength, entrant.time, entrant.work, seed)
     return make_player(entrant.strength, entrant.time, engines.get(entrant.engine), seed=seed)
 
 
@@ -83,30 +86,44 @@ async def _play_game(pairing: Pairing, engines: _Engines, number: int) -> tuple[
     return result, write_game(game, properties | {"RO": str(number), "RE": outcome.result, "GC": comment})
 
 
-@asynccontextmanager
-async def local_table(
-    pairing: Pairing, networks: Mapping[str, Parcel] | None = None, cores: int | None = None
-) -> AsyncIterator[Table]:
-    """It takes any number of games at once. `networks` stand in for files that are on another machine."""
-    async with AsyncExitStack() as stack:
-        engines: _Engines = {}
-        for settings in pairing.engines():
-            sent = (networks or {}).get(settings.network)
-            here = settings.model_copy(update={"network": str(sent.open())}) if sent else settings
-            engines[settings] = await stack.enter_async_context(Engine(here, cores))
-        yield partial(_play_game, pairing, engines)
+class Hall(Protocol):
+    async def play(self, pairing: Pairing, number: int) -> tuple[GameResult, bytes]:
+        """A game's result and SGF. Any number may be played at once."""
+
+
+class LocalHall(AsyncExitStack):
+    """Use it with `async with`. An engine is started for the first game that needs it, and then kept."""
+
+    def __init__(self, networks: Mapping[str, Parcel] | None = None, cores: int | None = None) -> None:
+        """`networks` stand in for files that are on another machine."""
+        super().__init__()
+        self._networks, self._cores = networks or {}, cores
+        self._engines: _Engines = {}
+        self._starting = asyncio.Lock()
+
+    async def play(self, pairing: Pairing, number: int) -> tuple[GameResult, bytes]:
+        async with self._starting:
+            for settings in pairing.engines() - self._engines.keys():
+                sent = self._networks.get(settings.network)
+                here = settings.model_copy(update={"network": str(sent.open())}) if sent else settings
+                self._engines[settings] = await self.enter_async_context(Engine(here, self._cores))
+        return await _play_game(pairing, self._engines, number)
 
 
 def _play_remotely(pairing: Pairing, networks: Mapping[str, Parcel], number: int) -> tuple[GameResult, bytes]:
     async def play() -> tuple[GameResult, bytes]:
-        async with local_table(pairing, networks, REMOTE_CORES) as table:
-            return await table(number)
+        async with LocalHall(networks, REMOTE_CORES) as hall:
+            return await hall.play(pairing, number)
 
     compile_kernels()
     return asyncio.run(play())
 
 
-def remote_table(pairing: Pairing, pool: ParallelPool) -> Table:
-    networks = {each.network: pool.send(each.network_file) for each in pairing.engines() if each.network_file}
-    job = partial(_play_remotely, pairing, networks)
-    return lambda number: asyncio.wrap_future(pool.submit(job, number, REMOTE_CORES))
+class RemoteHall:
+    def __init__(self, pool: ParallelPool) -> None:
+        self._pool, self._send = pool, cache(pool.send)
+
+    async def play(self, pairing: Pairing, number: int) -> tuple[GameResult, bytes]:
+        networks = {e.network: self._send(e.network_file) for e in pairing.engines() if e.network_file}
+        job = partial(_play_remotely, pairing, networks)
+        return await asyncio.wrap_future(self._pool.submit(job, number, REMOTE_CORES))

@@ -11,10 +11,10 @@ from gobot.errors import InputError
 from gobot.go.game import Game
 from gobot.go.points import Color, xy
 from gobot.go.rules import rules_named
-from gobot.paths import BUNDLED_PATTERNS, digest_of
+from gobot.paths import BUNDLED_NETWORK, BUNDLED_PATTERNS, digest_of
 from gobot.play.levels import needs_engine
-from gobot.settings.model import LEVELS, EngineSettings, Settings, StrengthSettings, TimeSettings
-from gobot.settings.values import one_of
+from gobot.settings.model import EngineSettings, Settings, StrengthSettings, TimeSettings
+from gobot.settings.ranks import STRONGEST_LEVELS, bundled_ranks, levels_in_words
 
 Side: TypeAlias = Literal["a", "b"]
 SIDES: tuple[Side, Side] = ("a", "b")
@@ -31,6 +31,11 @@ class BuiltIn(Stored):
     time: TimeSettings
     engine: EngineSettings | None  # None for a level that needs no engine
     models: str | None  # a digest of the weights, which training may replace under the same name
+    work: float | None = None  # a rank's, which calibration may change under the same name
+
+
+class Scripted(Stored):
+    trick: str
 
 
 class Outside(Stored):
@@ -39,18 +44,21 @@ class Outside(Stored):
     command: tuple[str, ...]
 
 
-Entrant: TypeAlias = BuiltIn | Outside
+Entrant: TypeAlias = BuiltIn | Scripted | Outside
 
 
-class Terms(Stored):
-    a: Entrant
-    b: Entrant
+class Conditions(Stored):
     size: int
     rules: str
     komi: float
     max_moves: int
     opening_moves: int
     seed: int
+
+
+class Terms(Conditions):
+    a: Entrant
+    b: Entrant
 
     def entrant(self, side: Side) -> Entrant:
         return self.a if side == "a" else self.b
@@ -67,6 +75,25 @@ class Terms(Stored):
         return game
 
 
+def conditions_for(
+    size: int,
+    rules: str = "chinese",
+    komi: float | None = None,
+    max_moves: int | None = None,
+    opening_moves: int = 0,
+    seed: int = 0,
+) -> Conditions:
+    game = Game(size, rules_named(rules), komi)
+    return Conditions(
+        size=size,
+        rules=game.rules.name,
+        komi=game.komi,
+        max_moves=max_moves or 3 * size * size,
+        opening_moves=opening_moves,
+        seed=seed,
+    )
+
+
 def seating(number: int) -> dict[Color, Side]:
     """Games are numbered from 1, and A is Black in the odd ones."""
     return {Color.BLACK: "a", Color.WHITE: "b"} if number % 2 else {Color.BLACK: "b", Color.WHITE: "a"}
@@ -75,9 +102,16 @@ def seating(number: int) -> dict[Color, Side]:
 def built_in(settings: Settings) -> BuiltIn:
     if not needs_engine(settings.strength):
         return BuiltIn(strength=settings.strength, time=settings.time, engine=None, models=None)
-    files = [file for file in (settings.engine.network_file, BUNDLED_PATTERNS) if file]
-    models = "-".join(map(digest_of, files))
-    return BuiltIn(strength=settings.strength, time=settings.time, engine=settings.engine, models=models)
+    level = settings.strength.level
+    rank = None if level in STRONGEST_LEVELS else bundled_ranks()[level]
+    files = [settings.engine.network_file, BUNDLED_PATTERNS, BUNDLED_NETWORK if rank else None]
+    return BuiltIn(
+        strength=settings.strength,
+        time=settings.time,
+        engine=settings.engine,
+        models="-".join(map(digest_of, dict.fromkeys(filter(None, files)))),
+        work=rank.work if rank else None,
+    )
 
 
 def outside(command_line: str) -> Outside:
@@ -87,5 +121,7 @@ def outside(command_line: str) -> Outside:
         raise InputError(f"cannot read the command {command_line!r}: {str(error).lower()}") from None
     if not command or not shutil.which(command[0]):
         program = command[0] if command else ""
-        raise InputError(f"{program!r} is neither a level ({one_of(LEVELS)}) nor a program that can be run")
+        raise InputError(
+            f"{program!r} is neither a level ({levels_in_words()}) nor a program that can be run"
+        )
     return Outside(command=tuple(command))

@@ -34,10 +34,9 @@ def gate(
     """Replace the bundled network if a new one beats it at equal time; else exit with status 1."""
     from gobot.arena.match import Match
     from gobot.arena.results import open_results
-    from gobot.arena.terms import Terms, built_in
-    from gobot.cli.match import play_match
+    from gobot.arena.terms import Terms, built_in, conditions_for
+    from gobot.cli.matches import play_all
     from gobot.daemon.logs import configure_logging
-    from gobot.go.rules import CHINESE
     from gobot.paths import digest_of, require_writable
     from gobot.settings.load import load_settings
     from gobot.training.gate import check_rivals, passes, promote, standing
@@ -63,24 +62,17 @@ def gate(
     )
     played = {}
     for side in size or (9, 19):
-        terms = Terms(
-            a=a,
-            b=b,
-            size=side,
-            rules=CHINESE.name,
-            komi=CHINESE.komi,
-            max_moves=3 * side**2,
-            opening_moves=OPENING_MOVES,
-            seed=seed,
-        )
+        terms = Terms(a=a, b=b, **dict(conditions_for(side, opening_moves=OPENING_MOVES, seed=seed)))
         folder = candidate.with_name(f"{candidate.name}.gate") / f"{digest_of(candidate)}-{rival}-{side}"
         with open_results(folder, terms) as results:
-            contest = Match(results, {"a": "candidate", "b": "incumbent"}, games, parallel)
-            play_match(contest, ray)
+            contest = Match(results, {"a": "candidate", "b": "incumbent"}, games)
+            play_all([contest], parallel, ray)
             played[f"{side}x{side}"] = contest.played()
     boards = [standing(board, results) for board, results in played.items()]
     overall = standing("all", [game for results in played.values() for game in results])
     if promoted := passes(boards, overall):
         promote(candidate, incumbent)
+        if incumbent == BUNDLED_NETWORK:
+            typer.echo("The ranks were calibrated on the old network: run `gobot train ranks`.", err=True)
     print_tables({"standings": [*map(asdict, [*boards, overall])]}, as_json, promoted=promoted)
     raise typer.Exit(0 if promoted else 1)

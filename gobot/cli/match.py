@@ -2,28 +2,34 @@
 
 import json
 import os
+import re
 import time
-from collections.abc import Sequence
-from contextlib import closing, nullcontext
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from gobot.cli.options import ConfigOption, JsonOption, RayOption, SetOption, seconds
+from gobot.cli.reports import print_tables
 from gobot.errors import InputError
 
 if TYPE_CHECKING:
     from gobot.arena.match import Match
-    from gobot.arena.terms import Entrant, Side
+    from gobot.arena.terms import Entrant
 
-_PLAYER = "A level (random, crawler, policy, max), or a GTP engine's command line in quotes."
+MOST_PLAYERS = 32  # each pair keeps its folder open
+_PLAYERS = (
+    "Two or more: a level (random, crawler, 12k, policy, max) with any settings of its own, "
+    "a trick (mirror, chaser, third-line, passer), or a GTP engine's command line. Quote each."
+)
 
 
 def match(
-    a: Annotated[str, typer.Argument(help=_PLAYER)],
-    b: Annotated[str, typer.Argument(help="The same, for its opponent.")],
-    games: Annotated[int, typer.Option(min=1, max=10_000, help="Games in all. Colours alternate.")] = 20,
+    players: Annotated[list[str], typer.Argument(metavar="A B [C...]", help=_PLAYERS)],
+    games: Annotated[
+        int, typer.Option(min=1, max=10_000, help="Games for each pair. Colours alternate.")
+    ] = 20,
     size: Annotated[int, typer.Option(min=5, max=19, help="The board size.")] = 19,
     rules: Annotated[str, typer.Option(help="The rule set.")] = "chinese",
     komi: Annotated[
@@ -50,6 +56,14 @@ def match(
         Path | None,
         typer.Option(metavar="FOLDER", help="Where results and SGFs go. Name it again to resume."),
     ] = None,
+    until: Annotated[
+        tuple[float, float] | None,
+        typer.Option(metavar="LOW HIGH", help="Stop once it is clear which of these is nearer A's Elo lead."),
+    ] = None,
+    reach: Annotated[
+        int | None, typer.Option(min=1, help="Pair only players who are listed at most so far apart.")
+    ] = None,
+    plot: Annotated[Path | None, typer.Option(metavar="FILE", help="Draw the ratings here, as SVG.")] = None,
     ray: RayOption = None,
     config: ConfigOption = None,
     overrides: SetOption = None,
@@ -61,97 +75,101 @@ def match(
     ] = None,
     as_json: JsonOption = False,
 ) -> None:
-    """Play A against B, and report the score, an Elo interval and the time that each used."""
-    from rich.console import Console
-
+    """Play A against B and report the score, or play a round robin of more and report their ratings."""
+    from gobot.arena.league import League
     from gobot.arena.match import Match
-    from gobot.arena.report import render, summarise
     from gobot.arena.results import open_results
-    from gobot.arena.terms import Terms
+    from gobot.arena.sequential import SequentialTest
+    from gobot.arena.terms import Terms, conditions_for
+    from gobot.cli.matches import play_all
     from gobot.daemon.logs import configure_logging
-    from gobot.go.game import Game
-    from gobot.go.rules import rules_named
+    from gobot.paths import require_writable
     from gobot.settings.load import load_settings
 
+    if not 2 <= len(players) <= MOST_PLAYERS:
+        raise InputError(f"a match needs from 2 to {MOST_PLAYERS} players")
+    if until and not (len(players) == 2 and -1000 <= until[0] < until[1] <= 1000):
+        raise InputError("--until is for two players, with LOW below HIGH and both within 1000 of zero")
     # Pondering would take processor time from the side that is on move.
     shared = ["time.ponder=false", *(overrides or ())]
     shared += [f"time.max_move_time={move_time}"] if move_time else []
     settings = load_settings(config, shared)
     configure_logging(settings.log)
-    game = Game(size, rules_named(rules), komi)
-    terms = Terms(
-        a=_entrant(a, config, shared, set_a or (), "a"),
-        b=_entrant(b, config, shared, set_b or (), "b"),
-        size=size,
-        rules=game.rules.name,
-        komi=game.komi,
-        max_moves=max_moves or 3 * size * size,
-        opening_moves=opening_moves,
-        seed=seed,
-    )
-    names: dict[Side, str] = {"a": _name(terms.a, set_a or ()), "b": _name(terms.b, set_b or ())}
-    if names["a"] == names["b"]:
-        names = {side: f"{name} ({side.upper()})" for side, name in names.items()}
+    conditions = conditions_for(size, rules, komi, max_moves, opening_moves, seed)
+    entrants = _entrants(players, config, shared, (set_a or (), set_b or ()))
     folder = output or settings.state_dir / "matches" / f"{time.strftime('%Y%m%d-%H%M%S')}-{os.getpid()}"
-    with open_results(folder, terms) as results:
-        contest = Match(results, names, games, parallel, reply_time)
-        if contest.unplayed():
+    if plot:
+        require_writable(plot.parent)
+    with League(folder, conditions, reply_time) as league:
+        if len(entrants) == 2:
+            (name_a, a), (name_b, b) = entrants.items()
+            results = league.enter_context(open_results(folder, Terms(a=a, b=b, **dict(conditions))))
+            test = SequentialTest(*until) if until else None
+            matches = [Match(results, {"a": name_a, "b": name_b}, games, reply_time, test)]
+        else:
+            matches = league.round_robin(entrants, games, reach)
+        if any(each.unplayed() for each in matches):
             typer.echo(f"If this is interrupted, repeat it with --output {folder}", err=True)
-        play_match(contest, ray)
-        summary = summarise(results, contest.played(), names)
-    if as_json:
-        typer.echo(json.dumps(summary, indent=2))
+        play_all(matches, parallel, ray)
+        _report(matches, folder, plot, as_json)
+
+
+def _report(matches: Sequence["Match"], folder: Path, plot: Path | None, as_json: bool) -> None:
+    from rich.console import Console
+
+    from gobot.arena.league import tallies_of
+    from gobot.arena.plot import plot_ratings
+    from gobot.arena.ratings import anchored, rate
+    from gobot.arena.report import VERSION, render, summarise
+    from gobot.paths import write_atomically
+
+    tallies = tallies_of(matches)
+    ratings = anchored(rate(tallies), tallies[0].a)
+    if plot:
+        write_atomically(plot, plot_ratings(ratings))
+    if len(matches) > 1:
+        pairs = [tally._asdict() for tally in tallies]
+        tables = {"pairs": pairs, "ratings": [rating.model_dump() for rating in reversed(ratings)]}
+        print_tables(tables, as_json, folder=str(folder), **{"version": VERSION} if as_json else {})
+    elif as_json:
+        typer.echo(json.dumps(summarise(matches[0]), indent=2))
     else:
-        Console(soft_wrap=True).print(render(summary))
+        Console(soft_wrap=True).print(render(summarise(matches[0])))
+
+
+def _entrants(
+    players: Sequence[str], config: Path | None, shared: Sequence[str], own: Sequence[Sequence[str]]
+) -> Mapping[str, "Entrant"]:
+    """By name. Those that would share one are told apart by their places."""
+    named = [
+        _entrant(player, config, shared, own[place] if place < len(own) else ())
+        for place, player in enumerate(players)
+    ]
+    names = [name for name, _ in named]
+    return {
+        f"{name} ({'AB'[place] if len(names) == 2 else place + 1})"
+        if names.count(name) > 1
+        else name: entrant
+        for place, (name, entrant) in enumerate(named)
+    }
 
 
 def _entrant(
-    player: str, config: Path | None, shared: Sequence[str], own: Sequence[str], side: "Side"
-) -> "Entrant":
-    from gobot.arena.terms import built_in, outside
+    player: str, config: Path | None, shared: Sequence[str], own: Sequence[str]
+) -> tuple[str, "Entrant"]:
+    from gobot.arena.terms import Scripted, built_in, outside
+    from gobot.arena.tricks import TRICKS
     from gobot.settings.load import load_settings
-    from gobot.settings.model import LEVELS
+    from gobot.settings.ranks import is_level
 
-    if player.strip().lower() in LEVELS:
-        return built_in(load_settings(config, [*shared, f"strength.level={player}", *own]))
-    entrant = outside(player)
+    word, *settings = re.split(r"\s+(?=[\w.]+=)", player.strip())
+    if is_level(word):
+        own = [*settings, *own]
+        entrant = built_in(load_settings(config, [*shared, f"strength.level={word}", *own]))
+        return " ".join([entrant.strength.level, *own]), entrant
+    if (trick := player.strip().lower()) in TRICKS and not own:
+        return trick, Scripted(trick=trick)
+    engine = outside(player)
     if own:
-        raise InputError(f"--set-{side} is for gobot's levels; an outside engine has its command line")
-    return entrant
-
-
-def _name(entrant: "Entrant", own: Sequence[str]) -> str:
-    from gobot.arena.terms import Outside
-
-    if isinstance(entrant, Outside):
-        return Path(entrant.command[0]).name
-    return " ".join([entrant.strength.level, *own])
-
-
-def play_match(contest: "Match", ray: str | None) -> None:
-    """Play with a progress bar on stderr, or a line for each game where that is not a terminal."""
-    from rich.console import Console
-    from rich.progress import MofNCompleteColumn, Progress
-
-    from gobot.arena.pool import RayPool
-    from gobot.arena.results import GameResult
-    from gobot.cli.interrupts import run_until_stopped
-    from gobot.engine.warmup import compile_kernels
-
-    if not contest.unplayed():
-        return
-    console = Console(stderr=True, markup=False, highlight=False, emoji=False, soft_wrap=True)
-    compile_kernels()
-    columns = (*Progress.get_default_columns(), MofNCompleteColumn())
-    with Progress(*columns, console=console, transient=True, disable=not console.is_terminal) as bar:
-        task = bar.add_task("Playing", total=contest.games, completed=len(contest.played()))
-
-        def show(game: GameResult) -> None:
-            winners = [played.winner for played in contest.played()]
-            score = f"{winners.count('a')}-{winners.count('b')}"
-            winner = f"{contest.names[game.winner]} wins" if game.winner else "drawn"
-            console.print(f"Game {game.number}: {winner} ({game.result}, {game.ending}); {score}")
-            bar.update(task, advance=1, description=score)
-
-        with closing(RayPool(ray)) if ray else nullcontext() as pool:
-            run_until_stopped(contest.play(show, pool))
+        raise InputError("--set-a and --set-b are for gobot's levels; an outside engine has its command line")
+    return Path(engine.command[0]).name, engine

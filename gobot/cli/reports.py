@@ -11,12 +11,15 @@ from rich.text import Text
 
 from gobot.cli.interrupts import run_until_stopped
 
-_PLAIN_NUMBERS = ("_error", "_loss")  # all other fractions are shares
+_PLAIN_NUMBERS = ("_error", "_loss")
+_AMOUNTS = ("points", "work")  # all other fractions are shares
 
 
 def _cell(name: str, value: object) -> Text:
     if isinstance(value, bool):
         return Text("yes" * value)
+    if isinstance(value, float) and name in _AMOUNTS:
+        return Text(f"{value:g}")
     if isinstance(value, float):
         return Text(f"{value:.3f}" if name.endswith(_PLAIN_NUMBERS) else f"{value:.1%}")
     return Text(f"{value:,}" if isinstance(value, int) else "-" if value is None else str(value))

@@ -18,6 +18,7 @@ from rich.progress import track
 
 from gobot.cli.gate import gate
 from gobot.cli.options import JsonOption, RayOption, seconds
+from gobot.cli.ranks import ranks
 from gobot.cli.reports import print_tables
 from gobot.errors import InputError
 
@@ -271,6 +272,7 @@ def distill(
 
 
 app.command()(gate)
+app.command()(ranks)
 
 
 @app.command()

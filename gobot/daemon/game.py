@@ -14,7 +14,7 @@ from gobot.daemon.store.store import Sheet
 from gobot.go.game import Game
 from gobot.go.points import PASS, RESIGN, Color, to_gtp
 from gobot.jit import Array
-from gobot.play.levels import Occasion, needs_engine, settings_for
+from gobot.play.levels import Occasion, network_of, settings_for
 from gobot.play.player import Decision, Player
 from gobot.play.simple import RandomPlayer
 from gobot.rollout.instinct import sensible_moves
@@ -93,7 +93,7 @@ class GameTask:
             self.id,
             self.opponent,
             level=strength.level,
-            network=self._settings.engine.network_file if needs_engine(strength) else None,
+            network=network_of(strength, self._settings.engine),
             renumbered=venue.renumbers,
         )
         if self.speed:
@@ -222,9 +222,7 @@ class GameTask:
         self.sheet.moved(game, decision, seconds=seconds, time_left=time_left, lag=turn.lag)
         self._household.metrics.moved(decision, seconds=seconds, time_left=time_left, lag=turn.lag)
         self._note(Thought.of(decision, len(game.moves) + 1, seconds, time_left, turn.lag), game.size)
-        if self._household.engine and decision.visits:  # the player holds its search until the next event
-            ownership = self._household.engine.outlook(game).ownership
-            self._ownership = self._ownership if ownership is None else ownership
+        self._ownership = self._ownership if decision.ownership is None else decision.ownership
 
     def _note(self, thought: Thought, size: int) -> None:
         while self.thoughts and self.thoughts[-1].number >= thought.number:  # lost, refused or taken back

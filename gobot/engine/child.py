@@ -38,7 +38,7 @@ class Orders:
     bells: Bells
     seed: int
     stone_age: str
-    network: str
+    networks: list[str]
     device: str
 
 

@@ -10,6 +10,7 @@ import time
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import asdict, dataclass
+from pathlib import Path
 from typing import Any
 
 from gobot.engine.child import Bells, Orders, build_number
@@ -69,16 +70,22 @@ def divide_cores(cores: int, workers: int | None, rollout_weight: float, gpus: i
 
 class Crew:
     def __init__(
-        self, settings: EngineSettings, rollout_weight: float, gpus: int | None, on_news: Callable[[], None]
+        self,
+        settings: EngineSettings,
+        networks: list[Path],
+        rollout_weight: float,
+        gpus: int | None,
+        on_news: Callable[[], None],
     ) -> None:
-        """`gpus` is how many to use, or None to find that out by `settings.device`."""
-        self.gpus = gpus if settings.network_file else 0
+        """The last of `networks` serves the ranks. With `gpus` None, `settings.device` decides how many."""
+        self.networks, self.gpus = networks, gpus if networks else 0
         self.culprit: str | None = None  # the role of the child that failed
         self._complaint: str | None = None
         self._settings, self._rollout_weight, self._on_news = settings, rollout_weight, on_news
         self._memory = new_memory(POOL_START + settings.memory)
         self.shared, self.pool, self.cache = attach(self._memory)
         self.shared.build = build_number()
+        self.shared.bundled = len(networks) - 1
         self._bells = Bells(new_bell(), new_bell(), new_bell())
         self._children: list[_Hand] = []
 
@@ -87,7 +94,7 @@ class Crew:
         settings = self._settings
         asyncio.get_running_loop().add_reader(self._bells.daemon, self._answer_bell)
         await self._spawn("worker")
-        if settings.network_file:
+        if self.networks:
             device = settings.device if self.gpus is None else "cuda" if self.gpus else "cpu"
             await self._spawn("evaluator", device)
             if self.gpus is None:  # only an evaluator can tell, so the rest wait for its word
@@ -96,7 +103,7 @@ class Crew:
             min(cores, MOST_CHILDREN // 2),
             None if settings.workers == "auto" else settings.workers,
             self._rollout_weight,
-            self.gpus if settings.network_file else None,
+            self.gpus if self.networks else None,
         )
         for _ in range(1, workers):
             await self._spawn("worker")
@@ -123,7 +130,7 @@ class Crew:
             bells=self._bells,
             seed=secrets.randbits(63),
             stone_age=settings.stone_age,
-            network=str(settings.network_file),
+            networks=list(map(str, self.networks)),
             device=device,
         )
         try:

@@ -29,6 +29,7 @@ from gobot.errors import InputError
 from gobot.go.game import Game
 from gobot.jit import Array
 from gobot.network.signature import is_ours
+from gobot.paths import BUNDLED_NETWORK
 from gobot.search.pool import share_used
 from gobot.search.snapshot import Snapshot
 from gobot.settings.model import EngineSettings
@@ -90,7 +91,8 @@ class Engine:
         With `niceness`, the children give way by so much to this process, once they have loaded.
         """
         self._settings, self._rollout_weight, self._cores = settings, _rollout_weight(settings), cores
-        self._waits, self._niceness = wait, niceness
+        self._waits, self._niceness, own = wait, niceness, settings.network_file
+        self._networks = list(dict.fromkeys([own, BUNDLED_NETWORK])) if own else []
         self._crew: Crew | None = None
         self._searches: dict[Search, None] = {}  # a set that keeps the oldest first
         self._turnstile = asyncio.Lock()
@@ -185,6 +187,7 @@ class Engine:
 
     async def calibrated(self, game: Game, evaluations: int, seconds: float = math.inf) -> Snapshot:
         """A search by the bundled network alone, which no load or hardware changes until time runs out."""
+        self._networks = self._networks or [BUNDLED_NETWORK]  # if it had none, the crew is replaced
         return await self.outcome(self._submit(game, Limits(seconds, evaluations), CALIBRATED, 0.0))
 
     async def ownership(self, game: Game, playouts: int, seconds: float = math.inf) -> Array | None:
@@ -216,7 +219,7 @@ class Engine:
     def _submit(
         self, game: Game, limits: Limits, purpose: int, weight: float, reuse: Search | None = None
     ) -> Search:
-        rollouts = weight if self._settings.network_file else None
+        rollouts = weight if self._settings.network_file or purpose == CALIBRATED else None
         search = Search(game, limits, purpose, rollouts, self._forget, self._turnstile)
         self._searches[search] = None
         if self._crew:
@@ -248,9 +251,9 @@ class Engine:
     async def _watch(self) -> None:
         """Any fault ends all the children and discards their memory, which a dying one may have left torn."""
         while True:
-            crew = None
+            crew, wait = None, 0.0
             try:
-                crew = Crew(self._settings, self._rollout_weight, self._gpus, self._tend)
+                crew = Crew(self._settings, self._networks, self._rollout_weight, self._gpus, self._tend)
                 await crew.start(self._cores or usable_cores())
                 crew.give_way(self._niceness)
                 await self._employ(crew)
@@ -265,15 +268,15 @@ class Engine:
             await asyncio.sleep(wait)
 
     async def _employ(self, crew: Crew) -> None:
-        """Until it fails."""
-        self._crew, self._gpus = crew, crew.gpus
+        """Until it fails, or lacks a network that is wanted."""
+        self._crew, self._gpus = crew, crew.gpus if crew.networks else None
         self._loaded.set()
         self._tend()
-        while True:
+        while crew.networks == self._networks:
+            self._recent.append(self.stats())
             await asyncio.sleep(CHECK_INTERVAL)
             crew.check()
             self._make_room(crew)
-            self._recent.append(self.stats())
 
     def _recover(self, crew: Crew | None, error: Exception) -> float:
         """Decide what follows a fault. Returns the seconds to wait for the next crew."""

@@ -70,24 +70,29 @@ def main(child: Child) -> None:
     keep_freed_memory()
     device = choose_device(orders.device)
     child.report(gpus=torch.cuda.device_count() if device.type == "cuda" else 0)
-    backend = open_backend(load_network(Path(orders.network)), device)
-    patience, runner = _warm_up(backend, device), backend.runner
-    full_batch = runner.batch
-    requests = np.frombuffer(shared.slots, Slot.dtype)["request"]
+    backends = [open_backend(load_network(Path(network)), device) for network in orders.networks]
+    patience, first = max(_warm_up(backend, device) for backend in backends), backends[0].runner
+    full_batches, slots = (
+        [backend.runner.batch for backend in backends],
+        np.frombuffer(shared.slots, Slot.dtype),
+    )
+    requests = slots["request"]
     running: deque[tuple[Array, Callable[[], None]]] = deque()
 
     def work() -> bool:
         child.beat(patience)
-        batch = np.zeros(runner.batch, np.int64)
+        batch = np.zeros(min(backend.runner.batch for backend in backends), np.int64)
         batch = batch[: claim_batch(shared, batch)]
         if len(batch):
-            rehearsed = requests["board_size"][batch[0]] in REHEARSED_SIZES and runner.batch == full_batch
+            network, size = slots["network"][batch[0]], requests["board_size"][batch[0]]
+            backend = backends[network]
+            rehearsed = size in REHEARSED_SIZES and backend.runner.batch == full_batches[network]
             if device.type == "cuda" and not rehearsed:
                 child.beat(RECORDING_PATIENCE)
             running.append((batch, start_batch(backend, requests, batch)))
         if not running:
             return False
-        if len(running) == runner.lanes or not len(batch):
+        if len(running) == first.lanes or not len(batch):
             batch, finish = running.popleft()
             finish()
             return_batch(shared, batch)
@@ -97,9 +102,9 @@ def main(child: Child) -> None:
     child.serve(
         orders.bells.evaluators,
         work,
-        half=backend.tolerance == HALF_PRECISION,
-        batch=runner.batch,
-        lanes=runner.lanes,
+        half=backends[0].tolerance == HALF_PRECISION,
+        batch=first.batch,
+        lanes=first.lanes,
     )
 
 

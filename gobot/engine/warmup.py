@@ -10,6 +10,7 @@ from gobot.engine.batches import claim_batch, return_batch
 from gobot.engine.jobs import work_round
 from gobot.engine.layout import Job, Shared
 from gobot.engine.searches import is_planted, publish
+from gobot.go.board import is_playable, play
 from gobot.go.game import Game
 from gobot.go.points import index_of, move_at, point_at, sign_of
 from gobot.go.rules import JAPANESE
@@ -26,6 +27,7 @@ from gobot.search.selection import estimate
 from gobot.search.simulation import Searcher
 from gobot.search.tree import Edge, unpack_prior
 from gobot.tactics.nakade import is_wasteful_self_atari
+from gobot.tactics.shape import liberties_and_chains_after, runs_in_vain
 
 log = logging.getLogger(__name__)
 
@@ -36,9 +38,13 @@ def _call_the_daemons_kernels() -> None:
     game.legal_points()
     game.pass_alive()
     game.chain_size(point_at(2, 2))
+    is_playable(game.position.board, point_at(0, 0), int(game.to_play))
+    play(game.position.board.clone(), point_at(0, 0), int(game.to_play))
     score(game)
     sensible_moves(game)
     is_wasteful_self_atari(game.position.board, point_at(0, 0), int(game.to_play))
+    liberties_and_chains_after(game.position.board, [])
+    runs_in_vain(Game(5, black=[point_at(0, 0)], white=[point_at(1, 0)]).position.board, point_at(0, 1))
     mean_ownership(new_playout(0), bundled_tables(), game.position.board, 1)
     index_of(move_at(0, 5), 5)
     sign_of(0)

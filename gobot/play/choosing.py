@@ -3,7 +3,7 @@
 from gobot.go.game import Game
 from gobot.go.points import NOWHERE, PASS, Move, index_of
 from gobot.jit import Array
-from gobot.play.endings import SURE, is_settled
+from gobot.play.endings import SURE, settled_points
 from gobot.play.passing import REFUTED, Objection, instead_of_passing, is_too_early, wins_as_it_stands
 from gobot.rollout.instinct import sensible_moves
 from gobot.search.snapshot import Candidate, Snapshot
@@ -29,8 +29,9 @@ def best_move(game: Game, outlook: Snapshot, objection: Objection) -> Move | Non
     best, ownership = outlook.candidates[0], outlook.ownership
     good = [candidate.move for candidate in outlook.candidates if _is_as_good(candidate, best)]
     points = [move for move in good if move != PASS]
+    settled = frozenset() if ownership is None else settled_points(game, ownership)
     for move in points:
-        if ownership is None or not is_settled(game, ownership, move):
+        if move not in settled:
             return move
     tried = [candidate.move for candidate in outlook.candidates if candidate.move != PASS]
     playing_on = next(iter(points or tried or sensible_moves(game)), PASS)
@@ -52,5 +53,6 @@ def unsearched_move(game: Game, ownership: Array | None) -> Move:
     moves, last = sensible_moves(game), game.position.board.last
     if ownership is not None:
         invaded = last > NOWHERE and game.to_play.sign * ownership[index_of(last, game.size)] > SURE
-        moves = [move for move in moves if invaded or not is_settled(game, ownership, move)]
+        settled = settled_points(game, ownership)
+        moves = [move for move in moves if invaded or move not in settled]
     return next(iter(moves), PASS)

@@ -3,10 +3,12 @@
 import asyncio
 from dataclasses import dataclass
 
+import numpy as np
+
 from gobot.engine.engine import Engine
 from gobot.go.board import liberties_after
 from gobot.go.game import Game
-from gobot.go.points import CORNERS, SIDES, Color, Move, all_points, index_of, on_board
+from gobot.go.points import CELLS, CORNERS, SIDES, Color, Move, all_points
 from gobot.go.scoring import Score, area_owners, score
 from gobot.jit import Array
 from gobot.rollout.playout import mean_ownership, new_playout
@@ -15,6 +17,7 @@ from gobot.rollout.tables import bundled_tables
 PLAYOUTS = 200
 DEAD = -0.25  # a chain whose own side holds it less than this; seki that playouts break stays above
 SURE = 0.5  # ownership: three playouts in four
+SETTLED = 0.8  # and nine in ten
 NETWORK_SHARE = 0.5  # of the ownership; a network sees seki and thin shapes, and playouts see races
 
 
@@ -59,13 +62,15 @@ def judge(game: Game, ownership: Array, player: Color) -> Verdict:
     return Verdict(dead, uncaptured, score(game, dead), frozenset(doubtful), unclaimed, only_dame)
 
 
-def is_settled(game: Game, ownership: Array, point: Move) -> bool:
-    """Whether a point lies deep in an area whose owner is beyond doubt, where a move gains nothing."""
-    around = [cell for cell in (point, *(point + side for side in SIDES)) if on_board(cell, game.size)]
-    held = ownership[[index_of(cell, game.size) for cell in around]]
-    if not game.rules.removes_dead and game.to_play.opponent in game.position.board.color[around]:
-        return False
-    return bool((held > 0.8).all() or (held < -0.8).all())
+def settled_points(game: Game, ownership: Array) -> frozenset[Move]:
+    """Those that lie deep in an area whose owner is beyond doubt, where a move gains nothing."""
+    points = np.array(all_points(game.size))
+    around, held = points[:, None] + (0, *SIDES), np.full(CELLS, np.nan)
+    held[points] = ownership
+    settled = (np.nanmin(held[around], 1) > SETTLED) | (np.nanmax(held[around], 1) < -SETTLED)
+    if not game.rules.removes_dead:
+        settled &= (game.position.board.color[around] != game.to_play.opponent).all(1)
+    return frozenset(points[settled].tolist())
 
 
 async def survey(engine: Engine, game: Game, playouts: int, seconds: float) -> Array | None:

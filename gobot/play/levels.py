@@ -1,14 +1,18 @@
 """From a strength level to a player."""
 
 from dataclasses import dataclass
+from pathlib import Path
 
 from gobot.engine.engine import Engine
+from gobot.paths import BUNDLED_NETWORK
+from gobot.play.pacing import PacedPlayer
 from gobot.play.player import Player
+from gobot.play.ranked import RankPlayer
 from gobot.play.simple import CrawlerPlayer, RandomPlayer
 from gobot.play.thinking import PolicyPlayer, SearchPlayer
-from gobot.settings.model import LEVELS, Settings, StrengthSettings, TimeSettings
-
-_SIMPLE = {"random": RandomPlayer, "crawler": CrawlerPlayer}
+from gobot.settings.model import EngineSettings, Settings, StrengthSettings, TimeSettings
+from gobot.settings.ranks import SIMPLE_LEVELS, STRONGEST_LEVELS, WEAKEST_RANK, bundled_ranks
+from gobot.settings.values import write_rank
 
 
 @dataclass(frozen=True)
@@ -24,28 +28,55 @@ class Occasion:
 
 def settings_for(settings: Settings, occasion: Occasion) -> tuple[StrengthSettings, TimeSettings]:
     """`settings` are the account's own."""
-    return settings.strength, settings.time
+    strength, time = settings.strength, settings.time
+    for override in settings.overrides:
+        if override.covers(occasion.size, occasion.speed):
+            strength, time = strength.under(override.strength), time.under(override.time)
+    if strength.match_opponent and occasion.ranked is False and occasion.opponent_rank is not None:
+        # A stone is worth a rank on the full board, and more as the board shrinks.
+        rank = occasion.opponent_rank + round(occasion.stones_given * (19 / occasion.size) ** 2)
+        level = write_rank(max(rank, WEAKEST_RANK))
+        strength = strength.model_copy(update={"level": level if level in bundled_ranks() else "max"})
+    if occasion.speed == "correspondence":  # nobody is at the board, and other games wait their turn
+        time = time.model_copy(update={"min_move_time": 0.0})
+    return strength, time
 
 
 def may_need_engine(settings: Settings) -> bool:
     """On any occasion. `settings` are the account's own."""
-    return needs_engine(settings.strength)
+    strengths = [settings.strength, *(settings.strength.under(each.strength) for each in settings.overrides)]
+    return any(needs_engine(strength) or strength.match_opponent for strength in strengths)
 
 
 def levels_on_offer() -> tuple[str, ...]:
-    """The weakest first."""
-    return LEVELS
+    return *SIMPLE_LEVELS, *bundled_ranks(), *STRONGEST_LEVELS
 
 
 def needs_engine(strength: StrengthSettings) -> bool:
-    return strength.level not in _SIMPLE
+    return strength.level not in SIMPLE_LEVELS
+
+
+def network_of(strength: StrengthSettings, engine: EngineSettings) -> Path | None:
+    """The one that chooses the level's moves."""
+    if strength.level in STRONGEST_LEVELS:
+        return engine.network_file
+    return BUNDLED_NETWORK if needs_engine(strength) else None
 
 
 def make_player(
     strength: StrengthSettings, time: TimeSettings, engine: Engine | None, *, seed: int | None = None
 ) -> Player:
-    """`seed` fixes the simple levels' play. A search by several processes against a clock never repeats."""
+    """`seed` fixes the simple levels' play, and a rank's dice. The engine's own work never repeats."""
+    player = _unpaced_player(strength, time, engine, seed)
+    return PacedPlayer(player, min(time.min_move_time, time.max_move_time)) if time.min_move_time else player
+
+
+def _unpaced_player(
+    strength: StrengthSettings, time: TimeSettings, engine: Engine | None, seed: int | None
+) -> Player:
     if not needs_engine(strength):
-        return _SIMPLE[strength.level](seed)
+        return RandomPlayer(seed) if strength.level == "random" else CrawlerPlayer(seed, strength)
     assert engine is not None
-    return (PolicyPlayer if strength.level == "policy" else SearchPlayer)(engine, strength, time)
+    if strength.level in STRONGEST_LEVELS:
+        return (PolicyPlayer if strength.level == "policy" else SearchPlayer)(engine, strength, time)
+    return RankPlayer(engine, strength, time, bundled_ranks()[strength.level].work, seed)

@@ -1,11 +1,12 @@
 """What everything that chooses moves looks like from outside."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Protocol
 
 from gobot.go.clock import Clock
 from gobot.go.game import Game
 from gobot.go.points import Move
+from gobot.jit import Array
 
 
 @dataclass(frozen=True)
@@ -16,6 +17,7 @@ class Decision:
     visits: int = 0
     budget: float = 0.0  # the seconds that the move was meant to take
     degraded: str | None = None  # why the move had to be made without a search: a label from a small set
+    ownership: Array | None = field(default=None, compare=False, repr=False)  # as in a snapshot
 
 
 class Player(Protocol):

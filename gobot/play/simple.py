@@ -4,15 +4,14 @@ import random
 
 import numpy as np
 
-from gobot.go.board import play
 from gobot.go.clock import Clock
 from gobot.go.game import Game
-from gobot.go.points import CELLS, EMPTY, PASS, SIDES, Move
+from gobot.go.points import PASS, SIDES, Move
 from gobot.play.endings import judge_by_playouts, judge_dead_stones
 from gobot.play.player import Decision
 from gobot.rollout.instinct import sensible_moves
-
-GROUP_PENALTY = 3  # below 2 the crawler scatters lone stones, and from 4 it never starts a second chain
+from gobot.settings.model import StrengthSettings
+from gobot.tactics.shape import liberties_and_chains_after
 
 
 def harmless_moves(game: Game) -> list[Move]:
@@ -55,21 +54,11 @@ class RandomPlayer:
 class CrawlerPlayer(RandomPlayer):
     """Plays the harmless move that leaves it the most liberties, less a penalty for each of its chains."""
 
-    def _favourites(self, game: Game, moves: list[Move]) -> list[Move]:
-        scores = [self._score_after(game, move) for move in moves]
-        best = max(scores)
-        return [move for move, score in zip(moves, scores, strict=True) if score == best]
+    def __init__(self, seed: int | None = None, strength: StrengthSettings | None = None) -> None:
+        super().__init__(seed)
+        s = strength or StrengthSettings()
+        self._weights = 1, -s.group_penalty, s.opponent_liberty_weight, s.opponent_group_weight
 
-    @staticmethod
-    def _score_after(game: Game, move: Move) -> int:
-        board, color = game.position.board.clone(), int(game.to_play)
-        play(board, move, color)
-        colors = board.color
-        own = np.flatnonzero(colors == color)
-        beside = np.zeros(CELLS, np.bool_)
-        beside[own[:, None] + SIDES] = True
-        liberties, chains = (
-            np.count_nonzero(beside & (colors == EMPTY)),
-            np.count_nonzero(board.chain[own] == own),
-        )
-        return int(liberties - GROUP_PENALTY * chains)
+    def _favourites(self, game: Game, moves: list[Move]) -> list[Move]:
+        scores = liberties_and_chains_after(game.position.board, moves) @ self._weights
+        return [moves[number] for number in np.flatnonzero(np.isclose(scores, scores.max(), rtol=0))]

@@ -1,32 +1,35 @@
 """The players that use the engine: one that searches, and one that trusts the network's first choice."""
 
+import asyncio
 import time
 from abc import ABC, abstractmethod
 from dataclasses import replace
 
 from gobot.engine.engine import Engine
 from gobot.engine.searches import Limits, Search
-from gobot.go.clock import Clock
+from gobot.go.clock import Absolute, Clock
 from gobot.go.game import Game
 from gobot.go.handicap import fixed_handicap, most_fixed_stones
 from gobot.go.points import CORNERS, PASS, RESIGN, SIDES, Move
 from gobot.jit import Array
 from gobot.play.budget import move_budget
 from gobot.play.choosing import best_move, unsearched_move
-from gobot.play.endings import PLAYOUTS, is_settled, judge, judge_dead_stones, survey
+from gobot.play.endings import PLAYOUTS, judge, judge_dead_stones, settled_points, survey
+from gobot.play.mirror import break_mirror, is_mirrored
 from gobot.play.passing import CHECK_VISITS, Objection, justify_pass, looks_finished
 from gobot.play.player import Decision
-from gobot.play.resigning import HOPELESS_RATE, Resignation
+from gobot.play.resigning import HOPELESS_SCORE, Resignation, is_hopeless
 from gobot.rollout.instinct import sensible_moves
 from gobot.search.snapshot import Snapshot
 from gobot.settings.model import StrengthSettings, TimeSettings
 
 LOOKS = 5  # at the search, evenly through the budget, to see whether it can stop
 CONVICTION = 0.3  # a prior so high that the move is played even inside settled territory
+REPRIEVE = 20  # moves after a search has found hope, before the network may ask for another
 OVERHEAD = 0.01  # seconds kept for reading the result
 LONGEST_PONDER, LONGEST_JUDGEMENT = 120.0, 3.0  # seconds
 LONGEST_WAIT, SHORTEST_RETRY = 20.0, 0.2  # seconds, for an engine that has given nothing within the budget
-WAITING_SHARE = 0.2  # of the time left, at most
+WAITING_SHARE, OUTAGE_SHARE = 0.2, 0.5  # of the time left; the second only where overtime will follow
 TIME_IN_HAND = 0.5  # seconds that the clock affords a move, below which there is none to spare
 DECIDED_RATE, DECIDED_VISITS = 0.98, 100  # so far ahead, a long think only keeps the opponent waiting
 
@@ -49,19 +52,41 @@ class EnginePlayer(ABC):
         if self._has_just_passed(game):
             return Decision(PASS)
         move, outlook = await self._think(game, started + budget - OVERHEAD)
-        # Once for each outage, and never for want of time alone, since either would drain the clock.
-        if not self._last_was_degraded and (affordable > TIME_IN_HAND or not self._engine.healthy):
-            deadline = started + min(LONGEST_WAIT, WAITING_SHARE * clock.time_left - lag)
-            while move is None and (now := time.monotonic()) < deadline - OVERHEAD:
-                move, outlook = await self._think(game, min(deadline, now + max(budget, SHORTEST_RETRY)))
+        deadline = started + min(LONGEST_WAIT, self._patience(clock, affordable, lag))
+        while move is None and (now := time.monotonic()) < deadline - OVERHEAD:
+            move, outlook = await self._think(game, min(deadline, now + max(budget, SHORTEST_RETRY)))
         self._last_was_degraded = move is None
         if move is None:
             cause = "no_time" if self._engine.healthy else "engine_down"
             return Decision(unsearched_move(game, self._last_ownership(game)), budget=budget, degraded=cause)
         self._last_search = game, outlook
-        if self._strength.resign and self._resignation.is_due(game, outlook):
+        if self._strength.resign and await self._gives_up(game, outlook, started + budget - OVERHEAD):
             move = RESIGN
-        return Decision(move, outlook.win_rate, outlook.score, outlook.visits, budget)
+        elif (
+            move != PASS
+            and is_mirrored(game)
+            and outlook.win_rate < DECIDED_RATE
+            and affordable > TIME_IN_HAND
+        ):
+            move = await asyncio.to_thread(break_mirror, game) or move
+        return Decision(
+            move, outlook.win_rate, outlook.score, outlook.visits, budget, ownership=outlook.ownership
+        )
+
+    def _patience(self, clock: Clock, affordable: float, lag: float) -> float:
+        """For an engine that has given nothing. It goes beyond a move's share only once in an outage."""
+        if self._engine.healthy:
+            waits = affordable > TIME_IN_HAND and not self._last_was_degraded
+            return WAITING_SHARE * clock.time_left - lag if waits else 0.0
+        if self._last_was_degraded:
+            return affordable
+        return (WAITING_SHARE if isinstance(clock, Absolute) else OUTAGE_SHARE) * clock.time_left - lag
+
+    async def _gives_up(self, game: Game, outlook: Snapshot, deadline: float) -> bool:
+        return self._resignation.is_due(game, outlook, self._hopeless_score(game))
+
+    def _hopeless_score(self, game: Game) -> float:
+        return HOPELESS_SCORE
 
     def _has_just_passed(self, game: Game) -> bool:
         """And nothing has been played since, so that there is nothing to think about anew."""
@@ -90,6 +115,9 @@ class EnginePlayer(ABC):
             self._passed_on = game, judge(game, outlook.ownership, game.to_play).dead
         return move
 
+    def rest(self) -> None:
+        self._last_search = None
+
     async def dead_stones(self, game: Game) -> frozenset[Move]:
         game = game.copy()
         if self._passed_on:  # a fresh judgement could differ from the one that made the pass look safe
@@ -103,33 +131,58 @@ class EnginePlayer(ABC):
 
 
 class PolicyPlayer(EnginePlayer):
+    """It searches only to pass or to resign, as the end of a game is too grave for a guess."""
+
+    _reprieved_at = -REPRIEVE
+
     def ponder(self, game: Game) -> None:
         """It keeps no tree, so it has nothing to gain."""
 
-    def rest(self) -> None:
-        """Nor anything to give back."""
+    async def _glance(self, game: Game, seconds: float) -> Snapshot:
+        return await self._engine.evaluate(game, seconds)
+
+    def _may_be_ending(self, game: Game, outlook: Snapshot) -> bool:
+        return bool(game.passes) or len(game.stones()) > game.size**2 / 4
+
+    def _pick(self, game: Game, outlook: Snapshot, moves: list[Move]) -> Move:
+        """`moves` come with the likeliest first."""
+        return next(iter(moves), PASS)
 
     async def _think(self, game: Game, deadline: float) -> tuple[Move | None, Snapshot]:
-        outlook = await self._engine.evaluate(game, deadline - time.monotonic())
-        if not outlook.visits:
-            return None, outlook
-        priors = outlook.priors
-        moves = sorted(sensible_moves(game), key=lambda move: -priors[move])
+        glance = outlook = await self._glance(game, deadline - time.monotonic())
+        if not glance.visits:
+            return None, glance
+        priors, seconds = glance.priors, (deadline - time.monotonic()) / 3
+        moves = useful = sorted(sensible_moves(game), key=lambda move: -priors[move])
         # A network that has learned from expert records has never seen a game played to its very end.
-        late = game.passes or len(game.stones()) > game.size**2 / 4
-        seconds = (deadline - time.monotonic()) / 3
+        late = self._may_be_ending(game, glance)
         ownership = await self._engine.ownership(game, PLAYOUTS // 5, seconds) if late else None
         if ownership is not None:
-            moves.sort(key=lambda move: priors[move] < CONVICTION and is_settled(game, ownership, move))
-        ending = ownership is not None and looks_finished(game, replace(outlook, ownership=ownership))
-        if ending or outlook.win_rate < HOPELESS_RATE:  # the end of a game is too grave for a guess
-            outlook = await self._engine.outcome(self._engine.search(game, Limits(seconds, CHECK_VISITS)))
-        if ending and ownership is not None:
-            if not (objection := await self._objection_to_pass(game, outlook, deadline - time.monotonic())):
-                return PASS, outlook
-            if moves and outlook.candidates and is_settled(game, ownership, moves[0]):
-                return self._best_move(game, outlook, objection), outlook
-        return next(iter(moves), PASS), outlook
+            settled = settled_points(game, ownership)
+            useful = [move for move in moves if priors[move] >= CONVICTION or move not in settled]
+            if looks_finished(game, replace(glance, ownership=ownership)) and (
+                game.passes or judge(game, ownership, game.to_play).unclaimed.isdisjoint(useful)
+            ):
+                outlook = await self._check(game, seconds)
+                if not (
+                    objection := await self._objection_to_pass(game, outlook, deadline - time.monotonic())
+                ):
+                    return PASS, outlook
+                if moves and outlook.candidates and (not useful or useful[0] in settled):
+                    return self._best_move(game, outlook, objection), outlook
+        return self._pick(game, glance, useful or moves[:1]), outlook
+
+    async def _check(self, game: Game, seconds: float) -> Snapshot:
+        return await self._engine.outcome(self._engine.search(game, Limits(seconds, CHECK_VISITS)))
+
+    async def _gives_up(self, game: Game, outlook: Snapshot, deadline: float) -> bool:
+        due = await super()._gives_up(game, outlook, deadline)
+        if not due or 0 <= len(game.moves) - self._reprieved_at < REPRIEVE:
+            return False
+        if is_hopeless(await self._check(game, deadline - time.monotonic()), self._hopeless_score(game)):
+            return True
+        self._reprieved_at = len(game.moves)
+        return False
 
 
 class SearchPlayer(EnginePlayer):
@@ -164,6 +217,7 @@ class SearchPlayer(EnginePlayer):
             self._start(game, Limits(LONGEST_PONDER, ponder=True))
 
     def rest(self) -> None:
+        super().rest()
         if self._search:
             self._search.release()
             self._search = None

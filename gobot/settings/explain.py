@@ -10,11 +10,10 @@ from pydantic_core import ErrorDetails
 
 from gobot.settings.document import Entry, show_key
 from gobot.settings.fields import Section
-from gobot.settings.model import AnyAccount, Settings, kind_of_account
+from gobot.settings.model import AnyAccount, Override, Settings, kind_of_account
 from gobot.settings.values import one_of
 
 _SECRET_KEYS = ("api_key", "password", "url", "host")  # a mistaken address may hold a password
-_RANK = re.compile(r"\d+\s*(k|d|kyu|dan)", re.IGNORECASE)
 
 _WANTED = {
     "bool_parsing": "must be true or false",
@@ -43,8 +42,6 @@ def explain(failure: ValidationError, root: Entry) -> str:
         return f"{message}; a value such as null, or one that starts with # or &, needs quotes"
     single = error["type"] in ("value_error", "bool_parsing")
     if found and single and isinstance(entry.value, str) and path[-1] not in _SECRET_KEYS:
-        if path[-2:] == ("strength", "level") and _RANK.fullmatch(entry.value):
-            return f"{message}; ranks such as {entry.value} are not on offer"
         return f"{message}, not {_show_value(entry.value)}"
     return message
 
@@ -84,16 +81,20 @@ def _unknown_key(path: tuple[int | str, ...], root: Entry) -> str:
     *parents, key = map(str, path)
     section: type[Section] = Settings
     for depth, parent in enumerate(parents, 1):
-        if parent.isdigit():
+        if parent == "overrides":
+            section = Override
+        elif parent.isdigit() and section is not Override:
             keys = _entry_at(root, path[:depth])[0].value
             section = kind_of_account({k: v.value for k, v in keys.items()} if isinstance(keys, dict) else {})
-        else:
+        elif not parent.isdigit():
             section = _section_in(section.model_fields[parent].annotation) or section
     message = f"{'.'.join([*parents, show_key(key)])} is not a setting"
     if ":" in key:
         return f"{message}; a colon needs a space after it"
     elsewhere = [".".join(place) for place in _places(Settings) if key in (place[-1], ".".join(place))]
-    if len(parents) == 2 and (kinds := [kind for kind in get_args(AnyAccount) if key in kind.model_fields]):
+    if parents[:-1] == ["servers"] and (
+        kinds := [kind for kind in get_args(AnyAccount) if key in kind.model_fields]
+    ):
         names = (kind.model_fields["name"].default for kind in kinds)
         return f"{message} of this kind of account, but of {one_of(names)}"
     if "." in key and elsewhere:
@@ -117,7 +118,7 @@ def _places(section: type[Section]) -> Iterator[tuple[str, ...]]:
             yield (key,)
             places = (place for kind in get_args(AnyAccount) for place in _places(kind))
             yield from ((key, "0", *place) for place in dict.fromkeys(places))
-        elif inner := _section_in(field.annotation):
+        elif key != "overrides" and (inner := _section_in(field.annotation)):
             if section is Settings:
                 yield (key,)
                 yield from ((key, *place) for place in _places(inner))

@@ -7,7 +7,7 @@ import unicodedata
 from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
-from typing import Annotated, Literal, Self, TypeAlias, get_args
+from typing import Annotated, Literal, Self, TypeAlias
 from urllib.parse import urlsplit
 
 from pydantic import (
@@ -16,23 +16,23 @@ from pydantic import (
     Field,
     SecretStr,
     ValidationInfo,
+    field_serializer,
     field_validator,
 )
 
 from gobot.paths import BUNDLED_NETWORK
 from gobot.settings import places, values
 from gobot.settings.fields import LISTED, Section, shown, within, word
-from gobot.settings.policy import ChallengeSettings, ConductSettings, GameLimits
+from gobot.settings.policy import ChallengeSettings, ConductSettings, GameLimits, Speed
+from gobot.settings.ranks import read_level
 from gobot.settings.service import LogSettings, ServiceSettings, WebSettings, read_host
 
-Level: TypeAlias = Literal["random", "crawler", "policy", "max"]
 Kind: TypeAlias = Literal["ogs", "cgos", "kgs"]
 Scoring: TypeAlias = Literal["area", "territory"]
 Opponent: TypeAlias = Literal["random", "crawler"]
 Device: TypeAlias = Literal["auto", "cpu", "cuda"]
 StoneAge: TypeAlias = Literal["off", "tactics", "all"]
 
-LEVELS: tuple[Level, ...] = get_args(Level)
 PUBLIC_OGS = "https://online-go.com"
 
 
@@ -72,19 +72,51 @@ def _cgos_password(secret: SecretStr) -> SecretStr:
     return SecretStr(password)
 
 
+def _group_penalty(value: object) -> float:
+    """Below 2 the crawler scatters lone stones, and from 4 it never starts a second chain."""
+    if not 2 <= (penalty := values.read_number(value)) < 4:
+        raise ValueError("must be at least 2 and below 4")
+    return penalty
+
+
 class StrengthSettings(Section):
-    level: Annotated[Level, word(Level)] = "max"
+    level: Annotated[str, BeforeValidator(read_level)] = "max"
+    match_opponent: bool = False
     visits: Annotated[int, within(values.read_whole_number, 10, 1_000_000_000)] | None = None  # for each move
     resign: bool = True
+    group_penalty: Annotated[float, BeforeValidator(_group_penalty)] = 3.0
+    opponent_liberty_weight: Annotated[float, within(values.read_number, -10, 10)] = 0.0
+    opponent_group_weight: Annotated[float, within(values.read_number, -10, 10)] = 0.0
 
 
 class TimeSettings(Section):
+    min_move_time: Annotated[
+        float, within(values.read_duration, 0, 60, values.write_duration), shown(values.write_duration)
+    ] = 0.0
     max_move_time: Annotated[
         float,
         within(values.read_duration, 0.001, 3600, values.write_duration),
         shown(values.write_duration),
     ] = 10.0
     ponder: bool = True
+
+
+class Override(Section):
+    """Strength and time for some games only. An empty list stands for all."""
+
+    board_sizes: Annotated[list[Annotated[int, within(values.read_board_size, 5, 19)]], LISTED] = []
+    speeds: Annotated[list[Annotated[Speed, word(Speed)]], LISTED] = []
+    strength: StrengthSettings | None = None
+    time: TimeSettings | None = None
+
+    def covers(self, size: int, speed: str) -> bool:
+        return (not self.board_sizes or size in self.board_sizes) and (
+            not self.speeds or speed in self.speeds
+        )
+
+    @field_serializer("strength", "time", when_used="json-unless-none")
+    def _show_only_what_it_sets(self, section: Section) -> object:
+        return section.model_dump(mode="json", exclude_unset=True)
 
 
 class EngineSettings(Section):
@@ -120,6 +152,7 @@ class AccountSettings(Section):
     name: Annotated[str, AfterValidator(_account_name)]
     strength: StrengthSettings | None = None
     time: TimeSettings | None = None
+    overrides: list[Override] | None = None
 
     @property
     def site(self) -> str:
@@ -219,6 +252,7 @@ class Settings(Section):
     servers: list[Annotated[AnyAccount, BeforeValidator(_account)]] = []
     strength: StrengthSettings = StrengthSettings()
     time: TimeSettings = TimeSettings()
+    overrides: list[Override] = []
     engine: EngineSettings = EngineSettings()
     challenges: ChallengeSettings = ChallengeSettings()
     all_accounts: GameLimits = GameLimits()
@@ -250,8 +284,11 @@ class Settings(Section):
     def for_account(self, account: AccountSettings) -> Self:
         """The settings with the account's own sections laid over the general ones."""
         sections = ("strength", "time", "challenges", "conduct")
+        own = {name: getattr(self, name).under(getattr(account, name, None)) for name in sections}
+        # What an account says for all of its games comes before what is said in general for some.
+        always = [Override(strength=account.strength, time=account.time)] if self.overrides else []
         return self.model_copy(
-            update={name: getattr(self, name).under(getattr(account, name, None)) for name in sections}
+            update=own | {"overrides": self.overrides + always + (account.overrides or [])}
         )
 
     def socket_of(self, account: KgsAccount) -> Path:

@@ -3,10 +3,12 @@ import io
 import pytest
 from rich.console import Console
 
-from gobot.arena.match import Match
+from gobot.arena.match import Match, play_matches
 from gobot.arena.report import render, summarise
 from gobot.arena.results import open_results
-from gobot.arena.terms import Outside, Terms, built_in
+from gobot.arena.sequential import SequentialTest
+from gobot.arena.table import LocalHall
+from gobot.arena.terms import Outside, Scripted, Terms, built_in
 from gobot.errors import InputError
 from gobot.go.sgf import read_game
 from gobot.settings.load import load_settings
@@ -24,13 +26,14 @@ def terms(**changes):
     return Terms(**{"a": level("crawler"), "b": level("random"), **usual, **changes})
 
 
-async def play(folder, terms, games, parallel=1):
+async def play(folder, terms, games, parallel=1, test=None):
     """Returns the summary, and the numbers of the games that this call played."""
     played = []
     with open_results(folder, terms) as results:
-        match = Match(results, NAMES, games, parallel)
-        await match.play(lambda game: played.append(game.number))
-        return summarise(results, match.played(), NAMES), sorted(played)
+        match = Match(results, NAMES, games, test=test)
+        async with LocalHall() as hall:
+            await play_matches([match], hall, parallel, lambda _, game: played.append(game.number))
+        return summarise(match), sorted(played)
 
 
 def shown(summary):
@@ -70,7 +73,7 @@ async def test_a_resumed_match_plays_only_what_is_missing_and_plays_it_the_same(
 async def test_other_terms_are_refused_and_nothing_is_lost(tmp_path):
     await play(tmp_path, terms(), 1)
     before = (tmp_path / "results.json").read_bytes()
-    with pytest.raises(InputError, match=r"b\.strength\.level was random, not crawler; komi was 0\.5, not 7"):
+    with pytest.raises(InputError, match=r"was 0\.5, not 7\.0; b\.strength\.level was random, not crawler"):
         await play(tmp_path, terms(b=level("crawler"), komi=7), 2)
     assert (tmp_path / "results.json").read_bytes() == before
 
@@ -125,3 +128,11 @@ async def test_a_draw_is_half_a_point(tmp_path):
     passer = Outside(command=mock_engine(tmp_path / "log"))
     summary, _ = await play(tmp_path, terms(a=passer, b=passer, komi=0, opening_moves=0), 1)
     assert (summary["draws"], summary["elo"]["estimate"]) == (1, 0)
+
+
+async def test_a_sequential_test_ends_a_lopsided_match_early(tmp_path):
+    summary, played = await play(
+        tmp_path, terms(b=Scripted(trick="passer")), 100, test=SequentialTest(0, 200)
+    )
+    assert played == list(range(1, 9))  # each win is worth 0.42, and 2.94 are needed
+    assert summary["test"]["verdict"] is True and "chose +200 Elo" in shown(summary)

@@ -50,6 +50,20 @@ def test_each_side_has_its_own_settings(tmp_path):
     )
     a, b = summary["terms"]["a"], summary["terms"]["b"]
     assert (a["engine"]["stone_age"], b["engine"]["stone_age"]) == ("tactics", "off")
-    assert a["time"] == b["time"] == {"max_move_time": "0.1s", "ponder": False}
+    assert a["time"] == b["time"] == {"min_move_time": "0s", "max_move_time": "0.1s", "ponder": False}
     assert (summary["a"]["name"], summary["b"]["name"]) == ("max", "max engine.stone_age=off")
     assert len(list(tmp_path.glob("matches/*/game-*.sgf"))) == summary["games"] == 2
+
+
+def test_three_players_make_a_round_robin_with_ratings_and_a_plot(tmp_path):
+    players, options = (
+        ["random", "crawler strength.group_penalty=2.5", "passer"],
+        ["--size", "7", "--games", "4"],
+    )
+    summary = summary_of(*players, *options, "--output", tmp_path, "--plot", tmp_path / "plot.svg")
+    assert [(pair["a"], pair["b"], pair["games"]) for pair in summary["pairs"]] == [
+        (players[a], players[b], 4) for a, b in ((0, 1), (0, 2), (1, 2))
+    ]
+    assert summary["ratings"][-1]["name"] == "passer"
+    assert {rating["name"]: rating["elo"] for rating in summary["ratings"]}["random"] == 0
+    assert players[1] in (tmp_path / "plot.svg").read_text()

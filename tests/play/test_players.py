@@ -184,8 +184,3 @@ async def test_it_beats_the_crawler_and_brings_the_game_to_an_end(engine):
 async def test_the_simple_players_finish_their_games(seed):
     game = await finish(Game(7), RandomPlayer(seed), CrawlerPlayer(seed))
     assert len((await judge_by_playouts(game, game.to_play)).unclaimed) <= 2
-
-
-async def test_the_crawler_crawls_in_a_line():
-    game = played(Game(9), "E5 pass E6 A1")
-    assert await move_of(CrawlerPlayer(0), game) in {at(game, "E4"), at(game, "E7")}

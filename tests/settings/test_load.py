@@ -197,10 +197,6 @@ def test_a_path_in_a_file_starts_from_its_folder_and_one_in_an_override_from_her
         ("challenges:\n  overtime: 5s to 99h", "line 2: challenges.overtime must be from 0s to 86400s"),
         ("conduct:\n  greeting: " + "x" * 301, "line 2: conduct.greeting must be plain text of up to 300"),
         ("web:\n  listen: localhost", "line 2: web.listen must be host:port"),
-        (
-            "strength:\n  level: 12k",
-            "line 2: strength.level must be random, crawler, policy or max; ranks such as 12k are not on",
-        ),
         ("servers:\n- host: here\n  kind: igs", "line 3: servers.0.kind must be ogs, cgos or kgs, not 'igs'"),
         ("servers:\n- host: here", "line 2: servers.0.kind is missing"),
         ("servers:\n- {kind: kgs, lagg: 1}", "line 2: servers.0.lagg is not a setting; did you mean lag?"),

@@ -83,7 +83,7 @@ async def network(
 
 async def _leaves_per_second(settings: EngineSettings, game: Game, seconds: float) -> float:
     """A worker's own round, in this process, with answers that are ready in the slots."""
-    crew, dice = Crew(settings, 0.0, 0, lambda: None), np.random.default_rng(0)
+    crew, dice = Crew(settings, [], 0.0, 0, lambda: None), np.random.default_rng(0)
     shared, batch = crew.shared, np.zeros(FREE_BATCH, np.int64)
     shared.batch = shared.slots_in_use = FREE_BATCH
     for slot in shared.slots[:FREE_BATCH]:  # as peaked as a network's, so that the tree grows as deep

@@ -1,0 +1,25 @@
+"""Wald's sequential test, which settles whether a change is a gain in about half the games of a fixed one."""
+
+import math
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+ERROR = 0.05  # the chance of each wrong answer
+
+
+@dataclass(frozen=True)
+class SequentialTest:
+    """Between two leads for A, in Elo points."""
+
+    low: float
+    high: float
+
+    def verdict(self, points: Iterable[float]) -> bool | None:
+        """From A's points, game by game: True for the high lead, False for the low, None if too soon."""
+        low, high = (1 / (1 + 10 ** (-lead / 400)) for lead in (self.low, self.high))
+        evidence = 0.0
+        for point in points:
+            evidence += point * math.log(high / low) + (1 - point) * math.log((1 - high) / (1 - low))
+            if abs(evidence) >= math.log((1 - ERROR) / ERROR):
+                return evidence > 0
+        return None

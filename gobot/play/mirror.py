@@ -1,0 +1,75 @@
+"""Against mirror Go. A copied game is won by komi, or by the centre point, whatever the copier's strength.
+
+The copy is sound everywhere but in the centre, where a chain meets its own image, and whoever moves first
+captures first. Nothing elsewhere is urgent meanwhile, since every threat has its twin.
+"""
+
+from itertools import product
+
+import numpy as np
+
+from gobot.go.board import Board, is_playable, play
+from gobot.go.game import Game
+from gobot.go.points import EMPTY, PASS, SIDES, Move, point_at, xy
+from gobot.rollout.instinct import sensible_moves
+
+COPIES = 4  # in a row; fewer can be a symmetrical opening
+LONGEST_CHASE, PATIENCE = (
+    8,
+    2000,
+)  # moves in one line, and in all; a lone stone in the centre needs 8 and 1,000
+
+
+def image_of(point: Move, size: int) -> Move:
+    x, y = xy(point)
+    return point_at(size - 1 - x, size - 1 - y)
+
+
+def is_mirrored(game: Game) -> bool:
+    """Whether the opponent is copying the player to move."""
+    moves = [move for _, move in game.moves[-2 * COPIES :]]
+    return len(moves) == 2 * COPIES and all(
+        own != PASS and copy == image_of(own, game.size)
+        for own, copy in zip(moves[::2], moves[1::2], strict=True)
+    )
+
+
+class _Chase:
+    """Reads the capture of a chain whose owner answers each move with its image."""
+
+    def __init__(self) -> None:
+        self._patience = PATIENCE
+
+    def first_move(self, board: Board, prey: Move, moves_left: int) -> Move | None:
+        stones, chaser = np.flatnonzero(board.chain == board.chain[prey]), board.to_play
+        liberties = sorted({p for p in (stones[:, None] + SIDES).ravel().tolist() if board.color[p] == EMPTY})
+        for move in liberties if len(liberties) <= moves_left else ():
+            if self._patience and is_playable(board, move, chaser):
+                self._patience -= 1
+                after, image = board.clone(), image_of(move, board.size)
+                play(after, move, chaser)
+                if after.color[prey] == EMPTY:
+                    return move
+                if after.color[image] == EMPTY and is_playable(after, image, chaser ^ 1):
+                    play(after, image, chaser ^ 1)
+                    if not after.just_captured and self.first_move(after, prey, moves_left - 1):
+                        return move
+        return None
+
+
+def break_mirror(game: Game) -> Move | None:
+    """Chase a chain that touches its image or the centre. Failing that, take the centre and make one."""
+    stones, open_points, chase = game.stones(), set(sensible_moves(game)), _Chase()
+    centre = point_at(game.size // 2, game.size // 2)
+    preys = [
+        min(chain)
+        for chain in game.chains()
+        if stones[min(chain)] is not game.to_play
+        and {stone + step for stone in chain for step in (0, *SIDES)}
+        & {centre, *(image_of(stone, game.size) for stone in chain)}
+    ]
+    for length, prey in product(range(1, LONGEST_CHASE + 1), preys):
+        if (move := chase.first_move(game.position.board, prey, length)) in open_points:
+            return move
+    openings = () if preys else (centre, *(centre + side for side in SIDES))
+    return next((point for point in openings if point in open_points), None)

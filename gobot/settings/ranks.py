@@ -1,0 +1,73 @@
+"""The ladder of ranks that ships with the bundled network, and the names of all the levels."""
+
+import functools
+import re
+import unicodedata
+from contextlib import suppress
+from typing import Literal
+
+from pydantic import BaseModel, ValidationError
+
+from gobot.errors import InputError
+from gobot.paths import BUNDLED_RANKS
+from gobot.settings.values import read_rank, write_rank
+
+WEAKEST_RANK = read_rank("25k")
+SIMPLE_LEVELS, STRONGEST_LEVELS = ("random", "crawler"), ("policy", "max")
+
+
+class Rating(BaseModel):
+    """In Elo points, with a 95% interval."""
+
+    name: str
+    elo: int
+    low: int
+    high: int
+
+
+class Rank(Rating):
+    work: float  # see RankPlayer
+    games: int = 0  # against the rank four below
+    points: float = 0.0
+
+
+class Ladder(BaseModel):
+    format: Literal["gobot-ranks"] = "gobot-ranks"
+    version: Literal[1] = 1
+    network: str  # the digest of the one that was calibrated
+    elo_per_rank: int  # up to the anchors
+    ranks: list[Rank]  # the weakest first
+    measured: list[Rating]  # the players that the ranks were placed among
+
+
+@functools.cache
+def bundled_ranks() -> dict[str, Rank]:
+    try:
+        return {rank.name: rank for rank in Ladder.model_validate_json(BUNDLED_RANKS.read_bytes()).ranks}
+    except (OSError, ValidationError):
+        raise InputError(f"{BUNDLED_RANKS} is missing or damaged; `gobot train ranks` makes it") from None
+
+
+def levels_in_words() -> str:
+    weakest, *_, strongest = bundled_ranks()
+    return f"random, crawler, a rank from {weakest} to {strongest}, policy or max"
+
+
+def _spelling(value: object) -> str:
+    text = unicodedata.normalize("NFKC", str(value)).strip().lower()
+    with suppress(ValueError):
+        return write_rank(read_rank(text))
+    return text
+
+
+def is_level(value: object) -> bool:
+    """Whether it is meant as one: a rank counts though it may not be on offer."""
+    text = _spelling(value)
+    return text in SIMPLE_LEVELS + STRONGEST_LEVELS or bool(re.fullmatch(r"\d+[kdp]", text))
+
+
+def read_level(value: object) -> str:
+    text = _spelling(value)
+    if text not in SIMPLE_LEVELS + STRONGEST_LEVELS and text not in bundled_ranks():
+        raise ValueError(f"must be {levels_in_words()}")
+    return text
