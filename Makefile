@@ -6,8 +6,9 @@ BIN := .venv/bin
 run: .venv/installed
 	@exec $(BIN)/gobot run $(ARGS)
 
+# Many tests wait on clocks and sockets, so three at a time keep two cores busy.
 test: .venv/installed
-	$(BIN)/pytest $(ARGS)
+	$(BIN)/pytest --numprocesses 3 --dist loadfile $(ARGS)
 
 lint: .venv/installed
 	$(BIN)/ruff check .
