@@ -1,6 +1,7 @@
 """Where the bundled models and the compiled kernels are kept, and how files are written."""
 
 import hashlib
+import json
 import os
 import tempfile
 from pathlib import Path
@@ -41,6 +42,14 @@ def write_atomically(path: Path, content: bytes) -> None:
             file.flush()
             os.fsync(file.fileno())
         draft.replace(path)
+
+
+def write_safetensors(path: Path, content: bytes) -> None:
+    """The library writes metadata in a random order, and equal models must have equal digests."""
+    end = 8 + int.from_bytes(content[:8], "little")
+    header = json.dumps(json.loads(content[8:end]), sort_keys=True, separators=(",", ":")).encode()
+    header += b" " * (-len(header) % 8)
+    write_atomically(path, len(header).to_bytes(8, "little") + header + content[end:])
 
 
 def digest_of(path: Path) -> str:

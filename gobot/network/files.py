@@ -14,7 +14,7 @@ from gobot.features.planes import GLOBALS
 from gobot.network.katago import parse_katago
 from gobot.network.modules import Network, build_network
 from gobot.network.signature import is_gzipped, is_ours
-from gobot.paths import write_atomically
+from gobot.paths import write_safetensors
 
 FORMAT, VERSION = "gobot-network", "1"
 MAX_BYTES = 2 << 30  # uncompressed
@@ -26,7 +26,7 @@ def save_network(network: Network, path: Path) -> None:
     tensors = {name: tensor.cpu().contiguous() for name, tensor in network.state_dict().items()}
     shape = {"blocks": len(list(network.trunk.children())) - 1, "channels": len(tensors["stem.weight"])}
     metadata = {"format": FORMAT, "version": VERSION, "architecture": json.dumps(shape)}
-    write_atomically(path, safetensors.torch.save(tensors, metadata))
+    write_safetensors(path, safetensors.torch.save(tensors, metadata))
 
 
 def _load_ours(path: Path) -> Network:

@@ -15,7 +15,7 @@ from safetensors import SafetensorError, safe_open
 from gobot.errors import InputError
 from gobot.go.points import WHITE
 from gobot.jit import Array, Record, array, inline, kernel, prefetch
-from gobot.paths import BUNDLED_PATTERNS, write_atomically
+from gobot.paths import BUNDLED_PATTERNS, write_safetensors
 from gobot.rollout.patterns import (
     RESPONSE_SHIFT,
     SHAPE_CODES,
@@ -193,7 +193,7 @@ class Policies:
         return tables
 
     def save(self, path: Path) -> None:
-        write_atomically(path, safetensors.numpy.save(vars(self), {"format": FORMAT, "version": VERSION}))
+        write_safetensors(path, safetensors.numpy.save(vars(self), {"format": FORMAT, "version": VERSION}))
 
     @classmethod
     def load(cls, path: Path = BUNDLED_PATTERNS) -> "Policies":

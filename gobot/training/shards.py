@@ -11,7 +11,7 @@ from safetensors import SafetensorError, safe_open
 
 from gobot.errors import InputError
 from gobot.jit import Array
-from gobot.paths import write_atomically
+from gobot.paths import write_safetensors
 
 VERSION = "1"
 WINDOW = 24  # shards in memory at once, for each deck
@@ -24,7 +24,7 @@ def write_arrays(path: Path, kind: str, arrays: Mapping[str, Array], **facts: An
     metadata = {"format": f"gobot-{kind}", "version": VERSION, "facts": json.dumps(facts)}
     contiguous = {name: np.require(array, requirements="C") for name, array in arrays.items()}
     try:
-        write_atomically(path, safetensors.numpy.save(contiguous, metadata))
+        write_safetensors(path, safetensors.numpy.save(contiguous, metadata))
     except OSError as error:
         raise InputError(f"cannot write {path}: {error.strerror}") from None
 

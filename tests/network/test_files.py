@@ -92,3 +92,11 @@ def test_cuda_is_refused_where_there_is_none(monkeypatch):
     assert choose_device("auto").type == "cpu"
     with pytest.raises(InputError, match="device is cuda, but"):
         choose_device("cuda")
+
+
+def test_a_network_is_saved_as_the_same_bytes_every_time(tmp_path):
+    network, saved = build_network(1, 8), set()
+    for _ in range(8):
+        save_network(network, tmp_path / "net")
+        saved.add((tmp_path / "net").read_bytes())
+    assert len(saved) == 1
