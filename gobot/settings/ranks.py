@@ -1,7 +1,6 @@
 """The ladder of ranks that ships with the bundled network, and the names of all the levels."""
 
 import functools
-import re
 import unicodedata
 from contextlib import suppress
 from typing import Literal
@@ -61,13 +60,11 @@ def _spelling(value: object) -> str:
 
 
 def is_level(value: object) -> bool:
-    """Whether it is meant as one: a rank counts though it may not be on offer."""
     text = _spelling(value)
-    return text in SIMPLE_LEVELS + STRONGEST_LEVELS or bool(re.fullmatch(r"\d+[kdp]", text))
+    return text in SIMPLE_LEVELS + STRONGEST_LEVELS or text in bundled_ranks()
 
 
 def read_level(value: object) -> str:
-    text = _spelling(value)
-    if text not in SIMPLE_LEVELS + STRONGEST_LEVELS and text not in bundled_ranks():
+    if not is_level(value):
         raise ValueError(f"must be {levels_in_words()}")
-    return text
+    return _spelling(value)

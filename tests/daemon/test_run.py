@@ -14,10 +14,14 @@ from prometheus_client.parser import text_string_to_metric_families
 
 from gobot.go.clock import Absolute
 from gobot.go.sgf import read_game
+from gobot.play.levels import levels_on_offer
 from gobot.play.simple import RandomPlayer
 from gobot.practice.cgos import CgosPracticeServer
 from gobot.practice.offers import Offer
+from gobot.practice.referee import Member
 from gobot.practice.server import PracticeServer
+from gobot.settings.ranks import bundled_ranks
+from gobot.settings.values import read_rank
 from tests.servers.harness import CHALLENGER, until
 
 TIMEOUT = 180
@@ -175,3 +179,41 @@ async def test_a_key_that_worked_in_an_earlier_run_is_not_given_up(gobot_run, tm
         server.faults.refuse_logins = 1
         async with gobot_run(**settings) as run:
             assert (await run.logs("not connected"))["retry_in"] >= 120
+
+
+async def test_every_level_finishes_a_game_as_the_challengers_rank_or_the_board_calls_for(gobot_run):
+    levels = dict(zip((5, 6, 8, 9), ("random", "crawler", "max", "policy"), strict=True))
+    overrides = [{"board_sizes": size, "strength": {"level": level}} for size, level in levels.items()]
+    seats = [(size, True, "15k") for size in levels] + [(7, False, rank) for rank in bundled_ranks()]
+    async with PracticeServer(pace=0) as server:
+        account = {
+            "kind": "ogs",
+            "url": server.account.url,
+            "api_key": server.account.api_key.get_secret_value(),
+        }
+        async with gobot_run(
+            servers=[account],
+            strength={"match_opponent": True},
+            overrides=[*overrides, {"board_sizes": 8, "time": {"max_move_time": 0.05}}],
+            challenges={"board_sizes": "5 6 7 8 9", "max_games": 100},
+            engine={"memory": "64MiB"},
+        ) as run:
+            await run.logs("engine ready")
+            await until(server.configured.is_set)
+            games = asyncio.gather(
+                *(
+                    server.host(
+                        Offer(size, Absolute(3600), "live", ranked=ranked),
+                        Member(1000 + number, f"guest{number}", read_rank(rank)),
+                        RandomPlayer(number),
+                    )
+                    for number, (size, ranked, rank) in enumerate(seats)
+                )
+            )
+            endings = [await run.logs("game finished") for _ in seats]
+            await games
+    assert {ending["reason"] for ending in endings} <= {"score", "resignation"}
+    assert sorted(line["strength"] for line in run.log if line["event"] == "playing") == sorted(
+        levels_on_offer()
+    )
+    assert not [line for line in run.log if line["level"].lower() == "error"]
