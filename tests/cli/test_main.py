@@ -50,9 +50,15 @@ def test_check_prints_the_settings_with_secrets_masked(gobot):
         (["match", "random", "9p"], "'9p' is neither a level (random, crawler, a rank from 25k to"),
         (["match", "random", "strong"], "'strong' is neither a level (random, crawler, a rank from 25k"),
         (["match", "random"], "a match needs from 2 to 32 players"),
-        (["match", "random", "passer", "--until", "9", "0"], "--until is for two players, with LOW below HIGH"),
+        (
+            ["match", "random", "passer", "--until", "9", "0"],
+            "--until is for two players, with LOW below HIGH",
+        ),
         (["match", "random", "sh 'x"], "cannot read the command"),
-        (["match", "random", "sh", "--set-b", "time.ponder=no"], "--set-a and --set-b are for gobot's levels"),
+        (
+            ["match", "random", "sh", "--set-b", "time.ponder=no"],
+            "--set-a and --set-b are for gobot's levels",
+        ),
         (["match", "random", "random", "--output", __file__], "cannot use"),
     ],
 )
