@@ -1,4 +1,4 @@
-"""Opponents that know one trick, and otherwise play at random. No level may be beaten by the trick alone."""
+"""Opponents that know one trick, and otherwise play at random."""
 
 from collections.abc import Callable
 
