@@ -8,6 +8,7 @@ import typer
 
 from gobot.cli.options import ConfigOption, JsonOption, SetOption
 from gobot.errors import InputError
+from gobot.text import printable
 
 if TYPE_CHECKING:
     from gobot.settings.model import EngineSettings, Settings
@@ -40,7 +41,7 @@ def check(
         if login and not trials:
             notes = ["there is no account to log in to"]
         for note in (f"model: {model}", *notes):  # as comments, so that the whole is still a settings file
-            typer.echo("# " + "".join(letter if letter.isprintable() else "?" for letter in note))
+            typer.echo("# " + printable(note, "?"))
     if failed := [f"account {one.account}: {one.detail}" for one in trials if one.outcome == "failed"]:
         raise InputError("; ".join(failed))
 

@@ -11,6 +11,7 @@ import typer
 from gobot.cli.options import ConfigOption, JsonOption, SetOption
 from gobot.cli.reports import print_tables
 from gobot.errors import InputError
+from gobot.text import printable
 
 app = typer.Typer(no_args_is_help=True)
 
@@ -48,22 +49,18 @@ def _order(context: typer.Context, show: Callable[[Any], None], **details: str |
         show(result)
 
 
-def _plain(text: object) -> str:
-    return "".join(letter if letter.isprintable() else ascii(letter)[1:-1] for letter in str(text))
-
-
 def _duration(seconds: float | None) -> str | None:
     return None if seconds is None else str(timedelta(seconds=round(min(max(seconds, 0), 1e9))))
 
 
 def _show_status(status: Any) -> None:
     typer.echo(f"gobot {status['version']}, process {status['pid']}, up {_duration(status['uptime'])}")
-    typer.echo(_plain(status["summary"]))
+    typer.echo(printable(status["summary"]))
     accounts = [
         {
             "account": account["name"],
             "server": account["site"],
-            "username": _plain(account["username"]),
+            "username": printable(account["username"]),
             "state": account["state"],
             "rating": None if account["rating"] is None else str(round(account["rating"])),
             "games": account["games"],
@@ -77,7 +74,7 @@ def _show_status(status: Any) -> None:
         {
             "account": game["account"],
             "game": game["game"],
-            "opponent": _plain(game["opponent"]),
+            "opponent": printable(game["opponent"]),
             "size": game["size"],
             "level": game["level"],
             "moves": game["moves"],
@@ -94,7 +91,7 @@ def _show_status(status: Any) -> None:
 
 
 def _show_blocked(result: Any) -> None:
-    typer.echo(f"Blocked: {_plain(', '.join(result['blocked'])) or 'nobody'}")
+    typer.echo(f"Blocked: {printable(', '.join(result['blocked'])) or 'nobody'}")
 
 
 def _show_reload(result: Any) -> None:

@@ -8,21 +8,17 @@ from rich.cells import cell_len
 
 from gobot.daemon.store.review import Drop
 from gobot.daemon.store.rows import Outcome, Stint, StoredGame, StoredMove
+from gobot.text import printable
 
 LONGEST_CELL = 40
 
 
 def _say(line: str = "") -> None:
-    typer.echo(_printable(line))
-
-
-def _printable(text: str) -> str:
-    """An opponent's name must not reach the terminal as a control sequence."""
-    return "".join(letter if letter.isprintable() else "?" for letter in text)
+    typer.echo(printable(line, "?"))
 
 
 def _cell(value: object, form: str = "") -> str:
-    text = "-" if value is None else _printable(format(value, form))
+    text = "-" if value is None else printable(format(value, form), "?")
     return text if len(text) <= LONGEST_CELL else text[: LONGEST_CELL - 3] + "..."
 
 

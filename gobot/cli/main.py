@@ -14,6 +14,7 @@ from gobot.cli.match import match
 from gobot.cli.run import compile_, run
 from gobot.cli.trial import servers, soak
 from gobot.errors import InputError
+from gobot.text import printable
 
 app = typer.Typer(
     no_args_is_help=True,
@@ -53,6 +54,6 @@ def main() -> None:
         app(prog_name="gobot")
     except InputError as error:
         logging.shutdown()  # the lines that are waiting come first
-        line = "".join(c if c.isprintable() else " " for c in str(error))
+        line = printable(str(error), " ")
         print(f"gobot: {line}", file=sys.stderr)
         sys.exit(2)

@@ -17,6 +17,7 @@ from typing import Literal, TypeAlias
 from gobot.daemon.outlet import Outlet, outlet_in_use
 from gobot.servers.context import LOG_FIELDS
 from gobot.settings.service import LogFormat, LogSettings
+from gobot.text import printable
 
 MAX_FIELD_LENGTH = 500
 STDERR = 2
@@ -59,7 +60,7 @@ class LineFormatter(logging.Formatter):
             head = {"time": time, "level": level, "event": event}
             return priority + json.dumps(head | fields | head)
         pairs = (f"{name}={_quoted(str(value))}" for name, value in fields.items())
-        text = _printable(" ".join([event, *pairs]))
+        text = printable(" ".join([event, *pairs]))
         if priority:  # the journal keeps the time and the level itself
             return priority + text
         if self._reader == "terminal":
@@ -81,12 +82,6 @@ class LineFormatter(logging.Formatter):
 
 def _quoted(text: str) -> str:
     return text if _BARE.fullmatch(text) else json.dumps(text, ensure_ascii=False)
-
-
-def _printable(text: str) -> str:
-    if text.isprintable():
-        return text
-    return "".join(letter if letter.isprintable() else ascii(letter)[1:-1] for letter in text)
 
 
 def _reader() -> Reader:

@@ -5,6 +5,8 @@ import os
 import socket
 import time
 
+from gobot.text import printable
+
 log = logging.getLogger(__name__)
 
 MAX_STATUS_LENGTH = 500
@@ -41,7 +43,7 @@ class Notifier:
             self._send("WATCHDOG=1")
 
     def status(self, text: str) -> None:
-        line = "".join(letter if letter.isprintable() else " " for letter in text[:MAX_STATUS_LENGTH])
+        line = printable(text[:MAX_STATUS_LENGTH], " ")
         if line != self._status and self._send(f"STATUS={line}"):
             self._status = line
 

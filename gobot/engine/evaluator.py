@@ -72,10 +72,8 @@ def main(child: Child) -> None:
     child.report(gpus=torch.cuda.device_count() if device.type == "cuda" else 0)
     backends = [open_backend(load_network(Path(network)), device) for network in orders.networks]
     patience, first = max(_warm_up(backend, device) for backend in backends), backends[0].runner
-    full_batches, slots = (
-        [backend.runner.batch for backend in backends],
-        np.frombuffer(shared.slots, Slot.dtype),
-    )
+    full_batches = [backend.runner.batch for backend in backends]
+    slots = np.frombuffer(shared.slots, Slot.dtype)
     requests = slots["request"]
     running: deque[tuple[Array, Callable[[], None]]] = deque()
 

@@ -103,8 +103,7 @@ class Play:
 
     async def _show(self, _: web.Request) -> web.Response:
         seat, levels = self._seat, levels_on_offer()
-        configured = self._household.settings.strength.level
-        terms = seat.terms or Terms(configured if configured in levels else levels[-1])
+        terms = seat.terms or Terms(self._household.settings.strength.level)
         choices = {"levels": levels, "sizes": SIZES, "handicaps": HANDICAPS, "rules": RULES}
         return web.json_response(
             {
