@@ -98,6 +98,9 @@ def _binary(emit: Callable[[Any, Any, Any], Any]) -> Callable[..., Any]:
 greater = _binary(
     lambda builder, a, b: builder.select(builder.fcmp_ordered("<", a, b), b, a)
 )  # keeps a NaN in a
+where_positive = _binary(
+    lambda builder, a, b: builder.select(builder.fcmp_ordered(">", a, _FLOATS(None)), b, _FLOATS(None))
+)  # b, and zero elsewhere
 
 
 def _define(symbol: Callable[..., Any], instruction: str) -> None:

@@ -8,6 +8,7 @@ from torch import Tensor, nn
 from gobot.jit import Array
 from gobot.network.modules import Network
 from gobot.training.convolution import use_winograd
+from gobot.training.normalising import use_rectified_norms
 from gobot.training.team import Team
 
 MOMENTUM, WEIGHT_DECAY, LONGEST_GRADIENT = 0.95, 0.05, 2.0
@@ -48,6 +49,7 @@ class Optimiser:
         network.to(team.device, memory_format=torch.channels_last)  # type: ignore[call-overload]
         if team.device.type == "cpu" and not team.bfloat16 and torch.get_num_threads() <= WINOGRAD_THREADS:
             use_winograd(network)
+            use_rectified_norms(network)
         self._network, self._peak_rate, self._team = network, peak_rate, team
         self._weights = [weight for weight in network.parameters() if weight.requires_grad]
         filters = [

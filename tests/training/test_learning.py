@@ -12,6 +12,7 @@ from gobot.training import learning
 from gobot.training.convolution import WinogradConv, use_winograd
 from gobot.training.corpus import load_corpus
 from gobot.training.learning import Schedule, Student
+from gobot.training.normalising import RectifiedNorm, use_rectified_norms
 from gobot.training.policy import train_policy
 from gobot.training.run import Run
 from gobot.training.team import Team
@@ -33,6 +34,26 @@ def test_the_fast_convolution_has_torchs_gradients(size, inputs, outputs, count)
         (layer(x), *torch.autograd.grad(layer(x), [x, layer[0].weight], errors)) for layer in (fast, plain)
     )
     torch.testing.assert_close(ours, theirs, atol=2e-3, rtol=1e-4)
+
+
+@pytest.mark.parametrize("learning_statistics", [True, False])
+@pytest.mark.parametrize(("size", "channels", "count"), [(19, 48, 3), (5, 16, 1)])
+def test_the_fast_normalisation_has_torchs_gradients_and_statistics(
+    size, channels, count, learning_statistics
+):
+    torch.manual_seed(size)
+    plain = nn.Sequential(nn.Sequential(nn.BatchNorm2d(channels), nn.ReLU())).train(learning_statistics)
+    for tensor in (*plain.parameters(), plain[0][0].running_mean):
+        nn.init.normal_(tensor)
+    fast, errors = copy.deepcopy(plain), torch.randn(count, channels, size, size)
+    use_rectified_norms(fast)
+    assert isinstance(fast[0], RectifiedNorm)
+    x = (3 * torch.randn(count, channels, size, size) + 2).requires_grad_()
+    ours, theirs = (
+        (y := layer(x), *torch.autograd.grad(y, [x, *layer.parameters()], errors), layer.state_dict())
+        for layer in (fast, plain)
+    )
+    torch.testing.assert_close(ours, theirs, atol=1e-3, rtol=1e-4)
 
 
 def test_a_killed_run_resumes_to_the_same_network_and_curve(records, tmp_path, monkeypatch):
