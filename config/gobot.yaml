@@ -32,6 +32,7 @@ engine:                 # one engine serves every game of every account
   memory: 1GiB          # for the search trees of all games together
   rollout_weight: auto  # a leaf's value: 0 is the network's alone, 1 the rollouts' alone
   stone_age: tactics    # what rollouts keep for chains that stood before they began: off, tactics or all
+  reader: true          # false: rollouts read no tactics at all
 
 challenges:             # each account's own; anything else is declined. A key left empty sets no limit
   max_games: 4          # at once

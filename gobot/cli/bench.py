@@ -2,6 +2,7 @@
 
 import re
 import shlex
+from dataclasses import asdict
 from itertools import islice
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -9,12 +10,13 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from gobot.cli.options import ConfigOption, JsonOption, SetOption
-from gobot.cli.reports import report_figures
+from gobot.cli.reports import print_tables, report_figures
 from gobot.errors import InputError
 
 if TYPE_CHECKING:
     from gobot.go.game import Game
     from gobot.settings.model import EngineSettings
+    from gobot.training.records import TrainingGame
 
 app = typer.Typer(help="Measure the engine's speed, and a peer's beside it.", no_args_is_help=True)
 
@@ -43,14 +45,10 @@ def _prepare(config: Path | None, overrides: list[str] | None) -> "EngineSetting
     return settings.engine
 
 
-def _positions(records: Path | None, size: int, count: int) -> list["Game"]:
-    """One from each of the first even games that are long enough, up to a board two fifths full."""
-    from gobot.features.samples import sample_games
+def _even_games(records: Path, size: int, count: int, deepest: int) -> list["TrainingGame"]:
+    """The first that are long enough."""
     from gobot.training.records import games_in
 
-    if records is None:
-        return sample_games(size, count)
-    deepest = 2 * size * size // 5
     suitable = (
         game
         for game in filter(None, games_in(records))
@@ -58,12 +56,23 @@ def _positions(records: Path | None, size: int, count: int) -> list["Game"]:
         and len(game.moves) > deepest
         and not game.header.black + game.header.white
     )
-    games = [game.before(deepest * number // count) for number, game in enumerate(islice(suitable, count), 1)]
+    games = list(islice(suitable, count))
     if len(games) < count:
         raise InputError(
             f"{records} has {len(games)} even {size}x{size} games of over {deepest} moves, not {count}"
         )
     return games
+
+
+def _positions(records: Path | None, size: int, count: int) -> list["Game"]:
+    """One from each game, up to a board two fifths full."""
+    from gobot.features.samples import sample_games
+
+    if records is None:
+        return sample_games(size, count)
+    deepest = 2 * size * size // 5
+    games = _even_games(records, size, count, deepest)
+    return [game.before(deepest * number // count) for number, game in enumerate(games, 1)]
 
 
 def _words(command: str) -> list[str]:
@@ -185,6 +194,29 @@ def endings(
         if game.header.margin and not game.header.black + game.header.white
     )
     report_figures(endings(settings, islice(counted, count), _words(peer)), as_json)
+
+
+@app.command()
+def stone_age(
+    records: Annotated[
+        Path, typer.Argument(help="SGF files, a folder or an archive of strong players' games.")
+    ],
+    size: Size = 19,
+    count: Annotated[int, typer.Option("--games", min=1, max=10_000, help="How many to use.")] = 100,
+    playouts: Annotated[int, typer.Option(min=1, max=100_000, help="For each position and each mode.")] = 50,
+    as_json: JsonOption = False,
+) -> None:
+    """What the rollouts' reader costs under each stone-age mode, and how well they keep a chain's status."""
+    from gobot.arena.bench.stone_age import MOVES, costs, keeping
+    from gobot.go.points import MAX_AREA
+
+    moves = [move * size * size // MAX_AREA for move in MOVES]
+    games = [game.before(len(game.moves)) for game in _even_games(records, size, count, moves[-1])]
+    tables = {
+        "cost": [asdict(cost) for move in moves for cost in costs(games, move, playouts)],
+        "status": [*map(asdict, keeping(games, playouts))],
+    }
+    print_tables(tables, as_json)
 
 
 @app.command()

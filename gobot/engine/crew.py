@@ -129,7 +129,7 @@ class Crew:
             memory=self._memory,
             bells=self._bells,
             seed=secrets.randbits(63),
-            stone_age=settings.stone_age,
+            stone_age=settings.stone_age if settings.reader else "no reader",
             networks=list(map(str, self.networks)),
             device=device,
         )

@@ -10,7 +10,8 @@ from gobot.jit import Record, inline
 from gobot.tactics.reader import Reader, capturing_move, saving_move
 
 OFF, TACTICS, ALL = range(3)  # the filter applies to nothing, to the reader, or to patterns and replies too
-MODES = {"off": OFF, "tactics": TACTICS, "all": ALL}
+NO_READER = 3
+MODES = {"no reader": NO_READER, "off": OFF, "tactics": TACTICS, "all": ALL}
 
 
 class StoneAge(Record):
@@ -38,7 +39,7 @@ def patterns_apply(age: StoneAge, board: Board) -> bool:
 
 @inline
 def _worth_reading(age: StoneAge, board: Board, stone: Move) -> bool:
-    worth = age.mode == OFF or is_prehistoric(age, board, stone)
+    worth = age.mode == OFF or (age.mode != NO_READER and is_prehistoric(age, board, stone))
     age.reads += worth
     age.skipped += not worth
     return worth

@@ -131,6 +131,7 @@ class EngineSettings(Section):
     rollout_weight: Annotated[float | Literal["auto"], within(values.read_number, 0, 1, auto=True)] = "auto"
     # A program that rewrites a YAML file turns an unquoted `off` into `false`.
     stone_age: Annotated[StoneAge, word(StoneAge, false="off", no="off")] = "tactics"
+    reader: bool = True
 
     @property
     def network_file(self) -> Path | None:

@@ -9,12 +9,13 @@ import pytest
 from typer.testing import CliRunner
 
 from gobot.arena.bench.rates import peer_rate
+from gobot.arena.bench.stone_age import cases_in, keeping
 from gobot.cli.bench import app
 from gobot.errors import InputError
 from gobot.go.game import Game
 from gobot.go.sgf import write_game
 from gobot.gtp.controller import Controller
-from tests.games import scuffle
+from tests.games import at, played, scuffle
 
 # It shows a thousand more visits each second of the clock, spread over two moves.
 PEER = """
@@ -63,6 +64,39 @@ def test_rollouts_are_compared_on_positions_from_records(tmp_path):
     assert figures["ratio"] > 0
     with pytest.raises(InputError, match="has 1 even 9x9 games of over 32 moves, not 2"):
         bench("rollouts", tmp_path, "--size", 9, "--positions", 2)
+
+
+def test_each_stone_age_mode_is_costed_at_each_depth(tmp_path):
+    *_, game = scuffle(Game(9), 60, seed=1)
+    (tmp_path / "game.sgf").write_bytes(write_game(game))
+    words = ["stone-age", str(tmp_path), "--size", "9", "--games", "1", "--playouts", "20", "--json"]
+    costs = json.loads(CliRunner().invoke(app, words, catch_exceptions=False).stdout)["cost"]
+    for move in (4, 13, 26, 44):
+        reads = {cost["mode"]: cost["reads"] for cost in costs if cost["move"] == move}
+        assert 0 == reads["no reader"] <= reads["tactics"] < reads["off"]
+
+
+LADDER = "B3 C3 C2 A9 D2 {} C4"  # White's stone on C3 would run to the upper right
+
+
+@pytest.mark.parametrize(
+    ("vertices", "plights"),
+    [
+        (LADDER.format("J1"), ["in a ladder"]),
+        (LADDER.format("J1") + " J2 D3", ["in a ladder"]),
+        (LADDER.format("J1") + " D3 A1 E3", []),  # Black let it out
+        (LADDER.format("H8") + " D3 A1 E3", ["in a broken ladder"]),
+        (LADDER.format("H8") + " J2 D3", []),  # White gave it up
+    ],
+)
+def test_a_chain_is_a_case_only_if_the_game_bore_the_reader_out(vertices, plights):
+    cases = [case for case in cases_in(played(Game(9), vertices)) if case.stone == at(Game(9), "C3")]
+    assert [case.plight for case in cases] == plights
+
+
+def test_the_reader_keeps_a_stone_in_a_ladder_dead_more_often():
+    kept = {row.mode: row.status_kept for row in keeping([played(Game(9), LADDER.format("J1"))], 400)}
+    assert kept["no reader"] < min(kept["off"], kept["tactics"], kept["all"])
 
 
 def test_the_search_benchmark_counts_leaves_and_both_crews():

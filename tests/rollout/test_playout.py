@@ -11,7 +11,7 @@ from gobot.rollout.playout import LONGEST, begin, choose_move, mean_ownership, n
 from gobot.rollout.policy import Matches, match_all, softmax
 from gobot.rollout.replies import Replies, as_reply, good_reply, learn, move_of
 from gobot.rollout.sampler import Sampler, draw, play_and_reshape, prepare_draw, reweigh, weigh_all
-from gobot.rollout.stone_age import ALL, OFF, TACTICS, keep_status, patterns_apply
+from gobot.rollout.stone_age import ALL, NO_READER, OFF, TACTICS, keep_status, patterns_apply
 from gobot.rollout.tables import bundled_tables
 from tests.games import at, played, scuffle
 
@@ -71,7 +71,7 @@ def is_true_eye(game, point, color):
     return corners.count(color.opponent) + (EDGE in corners) < 2
 
 
-@pytest.mark.parametrize("mode", [OFF, TACTICS, ALL])
+@pytest.mark.parametrize("mode", [OFF, TACTICS, ALL, NO_READER])
 def test_playouts_are_legal_fill_no_true_eye_and_end(mode):
     playout, replies = new_playout(1, mode), Replies()
     for seed in range(25):
@@ -112,6 +112,7 @@ def test_only_prehistoric_chains_are_read_and_added_stones_inherit_the_age():
     (answer, _), age = status_answer(game, dawn=1)
     assert (answer, age.reads, age.skipped) == (NOWHERE, 0, 1)
     assert status_answer(game, OFF, dawn=1)[0][0] == at(game, "E3")
+    assert status_answer(game, NO_READER, dawn=2)[0][0] == NOWHERE
 
 
 @pytest.mark.parametrize(
