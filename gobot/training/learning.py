@@ -107,8 +107,12 @@ def examine(network: Network, source: Source, most: int, team: Team) -> dict[str
 
 
 def learn(network: Network, course: Course, schedule: Schedule, run: Run, team: Team) -> None:
-    """Train, and write the run's output. After a kill or the time limit, the same call goes on."""
+    """Train, and write the run's output. After a kill or the time limit, the same call goes on.
+
+    A network that was loaded comes in evaluation mode, and keeps the batch statistics that it has.
+    """
     keep_freed_memory()
+    is_new = network.training
     optimiser = Optimiser(network, schedule.rate, team)
     first, saved = run.resume({**course.recipe, **asdict(schedule), "processes": team.size})
     optimiser.restore(saved)
@@ -116,13 +120,12 @@ def learn(network: Network, course: Course, schedule: Schedule, run: Run, team: 
         max(1, round(schedule.batch * share / sum(course.shares) / team.size)) for share in course.shares
     ]
     emphasis = torch.tensor([*course.emphasis, 0.0], device=team.device)
-    learns_trunk = any(weight.requires_grad for weight in network.trunk.parameters())
 
     for step in run.track(range(first, schedule.steps), "Training"):
         dice, loss = np.random.default_rng([run.seed, step, team.rank]), torch.zeros((), device=team.device)
         for source, hand in zip(course.training, hands, strict=True):
             # Play uses one set of batch statistics for all sizes, so the others must learn to live with it.
-            network.train(learns_trunk and source is course.training[0])
+            network.train(is_new and source is course.training[0])
             examples = source.deal((step * team.size + team.rank) * hand, hand).turned(dice)
             part = _losses(network, examples, team) @ emphasis * hand / sum(hands)
             torch.autograd.backward(part)

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from datetime import timedelta
 
 import torch
+from llvmlite import binding
 from torch import Tensor, distributed
 
 from gobot.errors import InputError
@@ -58,6 +59,13 @@ class Team:
                 self.anyone(False)
 
 
+def _has_bfloat16(device: torch.device) -> bool:
+    """In hardware. Emulated, it is slower than float32."""
+    if device.type == "cuda":
+        return torch.cuda.is_bf16_supported(including_emulation=False)
+    return bool(binding.get_host_cpu_features().get("avx512bf16"))
+
+
 @contextmanager
 def join_team(device: str) -> Iterator[Team]:
     """`device` is auto, cpu or cuda."""
@@ -68,7 +76,7 @@ def join_team(device: str) -> Iterator[Team]:
             raise InputError(f"torchrun has started {local} processes, and each needs one of the {gpus} GPUs")
         torch.cuda.set_device(chosen)
         torch.backends.cudnn.benchmark = True
-    bfloat16 = chosen.type == "cuda" and torch.cuda.is_bf16_supported(including_emulation=False)
+    bfloat16 = _has_bfloat16(chosen)
     if size == 1:
         yield Team(chosen, 0, 1, bfloat16, device)
         return

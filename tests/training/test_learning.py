@@ -82,6 +82,17 @@ def test_a_killed_run_resumes_to_the_same_network_and_curve(records, tmp_path, m
     torch.testing.assert_close(resumed, run("whole"))
 
 
+def test_a_network_that_is_trained_further_keeps_its_batch_statistics(records, tmp_path):
+    def statistics_and_filters(name, student):
+        train_policy(load_corpus([records]), student, Schedule(3, 4, 5e-3), Run(tmp_path / name), Team(CPU))
+        trunk = load_network(tmp_path / name).trunk
+        return trunk[-1][0].running_mean, trunk[0][1].weight
+
+    means, filters = statistics_and_filters("new", Student(1, 8))
+    later_means, later_filters = statistics_and_filters("further", Student(1, 8, tmp_path / "new"))
+    assert means.any() and means.equal(later_means) and not filters.equal(later_filters)
+
+
 def test_mixed_precision_learns_much_the_same(records, tmp_path):
     runs = [Run(tmp_path / name) for name in ("full", "mixed")]
     for run, bfloat16 in zip(runs, (False, True), strict=True):
