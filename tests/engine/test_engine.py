@@ -31,6 +31,12 @@ def is_running(pid):
     return stat.exists() and stat.read_text().rpartition(")")[2].split()[0] != "Z"
 
 
+async def test_the_reader_can_be_turned_off():
+    async with Engine(EngineSettings(workers=1, memory="64MiB", network="none", reader=False)) as engine:
+        await engine.outcome(engine.search(played(Game(9), "A1 A2"), Limits(60, 200)))
+        assert engine.stats().rollouts >= 200 and engine.stats().reads == 0
+
+
 async def test_games_of_all_sizes_share_workers_and_batches():
     async with Engine(EngineSettings(workers=2, memory="64MiB", rollout_weight=0.5)) as engine:
         games = [Game(size) for size in (9, 9, 13, 19)]
