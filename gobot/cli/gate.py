@@ -27,6 +27,9 @@ def gate(
     parallel: Annotated[int, typer.Option(min=1, max=64, help="Games at a time.")] = 1,
     ray: RayOption = None,
     seed: Annotated[int, typer.Option(min=0, help="Seeds the openings.")] = 0,
+    folder: Annotated[
+        Path | None, typer.Option(help="Where the games are kept.", show_default="CANDIDATE.gate")
+    ] = None,
     config: ConfigOption = None,
     overrides: SetOption = None,
     as_json: JsonOption = False,
@@ -60,11 +63,10 @@ def gate(
         )
         for path in (candidate, incumbent)
     )
-    played = {}
+    played, folder = {}, folder or candidate.with_name(f"{candidate.name}.gate")
     for side in size or (9, 19):
         terms = Terms(a=a, b=b, **dict(conditions_for(side, opening_moves=OPENING_MOVES, seed=seed)))
-        folder = candidate.with_name(f"{candidate.name}.gate") / f"{digest_of(candidate)}-{rival}-{side}"
-        with open_results(folder, terms) as results:
+        with open_results(folder / f"{digest_of(candidate)}-{rival}-{side}", terms) as results:
             contest = Match(results, {"a": "candidate", "b": "incumbent"}, games)
             play_all([contest], parallel, ray)
             played[f"{side}x{side}"] = contest.played()

@@ -165,7 +165,10 @@ def test_the_gate_keeps_the_incumbent_without_a_clear_win(tmp_path):
         "--set",
         "engine.workers=1",
     )
-    report = train("gate", candidate, "--incumbent", incumbent, *match, status=1)
+    report = train(
+        "gate", candidate, "--incumbent", incumbent, "--folder", tmp_path / "games", *match, status=1
+    )
+    assert len(list(tmp_path.glob("games/*/*.sgf"))) == 2
     assert (report["promoted"], report["standings"][-1]["games"], incumbent.stat().st_ino) == (False, 2, was)
 
 
