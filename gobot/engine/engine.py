@@ -27,6 +27,7 @@ from gobot.engine.searches import Limits, Search
 from gobot.engine.system import usable_cores
 from gobot.errors import InputError
 from gobot.go.game import Game
+from gobot.go.points import MAX_SIZE, MIN_SIZE
 from gobot.jit import Array
 from gobot.network.signature import is_ours
 from gobot.paths import BUNDLED_NETWORK
@@ -36,7 +37,8 @@ from gobot.settings.model import EngineSettings
 
 log = logging.getLogger(__name__)
 
-OWN_NETWORK_ROLLOUT_WEIGHT = 0.75
+SIZES = range(MIN_SIZE, MAX_SIZE + 1)
+OWN_NETWORK_ROLLOUT_WEIGHTS = {9: 0.75, 19: 0.3}  # by board size, from matches
 FIRST_TRIES = 3  # at the first start, before the engine is given up
 RECENT_CHECKS = 25  # over which the batch size is averaged
 CROWDED = 0.75  # of the memory or of the jobs; beyond it, trees that no move waits for are dropped
@@ -71,13 +73,16 @@ class EngineLoad:
     memory_used: float = 0.0  # as a share of the trees' pool
 
 
-def _rollout_weight(settings: EngineSettings) -> float:
+def rollout_weights(settings: EngineSettings) -> dict[int, float]:
+    """For each board size. It is 0 for all of them or for none, so one division of the cores serves all."""
     if settings.network_file is None:
-        return 1.0
+        return dict.fromkeys(SIZES, 1.0)
     if settings.rollout_weight != "auto":
-        return settings.rollout_weight
-    # KataGo's networks judge far better than rollouts do; one trained on expert games alone does not.
-    return OWN_NETWORK_ROLLOUT_WEIGHT if is_ours(settings.network_file) else 0.0
+        return dict.fromkeys(SIZES, settings.rollout_weight)
+    if not is_ours(settings.network_file):  # KataGo's networks judge far better than rollouts do
+        return dict.fromkeys(SIZES, 0.0)
+    sizes, weights = zip(*OWN_NETWORK_ROLLOUT_WEIGHTS.items(), strict=True)
+    return {size: float(np.interp(size, sizes, weights)) for size in SIZES}
 
 
 class Engine:
@@ -90,7 +95,7 @@ class Engine:
 
         With `niceness`, the children give way by so much to this process, once they have loaded.
         """
-        self._settings, self._rollout_weight, self._cores = settings, _rollout_weight(settings), cores
+        self._settings, self._weights, self._cores = settings, rollout_weights(settings), cores
         self._waits, self._niceness, own = wait, niceness, settings.network_file
         self._networks = list(dict.fromkeys([own, BUNDLED_NETWORK])) if own else []
         self._crew: Crew | None = None
@@ -179,7 +184,7 @@ class Engine:
 
     def search(self, game: Game, limits: Limits, *, reuse: Search | None = None) -> Search:
         """Start a search. `reuse` is released, and the part of its tree that still applies is kept."""
-        return self._submit(game, limits, SEARCH, self._rollout_weight, reuse)
+        return self._submit(game, limits, SEARCH, self._weights[game.size], reuse)
 
     async def evaluate(self, game: Game, seconds: float = math.inf) -> Snapshot:
         """The network's view without a search, averaged over all symmetries. Empty if time runs out."""
@@ -253,7 +258,7 @@ class Engine:
         while True:
             crew, wait = None, 0.0
             try:
-                crew = Crew(self._settings, self._networks, self._rollout_weight, self._gpus, self._tend)
+                crew = Crew(self._settings, self._networks, self._weights[MAX_SIZE], self._gpus, self._tend)
                 await crew.start(self._cores or usable_cores())
                 crew.give_way(self._niceness)
                 await self._employ(crew)

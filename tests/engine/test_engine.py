@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 
 from gobot.engine.crew import divide_cores
-from gobot.engine.engine import Engine
+from gobot.engine.engine import Engine, rollout_weights
 from gobot.engine.layout import MOST_JOBS
 from gobot.engine.searches import Limits
 from gobot.errors import InputError
@@ -29,6 +29,13 @@ async def until(condition):
 def is_running(pid):
     stat = Path(f"/proc/{pid}/stat")
     return stat.exists() and stat.read_text().rpartition(")")[2].split()[0] != "Z"
+
+
+def test_the_automatic_rollout_weight_follows_the_board_and_a_set_one_does_not():
+    automatic = rollout_weights(EngineSettings())
+    assert [automatic[size] for size in (5, 9, 14, 19)] == pytest.approx([0.75, 0.75, 0.525, 0.3])
+    assert set(rollout_weights(EngineSettings(rollout_weight=0.5)).values()) == {0.5}
+    assert set(rollout_weights(EngineSettings(network="none")).values()) == {1}
 
 
 async def test_the_reader_can_be_turned_off():
