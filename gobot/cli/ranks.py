@@ -27,7 +27,7 @@ def ranks(
     search_games: Annotated[int, typer.Option(min=2, max=10_000, help="The most, if a side searches.")] = 20,
     rung: Annotated[
         list[float] | None,
-        typer.Option(min=1e-9, max=1e6, help="A rung's work; may be repeated.", show_default="0.0001 to 256"),
+        typer.Option(min=1e-9, max=1e6, help="A rung's work; may be repeated.", show_default="0.0003 to 96"),
     ] = None,
     size: Annotated[int, typer.Option(min=5, max=19, help="The board size.")] = 19,
     parallel: Annotated[int, typer.Option(min=1, max=64, help="Games at a time.")] = 8,

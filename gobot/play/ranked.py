@@ -4,8 +4,9 @@ import math
 import random
 
 from gobot.engine.engine import Engine
+from gobot.go.board import short_sides
 from gobot.go.game import Game
-from gobot.go.points import BLACK, CORNERS, EDGE, PASS, SIDES, Move
+from gobot.go.points import BLACK, CORNERS, EDGE, PASS, SIDES, WHITE, Move
 from gobot.play.resigning import HOPELESS_SCORE
 from gobot.play.thinking import PolicyPlayer
 from gobot.search.snapshot import Snapshot
@@ -16,12 +17,20 @@ from gobot.tactics.shape import runs_in_vain
 OPENING, OPENING_WORK = 1 / 30, 0.5  # in boardfuls of moves; so little work varies the openings of any rank
 STILL_OPEN = 0.25  # the share of the board in doubt, above which the game is not about to end
 REASON = 0.01  # a prior that shows there is one for a move
+GLARE = 0.8  # how much of the way an atari brings its capture or rescue to being noticed like a forced move
 COMEBACK = 0.05  # in boardfuls of points: the lead that an equal of the policy may yet throw away
 
 
 def chance_to_notice(prior: float, work: float) -> float:
     """A move that the network thinks nothing of is noticed with chance `work`, and a forced one always."""
     return min(work, 1.0) ** (1 - prior) ** 2
+
+
+def _salience(game: Game, move: Move, prior: float) -> float:
+    """A beginner who sees little else sees an atari. Blind to those, it would lose to mere chasing."""
+    board = game.position.board
+    glares = prior >= REASON and any(short_sides(board, move, color, 1) for color in (BLACK, WHITE))
+    return prior + GLARE * (1 - prior) * glares
 
 
 def _is_futile(game: Game, move: Move) -> bool:
@@ -59,7 +68,8 @@ class RankPlayer(PolicyPlayer):
         """The best move that it notices, or if it notices none, the first that it comes upon."""
         work = self._work_in(game)
         visits = {candidate.move: candidate.visits for candidate in outlook.candidates}
-        noticed = [m for m in moves if self._dice.random() < chance_to_notice(outlook.priors[m], work)]
+        chances = (chance_to_notice(_salience(game, move, outlook.priors[move]), work) for move in moves)
+        noticed = [move for move, chance in zip(moves, chances, strict=True) if self._dice.random() < chance]
         noticed.sort(key=lambda move: -visits.get(move, 0))
         for move in noticed + self._dice.sample(moves, len(moves)):
             if _is_plausible(game, move, outlook.priors[move]):

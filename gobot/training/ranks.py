@@ -21,7 +21,10 @@ from gobot.paths import BUNDLED_NETWORK, digest_of
 from gobot.settings.ranks import SIMPLE_LEVELS, WEAKEST_RANK, Ladder, Rank, Rating
 from gobot.settings.values import FIRST_PRO, write_rank
 
-RUNGS = (0.0001, 0.0005, 0.002, 0.005, 0.012, 0.03, 0.07, 0.15, 0.35, 1.0, 16.0, 64.0, 256.0)
+RUNGS = (
+    *(0.0003, 0.001, 0.002, 0.004, 0.007, 0.011, 0.017, 0.025, 0.037, 0.055, 0.08, 0.12, 0.2, 0.4),
+    *(1.0, 6.0, 24.0, 96.0),
+)
 CRAWLER_RANK = WEAKEST_RANK - 1
 # Elo for a rank above the anchors, at least: AlphaGo's paper gives so much for a dan rank. A network's lead
 # over weaker copies of itself overstates its lead over others.

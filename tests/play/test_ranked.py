@@ -41,6 +41,16 @@ BIG_ATARI = """
     . . . . . . . X .
     . . . X . X . . .
     . . . . . . . . ."""
+CHASED = """
+    . . . . . . . . .
+    . . . . . . . . .
+    . . X . . . X . .
+    . . . . O . . . .
+    . . . O X . . . .
+    . . . . O . . . .
+    . . . . . . X . .
+    . . . . . . . . .
+    . . . . . . . . ."""
 UNHURRIED = TimeSettings(max_move_time=120)
 
 
@@ -97,6 +107,11 @@ async def test_a_large_atari_is_seen_more_often_as_the_rank_rises(engine):
     game = Game.from_diagram(BIG_ATARI)
     weak, strong = [(await choices(engine, level, game, 40)).count(at(game, "F5")) for level in ("25k", "8k")]
     assert 5 <= weak <= strong and strong >= 36
+
+
+async def test_even_the_weakest_mostly_saves_a_stone_that_is_chased(engine):
+    game = Game.from_diagram(CHASED)
+    assert (await choices(engine, "25k", game, 40)).count(at(game, "F5")) >= 22
 
 
 @pytest.mark.parametrize("level", ["25k", "5k"])
