@@ -33,6 +33,10 @@ engine:                 # one engine serves every game of every account
   rollout_weight: auto  # a leaf's value: 0 is the network's alone, 1 the rollouts' alone
   stone_age: tactics    # what rollouts keep for chains that stood before they began: off, tactics or all
   reader: true          # false: rollouts read no tactics at all
+  exploration: auto     # how widely the search looks; auto depends on rollout_weight
+  value_bias: 0.45      # how much of a network's repeated error in one fight is corrected, from 0 to 1
+  caution: 1.2          # with a network, how a move's value is discounted for few visits; 0 plays the most visited
+  rave: true            # without a network, a playout also counts for the moves played later in it
 
 challenges:             # each account's own; anything else is declined. A key left empty sets no limit
   max_games: 4          # at once

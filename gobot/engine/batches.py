@@ -1,6 +1,6 @@
 """An evaluator's side of the slots: taking a batch of requests, and handing it back answered."""
 
-from gobot.engine.layout import DONE, EVALUATING, QUEUED, Shared, Slot
+from gobot.engine.layout import DONE, EVALUATING, FREE, QUEUED, Shared, Slot
 from gobot.jit import Array, atomic_add, atomic_load, atomic_store, compare_exchange, inline, kernel
 
 
@@ -12,18 +12,20 @@ def _kind(slot: Slot) -> tuple[int, int]:
 @kernel
 def claim_batch(shared: Shared, batch: Array) -> int:
     """Fill `batch` with the oldest request's slot and others of its network and size, from any game."""
-    oldest = -1
+    oldest, busy = -1, 0
     for number in range(shared.slots_in_use):
         slot = shared.slots[number]
+        busy += slot.state != FREE
         if atomic_load(slot, "state") == QUEUED and (oldest < 0 or slot.ticket < shared.slots[oldest].ticket):
             oldest = number
     if oldest < 0:
         return 0
+    most = min(len(batch), max(-(-busy // shared.lanes), 1))  # leave the other evaluators their share
     count, kind = 0, _kind(shared.slots[oldest])
     for step in range(shared.slots_in_use):
         number = (oldest + step) % shared.slots_in_use
         slot = shared.slots[number]
-        if count < len(batch) and _kind(slot) == kind and compare_exchange(slot, "state", QUEUED, EVALUATING):
+        if count < most and _kind(slot) == kind and compare_exchange(slot, "state", QUEUED, EVALUATING):
             if _kind(slot) == kind:
                 batch[count] = number
                 count += 1

@@ -113,10 +113,8 @@ class Crew:
         facts = {"network": settings.network, "device": "cpu"}
         if evaluators:
             batch, lanes, half = (reports[1][name] for name in ("batch", "lanes", "half"))
-            self.shared.batch, self.shared.slots_in_use = (
-                batch,
-                min((lanes * evaluators + 1) * batch, MOST_SLOTS),
-            )
+            self.shared.batch, self.shared.lanes = batch, lanes * evaluators
+            self.shared.slots_in_use = min((self.shared.lanes + 1) * batch, MOST_SLOTS)
             if self.gpus:
                 facts["device"] = "cuda, half precision" if half else "cuda, full precision"
         counts = {"workers": workers, "evaluators": evaluators, "rollout_weight": self._rollout_weight}

@@ -25,20 +25,19 @@ from gobot.engine.layout import (
 from gobot.engine.recovery import Recovery
 from gobot.engine.searches import Limits, Search
 from gobot.engine.system import usable_cores
+from gobot.engine.tuning import PLAIN, ROLLOUTS_ALONE, tunings
 from gobot.errors import InputError
 from gobot.go.game import Game
-from gobot.go.points import MAX_SIZE, MIN_SIZE
+from gobot.go.points import MAX_SIZE
 from gobot.jit import Array
-from gobot.network.signature import is_ours
 from gobot.paths import BUNDLED_NETWORK
 from gobot.search.pool import share_used
 from gobot.search.snapshot import Snapshot
+from gobot.search.tree import Tuning
 from gobot.settings.model import EngineSettings
 
 log = logging.getLogger(__name__)
 
-SIZES = range(MIN_SIZE, MAX_SIZE + 1)
-OWN_NETWORK_ROLLOUT_WEIGHTS = {9: 0.75, 19: 0.3}  # by board size, from matches
 FIRST_TRIES = 3  # at the first start, before the engine is given up
 RECENT_CHECKS = 25  # over which the batch size is averaged
 CROWDED = 0.75  # of the memory or of the jobs; beyond it, trees that no move waits for are dropped
@@ -73,18 +72,6 @@ class EngineLoad:
     memory_used: float = 0.0  # as a share of the trees' pool
 
 
-def rollout_weights(settings: EngineSettings) -> dict[int, float]:
-    """For each board size. It is 0 for all of them or for none, so one division of the cores serves all."""
-    if settings.network_file is None:
-        return dict.fromkeys(SIZES, 1.0)
-    if settings.rollout_weight != "auto":
-        return dict.fromkeys(SIZES, settings.rollout_weight)
-    if not is_ours(settings.network_file):  # KataGo's networks judge far better than rollouts do
-        return dict.fromkeys(SIZES, 0.0)
-    sizes, weights = zip(*OWN_NETWORK_ROLLOUT_WEIGHTS.items(), strict=True)
-    return {size: float(np.interp(size, sizes, weights)) for size in SIZES}
-
-
 class Engine:
     """Use it with `async with`, after `compile_kernels`."""
 
@@ -95,7 +82,7 @@ class Engine:
 
         With `niceness`, the children give way by so much to this process, once they have loaded.
         """
-        self._settings, self._weights, self._cores = settings, rollout_weights(settings), cores
+        self._settings, self._tunings, self._cores = settings, tunings(settings), cores
         self._waits, self._niceness, own = wait, niceness, settings.network_file
         self._networks = list(dict.fromkeys([own, BUNDLED_NETWORK])) if own else []
         self._crew: Crew | None = None
@@ -184,20 +171,23 @@ class Engine:
 
     def search(self, game: Game, limits: Limits, *, reuse: Search | None = None) -> Search:
         """Start a search. `reuse` is released, and the part of its tree that still applies is kept."""
-        return self._submit(game, limits, SEARCH, self._weights[game.size], reuse)
+        return self._submit(game, limits, SEARCH, self._tunings[game.size], reuse)
 
     async def evaluate(self, game: Game, seconds: float = math.inf) -> Snapshot:
         """The network's view without a search, averaged over all symmetries. Empty if time runs out."""
-        return await self.outcome(self._submit(game, Limits(seconds, visits=1), EVALUATE, 0.0))
+        tuning = PLAIN if self._settings.network_file else ROLLOUTS_ALONE
+        return await self.outcome(self._submit(game, Limits(seconds, visits=1), EVALUATE, tuning))
 
     async def calibrated(self, game: Game, evaluations: int, seconds: float = math.inf) -> Snapshot:
         """A search by the bundled network alone, which no load or hardware changes until time runs out."""
         self._networks = self._networks or [BUNDLED_NETWORK]  # if it had none, the crew is replaced
-        return await self.outcome(self._submit(game, Limits(seconds, evaluations), CALIBRATED, 0.0))
+        return await self.outcome(self._submit(game, Limits(seconds, evaluations), CALIBRATED, PLAIN))
 
     async def ownership(self, game: Game, playouts: int, seconds: float = math.inf) -> Array | None:
         """Each point's mean owner, Black being 1. None if time runs out before a quarter of the playouts."""
-        snapshot = await self.outcome(self._submit(game, Limits(seconds, visits=playouts), SURVEY, 1.0))
+        snapshot = await self.outcome(
+            self._submit(game, Limits(seconds, visits=playouts), SURVEY, ROLLOUTS_ALONE)
+        )
         return snapshot.ownership if snapshot.ownership_samples >= playouts / 4 else None
 
     def outlook(self, game: Game) -> Snapshot:
@@ -222,10 +212,10 @@ class Engine:
             search.release()
 
     def _submit(
-        self, game: Game, limits: Limits, purpose: int, weight: float, reuse: Search | None = None
+        self, game: Game, limits: Limits, purpose: int, tuning: Tuning, reuse: Search | None = None
     ) -> Search:
-        rollouts = weight if self._settings.network_file or purpose == CALIBRATED else None
-        search = Search(game, limits, purpose, rollouts, self._forget, self._turnstile)
+        has_network = self._settings.network_file is not None or purpose == CALIBRATED
+        search = Search(game, limits, purpose, tuning, has_network, self._forget, self._turnstile)
         self._searches[search] = None
         if self._crew:
             search.post(self._crew, reuse)
@@ -258,7 +248,8 @@ class Engine:
         while True:
             crew, wait = None, 0.0
             try:
-                crew = Crew(self._settings, self._networks, self._weights[MAX_SIZE], self._gpus, self._tend)
+                weight = self._tunings[MAX_SIZE].rollout_weight
+                crew = Crew(self._settings, self._networks, weight, self._gpus, self._tend)
                 await crew.start(self._cores or usable_cores())
                 crew.give_way(self._niceness)
                 await self._employ(crew)

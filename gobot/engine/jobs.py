@@ -53,6 +53,9 @@ from gobot.search.simulation import (
 from gobot.search.tree import REPLY_TABLES, edge_at, follow, transplant
 
 SLICE = 2000  # in simulations times board area: a millisecond or two
+# Each request in flight is a guess made without the others' answers, which a small tree can ill afford.
+# A search starts with a quarter of a batch for each evaluator, and may have another for so many visits.
+VISITS_A_REQUEST = 100
 
 # What a round did, as bits: they say whether to sleep, and whom to wake.
 WORKED, WAKE_WORKERS, WAKE_EVALUATORS, WAKE_DAEMON = 1, 2, 4, 8
@@ -166,10 +169,12 @@ def _simulate_once(
         return 0
     if job.purpose == CALIBRATED:
         allowance = 1
+    elif tree.tuning.rollout_weight == 0:
+        allowance = min(allowance, shared.lanes * shared.batch // 4 + root.visits // VISITS_A_REQUEST)
     reserved = (
         _reserve_slot(shared) if tree.has_network and atomic_load(tree, "in_flight") < allowance else -1
     )
-    if reserved < 0 and tree.rollout_weight == 0:
+    if reserved < 0 and tree.tuning.rollout_weight == 0:
         return 0
     slot = shared.slots[max(reserved, 0)]
     outcome = simulate(memory, tree, tables, searcher, slot.request, reserved >= 0)

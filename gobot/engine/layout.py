@@ -74,6 +74,7 @@ class Shared(Record):
     build: int
     slots_in_use: int
     batch: int
+    lanes: int  # how many batches the evaluators can work on at once
     bundled: int  # the bundled network's number: 0, unless the operator has chosen another to come first
     tickets: int
     counters: Counters

@@ -23,7 +23,7 @@ from gobot.go.game import Game
 from gobot.go.points import Move
 from gobot.jit import atomic_load, atomic_store, kernel
 from gobot.search.snapshot import Snapshot, take_snapshot
-from gobot.search.tree import Edge, Node
+from gobot.search.tree import Edge, Node, Tuning
 
 MOST_VISITS = 2_000_000_000  # an edge counts in 32 bits
 _LONGEST_BUDGET = 60.0  # seconds; longer searches all get this one's share of the workers
@@ -60,13 +60,15 @@ class Search:
         game: Game,
         limits: Limits,
         purpose: int,
-        weight: float | None,
+        tuning: Tuning,
+        has_network: bool,
         forget: Callable[["Search"], None],
         turnstile: asyncio.Lock,
     ) -> None:
-        """`weight` is the rollouts', or None for a search without a network. All share one `turnstile`."""
+        """All share one `turnstile`."""
         self.game, self.limits = game.copy(), limits
-        self.purpose, self._weight, self._forget = purpose, weight, forget
+        self.purpose, self._tuning, self._forget = purpose, tuning, forget
+        self._has_network = has_network
         self._crew: Crew | None = None
         self._number = NO_JOB
         self._kept = Snapshot()  # the latest, which is all that is left once the tree has gone
@@ -153,10 +155,7 @@ class Search:
         job, tree = crew.shared.jobs[number], crew.shared.trees[number]
         ctypes.memset(ctypes.addressof(tree), 0, ctypes.sizeof(tree))
         tree.position = self.game.position
-        tree.has_network, tree.rollout_weight = (
-            self._weight is not None,
-            1.0 if self._weight is None else self._weight,
-        )
+        tree.has_network, tree.tuning = self._has_network, self._tuning
         job.generation += 1
         job.fate, job.wanted, job.effort, job.forebear = HELD, True, 0, NO_JOB
         job.purpose, job.pondering = self.purpose, self.limits.ponder

@@ -23,7 +23,7 @@ from gobot.rollout.instinct import sensible_moves
 from gobot.rollout.playout import mean_ownership, new_playout
 from gobot.rollout.tables import bundled_tables
 from gobot.search.pool import CHUNK, share_used
-from gobot.search.selection import estimate
+from gobot.search.selection import estimate, utility
 from gobot.search.simulation import Searcher
 from gobot.search.tree import Edge, unpack_prior
 from gobot.tactics.nakade import is_wasteful_self_atari
@@ -49,6 +49,7 @@ def _call_the_daemons_kernels() -> None:
     index_of(move_at(0, 5), 5)
     sign_of(0)
     estimate(Edge(), 0.0)
+    utility(0.0, 0.0, 5)
     unpack_prior(0)
     share_used(np.zeros(2 * CHUNK, np.uint8))
     publish(Job())

@@ -2,13 +2,13 @@
 
 import math
 
-from gobot.go.points import sign_of
+from gobot.go.points import index_of, sign_of
 from gobot.jit import Array, atomic_load, inline, kernel
-from gobot.search.tree import Edge, Tally, Tree, edge_at, node_at, unpack_prior, widen
+from gobot.search.rave import hearsay
+from gobot.search.tree import Edge, Node, Tally, Tree, edge_at, node_at, unpack_prior, widen
 
 # Values run from -1 to 1.
 VIRTUAL_LOSS = 1
-EXPLORATION, ROLLOUT_EXPLORATION = 1.0, 1.0  # the second is added at full weight: rollouts are noisier
 EXPLORATION_GROWTH, EXPLORATION_BASE = 0.45, 500
 FIRST_PLAY_DOUBT, ROOT_FIRST_PLAY_DOUBT = 0.2, 0.1
 ROLLOUT_PRIOR = 3  # an edge starts as if this many rollouts had agreed with its parent
@@ -42,18 +42,43 @@ def _gain(tally: Tally, parent: tuple[float, float], doubt: float, prior: float)
     return (wins + prior * doubt) * share, lead * share
 
 
+@inline
+def utility(value: float, lead: float, size: int) -> float:
+    """`lead` is how many points better a move is than the position was thought to be."""
+    return value + SCORE_UTILITY * lead / (abs(lead) + size)
+
+
+@kernel
+def _best_untried(
+    memory: Array, tree: Tree, node: Node, sign: int, usual: float, doubt: float, curiosity: float
+) -> tuple[int, float]:
+    """The move, and its worth. Without RAVE that is the likeliest."""
+    if not node.amaf:
+        untried = node.untried[node.best_untried]
+        return node.best_untried, curiosity * unpack_prior(untried) - doubt if untried else -math.inf
+    best, best_worth = 0, -math.inf
+    for index in range(tree.position.board.size**2 + 1):
+        if node.untried[index]:
+            said, trust = hearsay(memory, tree, node, index, ROLLOUT_PRIOR, usual)
+            worth = tree.tuning.rollout_weight * trust * (sign * said + doubt) - doubt
+            worth += curiosity * unpack_prior(node.untried[index])
+            if worth > best_worth:
+                best, best_worth = index, worth
+    return best, best_worth
+
+
 @kernel
 def select(memory: Array, tree: Tree, parent: Edge, color: int, at_root: bool) -> int:
     """Choose among the moves of the node that `parent` leads to. Returns 0 only if memory has run out."""
-    node, sign, rollout_weight = node_at(memory, parent.child), sign_of(color), tree.rollout_weight
-    first = atomic_load(node, "first_edge")
+    node, sign, rollout_weight = node_at(memory, parent.child), sign_of(color), tree.tuning.rollout_weight
+    first, size = atomic_load(node, "first_edge"), tree.position.board.size
     visits, tried, at = 0, 0.0, first
     while at:
         edge = edge_at(memory, at)
         visits, tried, at = visits + edge.visits + edge.pending, tried + edge.prior, edge.sibling
     doubt = (ROOT_FIRST_PLAY_DOUBT if at_root else FIRST_PLAY_DOUBT) * math.sqrt(tried)
     growth = EXPLORATION_GROWTH * math.log(1 + visits / EXPLORATION_BASE)
-    curiosity = (EXPLORATION + ROLLOUT_EXPLORATION * rollout_weight + growth) * math.sqrt(visits + 0.01)
+    curiosity = (tree.tuning.exploration + growth) * math.sqrt(visits + 0.01)
     judged, played = _means(parent.network), _means(parent.rollouts)
     loss = -1 - sign * estimate(parent, rollout_weight)[0]
 
@@ -62,11 +87,15 @@ def select(memory: Array, tree: Tree, parent: Edge, color: int, at_root: bool) -
         edge = edge_at(memory, at)
         value, lead = _gain(edge.network, judged, -sign * doubt, 0.0)
         rolled_value, rolled_lead = _gain(edge.rollouts, played, -sign * doubt, ROLLOUT_PRIOR)
+        if node.amaf:
+            playouts = edge.rollouts.count + ROLLOUT_PRIOR
+            said, trust = hearsay(memory, tree, node, index_of(edge.move, size), playouts, played[0])
+            rolled_value += trust * (said - rolled_value)
         value, lead = (
             value + rollout_weight * (rolled_value - value),
             lead + rollout_weight * (rolled_lead - lead),
         )
-        worth = sign * (value + SCORE_UTILITY * lead / (abs(lead) + tree.position.board.size))
+        worth = sign * utility(value, lead, size)
         if edge.pending:
             losses = VIRTUAL_LOSS * edge.pending
             worth += (loss - worth) * losses / (edge.visits + losses)
@@ -75,8 +104,8 @@ def select(memory: Array, tree: Tree, parent: Edge, color: int, at_root: bool) -
             best, best_worth = at, worth
         at = edge.sibling
 
-    untried = node.untried[node.best_untried]
-    if best == 0 or (untried and curiosity * unpack_prior(untried) - doubt > best_worth):
-        # Another worker may have taken the node's last untried move in the meantime.
-        return widen(memory, tree, node) or best or atomic_load(node, "first_edge")
+    untried, worth = _best_untried(memory, tree, node, sign, played[0], doubt, curiosity)
+    if best == 0 or worth > best_worth:
+        # Another worker may have taken that move in the meantime.
+        return widen(memory, tree, node, untried) or best or atomic_load(node, "first_edge")
     return best

@@ -29,7 +29,9 @@ from gobot.rollout.playout import Playout, add_ownership, new_playout, play_out
 from gobot.rollout.policy import Matches, tree_policy
 from gobot.rollout.replies import learn
 from gobot.rollout.tables import Tables
+from gobot.search.bias import bias_of, correct_path, kind_of
 from gobot.search.pool import allocate
+from gobot.search.rave import share_result
 from gobot.search.selection import select
 from gobot.search.tree import (
     ANSWERED,
@@ -109,7 +111,7 @@ def _expand(memory: Array, tree: Tree, tables: Tables, searcher: Searcher, at: i
     position, node = searcher.position, node_at(memory, made)
     board, area = position.board, position.board.size**2
     priors = stack_array(np.float32, CELLS)
-    if tree.rollout_weight > 0:  # else nothing passes through a node before the network has answered
+    if tree.tuning.rollout_weight > 0:  # else nothing passes through a node before the network has answered
         tree_policy(board, tables, searcher.matches, priors)
     for y in range(board.size):
         for x in range(board.size):
@@ -120,6 +122,7 @@ def _expand(memory: Array, tree: Tree, tables: Tables, searcher: Searcher, at: i
                 node.untried[y * board.size + x] = pack_prior(priors[point]) if priors[point] else 1
     node.untried[area] = pack_prior(LEAST_PASS / area)
     find_best_untried(node, board.size)
+    node.kind = kind_of(board) if tree.tuning.value_bias else 0
     compare_exchange(edge_at(memory, at), "child", 0, made)  # if another worker was first, use its node
     return True
 
@@ -150,7 +153,7 @@ def _descend(memory: Array, tree: Tree, searcher: Searcher, can_ask: bool) -> in
         if not atomic_load(edge, "child") or _is_last_stop(searcher):
             return at
         standing = atomic_load(node_at(memory, edge.child), "standing")
-        if standing != ANSWERED and (tree.rollout_weight == 0 or (can_ask and standing == UNASKED)):
+        if standing != ANSWERED and (tree.tuning.rollout_weight == 0 or (can_ask and standing == UNASKED)):
             return at
         chosen = select(memory, tree, edge, position.board.to_play, at == tree.root)
         if not chosen:
@@ -218,6 +221,8 @@ def _roll_out(memory: Array, tree: Tree, tables: Tables, searcher: Searcher) -> 
         replies = tree.replies[searcher.reply_table]
         learn(replies, playout.line[: playout.length], board.to_play, BLACK if lead > 0 else WHITE)
     _back_up(memory, searcher.path, True, np.sign(lead), lead)
+    if tree.tuning.rave:
+        share_result(memory, tree, searcher.path.edges[: searcher.path.length], playout, np.sign(lead))
 
 
 @kernel
@@ -226,16 +231,16 @@ def _count_as_it_stands(memory: Array, tree: Tree, searcher: Searcher) -> None:
     mark_area(searcher.position.board, owner)
     for color in owner:
         lead += (color == BLACK) - (color == WHITE)
-    if tree.rollout_weight > 0:
+    if tree.tuning.rollout_weight > 0:
         _back_up(memory, searcher.path, True, np.sign(lead), lead)
-    if tree.rollout_weight < 1:
+    if tree.tuning.rollout_weight < 1:
         _back_up(memory, searcher.path, False, np.sign(lead), lead)
 
 
 @inline
 def _deserves_node(tree: Tree, visits: int, can_ask: bool) -> bool:
     """The threshold moves until leaves qualify as fast as the network answers."""
-    if tree.rollout_weight == 0:
+    if tree.tuning.rollout_weight == 0:
         return True
     qualifies = visits >= tree.threshold
     if not tree.has_network:
@@ -271,7 +276,7 @@ def simulate(
         request.symmetry = int(SYMMETRIES * uniform(searcher.playout.dice))
         encode(position, searcher.ladders, request.inputs)
 
-    if tree.rollout_weight > 0:
+    if tree.tuning.rollout_weight > 0:
         _roll_out(memory, tree, tables, searcher)
         _close(memory, path, 1)
     elif not asking:
@@ -288,11 +293,15 @@ def simulate(
 @kernel
 def apply_answer(memory: Array, tree: Tree, request: Request) -> None:
     path, answer, size, sign = request.path, request.answer, request.board_size, sign_of(request.color)
-    if tree.rollout_weight < 1:
-        _back_up(memory, path, False, sign * answer.value, sign * answer.lead)
-    leaf = edge_at(memory, path.edges[path.length - 1])
-    replace_priors(memory, node_at(memory, leaf.child), size, answer.policy, LEAST_PASS / size**2)
-    if tree.rollout_weight == 0:
+    node = node_at(memory, edge_at(memory, path.edges[path.length - 1]).child)
+    if tree.tuning.rollout_weight < 1:
+        node.judged = sign * answer.value
+        node.corrected = node.judged - tree.tuning.value_bias * bias_of(tree, node.kind)
+        _back_up(memory, path, False, node.corrected, sign * answer.lead)
+        if tree.tuning.value_bias:
+            correct_path(memory, tree, path.edges[: path.length])
+    replace_priors(memory, node, size, answer.policy, LEAST_PASS / size**2)
+    if tree.tuning.rollout_weight == 0:
         for index in range(size * size):
             tree.owned[index] += sign * answer.ownership[index]
         atomic_add(tree, "owned_samples", 1)

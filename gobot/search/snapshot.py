@@ -5,10 +5,11 @@ from dataclasses import dataclass, field
 
 from gobot.go.points import Move, move_at, sign_of
 from gobot.jit import Array
-from gobot.search.selection import estimate
+from gobot.search.selection import estimate, utility
 from gobot.search.tree import ANSWERED, Edge, Node, Tree, unpack_prior
 
 LONGEST_VARIATION = 16
+CONTENDER = 0.15  # of the leader's visits, which a move needs to be chosen over it
 VARIATIONS = 12  # so many of the best candidates get theirs
 
 
@@ -34,7 +35,7 @@ class Snapshot:
     visits: int = 0
     win_rate: float = 0.5
     score: float = 0.0
-    candidates: tuple[Candidate, ...] = ()  # the most visited first
+    candidates: tuple[Candidate, ...] = ()  # the best first, and then the most visited
     priors: dict[Move, float] = field(default_factory=dict)  # of every legal move
     from_network: bool = False  # whether the priors are the network's yet
     ownership: Array | None = None  # in reading order; this alone is from Black's side
@@ -63,7 +64,7 @@ def take_snapshot(memory: Array, tree: Tree) -> Snapshot:
     size, sign = tree.position.board.size, sign_of(tree.position.board.to_play)
 
     def outlook(edge: Edge) -> tuple[float, float]:
-        value, lead = estimate(edge, tree.rollout_weight)
+        value, lead = estimate(edge, tree.tuning.rollout_weight)
         return min(max((1 + sign * value) / 2, 0.0), 1.0), sign * lead
 
     root = Edge.over(memory[tree.root :])
@@ -76,6 +77,16 @@ def take_snapshot(memory: Array, tree: Tree) -> Snapshot:
     tried = sorted(
         ((edge.visits, *outlook(edge), edge) for edge in edges), key=lambda row: row[:2], reverse=True
     )
+    win_rate, lead = outlook(root)
+
+    def assurance(row: tuple[int, float, float, Edge]) -> float:
+        """A lower bound on a move's worth. Visits lag behind values, so the best may not have the most."""
+        visits, rate, score, _ = row
+        return utility(2 * rate - 1, score - lead, size) - tree.tuning.caution / math.sqrt(visits)
+
+    if tree.tuning.caution and (contenders := [row for row in tried if row[0] > CONTENDER * tried[0][0]]):
+        best = max(contenders, key=assurance)
+        tried.sort(key=lambda row: row is not best)
     candidates = tuple(
         Candidate(
             edge.move,
@@ -90,4 +101,4 @@ def take_snapshot(memory: Array, tree: Tree) -> Snapshot:
     )
     samples = tree.owned_samples
     ownership = tree.owned[: size * size] / samples if samples else None
-    return Snapshot(root.visits, *outlook(root), candidates, priors, from_network, ownership, samples)
+    return Snapshot(root.visits, win_rate, lead, candidates, priors, from_network, ownership, samples)

@@ -28,6 +28,7 @@ from gobot.search.pool import Lock, Plot, acquire, allocate, release
 
 MOVES = MAX_AREA + 1
 DEEPEST = 128
+BIASES = 8192
 REPLY_TABLES = 4  # workers that share one keep taking its cache lines from each other
 
 # Where a node stands with the network.
@@ -56,17 +57,45 @@ class Node(Record):
     first_edge: int
     standing: int = scalar(np.int32)
     best_untried: int = scalar(np.int32)
+    amaf: int  # 0 in a search without RAVE
+    # For the value bias: the network's value before and after correction, and what the node last reported.
+    kind: int = scalar(np.int32)
+    judged: float = scalar(np.float32)
+    corrected: float = scalar(np.float32)
+    error: float = scalar(np.float32)
+    evidence: float = scalar(np.float32)
     # In reading order, and only as long as the board needs. 0 for a move that is illegal or has an edge.
     untried: Array = array(np.uint16, MOVES)
+
+
+class Amaf(Record):
+    """All moves as first. In reading order and as long as the board needs: the playouts, and their sum."""
+
+    moves: Array = array(np.float32, MOVES, 2)
+
+
+class Bias(Record):
+    kind: int = scalar(np.int32)
+    error: float = scalar(np.float32)  # weighted by the evidence, and summed over the nodes of this kind
+    evidence: float = scalar(np.float32)
+
+
+class Tuning(Record):
+    rollout_weight: float  # AlphaGo's lambda; 1 without a network
+    exploration: float  # AlphaGo's c_puct
+    value_bias: float  # how much of a bias is taken off the network's value
+    rave: float  # so many of a move's own playouts count for as much as all its others; 0 for no RAVE
+    caution: float  # over the root of a move's visits, this is taken off its value in the final choice
 
 
 class Tree(Record):
     position: Position
     has_network: bool
-    rollout_weight: float  # AlphaGo's lambda; 1 without a network
+    tuning: Tuning
     root: int  # the edge that leads to the position
     plot: Plot
     replies: Array = array(Replies, REPLY_TABLES)
+    biases: Array = array(Bias, BIASES)
     threshold: float  # the visits that an edge needs before it gets a node
     in_flight: int  # requests to the network
     # From Black's side, in reading order. Workers add without locks: a lost sample hardly moves a mean.
@@ -74,8 +103,8 @@ class Tree(Record):
     owned: Array = array(np.float32, MAX_AREA)
 
 
-edge_at, node_at = record_viewer(Edge), record_viewer(Node)
-EDGE_BYTES, _NODE_HEADER = Edge.dtype.itemsize, 24
+edge_at, node_at, amaf_at = record_viewer(Edge), record_viewer(Node), record_viewer(Amaf)
+EDGE_BYTES, _NODE_HEADER = Edge.dtype.itemsize, Node.dtype.itemsize - 2 * MOVES
 
 
 @inline
@@ -89,9 +118,14 @@ def unpack_prior(packed: int) -> float:
     return (packed * (1 / 65535)) ** 2
 
 
-@inline
+@kernel
 def new_node(memory: Array, tree: Tree) -> int:
-    return allocate(memory, tree.plot, _NODE_HEADER + 2 * (tree.position.board.size**2 + 1))
+    moves = tree.position.board.size**2 + 1
+    node_bytes = _NODE_HEADER + 2 * moves + 7 & ~7
+    made = allocate(memory, tree.plot, node_bytes + (8 * moves if tree.tuning.rave else 0))
+    if made and tree.tuning.rave:
+        node_at(memory, made).amaf = made + node_bytes
+    return made
 
 
 @kernel
@@ -103,21 +137,18 @@ def find_best_untried(node: Node, size: int) -> None:
 
 
 @kernel
-def widen(memory: Array, tree: Tree, node: Node) -> int:
-    """Give the likeliest untried move an edge. Returns it, or 0 if there is no such move or no memory."""
+def widen(memory: Array, tree: Tree, node: Node, index: int) -> int:
+    """Give an untried move an edge. Returns it, or 0 if the move has one by now or there is no memory."""
     size, made = tree.position.board.size, 0
     acquire(node.lock)
-    if node.untried[node.best_untried]:
+    if node.untried[index]:
         made = allocate(memory, tree.plot, EDGE_BYTES)
     if made:
         edge = edge_at(memory, made)
-        edge.move, edge.prior = (
-            move_at(node.best_untried, size),
-            unpack_prior(node.untried[node.best_untried]),
-        )
+        edge.move, edge.prior = move_at(index, size), unpack_prior(node.untried[index])
         edge.sibling = node.first_edge
         atomic_store(node, "first_edge", made)
-        node.untried[node.best_untried] = 0
+        node.untried[index] = 0
         find_best_untried(node, size)
     release(node.lock)
     return made
@@ -172,6 +203,23 @@ def follow(memory: Array, at: int, move: Move) -> int:
 
 
 @kernel
+def _copy_node(memory: Array, tree: Tree, was: Node, node: Node) -> None:
+    # An answer that is still to come will be dropped, so the question must be asked again.
+    node.standing = ANSWERED if was.standing == ANSWERED else UNASKED
+    node.best_untried, node.kind = was.best_untried, was.kind
+    node.judged, node.corrected = was.judged, was.corrected
+    bias = tree.biases[node.kind % BIASES]  # the new tree's table is made from the nodes that it keeps
+    if was.evidence and (not bias.kind or bias.kind == node.kind):
+        node.error, node.evidence = was.error, was.evidence
+        bias.kind, bias.error, bias.evidence = node.kind, bias.error + was.error, bias.evidence + was.evidence
+    for index in range(tree.position.board.size**2 + 1):
+        node.untried[index] = was.untried[index]
+        if node.amaf:
+            for field in range(2):
+                amaf_at(memory, node.amaf).moves[index, field] = amaf_at(memory, was.amaf).moves[index, field]
+
+
+@kernel
 def _copy_edge(memory: Array, tree: Tree, source: int) -> int:
     """Copy an edge and its node, but not that node's edges. Returns 0 if memory has run out."""
     made = allocate(memory, tree.plot, EDGE_BYTES)
@@ -181,12 +229,7 @@ def _copy_edge(memory: Array, tree: Tree, source: int) -> int:
         new.pending = new.sibling = 0
         new.child = new_node(memory, tree) if old.child else 0
         if new.child:
-            was, node = node_at(memory, old.child), node_at(memory, new.child)
-            # An answer that is still to come will be dropped, so the question must be asked again.
-            node.standing = ANSWERED if was.standing == ANSWERED else UNASKED
-            node.best_untried = was.best_untried
-            for index in range(tree.position.board.size**2 + 1):
-                node.untried[index] = was.untried[index]
+            _copy_node(memory, tree, node_at(memory, old.child), node_at(memory, new.child))
     return made
 
 

@@ -132,6 +132,10 @@ class EngineSettings(Section):
     # A program that rewrites a YAML file turns an unquoted `off` into `false`.
     stone_age: Annotated[StoneAge, word(StoneAge, false="off", no="off")] = "tactics"
     reader: bool = True
+    exploration: Annotated[float | Literal["auto"], within(values.read_number, 0.1, 10, auto=True)] = "auto"
+    value_bias: Annotated[float, within(values.read_number, 0, 1)] = 0.45
+    caution: Annotated[float, within(values.read_number, 0, 10)] = 1.2
+    rave: bool = True
 
     @property
     def network_file(self) -> Path | None:

@@ -10,9 +10,10 @@ from pathlib import Path
 import pytest
 
 from gobot.engine.crew import divide_cores
-from gobot.engine.engine import Engine, rollout_weights
+from gobot.engine.engine import Engine
 from gobot.engine.layout import MOST_JOBS
 from gobot.engine.searches import Limits
+from gobot.engine.tuning import rollout_weights, tunings
 from gobot.errors import InputError
 from gobot.go.game import Game
 from gobot.go.points import PASS, Color
@@ -36,6 +37,29 @@ def test_the_automatic_rollout_weight_follows_the_board_and_a_set_one_does_not()
     assert [automatic[size] for size in (5, 9, 14, 19)] == pytest.approx([0.75, 0.75, 0.525, 0.3])
     assert set(rollout_weights(EngineSettings(rollout_weight=0.5)).values()) == {0.5}
     assert set(rollout_weights(EngineSettings(network="none")).values()) == {1}
+
+
+def test_rave_is_for_searches_without_a_network_and_bias_and_caution_for_those_with():
+    def tuned(**settings):
+        tuning = tunings(EngineSettings(**settings))[9]
+        return tuning.exploration, tuning.rave, tuning.value_bias, tuning.caution
+
+    assert tuned() == (1.75, 0, 0.45, 1.2)
+    assert tuned(exploration=3, value_bias=0, caution=2) == (3, 0, 0, 2)
+    assert tuned(network="none", exploration=1) == (1, 1000, 0, 0)
+    assert tuned(network="none") == (1.5, 1000, 0, 0)
+    assert tuned(network="none", rave=False) == (2, 0, 0, 0)
+
+
+async def test_a_small_tree_has_few_requests_in_flight_and_many_games_still_fill_the_batches():
+    async with Engine(EngineSettings(memory="64MiB", rollout_weight=0), cores=1) as engine:
+        await engine.outcome(engine.search(Game(19), Limits(60, 90)))
+        alone = engine.stats()
+        assert alone.evaluations <= 4 * alone.batches
+        games = [Game(19, komi=komi) for komi in range(12)]
+        await asyncio.gather(*(engine.outcome(engine.search(game, Limits(60, 40))) for game in games))
+        together = engine.stats()
+        assert together.evaluations - alone.evaluations > 6 * (together.batches - alone.batches)
 
 
 async def test_the_reader_can_be_turned_off():

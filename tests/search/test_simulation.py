@@ -8,6 +8,7 @@ from gobot.go.points import PASS, Color, index_of
 from gobot.go.rules import JAPANESE, TROMP_TAYLOR
 from gobot.rollout.stone_age import TACTICS
 from gobot.rollout.tables import bundled_tables
+from gobot.search.bias import bias_of, kind_of
 from gobot.search.pool import CHUNK, free_plot, share_used
 from gobot.search.simulation import (
     ASKING,
@@ -21,7 +22,7 @@ from gobot.search.simulation import (
     simulate,
 )
 from gobot.search.snapshot import edges_of, take_snapshot
-from gobot.search.tree import Edge, Tree, follow, transplant
+from gobot.search.tree import Amaf, Edge, Node, Tree, Tuning, follow, transplant
 from tests.games import at, played
 
 # Whoever plays B1 first decides the corner, and with it the game.
@@ -36,10 +37,11 @@ LIFE_AND_DEATH = """
 
 
 class Bench:
-    def __init__(self, game, rollout_weight=1.0, network=None, chunks=200, memory=None):
+    def __init__(self, game, rollout_weight=1.0, network=None, chunks=200, memory=None, **tuning):
         self.memory = np.zeros(chunks * CHUNK, np.uint8) if memory is None else memory
         self.tree, self.searcher, self.network, self.queue = Tree(), new_searcher(1, TACTICS), network, []
-        self.tree.position, self.tree.rollout_weight = game.position, rollout_weight
+        self.tree.position = game.position
+        self.tree.tuning = Tuning(rollout_weight, exploration=1 + rollout_weight, **tuning)
         self.tree.has_network = network is not None
         self.evaluations = 0
 
@@ -188,3 +190,83 @@ def test_where_the_board_is_counted_as_it_stands_a_pass_is_taken_only_when_it_wi
 def test_under_territory_rules_a_needless_stone_costs_a_point():
     komis = [area_komi(played(Game(9, JAPANESE), moves).position) for moves in ("pass pass", "E5 pass pass")]
     assert komis == [6.5, 7.5]
+
+
+def node_of(bench, edge):
+    return Node.over(bench.memory[edge.child :])
+
+
+def always_favours_the_mover(request):
+    """So each value is contradicted by the next. Its priors keep the search to a few points."""
+    request.answer.value = 0.5
+    request.answer.policy[[0, 1, 2, 78, 79, 80]] = 9.0
+
+
+def test_a_kind_of_node_is_its_last_two_moves_and_their_surroundings():
+    def kind(moves):
+        return kind_of(played(Game(9), moves).position.board)
+
+    assert kind("J9 J8 C3 C4") == kind("A9 H8 C3 C4")
+    assert len({kind("J9 J8 C3 C4"), kind("J9 J8 D3 C4"), kind("E6 J8 C3 C4"), kind("J9 E6 C3 C4")}) == 4
+    assert kind("C3 pass") == 0
+
+
+def test_a_repeated_error_is_learned_and_taken_off_new_values():
+    bench = Bench(Game(9), 0.0, always_favours_the_mover, value_bias=0.5)
+    bench.run(600)
+    nodes = [node_of(bench, edge) for edge in bench.edges()[1:]]
+    assert all(abs(node.judged) == 0.5 and abs(node.corrected) <= 0.5 for node in nodes)
+    assert any(abs(node.corrected) < 0.3 and not node.evidence for node in nodes)
+    for edge in bench.edges():  # however often a value has been corrected, the sums above it have followed
+        below = sum(child.network.wins for child in edges_of(bench.memory, edge))
+        assert edge.network.wins == pytest.approx(node_of(bench, edge).corrected + below, abs=1e-3)
+
+
+def test_a_kept_subtree_brings_its_own_share_of_the_biases():
+    game = Game(9)
+    old = Bench(game, 0.0, always_favours_the_mover, value_bias=0.5)
+    move = old.run(600).candidates[0].move
+    game.play(move)
+    new = Bench(game, 0.0, always_favours_the_mover, memory=old.memory, value_bias=0.5)
+    new.tree.root = transplant(new.memory, new.tree, follow(old.memory, old.tree.root, move))
+    nodes = [node_of(new, edge) for edge in new.edges()]
+    kept = sum(bias.evidence for bias in new.tree.biases)
+    assert 0 < kept == pytest.approx(sum(node.evidence for node in nodes))
+    assert kept < sum(bias.evidence for bias in old.tree.biases)
+    assert bias_of(new.tree, nodes[0].kind) == pytest.approx(bias_of(old.tree, nodes[0].kind))
+
+
+@pytest.mark.parametrize(("caution", "choice"), [(0.0, "A5"), (1.2, "B2"), (10.0, "A5")])
+def test_a_better_move_with_fewer_visits_is_chosen_unless_they_are_too_few(caution, choice):
+    game = Game(5)
+    corner, better = (index_of(at(game, vertex), 5) for vertex in ("A5", "B2"))
+
+    def expects_a5_and_likes_b2(request):
+        planes = request.inputs.planes
+        if not (planes[:25] & 6).any():
+            request.answer.policy[[corner, better]] = 20.0, 17.0
+        alone = not planes[corner] & 6
+        request.answer.value = 0.08 * alone * ((planes[better] >> 1 & 1) - (planes[better] >> 2 & 1))
+
+    snapshot = Bench(game, 0.0, expects_a5_and_likes_b2, caution=caution).run(400)
+    visits = {candidate.move: candidate.visits for candidate in snapshot.candidates}
+    assert visits[at(game, "A5")] > visits[at(game, "B2")]
+    assert snapshot.candidates[0].move == at(game, choice)
+
+
+@pytest.mark.parametrize("color", Color)
+def test_rave_credits_a_point_to_the_side_that_took_it_first_and_a_kept_subtree_remembers(color):
+    def opinions(bench):
+        root = node_of(bench, bench.edges()[0])
+        return Amaf.over(bench.memory[root.amaf :]).moves[:49].copy()
+
+    game = Game.from_diagram(LIFE_AND_DEATH, color, komi=2.5)
+    bench = Bench(game, rave=1000)
+    best = bench.run(600).candidates[0]
+    heard, wins = opinions(bench)[index_of(at(game, "B1"), 7)]
+    assert best.move == at(game, "B1") and best.visits < heard < 600
+    assert color.sign * wins / heard > 0.6
+
+    new = Bench(game, memory=bench.memory, rave=1000)
+    new.tree.root = transplant(new.memory, new.tree, bench.tree.root)
+    assert (opinions(new) == opinions(bench)).all()

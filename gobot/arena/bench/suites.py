@@ -19,6 +19,7 @@ from gobot.engine.engine import Engine
 from gobot.engine.jobs import work_round
 from gobot.engine.layout import SEARCH
 from gobot.engine.searches import Limits, Search
+from gobot.engine.tuning import PLAIN
 from gobot.go.game import Game
 from gobot.go.points import MAX_AREA
 from gobot.gtp.controller import Controller
@@ -85,14 +86,14 @@ async def _leaves_per_second(settings: EngineSettings, game: Game, seconds: floa
     """A worker's own round, in this process, with answers that are ready in the slots."""
     crew, dice = Crew(settings, [], 0.0, 0, lambda: None), np.random.default_rng(0)
     shared, batch = crew.shared, np.zeros(FREE_BATCH, np.int64)
-    shared.batch = shared.slots_in_use = FREE_BATCH
+    shared.batch, shared.slots_in_use, shared.lanes = FREE_BATCH, FREE_BATCH, 1
     for slot in shared.slots[:FREE_BATCH]:  # as peaked as a network's, so that the tree grows as deep
         slot.request.answer.policy[:] = dice.normal(0, 3, MAX_AREA + 1)
         slot.request.answer.value = dice.normal(0, 0.1)
     tools = (shared, crew.pool, crew.cache, bundled_tables(), new_searcher(0, TACTICS))
     work_round(*tools)
     return_batch(shared, batch[: claim_batch(shared, batch)])  # the kernels are loaded now
-    search = Search(game, Limits(), SEARCH, 0.0, lambda _: None, asyncio.Lock())
+    search = Search(game, Limits(), SEARCH, PLAIN, True, lambda _: None, asyncio.Lock())
     search.post(crew)
     deadline = time.monotonic() + seconds
     while time.monotonic() < deadline:

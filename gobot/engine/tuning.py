@@ -1,0 +1,42 @@
+"""The search's constants for each network and board. docs/strength.md has the matches that chose them."""
+
+import numpy as np
+
+from gobot.go.points import MAX_SIZE, MIN_SIZE
+from gobot.network.signature import is_ours
+from gobot.search.tree import Tuning
+from gobot.settings.model import EngineSettings
+
+SIZES = range(MIN_SIZE, MAX_SIZE + 1)
+OWN_NETWORK_ROLLOUT_WEIGHTS = {9: 0.75, 19: 0.3}  # by board size
+
+PLAIN = Tuning(rollout_weight=0.0, exploration=1.0)  # the ranks are calibrated for it: a change undoes that
+ROLLOUTS_ALONE = Tuning(rollout_weight=1.0, exploration=2.0)
+WITH_RAVE = Tuning(rollout_weight=1.0, exploration=1.5, rave=1000)
+
+
+def rollout_weights(settings: EngineSettings) -> dict[int, float]:
+    """For each board size. It is 0 for all of them or for none, so one division of the cores serves all."""
+    if settings.network_file is None:
+        return dict.fromkeys(SIZES, 1.0)
+    if settings.rollout_weight != "auto":
+        return dict.fromkeys(SIZES, settings.rollout_weight)
+    if not is_ours(settings.network_file):  # KataGo's networks judge far better than rollouts do
+        return dict.fromkeys(SIZES, 0.0)
+    sizes, weights = zip(*OWN_NETWORK_ROLLOUT_WEIGHTS.items(), strict=True)
+    return {size: float(np.interp(size, sizes, weights)) for size in SIZES}
+
+
+def _tuning(settings: EngineSettings, weight: float) -> Tuning:
+    if settings.network_file:
+        # Rollouts are noisier than a network, so a search needs to look wider the more it trusts them.
+        tuning = Tuning(weight, 1 + weight, value_bias=settings.value_bias, caution=settings.caution)
+    else:
+        tuning = (WITH_RAVE if settings.rave else ROLLOUTS_ALONE).clone()
+    if settings.exploration != "auto":
+        tuning.exploration = settings.exploration
+    return tuning
+
+
+def tunings(settings: EngineSettings) -> dict[int, Tuning]:
+    return {size: _tuning(settings, weight) for size, weight in rollout_weights(settings).items()}

@@ -1,0 +1,68 @@
+"""Subtree value bias, an idea of KataGo's: a network that misjudges a local fight does so all over the tree.
+
+Nodes that the same two moves led to, in the same surroundings, are of one kind. How far the network's
+values for that kind differ from what the search found below them is its bias, and part of it is taken off.
+"""
+
+from gobot.go.board import ZOBRIST, Board, liberties
+from gobot.go.points import BLACK, CELLS, NOWHERE, ORIGIN, STRIDE
+from gobot.jit import Array, atomic_add, compare_exchange, inline, kernel
+from gobot.search.pool import acquire, release
+from gobot.search.tree import ANSWERED, BIASES, Edge, Node, Tree, edge_at, node_at
+
+REACH = 2  # from the last move, so the surroundings are 5x5
+EVIDENCE = 0.8  # a node's error counts as its evaluations to this power: they are not independent
+
+
+@kernel
+def kind_of(board: Board) -> int:
+    """A hash, or 0 where there is no local fight to speak of."""
+    if board.last <= NOWHERE:
+        return 0
+    kind = (((board.last * CELLS + board.second_last) * CELLS + board.ko) * 4 + board.to_play) * 0x9E3779B1
+    row, column = (board.last - ORIGIN) // STRIDE, (board.last - ORIGIN) % STRIDE
+    for y in range(max(row - REACH, 0), min(row + REACH + 1, board.size)):
+        for x in range(max(column - REACH, 0), min(column + REACH + 1, board.size)):
+            point = ORIGIN + y * STRIDE + x
+            if board.color[point] >= BLACK:
+                in_atari = liberties(board, point) == 1
+                kind ^= ZOBRIST[board.color[point] - BLACK * in_atari, point]
+    return (kind ^ kind >> 32) & 0x7FFFFFFF
+
+
+@inline
+def bias_of(tree: Tree, kind: int) -> float:
+    bias = tree.biases[kind % BIASES]
+    return bias.error / bias.evidence if bias.kind == kind and bias.evidence > 0.5 else 0.0
+
+
+@kernel
+def _reconsider(tree: Tree, edge: Edge, node: Node) -> float:
+    """Report a node's error anew, and correct its value anew. Returns how far that value has moved."""
+    bias, below = tree.biases[node.kind % BIASES], edge.network.count - 1
+    if below < 1 or not (bias.kind == node.kind or compare_exchange(bias, "kind", 0, node.kind)):
+        return 0.0  # the table keeps the kinds that came first, which are those near the root
+    acquire(node.lock)
+    evidence = below**EVIDENCE
+    error = evidence * (node.judged - (edge.network.wins - node.corrected) / below)
+    atomic_add(bias, "error", error - node.error)
+    atomic_add(bias, "evidence", evidence - node.evidence)
+    was, node.error, node.evidence = node.corrected, error, evidence
+    node.corrected = node.judged - tree.tuning.value_bias * bias_of(tree, node.kind)
+    moved = node.corrected - was
+    release(node.lock)
+    return moved
+
+
+@kernel
+def correct_path(memory: Array, tree: Tree, edges: Array) -> None:
+    """After a value has been backed up along `edges`, bring each node on the way up to date."""
+    moved = 0.0
+    for depth in range(len(edges) - 1, -1, -1):
+        edge = edge_at(memory, edges[depth])
+        node = node_at(memory, edge.child)
+        atomic_add(edge.network, "wins", moved)
+        if node.kind and node.standing == ANSWERED:
+            own = _reconsider(tree, edge, node)
+            atomic_add(edge.network, "wins", own)
+            moved += own
