@@ -1,10 +1,11 @@
 """The network's recent answers, shared by all games and workers without locks.
 
-The key is a hash of everything that the network was shown, so komi, rules and history are part of it.
+The key is a hash of what the network was shown, so komi, rules, ko bans and passes are part of it.
 """
 
 import numpy as np
 
+from gobot.features.planes import ORDER_OF_PLAY
 from gobot.jit import (
     Array,
     Record,
@@ -35,12 +36,14 @@ def _mix(state: int, word: int) -> int:
 
 
 @kernel
-def key_of(request: Request) -> int:
-    key = request.board_size
+def key_of(request: Request, in_any_order: bool) -> int:
+    """With `in_any_order`, one answer serves all the ways to reach a position."""
+    ignored = ORDER_OF_PLAY if in_any_order else 0
+    key = _mix(request.board_size, ignored)
     for number in request.inputs.globals:
         key = _mix(key, np.float32(number).view(np.int32))  # type: ignore[arg-type]
     for index in range(request.board_size**2):
-        key = _mix(key, request.inputs.planes[index])
+        key = _mix(key, request.inputs.planes[index] & ~ignored)
     return key
 
 

@@ -22,6 +22,7 @@ from gobot.engine.layout import (
     PLANTING,
     POSTED,
     QUEUED,
+    SEARCH,
     SURVEY,
     VACANT,
     Job,
@@ -180,7 +181,7 @@ def _simulate_once(
     outcome = simulate(memory, tree, tables, searcher, slot.request, reserved >= 0)
     if outcome == ASKING:
         slot.network = shared.bundled if job.purpose == CALIBRATED else 0
-        slot.key = key_of(slot.request) ^ slot.network
+        slot.key = key_of(slot.request, job.purpose == SEARCH) ^ slot.network
         if job.purpose == EVALUATE:
             slot.key, slot.request.symmetry = ~slot.key, ALL_SYMMETRIES
         if not recall(cache, slot.key, slot.request.answer):

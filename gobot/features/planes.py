@@ -28,6 +28,7 @@ HISTORY = 5
 # The first plane of each group. The others belong to phases of a game that servers do not have.
 ON_BOARD, OWN_STONE, ENEMY_STONE, LIBERTIES, KO_BAN = 0, 1, 2, 3, 6
 RECENT_MOVE, LADDER, LADDER_ATTACK, OWN_AREA, ENEMY_AREA = 9, 14, 17, 18, 19
+ORDER_OF_PLAY = (1 << HISTORY) - 1 << RECENT_MOVE | 0b11 << LADDER + 1  # the last moves, and earlier ladders
 
 # The globals, likewise.
 RECENT_PASS, KOMI, HAS_SUPERKO, SUPERKO_KIND, SUICIDE, TERRITORY, SEKI_TAX = 0, 5, 6, 7, 8, 9, 10

@@ -241,4 +241,6 @@ def _is_decided(outlook: Snapshot, visits_to_come: float | None) -> bool:
     best, runner_up = outlook.candidates[0], sum(second.visits for second in outlook.candidates[1:2])
     if best.visits >= DECIDED_VISITS and best.win_rate > DECIDED_RATE:
         return True
-    return visits_to_come is not None and 0 < visits_to_come < best.visits - runner_up
+    return (
+        not outlook.contested and visits_to_come is not None and 0 < visits_to_come < best.visits - runner_up
+    )

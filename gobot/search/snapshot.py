@@ -40,6 +40,7 @@ class Snapshot:
     from_network: bool = False  # whether the priors are the network's yet
     ownership: Array | None = None  # in reading order; this alone is from Black's side
     ownership_samples: int = 0
+    contested: bool = False  # whether another move has the visits to be chosen, if its value should rise
 
 
 def edges_of(memory: Array, parent: Edge) -> list[Edge]:
@@ -84,7 +85,8 @@ def take_snapshot(memory: Array, tree: Tree) -> Snapshot:
         visits, rate, score, _ = row
         return utility(2 * rate - 1, score - lead, size) - tree.tuning.caution / math.sqrt(visits)
 
-    if tree.tuning.caution and (contenders := [row for row in tried if row[0] > CONTENDER * tried[0][0]]):
+    contenders = [row for row in tried if row[0] > CONTENDER * tried[0][0]] if tree.tuning.caution else []
+    if contenders:
         best = max(contenders, key=assurance)
         tried.sort(key=lambda row: row is not best)
     candidates = tuple(
@@ -101,4 +103,6 @@ def take_snapshot(memory: Array, tree: Tree) -> Snapshot:
     )
     samples = tree.owned_samples
     ownership = tree.owned[: size * size] / samples if samples else None
-    return Snapshot(root.visits, win_rate, lead, candidates, priors, from_network, ownership, samples)
+    return Snapshot(
+        root.visits, win_rate, lead, candidates, priors, from_network, ownership, samples, len(contenders) > 1
+    )

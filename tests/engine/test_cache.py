@@ -12,11 +12,11 @@ from gobot.search.simulation import Answer, Request
 from tests.games import played
 
 
-def key(game):
+def key(game, in_any_order=False):
     request = Request()
     request.board_size = game.size
     encode(game.position, new_ladders(), request.inputs)
-    return key_of(request)
+    return key_of(request, in_any_order)
 
 
 def test_the_key_covers_all_that_the_network_sees():
@@ -24,6 +24,17 @@ def test_the_key_covers_all_that_the_network_sees():
     orders = [played(Game(9), moves) for moves in ("C3 G7 C7 G3", "C7 G7 C3 G3")]
     assert len({key(game) for game in terms + orders}) == 7
     assert key(Game(9)) == key(Game(9))
+
+
+def test_a_search_shares_an_answer_among_transpositions_but_not_across_a_pass_or_a_ko():
+    def keys(*lines):
+        return {key(played(Game(9), moves), in_any_order=True) for moves in lines}
+
+    assert len(keys("C3 G7 C7 G3", "C7 G7 C3 G3", "C7 G3 C3 G7")) == 1
+    assert len(keys("C3 G7 C7 pass", "C3 pass C7 G7", "C3 G7 G3 C7", "C3 G7 C7 G3")) == 4
+    assert len(keys("A2 B2 B1 C1 J9 A1", "A2 B2 J9 C1 B1 A1")) == 1
+    assert len(keys("A2 B2 B1 C1 J9 A1 J8 H8", "A2 B2 B1 C1 J9 H8 J8 A1")) == 2
+    assert keys("") != {key(Game(9))}  # an exact question never gets another order's answer
 
 
 @kernel

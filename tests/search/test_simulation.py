@@ -251,7 +251,7 @@ def test_a_better_move_with_fewer_visits_is_chosen_unless_they_are_too_few(cauti
     snapshot = Bench(game, 0.0, expects_a5_and_likes_b2, caution=caution).run(400)
     visits = {candidate.move: candidate.visits for candidate in snapshot.candidates}
     assert visits[at(game, "A5")] > visits[at(game, "B2")]
-    assert snapshot.candidates[0].move == at(game, choice)
+    assert (snapshot.candidates[0].move, snapshot.contested) == (at(game, choice), caution > 0)
 
 
 @pytest.mark.parametrize("color", Color)
