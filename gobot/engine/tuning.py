@@ -9,6 +9,7 @@ from gobot.settings.model import EngineSettings
 
 SIZES = range(MIN_SIZE, MAX_SIZE + 1)
 OWN_NETWORK_ROLLOUT_WEIGHTS = {9: 0.75, 19: 0.3}  # by board size
+EXPLORATION_BY_VALUES_ALONE = 0.65
 
 PLAIN = Tuning(rollout_weight=0.0, exploration=1.0)  # the ranks are calibrated for it: a change undoes that
 ROLLOUTS_ALONE = Tuning(rollout_weight=1.0, exploration=2.0)
@@ -30,7 +31,8 @@ def rollout_weights(settings: EngineSettings) -> dict[int, float]:
 def _tuning(settings: EngineSettings, weight: float) -> Tuning:
     if settings.network_file:
         # Rollouts are noisier than a network, so a search needs to look wider the more it trusts them.
-        tuning = Tuning(weight, 1 + weight, value_bias=settings.value_bias, caution=settings.caution)
+        exploration = 1 + weight if weight else EXPLORATION_BY_VALUES_ALONE
+        tuning = Tuning(weight, exploration, value_bias=settings.value_bias, caution=settings.caution)
     else:
         tuning = (WITH_RAVE if settings.rave else ROLLOUTS_ALONE).clone()
     if settings.exploration != "auto":

@@ -45,6 +45,7 @@ def test_rave_is_for_searches_without_a_network_and_bias_and_caution_for_those_w
         return tuning.exploration, tuning.rave, tuning.value_bias, tuning.caution
 
     assert tuned() == (1.75, 0, 0.45, 1.2)
+    assert tuned(rollout_weight=0) == (0.65, 0, 0.45, 1.2)
     assert tuned(exploration=3, value_bias=0, caution=2) == (3, 0, 0, 2)
     assert tuned(network="none", exploration=1) == (1, 1000, 0, 0)
     assert tuned(network="none") == (1.5, 1000, 0, 0)
