@@ -171,7 +171,8 @@ def _simulate_once(
     if job.purpose == CALIBRATED:
         allowance = 1
     elif tree.tuning.rollout_weight == 0:
-        allowance = min(allowance, shared.lanes * shared.batch // 4 + root.visits // VISITS_A_REQUEST)
+        at_first = shared.lanes * max(shared.batch // 4, 1)
+        allowance = min(allowance, at_first + root.visits // VISITS_A_REQUEST)
     reserved = (
         _reserve_slot(shared) if tree.has_network and atomic_load(tree, "in_flight") < allowance else -1
     )

@@ -84,7 +84,7 @@ class Tuning(Record):
     rollout_weight: float  # AlphaGo's lambda; 1 without a network
     exploration: float  # AlphaGo's c_puct
     value_bias: float  # how much of a bias is taken off the network's value
-    rave: float  # so many of a move's own playouts count for as much as all its others; 0 for no RAVE
+    rave: float  # at so many playouts of its own, a move's AMAF weighs at most half; 0 for no RAVE
     caution: float  # over the root of a move's visits, this is taken off its value in the final choice
 
 
