@@ -59,11 +59,12 @@ class Team:
                 self.anyone(False)
 
 
-def _has_bfloat16(device: torch.device) -> bool:
-    """In hardware. Emulated, it is slower than float32."""
+def _gains_by_bfloat16(device: torch.device) -> bool:
+    """Emulated, it is slower than float32. So it is with Intel's AVX-512, at half our own kernels' rate."""
     if device.type == "cuda":
         return torch.cuda.is_bf16_supported(including_emulation=False)
-    return bool(binding.get_host_cpu_features().get("avx512bf16"))
+    features, is_zen = binding.get_host_cpu_features(), binding.get_host_cpu_name().startswith("znver")
+    return bool(features.get("avx512bf16" if is_zen else "amx-bf16"))
 
 
 @contextmanager
@@ -76,7 +77,7 @@ def join_team(device: str) -> Iterator[Team]:
             raise InputError(f"torchrun has started {local} processes, and each needs one of the {gpus} GPUs")
         torch.cuda.set_device(chosen)
         torch.backends.cudnn.benchmark = True
-    bfloat16 = _has_bfloat16(chosen)
+    bfloat16 = _gains_by_bfloat16(chosen)
     if size == 1:
         yield Team(chosen, 0, 1, bfloat16, device)
         return

@@ -4,6 +4,7 @@ import sys
 
 import pytest
 import torch
+from llvmlite import binding
 from torch import nn
 
 from gobot.errors import InputError
@@ -15,7 +16,7 @@ from gobot.training.learning import Schedule, Student
 from gobot.training.normalising import RectifiedNorm, use_rectified_norms
 from gobot.training.policy import train_policy
 from gobot.training.run import Run
-from gobot.training.team import Team
+from gobot.training.team import Team, join_team
 
 CPU = torch.device("cpu")
 
@@ -91,6 +92,22 @@ def test_a_network_that_is_trained_further_keeps_its_batch_statistics(records, t
     means, filters = statistics_and_filters("new", Student(1, 8))
     later_means, later_filters = statistics_and_filters("further", Student(1, 8, tmp_path / "new"))
     assert means.any() and means.equal(later_means) and not filters.equal(later_filters)
+
+
+@pytest.mark.parametrize(
+    ("name", "features", "mixed"),
+    [
+        ("znver3", [], False),
+        ("znver5", ["avx512bf16"], True),
+        ("emeraldrapids", ["avx512bf16"], False),
+        ("emeraldrapids", ["avx512bf16", "amx-bf16"], True),
+    ],
+)
+def test_a_processor_uses_mixed_precision_only_where_that_is_faster(monkeypatch, name, features, mixed):
+    monkeypatch.setattr(binding, "get_host_cpu_name", lambda: name)
+    monkeypatch.setattr(binding, "get_host_cpu_features", lambda: dict.fromkeys(features, True))
+    with join_team("cpu") as team:
+        assert team.bfloat16 is mixed
 
 
 def test_mixed_precision_learns_much_the_same(records, tmp_path):
