@@ -22,8 +22,12 @@ def _weigh_sensible(position: Position, tables: Tables, matches: Matches, priors
             priors[cell] = 0
 
 
-def sensible_moves(game: Game) -> list[Move]:
+def sensible_moves_in(position: Position) -> list[Move]:
     """The legal points that are neither suicide nor one's own true eye, the likeliest first."""
     priors = np.zeros(CELLS, np.float32)
-    _weigh_sensible(game.position, bundled_tables(), Matches(), priors)
+    _weigh_sensible(position, bundled_tables(), Matches(), priors)
     return np.argsort(-priors, kind="stable")[: np.count_nonzero(priors)].tolist()
+
+
+def sensible_moves(game: Game) -> list[Move]:
+    return sensible_moves_in(game.position)

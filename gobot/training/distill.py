@@ -16,7 +16,7 @@ from gobot.training.learning import Course, Emphasis, Student
 from gobot.training.run import Run
 from gobot.training.stock import folder_for, split, stock_up
 
-SELF_PLAY_SIZES = (19, 13, 9)
+SELF_PLAY_PARTS = {19: 2, 13: 3, 9: 4}  # by size: small boards cost less, and records have few of them
 SHARD_POSITIONS, VALIDATION_POSITIONS = 8192, 1024
 RECORD_ENDS = 64  # games that a shard's self-play may go on from
 EMPHASIS = Emphasis(policy=1.0, value=2.0, score=2.0, ownership=8.0)  # a teacher's opinions carry no noise
@@ -26,7 +26,7 @@ EMPHASIS = Emphasis(policy=1.0, value=2.0, score=2.0, ownership=8.0)  # a teache
 class Syllabus:
     teacher: Path
     expert_positions: int
-    self_play_positions: int  # shared equally among the sizes
+    self_play_positions: int  # over all sizes
     data: Path  # where the labelled shards are kept
 
 
@@ -59,9 +59,10 @@ def prepare_course(
         games = sum(map(len, shelves.values()))
         for size, shelf in shelves.items():
             order(shelf, held_out, False, size, -(-syllabus.expert_positions * len(shelf) // games))
-        for size in SELF_PLAY_SIZES:
+        for size, parts in SELF_PLAY_PARTS.items():
             shelf = shelves.get(size) or Shelf({}, run.seed)
-            order(shelf, held_out, True, size, -(-syllabus.self_play_positions // len(SELF_PLAY_SIZES)))
+            positions = -(-syllabus.self_play_positions * parts // sum(SELF_PLAY_PARTS.values()))
+            order(shelf, held_out, True, size, positions)
     stock_up(orders, label, "Labelling", pool, run)
 
     training, validation = (

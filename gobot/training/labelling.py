@@ -2,17 +2,18 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import starmap
 
 import numpy as np
 
 from gobot.arena.pool import Parcel
 from gobot.go.game import Game
 from gobot.go.handicap import fixed_handicap, most_fixed_stones
-from gobot.go.points import PASS, index_of, move_at
-from gobot.go.position import Position
+from gobot.go.points import PASS, Move, index_of, move_at
+from gobot.go.position import Position, advance
 from gobot.go.rules import RULE_SETS
 from gobot.network.backend import Backend
-from gobot.rollout.instinct import sensible_moves
+from gobot.rollout.instinct import sensible_moves_in
 from gobot.training.examples import Examples, outcome_of
 from gobot.training.policy import under_any_rules
 from gobot.training.records import TrainingGame
@@ -20,6 +21,7 @@ from gobot.training.selfplay import draw
 from gobot.training.views import Views, backend_for, chances, consult, view
 
 EXPERT_SHARE = 0.3  # of the policy target: experts are stronger than a small teacher, but name only one move
+DETOURS, LONGEST_DETOUR = 0.5, 4  # the share of expert positions that weak moves lead away from, and how many
 STRETCH = 80  # moves that the teacher plays in one game; many short games teach more than a few whole ones
 BLUNDER_RATES = (0.0, 0.0, 0.03, 0.15)
 STRAY_PASSES = 0.01
@@ -48,19 +50,30 @@ def _shift_komi(position: Position, points: float) -> None:
     position.komi += round(2 * points) / 2
 
 
-def _from_records(teacher: Backend, task: Labelling, dice: np.random.Generator) -> Examples:
-    played = []
+def _weak_move(position: Position, dice: np.random.Generator) -> Move:
+    """One of the tree policy's first few choices: plausible, and often wrong."""
+    moves = sensible_moves_in(position)
+    return moves[min(dice.geometric(0.5), len(moves)) - 1] if moves else PASS
 
-    def position_in(game: TrainingGame) -> Position:
+
+def _from_records(teacher: Backend, task: Labelling, dice: np.random.Generator) -> Examples:
+    """A search asks mostly about what follows a mistake, so some positions first take a detour."""
+    played: dict[int, int] = {}  # by row, where the game was not left
+
+    def position_in(row: int, game: TrainingGame) -> Position:
         number = int(dice.integers(len(game.moves)))
-        played.append(index_of(int(game.moves[number, 1]), task.size))
         position = under_any_rules(game, dice).position_before(number)
         _shift_komi(position, dice.normal(0, task.size / 3) * (dice.random() < 0.3))
+        if dice.random() < DETOURS:
+            for _ in range(1 + dice.integers(LONGEST_DETOUR)):
+                advance(position, _weak_move(position, dice), position.board.to_play)
+        else:
+            played[row] = index_of(int(game.moves[number, 1]), task.size)
         return position
 
-    examples = _labelled(teacher, view(map(position_in, task.games)), dice)
-    examples.policy[:] *= 1 - EXPERT_SHARE
-    examples.policy[np.arange(len(played)), played] += EXPERT_SHARE
+    examples = _labelled(teacher, view(starmap(position_in, enumerate(task.games))), dice)
+    examples.policy[list(played)] *= 1 - EXPERT_SHARE
+    examples.policy[list(played), list(played.values())] += EXPERT_SHARE
     return examples
 
 
@@ -76,8 +89,8 @@ def _opening(task: Labelling, dice: np.random.Generator) -> Game:
     else:
         game = Game(size, rules)
     for _ in range(dice.integers(9 * size * size // 10) if dice.random() < 0.5 else 0):
-        if moves := sensible_moves(game):
-            game.play(moves[min(dice.geometric(0.5), len(moves)) - 1])
+        if (move := _weak_move(game.position, dice)) != PASS:
+            game.play(move)
     return game
 
 

@@ -15,10 +15,12 @@ from gobot.arena.pool import Pool
 from gobot.cli.train import UNFINISHED, app
 from gobot.errors import InputError
 from gobot.features.planes import KOMI, RECENT_PASS, TERRITORY
+from gobot.go.points import move_at
 from gobot.network.files import load_network
 from gobot.paths import BUNDLED_NETWORK, PACKAGE
 from gobot.rollout.tables import Policies
 from gobot.training import distill, gate, labelling, reinforce
+from gobot.training.corpus import load_corpus
 from gobot.training.examples import StoredExamples
 from gobot.training.learning import forward
 from gobot.training.optimiser import Optimiser
@@ -133,6 +135,18 @@ def test_self_play_covers_what_expert_records_lack():
     assert not examples.policy[:, :-1][examples.planes & 0b110 > 0].any()  # never on a stone
 
 
+def test_an_experts_move_is_taught_only_where_no_detour_has_left_the_game(records, monkeypatch):
+    games = list(load_corpus([records]).shelves(held_out=False, seed=0)[7].deal(0, 60))
+    task = labelling.Labelling(Pool().send(BUNDLED_NETWORK), "cpu", 7, 60, games, False, [0])
+    monkeypatch.setattr(labelling, "EXPERT_SHARE", 1.0)
+    policy = labelling.label(task).policy
+    assert np.allclose(policy.sum(1), 1, atol=1e-4)
+    taught = np.count_nonzero(policy, axis=1) == 1
+    assert 15 < taught.sum() < 45
+    for row in np.flatnonzero(taught):
+        assert move_at(policy[row].argmax(), 7) in games[row].moves[:, 1]
+
+
 def test_the_gpu_recipe_runs_in_steps_on_the_cpu(records, tmp_path, monkeypatch):
     monkeypatch.setattr(labelling, "STRETCH", 4)
     (tmp_path / "teacher.bin").write_bytes(random_network(15))
@@ -143,7 +157,7 @@ def test_the_gpu_recipe_runs_in_steps_on_the_cpu(records, tmp_path, monkeypatch)
     recipe = subprocess.check_output(["make", "-ns", "gpu-train", *variables], cwd=PACKAGE.parent, text=True)
     words = shlex.split(recipe.replace("\\\n", ""))
     report, calls = in_steps(*words[words.index("train") + 1 :])
-    assert calls > len(distill.SELF_PLAY_SIZES) and report["curve"][-1]["step"] == 110
+    assert calls > len(distill.SELF_PLAY_PARTS) and report["curve"][-1]["step"] == 110
     assert report["curve"][-1]["training_policy_loss"] < report["curve"][0]["training_policy_loss"]
     assert [stored(tmp_path, f"training-self-play-{size}-*").size for size in (9, 13, 19)] == [9, 13, 19]
     with pytest.raises(InputError, match="KataGo network, which can teach"):
