@@ -52,6 +52,7 @@ Size = Annotated[int, typer.Option(min=5, max=19, help="The board size.")]
 Blocks = Annotated[int, typer.Option(min=1, max=64, help="Residual blocks.")]
 Channels = Annotated[int, typer.Option(min=8, max=512, help="Channels in each; a multiple of 16 is fastest.")]
 Start = Annotated[Path | None, typer.Option("--from", help="Go on from this network, whatever its size.")]
+Grow = Annotated[bool, typer.Option("--grow", help="First enlarge that one to --blocks and --channels.")]
 Steps = Annotated[int, typer.Option(min=1, help="Batches to train on.")]
 Batch = Annotated[int, typer.Option(min=2, max=8192, help="Positions in each.")]
 Rate = Annotated[float, typer.Option(min=1e-7, max=1.0, help="The highest learning rate.")]
@@ -143,6 +144,7 @@ def policy(
     blocks: Blocks = 6,
     channels: Channels = 48,
     start: Start = None,
+    grow: Grow = False,
     steps: Steps = 5000,
     batch: Batch = 64,
     rate: Rate = 6e-3,
@@ -158,9 +160,10 @@ def policy(
         from gobot.training.learning import Schedule, Student
         from gobot.training.policy import train_policy
 
+        student = Student(blocks, channels, start, grow)
         with team.leader_first():
             corpus = _load(records)
-        train_policy(corpus, Student(blocks, channels, start), Schedule(steps, batch, rate), run, team)
+        train_policy(corpus, student, Schedule(steps, batch, rate), run, team)
         if team.leads:
             _conclude(run, _measure(output, corpus, validation_positions, team), as_json)
 
@@ -239,6 +242,7 @@ def distill(
     blocks: Blocks = 6,
     channels: Channels = 64,
     start: Start = None,
+    grow: Grow = False,
     steps: Steps = 15_000,
     batch: Batch = 64,
     rate: Rate = 5e-3,
@@ -258,7 +262,7 @@ def distill(
         from gobot.training.distill import Syllabus, prepare_course
         from gobot.training.learning import Schedule, Student, learn
 
-        student = Student(blocks, channels, start)
+        student = Student(blocks, channels, start, grow)
         network, syllabus = (
             student.network(seed),
             Syllabus(teacher, positions, self_play, data or run.beside("data")),

@@ -12,7 +12,7 @@ from safetensors import SafetensorError, safe_open
 from gobot.errors import InputError
 from gobot.features.planes import GLOBALS
 from gobot.network.katago import parse_katago
-from gobot.network.modules import Network, build_network
+from gobot.network.modules import Network, build_network, shape_of
 from gobot.network.signature import is_gzipped, is_ours
 from gobot.paths import write_safetensors
 
@@ -24,7 +24,7 @@ MAX_BLOCKS, MAX_CHANNELS = 64, 512
 def save_network(network: Network, path: Path) -> None:
     """Save a network that `build_network` made."""
     tensors = {name: tensor.cpu().contiguous() for name, tensor in network.state_dict().items()}
-    shape = {"blocks": len(list(network.trunk.children())) - 1, "channels": len(tensors["stem.weight"])}
+    shape = dict(zip(("blocks", "channels"), shape_of(network), strict=True))
     metadata = {"format": FORMAT, "version": VERSION, "architecture": json.dumps(shape)}
     write_safetensors(path, safetensors.torch.save(tensors, metadata))
 

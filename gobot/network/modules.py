@@ -95,6 +95,11 @@ class Network(nn.Module):
         return Heads(self.policy(x), *self.value(x))
 
 
+def shape_of(network: Network) -> tuple[int, int]:
+    """The blocks and channels of one that `build_network` made."""
+    return len(list(network.trunk.children())) - 1, len(network.stem.get_parameter("weight"))
+
+
 def build_network(blocks: int, channels: int) -> Network:
     """Our own architecture, untrained. Every third block sees the whole board."""
 

@@ -17,6 +17,7 @@ from gobot.network.heap import keep_freed_memory
 from gobot.network.modules import SCORE_UNIT, Heads, Network, build_network
 from gobot.paths import digest_of
 from gobot.training.examples import Examples, Source
+from gobot.training.growth import grown
 from gobot.training.optimiser import Optimiser
 from gobot.training.run import OutOfTimeError, Run, is_curve_point
 from gobot.training.team import Team
@@ -43,18 +44,27 @@ class Schedule:
 
 @dataclass(frozen=True)
 class Student:
-    """A new network of some size, or one to go on from."""
+    """A new network of some size, or one to go on from, which may first grow to that size."""
 
     blocks: int
     channels: int
     start: Path | None = None
+    grows: bool = False
+
+    def __post_init__(self) -> None:
+        if self.grows and not self.start:
+            raise InputError("--grow needs a network to enlarge: name it with --from")
 
     def network(self, seed: int) -> Network:
         torch.manual_seed(seed)
-        return load_own_network(self.start) if self.start else build_network(self.blocks, self.channels)
+        if not self.start:
+            return build_network(self.blocks, self.channels)
+        network = load_own_network(self.start)
+        return grown(network, self.blocks, self.channels) if self.grows else network
 
     def recipe(self) -> dict[str, Any]:
-        return {"start": digest_of(self.start)} if self.start else {"shape": [self.blocks, self.channels]}
+        shape = {"shape": [self.blocks, self.channels]} if self.grows or not self.start else {}
+        return shape | ({"start": digest_of(self.start)} if self.start else {})
 
 
 @dataclass(frozen=True)
