@@ -12,6 +12,7 @@ PACKAGE = Path(__file__).parent
 # A wheel carries the models inside the package; a checkout has them beside it.
 MODELS = PACKAGE / "models" if (PACKAGE / "models").is_dir() else PACKAGE.parent / "models"
 BUNDLED_NETWORK = MODELS / "network.safetensors"
+RANKS_NETWORK = MODELS / "ranks.safetensors"  # their own, so that a better bundled network moves no rank
 BUNDLED_RANKS = MODELS / "ranks.json"
 BUNDLED_PATTERNS = MODELS / "patterns.safetensors"
 

@@ -11,7 +11,7 @@ from gobot.errors import InputError
 from gobot.go.game import Game
 from gobot.go.points import Color, xy
 from gobot.go.rules import rules_named
-from gobot.paths import BUNDLED_NETWORK, BUNDLED_PATTERNS, digest_of
+from gobot.paths import BUNDLED_PATTERNS, RANKS_NETWORK, digest_of
 from gobot.play.levels import needs_engine
 from gobot.settings.model import EngineSettings, Settings, StrengthSettings, TimeSettings
 from gobot.settings.ranks import STRONGEST_LEVELS, bundled_ranks, levels_in_words
@@ -104,7 +104,7 @@ def built_in(settings: Settings) -> BuiltIn:
         return BuiltIn(strength=settings.strength, time=settings.time, engine=None, models=None)
     level = settings.strength.level
     rank = None if level in STRONGEST_LEVELS else bundled_ranks()[level]
-    files = [settings.engine.network_file, BUNDLED_PATTERNS, BUNDLED_NETWORK if rank else None]
+    files = [settings.engine.network_file, BUNDLED_PATTERNS, RANKS_NETWORK if rank else None]
     return BuiltIn(
         strength=settings.strength,
         time=settings.time,

@@ -74,7 +74,5 @@ def gate(
     overall = standing("all", [game for results in played.values() for game in results])
     if promoted := passes(boards, overall):
         promote(candidate, incumbent)
-        if incumbent == BUNDLED_NETWORK:
-            typer.echo("The ranks were calibrated on the old network: run `gobot train ranks`.", err=True)
     print_tables({"standings": [*map(asdict, [*boards, overall])]}, as_json, promoted=promoted)
     raise typer.Exit(0 if promoted else 1)

@@ -8,7 +8,7 @@ import typer
 from gobot.cli.options import JsonOption, RayOption
 from gobot.cli.reports import print_tables
 from gobot.errors import InputError
-from gobot.paths import BUNDLED_NETWORK, BUNDLED_RANKS
+from gobot.paths import BUNDLED_RANKS, RANKS_NETWORK
 
 if TYPE_CHECKING:
     from gobot.training.ranks import Anchor
@@ -38,7 +38,7 @@ def ranks(
     ray: RayOption = None,
     as_json: JsonOption = False,
 ) -> None:
-    """Calibrate the ranks on the bundled network. Exits with status 1 if one is too near that four below."""
+    """Calibrate the ranks on their network. Exits with status 1 if one is too near that four below."""
     from gobot.arena.league import League
     from gobot.arena.plot import plot_ratings
     from gobot.arena.terms import BuiltIn, built_in, conditions_for
@@ -57,7 +57,7 @@ def ranks(
         require_writable(path.parent)
     configure_logging(load_settings(None).log)
     rungs = sorted(set(rung or RUNGS))
-    with League(folder / digest_of(BUNDLED_NETWORK), conditions_for(size)) as league:
+    with League(folder / digest_of(RANKS_NETWORK), conditions_for(size)) as league:
         ladder = run_in_hall(
             lambda play: Calibration(league, entrant, play, effort, rungs).run(anchors), parallel, ray
         )

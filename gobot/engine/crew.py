@@ -85,7 +85,7 @@ class Crew:
         self._memory = new_memory(POOL_START + settings.memory)
         self.shared, self.pool, self.cache = attach(self._memory)
         self.shared.build = build_number()
-        self.shared.bundled = len(networks) - 1
+        self.shared.ranks_network = len(networks) - 1
         self._bells = Bells(new_bell(), new_bell(), new_bell())
         self._children: list[_Hand] = []
 

@@ -30,7 +30,7 @@ from gobot.errors import InputError
 from gobot.go.game import Game
 from gobot.go.points import MAX_SIZE
 from gobot.jit import Array
-from gobot.paths import BUNDLED_NETWORK
+from gobot.paths import RANKS_NETWORK
 from gobot.search.pool import share_used
 from gobot.search.snapshot import Snapshot
 from gobot.search.tree import Tuning
@@ -84,7 +84,7 @@ class Engine:
         """
         self._settings, self._tunings, self._cores = settings, tunings(settings), cores
         self._waits, self._niceness, own = wait, niceness, settings.network_file
-        self._networks = list(dict.fromkeys([own, BUNDLED_NETWORK])) if own else []
+        self._networks = list(dict.fromkeys([own, RANKS_NETWORK])) if own else []
         self._crew: Crew | None = None
         self._searches: dict[Search, None] = {}  # a set that keeps the oldest first
         self._turnstile = asyncio.Lock()
@@ -179,8 +179,8 @@ class Engine:
         return await self.outcome(self._submit(game, Limits(seconds, visits=1), EVALUATE, tuning))
 
     async def calibrated(self, game: Game, evaluations: int, seconds: float = math.inf) -> Snapshot:
-        """A search by the bundled network alone, which no load or hardware changes until time runs out."""
-        self._networks = self._networks or [BUNDLED_NETWORK]  # if it had none, the crew is replaced
+        """A search by the ranks' network alone, which no load or hardware changes until time runs out."""
+        self._networks = self._networks or [RANKS_NETWORK]  # if it had none, the crew is replaced
         return await self.outcome(self._submit(game, Limits(seconds, evaluations), CALIBRATED, PLAIN))
 
     async def ownership(self, game: Game, playouts: int, seconds: float = math.inf) -> Array | None:

@@ -181,7 +181,7 @@ def _simulate_once(
     slot = shared.slots[max(reserved, 0)]
     outcome = simulate(memory, tree, tables, searcher, slot.request, reserved >= 0)
     if outcome == ASKING:
-        slot.network = shared.bundled if job.purpose == CALIBRATED else 0
+        slot.network = shared.ranks_network if job.purpose == CALIBRATED else 0
         slot.key = key_of(slot.request, job.purpose == SEARCH) ^ slot.network
         if job.purpose == EVALUATE:
             slot.key, slot.request.symmetry = ~slot.key, ALL_SYMMETRIES

@@ -29,7 +29,7 @@ HELD, ABANDONED, BEQUEATHED = range(3)  # a job's fate
 FREE, FILLING, QUEUED, EVALUATING, DONE, APPLYING = range(6)
 
 # What a job is for: a search, the network's view of its root alone, playouts from its root alone, or a
-# search that is the same on any machine: the bundled network, no rollouts, one evaluation at a time.
+# search that is the same on any machine: the ranks' network, no rollouts, one evaluation at a time.
 SEARCH, EVALUATE, SURVEY, CALIBRATED = range(4)
 ALL_SYMMETRIES = -1
 NO_JOB = -1
@@ -75,7 +75,7 @@ class Shared(Record):
     slots_in_use: int
     batch: int
     lanes: int  # how many batches the evaluators can work on at once
-    bundled: int  # the bundled network's number: 0, unless the operator has chosen another to come first
+    ranks_network: int  # its number; the operator's network comes first, if there is one
     tickets: int
     counters: Counters
     due: Array = array(np.float64, MOST_CHILDREN)  # by when each child will next show that it is alive

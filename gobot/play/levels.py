@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from gobot.engine.engine import Engine
-from gobot.paths import BUNDLED_NETWORK
+from gobot.paths import RANKS_NETWORK
 from gobot.play.pacing import PacedPlayer
 from gobot.play.player import Player
 from gobot.play.ranked import RankPlayer
@@ -60,7 +60,7 @@ def network_of(strength: StrengthSettings, engine: EngineSettings) -> Path | Non
     """The one that chooses the level's moves."""
     if strength.level in STRONGEST_LEVELS:
         return engine.network_file
-    return BUNDLED_NETWORK if needs_engine(strength) else None
+    return RANKS_NETWORK if needs_engine(strength) else None
 
 
 def make_player(

@@ -1,4 +1,4 @@
-"""The ladder of ranks that ships with the bundled network, and the names of all the levels."""
+"""The ladder of ranks that ships with gobot, and the names of all the levels."""
 
 import functools
 import unicodedata

@@ -1,4 +1,4 @@
-"""Calibration: finding by play how much work makes each rank on the bundled network.
+"""Calibration: finding by play how much work makes each rank on the ranks' network.
 
 Players at set amounts of work, the rungs, are rated among themselves, the crawler and some outside engines
 of known rank. A straight scale of ranks is laid from the crawler to those anchors, each rank's work is
@@ -17,7 +17,7 @@ from gobot.arena.match import Match
 from gobot.arena.ratings import anchored, rate
 from gobot.arena.terms import BuiltIn, Entrant, Outside
 from gobot.errors import InputError
-from gobot.paths import BUNDLED_NETWORK, digest_of
+from gobot.paths import RANKS_NETWORK, digest_of
 from gobot.settings.ranks import SIMPLE_LEVELS, WEAKEST_RANK, Ladder, Rank, Rating
 from gobot.settings.values import FIRST_PRO, write_rank
 
@@ -79,7 +79,7 @@ def place_ranks(ratings: list[Rating], rungs: Sequence[float], anchors: Mapping[
         ranks.append(Rank(name=write_rank(rank), elo=elo, low=elo - doubt, high=elo + doubt, work=work))
     if len(ranks) < 2:
         raise InputError("even the most work is too weak for a ladder on the anchors' scale")
-    return Ladder(network=digest_of(BUNDLED_NETWORK), elo_per_rank=round(step), ranks=ranks, measured=ratings)
+    return Ladder(network=digest_of(RANKS_NETWORK), elo_per_rank=round(step), ranks=ranks, measured=ratings)
 
 
 def falls_short(rank: Rank) -> bool:

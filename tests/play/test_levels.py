@@ -5,7 +5,7 @@ import pytest
 from gobot.errors import InputError
 from gobot.go.clock import Absolute, NoClock, Simple
 from gobot.go.game import Game
-from gobot.paths import BUNDLED_NETWORK, BUNDLED_RANKS, digest_of
+from gobot.paths import BUNDLED_RANKS, RANKS_NETWORK, digest_of
 from gobot.play.levels import Occasion, levels_on_offer, make_player, may_need_engine, settings_for
 from gobot.settings.load import load_settings, show_settings
 from gobot.settings.model import StrengthSettings, TimeSettings
@@ -37,9 +37,9 @@ def load(tmp_path):
     return load
 
 
-def test_the_ladder_was_calibrated_on_the_bundled_network_and_only_rises():
+def test_the_ladder_was_calibrated_on_the_ranks_network_and_only_rises():
     ladder = Ladder.model_validate_json(BUNDLED_RANKS.read_bytes())
-    assert ladder.network == digest_of(BUNDLED_NETWORK), "run `gobot train ranks`"
+    assert ladder.network == digest_of(RANKS_NETWORK), "run `gobot train ranks`"
     assert [read_rank(rank.name) for rank in ladder.ranks] == list(range(5, 5 + len(ladder.ranks)))
     assert [rank.work for rank in ladder.ranks] == sorted({rank.work for rank in ladder.ranks})
 

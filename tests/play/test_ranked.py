@@ -56,7 +56,7 @@ UNHURRIED = TimeSettings(max_move_time=120)
 
 @pytest_asyncio.fixture(scope="module", loop_scope="module")
 async def engine():
-    """It has no network of its own, so it must bring in the bundled one."""
+    """It has no network of its own, so it must bring in the ranks'."""
     async with Engine(EngineSettings(network="none", workers=1, memory="64MiB")) as running:
         yield running
 
@@ -70,7 +70,7 @@ async def choices(engine, level, game, count):
     return [decision.move for decision in decisions]
 
 
-async def test_ranks_play_on_the_bundled_network_whichever_the_engine_has(engine, tmp_path):
+async def test_ranks_play_on_their_own_network_whichever_the_engine_has(engine, tmp_path):
     (tmp_path / "other.bin").write_bytes(random_network(15))
     game = Game(7)  # empty, so that the symmetry only permutes the priors
     async with Engine(EngineSettings(network=str(tmp_path / "other.bin"), memory="64MiB"), 1) as other:

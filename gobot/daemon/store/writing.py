@@ -18,7 +18,7 @@ from gobot.go.game import Game
 from gobot.go.points import Color, Move, from_gtp, to_gtp
 from gobot.go.scoring import score
 from gobot.go.sgf import write_game
-from gobot.paths import BUNDLED_NETWORK, digest_of
+from gobot.paths import BUNDLED_NETWORK, RANKS_NETWORK, digest_of
 from gobot.servers.events import Ending, Person, Record
 from gobot.servers.kgs.lobby import UNDONE
 
@@ -70,7 +70,7 @@ def _network_name(path: Path | None) -> str:
     """A file's name says too little, since a better network may be given the same."""
     if path is None:
         return "none"
-    name = "default" if path == BUNDLED_NETWORK else _storable(path.name)
+    name = "default" if path in (BUNDLED_NETWORK, RANKS_NETWORK) else _storable(path.name)
     try:
         return f"{name}@{digest_of(path)}"
     except InputError:
