@@ -21,6 +21,7 @@ strength:
 time:
   min_move_time: 0s     # a quicker move is held back, as far as the clock allows
   max_move_time: 10s    # the most that one move may take, and the time used where there is no clock
+  stretch: 2.5          # how many times its share of the clock a hard move may take
   ponder: true          # think on the opponent's time
 
 overrides: []           # strength and time for some board sizes or speeds; five-ranks.yaml has one

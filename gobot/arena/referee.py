@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, replace
 
 from gobot.arena.results import Effort, Ending
-from gobot.go.clock import NoClock
+from gobot.go.clock import Clock, NoClock
 from gobot.go.game import Game, IllegalMoveError
 from gobot.go.points import RESIGN, Color, Move, to_gtp
 from gobot.go.scoring import Score, score
@@ -28,11 +28,18 @@ class Referee:
     """`game` and `efforts` follow the play."""
 
     def __init__(
-        self, game: Game, players: Mapping[Color, Player], max_moves: int, *, can_play_out: bool
+        self,
+        game: Game,
+        players: Mapping[Color, Player],
+        max_moves: int,
+        *,
+        can_play_out: bool,
+        clock: Clock | None = None,
     ) -> None:
         """`can_play_out`: both players capture dead stones where the rules count every stone as alive."""
         self.game = game
         self.efforts = dict.fromkeys(Color, Effort())
+        self._clocks: dict[Color, Clock] = dict.fromkeys(Color, clock or NoClock())
         self._players, self._max_moves = players, max_moves
         # Under territory rules the moves that capture dead stones would cost points.
         self._can_play_out = can_play_out and not game.rules.territory
@@ -51,6 +58,8 @@ class Referee:
             color = game.to_play
             try:
                 move = await self._ask(color, game)
+                if move is None:
+                    return _loss(color, "T", Ending.OUT_OF_TIME)
                 if move == RESIGN:
                     return _loss(color, "R", Ending.RESIGNED)
                 game.play(move)
@@ -68,14 +77,18 @@ class Referee:
     def _at_cap(self) -> bool:
         return len(self.game.moves) >= self._max_moves
 
-    async def _ask(self, color: Color, game: Game) -> Move:
+    async def _ask(self, color: Color, game: Game) -> Move | None:
+        """None if the flag has fallen."""
         await asyncio.sleep(0)  # players that never wait would shut out other games, and an interrupt
         started = time.monotonic()
-        decision = await self._players[color].choose(game, NoClock())
+        decision = await self._players[color].choose(game, self._clocks[color])
         took = time.monotonic() - started
         self.efforts[color] += Effort(
             moves=1, seconds=took, longest=took, visits=decision.visits, degraded=bool(decision.degraded)
         )
+        if took > self._clocks[color].time_left:
+            return None
+        self._clocks[color] = self._clocks[color].moved(took)
         return decision.move
 
     async def _count(self) -> Outcome:

@@ -23,6 +23,7 @@ _WON = {
     Ending.PLAYED_OUT: "by playing out a dispute",
     Ending.REFEREED: "by count, dead stones judged by playouts",
     Ending.MOVE_CAP: "by count at the move cap",
+    Ending.OUT_OF_TIME: "on time",
     Ending.ILLEGAL_MOVE: "by the other's illegal move",
     Ending.ENGINE_FAILED: "by the other's crash, time-out or refusal",
 }

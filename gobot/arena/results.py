@@ -25,6 +25,7 @@ class Ending(StrEnum):
     PLAYED_OUT = "played_out"  # the lists gave different winners, and play went on until all stones lived
     REFEREED = "refereed"  # it could not go on, or a side gave no list, so playouts decided
     MOVE_CAP = "move_cap"
+    OUT_OF_TIME = "out_of_time"
     ILLEGAL_MOVE = "illegal_move"
     ENGINE_FAILED = "engine_failed"
 

@@ -66,7 +66,7 @@ async def _play_game(pairing: Pairing, engines: _Engines, number: int) -> tuple[
             color: await _seat(pairing, engines, side, number, game, stack) for color, side in sides.items()
         }
         cleans_up = all(p.cleans_up for p in players.values() if isinstance(p, OutsidePlayer))
-        referee = Referee(game, players, terms.max_moves, can_play_out=cleans_up)
+        referee = Referee(game, players, terms.max_moves, can_play_out=cleans_up, clock=terms.clock())
         outcome = await referee.play()
     efforts = {side: referee.efforts[color] for color, side in sides.items()}
     result = GameResult(

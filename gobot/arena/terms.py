@@ -8,6 +8,7 @@ from typing import Literal, TypeAlias
 from pydantic import BaseModel, ConfigDict
 
 from gobot.errors import InputError
+from gobot.go.clock import Absolute, Clock, Fischer, NoClock
 from gobot.go.game import Game
 from gobot.go.points import Color, xy
 from gobot.go.rules import rules_named
@@ -54,6 +55,13 @@ class Conditions(Stored):
     max_moves: int
     opening_moves: int
     seed: int
+    main_time: float | None = None  # each side's, in seconds
+    increment: float = 0.0
+
+    def clock(self) -> Clock:
+        if self.main_time is None:
+            return NoClock()
+        return Fischer(self.main_time, self.increment) if self.increment else Absolute(self.main_time)
 
 
 class Terms(Conditions):
@@ -82,7 +90,11 @@ def conditions_for(
     max_moves: int | None = None,
     opening_moves: int = 0,
     seed: int = 0,
+    main_time: float | None = None,
+    increment: float = 0.0,
 ) -> Conditions:
+    if increment and main_time is None:
+        raise InputError("--increment needs --main-time")
     game = Game(size, rules_named(rules), komi)
     return Conditions(
         size=size,
@@ -91,6 +103,8 @@ def conditions_for(
         max_moves=max_moves or 3 * size * size,
         opening_moves=opening_moves,
         seed=seed,
+        main_time=main_time,
+        increment=increment,
     )
 
 

@@ -39,6 +39,13 @@ def match(
         float | None,
         typer.Option(parser=seconds, metavar="TIME", help="time.max_move_time for gobot's levels."),
     ] = None,
+    main_time: Annotated[
+        float | None,
+        typer.Option(parser=seconds, metavar="TIME", help="Each side's time for a game. No outside engines."),
+    ] = None,
+    increment: Annotated[
+        float | None, typer.Option(parser=seconds, metavar="TIME", help="Added to that after each move.")
+    ] = None,
     parallel: Annotated[int, typer.Option(min=1, max=64, help="Games at a time.")] = 1,
     opening_moves: Annotated[
         int, typer.Option(min=0, max=20, help="Random moves that open each pair of games.")
@@ -80,7 +87,7 @@ def match(
     from gobot.arena.match import Match
     from gobot.arena.results import open_results
     from gobot.arena.sequential import SequentialTest
-    from gobot.arena.terms import Terms, conditions_for
+    from gobot.arena.terms import Outside, Terms, conditions_for
     from gobot.cli.matches import play_all
     from gobot.daemon.logs import configure_logging
     from gobot.paths import require_writable
@@ -95,8 +102,12 @@ def match(
     shared += [f"time.max_move_time={move_time}"] if move_time else []
     settings = load_settings(config, shared)
     configure_logging(settings.log)
-    conditions = conditions_for(size, rules, komi, max_moves, opening_moves, seed)
+    conditions = conditions_for(
+        size, rules, komi, max_moves, opening_moves, seed, main_time, increment or 0.0
+    )
     entrants = _entrants(players, config, shared, (set_a or (), set_b or ()))
+    if main_time and any(isinstance(entrant, Outside) for entrant in entrants.values()):
+        raise InputError("--main-time is for gobot's own players; an outside engine is told of no clock")
     folder = output or settings.state_dir / "matches" / f"{time.strftime('%Y%m%d-%H%M%S')}-{os.getpid()}"
     if plot:
         require_writable(plot.parent)

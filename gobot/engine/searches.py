@@ -34,6 +34,7 @@ class Limits:
     seconds: float = math.inf
     visits: int | None = None  # those of a reused subtree included
     ponder: bool = False  # it gets only the time and the memory that no other search wants
+    grace: float = 0.0  # more seconds that it may run, which earn it no larger share of the workers
 
 
 @kernel
@@ -75,7 +76,9 @@ class Search:
         self._seen: tuple[int, ...] = ()  # the tree's counts when that was taken
         self._turnstile = turnstile
         self._finished = asyncio.Event()
-        self._timer = asyncio.get_running_loop().call_later(min(limits.seconds, 1e9), self.stop)
+        self._timer = asyncio.get_running_loop().call_later(
+            min(limits.seconds + limits.grace, 1e9), self.stop
+        )
 
     @property
     def finished(self) -> bool:

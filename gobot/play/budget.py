@@ -37,3 +37,14 @@ def move_budget(clock: Clock, area: int, stones: int, lag: float) -> float:
                 - lag
             )
     return max(0.0, min(planned, safe(clock.time_left)))
+
+
+def time_to_spare(clock: Clock, lag: float) -> float:
+    """What a hard move may borrow from later ones. It comes from main time alone, so no period is lost.
+
+    Sudden death spares nothing: an opponent who plays on and on would collect the debt.
+    """
+    if isinstance(clock, NoClock | Simple | Absolute):
+        return 0.0
+    kept = 2 * clock.increment if isinstance(clock, Fischer) else 0.0
+    return max(0.0, clock.main - RESERVE - 2 * lag - kept) / 5

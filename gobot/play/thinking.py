@@ -12,8 +12,9 @@ from gobot.go.game import Game
 from gobot.go.handicap import fixed_handicap, most_fixed_stones
 from gobot.go.points import CORNERS, PASS, RESIGN, SIDES, Move
 from gobot.jit import Array
-from gobot.play.budget import move_budget
+from gobot.play.budget import move_budget, time_to_spare
 from gobot.play.choosing import best_move, unsearched_move
+from gobot.play.difficulty import DECIDED_RATE, is_decided, is_in_doubt
 from gobot.play.endings import PLAYOUTS, judge, judge_dead_stones, settled_points, survey
 from gobot.play.mirror import break_mirror, is_mirrored
 from gobot.play.passing import CHECK_VISITS, Objection, justify_pass, looks_finished
@@ -31,7 +32,6 @@ LONGEST_PONDER, LONGEST_JUDGEMENT = 120.0, 3.0  # seconds
 LONGEST_WAIT, SHORTEST_RETRY = 20.0, 0.2  # seconds, for an engine that has given nothing within the budget
 WAITING_SHARE, OUTAGE_SHARE = 0.2, 0.5  # of the time left; the second only where overtime will follow
 TIME_IN_HAND = 0.5  # seconds that the clock affords a move, below which there is none to spare
-DECIDED_RATE, DECIDED_VISITS = 0.98, 100  # so far ahead, a long think only keeps the opponent waiting
 
 
 class EnginePlayer(ABC):
@@ -51,7 +51,10 @@ class EnginePlayer(ABC):
             return Decision(_handicap_stone(game))
         if self._has_just_passed(game):
             return Decision(PASS)
-        move, outlook = await self._think(game, started + budget - OVERHEAD)
+        grace = self._grace(budget, time_to_spare(clock, lag))
+        move, outlook = await self._think(game, started + budget - OVERHEAD, grace)
+        if move is not None and time.monotonic() > started + budget:
+            budget += grace
         deadline = started + min(LONGEST_WAIT, self._patience(clock, affordable, lag))
         while move is None and (now := time.monotonic()) < deadline - OVERHEAD:
             move, outlook = await self._think(game, min(deadline, now + max(budget, SHORTEST_RETRY)))
@@ -72,6 +75,10 @@ class EnginePlayer(ABC):
         return Decision(
             move, outlook.win_rate, outlook.score, outlook.visits, budget, ownership=outlook.ownership
         )
+
+    def _grace(self, budget: float, spare: float) -> float:
+        """How long a hard move may go on past its budget."""
+        return 0.0
 
     def _patience(self, clock: Clock, affordable: float, lag: float) -> float:
         """For an engine that has given nothing. It goes beyond a move's share only once in an outage."""
@@ -99,7 +106,7 @@ class EnginePlayer(ABC):
         return None
 
     @abstractmethod
-    async def _think(self, game: Game, deadline: float) -> tuple[Move | None, Snapshot]:
+    async def _think(self, game: Game, deadline: float, grace: float = 0.0) -> tuple[Move | None, Snapshot]:
         """The move, or None if the engine has given nothing by the deadline."""
 
     async def _objection_to_pass(self, game: Game, outlook: Snapshot, seconds: float) -> Objection | None:
@@ -148,7 +155,7 @@ class PolicyPlayer(EnginePlayer):
         """`moves` come with the likeliest first."""
         return next(iter(moves), PASS)
 
-    async def _think(self, game: Game, deadline: float) -> tuple[Move | None, Snapshot]:
+    async def _think(self, game: Game, deadline: float, grace: float = 0.0) -> tuple[Move | None, Snapshot]:
         glance = outlook = await self._glance(game, deadline - time.monotonic())
         if not glance.visits:
             return None, glance
@@ -192,21 +199,34 @@ class SearchPlayer(EnginePlayer):
         self._search = self._engine.search(game, limits, reuse=self._search)
         return self._search
 
-    async def _think(self, game: Game, deadline: float) -> tuple[Move | None, Snapshot]:
+    def _grace(self, budget: float, spare: float) -> float:
+        longest = min(self._timing.stretch * budget, budget + spare, self._timing.max_move_time)
+        return 0.0 if self._strength.visits else longest - budget
+
+    def _last_win_rate(self, game: Game) -> float | None:
+        """As it seemed at this side's last move."""
+        if self._last_search and len(game.moves_since(self._last_search[0]) or ()) == 2:
+            return self._last_search[1].win_rate
+        return None
+
+    async def _think(self, game: Game, deadline: float, grace: float = 0.0) -> tuple[Move | None, Snapshot]:
         budget = deadline - time.monotonic()
-        search = self._start(game, Limits(budget, self._strength.visits))
+        search = self._start(game, Limits(budget, self._strength.visits, grace=grace))
+        expected, left = self._last_win_rate(game), budget
         objection: Objection | None = None
         previous: Snapshot | None = None
         try:
             while True:
-                await search.wait(budget / LOOKS)
+                await search.wait(min(budget / LOOKS, left) if grace and left > 0 else budget / LOOKS)
                 outlook, left = search.snapshot(), deadline - time.monotonic()
                 if outlook.candidates and not objection and looks_finished(game, outlook):
-                    if not (objection := await self._objection_to_pass(game, outlook, 0.8 * left)):
+                    seconds = 0.8 * (left if left > 0 else left + grace)
+                    if not (objection := await self._objection_to_pass(game, outlook, seconds)):
                         return PASS, outlook
-                    outlook, previous = search.snapshot(), None
+                    outlook, left, previous = search.snapshot(), deadline - time.monotonic(), None
                 to_come = (outlook.visits - previous.visits) * LOOKS * left / budget if previous else None
-                if search.finished or (not self._strength.visits and _is_decided(outlook, to_come)):
+                decided = not self._strength.visits and is_decided(outlook, to_come)
+                if search.finished or decided or (left <= 0 and not is_in_doubt(outlook, expected)):
                     return self._best_move(game, outlook, objection or Objection.UNSURE), outlook
                 previous = outlook if outlook.visits else None
         finally:
@@ -233,14 +253,3 @@ def _handicap_stone(game: Game) -> Move:
     ]
     free = [point for point in choices if point not in stones]
     return next((p for p in free if not any(p + step in stones for step in SIDES + CORNERS)), free[0])
-
-
-def _is_decided(outlook: Snapshot, visits_to_come: float | None) -> bool:
-    if not outlook.candidates:
-        return False
-    best, runner_up = outlook.candidates[0], sum(second.visits for second in outlook.candidates[1:2])
-    if best.visits >= DECIDED_VISITS and best.win_rate > DECIDED_RATE:
-        return True
-    return (
-        not outlook.contested and visits_to_come is not None and 0 < visits_to_come < best.visits - runner_up
-    )

@@ -98,6 +98,7 @@ class TimeSettings(Section):
         within(values.read_duration, 0.001, 3600, values.write_duration),
         shown(values.write_duration),
     ] = 10.0
+    stretch: Annotated[float, within(values.read_number, 1, 5)] = 2.5
     ponder: bool = True
 
 

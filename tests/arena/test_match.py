@@ -1,4 +1,5 @@
 import io
+import json
 
 import pytest
 from rich.console import Console
@@ -68,6 +69,19 @@ async def test_a_resumed_match_plays_only_what_is_missing_and_plays_it_the_same(
     assert (await play(tmp_path / "parts", terms(), 3))[1] == [2, 3]
     whole, parts = ([game.moves[:20] for game in records(tmp_path / name)] for name in ("whole", "parts"))
     assert whole == parts
+
+
+async def test_a_match_that_was_stored_with_no_word_of_clocks_goes_on(tmp_path):
+    await play(tmp_path, terms(), 1)
+    stored = json.loads((tmp_path / "results.json").read_text())
+    del stored["terms"]["main_time"], stored["terms"]["increment"], stored["terms"]["a"]["time"]["stretch"]
+    (tmp_path / "results.json").write_text(json.dumps(stored))
+    assert (await play(tmp_path, terms(), 2))[1] == [2]
+
+
+async def test_the_terms_clock_runs_in_every_game(tmp_path):
+    summary, _ = await play(tmp_path, terms(main_time=1e-9), 2)
+    assert summary["endings"]["out_of_time"] == 2 and "on time" in shown(summary)
 
 
 async def test_other_terms_are_refused_and_nothing_is_lost(tmp_path):

@@ -1,7 +1,10 @@
+from types import SimpleNamespace
+
 import pytest
 
 from gobot.arena.referee import Outcome, Referee
 from gobot.arena.results import Ending
+from gobot.go.clock import Fischer
 from gobot.go.game import Game
 from gobot.go.points import Color
 from gobot.go.rules import CHINESE, JAPANESE, TROMP_TAYLOR
@@ -70,6 +73,16 @@ async def test_the_move_cap_ends_a_game_by_count():
     table = referee(ScriptedPlayer("A2 B1"), ScriptedPlayer("G1"), max_moves=2)
     assert (await table.play()).ending is Ending.MOVE_CAP
     assert len(table.game.moves) == 2
+
+
+async def test_each_side_has_its_own_clock_and_loses_when_it_runs_out(monkeypatch):
+    ticks = iter([0, 4, 0, 1, 0, 4, 0, 1, 0, 4.5])  # each move's start and end
+    monkeypatch.setattr("gobot.arena.referee.time", SimpleNamespace(monotonic=lambda: next(ticks)))
+    players = {Color.BLACK: ScriptedPlayer("A1 A2 A3"), Color.WHITE: ScriptedPlayer("C1 C2")}
+    table = Referee(Game(5), players, 100, can_play_out=True, clock=Fischer(10, 1))
+    assert await table.play() == Outcome(Color.WHITE, "W+T", Ending.OUT_OF_TIME)
+    assert [[clock.main for clock in player.clocks] for player in players.values()] == [[10, 7, 4], [10, 10]]
+    assert len(table.game.moves) == 4
 
 
 async def test_resignation_leaves_nobody_thinking():

@@ -50,6 +50,8 @@ def test_check_prints_the_settings_with_secrets_masked(gobot):
         (["match", "random", "9p"], "'9p' is neither a level (random, crawler, a rank from 25k to"),
         (["match", "random", "strong"], "'strong' is neither a level (random, crawler, a rank from 25k"),
         (["match", "random"], "a match needs from 2 to 32 players"),
+        (["match", "random", "passer", "--increment", "1s"], "--increment needs --main-time"),
+        (["match", "random", "cat", "--main-time", "1m"], "--main-time is for gobot's own players"),
         (
             ["match", "random", "passer", "--until", "9", "0"],
             "--until is for two players, with LOW below HIGH",

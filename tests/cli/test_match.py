@@ -50,7 +50,11 @@ def test_each_side_has_its_own_settings(tmp_path):
     )
     a, b = summary["terms"]["a"], summary["terms"]["b"]
     assert (a["engine"]["stone_age"], b["engine"]["stone_age"]) == ("tactics", "off")
-    assert a["time"] == b["time"] == {"min_move_time": "0s", "max_move_time": "0.1s", "ponder": False}
+    assert (
+        a["time"]
+        == b["time"]
+        == {"min_move_time": "0s", "max_move_time": "0.1s", "stretch": 2.5, "ponder": False}
+    )
     assert (summary["a"]["name"], summary["b"]["name"]) == ("max", "max engine.stone_age=off")
     assert len(list(tmp_path.glob("matches/*/game-*.sgf"))) == summary["games"] == 2
 

@@ -1,18 +1,21 @@
 import asyncio
 import os
 import signal
+import time
 from dataclasses import replace
 from unittest.mock import patch
 
 import pytest
 
 from gobot.engine.engine import Engine
-from gobot.go.clock import Absolute, NoClock, Simple
+from gobot.go.clock import Absolute, Fischer, NoClock, Simple
 from gobot.go.game import Game
 from gobot.go.handicap import fixed_handicap
 from gobot.go.points import PASS, RESIGN, Color
 from gobot.go.rules import CHINESE, JAPANESE, TROMP_TAYLOR
 from gobot.go.scoring import score
+from gobot.play import thinking
+from gobot.play.budget import move_budget
 from gobot.play.endings import judge_by_playouts
 from gobot.play.levels import make_player
 from gobot.play.simple import CrawlerPlayer, RandomPlayer
@@ -172,6 +175,19 @@ async def test_fixed_visits_give_every_move_the_same_search_however_won_the_game
         player.ponder(game)
         await asyncio.sleep(0.1)
         game.play(game.legal_points()[-1])
+
+
+@pytest.mark.parametrize(
+    ("clock", "doubt", "stretch"),
+    [(Fischer(6, 0.1), True, 2.5), (Fischer(6, 0.1), False, 1), (Simple(1), True, 1)],
+)
+async def test_a_move_in_doubt_goes_on_where_main_time_can_pay(engine, clock, doubt, stretch):
+    with patch.multiple(thinking, is_in_doubt=lambda *_: doubt, is_decided=lambda *_: False):
+        started = time.monotonic()
+        decision = await bot(engine).choose(Game(9), clock)
+    planned = move_budget(clock, 81, 0, 0.0)
+    assert stretch * planned - 0.02 < time.monotonic() - started
+    assert decision.budget == pytest.approx(stretch * planned)
 
 
 async def test_it_beats_the_crawler_and_brings_the_game_to_an_end(engine):
