@@ -1,6 +1,6 @@
 """An evaluator's side of the slots: taking a batch of requests, and handing it back answered."""
 
-from gobot.engine.layout import DONE, EVALUATING, FREE, QUEUED, Shared, Slot
+from gobot.engine.layout import DONE, EVALUATING, FREE, HELD, LIVE, MOST_JOBS, QUEUED, Shared, Slot
 from gobot.jit import Array, atomic_add, atomic_load, atomic_store, compare_exchange, inline, kernel
 
 
@@ -10,8 +10,22 @@ def _kind(slot: Slot) -> tuple[int, int]:
 
 
 @kernel
-def claim_batch(shared: Shared, batch: Array) -> int:
+def lanes_at_work(shared: Shared) -> int:
+    if shared.spare_lanes:
+        for number in range(MOST_JOBS):
+            job = shared.jobs[number]
+            searching = job.state == LIVE and job.fate == HELD and job.wanted
+            if searching and shared.trees[number].tuning.rollout_weight > 0:
+                return shared.lanes - shared.spare_lanes
+    return shared.lanes
+
+
+@kernel
+def claim_batch(shared: Shared, batch: Array, spare: bool) -> int:
     """Fill `batch` with the oldest request's slot and others of its network and size, from any game."""
+    lanes = lanes_at_work(shared)
+    if spare and lanes < shared.lanes:
+        return 0
     oldest, busy = -1, 0
     for number in range(shared.slots_in_use):
         slot = shared.slots[number]
@@ -20,7 +34,7 @@ def claim_batch(shared: Shared, batch: Array) -> int:
             oldest = number
     if oldest < 0:
         return 0
-    most = min(len(batch), max(-(-busy // shared.lanes), 1))  # leave the other evaluators their share
+    most = min(len(batch), max(-(-busy // lanes), 1))  # leave the other evaluators their share
     count, kind = 0, _kind(shared.slots[oldest])
     for step in range(shared.slots_in_use):
         number = (oldest + step) % shared.slots_in_use

@@ -40,6 +40,7 @@ class Orders:
     stone_age: str
     networks: list[str]
     device: str
+    spare: bool
 
 
 class Child:

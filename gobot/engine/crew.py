@@ -7,9 +7,10 @@ import os
 import secrets
 import sys
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from contextlib import suppress
 from dataclasses import asdict, dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -17,6 +18,7 @@ from gobot.engine.child import Bells, Orders, build_number
 from gobot.engine.layout import MOST_CHILDREN, MOST_SLOTS, POOL_START, attach
 from gobot.engine.system import new_bell, new_memory, ring, silence
 from gobot.errors import InputError
+from gobot.go.points import MAX_SIZE
 from gobot.settings.model import EngineSettings
 
 log = logging.getLogger(__name__)
@@ -73,7 +75,7 @@ class Crew:
         self,
         settings: EngineSettings,
         networks: list[Path],
-        rollout_weight: float,
+        rollout_weights: Mapping[int, float],
         gpus: int | None,
         on_news: Callable[[], None],
     ) -> None:
@@ -81,7 +83,7 @@ class Crew:
         self.networks, self.gpus = networks, gpus if networks else 0
         self.culprit: str | None = None  # the role of the child that failed
         self._complaint: str | None = None
-        self._settings, self._rollout_weight, self._on_news = settings, rollout_weight, on_news
+        self._settings, self._weights, self._on_news = settings, rollout_weights, on_news
         self._memory = new_memory(POOL_START + settings.memory)
         self.shared, self.pool, self.cache = attach(self._memory)
         self.shared.build = build_number()
@@ -99,28 +101,32 @@ class Crew:
             await self._spawn("evaluator", device)
             if self.gpus is None:  # only an evaluator can tell, so the rest wait for its word
                 self.gpus = (await self._report(self._children[1], "gpus"))["gpus"]
-        workers, evaluators = divide_cores(
+        divide = partial(
+            divide_cores,
             min(cores, MOST_CHILDREN // 2),
             None if settings.workers == "auto" else settings.workers,
-            self._rollout_weight,
-            self.gpus if self.networks else None,
+            gpus=self.gpus if self.networks else None,
         )
+        # Where only some boards have rollouts, spare evaluators use the workers' cores on the others.
+        workers, regulars = divide(max(self._weights.values()))
+        _, evaluators = divide(min(self._weights.values()))
         for _ in range(1, workers):
             await self._spawn("worker")
         for number in range(1, evaluators):
-            await self._spawn("evaluator", f"cuda:{number}" if self.gpus else "cpu")
+            await self._spawn("evaluator", f"cuda:{number}" if self.gpus else "cpu", number >= regulars)
         reports = [await self._report(child, "ready") for child in self._children]
         facts = {"network": settings.network, "device": "cpu"}
         if evaluators:
             batch, lanes, half = (reports[1][name] for name in ("batch", "lanes", "half"))
             self.shared.batch, self.shared.lanes = batch, lanes * evaluators
+            self.shared.spare_lanes = lanes * (evaluators - regulars)
             self.shared.slots_in_use = min((self.shared.lanes + 1) * batch, MOST_SLOTS)
             if self.gpus:
                 facts["device"] = "cuda, half precision" if half else "cuda, full precision"
-        counts = {"workers": workers, "evaluators": evaluators, "rollout_weight": self._rollout_weight}
+        counts = {"workers": workers, "evaluators": evaluators, "rollout_weight": self._weights[MAX_SIZE]}
         log.info("engine ready", extra=facts | counts)
 
-    async def _spawn(self, role: str, device: str = "cpu") -> None:
+    async def _spawn(self, role: str, device: str = "cpu", spare: bool = False) -> None:
         settings = self._settings
         orders = Orders(
             number=len(self._children),
@@ -130,6 +136,7 @@ class Crew:
             stone_age=settings.stone_age if settings.reader else "no reader",
             networks=list(map(str, self.networks)),
             device=device,
+            spare=spare,
         )
         try:
             process = await asyncio.create_subprocess_exec(

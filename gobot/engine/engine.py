@@ -28,7 +28,6 @@ from gobot.engine.system import usable_cores
 from gobot.engine.tuning import PLAIN, ROLLOUTS_ALONE, tunings
 from gobot.errors import InputError
 from gobot.go.game import Game
-from gobot.go.points import MAX_SIZE
 from gobot.jit import Array
 from gobot.paths import RANKS_NETWORK
 from gobot.search.pool import share_used
@@ -248,8 +247,8 @@ class Engine:
         while True:
             crew, wait = None, 0.0
             try:
-                weight = self._tunings[MAX_SIZE].rollout_weight
-                crew = Crew(self._settings, self._networks, weight, self._gpus, self._tend)
+                weights = {size: tuning.rollout_weight for size, tuning in self._tunings.items()}
+                crew = Crew(self._settings, self._networks, weights, self._gpus, self._tend)
                 await crew.start(self._cores or usable_cores())
                 crew.give_way(self._niceness)
                 await self._employ(crew)

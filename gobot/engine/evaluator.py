@@ -80,7 +80,7 @@ def main(child: Child) -> None:
     def work() -> bool:
         child.beat(patience)
         batch = np.zeros(min(backend.runner.batch for backend in backends), np.int64)
-        batch = batch[: claim_batch(shared, batch)]
+        batch = batch[: claim_batch(shared, batch, orders.spare)]
         if len(batch):
             network, size = slots["network"][batch[0]], requests["board_size"][batch[0]]
             backend = backends[network]

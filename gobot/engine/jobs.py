@@ -4,6 +4,7 @@ import math
 
 import numpy as np
 
+from gobot.engine.batches import lanes_at_work
 from gobot.engine.cache import key_of, recall, remember
 from gobot.engine.layout import (
     ABANDONED,
@@ -256,7 +257,8 @@ def work_round(shared: Shared, memory: Array, cache: Array, tables: Tables, sear
             if job.state == LIVE and job.fate == HELD and job.wanted:
                 waiting[count] = number
                 count, on_move = count + 1, on_move + (not job.pondering)
-    allowance = max(shared.batch, shared.slots_in_use // max(on_move, 1))
+    slots = min((lanes_at_work(shared) + 1) * shared.batch, shared.slots_in_use)
+    allowance = max(shared.batch, slots // max(on_move, 1))
 
     # A search that is waiting for the network gives way to the next.
     for remaining in range(count, 0, -1):

@@ -75,6 +75,7 @@ class Shared(Record):
     slots_in_use: int
     batch: int
     lanes: int  # how many batches the evaluators can work on at once
+    spare_lanes: int  # those of them whose cores go to the workers while any search has rollouts
     ranks_network: int  # its number; the operator's network comes first, if there is one
     tickets: int
     counters: Counters

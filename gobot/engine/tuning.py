@@ -1,14 +1,12 @@
 """The search's constants for each network and board. docs/strength.md has the matches that chose them."""
 
-import numpy as np
-
 from gobot.go.points import MAX_SIZE, MIN_SIZE
 from gobot.network.signature import is_ours
 from gobot.search.tree import Tuning
 from gobot.settings.model import EngineSettings
 
 SIZES = range(MIN_SIZE, MAX_SIZE + 1)
-OWN_NETWORK_ROLLOUT_WEIGHTS = {9: 0.75, 19: 0.3}  # by board size
+OWN_NETWORK_ROLLOUT_WEIGHT, LARGEST_BOARD_FOR_ROLLOUTS = 0.5, 13
 EXPLORATION_BY_VALUES_ALONE = 0.65
 
 PLAIN = Tuning(rollout_weight=0.0, exploration=1.0)  # the ranks are calibrated for it: a change undoes that
@@ -17,15 +15,14 @@ WITH_RAVE = Tuning(rollout_weight=1.0, exploration=1.5, rave=1000)
 
 
 def rollout_weights(settings: EngineSettings) -> dict[int, float]:
-    """For each board size. It is 0 for all of them or for none, so one division of the cores serves all."""
+    """For each board size."""
     if settings.network_file is None:
         return dict.fromkeys(SIZES, 1.0)
     if settings.rollout_weight != "auto":
         return dict.fromkeys(SIZES, settings.rollout_weight)
     if not is_ours(settings.network_file):  # KataGo's networks judge far better than rollouts do
         return dict.fromkeys(SIZES, 0.0)
-    sizes, weights = zip(*OWN_NETWORK_ROLLOUT_WEIGHTS.items(), strict=True)
-    return {size: float(np.interp(size, sizes, weights)) for size in SIZES}
+    return {size: OWN_NETWORK_ROLLOUT_WEIGHT if size <= LARGEST_BOARD_FOR_ROLLOUTS else 0.0 for size in SIZES}
 
 
 def _tuning(settings: EngineSettings, weight: float) -> Tuning:

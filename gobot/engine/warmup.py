@@ -60,7 +60,7 @@ def _call_the_childrens_kernels() -> None:
     shared, batch = Shared.over(np.zeros(Shared.dtype.itemsize, np.uint8)), np.zeros(0, np.int64)
     memory = np.zeros(2 * CHUNK, np.uint8)
     work_round(shared, memory, memory, bundled_tables(), Searcher())
-    claim_batch(shared, batch)
+    claim_batch(shared, batch, False)
     return_batch(shared, batch)
     maps, row = np.zeros((0, 5, 5, LANES), np.float32), np.zeros((3, LANES), np.float32)
     add_lit_filters(np.zeros((0, 5, 5), np.int32), np.zeros((1, 1, 1, LANES), np.float32), maps)

@@ -34,7 +34,7 @@ def is_running(pid):
 
 def test_the_automatic_rollout_weight_follows_the_board_and_a_set_one_does_not():
     automatic = rollout_weights(EngineSettings())
-    assert [automatic[size] for size in (5, 9, 14, 19)] == pytest.approx([0.75, 0.75, 0.525, 0.3])
+    assert [automatic[size] for size in (5, 9, 13, 14, 19)] == [0.5, 0.5, 0.5, 0, 0]
     assert set(rollout_weights(EngineSettings(rollout_weight=0.5)).values()) == {0.5}
     assert set(rollout_weights(EngineSettings(network="none")).values()) == {1}
 
@@ -44,7 +44,7 @@ def test_rave_is_for_searches_without_a_network_and_bias_and_caution_for_those_w
         tuning = tunings(EngineSettings(**settings))[9]
         return tuning.exploration, tuning.rave, tuning.value_bias, tuning.caution
 
-    assert tuned() == (1.75, 0, 0.45, 1.2)
+    assert tuned() == (1.5, 0, 0.45, 1.2)
     assert tuned(rollout_weight=0) == (0.65, 0, 0.45, 1.2)
     assert tuned(exploration=3, value_bias=0, caution=2) == (3, 0, 0, 2)
     assert tuned(network="none", exploration=1) == (1, 1000, 0, 0)
@@ -102,6 +102,16 @@ async def test_at_rollout_weight_zero_every_visit_is_an_evaluation():
         snapshot = await engine.outcome(engine.search(Game(9), Limits(60, 100)))
         assert (snapshot.visits, engine.stats().rollouts) == (100, 0)
         assert 90 <= engine.stats().evaluations <= 100
+
+
+async def test_one_engine_serves_boards_with_and_without_rollouts():
+    async with Engine(EngineSettings(memory="64MiB"), cores=2) as engine:
+        assert len(engine.pids) == 3  # a worker, an evaluator and a spare one
+        assert (await engine.outcome(engine.search(Game(19), Limits(60, 100)))).visits == 100
+        assert engine.stats().rollouts == 0
+        searches = [engine.search(Game(size, komi=0), Limits(60, 200)) for size in (9, 19)]
+        assert [s.visits for s in await asyncio.gather(*map(engine.outcome, searches))] == [200, 200]
+        await until(lambda: engine.stats().rollouts == 200)
 
 
 async def test_a_subtree_is_reused_only_for_a_continuation(engine_settings):

@@ -84,7 +84,7 @@ async def network(
 
 async def _leaves_per_second(settings: EngineSettings, game: Game, seconds: float) -> float:
     """A worker's own round, in this process, with answers that are ready in the slots."""
-    crew, dice = Crew(settings, [], 0.0, 0, lambda: None), np.random.default_rng(0)
+    crew, dice = Crew(settings, [], {}, 0, lambda: None), np.random.default_rng(0)
     shared, batch = crew.shared, np.zeros(FREE_BATCH, np.int64)
     shared.batch, shared.slots_in_use, shared.lanes = FREE_BATCH, FREE_BATCH, 1
     for slot in shared.slots[:FREE_BATCH]:  # as peaked as a network's, so that the tree grows as deep
@@ -92,13 +92,13 @@ async def _leaves_per_second(settings: EngineSettings, game: Game, seconds: floa
         slot.request.answer.value = dice.normal(0, 0.1)
     tools = (shared, crew.pool, crew.cache, bundled_tables(), new_searcher(0, TACTICS))
     work_round(*tools)
-    return_batch(shared, batch[: claim_batch(shared, batch)])  # the kernels are loaded now
+    return_batch(shared, batch[: claim_batch(shared, batch, False)])  # the kernels are loaded now
     search = Search(game, Limits(), SEARCH, PLAIN, True, lambda _: None, asyncio.Lock())
     search.post(crew)
     deadline = time.monotonic() + seconds
     while time.monotonic() < deadline:
         work_round(*tools)
-        return_batch(shared, batch[: claim_batch(shared, batch)])
+        return_batch(shared, batch[: claim_batch(shared, batch, False)])
     search.release()
     await crew.dismiss()
     return shared.counters.evaluations / seconds
