@@ -46,10 +46,10 @@ class Orders:
 class Child:
     def __init__(self) -> None:
         given = json.loads(sys.argv[1])
-        self.orders = Orders(**given | {"bells": Bells(*given["bells"])})
-        self.shared, self.memory, self.cache = attach(self.orders.memory)
-        if self.shared.build != build_number():
+        self.shared, self.memory, self.cache = attach(given["memory"])
+        if self.shared.build != build_number():  # first, since another build may give other orders
             raise InputError("gobot was upgraded while it ran; restart it")
+        self.orders = Orders(**given | {"bells": Bells(*given["bells"])})
         self._due = self.shared.due
 
     def beat(self, patience: float = PATIENCE) -> None:
