@@ -5,7 +5,7 @@ The network's answer comes later, and whichever process sees it first backs it u
 
 import numpy as np
 
-from gobot.features.ladders import Ladders, new_ladders
+from gobot.features.ladders import Ladders, new_ladders, vain_run
 from gobot.features.planes import Inputs, encode
 from gobot.features.symmetry import SYMMETRIES
 from gobot.go.areas import mark_area
@@ -78,6 +78,7 @@ class Request(Record):
     color: int
     board_size: int
     symmetry: int
+    futile: int  # a move that gets no prior whatever the answer, in reading order, or -1
     inputs: Inputs
     answer: Answer
 
@@ -275,6 +276,7 @@ def simulate(
         request.color, request.board_size = position.board.to_play, position.board.size
         request.symmetry = int(SYMMETRIES * uniform(searcher.playout.dice))
         encode(position, searcher.ladders, request.inputs)
+        request.futile = vain_run(searcher.ladders, position.board) if tree.tuning.minds_ladders else -1
 
     if tree.tuning.rollout_weight > 0:
         _roll_out(memory, tree, tables, searcher)
@@ -300,7 +302,7 @@ def apply_answer(memory: Array, tree: Tree, request: Request) -> None:
         _back_up(memory, path, False, node.corrected, sign * answer.lead)
         if tree.tuning.value_bias:
             correct_path(memory, tree, path.edges[: path.length])
-    replace_priors(memory, node, size, answer.policy, LEAST_PASS / size**2)
+    replace_priors(memory, node, size, answer.policy, LEAST_PASS / size**2, request.futile)
     if tree.tuning.rollout_weight == 0:
         for index in range(size * size):
             tree.owned[index] += sign * answer.ownership[index]

@@ -86,6 +86,7 @@ class Tuning(Record):
     value_bias: float  # how much of a bias is taken off the network's value
     rave: float  # at so many playouts of its own, a move's AMAF weighs at most half; 0 for no RAVE
     caution: float  # over the root of a move's visits, this is taken off its value in the final choice
+    minds_ladders: bool  # a small network thinks that running on puts off the loss, so it is given no chance
 
 
 class Tree(Record):
@@ -155,7 +156,9 @@ def widen(memory: Array, tree: Tree, node: Node, index: int) -> int:
 
 
 @kernel
-def replace_priors(memory: Array, node: Node, size: int, logits: Array, least_pass: float) -> None:
+def replace_priors(
+    memory: Array, node: Node, size: int, logits: Array, least_pass: float, futile: int
+) -> None:
     """Put the network's priors in place of the tree policy's: a softmax over the node's legal moves."""
     passing = size * size
     edge_of, odds = stack_array(np.int64, MOVES), stack_array(np.float32, MOVES)
@@ -166,10 +169,10 @@ def replace_priors(memory: Array, node: Node, size: int, logits: Array, least_pa
         at = edge_at(memory, at).sibling
     top, total = logits[passing], 0.0
     for index in range(passing):
-        if node.untried[index] or edge_of[index]:
+        if (node.untried[index] or edge_of[index]) and index != futile:
             top = max(top, logits[index])
     for index in range(passing + 1):
-        if node.untried[index] or edge_of[index]:
+        if (node.untried[index] or edge_of[index]) and index != futile:
             odds[index] = math.exp(logits[index] - top)
             total += odds[index]
     odds[passing] = max(odds[passing], least_pass * total)

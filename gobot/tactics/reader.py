@@ -43,6 +43,7 @@ class Fork(Record):
 
 class Reader(Record):
     patience: int  # the moves that one reading may try before it calls the chain free
+    longest: int  # the moves in the last reading's longest line
     forks: Array = array(Fork, MOST_FORKS)
 
 
@@ -133,7 +134,7 @@ def _read(reader: Reader, stone: Move, defending: bool) -> bool:
     A fork's last move is played on the fork's own board, so a straight ladder copies no board at all.
     """
     top, fork = 0, reader.forks[0]
-    fork.defending, fork.depth = defending, 0
+    fork.defending, fork.depth, reader.longest = defending, 0, 0
     defender, deepest = fork.board.color[stone], 3 * fork.board.size**2 // 2
     verdict = _judge(fork, stone)
     for _ in range(reader.patience):
@@ -154,6 +155,7 @@ def _read(reader: Reader, stone: Move, defending: bool) -> bool:
             fork = reader.forks[top]
         play(fork.board, move, defender if defending else defender ^ 1)
         fork.defending, fork.depth = not defending, depth + 1
+        reader.longest = max(reader.longest, fork.depth)
         verdict = CAUGHT if fork.depth >= deepest else _judge(fork, stone)
     return False
 

@@ -270,3 +270,49 @@ def test_rave_credits_a_point_to_the_side_that_took_it_first_and_a_kept_subtree_
     new = Bench(game, memory=bench.memory, rave=1000)
     new.tree.root = transplant(new.memory, new.tree, bench.tree.root)
     assert (opinions(new) == opinions(bench)).all()
+
+
+LADDER = """
+    . . . . . . . . .
+    . . . . . . . ? .
+    . . . . . . . . .
+    . . . . . . . . .
+    . . . . . . . . .
+    . . X . . . . . .
+    . X O O X . . . .
+    . . X X . . . . .
+    . . . . . . . . ."""
+SHORT_LADDER = """
+    . . . . . . . . .
+    . . . . . . . . .
+    . . . . . . . . .
+    . . . . . . . . .
+    . . . . . . . . .
+    . . . . . . . . .
+    . . X X X . . . .
+    . X O O X . . . .
+    . . . X . . . . ."""
+
+
+@pytest.mark.parametrize(
+    ("diagram", "run", "minds", "runs"),
+    [
+        (LADDER.replace("?", "."), "D4", True, False),
+        (LADDER.replace("?", "."), "D4", False, True),
+        (LADDER.replace("?", "O"), "D4", True, True),
+        (SHORT_LADDER, "C1", True, True),
+    ],
+    ids=["lost", "unminded", "broken", "short"],
+)
+def test_a_long_lost_ladder_is_not_run_however_the_network_likes_it(diagram, run, minds, runs):
+    game = Game.from_diagram(diagram, Color.WHITE)
+    index = index_of(at(game, run), 9)
+
+    def wants_to_run(request):
+        planes = request.inputs.planes[index]
+        request.answer.policy[index] = 100.0
+        request.answer.value = 0.9 * ((planes >> 1 & 1) - (planes >> 2 & 1))
+
+    snapshot = Bench(game, 0.0, wants_to_run, minds_ladders=minds).run(60)
+    assert (snapshot.candidates[0].move == at(game, run)) == runs
+    assert snapshot.priors.keys() == {*game.legal_points(), PASS}
