@@ -25,7 +25,7 @@ from gobot.engine.layout import (
 from gobot.engine.recovery import Recovery
 from gobot.engine.searches import Limits, Search
 from gobot.engine.system import usable_cores
-from gobot.engine.tuning import PLAIN, ROLLOUTS_ALONE, tunings
+from gobot.engine.tuning import PLAIN, ROLLOUTS_ALONE, tunings, tunings_in_dispute
 from gobot.errors import InputError
 from gobot.go.game import Game
 from gobot.jit import Array
@@ -82,6 +82,7 @@ class Engine:
         With `niceness`, the children give way by so much to this process, once they have loaded.
         """
         self._settings, self._tunings, self._cores = settings, tunings(settings), cores
+        self._tunings_in_dispute = tunings_in_dispute(settings)
         self._waits, self._niceness, own = wait, niceness, settings.network_file
         self._networks = list(dict.fromkeys([own, RANKS_NETWORK])) if own else []
         self._crew: Crew | None = None
@@ -168,9 +169,16 @@ class Engine:
             memory_used=share_used(self._crew.pool),
         )
 
-    def search(self, game: Game, limits: Limits, *, reuse: Search | None = None) -> Search:
+    def hears_disputes(self, size: int) -> bool:
+        """Whether a search on this board can be `disputed`, which gives rollouts a say in it."""
+        return size in self._tunings_in_dispute
+
+    def search(
+        self, game: Game, limits: Limits, *, reuse: Search | None = None, disputed: bool = False
+    ) -> Search:
         """Start a search. `reuse` is released, and the part of its tree that still applies is kept."""
-        return self._submit(game, limits, SEARCH, self._tunings[game.size], reuse)
+        tuning = (self._tunings_in_dispute if disputed else self._tunings)[game.size]
+        return self._submit(game, limits, SEARCH, tuning, reuse)
 
     async def evaluate(self, game: Game, seconds: float = math.inf) -> Snapshot:
         """The network's view without a search, averaged over all symmetries. Empty if time runs out."""

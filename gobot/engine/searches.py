@@ -144,7 +144,8 @@ class Search:
     def _descent_from(self, earlier: "Search") -> list[Move] | None:
         """The path in an earlier search's tree that leads to this one's position, if there can be one."""
         moves = self.game.moves_since(earlier.game)
-        if moves is None or len(moves) > LONGEST_INHERITANCE or earlier.purpose != self.purpose:
+        is_alike = earlier.purpose == self.purpose and earlier._tuning is self._tuning
+        if moves is None or len(moves) > LONGEST_INHERITANCE or not is_alike:
             return None
         colors = [*(color for color, _ in moves), self.game.to_play]
         alternating = all(color == earlier.game.to_play ^ i % 2 for i, color in enumerate(colors))

@@ -40,3 +40,11 @@ def _tuning(settings: EngineSettings, weight: float) -> Tuning:
 
 def tunings(settings: EngineSettings) -> dict[int, Tuning]:
     return {size: _tuning(settings, weight) for size, weight in rollout_weights(settings).items()}
+
+
+def tunings_in_dispute(settings: EngineSettings) -> dict[int, Tuning]:
+    """For the boards on which our own network judges alone only until playouts contradict it."""
+    if settings.rollout_weight != "auto" or not (settings.network_file and is_ours(settings.network_file)):
+        return {}
+    large = [size for size in SIZES if size > LARGEST_BOARD_FOR_ROLLOUTS]
+    return dict.fromkeys(large, _tuning(settings, OWN_NETWORK_ROLLOUT_WEIGHT))

@@ -15,6 +15,7 @@ from gobot.jit import Array
 from gobot.play.budget import move_budget, time_to_spare
 from gobot.play.choosing import best_move, unsearched_move
 from gobot.play.difficulty import DECIDED_RATE, is_decided, is_in_doubt
+from gobot.play.disputes import is_disputed
 from gobot.play.endings import PLAYOUTS, judge, judge_dead_stones, settled_points, survey
 from gobot.play.mirror import break_mirror, is_mirrored
 from gobot.play.passing import CHECK_VISITS, Objection, justify_pass, looks_finished
@@ -25,6 +26,7 @@ from gobot.search.snapshot import Snapshot
 from gobot.settings.model import StrengthSettings, TimeSettings
 
 LOOKS = 5  # at the search, evenly through the budget, to see whether it can stop
+SECOND_OPINION = 0.15  # the most of a move's budget that goes on it
 CONVICTION = 0.3  # a prior so high that the move is played even inside settled territory
 REPRIEVE = 20  # moves after a search has found hope, before the network may ask for another
 OVERHEAD = 0.01  # seconds kept for reading the result
@@ -194,9 +196,10 @@ class PolicyPlayer(EnginePlayer):
 
 class SearchPlayer(EnginePlayer):
     _search: Search | None = None
+    _disputed = False  # when it last had to move; pondering goes by that too
 
     def _start(self, game: Game, limits: Limits) -> Search:
-        self._search = self._engine.search(game, limits, reuse=self._search)
+        self._search = self._engine.search(game, limits, reuse=self._search, disputed=self._disputed)
         return self._search
 
     def _grace(self, budget: float, spare: float) -> float:
@@ -210,6 +213,11 @@ class SearchPlayer(EnginePlayer):
         return None
 
     async def _think(self, game: Game, deadline: float, grace: float = 0.0) -> tuple[Move | None, Snapshot]:
+        self._disputed = (
+            self._engine.hears_disputes(game.size)
+            and not self._strength.visits
+            and await is_disputed(self._engine, game, SECOND_OPINION * (deadline - time.monotonic()))
+        )
         budget = deadline - time.monotonic()
         search = self._start(game, Limits(budget, self._strength.visits, grace=grace))
         expected, left = self._last_win_rate(game), budget
