@@ -75,6 +75,7 @@ def render(summary: Mapping[str, Any]) -> Group:
     a, b, terms = summary["a"], summary["b"], summary["terms"]
     size = terms["size"]
     title = f"{summary['games']} games on {size}x{size}, {terms['rules']} rules, komi {terms['komi']:g}"
+    title += f", {a['name']} giving {terms['handicap']} stones" if terms["handicap"] else ""
     table = Table("", box=None)
     for player in (a, b):
         table.add_column(Text(player["name"]), justify="right", overflow="fold")

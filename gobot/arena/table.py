@@ -12,7 +12,7 @@ from typing import Protocol, TypeAlias
 from gobot.arena.pool import ParallelPool, Parcel
 from gobot.arena.referee import Referee
 from gobot.arena.results import GameResult
-from gobot.arena.terms import SIDES, BuiltIn, Outside, Scripted, Side, Terms, seating
+from gobot.arena.terms import SIDES, BuiltIn, Outside, Scripted, Side, Terms
 from gobot.arena.tricks import TRICKS
 from gobot.engine.engine import Engine
 from gobot.engine.warmup import compile_kernels
@@ -59,7 +59,7 @@ async def _seat(
 
 
 async def _play_game(pairing: Pairing, engines: _Engines, number: int) -> tuple[GameResult, bytes]:
-    terms, sides = pairing.terms, seating(number)
+    terms, sides = pairing.terms, pairing.terms.seating(number)
     game = terms.opening(number)
     async with AsyncExitStack() as stack:
         players = {

@@ -10,6 +10,7 @@ from pydantic import BaseModel, ConfigDict
 from gobot.errors import InputError
 from gobot.go.clock import Absolute, Clock, Fischer, NoClock
 from gobot.go.game import Game
+from gobot.go.handicap import fixed_handicap
 from gobot.go.points import Color, xy
 from gobot.go.rules import rules_named
 from gobot.paths import BUNDLED_PATTERNS, RANKS_NETWORK, digest_of
@@ -19,6 +20,7 @@ from gobot.settings.ranks import STRONGEST_LEVELS, bundled_ranks, levels_in_word
 
 Side: TypeAlias = Literal["a", "b"]
 SIDES: tuple[Side, Side] = ("a", "b")
+HANDICAP_KOMI = 0.5
 
 
 class Stored(BaseModel):
@@ -57,6 +59,7 @@ class Conditions(Stored):
     seed: int
     main_time: float | None = None  # each side's, in seconds
     increment: float = 0.0
+    handicap: int = 0  # stones that A gives
 
     def clock(self) -> Clock:
         if self.main_time is None:
@@ -71,10 +74,17 @@ class Terms(Conditions):
     def entrant(self, side: Side) -> Entrant:
         return self.a if side == "a" else self.b
 
+    def seating(self, number: int) -> dict[Color, Side]:
+        """Games are numbered from 1, and A is Black in the odd ones, unless it gives a handicap."""
+        if number % 2 and not self.handicap:
+            return {Color.BLACK: "a", Color.WHITE: "b"}
+        return {Color.BLACK: "b", Color.WHITE: "a"}
+
     def opening(self, number: int) -> Game:
-        """How a game starts. Games 1 and 2 share their random moves, as do 3 and 4, so luck cancels out."""
-        game = Game(self.size, rules_named(self.rules), self.komi)
-        dice = random.Random(f"{self.seed} opening {(number - 1) // 2}")
+        """How a game starts. Where colours swap, two games share their random moves, so luck cancels out."""
+        stones = fixed_handicap(self.size, self.handicap) if self.handicap else ()
+        game = Game(self.size, rules_named(self.rules), self.komi, handicap=self.handicap, black=stones)
+        dice = random.Random(f"{self.seed} opening {number if self.handicap else (number - 1) // 2}")
         margin = 2 if self.size >= 9 else 1  # a stone nearer the edge would be a wasted move
         inner = range(margin, self.size - margin)
         for _ in range(self.opening_moves):
@@ -92,9 +102,13 @@ def conditions_for(
     seed: int = 0,
     main_time: float | None = None,
     increment: float = 0.0,
+    handicap: int = 0,
 ) -> Conditions:
     if increment and main_time is None:
         raise InputError("--increment needs --main-time")
+    if handicap:
+        fixed_handicap(size, handicap)  # refuses one that the board cannot take
+        komi = HANDICAP_KOMI if komi is None else komi
     game = Game(size, rules_named(rules), komi)
     return Conditions(
         size=size,
@@ -105,12 +119,8 @@ def conditions_for(
         seed=seed,
         main_time=main_time,
         increment=increment,
+        handicap=handicap,
     )
-
-
-def seating(number: int) -> dict[Color, Side]:
-    """Games are numbered from 1, and A is Black in the odd ones."""
-    return {Color.BLACK: "a", Color.WHITE: "b"} if number % 2 else {Color.BLACK: "b", Color.WHITE: "a"}
 
 
 def built_in(settings: Settings) -> BuiltIn:

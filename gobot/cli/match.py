@@ -35,6 +35,9 @@ def match(
     komi: Annotated[
         float | None, typer.Option(min=-1000, max=1000, help="By default the rules' own.")
     ] = None,
+    handicap: Annotated[
+        int, typer.Option(min=0, max=9, help="Stones that A, always White, gives B. Komi is then 0.5.")
+    ] = 0,
     move_time: Annotated[
         float | None,
         typer.Option(parser=seconds, metavar="TIME", help="time.max_move_time for gobot's levels."),
@@ -97,13 +100,15 @@ def match(
         raise InputError(f"a match needs from 2 to {MOST_PLAYERS} players")
     if until and not (len(players) == 2 and -1000 <= until[0] < until[1] <= 1000):
         raise InputError("--until is for two players, with LOW below HIGH and both within 1000 of zero")
+    if handicap and len(players) > 2:
+        raise InputError("--handicap is for two players")
     # Pondering would take processor time from the side that is on move.
     shared = ["time.ponder=false", *(overrides or ())]
     shared += [f"time.max_move_time={move_time}"] if move_time else []
     settings = load_settings(config, shared)
     configure_logging(settings.log)
     conditions = conditions_for(
-        size, rules, komi, max_moves, opening_moves, seed, main_time, increment or 0.0
+        size, rules, komi, max_moves, opening_moves, seed, main_time, increment or 0.0, handicap
     )
     entrants = _entrants(players, config, shared, (set_a or (), set_b or ()))
     if main_time and any(isinstance(entrant, Outside) for entrant in entrants.values()):

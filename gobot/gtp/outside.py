@@ -51,6 +51,10 @@ class OutsidePlayer:
             for command in (f"boardsize {game.size}", "clear_board", f"komi {game.komi:g}"):
                 await engine.ask(command)
             moves = [(Color.BLACK, point) for point in game.black]
+            # Played as moves, the stones would earn White no compensation in the engine's count.
+            if game.handicap and moves and "set_free_handicap" in self._known:
+                await engine.ask(f"set_free_handicap {' '.join(to_gtp(p, game.size) for p in game.black)}")
+                moves = []
             moves += [(Color.WHITE, point) for point in game.white] + game.moves
         for color, move in moves:
             await engine.ask(f"play {color.letter} {to_gtp(move, game.size)}")

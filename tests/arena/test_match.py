@@ -9,8 +9,9 @@ from gobot.arena.report import render, summarise
 from gobot.arena.results import open_results
 from gobot.arena.sequential import SequentialTest
 from gobot.arena.table import LocalHall
-from gobot.arena.terms import Outside, Scripted, Terms, built_in
+from gobot.arena.terms import Outside, Scripted, Terms, built_in, conditions_for
 from gobot.errors import InputError
+from gobot.go.points import Color
 from gobot.go.sgf import read_game
 from gobot.settings.load import load_settings
 from tests.gtp.scripted import mock_engine
@@ -63,6 +64,17 @@ async def test_colours_alternate_over_shared_openings_and_the_report_agrees_with
     assert f"one scores {a['wins']}-{b['wins']}" in shown(summary)
 
 
+async def test_the_side_that_gives_a_handicap_is_always_white(tmp_path):
+    conditions = conditions_for(7, max_moves=20, opening_moves=2, handicap=3)
+    summary, _ = await play(tmp_path, terms(**dict(conditions)), 2)
+    games = records(tmp_path)
+    for path, game in zip(sorted(tmp_path.glob("*.sgf")), games, strict=True):
+        assert all(part in path.read_bytes() for part in (b"PW[one]", b"HA[3]", b"KM[0.5]", b"AB["))
+        assert game.moves[0][0] is Color.WHITE
+    assert games[0].moves[:2] != games[1].moves[:2]
+    assert "komi 0.5, one giving 3 stones" in shown(summary)
+
+
 async def test_a_resumed_match_plays_only_what_is_missing_and_plays_it_the_same(tmp_path):
     await play(tmp_path / "whole", terms(), 3)
     await play(tmp_path / "parts", terms(), 1)
@@ -71,10 +83,11 @@ async def test_a_resumed_match_plays_only_what_is_missing_and_plays_it_the_same(
     assert whole == parts
 
 
-async def test_a_match_that_was_stored_with_no_word_of_clocks_goes_on(tmp_path):
+async def test_a_match_that_was_stored_with_no_word_of_clocks_or_handicaps_goes_on(tmp_path):
     await play(tmp_path, terms(), 1)
     stored = json.loads((tmp_path / "results.json").read_text())
     del stored["terms"]["main_time"], stored["terms"]["increment"], stored["terms"]["a"]["time"]["stretch"]
+    del stored["terms"]["handicap"]
     (tmp_path / "results.json").write_text(json.dumps(stored))
     assert (await play(tmp_path, terms(), 2))[1] == [2]
 

@@ -51,6 +51,8 @@ def test_check_prints_the_settings_with_secrets_masked(gobot):
         (["match", "random", "strong"], "'strong' is neither a level (random, crawler, a rank from 25k"),
         (["match", "random"], "a match needs from 2 to 32 players"),
         (["match", "random", "passer", "--increment", "1s"], "--increment needs --main-time"),
+        (["match", "random", "passer", "--handicap", "1"], "a 19x19 board has no fixed handicap of 1"),
+        (["match", "random", "passer", "crawler", "--handicap", "2"], "--handicap is for two players"),
         (["match", "random", "cat", "--main-time", "1m"], "--main-time is for gobot's own players"),
         (
             ["match", "random", "passer", "--until", "9", "0"],

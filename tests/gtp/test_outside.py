@@ -51,6 +51,16 @@ async def test_the_engine_is_told_only_what_is_new_and_never_its_own_move(log):
     assert not any(map(is_running, processes_in(log)))
 
 
+@pytest.mark.parametrize(
+    ("known", "told"),
+    [("set_free_handicap", ["set_free_handicap C3 G7"]), ("play", ["play B C3", "play B G7"])],
+)
+async def test_a_handicap_is_named_as_one_to_an_engine_that_knows_how(log, known, told):
+    async with OutsidePlayer(mock_engine(log, list_commands=f"= {known}"), 30) as player:
+        await player.prepare(Game(9, handicap=2, black=[from_gtp("C3", 9), from_gtp("G7", 9)]))
+    assert commands_in(log)[4:-1] == told
+
+
 async def test_where_all_stones_count_an_engine_that_can_is_asked_to_clean_up(log):
     replies = {"list_commands": "= kgs-genmove_cleanup", "kgs-genmove_cleanup": "= A1"}
     async with OutsidePlayer(mock_engine(log, **replies), 30) as player:
