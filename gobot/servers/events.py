@@ -29,6 +29,7 @@ class Person:
     id: str
     name: str
     rank: int | None = field(default=None, compare=False)  # in steps from 30 kyu
+    rating: float | None = field(default=None, compare=False)  # on the server's own scale
 
 
 @dataclass(frozen=True)
@@ -107,12 +108,25 @@ class Result:
 
 
 @dataclass(frozen=True)
+class ChatLine:
+    speaker: str
+    text: str
+    move_number: int
+
+
+@dataclass(frozen=True)
 class Record:
+    """A game that is over. What the server does not say is left out."""
+
     game: Game
     color: Color  # ours
     black: Person
     white: Person
-    result: Result
+    result: Result  # as the server gives it, also for an annulled game
+    ranked: bool | None = None
+    annulled: bool = False  # if so the game counts for nobody, whoever `result` names
+    time_control: Clock | None = None  # the clock as the game began
+    chat: Sequence[ChatLine] = ()
 
 
 class Connection(StrEnum):
@@ -132,13 +146,6 @@ class Presence:
 
 
 @dataclass(frozen=True)
-class ChatLine:
-    speaker: str
-    text: str
-    move_number: int
-
-
-@dataclass(frozen=True)
 class Sight:
     """A game as it stands now. What the server does not say is left out."""
 
@@ -152,6 +159,7 @@ class Sight:
     speed: str = ""
     ranked: bool | None = None
     chat: Sequence[ChatLine] = ()
+    time_control: Clock | None = None  # the clock as the game began
 
     @property
     def opponent(self) -> Person:
