@@ -48,6 +48,7 @@ class Challenge:
     rank: int | None = None  # the challenger's, in steps from 30 kyu
     clock: Clock | None = None  # None if the server does not say
     lag: float = 0.0  # the link's round trip, in seconds
+    revocable: bool = False  # whether the client cancels the game if an automatic handicap is over the limit
 
 
 class Objection(Enum):
