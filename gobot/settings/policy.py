@@ -106,6 +106,15 @@ class ChallengeSettings(GameLimits):
     allow: _Names = []
     block: _Names = []
 
+    def most_at(self, speed: str) -> int:
+        """Return the most games at once that these limits allow at one speed."""
+        return min(self.max_games, self.at_speed(speed) or self.max_games)
+
+    @property
+    def most_with_one_player(self) -> int:
+        """Return the most games at once that these limits allow with one opponent."""
+        return self.max_games_per_player
+
     def handicap_limit(self, *, ranked: bool) -> int | None:
         limits = (self.max_handicap, self.max_ranked_handicap if ranked else None)
         return min((limit for limit in limits if limit is not None), default=None)
