@@ -4,6 +4,7 @@ Both are anonymous file descriptors, so they vanish with their last process howe
 waiter wedges nobody. `multiprocessing`'s locks, queues and named memory promise neither.
 """
 
+import ctypes
 import math
 import mmap
 import os
@@ -11,10 +12,15 @@ import select
 from contextlib import suppress
 from pathlib import Path
 
+_MFD_CLOEXEC = 1
+
 
 def new_memory(size: int) -> int:
     """A descriptor for zeroed memory, which the system provides page by page as it is touched."""
-    descriptor = os.memfd_create("gobot")
+    # A Python that was built for an old C library has no `os.memfd_create`, whichever one it runs with.
+    descriptor = ctypes.CDLL(None, use_errno=True).memfd_create(b"gobot", _MFD_CLOEXEC)
+    if descriptor < 0:
+        raise OSError(ctypes.get_errno(), os.strerror(ctypes.get_errno()))
     os.ftruncate(descriptor, size)
     return descriptor
 

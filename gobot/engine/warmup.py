@@ -1,9 +1,5 @@
 """Compiling every kernel once, before the event loop or any child needs one."""
 
-import fcntl
-import logging
-import time
-
 import numpy as np
 
 from gobot.engine.batches import claim_batch, return_batch
@@ -15,7 +11,7 @@ from gobot.go.game import Game
 from gobot.go.points import index_of, move_at, point_at, sign_of
 from gobot.go.rules import JAPANESE
 from gobot.go.scoring import score
-from gobot.jit import cache_folder
+from gobot.jit.cache import load_or_compile
 from gobot.network.stem import add_lit_filters
 from gobot.network.vectors import LANES
 from gobot.network.winograd import convolve
@@ -28,8 +24,6 @@ from gobot.search.simulation import Searcher
 from gobot.search.tree import Edge, unpack_prior
 from gobot.tactics.nakade import is_wasteful_self_atari
 from gobot.tactics.shape import liberties_and_chains_after, runs_in_vain
-
-log = logging.getLogger(__name__)
 
 
 def _call_the_daemons_kernels() -> None:
@@ -68,17 +62,8 @@ def _call_the_childrens_kernels() -> None:
 
 
 def compile_kernels() -> None:
-    """Load the kernels that this process needs. The first time, compile them and the children's too."""
-    done = cache_folder(__name__) / "done"
-    if done.exists():
-        _call_the_daemons_kernels()
-        return
-    log.info("compiling the kernels, which takes a minute or two and is done only once")
-    started = time.monotonic()
-    done.parent.mkdir(parents=True, exist_ok=True)
-    with done.with_name("lock").open("w") as lock:
-        fcntl.flock(lock, fcntl.LOCK_EX)  # if another process is at it, wait and load its work
-        _call_the_daemons_kernels()
-        _call_the_childrens_kernels()
-    done.touch()
-    log.info("kernels compiled", extra={"seconds": round(time.monotonic() - started)})
+    """Load the kernels that this process needs, and compile any that it or a child would miss.
+
+    Raises InputError if they cannot be saved.
+    """
+    load_or_compile(__name__, _call_the_daemons_kernels, _call_the_childrens_kernels)

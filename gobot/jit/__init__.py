@@ -1,6 +1,7 @@
 """What kernels are made of: the compiler and its cache, records, and the operations that numba lacks."""
 
-from gobot.jit.compiler import cache_folder, fingerprint, inline, kernel
+from gobot.jit.compiler import inline, kernel
+from gobot.jit.fingerprints import fingerprint
 from gobot.jit.intrinsics import (
     atomic_add,
     atomic_load,
@@ -22,7 +23,6 @@ __all__ = [
     "atomic_add",
     "atomic_load",
     "atomic_store",
-    "cache_folder",
     "compare_exchange",
     "copy_prefix",
     "copy_record",

@@ -1,73 +1,24 @@
-"""How kernels are compiled and cached.
+"""How kernels are compiled.
 
 A kernel allocates nothing, holds no GIL and checks no bounds unless NUMBA_BOUNDSCHECK=1, as in the tests.
 It must not use a negative index. Nor may it recurse: a cached function that calls a recursive one crashes
 when it is loaded.
 """
 
-import functools
-import hashlib
-import re
-import sys
 from collections.abc import Callable
-from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
-from llvmlite import binding
 from numba import types
-from numba.core import caching
 from numba.core.registry import CPUDispatcher
 from numba.np import arrayobj
 
-from gobot.paths import PACKAGE, cache_dir, require_writable
+from gobot.jit.cache import KernelCache
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 # Board code loops over a handful of scattered cells, which LLVM's gathers and loop prologues only slow down.
 numba.config.LOOP_VECTORIZE = 0
-
-_IMPORT = re.compile(r"^from (gobot[\w.]*) import", re.MULTILINE)
-
-
-@functools.cache
-def fingerprint(module: str) -> str:
-    """A hash of a module's source and of all that it imports from this package.
-
-    Numba's own cache does not notice that a callee or a constant in another file has changed.
-    """
-    path = PACKAGE.joinpath(*module.split(".")[1:])
-    source = (path / "__init__.py" if path.is_dir() else path.with_suffix(".py")).read_text("utf-8")
-    imported = [fingerprint(name) for name in _IMPORT.findall(source)]
-    return hashlib.sha256("".join([source, *imported]).encode()).hexdigest()[:16]
-
-
-@functools.cache
-def _target() -> str:
-    """All else that the machine code depends on. A folder that is complete then needs no compiling."""
-    processor = binding.get_host_cpu_name(), binding.get_host_cpu_features().flatten()
-    facts = numba.__version__, sys.implementation.cache_tag, processor, bool(numba.config.BOUNDSCHECK)
-    return hashlib.sha256(repr(facts).encode()).hexdigest()[:8]
-
-
-@functools.cache
-def cache_folder(module: str) -> Path:
-    kernels = cache_dir() / "kernels"
-    require_writable(kernels)
-    return kernels / f"{module}-{fingerprint(module)}-{_target()}"
-
-
-class _Locator(caching.InTreeCacheLocator):  # type: ignore[misc]
-    """Numba's own would also go by the source's path, so another install of the same code would miss."""
-
-    def __init__(self, function: Callable[..., Any], file: str) -> None:
-        super().__init__(function, file)
-        self._cache_path = str(cache_folder(function.__module__))
-
-
-class _Cache(caching.FunctionCache):  # type: ignore[misc]
-    class _impl_class(caching.CompileResultCacheImpl):  # type: ignore[misc]
-        _locator_classes = (_Locator,)
 
 
 def _index_without_wrapping(context: Any, builder: Any, kind: Any, index: Any, size: Any) -> Any:
@@ -108,7 +59,7 @@ def _compile_lazily(function: Function, *, forceinline: bool) -> Function:
     }
     compiled = Kernel(function, locals={}, targetoptions=options)
     if function.__module__.startswith("gobot."):
-        compiled._cache = _Cache(function)
+        compiled._cache = KernelCache(function)
     return cast(Function, compiled)
 
 

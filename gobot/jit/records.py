@@ -37,7 +37,8 @@ class _RecordType(_StructureType):
     def __new__(cls, name: str, bases: tuple[type, ...], body: dict[str, Any]) -> Any:
         if ctypes.Structure not in bases:
             c_fields, numpy_fields = [], []
-            for field, annotation in body["__annotations__"].items():
+            # From Python 3.14 on, a class's body has no annotations until a class has been made of it.
+            for field, annotation in type(name, (), body).__annotations__.items():
                 kind, shape = body.pop(field, (annotation, ()))
                 nested = issubclass(kind, Record)
                 dtype = kind.dtype if nested else np.dtype(kind)

@@ -17,7 +17,7 @@ import gobot
 from gobot.daemon.folder import locked
 from gobot.errors import InputError
 from gobot.go.points import RESIGN
-from gobot.jit.compiler import cache_folder
+from gobot.jit.cache import cache_folder
 from gobot.paths import MODELS, cache_dir
 from gobot.practice.server import PracticeServer
 from tests.servers.harness import CHALLENGER, LONG_GAME, TIMEOUT, Puppet, running, until

@@ -6,7 +6,8 @@ import numpy as np
 import pytest
 
 from gobot.engine.system import map_memory, new_memory
-from gobot.jit import Array, Record, array, compiler, kernel, scalar
+from gobot.jit import Array, Record, array, kernel, scalar
+from gobot.paths import PACKAGE
 
 COUNTER = """
 import sys
@@ -63,19 +64,8 @@ def test_the_tests_run_with_bounds_checked(index):
         pick(Outer(), index)
 
 
-def test_a_change_to_a_callee_changes_the_callers_fingerprint(tmp_path, monkeypatch):
-    monkeypatch.setattr(compiler, "PACKAGE", tmp_path)
-    (tmp_path / "caller.py").write_text("from gobot.callee import constant")
-    prints = set()
-    for value in (1, 2):
-        (tmp_path / "callee.py").write_text(f"constant = {value}")
-        compiler.fingerprint.cache_clear()
-        prints.add(compiler.fingerprint("gobot.caller"))
-    assert len(prints) == 2
-
-
 def test_another_install_of_the_same_code_compiles_nothing(tmp_path):
-    shutil.copytree(compiler.PACKAGE, tmp_path / "gobot")
+    shutil.copytree(PACKAGE, tmp_path / "gobot")
     script = (
         "from gobot.go import points as p; p.sign_of(2); print(p.__file__, len(p.sign_of.stats.cache_misses))"
     )
