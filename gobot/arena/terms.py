@@ -12,7 +12,7 @@ from gobot.go.clock import Absolute, Clock, Fischer, NoClock
 from gobot.go.game import Game
 from gobot.go.handicap import fixed_handicap
 from gobot.go.points import Color, xy
-from gobot.go.rules import rules_named
+from gobot.go.rule_names import rules_named
 from gobot.paths import BUNDLED_PATTERNS, RANKS_NETWORK, digest_of
 from gobot.play.levels import needs_engine
 from gobot.settings.model import EngineSettings, Settings, StrengthSettings, TimeSettings

@@ -70,7 +70,7 @@ def _serve(config: Path | None, overrides: list[str] | None, rules: str, name: s
     from gobot.daemon.logs import configure_logging
     from gobot.engine.engine import Engine
     from gobot.engine.warmup import compile_kernels
-    from gobot.go.rules import rules_named
+    from gobot.go.rule_names import rules_named
     from gobot.gtp.commands import Commands
     from gobot.gtp.session import Session
     from gobot.gtp.streams import Streams, standard_streams

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from gobot.daemon.ledger import Booking
 from gobot.errors import InputError
 from gobot.go.clock import Absolute, ByoYomi, Canadian, Clock, Fischer, NoClock, Simple
-from gobot.go.rules import rules_named
+from gobot.go.rule_names import rules_named
 from gobot.servers.events import Challenge, Objection, Person, Refusal
 from gobot.settings.policy import ChallengeSettings, GameLimits
 from gobot.settings.values import one_of, write_rank

@@ -3,8 +3,6 @@
 from dataclasses import dataclass
 from enum import Enum, IntEnum
 
-from gobot.errors import InputError
-
 
 class Ko(IntEnum):
     SIMPLE = 0
@@ -50,13 +48,3 @@ ING = Rules(
 TROMP_TAYLOR = Rules("tromp-taylor", Ko.POSITIONAL, 7.5, suicide=True, free_handicap=True, removes_dead=False)
 
 RULE_SETS = {rules.name: rules for rules in (CHINESE, JAPANESE, KOREAN, AGA, NEW_ZEALAND, ING, TROMP_TAYLOR)}
-_ALIASES = {"nz": "new-zealand", "goe": "ing", "jp": "japanese", "cn": "chinese"}
-
-
-def rules_named(name: str) -> Rules:
-    """Find a rule set by the name that people, SGF, OGS or KGS give it."""
-    key = "-".join(name.lower().replace("_", " ").split())
-    try:
-        return RULE_SETS[_ALIASES.get(key, key)]
-    except KeyError:
-        raise InputError(f"unknown rules {name!r}; choose from {', '.join(RULE_SETS)}") from None

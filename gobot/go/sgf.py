@@ -11,7 +11,8 @@ from sgfmill import sgf, sgf_grammar
 from gobot.errors import InputError
 from gobot.go.game import Game
 from gobot.go.points import MAX_SIZE, MIN_SIZE, PASS, Color, Move, from_letters, point_at, to_letters, xy
-from gobot.go.rules import JAPANESE, Rules, rules_named
+from gobot.go.rule_names import rules_named
+from gobot.go.rules import JAPANESE, Rules
 
 MAX_BYTES = 64 << 20
 

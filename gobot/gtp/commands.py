@@ -13,7 +13,8 @@ from gobot.go.clock import Clock, NoClock
 from gobot.go.game import Game, Illegal
 from gobot.go.handicap import fixed_handicap, most_fixed_stones
 from gobot.go.points import MAX_SIZE, MIN_SIZE, PASS, RESIGN, SIDES, Color, Move, from_gtp, to_gtp
-from gobot.go.rules import CHINESE, Rules, rules_named
+from gobot.go.rule_names import rules_named
+from gobot.go.rules import CHINESE, Rules
 from gobot.go.scoring import score
 from gobot.gtp.clocks import Clocks, read_kgs_time_settings, read_time_settings
 from gobot.gtp.replay import replayed

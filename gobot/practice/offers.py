@@ -7,7 +7,7 @@ from gobot.go.clock import Absolute, ByoYomi, Canadian, Clock, Fischer, Simple
 from gobot.go.game import Game
 from gobot.go.handicap import fixed_handicap
 from gobot.go.points import Color, Move
-from gobot.go.rules import rules_named
+from gobot.go.rule_names import rules_named
 
 SIZES = (9, 13, 19)  # one seat for each; OGS has fixed handicaps on these alone
 

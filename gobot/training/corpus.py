@@ -12,7 +12,7 @@ import numpy as np
 
 from gobot.errors import InputError
 from gobot.go.points import Color
-from gobot.go.rules import rules_named
+from gobot.go.rule_names import rules_named
 from gobot.go.sgf import GameRecord
 from gobot.jit import fingerprint
 from gobot.paths import cache_dir, digest_of, require_writable, write_atomically

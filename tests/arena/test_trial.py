@@ -8,7 +8,8 @@ from gobot.arena.trial.fates import Fate, fate_of, left_dead_stones
 from gobot.arena.trial.plan import SIZES, plan
 from gobot.go.game import Game
 from gobot.go.points import PASS, Color
-from gobot.go.rules import RULE_SETS, TROMP_TAYLOR, rules_named
+from gobot.go.rule_names import rules_named
+from gobot.go.rules import RULE_SETS, TROMP_TAYLOR
 from gobot.practice.offers import Offer
 from gobot.practice.referee import Member, Referee
 

@@ -4,7 +4,8 @@ from gobot.errors import InputError
 from gobot.go.game import Game, Illegal, IllegalMoveError
 from gobot.go.handicap import fixed_handicap
 from gobot.go.points import PASS, Color, from_gtp, point_at, to_gtp
-from gobot.go.rules import AGA, CHINESE, ING, JAPANESE, NEW_ZEALAND, TROMP_TAYLOR, rules_named
+from gobot.go.rule_names import rules_named
+from gobot.go.rules import AGA, CHINESE, ING, JAPANESE, NEW_ZEALAND, TROMP_TAYLOR
 from tests.games import at, named, played
 
 KO = """

@@ -6,7 +6,8 @@ from typing import Self
 
 from gobot.go.game import Game
 from gobot.go.points import Color, Move, from_gtp, to_gtp
-from gobot.go.rules import Rules, rules_named
+from gobot.go.rule_names import rules_named
+from gobot.go.rules import Rules
 from gobot.go.sgf import GameRecord
 
 

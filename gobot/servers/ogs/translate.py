@@ -9,7 +9,8 @@ from dataclasses import replace
 from gobot.errors import InputError
 from gobot.go.game import Game
 from gobot.go.points import PASS, Color, Move, from_letters, point_at, to_letters
-from gobot.go.rules import CHINESE, Compensation, Ko, Rules, rules_named
+from gobot.go.rule_names import rules_named
+from gobot.go.rules import CHINESE, Compensation, Ko, Rules
 from gobot.servers.events import MAX_NAME_LENGTH, ChatLine, Ending, Person, Result
 from gobot.servers.ogs.payloads import Chat, GameData, Notification, Outcome, Players, Point, User
 from gobot.settings.values import FIRST_PRO, TOP_RANK
