@@ -4,7 +4,6 @@ Every scalar stays text, and the models decide what it means. YAML's own guesses
 boolean, `0123` into 83 and `1:30` into 90 whichever setting they stood for.
 """
 
-import codecs
 import re
 from dataclasses import dataclass
 
@@ -14,13 +13,8 @@ from gobot.errors import InputError
 
 MAX_DEPTH = 16
 MAX_ENTRIES = 100_000  # aliases can multiply a small file
+MAX_CHARACTERS = 2 << 20
 
-_MARKS = (
-    (codecs.BOM_UTF32_LE, "utf-32"),
-    (codecs.BOM_UTF32_BE, "utf-32"),
-    (codecs.BOM_UTF16_LE, "utf-16"),
-    (codecs.BOM_UTF16_BE, "utf-16"),
-)
 _YAML_TAG = "tag:yaml.org,2002:"
 _CURLY_QUOTES = re.compile("[\u201c\u201e](.*)[\u201c\u201d]|\u2018(.*)\u2019")
 
@@ -31,13 +25,20 @@ class Entry:
     where: str  # such as "gobot.yaml, line 3"
 
 
-def decode(data: bytes) -> str:
-    """Text from UTF-8, UTF-16 or UTF-32, with or without a byte-order mark, or failing those Windows-1252."""
-    unmarked = "utf-16-be" if data[:1] == b"\0" else "utf-16-le" if data[1:2] == b"\0" else "utf-8-sig"
+def decode(data: bytes, source: str) -> str:
+    """Return the text as PyYAML decodes it: UTF-8, or UTF-16 after a byte-order mark.
+
+    Raise InputError, naming `source` and the line, for any other bytes and for control characters.
+    """
     try:
-        return data.decode(next((name for mark, name in _MARKS if data.startswith(mark)), unmarked))
-    except UnicodeDecodeError:
-        return data.decode("cp1252", "replace")
+        text = yaml.reader.Reader(data).prefix(len(data) + 1)
+    except yaml.reader.ReaderError as error:
+        control = error.encoding == "unicode"  # its position then counts characters, not bytes
+        offset = data.find(chr(error.character).encode()) if control else error.position
+        line = data.count(b"\n", 0, offset) + 1
+        cause = "there is a control character" if control else "this is not UTF-8"
+        raise InputError(f"{source}, line {line}: {cause}; save the file as UTF-8 text") from None
+    return text.removesuffix("\0").removeprefix("\N{BYTE ORDER MARK}")
 
 
 def normal_key(key: str) -> str:
@@ -58,11 +59,11 @@ def parse(text: str, source: str, *, numbered: bool = True) -> Entry:
 class _Reader:
     def __init__(self, source: str, numbered: bool) -> None:
         self._source, self._numbered = source, numbered
-        self._entries = 0
+        self._entries = self._characters = 0
 
     def read(self, text: str) -> Entry:
         # Text pasted from a web page is indented with no-break spaces.
-        text = re.sub(r"\r\n?", "\n", text).replace("\N{NO-BREAK SPACE}", " ").rstrip("\x1a")
+        text = re.sub(r"\r\n?", "\n", text).replace("\N{NO-BREAK SPACE}", " ")
         text = text.replace("\N{BYTE ORDER MARK}", "")  # files that were joined each bring their own
         text = "\n".join(line.rstrip(" \t") for line in text.split("\n"))
         try:
@@ -110,7 +111,8 @@ class _Reader:
     def _entry(self, node: yaml.Node, depth: int) -> Entry:
         where = self._where(node.start_mark.line)
         self._entries += 1
-        if depth > MAX_DEPTH or self._entries > MAX_ENTRIES:
+        self._characters += len(node.value)
+        if depth > MAX_DEPTH or self._entries > MAX_ENTRIES or self._characters > MAX_CHARACTERS:
             raise InputError(f"{where}: the settings are nested too deeply or repeated too often")
         if not node.tag.startswith(_YAML_TAG):
             raise InputError(f"{where}: a value that starts with ! needs quotes")
@@ -134,6 +136,7 @@ class _Reader:
             where = self._where(key_node.start_mark.line)
             if not isinstance(key_node, yaml.ScalarNode):
                 raise InputError(f"{where}: a key must be a plain word")
+            self._characters += len(key_node.value)
             key, value = normal_key(key_node.value), self._entry(value_node, depth + 1).value
             if key == "<<":
                 for section in [item.value for item in value] if isinstance(value, list) else [value]:

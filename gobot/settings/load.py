@@ -77,7 +77,7 @@ def _read_text(path: Path) -> str:
         data = file.read(MAX_BYTES + 1)
     if len(data) > MAX_BYTES:
         raise InputError(f"{path} is too large for a settings file: the limit is {MAX_BYTES >> 20} MiB")
-    return document.decode(data)
+    return document.decode(data, str(path))
 
 
 def _read(path: Path) -> Entry:

@@ -7,7 +7,9 @@ text itself is never part of that message, because it may be a secret that lande
 import re
 from collections.abc import Iterable
 
-_NUMBER = r"(\d+\.?\d*|\.\d+)"
+MAX_LENGTH = 300  # some patterns below take a time that grows faster than their text
+
+_NUMBER = r"(\d+(?:\.\d*)?|\.\d+)"
 
 _SECONDS = {
     "ms": 0.001,
@@ -36,9 +38,15 @@ def one_of(choices: Iterable[str]) -> str:
     return f"{', '.join(others)} or {last}" if others else last
 
 
+def _text(value: object) -> str:
+    if len(text := str(value).strip()) > MAX_LENGTH:
+        raise ValueError(f"must be at most {MAX_LENGTH} characters long")
+    return text.lower()
+
+
 def read_duration(value: object) -> float:
     """Seconds, from `90`, `90s`, `1m30s` or `1:30`."""
-    text = str(value).strip().lower()
+    text = _text(value)
     if re.fullmatch(_NUMBER, text):
         return float(text)
     if stopwatch := _STOPWATCH.fullmatch(text):
@@ -56,7 +64,7 @@ def write_duration(seconds: float) -> str:
 
 def read_size(value: object) -> int:
     """Bytes, from `1GiB`, `512M` (both binary) or `500 MB` (decimal)."""
-    size = re.fullmatch(rf"{_NUMBER}\s*([a-z]*)", str(value).strip().lower())
+    size = re.fullmatch(rf"{_NUMBER}\s*([a-z]*)", _text(value))
     if not size or size[2] not in _BYTES or len(size[1]) > 20:
         raise ValueError("must be a size such as 512MiB or 2GiB")
     return round(float(size[1]) * _BYTES[size[2]])
@@ -70,20 +78,20 @@ def write_size(size: int) -> str:
 
 
 def read_number(value: object) -> float:
-    if not re.fullmatch(rf"[+-]?{_NUMBER}(e[+-]?\d+)?", str(value).strip().lower()):
+    if not re.fullmatch(rf"[+-]?{_NUMBER}(e[+-]?\d+)?", _text(value)):
         raise ValueError("must be a number")
     return float(str(value))
 
 
 def read_whole_number(value: object) -> int:
-    if not (number := re.fullmatch(r"([+-]?\d{1,18})(\.0*)?", str(value).strip())):
+    if not (number := re.fullmatch(r"([+-]?\d{1,18})(\.0*)?", _text(value))):
         raise ValueError("must be a whole number")
     return int(number[1])
 
 
 def read_board_size(value: object) -> int:
     """From `9` or `9x9`."""
-    square = re.fullmatch(r"(\d+)\s*[x\N{MULTIPLICATION SIGN}]\s*\1", str(value).strip().lower())
+    square = re.fullmatch(r"(\d+)\s*[x\N{MULTIPLICATION SIGN}]\s*\1", _text(value))
     return read_whole_number(square[1] if square else value)
 
 
@@ -100,9 +108,9 @@ def read_names(value: object) -> object:
 def read_range(value: object) -> tuple[object, object]:
     """The ends of `[5, 30]`, `5 to 30`, `5..30` or `5-30`. A lone value is both ends."""
     listed = isinstance(value, list | tuple)
-    if not listed and re.fullmatch(r"[+-]?\d+,\d+\s*[a-z]*", str(value).strip().lower()):
+    if not listed and re.fullmatch(r"[+-]?\d+,\d+\s*[a-z]*", _text(value)):
         raise ValueError("must be a range written `low to high`, or a number with a point for its comma")
-    match value if listed else _RANGE_SEPARATOR.split(" ".join(str(value).lower().split())):
+    match value if listed else _RANGE_SEPARATOR.split(" ".join(_text(value).split())):
         case [low, high]:
             return low, high
         case [only]:
@@ -112,7 +120,7 @@ def read_range(value: object) -> tuple[object, object]:
 
 def read_rank(value: object) -> int:
     """From `12k`, `12 kyu`, `1d` or `9p`."""
-    if rank := re.fullmatch(r"([1-9]\d?)[\s-]*(k|kyu|d|dan|p|pro)", str(value).strip().lower()):
+    if rank := re.fullmatch(r"([1-9]\d?)[\s-]*(k|kyu|d|dan|p|pro)", _text(value)):
         number, grade = int(rank[1]), rank[2][0]
         if number <= (FIRST_DAN if grade == "k" else 9):
             return {"k": FIRST_DAN - number, "d": FIRST_DAN + number - 1, "p": FIRST_PRO + number - 1}[grade]
@@ -127,7 +135,7 @@ def write_rank(rank: float) -> str:
 
 def read_address(value: object) -> tuple[str, int]:
     """The host and port of `127.0.0.1:8390` or `[::1]:8390`. A port alone means loopback."""
-    address = re.fullmatch(r"(?:(?:\[([0-9a-f:.]+)\]|([\w.-]+)):)?(\d{1,5})", str(value).strip().lower())
+    address = re.fullmatch(r"(?:(?:\[([0-9a-f:.]+)\]|([\w.-]+)):)?(\d{1,5})", _text(value))
     if not address or int(address[3]) > 65535:
         raise ValueError("must be host:port, such as 127.0.0.1:8390, with a port up to 65535")
     return address[1] or address[2] or "127.0.0.1", int(address[3])

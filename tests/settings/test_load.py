@@ -58,9 +58,7 @@ def refusal(load, tmp_path):
         CLEAN.replace("\ntime:", "\n\N{BYTE ORDER MARK}time:"),
         CLEAN.replace("90", "1M30S"),
         CLEAN.encode("utf-16"),
-        CLEAN.encode("utf-16-le"),
         codecs.BOM_UTF16_BE + CLEAN.encode("utf-16-be"),
-        CLEAN.encode("cp1252"),
         CLEAN.replace("é", "e\N{COMBINING ACUTE ACCENT}"),
         CLEAN.replace('"off"', "off"),
         CLEAN.replace('"off"', "false"),
@@ -218,6 +216,9 @@ def test_a_path_in_a_file_starts_from_its_folder_and_one_in_an_override_from_her
         ("- time", "line 1: expected `key: value`"),
         ("log: &a [*a]", "line 1: the settings are nested too deeply"),
         ("log:\n\x07", "line 2: there is a control character"),
+        ("# 碁碁碁碁\nlog:\n\x07", "line 3: there is a control character"),
+        (CLEAN.encode("cp1252"), "line 3: this is not UTF-8; save the file as UTF-8"),
+        (CLEAN.encode("utf-16-le"), "line 3: this is not UTF-8; save the file as UTF-8"),
     ],
 )
 def test_a_mistake_is_named_with_its_line(refusal, content, message):
@@ -296,6 +297,7 @@ def test_the_state_folder_is_found_whatever_else_is_wrong(tmp_path):
 def test_files_that_cannot_be_settings(refusal, tmp_path):
     assert "too large" in refusal(b"#" * (MAX_BYTES + 1))
     assert "nested too deeply" in refusal("- " * 2000)
+    assert "repeated too often" in refusal(f"challenges: {{block: [&a {'x' * 10_000}{', *a' * 300}]}}")
     with pytest.raises(InputError, match=r"absent\.yaml: No such file"):
         load_settings(tmp_path / "absent.yaml")
 

@@ -25,7 +25,7 @@ def test_a_size_is_read_and_written_without_loss(text, size):
     assert values.read_size(values.write_size(size)) == size
 
 
-@pytest.mark.parametrize("text", ["", "GiB", "1 bucket", "-1G", "1,5G", "9" * 400])
+@pytest.mark.parametrize("text", ["", "GiB", "1 bucket", "-1G", "1,5G", "9" * 300])
 def test_not_a_size(text):
     with pytest.raises(ValueError, match="must be a size"):
         values.read_size(text)
@@ -37,3 +37,11 @@ def test_not_a_size(text):
 )
 def test_addresses(text, address):
     assert values.read_address(text) == address
+
+
+@pytest.mark.parametrize(
+    "reader", ["duration", "size", "number", "whole_number", "board_size", "range", "rank", "address"]
+)
+def test_a_value_of_absurd_length_is_refused_unread(reader):
+    with pytest.raises(ValueError, match="at most 300 characters"):
+        getattr(values, f"read_{reader}")("1" * 200_000 + "!")
