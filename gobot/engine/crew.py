@@ -11,11 +11,11 @@ from collections.abc import Callable, Mapping
 from contextlib import suppress
 from dataclasses import asdict, dataclass
 from functools import partial
-from pathlib import Path
 from typing import Any
 
 from gobot.engine.child import Bells, Orders, build_number
 from gobot.engine.layout import MOST_CHILDREN, MOST_SLOTS, POOL_START, attach
+from gobot.engine.networks import NetworkCopy
 from gobot.engine.system import new_bell, new_memory, ring, silence
 from gobot.errors import InputError
 from gobot.go.points import MAX_SIZE
@@ -74,7 +74,7 @@ class Crew:
     def __init__(
         self,
         settings: EngineSettings,
-        networks: list[Path],
+        networks: list[NetworkCopy],
         rollout_weights: Mapping[int, float],
         gpus: int | None,
         on_news: Callable[[], None],
@@ -134,7 +134,7 @@ class Crew:
             bells=self._bells,
             seed=secrets.randbits(63),
             stone_age=settings.stone_age if settings.reader else "no reader",
-            networks=list(map(str, self.networks)),
+            networks=[str(network.location) for network in self.networks],
             device=device,
             spare=spare,
         )
@@ -144,7 +144,7 @@ class Crew:
                 *(MODULES[role], json.dumps(asdict(orders))),
                 stdin=asyncio.subprocess.PIPE,  # a child whose pipe has closed has no more work
                 stdout=asyncio.subprocess.PIPE,
-                pass_fds=(self._memory, *self._bells),
+                pass_fds=(self._memory, *self._bells, *(network.descriptor for network in self.networks)),
                 env=os.environ | _ONE_THREAD,
                 process_group=0,  # a Ctrl-C is for the daemon to handle
             )
@@ -170,7 +170,10 @@ class Crew:
                 report = json.loads(line) if line.startswith(b"{") else {}
             if "error" in report:
                 self.culprit = child.role
-                raise InputError(report["error"])
+                message = report["error"]
+                for network in self.networks:
+                    message = network.named_in(message)
+                raise InputError(message)
             if subject in report:
                 child.ready = "ready" in report
                 return report

@@ -6,6 +6,7 @@ import math
 import time
 from collections import deque
 from dataclasses import dataclass, fields, replace
+from pathlib import Path
 from typing import Self
 
 import numpy as np
@@ -22,6 +23,7 @@ from gobot.engine.layout import (
     Counters,
     Slot,
 )
+from gobot.engine.networks import NetworkCopy, NetworkId
 from gobot.engine.recovery import Recovery
 from gobot.engine.searches import Limits, Search
 from gobot.engine.system import usable_cores
@@ -29,7 +31,7 @@ from gobot.engine.tuning import PLAIN, ROLLOUTS_ALONE, tunings, tunings_in_dispu
 from gobot.errors import InputError
 from gobot.go.game import Game
 from gobot.jit import Array
-from gobot.paths import RANKS_NETWORK
+from gobot.paths import BUNDLED_NETWORK, RANKS_NETWORK
 from gobot.search.pool import share_used
 from gobot.search.snapshot import Snapshot
 from gobot.search.tree import Tuning
@@ -72,30 +74,56 @@ class EngineLoad:
 
 
 class Engine:
-    """Use it with `async with`, after `compile_kernels`."""
+    """Use it with `async with`, after `compile_kernels`.
+
+    `network` and `ranks_network` name what the evaluators last loaded, and are None until they have.
+    """
 
     def __init__(
-        self, settings: EngineSettings, cores: int | None = None, *, wait: bool = True, niceness: int = 0
+        self,
+        settings: EngineSettings,
+        cores: int | None = None,
+        *,
+        wait: bool = True,
+        niceness: int = 0,
+        stand_in: bool = False,
     ) -> None:
         """By default it takes all the cores that it may, and entering it waits until it is `ready`.
 
         With `niceness`, the children give way by so much to this process, once they have loaded.
+        With `stand_in`, a bundled network replaces one that will not start, and `network_fault` says why.
         """
-        self._settings, self._tunings, self._cores = settings, tunings(settings), cores
-        self._tunings_in_dispute = tunings_in_dispute(settings)
-        self._waits, self._niceness, own = wait, niceness, settings.network_file
-        self._networks = list(dict.fromkeys([own, RANKS_NETWORK])) if own else []
+        self._cores, self._waits, self._niceness, self._may_stand_in = cores, wait, niceness, stand_in
+        self.network: NetworkId | None = None
+        self.ranks_network: NetworkId | None = None
+        self.network_fault: str | None = None
+        self.failure: str | None = None  # why the first start has failed for good
+        self._networks: list[Path] = []
+        self._copies: dict[Path, NetworkCopy] = {}
+        self._configure(settings)
         self._crew: Crew | None = None
         self._searches: dict[Search, None] = {}  # a set that keeps the oldest first
         self._turnstile = asyncio.Lock()
         self._past = EngineStats()
         self._recent: deque[EngineStats] = deque(maxlen=RECENT_CHECKS)
-        self._recovery = Recovery()
-        self._gpus: int | None = None  # as the first evaluator finds them
         self._dismissal: asyncio.Task[None] | None = None  # of the last crew; it is never cut short
         self._loaded = asyncio.Event()
-        self._failure: InputError | None = None  # of the first start
         self._last_up = time.monotonic()
+
+    def _configure(self, settings: EngineSettings) -> None:
+        """Prepare for a first start with these settings."""
+        self._settings, self.failure = settings, None
+        self._tune(settings)
+        if own := settings.network_file:
+            self._networks = list(dict.fromkeys([own, RANKS_NETWORK]))
+        elif self._networks:  # A search that has begun with a network must still get answers.
+            self._networks = [RANKS_NETWORK]
+        self._copies.clear()
+        self._recovery = Recovery()
+        self._gpus: int | None = None  # as the first evaluator finds them
+
+    def _tune(self, settings: EngineSettings) -> None:
+        self._tunings, self._tunings_in_dispute = tunings(settings), tunings_in_dispute(settings)
 
     async def __aenter__(self) -> Self:
         self._last_up = time.monotonic()
@@ -111,6 +139,10 @@ class Engine:
     async def __aexit__(self, *_: object) -> None:
         for search in list(self._searches):
             search.release()
+        await self._stop()
+        self._copies.clear()
+
+    async def _stop(self) -> None:
         self._watcher.cancel()
         await asyncio.wait([self._watcher])
         if self._dismissal:
@@ -119,8 +151,16 @@ class Engine:
     async def ready(self) -> None:
         """Wait for the first start. Raises InputError if it has failed for good, as with a bad network."""
         await self._loaded.wait()
-        if self._failure:
-            raise self._failure
+        if self.failure:
+            raise InputError(self.failure)
+
+    async def start_again(self, settings: EngineSettings) -> None:
+        """Make another first start, reading the networks anew. Unfinished searches wait for it."""
+        self._loaded.clear()
+        await self._stop()
+        self._configure(settings)
+        self.network_fault, self._last_up = None, time.monotonic()
+        self._watcher = asyncio.create_task(self._watch())
 
     @property
     def loading(self) -> bool:
@@ -255,8 +295,9 @@ class Engine:
         while True:
             crew, wait = None, 0.0
             try:
+                networks = await self._copy_networks()
                 weights = {size: tuning.rollout_weight for size, tuning in self._tunings.items()}
-                crew = Crew(self._settings, self._networks, weights, self._gpus, self._tend)
+                crew = Crew(self._settings, networks, weights, self._gpus, self._tend)
                 await crew.start(self._cores or usable_cores())
                 crew.give_way(self._niceness)
                 await self._employ(crew)
@@ -265,17 +306,40 @@ class Engine:
             finally:
                 if crew:
                     await self._dismiss(crew)
-            if self._failure:
+            if self.failure and not self._stand_in():
                 self._loaded.set()
                 return
             await asyncio.sleep(wait)
 
+    async def _copy_networks(self) -> list[NetworkCopy]:
+        """Return a copy of each wanted network, reading only the files that have not been read yet."""
+        for path in (wanted := self._networks):
+            if path not in self._copies:
+                copy = self._copies[path] = await asyncio.to_thread(NetworkCopy, path)
+                if path == self._settings.network_file:  # The tuning depends on the kind of file.
+                    self._tune(self._settings.model_copy(update={"network": str(copy.location)}))
+        return [self._copies[path] for path in wanted]
+
+    def _stand_in(self) -> bool:
+        """After a failed first start, change to a bundled network if allowed, and return whether it did."""
+        own = self._settings.network_file
+        if not (self._may_stand_in and own) or self.network_fault:
+            self.network_fault = None  # If a stand-in has failed too, the network was not the cause.
+            return False
+        self.network_fault = self.failure
+        bundled = RANKS_NETWORK if own == BUNDLED_NETWORK else BUNDLED_NETWORK
+        self._configure(self._settings.model_copy(update={"network": str(bundled)}))
+        return True
+
     async def _employ(self, crew: Crew) -> None:
         """Until it fails, or lacks a network that is wanted."""
         self._crew, self._gpus = crew, crew.gpus if crew.networks else None
+        loaded = {network.id.path: network.id for network in crew.networks}
+        own = self._settings.network_file
+        self.network, self.ranks_network = loaded[own] if own else None, loaded.get(RANKS_NETWORK)
         self._loaded.set()
         self._tend()
-        while crew.networks == self._networks:
+        while list(loaded) == self._networks:
             self._recent.append(self.stats())
             await asyncio.sleep(CHECK_INTERVAL)
             crew.check()
@@ -287,7 +351,7 @@ class Engine:
         wait = recovery.wait_after(started=self.healthy)
         # At the first start the operator is there, and is told rather than given what was not asked for.
         if self.loading and isinstance(error, InputError):
-            self._failure = error
+            self.failure = cause
             return 0.0
         insists = self.loading and self._settings.device != "auto"
         gpus_fault = crew and crew.gpus and crew.culprit == "evaluator"
@@ -295,7 +359,7 @@ class Engine:
             self._gpus, wait = 0, 0.0
             log.error("the GPU keeps failing: on the CPU until gobot is restarted", extra={"cause": cause})
         if self.loading and recovery.failed_starts >= FIRST_TRIES:
-            self._failure = InputError(f"{cause}, on each of {FIRST_TRIES} tries")
+            self.failure = f"{cause}, on each of {FIRST_TRIES} tries"
             return 0.0
         foreseen = isinstance(error, CrewError | InputError | OSError)
         log.error("restarting the engine", extra={"cause": cause, "wait": wait}, exc_info=not foreseen)
