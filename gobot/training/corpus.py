@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
@@ -10,21 +11,27 @@ from typing import Any
 
 import numpy as np
 
+from gobot.caches import mark_used, prune
 from gobot.errors import InputError
 from gobot.go.points import Color
 from gobot.go.rule_names import rules_named
 from gobot.go.sgf import GameRecord
 from gobot.jit import fingerprint
 from gobot.paths import cache_dir, digest_of, require_writable, write_atomically
-from gobot.training.records import TrainingGame, files_under, games_in
-from gobot.training.shards import Deck, read_arrays, write_arrays
+from gobot.training.archives import files_under
+from gobot.training.records import TrainingGame, games_in
+from gobot.training.shards import Deck, read_arrays, read_facts, write_arrays
 
 VALIDATION_SHARE = 50  # one game in this many
 SHARD_GAMES = 4096
 
+_FOLDER = re.compile(r"[0-9a-f]{12}-[0-9a-f]{16}")
+
 
 def _write_shard(path: Path, games: Sequence[TrainingGame]) -> None:
     headers = [vars(game.header) | {"rules": game.header.rules.name} for game in games]
+    for header in headers:
+        del header["setups"]  # a training game has none, and the format has no place for them
     arrays = {
         "moves": np.concatenate([game.moves for game in games]),
         "ends": np.cumsum([len(game.moves) for game in games]),
@@ -107,17 +114,41 @@ def _shelve(found: Iterable[TrainingGame | None], folder: Path) -> dict[str, Any
     return {"shards": shards, "skipped": skipped}
 
 
+def _cached(folder: Path, digest: str) -> Corpus | None:
+    """None if it is missing or damaged, as after a power cut or a partial clean-up."""
+    try:
+        corpus = Corpus(folder, digest, **json.loads((folder / "index.json").read_bytes()))
+        for shard in corpus.shards:
+            read_facts(folder / shard["name"], "games")
+    except (OSError, ValueError, TypeError, KeyError):
+        return None
+    return corpus
+
+
 def load_corpus(paths: Sequence[Path]) -> Corpus:
+    """Read the records, or find them in the cache. Raise InputError if they hold fewer than two games."""
     digests = (digest_of(file) for path in paths for file in files_under(path))
     digest = hashlib.sha256("".join(digests).encode()).hexdigest()[:12]
     # The fingerprint makes a newer reader read the records afresh.
     folder = cache_dir() / "games" / f"{digest}-{fingerprint(__name__)}"
-    if not (index := folder / "index.json").exists():
+    if not (corpus := _cached(folder, digest)):
         require_writable(folder)
         contents = _shelve((game for path in paths for game in games_in(path)), folder)
         if (games := sum(shard["games"] for shard in contents["shards"])) < 2:
             raise InputError(
                 f"training needs at least two games, and {', '.join(map(str, paths))} has {games}"
             )
-        write_atomically(index, json.dumps(contents).encode())
-    return Corpus(folder, digest, **json.loads(index.read_bytes()))
+        write_atomically(folder / "index.json", json.dumps(contents).encode())
+        corpus = Corpus(folder, digest, **contents)
+    mark_used(folder)
+    _prune_beside(folder)
+    return corpus
+
+
+def _prune_beside(folder: Path) -> None:
+    """The previous version's copy of these records is spared, so that a rollback need not read them again."""
+    digest = folder.name.partition("-")[0]
+    others = {other for other in folder.parent.iterdir() if _FOLDER.fullmatch(other.name)} - {folder}
+    copies = {other for other in others if other.name.startswith(digest)}
+    prune(copies, spare=1)
+    prune(others - copies)

@@ -1,12 +1,10 @@
-"""Finding game records in files, folders and archives."""
+"""Game records, checked and held compactly for training."""
 
 import logging
-import lzma
-import tarfile
-import zipfile
 import zlib
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -16,9 +14,14 @@ from gobot.go import sgf
 from gobot.go.game import Game
 from gobot.go.points import PASS, Color
 from gobot.go.position import Position, advance
+from gobot.go.rule_names import rules_named
+from gobot.go.rules import JAPANESE, Rules
 from gobot.jit import Array, kernel
+from gobot.training.archives import sgf_files
 
 log = logging.getLogger(__name__)
+
+MAX_POINTS = 1000  # of komi or margin; a larger target would wreck a network's weights
 
 
 @dataclass(frozen=True)
@@ -57,64 +60,37 @@ def _replay(position: Position, moves: Array) -> int:
     return len(moves)
 
 
-def _is_sgf(name: str) -> bool:
-    return name.lower().endswith(".sgf")
-
-
-def files_under(path: Path) -> list[Path]:
-    """A file itself, or the SGF files and archives anywhere in a folder."""
-    if not path.is_dir():
-        return [path]
-    return sorted(
-        child
-        for child in path.rglob("*")
-        if (_is_sgf(child.name) or {".tar", ".tgz", ".zip"} & set(child.suffixes)) and child.is_file()
-    )
-
-
-def _files(path: Path) -> Iterator[tuple[str, bytes]]:
-    """The name and content of each SGF file under a path. Archives are read in place, never unpacked."""
-    limit = sgf.MAX_BYTES + 1
-    if path.is_dir():
-        for child in files_under(path):
-            yield from _files(child)
-    elif not _is_sgf(path.name) and tarfile.is_tarfile(path):
-        with tarfile.open(path) as tar:
-            while member := tar.next():
-                tar.members.clear()  # type: ignore[attr-defined]  # or it would list millions of them
-                if member.isfile() and _is_sgf(member.name) and (content := tar.extractfile(member)):
-                    yield f"{path}:{member.name}", content.read(limit)
-    elif zipfile.is_zipfile(path):
-        with zipfile.ZipFile(path) as archive:
-            for name in filter(_is_sgf, archive.namelist()):
-                with archive.open(name) as content:
-                    yield f"{path}:{name}", content.read(limit)
-    else:
-        with path.open("rb") as content:
-            yield str(path), content.read(limit)
-
-
 def _checked(record: sgf.GameRecord | InputError) -> TrainingGame:
     if isinstance(record, InputError):
         raise record
     if not record.moves:
         raise InputError("it has no moves")
-    game = TrainingGame(replace(record, moves=()), np.array(record.moves, np.int16))
+    if changed := [setup.after for setup in record.setups if setup.points]:
+        raise InputError(f"stones are added or removed after move {changed[0]}")
+    if max(abs(record.komi), abs(record.margin or 0)) > MAX_POINTS:
+        raise InputError(f"its komi or its margin is over {MAX_POINTS:,} points")
+    game = TrainingGame(replace(record, moves=(), setups=()), np.array(record.moves, np.int16))
     played = _replay(game.start().position, game.moves)
     if played < len(game.moves):
         raise InputError(f"move {played + 1} is on an occupied point")
     return game
 
 
-def games_in(path: Path) -> Iterable[TrainingGame | None]:
-    """None stands for a broken record, which is logged."""
+def _rules_or_japanese(file: str, name: str) -> Rules:
+    """Collections use RU for notes such as `Pair go`, and those games' moves are as good as any."""
     try:
-        for name, content in _files(path):
-            for record in sgf.read_games(content):
-                try:
-                    yield _checked(record)
-                except InputError as error:
-                    log.warning("skipped %r: %s", name, error)
-                    yield None
-    except (OSError, EOFError, tarfile.TarError, zipfile.BadZipFile, lzma.LZMAError, zlib.error) as error:
-        raise InputError(f"cannot read {path}: {error}") from None
+        return rules_named(name)
+    except InputError as error:
+        log.warning("%r is taken to have Japanese rules: %s", file, error)
+        return JAPANESE
+
+
+def games_in(path: Path) -> Iterable[TrainingGame | None]:
+    """None stands for a broken record, which is logged. Raise InputError if a file cannot be read."""
+    for name, content in sgf_files(path):
+        for record in sgf.read_games(content, partial(_rules_or_japanese, name)):
+            try:
+                yield _checked(record)
+            except InputError as error:
+                log.warning("skipped %r: %s", name, error)
+                yield None

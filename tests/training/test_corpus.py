@@ -1,5 +1,7 @@
 import io
+import os
 import tarfile
+import time
 import zipfile
 from collections import Counter
 
@@ -74,3 +76,32 @@ def test_a_file_of_another_kind_is_refused_and_a_pickle_is_never_opened(tmp_path
         with pytest.raises(InputError, match=f"cannot read .*{name}"):
             read_arrays(tmp_path / name, "checkpoint")
     assert not (tmp_path / "ran").exists()
+
+
+def test_odd_records_are_named_and_only_those_that_cannot_teach_are_skipped(tmp_path, caplog):
+    (path := tmp_path / "a.sgf").write_text(
+        "(;RU[Pair go];B[aa])(;B[aa];AW[cc];B[dd])(;KM[1e30];B[aa])(;B[aa];PL[W];W[bb])"
+    )
+    assert [game and len(game.moves) for game in games_in(path)] == [1, None, None, 2]
+    assert "taken to have Japanese rules: unknown rules 'Pair go'" in caplog.text
+    assert "added or removed after move 1" in caplog.text
+
+
+def test_a_damaged_cache_is_made_again_and_old_ones_go_except_the_last_versions(records):
+    games = len(list(games_in(records)))
+    corpus = load_corpus([records])
+    days = {
+        f"{corpus.digest}-{'1' * 16}": 100,
+        f"{'0' * 12}-{'1' * 16}": 2,
+        "mine": 100,
+        f"{corpus.digest}-{'2' * 16}": 200,
+        f"{'0' * 12}-{'2' * 16}": 40,
+    }
+    for name, age in days.items():
+        (folder := corpus.folder.with_name(name)).mkdir()
+        os.utime(folder, (time.time() - age * 86_400,) * 2)
+    for damaged in ("index.json", corpus.shards[0]["name"]):
+        (corpus.folder / damaged).write_bytes(b"")
+        again = load_corpus([records])
+        assert len(games_of(again, False) + games_of(again, True)) == games
+    assert [corpus.folder.with_name(name).exists() for name in days] == [True, True, True, False, False]
