@@ -3,9 +3,9 @@
 import asyncio
 import ctypes
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from gobot.engine.crew import Crew
 from gobot.engine.layout import (
@@ -20,10 +20,10 @@ from gobot.engine.layout import (
     Job,
 )
 from gobot.go.game import Game
-from gobot.go.points import Move
+from gobot.go.points import BLACK, Color, Move, index_of
 from gobot.jit import atomic_load, atomic_store, kernel
 from gobot.search.snapshot import Snapshot, take_snapshot
-from gobot.search.tree import Edge, Node, Tuning
+from gobot.search.tree import DEEPEST, Edge, Node, Tuning
 
 MOST_VISITS = 2_000_000_000  # an edge counts in 32 bits
 _LONGEST_BUDGET = 60.0  # seconds; longer searches all get this one's share of the workers
@@ -35,6 +35,9 @@ class Limits:
     visits: int | None = None  # those of a reused subtree included
     ponder: bool = False  # it gets only the time and the memory that no other search wants
     grace: float = 0.0  # more seconds that it may run, which earn it no larger share of the workers
+    # For how many plies from the root a colour may not play a move. With no other move it may always pass.
+    avoid: Mapping[tuple[Color, Move], int] = field(default_factory=dict)
+    target: Move | None = None  # a point that alone decides who wins
 
 
 @kernel
@@ -48,7 +51,7 @@ def is_planted(job: Job) -> bool:
 
 
 def _is_sound(snapshot: Snapshot) -> bool:
-    total = snapshot.win_rate + snapshot.score + sum(snapshot.priors.values())
+    total = (snapshot.win_rate or 0.0) + (snapshot.score or 0.0) + sum(snapshot.priors.values())
     total += sum(candidate.win_rate + candidate.score for candidate in snapshot.candidates)
     return math.isfinite(total if snapshot.ownership is None else total + snapshot.ownership.sum())
 
@@ -145,7 +148,8 @@ class Search:
         """The path in an earlier search's tree that leads to this one's position, if there can be one."""
         moves = self.game.moves_since(earlier.game)
         is_alike = earlier.purpose == self.purpose and earlier._tuning is self._tuning
-        if moves is None or len(moves) > LONGEST_INHERITANCE or not is_alike:
+        is_restricted = self.limits.avoid or earlier.limits.avoid
+        if moves is None or len(moves) > LONGEST_INHERITANCE or not is_alike or is_restricted:
             return None
         colors = [*(color for color, _ in moves), self.game.to_play]
         alternating = all(color == earlier.game.to_play ^ i % 2 for i, color in enumerate(colors))
@@ -160,6 +164,9 @@ class Search:
         ctypes.memset(ctypes.addressof(tree), 0, ctypes.sizeof(tree))
         tree.position = self.game.position
         tree.has_network, tree.tuning = self._has_network, self._tuning
+        tree.target, barred = self.limits.target or 0, tree.barred
+        for (color, move), plies in self.limits.avoid.items():
+            barred[color - BLACK, index_of(move, self.game.size)] = min(plies, DEEPEST)
         job.generation += 1
         job.fate, job.wanted, job.effort, job.forebear = HELD, True, 0, NO_JOB
         job.purpose, job.pondering = self.purpose, self.limits.ponder

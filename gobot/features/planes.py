@@ -16,7 +16,7 @@ from gobot.go.position import (
     SUPERKO,
     Position,
     is_plainly_legal,
-    legality,
+    legality_under,
     passed_here_before,
     turn_ago,
 )
@@ -65,7 +65,7 @@ def _mark_points(position: Position, planes: Array) -> None:
             bits |= ((color != EMPTY) & (count <= 3)) << LIBERTIES + min(count, 3) - 1
             bits |= (owner[point] == mover) << OWN_AREA | (owner[point] == mover ^ 1) << ENEMY_AREA
             if (color == EMPTY) & (not is_plainly_legal(position, point)):
-                ban = legality(position, point, mover)
+                ban = legality_under(position, point, mover, position.ko_rule)
                 bits |= (ban == KO or ban == SUPERKO) << KO_BAN
             planes[y * board.size + x] = bits
 

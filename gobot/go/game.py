@@ -123,6 +123,15 @@ class Game:
         return self.rules.compensation.points(self.handicap)
 
     @property
+    def avoids_repetition(self) -> bool:
+        """Whether a move that repeats a board is refused. The rules and a network's inputs ignore this."""
+        return self.position.avoids_repetition
+
+    @avoids_repetition.setter
+    def avoids_repetition(self, avoids: bool) -> None:
+        self.position.avoids_repetition = avoids
+
+    @property
     def to_play(self) -> Color:
         return Color(self.position.board.to_play)
 
@@ -199,8 +208,9 @@ class Game:
     def undo(self, count: int = 1) -> None:
         if not 0 <= count <= len(self.moves):
             raise InputError(f"cannot undo {count} of {len(self.moves)} moves")
-        kept = self.moves[: len(self.moves) - count]
+        kept, avoids_repetition = self.moves[: len(self.moves) - count], self.avoids_repetition
         self.moves, self.position = [], self._starting_position()
+        self.avoids_repetition = avoids_repetition
         for color, move in kept:
             self.play(move, color, lenient=True)
 

@@ -26,6 +26,7 @@ class Position(Record):
     board: Board
     earlier: Array = array(Board, 2)  # the boards before the last two moves, by parity of the move number
     ko_rule: int
+    avoids_repetition: bool  # no earlier board is played again, whatever the ko rule that networks are told
     suicide: bool
     territory: bool
     removes_dead: bool
@@ -74,7 +75,7 @@ def _remembered(position: Position) -> int:
 
 
 @kernel
-def legality(position: Position, move: Move, color: int) -> int:
+def legality_under(position: Position, move: Move, color: int, ko_rule: int) -> int:
     """LEGAL, or the reason why not."""
     board = position.board
     if move == PASS:
@@ -91,13 +92,20 @@ def legality(position: Position, move: Move, color: int) -> int:
         if not (joins and position.suicide):
             return SUICIDE
     # A board with a stone where none has ever stood is new, which spares most moves the look back.
-    if position.ko_rule != SIMPLE_KO and (suicide or position.ever_occupied[move] > 0):
+    if ko_rule != SIMPLE_KO and (suicide or position.ever_occupied[move] > 0):
         after = hash_after(board, move, color)
         for ago in range(1, _remembered(position) + 1):
             turn = turn_ago(position, ago)
-            if turn.hash == after and (position.ko_rule == POSITIONAL_SUPERKO or turn.color != color):
+            if turn.hash == after and (ko_rule == POSITIONAL_SUPERKO or turn.color != color):
                 return SUPERKO
     return LEGAL
+
+
+@kernel
+def legality(position: Position, move: Move, color: int) -> int:
+    """LEGAL if the move may be played, or the reason why not."""
+    ko_rule = POSITIONAL_SUPERKO if position.avoids_repetition else position.ko_rule
+    return legality_under(position, move, color, ko_rule)
 
 
 @inline

@@ -36,7 +36,7 @@ async def is_disputed(engine: Engine, game: Game, seconds: float) -> bool:
         engine.ownership(game, PLAYOUTS, seconds),
         engine.outcome(engine.search(game, Limits(seconds, EVALUATIONS))),
     )
-    if played is None or judged.ownership is None:
+    if played is None or judged.ownership is None or judged.score is None:
         return False
     stones = len(disputed_stones(game, played, judged.ownership))
     return stones >= max(FEWEST_STONES, abs(judged.score) / POINTS_A_STONE)

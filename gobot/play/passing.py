@@ -30,7 +30,7 @@ class Objection(Enum):
 
 def is_too_early(game: Game, outlook: Snapshot) -> bool:
     """To a perfect judge a high handicap settles the whole board, but the players have come to play it."""
-    accepts_a_win = game.passes and outlook.win_rate > 0.5
+    accepts_a_win = game.passes and (outlook.win_rate or 0.0) > 0.5
     return max(len(game.stones()), len(game.moves)) < EARLIEST_END * game.size**2 and not accepts_a_win
 
 
@@ -51,7 +51,7 @@ async def justify_pass(engine: Engine, game: Game, outlook: Snapshot, seconds: f
     player, passed = game.to_play, game.copy()
     passed.play(PASS)
     ownership = await survey(engine, passed, PLAYOUTS, seconds / 2)
-    if ownership is None:
+    if ownership is None or outlook.win_rate is None or outlook.score is None:
         return Objection.UNSURE
     verdict = judge(passed, ownership, player)
     lead = player.sign * verdict.score.margin
@@ -68,7 +68,7 @@ async def justify_pass(engine: Engine, game: Game, outlook: Snapshot, seconds: f
         return Objection.UNSURE
     # Playouts can overlook a threat, so let the opponent search for a way to punish the pass.
     theirs = await engine.outcome(engine.search(passed, Limits(seconds / 2, CHECK_VISITS)))
-    if not theirs.candidates:
+    if not theirs.candidates or theirs.win_rate is None or theirs.score is None:
         return Objection.UNSURE
     keeps_rate = 1 - theirs.win_rate >= outlook.win_rate - RATE_TOLERANCE
     keeps_score = -theirs.score >= outlook.score - max(SCORE_TOLERANCE, abs(outlook.score) / 10)
@@ -77,7 +77,7 @@ async def justify_pass(engine: Engine, game: Game, outlook: Snapshot, seconds: f
 
 def instead_of_passing(game: Game, outlook: Snapshot) -> Move:
     """For a search that would pass without a verdict: a border, a dame or a capture, if there is one."""
-    if outlook.ownership is None:
+    if outlook.ownership is None or outlook.win_rate is None:
         return PASS
     verdict = judge(game, outlook.ownership, game.to_play)
     chores = verdict.unclaimed | {stone + side for stone in verdict.uncaptured for side in SIDES}

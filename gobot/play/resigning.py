@@ -9,6 +9,8 @@ STREAK = 3
 
 
 def is_hopeless(outlook: Snapshot, hopeless_score: float) -> bool:
+    if outlook.win_rate is None or outlook.score is None:
+        return False
     return outlook.win_rate < HOPELESS_RATE and outlook.score < hopeless_score
 
 

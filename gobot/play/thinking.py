@@ -70,7 +70,7 @@ class EnginePlayer(ABC):
         elif (
             move != PASS
             and is_mirrored(game)
-            and outlook.win_rate < DECIDED_RATE
+            and (outlook.win_rate or 0.0) < DECIDED_RATE
             and affordable > TIME_IN_HAND
         ):
             move = await asyncio.to_thread(break_mirror, game) or move

@@ -3,7 +3,7 @@
 import numpy as np
 
 from gobot.go.areas import mark_area
-from gobot.go.board import Board, end_of
+from gobot.go.board import Board, end_of, liberties_after, short_sides, touches
 from gobot.go.points import BLACK, CELLS, MAX_AREA, NOWHERE, ORIGIN, PASS, STRIDE, WHITE, Move
 from gobot.jit import Array, Record, array, copy_record, inline, kernel
 from gobot.rollout.dice import Dice
@@ -18,7 +18,7 @@ from gobot.rollout.sampler import (
     rule_out,
     weigh_all,
 )
-from gobot.rollout.stone_age import TACTICS, StoneAge, keep_status, patterns_apply
+from gobot.rollout.stone_age import TACTICS, StoneAge, is_prehistoric, keep_status, patterns_apply
 from gobot.rollout.tables import Tables
 from gobot.tactics.nakade import is_wasteful_self_atari
 from gobot.tactics.reader import Reader
@@ -36,6 +36,7 @@ class Playout(Record):
     reader: Reader
     age: StoneAge
     dice: Dice
+    guarded: Move  # a stone whose chain never goes into atari by its own move, or 0
     length: int
     line: Array = array(np.int32, LONGEST * MAX_AREA + 2)  # the moves, as replies
     owner: Array = array(np.uint8, CELLS)  # at the end of the last playout
@@ -49,8 +50,24 @@ def new_playout(seed: int, stone_age: int = TACTICS) -> Playout:
     return playout
 
 
+@kernel
+def _gives_up_guarded(playout: Playout, move: Move) -> bool:
+    """A small chain in seki looks like a sacrifice, so other playouts give it away."""
+    board, stone, color = playout.board, playout.guarded, playout.board.to_play
+    return (
+        board.color[stone] == color
+        and is_prehistoric(playout.age, board, stone)
+        and touches(board, move, board.chain[stone])
+        and not short_sides(board, move, color ^ 1, 1)
+        and liberties_after(board, move, color, 2) < 2
+    )
+
+
 @inline
-def _is_acceptable(board: Board, move: Move, hopeless: Move) -> bool:
+def _is_acceptable(playout: Playout, move: Move, hopeless: Move) -> bool:
+    board = playout.board
+    if playout.guarded and _gives_up_guarded(playout, move):
+        return False
     return move != board.ko and move != hopeless and not is_wasteful_self_atari(board, move, board.to_play)
 
 
@@ -63,12 +80,12 @@ def choose_move(playout: Playout, tables: Tables, replies: Replies) -> Move:
     with_patterns = patterns_apply(playout.age, board)
     if with_patterns:
         reply = good_reply(replies, sampler, board)
-        if reply != NOWHERE and _is_acceptable(board, reply, hopeless):
+        if reply != NOWHERE and _is_acceptable(playout, reply, hopeless):
             return reply
     prepare_draw(sampler, board, tables, playout.tactics, with_patterns)
     while True:
         move = draw(sampler, color, playout.dice)
-        if move == PASS or _is_acceptable(board, move, hopeless):
+        if move == PASS or _is_acceptable(playout, move, hopeless):
             return move
         rule_out(sampler, move)
 

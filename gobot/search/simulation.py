@@ -10,7 +10,7 @@ from gobot.features.planes import Inputs, encode
 from gobot.features.symmetry import SYMMETRIES
 from gobot.go.areas import mark_area
 from gobot.go.board import Board, is_playable
-from gobot.go.points import BLACK, CELLS, MAX_AREA, ORIGIN, STRIDE, WHITE, sign_of
+from gobot.go.points import BLACK, CELLS, MAX_AREA, ORIGIN, STRIDE, WHITE, Move, sign_of
 from gobot.go.position import LEGAL, Position, advance, copy_position, is_plainly_legal, legality
 from gobot.jit import (
     Array,
@@ -52,6 +52,7 @@ from gobot.search.tree import (
 )
 
 LEAST_PASS = 0.25  # of an even share of the prior: expert records have no passes to learn from
+LOCAL_PASS = 0.05  # the prior of a pass in a search for one point: in seki, it is the only good move
 THRESHOLD_WITHOUT_NETWORK = 8.0
 THRESHOLD_STEP, HIGHEST_THRESHOLD = 0.02, 200.0
 
@@ -103,8 +104,16 @@ def new_searcher(seed: int, stone_age: int, number: int = 0) -> Searcher:
     return searcher
 
 
+@inline
+def _may_play(position: Position, point: Move) -> bool:
+    board = position.board
+    return is_plainly_legal(position, point) or (
+        is_playable(board, point, board.to_play) and legality(position, point, board.to_play) == LEGAL
+    )
+
+
 @kernel
-def _expand(memory: Array, tree: Tree, tables: Tables, searcher: Searcher, at: int) -> bool:
+def _expand(memory: Array, tree: Tree, tables: Tables, searcher: Searcher, at: int, ply: int) -> bool:
     """Give an edge its node, for the searcher's position. Returns whether it has one now."""
     made = new_node(memory, tree)
     if not made:
@@ -114,14 +123,14 @@ def _expand(memory: Array, tree: Tree, tables: Tables, searcher: Searcher, at: i
     priors = stack_array(np.float32, CELLS)
     if tree.tuning.rollout_weight > 0:  # else nothing passes through a node before the network has answered
         tree_policy(board, tables, searcher.matches, priors)
+    barred, has_move = tree.barred[board.to_play - BLACK], False
     for y in range(board.size):
         for x in range(board.size):
-            point = ORIGIN + y * STRIDE + x
-            if is_plainly_legal(position, point) or (
-                is_playable(board, point, board.to_play) and legality(position, point, board.to_play) == LEGAL
-            ):
-                node.untried[y * board.size + x] = pack_prior(priors[point]) if priors[point] else 1
-    node.untried[area] = pack_prior(LEAST_PASS / area)
+            point, index = ORIGIN + y * STRIDE + x, y * board.size + x
+            if barred[index] <= ply and _may_play(position, point):
+                node.untried[index], has_move = pack_prior(priors[point]) if priors[point] else 1, True
+    if barred[area] <= ply or not has_move:
+        node.untried[area] = pack_prior(LOCAL_PASS if tree.target else LEAST_PASS / area)
     find_best_untried(node, board.size)
     node.kind = kind_of(board) if tree.tuning.value_bias else 0
     compare_exchange(edge_at(memory, at), "child", 0, made)  # if another worker was first, use its node
@@ -137,7 +146,7 @@ def plant(memory: Array, tree: Tree, tables: Tables, searcher: Searcher) -> bool
     copy_position(searcher.position, tree.position)
     if not tree.root:
         return False
-    return edge_at(memory, tree.root).child != 0 or _expand(memory, tree, tables, searcher, tree.root)
+    return edge_at(memory, tree.root).child != 0 or _expand(memory, tree, tables, searcher, tree.root, 0)
 
 
 @kernel
@@ -184,6 +193,11 @@ def area_komi(position: Position) -> float:
     return position.komi + position.stones_placed + last_stone
 
 
+@inline
+def _sign_at(owner: Array, point: Move) -> int:
+    return (owner[point] == BLACK) - (owner[point] == WHITE)
+
+
 @kernel
 def _back_up(memory: Array, path: Path, by_rollout: bool, wins: float, lead: float) -> None:
     for at in path.edges[: path.length]:
@@ -201,6 +215,7 @@ def _close(memory: Array, path: Path, visits: int) -> None:
 
 @kernel
 def _play_out(tree: Tree, tables: Tables, searcher: Searcher, board: Board) -> int:
+    searcher.playout.guarded = tree.target
     balance = play_out(searcher.playout, tables, tree.replies[searcher.reply_table], board)
     add_ownership(searcher.playout, tree.owned)
     atomic_add(tree, "owned_samples", 1)
@@ -218,6 +233,8 @@ def sample_ownership(tree: Tree, tables: Tables, searcher: Searcher) -> None:
 def _roll_out(memory: Array, tree: Tree, tables: Tables, searcher: Searcher) -> None:
     playout, board = searcher.playout, searcher.position.board
     lead = _play_out(tree, tables, searcher, board) - area_komi(searcher.position)
+    if tree.target:
+        lead = _sign_at(playout.owner, tree.target)
     if lead != 0:
         replies = tree.replies[searcher.reply_table]
         learn(replies, playout.line[: playout.length], board.to_play, BLACK if lead > 0 else WHITE)
@@ -230,8 +247,10 @@ def _roll_out(memory: Array, tree: Tree, tables: Tables, searcher: Searcher) -> 
 def _count_as_it_stands(memory: Array, tree: Tree, searcher: Searcher) -> None:
     owner, lead = stack_array(np.uint8, CELLS), -area_komi(searcher.position)
     mark_area(searcher.position.board, owner)
-    for color in owner:
-        lead += (color == BLACK) - (color == WHITE)
+    for point in range(CELLS):
+        lead += _sign_at(owner, point)
+    if tree.target:
+        lead = _sign_at(owner, tree.target)
     if tree.tuning.rollout_weight > 0:
         _back_up(memory, searcher.path, True, np.sign(lead), lead)
     if tree.tuning.rollout_weight < 1:
@@ -265,7 +284,7 @@ def simulate(
         return FINISHED
 
     if not leaf.child and _deserves_node(tree, leaf.visits, can_ask):
-        _expand(memory, tree, tables, searcher, at)
+        _expand(memory, tree, tables, searcher, at, path.length - 1)
     asking = (
         can_ask
         and leaf.child != 0

@@ -23,6 +23,7 @@ class Candidate:
     score: float
     prior: float
     pv: tuple[Move, ...]
+    pv_visits: tuple[int, ...] = ()  # of each move of that line
 
     @property
     def lcb(self) -> float:
@@ -33,8 +34,8 @@ class Candidate:
 @dataclass(frozen=True)
 class Snapshot:
     visits: int = 0
-    win_rate: float = 0.5
-    score: float = 0.0
+    win_rate: float | None = None  # None, like the score, until the network or a playout has spoken
+    score: float | None = None
     candidates: tuple[Candidate, ...] = ()  # the best first, and then the most visited
     priors: dict[Move, float] = field(default_factory=dict)  # of every legal move
     from_network: bool = False  # whether the priors are the network's yet
@@ -52,12 +53,12 @@ def edges_of(memory: Array, parent: Edge) -> list[Edge]:
     return edges
 
 
-def _variation(memory: Array, edge: Edge) -> tuple[Move, ...]:
-    moves = [edge.move]
-    while len(moves) < LONGEST_VARIATION and (replies := edges_of(memory, edge)):
-        edge = max(replies, key=lambda reply: reply.visits)
-        moves.append(edge.move)
-    return tuple(moves)
+def _variation(memory: Array, edge: Edge, longest: int) -> tuple[tuple[Move, ...], tuple[int, ...]]:
+    """Return the moves of the most visited line that begins with an edge, and their visits."""
+    line = [edge]
+    while len(line) < longest and (replies := edges_of(memory, line[-1])):
+        line.append(max(replies, key=lambda reply: reply.visits))
+    return tuple(step.move for step in line), tuple(step.visits for step in line)
 
 
 def take_snapshot(memory: Array, tree: Tree) -> Snapshot:
@@ -78,6 +79,7 @@ def take_snapshot(memory: Array, tree: Tree) -> Snapshot:
     tried = sorted(
         ((edge.visits, *outlook(edge), edge) for edge in edges), key=lambda row: row[:2], reverse=True
     )
+    judged = root.network.count or root.rollouts.count  # read first, so that it covers the figures
     win_rate, lead = outlook(root)
 
     def assurance(row: tuple[int, float, float, Edge]) -> float:
@@ -96,7 +98,7 @@ def take_snapshot(memory: Array, tree: Tree) -> Snapshot:
             rate,
             score,
             edge.prior,
-            _variation(memory, edge) if rank < VARIATIONS else (edge.move,),
+            *_variation(memory, edge, LONGEST_VARIATION if rank < VARIATIONS else 1),
         )
         for rank, (visits, rate, score, edge) in enumerate(tried)
         if visits
@@ -104,5 +106,13 @@ def take_snapshot(memory: Array, tree: Tree) -> Snapshot:
     samples = tree.owned_samples
     ownership = tree.owned[: size * size] / samples if samples else None
     return Snapshot(
-        root.visits, win_rate, lead, candidates, priors, from_network, ownership, samples, len(contenders) > 1
+        root.visits,
+        win_rate if judged else None,
+        lead if judged else None,
+        candidates,
+        priors,
+        from_network,
+        ownership,
+        samples,
+        len(contenders) > 1,
     )

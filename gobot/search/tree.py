@@ -93,6 +93,8 @@ class Tree(Record):
     position: Position
     has_network: bool
     tuning: Tuning
+    target: Move  # if it is a point, the search is for that point alone, and whoever ends up with it wins
+    barred: Array = array(np.uint8, 2, MOVES)  # for Black and White, in reading order: for how many plies
     root: int  # the edge that leads to the position
     plot: Plot
     replies: Array = array(Replies, REPLY_TABLES)
@@ -167,8 +169,8 @@ def replace_priors(
     while at:
         edge_of[index_of(edge_at(memory, at).move, size)] = at
         at = edge_at(memory, at).sibling
-    top, total = logits[passing], 0.0
-    for index in range(passing):
+    top, total = -math.inf, 1e-30
+    for index in range(passing + 1):
         if (node.untried[index] or edge_of[index]) and index != futile:
             top = max(top, logits[index])
     for index in range(passing + 1):
