@@ -97,6 +97,8 @@ def _show_blocked(result: Any) -> None:
 def _show_reload(result: Any) -> None:
     held = ", ".join(result["needs_restart"])
     typer.echo("Reloaded." + (f" A restart is needed for {held}." if held else ""))
+    for warning in result.get("warnings", ()):  # the daemon may be of an earlier version
+        typer.echo(f"Warning: {printable(warning)}")
 
 
 def _saying(text: str) -> Callable[[Any], None]:

@@ -1,5 +1,7 @@
 """`gobot models`: the networks that `engine.network` can name."""
 
+import os
+from pathlib import Path
 from typing import Annotated
 
 import typer
@@ -23,9 +25,10 @@ def models(
     if context.invoked_subcommand:
         return
     from gobot.network.collection import fetched_networks
-    from gobot.settings.load import load_settings
+    from gobot.settings.installed import join_service
+    from gobot.settings.load import load_sections
 
-    settings = load_settings(config, overrides or ())
+    settings = load_sections(join_service(config), overrides or (), "state_dir", "engine")
     installed = {"default": BUNDLED_NETWORK} | fetched_networks(settings.state_dir / "models")
     rows = [
         {
@@ -58,12 +61,10 @@ def fetch(
 
     from gobot.cli.interrupts import run_until_stopped
     from gobot.network.collection import fetch_network
-    from gobot.settings.load import load_settings
+    from gobot.settings.load import load_state_dir
 
     outer_config, outer_overrides, outer_json = context.obj
-    folder = (
-        load_settings(config or outer_config, [*outer_overrides, *(overrides or ())]).state_dir / "models"
-    )
+    folder = load_state_dir(config or outer_config, [*outer_overrides, *(overrides or ())]) / "models"
     console = Console(stderr=True)
     columns = (*Progress.get_default_columns(), DownloadColumn())
     with Progress(*columns, console=console, transient=True, disable=not console.is_terminal) as bar:
@@ -73,5 +74,14 @@ def fetch(
             bar.update(task, completed=done, total=total)
 
         name, path = run_until_stopped(fetch_network(url, folder, name, sha256, show))
+    _give_to_owner_of(folder.parent, folder, path)
     print_tables({}, as_json or outer_json, name=name, file=str(path))
     console.print(f"To play with it, set engine.network to {name}", markup=False, highlight=False)
+
+
+def _give_to_owner_of(state_dir: Path, *paths: Path) -> None:
+    """The daemon must be able to read what root has fetched for it, whatever root's umask."""
+    if os.geteuid() == 0:
+        owner = state_dir.stat()
+        for path in paths:
+            os.lchown(path, owner.st_uid, owner.st_gid)

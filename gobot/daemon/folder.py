@@ -9,6 +9,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from gobot.errors import InputError
+from gobot.settings.places import state_link
 
 
 @contextmanager
@@ -32,6 +33,10 @@ def locked(state_dir: Path) -> Iterator[None]:
         with suppress(OSError):  # a full disk is no reason to leave games unplayed
             file.truncate(0)
             os.write(file.fileno(), b"%d\n" % os.getpid())
+        if link := state_link():
+            with suppress(OSError):  # commands then go by the settings
+                link.unlink(missing_ok=True)
+                link.symlink_to(state_dir.absolute())
         yield
 
 

@@ -13,7 +13,9 @@ from gobot.errors import InputError
 from gobot.settings import document
 from gobot.settings.document import Entry
 from gobot.settings.explain import KNOWN_KEYS, explain
+from gobot.settings.installed import join_service
 from gobot.settings.model import Settings
+from gobot.settings.places import state_link
 
 MAX_BYTES = 1 << 20
 
@@ -26,18 +28,35 @@ def load_settings(path: Path | None, overrides: Sequence[str] = ()) -> Settings:
     return _validated(*_tree(path, overrides))
 
 
-def load_state_dir(path: Path | None, overrides: Sequence[str] = ()) -> Path:
-    """For a command that needs no more, and must work without the secrets or despite other mistakes."""
+def reload_settings(path: Path | None, overrides: Sequence[str] = ()) -> Settings:
+    """As `load_settings`, but refuses an empty file, which an editor or a full disk may leave."""
+    return _validated(*_tree(path, overrides, allow_empty=False))
+
+
+def load_sections(path: Path | None, overrides: Sequence[str], *sections: str) -> Settings:
+    """Only these are read from the file, so that a command works without the secrets or despite mistakes."""
     root, folders = _tree(path, overrides)
     assert isinstance(root.value, dict)
-    kept = {key: entry for key, entry in root.value.items() if key == "state_dir" or entry.where == "--set"}
+    kept = {key: entry for key, entry in root.value.items() if key in sections or entry.where == "--set"}
     kept.pop("servers", None)
-    return _validated(Entry(kept, root.where), folders).state_dir
+    return _validated(Entry(kept, root.where), folders)
 
 
-def _tree(path: Path | None, overrides: Sequence[str]) -> tuple[Entry, dict[str, Path]]:
+def load_state_dir(path: Path | None, overrides: Sequence[str] = ()) -> Path:
+    """Given nothing, a running service is asked first, since its file may have changed or have a mistake."""
+    file = join_service(path)
+    if not (path or overrides) and (link := state_link()) and os.path.isdir(link):  # noqa: PTH112 (never raises)
+        return link.resolve()
+    return load_sections(file, overrides, "state_dir").state_dir
+
+
+def _tree(
+    path: Path | None, overrides: Sequence[str], *, allow_empty: bool = True
+) -> tuple[Entry, dict[str, Path]]:
     """With the folder from which each relative path starts."""
     root = _read(path) if path else Entry({}, "the defaults")
+    if path and not (root.value or allow_empty):
+        raise InputError(f"{path} is empty")
     overridden = {_override(root, override).rpartition(".")[2] for override in overrides}
     folders = {name: path.absolute().parent for name in _PATH_SETTINGS if path and name not in overridden}
     return root, folders

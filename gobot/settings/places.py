@@ -47,3 +47,8 @@ def default_state_dir() -> Path:
 
 def socket_folder(state_dir: Path) -> Path:
     return Path(os.environ.get("RUNTIME_DIRECTORY") or state_dir)  # systemd's RuntimeDirectory=
+
+
+def state_link() -> Path | None:
+    """Where a daemon under systemd keeps a link to the state folder that it is using."""
+    return Path(folder, "state") if (folder := os.environ.get("RUNTIME_DIRECTORY")) else None
