@@ -1,6 +1,7 @@
 """`gobot run` and `gobot compile`."""
 
 import json
+import os
 import signal
 import time
 from functools import partial
@@ -12,6 +13,11 @@ from gobot.cli.options import ConfigOption, JsonOption, SetOption
 from gobot.errors import InputError
 
 
+def _exit_at_once(*_: object) -> None:
+    """There is nothing to clean up yet, and an import or the compiler could swallow an exception."""
+    os._exit(0)
+
+
 def run(
     config: ConfigOption = None,
     overrides: SetOption = None,
@@ -20,12 +26,12 @@ def run(
     ] = False,
 ) -> None:
     """Play on the configured servers or, with none, on the built-in practice server."""
-    signal.pthread_sigmask(
-        signal.SIG_BLOCK, [signal.SIGHUP]
-    )  # an early one waits, where it would have killed
+    for cause in (signal.SIGINT, signal.SIGTERM):  # until the daemon takes them over
+        signal.signal(cause, _exit_at_once)
+    signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGHUP])  # an early reload waits for the daemon
 
     from gobot.daemon.logs import configure_logging
-    from gobot.settings.load import load_settings
+    from gobot.settings.load import load_settings, reload_settings
 
     settings = load_settings(config, overrides or ())
     if require_servers and not settings.servers:
@@ -36,7 +42,10 @@ def run(
 
     from gobot.daemon.service import run_daemon
 
-    run_daemon(settings, partial(load_settings, config, overrides or ()))
+    try:
+        run_daemon(settings, partial(reload_settings, config, overrides or ()))
+    finally:
+        signal.signal(signal.SIGINT, signal.SIG_DFL)  # a second Ctrl-C would print a traceback
 
 
 def compile_(as_json: JsonOption = False) -> None:
