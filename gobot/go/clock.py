@@ -58,6 +58,24 @@ class Fischer:
 
 
 @dataclass(frozen=True)
+class LimitedFischer(Fischer):
+    """A Fischer clock on which no move may take longer than `per_move`."""
+
+    per_move: float = math.inf
+    used: float = 0.0  # of this move's time
+
+    @property
+    def time_left(self) -> float:
+        return min(self.main, self.per_move - self.used)
+
+    def running(self, seconds: float) -> Self:
+        return replace(super().running(seconds), used=self.used + seconds)
+
+    def moved(self, seconds: float) -> Self:
+        return replace(super().moved(seconds), used=0.0)
+
+
+@dataclass(frozen=True)
 class Simple:
     per_move: float
     used: float = 0.0  # of this move's time

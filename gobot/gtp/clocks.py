@@ -1,11 +1,18 @@
 """Both players' clocks: set by the controller's time commands, and kept here when it sends none."""
 
-from dataclasses import replace
+import math
+from dataclasses import dataclass, replace
 
 from gobot.errors import InputError
-from gobot.go.clock import Absolute, ByoYomi, Canadian, Clock, NoClock
+from gobot.go.clock import Absolute, ByoYomi, Canadian, Clock, Fischer, LimitedFischer, NoClock
 from gobot.go.points import Color
+from gobot.gtp.lag import Lag
 from gobot.gtp.words import read_count, read_number
+from gobot.play.budget import RESERVE, seconds_per_move
+
+KATA_SYSTEMS = ("none", "absolute", "byoyomi", "canadian", "fischer", "fischer-capped")
+
+_KGS_FORMS = "none, absolute M, byoyomi M B P or canadian M B S"
 
 
 def read_time_settings(main: str, period: str, stones: str) -> Clock:
@@ -15,7 +22,7 @@ def read_time_settings(main: str, period: str, stones: str) -> Clock:
     return Canadian(main_time, period_time, count) if count else NoClock()
 
 
-def read_kgs_time_settings(system: str, *words: str) -> Clock:
+def read_kgs_time_settings(system: str, *words: str, forms: str = _KGS_FORMS) -> Clock:
     match system.lower(), *words:
         case ["none"]:
             return NoClock()
@@ -26,7 +33,25 @@ def read_kgs_time_settings(system: str, *words: str) -> Clock:
         case ["byoyomi", main, period, periods]:
             clock = ByoYomi(_seconds(main), _seconds(period), read_count(periods))
             return clock if clock.period and clock.periods else _sudden_death(clock.main)
-    raise InputError("syntax error: expected none, absolute M, byoyomi M B P or canadian M B S")
+    raise InputError(f"syntax error: expected {forms}")
+
+
+def read_kata_time_settings(system: str, *words: str) -> Clock:
+    match system.lower(), *words:
+        case ["fischer", main, increment]:
+            return _fischer(_seconds(main), _seconds(increment), math.inf, math.inf)
+        case ["fischer-capped", main, increment, cap, per_move]:
+            return _fischer(_seconds(main), _seconds(increment), _limit(cap), _limit(per_move))
+    forms = f"fischer M INC, fischer-capped M INC CAP PER_MOVE, {_KGS_FORMS}"
+    return read_kgs_time_settings(system, *words, forms=forms)
+
+
+def _fischer(main: float, increment: float, cap: float, per_move: float) -> Clock:
+    if cap < main:
+        raise InputError("syntax error: the cap is less than the main time")
+    if per_move < math.inf:
+        return LimitedFischer(main, increment, cap, per_move)
+    return Fischer(main, increment, cap) if increment else _sudden_death(main)
 
 
 def _seconds(word: str) -> float:
@@ -35,46 +60,102 @@ def _seconds(word: str) -> float:
     return seconds
 
 
+def _limit(word: str) -> float:
+    """A negative one is none."""
+    return math.inf if (seconds := read_number(word)) < 0 else seconds
+
+
 def _sudden_death(main: float) -> Clock:
     """No time at all is how some controllers say that there is no clock."""
     return Absolute(main) if main else NoClock()
 
 
+@dataclass
+class _Side:
+    clock: Clock  # as we believe that it stands
+    lagless: Clock  # the last report, less our own time since
+    unreported: int = 0  # our moves since that report
+    has_moved: bool = False
+    has_report: bool = False
+    least_lag: float = 0.0  # as a lost period has shown it
+
+
 class Clocks:
-    def __init__(self, settings: Clock | None = None) -> None:
+    """The clocks of one game."""
+
+    def __init__(self, settings: Clock | None = None, lag: Lag | None = None) -> None:
         """`settings` is None until the controller has sent any."""
-        self.settings = settings
-        self._clocks: dict[Color, Clock] = dict.fromkeys(Color, settings or NoClock())
+        self.settings, self._lag = settings, lag or Lag()
+        self._sides = {color: _Side(settings or NoClock(), settings or NoClock()) for color in Color}
 
     def __getitem__(self, color: Color) -> Clock:
-        return self._clocks[color]
+        return self._sides[color].clock
 
-    def charge(self, color: Color, seconds: float) -> None:
-        """Account for a move."""
-        clock = self._clocks[color].moved(seconds)
-        if isinstance(clock, ByoYomi) and clock.periods == 0:
-            clock = replace(clock, periods=1)  # if play goes on, the controller has let it pass
-        self._clocks[color] = clock
+    def lag(self, color: Color, area: int) -> float:
+        """Return the lag to allow that colour's next move, on a board of so many points."""
+        side = self._sides[color]
+        settings = self.settings or side.clock
+        if side.has_moved and self._is_blind(side) and not _has_margin_for_any_lag(side.clock):
+            return self._lag.worst(settings, area)
+        return max(self._lag.likely(settings, area), side.least_lag)
+
+    def _is_blind(self, side: _Side) -> bool:
+        return not (side.has_report or self._lag.known)
+
+    def charge(self, color: Color, seconds: float, area: int) -> None:
+        """Account for a move that took so long here, and for its lag."""
+        side = self._sides[color]
+        settings = self.settings or side.clock
+        lag = self._lag.worst(settings, area) if self._is_blind(side) else self._lag.estimate
+        clock = _moved(side.clock, seconds + lag)
+        if isinstance(clock, Canadian) and not side.has_report:
+            # We cannot tell where the controller's periods begin, so no move may leave time to the next.
+            clock = replace(clock, used=max(clock.used, clock.played * seconds_per_move(clock)))
+        side.clock, side.lagless = clock, _moved(side.lagless, seconds)
+        side.unreported, side.has_moved = side.unreported + 1, True
 
     def run(self, color: Color, seconds: float) -> None:
         """Account for time that has gone on a move that is yet to be made."""
-        self._clocks[color] = self._clocks[color].running(seconds)
+        side = self._sides[color]
+        side.clock, side.lagless = side.clock.running(seconds), side.lagless.running(seconds)
 
     def correct(self, color: Color, seconds: float, count: int) -> None:
         """Take `time_left`. A `count` of 0 means main time; in overtime it is stones or periods left."""
-        seconds = max(0.0, seconds)
-        clock: Clock
+        side, clock = self._sides[color], self._reported(max(0.0, seconds), count)
+        if side.unreported:
+            expected = side.lagless
+            self._lag.learn(expected, clock, side.unreported)
+            if isinstance(expected, ByoYomi) and 0 < count < expected.periods:
+                side.least_lag = max(self._lag.estimate, side.least_lag) + RESERVE
+        if side.unreported or not side.has_moved:  # what a second report adds is counted with the next move
+            side.lagless = clock
+        side.clock, side.unreported, side.has_report = clock, 0, True
+
+    def _reported(self, seconds: float, count: int) -> Clock:
         match self.settings:
             case NoClock():
-                return
+                return self.settings
+            case Fischer():
+                return replace(self.settings, main=seconds)
             case ByoYomi(period=period) if count:
-                clock = ByoYomi(0, period, count, used=max(0.0, period - seconds))
+                return ByoYomi(0, period, count, used=max(0.0, period - seconds))
             case Canadian(period=period, stones=stones) if 0 < count <= stones and seconds <= period:
-                clock = Canadian(0, period, stones, used=period - seconds, played=stones - count)
+                return Canadian(0, period, stones, used=period - seconds, played=stones - count)
             case _ if count:
-                clock = Canadian(0, seconds, count)
+                return Canadian(0, seconds, count)
             case Absolute() | ByoYomi() | Canadian():
-                clock = replace(self.settings, main=seconds)
-            case _:
-                clock = _sudden_death(seconds)
-        self._clocks[color] = clock
+                return replace(self.settings, main=seconds)
+        return _sudden_death(seconds)
+
+
+def _has_margin_for_any_lag(clock: Clock) -> bool:
+    """A period that every move renews has. One too short for the margin is all there is, once it runs."""
+    if isinstance(clock, ByoYomi) or (isinstance(clock, Canadian) and clock.stones == 1):
+        return clock.period > RESERVE or not clock.main
+    return isinstance(clock, NoClock)
+
+
+def _moved(clock: Clock, seconds: float) -> Clock:
+    """If play goes on after the last period, the controller has let the overrun pass."""
+    clock = clock.moved(seconds)
+    return replace(clock, periods=1) if isinstance(clock, ByoYomi) and clock.periods == 0 else clock

@@ -16,7 +16,14 @@ from gobot.go.points import MAX_SIZE, MIN_SIZE, PASS, RESIGN, SIDES, Color, Move
 from gobot.go.rule_names import rules_named
 from gobot.go.rules import CHINESE, Rules
 from gobot.go.scoring import score
-from gobot.gtp.clocks import Clocks, read_kgs_time_settings, read_time_settings
+from gobot.gtp.clocks import (
+    KATA_SYSTEMS,
+    Clocks,
+    read_kata_time_settings,
+    read_kgs_time_settings,
+    read_time_settings,
+)
+from gobot.gtp.lag import Lag
 from gobot.gtp.replay import replayed
 from gobot.gtp.wire import Command
 from gobot.gtp.words import read_color, read_count, read_number
@@ -30,9 +37,12 @@ _Handler = Callable[..., Awaitable[str | None] | str | None]
 class Commands:
     """A board, its clocks and the player who thinks about them."""
 
-    def __init__(self, player: Player, rules: Rules = CHINESE, name: str = "gobot") -> None:
+    def __init__(
+        self, player: Player, rules: Rules = CHINESE, name: str = "gobot", lag: Lag | None = None
+    ) -> None:
         self.game = Game(19, rules)
-        self.clocks = Clocks()
+        self._lag = lag or Lag()
+        self.clocks = Clocks(None, self._lag)
         self._player = player
         self._rules = rules  # for each new game; a loaded record has its own
         self._side: Color | None = None  # the colour that the player last thought for
@@ -65,6 +75,8 @@ class Commands:
             "kgs-time_settings": self._kgs_time_settings,
             "kgs-genmove_cleanup": self._kgs_genmove_cleanup,
             "kgs-game_over": player.rest,
+            "kata-time_settings": self._kata_time_settings,
+            "kata-list_time_settings": lambda: " ".join(KATA_SYSTEMS),
             # No kgs-chat: listing it crashes kgsGtp.
         }
         self.listed = [*self._handlers]  # the caller adds those that it answers itself
@@ -121,7 +133,7 @@ class Commands:
 
     def _begin(self, game: Game) -> None:
         self._replace(game)
-        self.clocks, self._cleaning_up = Clocks(self.clocks.settings), False
+        self.clocks, self._cleaning_up = Clocks(self.clocks.settings, self._lag), False
 
     def _replace(self, game: Game) -> None:
         self._player.rest()
@@ -182,7 +194,7 @@ class Commands:
         started = time.monotonic()
         move = await self._choose(mover)
         on_choice()
-        self.clocks.charge(mover, time.monotonic() - started)
+        self.clocks.charge(mover, time.monotonic() - started, self.game.size**2)
         if move != RESIGN:
             self.game.play(move, mover, lenient=True)
         if move == RESIGN or self.game.passes >= 2:
@@ -208,7 +220,8 @@ class Commands:
         if color is not self._side:
             self._player.rest()  # what it remembers, such as how long it has been losing, is the other side's
             self._side = color
-        return (await self._player.choose(self.game_for(color), self._clock_of(color))).move
+        lag = self.clocks.lag(color, self.game.size**2)
+        return (await self._player.choose(self.game_for(color), self._clock_of(color), lag)).move
 
     def _clock_of(self, color: Color) -> Clock:
         return self.clocks[color]
@@ -229,10 +242,13 @@ class Commands:
     # Time
 
     def _time_settings(self, main: str, period: str, stones: str) -> None:
-        self.clocks = Clocks(read_time_settings(main, period, stones))
+        self.clocks = Clocks(read_time_settings(main, period, stones), self._lag)
 
     def _kgs_time_settings(self, system: str, *times: str) -> None:
-        self.clocks = Clocks(read_kgs_time_settings(system, *times))
+        self.clocks = Clocks(read_kgs_time_settings(system, *times), self._lag)
+
+    def _kata_time_settings(self, system: str, *times: str) -> None:
+        self.clocks = Clocks(read_kata_time_settings(system, *times), self._lag)
 
     def _time_left(self, color: str, seconds: str, stones: str) -> None:
         self.clocks.correct(read_color(color), read_number(seconds), read_count(stones))

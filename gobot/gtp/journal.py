@@ -15,6 +15,7 @@ _TERMS = {
     "kgs-rules": "rules",
     "time_settings": "time",
     "kgs-time_settings": "time",
+    "kata-time_settings": "time",
 }
 _MOVES = ("play", "undo", "fixed_handicap", "set_free_handicap")
 _COLORS = ("b", "w", "black", "white")

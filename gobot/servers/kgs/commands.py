@@ -8,6 +8,7 @@ from gobot.go.game import Game
 from gobot.go.points import Color
 from gobot.go.scoring import score
 from gobot.gtp.commands import Commands
+from gobot.gtp.lag import Lag
 from gobot.gtp.words import read_color, read_count, read_number
 from gobot.servers.events import Ending, Result
 from gobot.servers.kgs.seat import Seat
@@ -16,8 +17,8 @@ BLIND_MOVE = Simple(3)  # for a game that has been replayed to us with no word o
 
 
 class BridgeCommands(Commands):
-    def __init__(self, seat: Seat, board_sizes: Collection[int]) -> None:
-        super().__init__(seat)
+    def __init__(self, seat: Seat, board_sizes: Collection[int], least_lag: float) -> None:
+        super().__init__(seat, lag=Lag(least_lag))
         self._seat, self._board_sizes = seat, board_sizes
         self._ours: Color | None = None
         self._resigned = False
@@ -96,7 +97,7 @@ class BridgeCommands(Commands):
         mover, spent = self.game.to_play if color == "turn" else read_color(color), read_number(seconds)
         if vertex != "resign":
             self._play(mover.letter, vertex)
-        self.clocks.charge(mover, max(0.0, spent))
+        self.clocks.charge(mover, max(0.0, spent), self.game.size**2)
         self._cleaning_up |= bool(cleanup) and not self.game.rules.territory
         self._note_own(mover, vertex)
 

@@ -17,9 +17,9 @@ LONGEST_COUNT = 30  # seconds; the daemon's task gives no answer if its player f
 class Seat:
     """A game begins with our first move, since a bridge may set up a board only to see if it is accepted."""
 
-    def __init__(self, lobby: Lobby, onlooker: Player, lag: float) -> None:
+    def __init__(self, lobby: Lobby, onlooker: Player) -> None:
         """`onlooker` judges the positions of games in which we have not moved."""
-        self._lobby, self._onlooker, self._lag = lobby, onlooker, lag
+        self._lobby, self._onlooker = lobby, onlooker
         self._table: Table | None = None
         self._left: Table | None = None
 
@@ -47,7 +47,7 @@ class Seat:
         table = self._table or self.sit(game, game.to_play)
         table.game, table.clock = game.copy(), (clock, time.monotonic())
         try:
-            return Decision(await self._lobby.ask(Turn(table.id, game.copy(), clock, self._lag)))
+            return Decision(await self._lobby.ask(Turn(table.id, game.copy(), clock, lag)))
         finally:
             table.clock = None
 

@@ -134,7 +134,7 @@ class KgsServer:
 
     async def _serve(self, streams: SocketStreams) -> None:
         log.info("bridge connected")
-        commands = BridgeCommands(Seat(self._lobby, self._new_player(), self._account.lag), self._board_sizes)
+        commands = BridgeCommands(Seat(self._lobby, self._new_player()), self._board_sizes, self._account.lag)
         try:
             await Session(streams, commands, self._engine).run()
         except Exception:

@@ -1,0 +1,70 @@
+"""The lag of a GTP link: what each move costs on the controller's clock beyond the time that we measure."""
+
+from collections import deque
+from statistics import fmean
+
+from gobot.go.clock import ByoYomi, Canadian, Clock, Fischer, NoClock, Simple
+from gobot.play.budget import most_own_moves, seconds_per_move
+
+USUAL_LAG = 0.25  # seconds, until the controller has had a chance to report
+WORST_LAG = 1.0  # seconds, for a controller that never reports
+WINDOW = 30  # moves; reports are in whole seconds, and their rounding cancels out over so many
+FIRST_SAMPLES = 3  # fewer are mostly rounding
+LONGEST_SAMPLE = 3.0  # seconds; more than this is an outage, which says little about the next move
+MOST_GAINED = 1.5  # seconds; a clock that has gained more has been given time
+AFFORDABLE_SHARE = 0.9  # of what the clock gives a move, which is the most lag that is assumed unseen
+
+
+class Lag:
+    """It lasts from game to game, as the link does."""
+
+    def __init__(self, least: float = 0.0, worst: float = WORST_LAG) -> None:
+        """`least` is always allowed, and `worst` is assumed of a controller that reports nothing."""
+        self._least, self._worst = least, max(least, worst)
+        self._samples: deque[float] = deque(maxlen=WINDOW)
+
+    @property
+    def known(self) -> bool:
+        return bool(self._samples)
+
+    @property
+    def estimate(self) -> float:
+        """The recent mean, in which the usual lag counts as one move."""
+        return max(self._least, fmean([min(USUAL_LAG, self._worst), *self._samples]))
+
+    def likely(self, settings: Clock, area: int) -> float:
+        """Return the estimate, but let no doubt about the first few reports rush the opening."""
+        if len(self._samples) >= FIRST_SAMPLES:
+            return self.estimate
+        return max(self._least, min(self.estimate, _survivable(settings, area) / 2))
+
+    def worst(self, settings: Clock, area: int) -> float:
+        """Return the lag to assume unseen. One that not even instant moves could survive is not assumed."""
+        return max(self._least, min(self._worst, AFFORDABLE_SHARE * _survivable(settings, area)))
+
+    def learn(self, expected: Clock, reported: Clock, moves: int) -> None:
+        """Take in a report that follows so many moves. `expected` is the clock as it would be with no lag."""
+        lost = expected.time_left - reported.time_left
+        if _shows_lag(expected, reported) and lost > -MOST_GAINED:
+            self._samples.extend([min(lost / moves, LONGEST_SAMPLE)] * moves)
+
+
+def _survivable(settings: Clock, area: int) -> float:
+    """The lag at which instant moves would just last through the longest game."""
+    overtime = seconds_per_move(settings)
+    main = 0.0 if isinstance(settings, NoClock | Simple) else settings.main / most_own_moves(area, 0)
+    return main + overtime if isinstance(settings, Fischer) else max(main, overtime)
+
+
+def _shows_lag(expected: Clock, reported: Clock) -> bool:
+    """A clock that has just been refilled has forgotten the lag."""
+    match expected, reported:
+        case NoClock() | Simple(), _:
+            return False
+        case Fischer(), Fischer():
+            return expected.time_left == expected.main < expected.cap
+        case ByoYomi(), ByoYomi():
+            return reported.main > 0
+        case Canadian(), Canadian():
+            return reported.main > 0 or reported.played == expected.played > 0
+    return type(expected) is type(reported)
