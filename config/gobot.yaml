@@ -53,7 +53,7 @@ challenges:             # each account's own; anything else is declined. A key l
   unranked: true
   max_handicap:
   max_ranked_handicap:
-  automatic_handicap: true  # declined anyway under a limit below 9, since it may turn out to be 9 stones
+  automatic_handicap: true  # OGS's default; a game that turns out to be over the limit is cancelled
   komi: -99 to 99       # automatic komi is always accepted
   speeds: [blitz, rapid, live]  # and correspondence
   clocks: [fischer, byoyomi, canadian, simple, absolute, none]

@@ -12,8 +12,6 @@ from gobot.servers.events import Challenge, Objection, Person, Refusal
 from gobot.settings.policy import ChallengeSettings, GameLimits
 from gobot.settings.values import one_of, write_rank
 
-AUTOMATIC_STONES = 9  # the most that an automatic handicap turns out to be
-
 BLOCKED = Refusal(Objection.BLOCKED, "I have been told not to play you.")
 UNAVAILABLE = Refusal(Objection.UNAVAILABLE, "I cannot play just now. Please try again in a few minutes.")
 
@@ -112,9 +110,8 @@ def _rules(challenge: Challenge, settings: ChallengeSettings) -> Refusal | None:
 def _handicap(challenge: Challenge, settings: ChallengeSettings) -> Refusal | None:
     limit, stones = settings.handicap_limit(ranked=challenge.ranked), challenge.handicap
     most = challenge.width**2 // 3 if limit is None else min(limit, challenge.width**2 // 3)
-    if stones is None and (
-        not settings.automatic_handicap or (limit is not None and limit < AUTOMATIC_STONES)
-    ):
+    # Under any other limit, the client cancels a game whose automatic handicap turns out to be over it.
+    if stones is None and (not settings.automatic_handicap or limit == 0):
         return Refusal(
             Objection.HANDICAP, f"I do not play with automatic handicap. Please set 0 to {most}.", most
         )

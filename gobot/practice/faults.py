@@ -45,6 +45,10 @@ class Faults:
     gamedata_delay: float = 0.0  # seconds; other frames overtake it
     forbidden: set[Move] = field(default_factory=set)  # moves that it refuses the bot, whatever the rules say
     move_rebuff: Rebuff = Rebuff.ERROR_REPLY
+    move_events: tuple[str, ...] = ("active_game", "clock", "move")  # in this order; real logs have others
+    ignores_rejoining: bool = False  # `game/connect` draws no gamedata on a socket that has joined already
+    grace: float = 60.0  # seconds from the bot's `game/disconnect` to its forfeit of a live game
+    notice_delay: float = 0.0  # seconds from the end of a game to its notification
     closing_events: tuple[str, ...] = ("phase", "gamedata", "active_game")  # of a game, in this order
     disputes: int = 0  # so many times, the opponent answers the bot's marks by marking all its stones dead
     waits_for_acceptance: bool = False  # of the dead stones, when it should count the game by itself

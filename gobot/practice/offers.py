@@ -19,7 +19,7 @@ _HANDICAPS = (0, 0, 2, 0, 4, 0, 3)
 class Offer:
     size: int = 9
     clock: Clock = Fischer(30, 1, 60)  # noqa: RUF009 (clocks are immutable)
-    speed: str = "blitz"
+    speed: str = "blitz"  # if empty, the time control names none
     rules: str = "chinese"  # as OGS names them
     handicap: int = 0
     bot_color: Color = Color.BLACK
@@ -45,11 +45,13 @@ def offer_for(
     sizes: Sequence[int],
     speeds: Sequence[str],
     ranked: Sequence[bool] = (False, True),
+    handicapped: Sequence[bool] = (False, True),
 ) -> Offer:
     """A seat's next game, within the sizes, speeds and kinds of game that the bot advertises.
 
-    The first round is even games under Chinese rules. Every clock allows a second or two a move, whatever
-    speed the game is called.
+    `handicapped` has those of the kinds in `ranked` that may have a handicap. In a ranked game it is
+    automatic, as in the site's default challenge. The first round is even games under Chinese rules.
+    Every clock allows a second or two a move, whatever speed the game is called.
     """
     size = SIZES[seat]
     if size not in sizes:
@@ -61,12 +63,15 @@ def offer_for(
         Simple(3),
         Absolute(30 + size * size),
     )
+    is_ranked = size in SIZES and ranked[(seat + round_ // 2) % len(ranked)]  # the site ranks no other size
+    handicap = round_ > 0 and size >= 9 and is_ranked in handicapped
     return Offer(
         size=size,
         clock=clocks[(seat + round_) % len(clocks)],
         speed="blitz" if "blitz" in speeds else speeds[0],
         rules=_RULES[(seat + round_) % len(_RULES) if round_ else 0],
-        handicap=_HANDICAPS[(seat + round_) % len(_HANDICAPS)] if round_ and size >= 9 else 0,
+        handicap=_HANDICAPS[(seat + round_) % len(_HANDICAPS)] if handicap else 0,
         bot_color=Color.WHITE if (seat + round_) % 2 else Color.BLACK,
-        ranked=ranked[(seat + round_ // 2) % len(ranked)],
+        ranked=is_ranked,
+        automatic_handicap=handicap and is_ranked,
     )

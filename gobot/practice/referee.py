@@ -1,5 +1,6 @@
 """The rules and the clocks of one practice game. No I/O: the time is passed in, in epoch seconds."""
 
+import math
 from dataclasses import dataclass
 from typing import Literal
 
@@ -14,7 +15,7 @@ from gobot.practice.offers import Offer
 class Member:
     id: int
     username: str
-    ranking: float = 15.0  # 15 kyu
+    ranking: float = 15.0  # 15 kyu; 1037 is 1p
 
 
 BOT = Member(1, "gobot")
@@ -33,11 +34,23 @@ class Referee:
         self.marked: frozenset[Move] = frozenset()  # as dead
         self.winner: Color | None = None
         self.outcome = ""
+        self.latency = 0.0  # the bot's, in seconds, as it has reported it
+        self.forfeit_at = math.inf  # while the bot has left the game
         self._passes = 0  # in a row, since play was last resumed
 
     @property
     def start_mode(self) -> bool:
         return self.offer.start_clock is not None and not self.game.moves
+
+    @property
+    def annulled(self) -> bool:
+        """A bot's game that either player leaves has a winner, but does not count."""
+        return self.outcome in ("Cancellation", "Abandonment", "Disconnection")
+
+    @property
+    def can_be_cancelled(self) -> bool:
+        game = self.game
+        return len(game.moves) < max(6, 5 + game.handicap if not game.black else 0)
 
     @property
     def _time_allowed(self) -> float:
@@ -55,15 +68,24 @@ class Referee:
         color = self.game.to_play
         if self.phase == "play" and self.elapsed(now) >= self._time_allowed:
             self.finish(color.opponent, "Cancellation" if self.start_mode else "Timeout")
+        elif self.phase == "play" and now >= self.forfeit_at:
+            self.finish(self.offer.bot_color.opponent, "Disconnection")
 
-    def play(self, color: Color, move: Move, now: float) -> None:
-        """Raises InputError for a move that is refused."""
+    def play(self, color: Color, move: Move, now: float, time_left: float | None = None) -> None:
+        """Raises InputError for a move that is refused.
+
+        The bot's own reading of its `time_left` is taken if its latency explains the difference.
+        """
         self.check_time(now)
         if self.phase != "play":
             raise InputError(f"no move can be played in the phase {self.phase!r}")
         if color is not self.game.to_play:
             raise InputError("it is not your turn")
         spent = 0 if self.start_mode else self.elapsed(now)
+        if time_left is not None:
+            claimed = self.clocks[color].time_left - time_left
+            if claimed >= 0 and abs(spent - claimed) <= self.latency:
+                spent = claimed
         self.game.play(move)
         self.clocks[color] = self.clocks[color].moved(spent)
         self.last_move = now

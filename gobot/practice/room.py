@@ -1,7 +1,9 @@
 """One practice game as it runs: the sparring player's moves, the bot's commands, and the events of both."""
 
 import asyncio
+import itertools
 import math
+from collections import deque
 from collections.abc import Callable
 from contextlib import suppress
 from typing import Any
@@ -14,6 +16,9 @@ from gobot.practice import wire
 from gobot.practice.faults import Faults
 from gobot.practice.referee import Referee
 from gobot.servers.ogs.translate import read_points, write_points
+
+KEPT_CHAT = 2000  # lines
+MOST_LATENCY = 1000  # milliseconds of lag that a move may be forgiven
 
 
 class Room:
@@ -32,6 +37,9 @@ class Room:
         faults: Faults,
     ) -> None:
         self.referee = referee
+        self.chat: deque[wire.Data] = deque(maxlen=KEPT_CHAT)
+        self.countdowns = 0  # to the bot's forfeit, that its opponent has been shown
+        self._lines = itertools.count(1)
         self._sparring = sparring
         self._pace = pace
         self._publish = publish
@@ -58,11 +66,7 @@ class Room:
                 await (self._count() if referee.phase == "stone removal" else self._await_move())
         finally:
             self._stop_thinking()
-        for event in self._faults.closing_events:
-            if event == "active_game":
-                self._publish(event, wire.active_game(referee))
-            else:
-                self._emit(event, referee.phase if event == "phase" else wire.gamedata(referee))
+        self._announce(self._faults.closing_events)
 
     def obey(self, command: str, data: wire.Data) -> None:
         """Carry out one of the bot's `game/` commands, or raise InputError."""
@@ -73,12 +77,14 @@ class Room:
                 move = PASS if text == ".." else from_letters(text, size)
                 if move in self._faults.forbidden:
                     raise InputError("illegal_board_repetition")
-                self._play(self._bot, move)
+                self._play(self._bot, move, wire.read_time_left(data.get("clock"), referee.offer))
             case "chat", _:
-                self._emit("chat", wire.chat(referee, data))
+                self.say(self._bot, data)
+            case "latency", _ if isinstance(latency := data.get("latency"), int | float):
+                referee.latency = min(max(0, latency), MOST_LATENCY) / 1000
             case "resign", "play" | "stone removal":
                 self._play(self._bot, RESIGN)
-            case "cancel", "play" if len(referee.game.moves) < 6:
+            case "cancel", "play" if referee.can_be_cancelled:
                 referee.finish(self._bot.opponent, "Cancellation")
             case "resume", "play":
                 self.set_paused(False)
@@ -105,6 +111,24 @@ class Room:
         self._play(self._bot.opponent, move)
         self._changed.set()
 
+    def say(self, color: Color, said: wire.Data) -> None:
+        self.chat.append(wire.chat(self.referee, self.referee.players[color], said, next(self._lines)))
+        self._emit("chat", self.chat[-1])
+
+    def bot_leaves(self) -> None:
+        """The site takes `game/disconnect` for a player who has closed the page."""
+        referee = self.referee
+        live = referee.offer.speed != "correspondence"
+        if live and referee.phase != "finished" and referee.forfeit_at == math.inf:
+            self.countdowns += 1
+            referee.forfeit_at = self._now() + self._faults.grace
+            self._emit_absence(self._bot, referee.forfeit_at)
+
+    def bot_joins(self) -> None:
+        if self.referee.forfeit_at != math.inf:
+            self.referee.forfeit_at = math.inf
+            self._emit_absence(self._bot, None)
+
     def agree(self) -> None:
         self.referee.count()
         self._changed.set()
@@ -124,11 +148,14 @@ class Room:
         """The server names a time for the forfeit, and then leaves it to the bot to claim."""
         self._away = away
         self._stop_thinking()
-        who = {"game_id": self.referee.id, "player_id": self.referee.players[self._bot.opponent].id}
-        if away:
-            self._emit("auto_resign", who | {"expiration": wire.milliseconds(self._now())})
-        else:
+        self._emit_absence(self._bot.opponent, self._now() if away else None)
+
+    def _emit_absence(self, color: Color, forfeit_at: float | None) -> None:
+        who = {"game_id": self.referee.id, "player_id": self.referee.players[color].id}
+        if forfeit_at is None:
             self._emit("clear_auto_resign", who)
+        else:
+            self._emit("auto_resign", who | {"expiration": wire.milliseconds(forfeit_at)})
         self._changed.set()
 
     def ask_undo(self, count: int = 1) -> None:
@@ -169,7 +196,10 @@ class Room:
             self._thought = asyncio.create_task(self._think(self._sparring, other))
             self._thought.add_done_callback(lambda _: self._changed.set())
         if not (self._thought and self._thought.done()):
-            left = math.inf if referee.paused_since else referee.expiration - self._now()
+            left = (
+                min(referee.forfeit_at, math.inf if referee.paused_since else referee.expiration)
+                - self._now()
+            )
             with suppress(TimeoutError):
                 async with asyncio.timeout(left if math.isfinite(left) else None):
                     await self._changed.wait()
@@ -212,18 +242,24 @@ class Room:
         else:
             self.referee.count()
 
-    def _play(self, color: Color, move: Move) -> None:
+    def _play(self, color: Color, move: Move, time_left: float | None = None) -> None:
         referee = self.referee
         if move == RESIGN:
             referee.finish(color.opponent, "Resignation")
             return
-        referee.play(color, move, self._now())
+        referee.play(color, move, self._now(), time_left)
         self._undo = None
-        self._publish("active_game", wire.active_game(referee))
-        self._emit("clock", wire.clock(referee))
-        self._emit("move", wire.last_move(referee))
+        self._announce(self._faults.move_events)
         if referee.phase == "stone removal":
             self._emit("phase", referee.phase)
+
+    def _announce(self, events: tuple[str, ...]) -> None:
+        describe = {"clock": wire.clock, "move": wire.last_move, "gamedata": wire.gamedata}
+        for event in events:
+            if event == "active_game":
+                self._publish(event, wire.active_game(self.referee))
+            else:
+                self._emit(event, self.referee.phase if event == "phase" else describe[event](self.referee))
 
     def _emit(self, event: str, data: Any) -> None:
         self._publish(f"game/{self.referee.id}/{event}", data)

@@ -1,4 +1,4 @@
-"""An OGS for one bot, on a loopback port: the websocket, and the REST calls that answer challenges."""
+"""An OGS for one bot, on a loopback port: the websocket, and the REST calls."""
 
 import asyncio
 import itertools
@@ -6,6 +6,7 @@ import secrets
 import time
 from collections import deque
 from collections.abc import Callable, Sequence
+from functools import partial
 from typing import Any, Self
 
 from aiohttp import WSMsgType, web
@@ -52,6 +53,7 @@ class PracticeServer:
         app = web.Application(client_max_size=MAX_REQUEST_BYTES)
         app.router.add_get("/", self._websocket)
         app.router.add_post(ROUTE, self._desk.answer)
+        app.router.add_get("/api/v1/games/{number:[0-9]{1,18}}", self._record)
         self._runner = web.AppRunner(app, access_log=None, shutdown_timeout=1)
 
     async def __aenter__(self) -> Self:
@@ -103,6 +105,8 @@ class PracticeServer:
     async def conduct(self, room: Room) -> Referee:
         """Play a game to its end."""
         await room.run()
+        if self.faults.notice_delay:
+            await asyncio.sleep(self.faults.notice_delay)
         self.notify(wire.game_ended(room.referee))
         self._finished.append(room.referee.id)
         if len(self._finished) > self._kept_games:
@@ -129,6 +133,13 @@ class PracticeServer:
     def drop_links(self) -> None:
         for connection in self._connections:
             connection.drop()
+
+    async def _record(self, request: web.Request) -> web.Response:
+        if self.faults.rest_statuses:
+            return error_page(self.faults.rest_statuses.pop(0), self.faults)
+        if not (room := self.rooms.get(int(request.match_info["number"]))):
+            raise web.HTTPNotFound(text="Game does not exist")
+        return web.json_response(wire.record(room.referee))
 
     async def _websocket(self, request: web.Request) -> web.StreamResponse:
         if self.faults.handshake_statuses:
@@ -228,17 +239,25 @@ class PracticeServer:
         if not isinstance(number, int) or not (room := self.rooms.get(number)):
             raise InputError("there is no such game")
         if command == "connect":
+            if self.faults.ignores_rejoining and number in connection.games:
+                return
             connection.games.add(number)
+            room.bot_joins()
+            describe = partial(self._describe, connection, room, chat=bool(data.get("chat")))
             if delay := self.faults.gamedata_delay:
-                asyncio.get_running_loop().call_later(delay, self._describe, connection, room.referee)
+                asyncio.get_running_loop().call_later(delay, describe)
             else:
-                self._describe(connection, room.referee)
+                describe()
         elif command == "disconnect":
             connection.games.discard(number)
+            room.bot_leaves()
         else:
             room.obey(command, data)
 
     @staticmethod
-    def _describe(connection: Connection, referee: Referee) -> None:
+    def _describe(connection: Connection, room: Room, *, chat: bool) -> None:
+        referee = room.referee
         connection.send(f"game/{referee.id}/gamedata", wire.gamedata(referee))
         connection.send(f"game/{referee.id}/clock", wire.clock(referee))
+        for line in room.chat if chat else ():
+            connection.send(f"game/{referee.id}/chat", line)

@@ -16,6 +16,8 @@ from gobot.settings.values import read_rank
 
 FIRST_RETRY, LONGEST_RETRY = 2, 30  # seconds, after a challenge is declined
 
+_KINDS = {False: "unranked", True: "ranked"}
+
 
 class Sparring:
     def __init__(self, server: PracticeServer, settings: PracticeSettings) -> None:
@@ -40,11 +42,14 @@ class Sparring:
                 await asyncio.sleep(backoff.next())
 
     async def _play(self, seat: int, round_: int) -> bool:
-        """Ask only for what the bot advertises, as the site's bot picker does. False if it declines."""
+        """Ask only for what the bot advertises, as the site's bot picker does. False if there is no game."""
         config = self._server.bot_config
+        if config["hidden"]:
+            return False
         speeds = [speed for speed in SPEEDS if config.get(f"allowed_{speed}_settings")]
-        kinds = [ranked for ranked in (False, True) if config["allow_ranked" if ranked else "allow_unranked"]]
-        offer = offer_for(seat, round_, config["allowed_board_sizes"], speeds, kinds or [False])
+        kinds = [ranked for ranked, name in _KINDS.items() if config[f"allow_{name}"]]
+        handicapped = [ranked for ranked, name in _KINDS.items() if config[f"allow_{name}_handicap"]]
+        offer = offer_for(seat, round_, config["allowed_board_sizes"], speeds, kinds, handicapped)
         kind = self._opponents[(seat + round_) % len(self._opponents)]
         member = Member(BOT.id + 1 + seat, f"{kind}-{seat + 1}", read_rank(config["allowed_rank_range"][0]))
         try:

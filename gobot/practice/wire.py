@@ -1,7 +1,7 @@
 """A practice game as OGS would describe it."""
 
 import math
-from dataclasses import asdict
+from datetime import UTC, datetime
 from typing import Any, TypeAlias
 
 from gobot.go.clock import Absolute, ByoYomi, Canadian, Clock, Fischer, Simple
@@ -9,6 +9,7 @@ from gobot.go.points import PASS, Color, Move, xy
 from gobot.go.rules import Compensation, Ko
 from gobot.practice.offers import Offer
 from gobot.practice.referee import BOT, Member, Referee
+from gobot.servers.ogs.clocks import mean_move_time
 from gobot.servers.ogs.translate import write_points
 
 Data: TypeAlias = dict[str, Any]
@@ -38,13 +39,8 @@ def time_control(offer: Offer) -> Data:
             system, fields = "absolute", {"total_time": main}
         case _:
             system, fields = "none", {}
-    return {
-        "system": system,
-        "time_control": system,
-        "speed": offer.speed,
-        "pause_on_weekends": False,
-        **fields,
-    }
+    speed = {"speed": offer.speed} if offer.speed else {}
+    return {"system": system, "time_control": system, "pause_on_weekends": False, **speed, **fields}
 
 
 def _player_time(clock: Clock) -> Data | float | None:
@@ -100,33 +96,37 @@ def last_move(referee: Referee) -> Data:
     return {"game_id": referee.id, "move_number": len(moves), "move": _packed(moves[-1][1])}
 
 
-def chat(referee: Referee, said: Data) -> Data:
-    """The bot's own line, coming back."""
-    line = {"body": said.get("body"), "move_number": len(referee.game.moves), "player_id": BOT.id}
-    return {"channel": said.get("type"), "line": line | {"username": BOT.username}}
-
-
-def _players(referee: Referee) -> Data:
-    """In a game the ranking is called the rank."""
+def chat(referee: Referee, speaker: Member, said: Data, number: int) -> Data:
+    line = {
+        "chat_id": f"{referee.id}.{number}",
+        "body": said.get("body"),
+        "move_number": len(referee.game.moves),
+    }
     return {
-        color.name.lower(): {"id": member.id, "username": member.username, "rank": member.ranking}
-        for color, member in referee.players.items()
+        "channel": said.get("type"),
+        "line": line | {"player_id": speaker.id, "username": speaker.username},
     }
 
 
+def _user(member: Member, ranking: str) -> Data:
+    """`ranking` is the field's name, which differs between a challenge and a game."""
+    professional = member.ranking > 1000
+    return {
+        "id": member.id,
+        "username": member.username,
+        ranking: member.ranking,
+        "professional": professional,
+    }
+
+
+def _players(referee: Referee) -> Data:
+    return {color.name.lower(): _user(member, "rank") for color, member in referee.players.items()}
+
+
 def _time_per_move(offer: Offer) -> int:
-    """A mean over a typical game's moves. 0 without a clock."""
-    moves = 0.35 * offer.size**2
-    match offer.clock:
-        case Fischer(main, each) | ByoYomi(main, each):
-            return round(main / moves + each)
-        case Canadian(main, period, stones):
-            return round(main / moves + period / stones)
-        case Simple(per_move):
-            return round(per_move)
-        case Absolute(main):
-            return round(main / moves)
-    return 0
+    """0 without a clock."""
+    seconds = mean_move_time(offer.clock, offer.size**2)
+    return round(seconds) if math.isfinite(seconds) else 0
 
 
 def active_game(referee: Referee) -> Data:
@@ -189,7 +189,7 @@ def challenge(number: int, offer: Offer, challenger: Member) -> Data:
         "player_id": BOT.id,
         "challenge_id": number,
         "game_id": number,
-        "user": asdict(challenger),
+        "user": _user(challenger, "ranking"),
         "rules": offer.rules,
         "ranked": offer.ranked,
         "handicap": -1 if offer.automatic_handicap else offer.handicap,
@@ -210,5 +210,23 @@ def game_ended(referee: Referee) -> Data:
         "outcome": referee.outcome,
         "black_lost": referee.winner is Color.WHITE,
         "white_lost": referee.winner is Color.BLACK,
-        "annulled": referee.outcome == "Cancellation",
+        "annulled": referee.annulled,
     }
+
+
+def record(referee: Referee) -> Data:
+    """The game in the REST interface."""
+    ended = (
+        datetime.fromtimestamp(referee.last_move, UTC).isoformat() if referee.phase == "finished" else None
+    )
+    return {"id": referee.id, "ended": ended, "annulled": referee.annulled, "gamedata": gamedata(referee)}
+
+
+def read_time_left(clock: Any, offer: Offer) -> float | None:
+    """All the seconds that the `clock` of a move claims. None if there is none that can be read."""
+    try:
+        left = clock["main_time"] + clock.get("period_time_left", 0) + clock.get("block_time_left", 0)
+        spare = (clock["periods_left"] - 1) * offer.clock.period if isinstance(offer.clock, ByoYomi) else 0
+        return float(left / 1000 + spare)
+    except (KeyError, TypeError, OverflowError):
+        return None

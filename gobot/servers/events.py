@@ -48,7 +48,6 @@ class Challenge:
     rank: int | None = None  # the challenger's, in steps from 30 kyu
     clock: Clock | None = None  # None if the server does not say
     lag: float = 0.0  # the link's round trip, in seconds
-    revocable: bool = False  # whether the client cancels the game if an automatic handicap is over the limit
 
 
 class Objection(Enum):
@@ -247,7 +246,10 @@ class Server(Protocol):
         """Stay logged in until cancelled or there is no more to play, or raise LoginError."""
 
     async def accept(self, challenge: Challenge) -> None:
-        """If the game starts, `Joined` is told before this returns."""
+        """If the game starts, `Joined` is told before this returns.
+
+        A game whose automatic handicap turns out to be over the settings' limit is then cancelled.
+        """
 
     async def decline(self, challenge: Challenge, refusal: Refusal) -> None: ...
 

@@ -37,7 +37,7 @@ def code(asked, refusal):
     ("settings", "terms"),
     [
         ({}, {"handicap": -1}),
-        ({"max_handicap": 9}, {"handicap": -1}),
+        ({"max_handicap": 4}, {"handicap": -1}),
         ({"max_ranked_handicap": 0}, {"handicap": 4, "ranked": False}),
         ({"komi": "6.5"}, {}),
         ({"komi": "6.5"}, {"komi": 6.5}),
@@ -75,7 +75,7 @@ def test_accepted(settings, terms):
         ({}, {"handicap": 36, "width": 9, "height": 9}, "at most 27", None),
         ({"max_handicap": 0}, {"handicap": 2}, "at most 0", "handicap_not_allowed"),
         ({"max_handicap": 9, "max_ranked_handicap": 3}, {"handicap": 4}, "at most 3", None),
-        ({"max_handicap": 4}, {"handicap": -1}, "automatic", None),  # -1 is not a small number
+        ({"max_handicap": 0}, {"handicap": -1}, "automatic", "handicap_not_allowed"),
         ({"automatic_handicap": False}, {"handicap": -1}, "automatic", None),
         ({}, {"komi": -150}, "-99 to 99", "komi_out_of_range"),
         ({"komi": "5.5 to 7.5"}, {"komi": 0}, "5.5 to 7.5", "komi_out_of_range"),

@@ -34,6 +34,13 @@ def test_offers_keep_to_what_the_bot_advertises(sizes):
     assert {(offer.start().size, offer.speed) for offer in made} == {(size, "live") for size in sizes}
 
 
+def test_ranked_games_are_those_that_the_site_would_ask_for():
+    assert {offer.automatic_handicap for offer in offers(7) if offer.ranked and offer.handicap} == {True}
+    assert not any(offer.ranked for offer in offers(7, [7, 10]))
+    even = [offer_for(0, round_, [9], ["live"], handicapped=[False]) for round_ in range(14)]
+    assert {offer.ranked for offer in even if offer.handicap or offer.automatic_handicap} == {False}
+
+
 def test_the_client_reads_every_offer_as_the_referee_means_it():
     for offer in offers(30):
         referee = Referee(1, offer, CHALLENGER, 1000)

@@ -24,6 +24,14 @@ def test_moves_out_of_turn_or_against_the_rules_are_refused():
     assert len(judge.game.moves) == 1
 
 
+@pytest.mark.parametrize(("latency", "claimed", "left"), [(0.5, 57.25, 57.25), (0, 57.25, 57), (0.5, 59, 57)])
+def test_the_bots_own_clock_is_taken_within_its_latency(latency, claimed, left):
+    judge = referee(clock=Fischer(60, 0))
+    judge.latency = latency
+    judge.play(Color.BLACK, point("E5"), START + 3, claimed)
+    assert judge.clocks[Color.BLACK].time_left == left
+
+
 def test_a_late_move_loses_on_time():
     judge = referee(clock=ByoYomi(10, 5, 2))
     judge.play(Color.BLACK, point("E5"), START + 19)

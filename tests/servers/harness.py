@@ -17,7 +17,15 @@ from gobot.settings.model import Settings
 
 # No alarm rings unless a test shortens it, so a slow machine changes nothing.
 PATIENT = Patience(
-    retry=0.01, longest_retry=0.05, relogin=0.02, settle=0, answer=600, overdue=600, quiet=600, scoring=600
+    retry=0.01,
+    longest_retry=0.05,
+    relogin=0.02,
+    settle=0,
+    answer=600,
+    overdue=600,
+    quiet=600,
+    scoring=600,
+    annulment=600,
 )
 LONG_GAME = Offer(clock=Fischer(600, 10, 900))
 CHALLENGER = Member(77, "challenger")
@@ -86,9 +94,9 @@ class Scene:
             if isinstance(event, kind) and (moves is None or len(event.game.moves) == moves):
                 return event
 
-    async def challenge(self, **terms):
+    async def challenge(self, challenger=CHALLENGER, **terms):
         offer = replace(LONG_GAME, **terms)
-        self.hosts.append(asyncio.create_task(self.server.host(offer, CHALLENGER, self.opponent)))
+        self.hosts.append(asyncio.create_task(self.server.host(offer, challenger, self.opponent)))
         return await self.next(Challenge)
 
     async def start(self, **terms):
@@ -119,10 +127,12 @@ class Scene:
 
 
 @asynccontextmanager
-async def stage(*, drift=0, conduct=None, **patience):
+async def stage(*, drift=0, conduct=None, challenges=None, **patience):
     async with PracticeServer(pace=0) as server:
         server.faults.drift = drift
-        scene = Scene(server, Settings(conduct=conduct or {}), replace(PATIENT, **patience))
+        scene = Scene(
+            server, Settings(conduct=conduct or {}, challenges=challenges or {}), replace(PATIENT, **patience)
+        )
         async with running(scene.client.run(scene.told.append)):
             await until(server.configured.is_set)
             try:

@@ -28,7 +28,10 @@ class Table:
             raise OutOfStepError("the game is between two other players")
         self.id = setup.game_id
         self.color = Color.BLACK if setup.black == me else Color.WHITE
-        self.black, self.white = Person(setup.black, setup.black), Person(setup.white, setup.white)
+        self.black, self.white = (
+            Person(name, name, rating=setup.ratings.get(name)) for name in (setup.black, setup.white)
+        )
+        self._time_control = None if setup.seconds is None else Absolute(setup.seconds)
         self.game = Game(setup.size, rules, setup.komi)
         self.turn: Turn | None = None  # the `genmove` that is open
         self._lag = lag
@@ -59,7 +62,16 @@ class Table:
         ticking, clocks = self.game.to_play, dict(self._clocks)
         if ticking in clocks:
             clocks[ticking] = clocks[ticking].running(now - self._moved_at)
-        return Sight(self.game, self.color, self.black, self.white, clocks, ticking, ranked=True)
+        return Sight(
+            self.game,
+            self.color,
+            self.black,
+            self.white,
+            clocks,
+            ticking,
+            ranked=True,
+            time_control=self._time_control,
+        )
 
     def hear_move(self, play: wire.Play) -> None:
         if play.color is self.color:
@@ -95,9 +107,17 @@ class Table:
 
     def finish(self, result: Result | None = None) -> Finished:
         """Without a `result` the game has ended in our absence, of which the server says nothing."""
-        return Finished(
-            self.id, Record(self.game, self.color, self.black, self.white, result or self._likely_result())
+        result = result or self._likely_result()
+        record = Record(
+            self.game,
+            self.color,
+            self.black,
+            self.white,
+            result,
+            ranked=True,
+            time_control=self._time_control,
         )
+        return Finished(self.id, record)
 
     def _likely_result(self) -> Result:
         if self._resigned:

@@ -50,6 +50,7 @@ class Setup:
     black: str
     moves: tuple[str, ...]  # Black's first
     ratings: dict[str, int] = field(default_factory=dict, compare=False)  # by name
+    seconds: float | None = field(default=None, compare=False)  # each side's time for the game
 
 
 @dataclass(frozen=True)
@@ -106,14 +107,17 @@ def read_line(line: bytes) -> Message | None:
                 return Prompt.USERNAME
             case ["password"]:
                 return Prompt.PASSWORD
-            case ["setup", game_id, size, komi, _, white, black, *history] if len(history) % 2 == 0:
+            case ["setup", game_id, size, komi, milliseconds, white, black, *history] if (
+                len(history) % 2 == 0
+            ):
                 if not re.fullmatch(r"[0-9]{1,18}", game_id) or abs(_number(komi)) > MAX_KOMI:
                     raise ValueError
                 ratings = {
                     rated[1]: int(rated[2]) for rated in map(_RATED.fullmatch, (white, black)) if rated
                 }
                 white, black = (player.partition("(")[0][:MAX_NAME_LENGTH] for player in (white, black))
-                return Setup(game_id, int(size), _number(komi), white, black, tuple(history[::2]), ratings)
+                moves, seconds = tuple(history[::2]), _number(milliseconds) / 1000
+                return Setup(game_id, int(size), _number(komi), white, black, moves, ratings, seconds)
             case ["play", color, move, *_, milliseconds]:  # the opponent's text is passed on as it came
                 return Play(_COLORS[color.lower()], move, _number(milliseconds) / 1000)
             case ["genmove", color, milliseconds]:

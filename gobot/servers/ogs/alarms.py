@@ -13,8 +13,9 @@ class Alarm(Enum):
     FORETOLD = "an event that was foretold never came"
     PHASE = "two passes were not followed by stone removal"
     RESULT = "the game is over but no result came"
-    QUIET = "the opponent has been silent for long"
     # The rest are reminders, and no cause for doubt.
+    QUIET = "the opponent has been silent for long"
+    LATENCY = "the lag has been measured again"
     MARKS = "the server is waiting for our dead stones"
     PAUSE = "the pause has lasted long enough"
     ABSENCE = "the opponent has been gone long enough"

@@ -8,7 +8,7 @@ import re
 import time
 from collections import deque
 from dataclasses import dataclass, field, replace
-from typing import Any
+from typing import Any, TypeVar
 
 import aiohttp
 
@@ -35,6 +35,7 @@ from gobot.servers.events import (
     Turn,
 )
 from gobot.servers.ogs import payloads, terms, translate
+from gobot.servers.ogs.conduct import Conduct
 from gobot.servers.ogs.frames import MAX_FRAME_BYTES, MalformedError, Message
 from gobot.servers.ogs.link import Link, LinkError
 from gobot.servers.ogs.lobby import Lobby
@@ -55,6 +56,14 @@ TAKEN_AT_ONCE = 16  # events
 JOINED_AT_ONCE = 25  # games that can wait, so that a live one's news never queues behind hundreds of them
 
 _GAME_EVENT = re.compile(r"game/([0-9]{1,18})/(.+)")
+
+T = TypeVar("T")
+
+
+def _remember(facts: dict[int, T], game_id: int, fact: T) -> None:
+    facts[game_id] = fact
+    if len(facts) > REMEMBERED:
+        del facts[next(iter(facts))]
 
 
 @dataclass(frozen=True)
@@ -93,6 +102,9 @@ class OgsClient:
         self._visit: _Visit | None = None
         self._tables: dict[int, Table] = {}
         self._finished: deque[int] = deque(maxlen=REMEMBERED)
+        # These two are for games that have no table yet.
+        self._annulled: dict[int, bool] = {}
+        self._most_stones: dict[int, int | None] = {}  # where the handicap is automatic
         self._status: dict[str, int] | None = None
         self._accepting = True
         self._presence = Presence()
@@ -128,6 +140,9 @@ class OgsClient:
 
     async def accept(self, challenge: Challenge) -> None:
         game_id = int(challenge.game_id)
+        if challenge.handicap is None:
+            most = self._settings.challenges.handicap_limit(ranked=challenge.ranked)
+            _remember(self._most_stones, game_id, most)
         try:
             await self._lobby.rest.accept(challenge.id)
         except RestError as error:
@@ -281,11 +296,18 @@ class OgsClient:
         if notification.type == "challenge" and notification.challenge_id is not None:
             self._lobby.receive(notification, data)
         elif notification.type != "delete":  # answering that one with a delete would never end
-            if notification.type == "gameEnded" and (table := self._tables.get(notification.game_id or 0)):
-                table.hear_of_end(translate.read_notified_result(notification))
+            if notification.type == "gameEnded" and notification.game_id is not None:
+                self._on_game_ended(notification.game_id, notification)
             visit.link.send("notification/delete", {"notification_id": notification.id})
 
     # Games.
+
+    def _on_game_ended(self, game_id: int, ended: payloads.Notification) -> None:
+        if table := self._tables.get(game_id):
+            table.annulment.hear(annulled=ended.annulled)
+            table.hear_of_end(translate.read_notified_result(ended))
+        else:  # it comes at the login, before the daemon recalls the games that ended while it was down
+            _remember(self._annulled, game_id, ended.annulled)
 
     def _on_active_game(self, visit: _Visit, summary: payloads.ActiveGame) -> None:
         table = self._tables.get(summary.id)
@@ -312,7 +334,10 @@ class OgsClient:
     def _open_table(self, game_id: int, opponent: Person, *, recalled: bool) -> Table | None:
         if game_id in self._tables or game_id in self._finished:
             return None
-        table = Table(game_id, self._tell_of_game, self._patience, self._settings.conduct, recalled=recalled)
+        conduct = Conduct(self._settings.conduct, self._most_stones.pop(game_id, None))
+        table = Table(game_id, self._tell_of_game, self._patience, conduct, recalled=recalled)
+        if game_id in self._annulled:
+            table.annulment.hear(annulled=self._annulled.pop(game_id))
         self._tables[game_id] = table
         self._tell(Joined(str(game_id), opponent, recalled))
         return table
@@ -327,7 +352,7 @@ class OgsClient:
         with log_context(game=str(table.id)):
             while finished is None:
                 try:
-                    finished = await table.follow(visit.link, visit.me.id)
+                    finished = await table.follow(visit.link, self._lobby.rest, visit.me.id)
                 except Exception:
                     log.exception("resynchronising after a bug")
                     await asyncio.sleep(self._patience.longest_retry)
@@ -338,9 +363,15 @@ class OgsClient:
         if finished.record:
             self._finished.append(table.id)
         self._tell_of_game(finished)
+        for challenge in table.held:
+            self._tell_of_challenge(challenge)
 
     def _tell_of_challenge(self, challenge: Challenge) -> None:
-        """We may recall a game whose challenge we were about to accept when we stopped. It never began."""
+        # A rematch may be right behind the result, and must not be declined for the game that is over.
+        if closing := next((one for one in self._tables.values() if one.closing and not one.recalled), None):
+            closing.held.append(challenge)
+            return
+        # We may recall a game whose challenge we were about to accept when we stopped. It never began.
         table = self._tables.get(int(challenge.game_id))
         if table and table.recalled and not table.state:
             if table.follower:

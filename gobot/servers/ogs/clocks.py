@@ -1,4 +1,4 @@
-"""Reading our time from the server's snapshots. Timestamps are the server's, in epoch milliseconds."""
+"""OGS's time controls and clocks. Timestamps are the server's, in epoch milliseconds."""
 
 import math
 
@@ -9,6 +9,55 @@ from gobot.servers.ogs.payloads import ClockData, GameData, Pause, PlayerTime, T
 UNREADABLE = Simple(3)  # with no idea of the time left, move briskly
 
 _SECONDS_BELOW = 2_000_000_000  # `paused_since` comes in either unit
+
+
+def starting_clock(control: TimeControl) -> Clock:
+    match control.system:
+        case "fischer":
+            return Fischer(control.initial_time, control.time_increment, control.max_time or math.inf)
+        case "byoyomi":
+            return ByoYomi(control.main_time, control.period_time, control.periods)
+        case "canadian":
+            return Canadian(control.main_time, control.period_time, control.stones_per_period)
+        case "simple":
+            return Simple(control.per_move)
+        case "absolute":
+            return Absolute(control.total_time)
+        case "none":
+            return NoClock()
+
+
+def mean_move_time(clock: Clock, points: int) -> float:
+    """The site's estimate for a game on a board of so many points, in seconds. Infinite without a clock."""
+    moves = 0.35 * max(1, points)
+    match clock:
+        case Fischer(main, each) | ByoYomi(main, each):
+            return main / moves + each
+        case Canadian(main, period, stones):
+            return main / moves + period / max(1, stones)
+        case Simple(per_move):
+            return per_move
+    return clock.time_left / moves
+
+
+def read_speed(control: TimeControl, points: int) -> str:
+    """The speed that the server names, or else the one that the site derives from the clock."""
+    if control.speed:
+        return control.speed
+    seconds = mean_move_time(starting_clock(control), points) + 0.5  # the site rounds it
+    return "blitz" if seconds < 10 else "live" if seconds < 3601 else "correspondence"
+
+
+def write_clock(clock: Clock) -> dict[str, int]:
+    """A player's clock as a move carries it, in milliseconds."""
+    match clock:
+        case ByoYomi(main, period, periods, used):
+            overtime = {"periods_left": periods, "period_time_left": round(1000 * (period - used))}
+        case Canadian(main, period, stones, used, played):
+            overtime = {"moves_left": stones - played, "block_time_left": round(1000 * (period - used))}
+        case _:
+            main, overtime = clock.time_left, {}
+    return {"main_time": round(1000 * main), **overtime}
 
 
 class GameClock:
@@ -24,6 +73,7 @@ class GameClock:
         self._first_move_due: float | None = None
         self._newest = -math.inf  # the time of the newest snapshot
         self._fresh = False  # whether one has come since the last move
+        self._from_server = False  # whether a snapshot began this turn
         self.running_for_us = our_turn
         if data.clock:
             self.update(data.clock)
@@ -48,7 +98,7 @@ class GameClock:
         if snapshot.last_move < self._newest and not snapshot.pause:  # it has been overtaken
             return
         time = snapshot.black_time if self._color is Color.BLACK else snapshot.white_time
-        self._clock, self._fresh = _stopped(self._control, time), True
+        self._clock, self._fresh, self._from_server = _stopped(self._control, time), True, True
         self._turn_began = self._newest = snapshot.last_move
         self._first_move_due = (snapshot.expiration or math.inf) if snapshot.start_mode else None
         self.running_for_us = snapshot.current_player == self._player
@@ -59,6 +109,7 @@ class GameClock:
             if ours and self._first_move_due is None:
                 self._clock = self._clock.moved(self._elapsed(now))
             self._turn_began, self._first_move_due, self.running_for_us = now, None, our_turn
+            self._from_server = False
         self._fresh = False
 
     def read(self, now: float) -> Clock:
@@ -68,6 +119,12 @@ class GameClock:
             left = (self._first_move_due - now) / 1000
             return Simple(left) if left < self._clock.time_left else self._clock
         return self._clock.running(self._elapsed(now))
+
+    def claim(self, now: float) -> Clock | None:
+        """Our clock for the server to go by, or None unless it is running and we are sure of it."""
+        clock = self.read(now)
+        sure = self._clock is not UNREADABLE and self._from_server and self._first_move_due is None
+        return clock if sure and self.running_for_us and 0 < clock.time_left < math.inf else None
 
     def _elapsed(self, now: float) -> float:
         return max(0, (self.paused_since or now) - self._turn_began) / 1000

@@ -17,6 +17,7 @@ from gobot.settings.policy import ConductSettings
 Command: TypeAlias = tuple[str, dict[str, Any]]  # the data lacks only the game's id
 
 RESUME_AGAIN = 60  # seconds, at least, before asking again if a pause does not end
+MAX_CANCELLATIONS = 3  # that we ask for, before playing on is better than losing on time
 
 
 def _say(text: str, state: GameState) -> list[Command]:
@@ -25,14 +26,29 @@ def _say(text: str, state: GameState) -> list[Command]:
 
 
 class Conduct:
-    def __init__(self, settings: ConductSettings) -> None:
+    def __init__(self, settings: ConductSettings, most_stones: int | None = None) -> None:
+        """`most_stones` is the limit on a handicap that the challenge left to the server."""
         self._settings = settings
+        self._most_stones = most_stones
+        self._cancellations = 0
         self._greeted = False
         self._undos = 0
         self._undo_explained = False
         self._pause_ends: float | None = None
         self._absence: tuple[float, int] | None = None  # when to claim, and the opponent's moves so far
         self._stalling_claimed_at: int | None = None
+
+    def refuse_handicap(self, state: GameState) -> list[Command]:
+        """Cancel a game that turns out to have too many stones, which costs neither player a rating."""
+        stones, most = state.game.handicap, self._most_stones
+        if most is None or stones <= most or self._cancellations == MAX_CANCELLATIONS:
+            return []
+        self._cancellations += 1
+        text = (
+            f"Sorry, the automatic handicap is {stones} stones, and I play such a game with at most {most}. "
+            f"Please challenge me again with a handicap of 0 to {most}."
+        )
+        return [*_say(text if self._cancellations == 1 else "", state), ("game/cancel", {})]
 
     def greet(self, state: GameState) -> list[Command]:
         """Not in a game that we have moved in, which we are only coming back to."""
@@ -65,7 +81,7 @@ class Conduct:
 
     def grants_undo(self, state: GameState) -> bool:
         policy = self._settings.undo
-        allowed = policy == "always" or (policy == "unranked" and not state.ranked)
+        allowed = policy == "always" or (policy == "unranked" and state.ranked is False)
         return allowed and self._undos < self._settings.max_undos
 
     def answer_undo(self, state: GameState, request: UndoRequest) -> list[Command]:

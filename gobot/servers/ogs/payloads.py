@@ -8,6 +8,8 @@ import logging
 from typing import Annotated, Any, Literal, TypeAlias, TypeVar
 
 from pydantic import (
+    AliasChoices,
+    AliasPath,
     BaseModel,
     BeforeValidator,
     ConfigDict,
@@ -77,12 +79,15 @@ class User(Payload):
     username: Lenient[str] = ""
     ranking: Lenient[float | None] = None  # in a challenge
     rank: Lenient[float | None] = None  # the same, in a game
-    professional: Lenient[bool] = False
+    professional: Lenient[bool] = Field(False, validation_alias=AliasChoices("professional", "pro"))
+    rating: Lenient[float | None] = Field(None, validation_alias=AliasPath("ratings", "overall", "rating"))
 
 
 class TimeControl(Payload):
-    system: Literal["fischer", "byoyomi", "canadian", "simple", "absolute", "none"]
-    speed: str = "live"
+    system: Literal["fischer", "byoyomi", "canadian", "simple", "absolute", "none"] = Field(
+        validation_alias=AliasChoices("system", "time_control")  # the second is its older name
+    )
+    speed: Lenient[str] = ""
     initial_time: float = 0
     time_increment: float = 0
     max_time: float = 0
@@ -130,6 +135,13 @@ class Notification(Payload):
     black_lost: Lenient[bool] = False
     white_lost: Lenient[bool] = False
     annulled: Lenient[bool] = False
+
+
+class GameRecord(Payload):
+    """What the REST interface says of a game."""
+
+    ended: Any = None  # a date, once the site has taken note of the result
+    annulled: bool
 
 
 class ChallengeData(Payload):
@@ -181,7 +193,7 @@ class GameData(Outcome):
     height: int
     players: Players
     moves: Annotated[list[PackedMove], Field(max_length=MAX_MOVES)]
-    ranked: Lenient[bool] = True  # if in doubt, grant no undo
+    ranked: Lenient[bool | None] = None
     rengo: Lenient[bool] = False
     komi: float | None = None
     handicap: int = 0
@@ -208,6 +220,7 @@ class MoveData(Payload):
 
 
 class Said(Payload):
+    chat_id: Lenient[str] = ""
     username: Lenient[str] = ""
     body: Any = None  # text, or an object such as an analysis
     move_number: Lenient[int] = 0

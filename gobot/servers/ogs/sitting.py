@@ -6,7 +6,7 @@ answered at most once. Everything happens in the order of one inbox.
 
 import asyncio
 import logging
-from collections import Counter, deque
+from collections import Counter
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from functools import partial
@@ -14,9 +14,10 @@ from typing import Any, TypeAlias
 
 from gobot.go.points import RESIGN, Move
 from gobot.play.player import Decision
-from gobot.servers.events import ChatLine, Classed, Counting, Idle, Listener, Result, Turn, Waiting
+from gobot.servers.events import Classed, Counting, Idle, Listener, Result, Turn, Waiting
 from gobot.servers.ogs import payloads, translate
 from gobot.servers.ogs.alarms import Alarm, Alarms
+from gobot.servers.ogs.clocks import write_clock
 from gobot.servers.ogs.conduct import Command, Conduct
 from gobot.servers.ogs.frames import MalformedError, Reply
 from gobot.servers.ogs.link import Link
@@ -30,14 +31,9 @@ log = logging.getLogger(__name__)
 Attempt: TypeAlias = tuple[int, Move]  # a move, after the number of moves played before it
 
 MAX_ATTEMPTS = 3  # at one move in one position, before we conclude that the server will not have it
-KEPT_CHAT = 50  # lines
 
 
-class SilenceError(DoubtError):
-    """Nothing is known to be wrong, but it is time to make sure."""
-
-
-@dataclass(frozen=True)
+@dataclass
 class Seat:
     """What each sitting at a game hands on to the next."""
 
@@ -47,7 +43,7 @@ class Seat:
     conduct: Conduct
     removal: Removal = field(default_factory=Removal)
     failures: Counter[Attempt] = field(default_factory=Counter)
-    chat: deque[ChatLine] = field(default_factory=lambda: deque(maxlen=KEPT_CHAT))
+    players: payloads.Players | None = None  # as we first saw them, before the result changed their ranks
 
 
 def _raise_doubt(cause: str) -> None:
@@ -58,6 +54,8 @@ class Sitting:
     def __init__(self, seat: Seat, link: Link, me: int) -> None:
         self.state: GameState | None = None
         self.unechoed: Attempt | None = None
+        self.answered = False  # whether our joining drew an answer, be it of use or not
+        self.outcome = ""  # the server's words for the result
         self._seat = seat
         self._id, self._tell, self._patience = str(seat.game_id), seat.tell, seat.patience
         self._conduct = seat.conduct
@@ -71,7 +69,7 @@ class Sitting:
         self._result: Result | None = None
 
     async def run(self, gamedata_wait: float) -> Result:
-        self.send([("game/connect", {"chat": True})])
+        self._ask_for_gamedata()
         self._arm(Alarm.GAMEDATA, gamedata_wait)
         while self._result is None:
             alarm, seconds = self._alarms.next()
@@ -88,6 +86,9 @@ class Sitting:
     def send(self, commands: Iterable[Command]) -> None:
         for command, data in commands:
             self._link.send(command, {"game_id": self._seat.game_id, **data})
+
+    def _ask_for_gamedata(self) -> None:
+        self.send([("game/connect", {"chat": True})])
 
     # What others put in the inbox.
 
@@ -122,6 +123,7 @@ class Sitting:
     # The server's events.
 
     def _receive(self, event: str, data: Any) -> None:
+        self.answered |= event in ("gamedata", "error")
         if event == "gamedata":
             self._on_gamedata(parse(payloads.GameData, data))
         elif event == "error":
@@ -135,7 +137,7 @@ class Sitting:
                 case "removed_stones":
                     self._on_marks(state, parse(payloads.RemovedStones, data).all_removed)
                 case "removed_stones_accepted" if (end := parse(payloads.Outcome, data)).outcome:
-                    self._result = translate.read_result(end, state.players)
+                    self._on_end(state, end)
                 case "undo_accepted":
                     raise DoubtError("a move was taken back")
                 case _:
@@ -147,10 +149,6 @@ class Sitting:
             match event:
                 case "clock":
                     self._on_clock(state, parse(payloads.ClockData, data))
-                case "chat":
-                    line = translate.read_chat(parse(payloads.Chat, data))
-                    if line and line not in self._seat.chat:  # all of it comes again at each sitting
-                        self._seat.chat.append(line)
                 case "undo_requested":
                     request = data if isinstance(data, dict) else {"move_number": data}
                     self._on_undo_request(state, parse(payloads.UndoRequest, request))
@@ -172,13 +170,24 @@ class Sitting:
             raise DoubtError("gamedata contradicts the moves so far")
         self.state = state
         self._alarms.disarm(Alarm.GAMEDATA)
+        state.players = self._seat.players = self._seat.players or data.players
         if data.phase == "finished":
-            self._result = translate.read_result(data, data.players)
-        else:
-            self._tell(Classed(self._id, state.speed))
-            self.send(self._conduct.greet(state))
-            self._watch_opponent(state)
-            self._announce(state)
+            self._on_end(state, data)
+            return
+        self._tell(Classed(self._id, state.speed))
+        if refusal := self._conduct.refuse_handicap(state):
+            log.info("cancelling a game with too large a handicap", extra={"handicap": state.game.handicap})
+            self.send(refusal)
+            self._arm_urgently(Alarm.RESULT, self._patience.answer)
+            return
+        self.send(self._conduct.greet(state))
+        if Alarm.LATENCY not in self._alarms and not state.correspondence:
+            self._report_latency()
+        self._watch_opponent(state)
+        self._announce(state)
+
+    def _on_end(self, state: GameState, end: payloads.Outcome) -> None:
+        self._result, self.outcome = translate.read_result(end, state.players), end.outcome
 
     def _on_move(self, state: GameState, event: payloads.MoveData) -> None:
         if state.apply(event, self._link.server_time() - 1000 * self._link.lag):
@@ -288,7 +297,9 @@ class Sitting:
         else:
             self._await_echo()
             self.unechoed = (len(turn.game.moves), move)
-            data = {"game_id": self._seat.game_id, "move": translate.write_move(move)}
+            data: dict[str, Any] = {"game_id": self._seat.game_id, "move": translate.write_move(move)}
+            if self.state and (clock := self.state.clock.claim(self._link.server_time())):
+                data["clock"] = write_clock(clock)  # so that the move's journey is not charged to us
             self._link.send("game/move", data, self._on_move_reply)
 
     def _resign(self) -> None:
@@ -336,6 +347,17 @@ class Sitting:
         self._alarms.disarm(Alarm.QUIET)
         self._arm(Alarm.QUIET, seconds)
 
+    def _check_silence(self, state: GameState) -> None:
+        """Nothing is known to be wrong, so we stay as we are, whether or not the gamedata comes."""
+        if state.phase == "stone removal":
+            self._announced = None  # our marks may have been lost, and are then given again
+        self._ask_for_gamedata()
+        self._watch_silence(state)
+
+    def _report_latency(self) -> None:
+        self.send([("game/latency", {"latency": round(1000 * self._link.lag)})])
+        self._alarms.arm(Alarm.LATENCY, self._patience.ping)
+
     def _watch_opponent(self, state: GameState) -> None:
         now = self._link.server_time()
         for alarm, seconds in (
@@ -357,7 +379,9 @@ class Sitting:
             case Alarm.ABSENCE, GameState() as state:
                 log.info("claiming the game of an opponent who has left")
                 self.send(self._conduct.claim_absence(state))
-            case Alarm.QUIET, _:
-                raise SilenceError(alarm.value)
+            case Alarm.QUIET, GameState() as state:
+                self._check_silence(state)
+            case Alarm.LATENCY, _:
+                self._report_latency()
             case _:
                 raise DoubtError(alarm.value)

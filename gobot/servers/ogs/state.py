@@ -9,7 +9,7 @@ from gobot.go.points import PASS, Color, Move
 from gobot.go.rules import Ko
 from gobot.servers.events import ChatLine, Record, Result, Sight
 from gobot.servers.ogs import translate
-from gobot.servers.ogs.clocks import GameClock
+from gobot.servers.ogs.clocks import GameClock, read_speed, starting_clock
 from gobot.servers.ogs.payloads import ClockData, GameData, MoveData
 
 WAITING_SHARE = 1 / 4  # of our time left, which one wait for the server may take
@@ -31,7 +31,9 @@ class GameState:
         self.ranked = data.ranked
         self.game = translate.read_game(data)
         self.phase = data.phase
-        self.speed = data.time_control.speed if data.time_control else "live"
+        control = data.time_control
+        self.speed = read_speed(control, data.width * data.height) if control else "live"
+        self._time_control = starting_clock(control) if control else None
         self.clock = GameClock(data, self.color, now, our_turn=self.our_turn)
         self._their_clock = GameClock(data, self.color.opponent, now, our_turn=not self.our_turn)
         self.marked = frozenset(translate.read_points(data.removed, self.game.size))  # as dead
@@ -98,8 +100,11 @@ class GameState:
             speed=self.speed,
             ranked=self.ranked,
             chat=chat,
+            time_control=self._time_control,
         )
 
-    def record(self, result: Result) -> Record:
+    def record(self, result: Result, chat: Sequence[ChatLine] = (), *, annulled: bool = False) -> Record:
         black, white = translate.read_person(self.players.black), translate.read_person(self.players.white)
-        return Record(self.game, self.color, black, white, result)
+        return Record(
+            self.game, self.color, black, white, result, self.ranked, annulled, self._time_control, chat
+        )

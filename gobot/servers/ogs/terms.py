@@ -1,34 +1,18 @@
 """The terms of a game in OGS's words: a challenge, our refusal of it, and what we advertise. No I/O."""
 
-import math
 from typing import Any
 
 from gobot import __version__
-from gobot.go.clock import Absolute, ByoYomi, Canadian, Clock, Fischer, NoClock, Simple
+from gobot.go.clock import ByoYomi, Fischer, NoClock, Simple
 from gobot.servers.events import Challenge, Objection, Refusal
-from gobot.servers.ogs.payloads import ChallengeData, TimeControl, User
+from gobot.servers.ogs.clocks import read_speed, starting_clock
+from gobot.servers.ogs.payloads import ChallengeData, User
 from gobot.servers.ogs.translate import read_person, read_rank
 from gobot.settings.policy import SPEEDS, ChallengeSettings
 from gobot.settings.values import TOP_RANK, write_rank
 
 ANY_TIME = (0, 90 * 24 * 3600)
 ADVERTISED_CLOCKS = ("fischer", "byoyomi", "simple")  # the site knows no others for bots
-
-
-def _starting_clock(control: TimeControl) -> Clock:
-    match control.system:
-        case "fischer":
-            return Fischer(control.initial_time, control.time_increment, control.max_time or math.inf)
-        case "byoyomi":
-            return ByoYomi(control.main_time, control.period_time, control.periods)
-        case "canadian":
-            return Canadian(control.main_time, control.period_time, control.stones_per_period)
-        case "simple":
-            return Simple(control.per_move)
-        case "absolute":
-            return Absolute(control.total_time)
-        case "none":
-            return NoClock()
 
 
 def read_challenge(data: ChallengeData, lag: float = 0.0) -> Challenge:
@@ -38,14 +22,14 @@ def read_challenge(data: ChallengeData, lag: float = 0.0) -> Challenge:
         challenger=read_person(data.user),
         width=data.width,
         height=data.height,
-        speed=data.time_control.speed,
+        speed=read_speed(data.time_control, data.width * data.height),
         rules=data.rules,
         handicap=data.handicap if data.handicap >= 0 else None,
         komi=data.komi,
         rengo=data.rengo,
         ranked=data.ranked,
         rank=read_rank(data.user),
-        clock=_starting_clock(data.time_control),
+        clock=starting_clock(data.time_control),
         lag=lag,
     )
 
@@ -116,6 +100,8 @@ def _at_speed(speed: str, settings: ChallengeSettings) -> dict[str, Any] | None:
         else (settings.main_time, settings.overtime, settings.periods)
     )
     main, overtime = main or ANY_TIME, overtime or ANY_TIME
+    # The picker cannot weigh main time against overtime, so it is offered only what is never too fast.
+    overtime = max(overtime[0], settings.min_time_per_move), overtime[1]
     clocks = {
         "simple": {"per_move_time_range": overtime},
         "byoyomi": {
@@ -125,28 +111,34 @@ def _at_speed(speed: str, settings: ChallengeSettings) -> dict[str, Any] | None:
         },
         "fischer": {"initial_time_range": main, "max_time_range": ANY_TIME, "time_increment_range": overtime},
     }
-    games = min(settings.max_games, settings.at_speed(speed) or settings.max_games)
+    games = settings.most_at(speed)
     return {"concurrent_games": games} | {kind: clocks[kind] for kind in clocks if kind in settings.clocks}
+
+
+def _takes_handicap(settings: ChallengeSettings, *, ranked: bool) -> bool:
+    """The picker takes this to cover automatic handicap, which is what it asks for by default."""
+    return settings.automatic_handicap and settings.handicap_limit(ranked=ranked) != 0
 
 
 def write_config(me: User, settings: ChallengeSettings, *, accepting: bool = True) -> dict[str, Any]:
     """The `bot/config` by which the site decides whether to offer the bot for a game."""
+    closed = not (accepting and (settings.ranked or settings.unranked))
     return {
         "_config_version": 2,
         "bot_id": me.id,
         "username": me.username,
         "engine": f"gobot {__version__}",
-        "hidden": False,
-        "decline_new_challenges": not (accepting and (settings.ranked or settings.unranked)),
+        "hidden": closed,  # the picker never reads the next field
+        "decline_new_challenges": closed,
         "allowed_time_control_systems": [kind for kind in ADVERTISED_CLOCKS if kind in settings.clocks],
         "allowed_board_sizes": settings.board_sizes,
         **{f"allowed_{speed}_settings": _at_speed(speed, settings) for speed in SPEEDS},
         "allow_ranked": settings.ranked,
         "allow_unranked": settings.unranked,
-        "allow_ranked_handicap": settings.handicap_limit(ranked=True) != 0,
-        "allow_unranked_handicap": settings.handicap_limit(ranked=False) != 0,
+        "allow_ranked_handicap": _takes_handicap(settings, ranked=True),
+        "allow_unranked_handicap": _takes_handicap(settings, ranked=False),
         "allowed_rank_range": [write_rank(rank) for rank in settings.rank or (0, TOP_RANK)],
         "allowed_komi_range": settings.komi,
         "min_move_time": 0,
-        "max_games_per_player": settings.max_games_per_player,
+        "max_games_per_player": settings.most_with_one_player,
     }

@@ -11,13 +11,12 @@ from gobot.go.game import Game
 from gobot.go.points import PASS, Color, Move, from_letters, point_at, to_letters
 from gobot.go.rule_names import rules_named
 from gobot.go.rules import CHINESE, Compensation, Ko, Rules
-from gobot.servers.events import MAX_NAME_LENGTH, ChatLine, Ending, Person, Result
-from gobot.servers.ogs.payloads import Chat, GameData, Notification, Outcome, Players, Point, User
+from gobot.servers.events import MAX_NAME_LENGTH, Ending, Person, Result
+from gobot.servers.ogs.payloads import GameData, Notification, Outcome, Players, Point, User
 from gobot.settings.values import FIRST_PRO, TOP_RANK
 
-MAX_CHAT_LENGTH = 500  # a longer line is cut
-
 _FIRST_PRO_RANKING = 37
+_PRO_OFFSET = 1000  # added to a professional's ranking, though not everywhere
 _MARGIN = re.compile(r"(\d{1,6}(?:\.\d+)?) points?")
 _ENDINGS = {
     "resignation": Ending.RESIGNATION,
@@ -52,32 +51,35 @@ def read_points(points: str | list[Point], size: int) -> list[Move]:
     return [read_move(point.x, point.y, size) for point in points]
 
 
-def read_rank(user: User) -> int | None:
+def _ranking(user: User) -> tuple[float | None, bool]:
+    """The site's number without the offset, and whether it is a professional's."""
     ranking = user.rank if user.ranking is None else user.ranking
+    if ranking is not None and ranking > 900:  # the site's own test
+        return ranking - _PRO_OFFSET, True
+    return ranking, user.professional
+
+
+def read_rank(user: User) -> int | None:
+    ranking, professional = _ranking(user)
     if ranking is None:
         return None
-    if user.professional:
+    if professional:
         return min(max(math.floor(ranking) - _FIRST_PRO_RANKING + FIRST_PRO, FIRST_PRO), TOP_RANK)
     return min(max(math.floor(ranking), 0), FIRST_PRO - 1)
 
 
 def read_rating(user: User) -> float | None:
-    """A game gives only the rank, which the site derives from the rating."""
-    ranking = user.rank if user.ranking is None else user.ranking
-    return None if ranking is None or abs(ranking) > 100 else round(525 * math.exp(ranking / 23.15))
+    """A game gives only the rank. The site derives an amateur's from the rating, but not a professional's."""
+    if user.rating is not None:
+        return round(user.rating)
+    ranking, professional = _ranking(user)
+    if ranking is None or professional or abs(ranking) > 100:
+        return None
+    return round(525 * math.exp(ranking / 23.15))
 
 
 def read_person(user: User) -> Person:
-    return Person(str(user.id), user.username[:MAX_NAME_LENGTH], read_rank(user))
-
-
-def read_chat(chat: Chat) -> ChatLine | None:
-    """Only text that both players can see."""
-    line = chat.line
-    text = line.body.get("en") if isinstance(line.body, dict) else line.body
-    if chat.channel != "main" or not isinstance(text, str):
-        return None
-    return ChatLine(line.username[:MAX_NAME_LENGTH], text[:MAX_CHAT_LENGTH], line.move_number)
+    return Person(str(user.id), user.username[:MAX_NAME_LENGTH], read_rank(user), read_rating(user))
 
 
 def read_rules(data: GameData) -> Rules:
@@ -147,7 +149,5 @@ def read_result(data: Outcome, players: Players) -> Result:
 
 
 def read_notified_result(ended: Notification) -> Result:
-    if ended.annulled:
-        return Result(Ending.CANCELLED)
     winner = Color.WHITE if ended.black_lost else Color.BLACK
     return _result(ended.outcome, winner if ended.black_lost != ended.white_lost else None)

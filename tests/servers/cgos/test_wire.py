@@ -118,6 +118,13 @@ def test_the_lag_is_what_the_server_charges_beyond_our_own_thinking():
     assert lag_after(1.75) < 0.2 < lag_after(3)
 
 
+def test_the_record_has_the_ratings_and_the_clock_of_the_setup():
+    setup = wire.read_line(b"setup 1 9 7.0 300000 them(1800?) us(-12)")
+    record = Table(setup, "us", RULES["area"], lag=0).finish().record
+    assert (record.white.rating, record.black.rating) == (1800, -12)
+    assert (record.ranked, record.time_control.time_left) == (True, 300)
+
+
 def test_stones_count_as_alive_unless_people_settle_the_score():
     assert not table().game.rules.removes_dead
     assert str(table("E5 pass pass").finish().record.result) == "B+74"

@@ -152,8 +152,8 @@ async def test_silence_is_checked_sooner_when_we_are_short_of_time():
 async def test_checking_a_silence_throws_no_pondering_away():
     async with stage(quiet=SOON) as scene:
         await scene.start(bot_color=Color.WHITE)
-        await until(lambda: len(scene.told_of(Waiting)) > 1)
-        assert not scene.told_of(Idle)
+        await until(lambda: len(scene.heard("game/connect")) > 2)
+        assert (len(scene.told_of(Waiting)), scene.told_of(Idle)) == (1, [])
 
 
 async def test_a_correspondence_game_is_checked_too():

@@ -154,7 +154,8 @@ async def test_the_game_of_an_opponent_who_left_is_claimed_across_resynchronisat
         await scene.next(Waiting)
         scene.room.set_away(True)
         scene.server.publish("game/1/error", "something")
-        assert str((await scene.next(Finished)).record.result) == "W+F"
+        record = (await scene.next(Finished)).record
+        assert (str(record.result), record.annulled) == ("W+F", True)
 
 
 @pytest.mark.parametrize("sign", ["notice", "move"])
@@ -223,7 +224,7 @@ async def test_a_dispute_that_goes_on_is_played_out_by_capturing():
 
 
 async def test_a_server_that_ignores_our_marks_still_gives_the_result():
-    async with stage(scoring=0) as scene:
+    async with stage(scoring=0, annulment=0) as scene:
         scene.faults.deaf_to += ["game/removed_stones/set", "game/removed_stones/accept"]
         await reach_stone_removal(scene)
         scene.client.mark_dead(await scene.next(Counting), frozenset({point("A1")}))

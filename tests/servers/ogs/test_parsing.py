@@ -7,7 +7,7 @@ from gobot.go.clock import Absolute, ByoYomi, Canadian, Fischer, NoClock, Simple
 from gobot.go.points import PASS, Color, from_gtp
 from gobot.go.rules import Compensation, Ko
 from gobot.servers.ogs import translate
-from gobot.servers.ogs.clocks import UNREADABLE
+from gobot.servers.ogs.clocks import UNREADABLE, write_clock
 from gobot.servers.ogs.frames import MalformedError, Message, Reply, decode, encode
 from gobot.servers.ogs.payloads import (
     ClockData,
@@ -15,9 +15,11 @@ from gobot.servers.ogs.payloads import (
     MoveData,
     Notification,
     Outcome,
+    User,
     parse,
 )
 from gobot.servers.ogs.state import DoubtError, GameState
+from gobot.settings.values import write_rank
 
 ME, THEM = 5001, 77
 LAST_MOVE = 1_760_000_100_000
@@ -282,4 +284,66 @@ def test_results(winner, outcome, expected):
 def test_a_result_from_a_notification():
     ended = parse(Notification, {"id": "1", "type": "gameEnded", "outcome": "Timeout", "black_lost": 1})
     assert str(translate.read_notified_result(ended)) == "W+T"
-    assert str(translate.read_notified_result(ended.model_copy(update={"annulled": True}))) == "Void"
+
+
+@pytest.mark.parametrize(
+    ("user", "rank", "rating"),
+    [
+        ({"ranking": 1037, "professional": True}, "1p", None),
+        ({"ranking": 1045, "pro": 1}, "9p", None),
+        ({"rank": 1039}, "3p", None),
+        ({"rank": 37, "professional": True}, "1p", None),
+        ({"rank": 37}, "8d", 2596),
+        ({"ranking": 24.3, "ratings": {"overall": {"rating": 1490.2}}}, "6k", 1490),
+        ({"ranking": 24.3, "ratings": {"overall": None}}, "6k", 1500),
+    ],
+)
+def test_ranks_and_ratings(user, rank, rating):
+    person = translate.read_person(parse(User, {"id": 1} | user))
+    assert (write_rank(person.rank), person.rating) == (rank, rating)
+
+
+@pytest.mark.parametrize(
+    ("control", "speed"),
+    [
+        ({"system": "simple", "per_move": 9.4}, "blitz"),
+        ({"system": "simple", "per_move": 9.5}, "live"),
+        ({"system": "simple", "per_move": 3600}, "live"),
+        ({"time_control": "simple", "per_move": 3601}, "correspondence"),
+        ({"system": "absolute", "total_time": 30}, "blitz"),
+        ({"system": "none"}, "correspondence"),
+        (FISCHER | {"speed": None}, "blitz"),
+        (FISCHER | {"speed": "rapid"}, "rapid"),
+        (BYOYOMI, "live"),
+        (CANADIAN | {"period_time": 86400}, "correspondence"),
+    ],
+)
+def test_a_missing_speed_is_derived_from_the_clock(control, speed):
+    assert state(time_control=control).speed == speed
+
+
+def test_no_clock_is_claimed_unless_it_is_the_servers_and_still_has_time():
+    assert state().clock.claim(LAST_MOVE + 10_000) == Fischer(40, 5, 300)
+    unseen = state(moves=[[3, 3]], clock=snapshot(current_player=THEM))
+    unseen.apply(MoveData(move_number=2, move=(5, 5)), LAST_MOVE)
+    doubtful = [
+        unseen,
+        state(time_control="soon"),
+        state(time_control={"system": "none"}),
+        state(clock=snapshot(start_mode=True)),
+        state(clock=snapshot({"thinking_time": 5})),
+    ]
+    assert [known.clock.claim(LAST_MOVE + 10_000) for known in doubtful] == [None] * 5
+
+
+@pytest.mark.parametrize(
+    ("clock", "expected"),
+    [
+        (Fischer(12.5, 5), {"main_time": 12500}),
+        (Simple(30, used=4), {"main_time": 26000}),
+        (ByoYomi(0, 30, 2, used=5), {"main_time": 0, "periods_left": 2, "period_time_left": 25000}),
+        (Canadian(0, 180, 10, 120, 6), {"main_time": 0, "moves_left": 4, "block_time_left": 60000}),
+    ],
+)
+def test_the_clock_that_a_move_carries(clock, expected):
+    assert write_clock(clock) == expected
