@@ -135,10 +135,10 @@ async def test_a_game_whose_player_fails_is_still_played(scene, monkeypatch, new
 async def test_a_bug_in_following_one_game_leaves_the_link_and_the_others_alone(scene, monkeypatch):
     record, bugs = GameState.record, [RuntimeError("a bug")]
 
-    def failing_once(self, result):
+    def failing_once(*arguments, **options):
         if bugs:
             raise bugs.pop()
-        return record(self, result)
+        return record(*arguments, **options)
 
     monkeypatch.setattr(GameState, "record", failing_once)
     async with scene.daemon():

@@ -186,4 +186,9 @@ def write_move(move: Move, game: Game, outlook: Snapshot) -> str:
 
 
 def _figures(view: Snapshot | Candidate) -> dict[str, object]:
-    return {"visits": view.visits, "winrate": round(view.win_rate, 4), "score": round(view.score, 1)}
+    figures: dict[str, object] = {"visits": view.visits}
+    if view.win_rate is not None:
+        figures["winrate"] = round(view.win_rate, 4)
+    if view.score is not None:
+        figures["score"] = round(view.score, 1)
+    return figures

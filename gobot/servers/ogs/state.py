@@ -6,7 +6,6 @@ from dataclasses import replace
 from gobot.errors import InputError
 from gobot.go.game import Game
 from gobot.go.points import PASS, Color, Move
-from gobot.go.rules import Ko
 from gobot.servers.events import ChatLine, Record, Result, Sight
 from gobot.servers.ogs import translate
 from gobot.servers.ogs.clocks import GameClock, read_speed, starting_clock
@@ -73,15 +72,16 @@ class GameState:
         self._their_clock.update(snapshot)
 
     def for_player(self, *, disputed: bool) -> Game:
-        """A copy to choose a move in, with the rules made stricter where the server's are in doubt.
+        """A copy to choose a move in, with fewer moves allowed where the server's rules are in doubt.
 
-        Nobody knows what OGS does with a repeated board under any rules, so none is allowed. Once the dead
-        stones have been `disputed` they are to be captured, where the rules make that free.
+        Nobody knows what OGS does with a repeated board under any rules, so none is played. The ko rule
+        stays, since a network is told it. Once the dead stones have been `disputed` they are to be captured,
+        where the rules make that free.
         """
         game = self.game.copy()
         removes_dead = game.rules.territory or not disputed
-        game.rules = replace(game.rules, ko=Ko.POSITIONAL, removes_dead=removes_dead)
-        game.position.ko_rule, game.position.removes_dead = Ko.POSITIONAL, removes_dead
+        game.rules = replace(game.rules, removes_dead=removes_dead)
+        game.position.removes_dead, game.avoids_repetition = removes_dead, True
         return game
 
     def affordable(self, seconds: float, least: float, now: float) -> float:

@@ -111,11 +111,12 @@ def read_game(data: GameData) -> Game:
         raise InputError(f"a {data.width}x{data.height} board is not square")
     if data.rengo:
         raise InputError("the game is a rengo")
-    size = data.width
+    size, rules = data.width, read_rules(data)
+    usual_komi = rules.komi % 1 if data.handicap else rules.komi
     game = Game(
         size,
-        read_rules(data),
-        data.komi,
+        rules,
+        usual_komi if data.komi is None else data.komi,
         handicap=data.handicap,
         black=read_points(data.initial_state.black, size),
         white=read_points(data.initial_state.white, size),
