@@ -24,7 +24,7 @@ def service(tmp_path):
         folder.mkdir()
     service.config.write_text(ACCOUNTS)
     (service.credentials / "OGS_API_KEY").write_text("first\n")
-    service.secrets.write_text('# SECOND_KEY=old\nwrong line\nSECOND_KEY = "it\'s #2"\n')
+    service.secrets.write_text('# SECOND_KEY=old\nwrong line\nSECOND_KEY = "it\'s#2"\n')
     with mock.patch.dict(os.environ, {"XDG_STATE_HOME": str(tmp_path / "own")}, clear=True):
         yield service
 
