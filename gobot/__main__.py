@@ -1,6 +1,21 @@
-"""`python -m gobot`."""
+"""The entry point of `gobot` and `python -m gobot`. It sets up signals before the slow imports begin."""
 
-from gobot.cli.main import main
+import signal
+import sys
+
+
+def main() -> None:
+    # In an import or the compiler, a KeyboardInterrupt becomes a traceback or is swallowed. So Ctrl-C simply
+    # ends the process, until a command has something to clean up and installs a handler of its own.
+    if signal.getsignal(signal.SIGINT) is signal.default_int_handler:
+        signal.signal(signal.SIGINT, signal.SIG_DFL)
+    if sys.argv[1:2] == ["run"]:  # a reload waits until the daemon can do it
+        signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGHUP])
+
+    from gobot.cli import main as cli
+
+    cli.main()
+
 
 if __name__ == "__main__":
     main()

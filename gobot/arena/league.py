@@ -16,9 +16,12 @@ from gobot.arena.terms import Conditions, Entrant, Terms
 class League(ExitStack):
     """Use it with `with`. A pair's games are kept, whichever other players come and go between runs."""
 
-    def __init__(self, folder: Path, conditions: Conditions, reply_time: float = 300.0) -> None:
+    def __init__(
+        self, folder: Path, conditions: Conditions, reply_time: float = 300.0, *, force: bool = False
+    ) -> None:
         super().__init__()
         self.folder, self._conditions, self._reply_time = folder, conditions, reply_time
+        self._force = force
         self.entrants: dict[str, Entrant] = {}
         self._matches: dict[tuple[str, str], Match] = {}
 
@@ -26,7 +29,9 @@ class League(ExitStack):
         """The pair's one match, made at least so long."""
         if (a, b) not in self._matches:
             terms = Terms(a=self.entrants[a], b=self.entrants[b], **dict(self._conditions))
-            results = self.enter_context(open_results(self.folder / _folder_name(a, b), terms))
+            results = self.enter_context(
+                open_results(self.folder / _folder_name(a, b), terms, force=self._force)
+            )
             self._matches[a, b] = Match(results, {"a": a, "b": b}, games, reply_time=self._reply_time)
         match = self._matches[a, b]
         match.games = max(match.games, games)

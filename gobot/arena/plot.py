@@ -8,6 +8,12 @@ from gobot.settings.ranks import Rating
 
 ROW, MARGIN, LETTER, SCALE_WIDTH = 18, 24, 7, 520  # pixels
 PLAIN, MARKED, GRID = "#2166ac", "#b2182b", "#ddd"
+CAPTION = "Elo, with 95% intervals"
+
+
+def is_plot(content: bytes) -> bool:
+    """Whether `plot_ratings` drew it."""
+    return content.startswith(b"<svg xmlns=") and f">{CAPTION}</text>".encode() in content
 
 
 def plot_ratings(ratings: Sequence[Rating], marked: Collection[str] = ()) -> bytes:
@@ -30,7 +36,7 @@ def plot_ratings(ratings: Sequence[Rating], marked: Collection[str] = ()) -> byt
     for elo in ticks:
         draw("line", x1=across(elo), x2=across(elo), y1=ROW // 2, y2=bottom, stroke=GRID)
         draw("text", str(elo), x=across(elo), y=bottom + 14, text_anchor="middle")
-    draw("text", "Elo, with 95% intervals", x=left + SCALE_WIDTH // 2, y=bottom + 34, text_anchor="middle")
+    draw("text", CAPTION, x=left + SCALE_WIDTH // 2, y=bottom + 34, text_anchor="middle")
     for row, rating in enumerate(sorted(ratings, key=lambda rating: -rating.elo), 1):
         y, ink = ROW * row, MARKED if rating.name in marked else PLAIN
         name = "".join(filter(str.isprintable, rating.name))  # XML has no way to write a control character

@@ -87,7 +87,12 @@ class ProcessPool(ParallelPool):
         self._executor = ProcessPoolExecutor(workers, multiprocessing.get_context("spawn"), _become_worker)
 
     def submit(self, job: Callable[[Task], Result], task: Task, cores: int = 1) -> Future[Result]:
-        return self._executor.submit(job, task)
+        # A worker that is started here inherits the mask, which keeps Ctrl-C out of its imports.
+        mask = signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])
+        try:
+            return self._executor.submit(job, task)
+        finally:
+            signal.pthread_sigmask(signal.SIG_SETMASK, mask)
 
     def close(self) -> None:
         for worker in multiprocessing.active_children():

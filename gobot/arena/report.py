@@ -13,6 +13,7 @@ from gobot.arena.elo import CONFIDENCE, elo_lead
 from gobot.arena.match import Match
 from gobot.arena.results import Effort, Ending, GameResult
 from gobot.arena.terms import SIDES, Side
+from gobot.text import printable
 
 VERSION = 1
 
@@ -94,7 +95,7 @@ def render(summary: Mapping[str, Any]) -> Group:
     for label, key in (("Visits a move", "visits_per_move"), ("Moves without a search", "degraded_moves")):
         if a[key] or b[key]:
             row(label, key)
-    return Group(Text(title), "", table, "", *map(Text, _remarks(summary)))
+    return Group(Text(title), "", table, "", *(Text(printable(line)) for line in _remarks(summary)))
 
 
 def _remarks(summary: Mapping[str, Any]) -> list[str]:

@@ -110,6 +110,10 @@ def conditions_for(
         fixed_handicap(size, handicap)  # refuses one that the board cannot take
         komi = HANDICAP_KOMI if komi is None else komi
     game = Game(size, rules_named(rules), komi)
+    if game.rules != rules_named(game.rules.name):  # the results hold only the name
+        raise InputError(
+            f"a match needs one of the named rule sets; {rules!r} is nearest to {game.rules.name}"
+        )
     return Conditions(
         size=size,
         rules=game.rules.name,

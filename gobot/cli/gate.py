@@ -7,6 +7,7 @@ from typing import Annotated
 import typer
 
 from gobot.cli.options import ConfigOption, JsonOption, RayOption, SetOption, seconds
+from gobot.cli.outputs import ForceOption
 from gobot.cli.reports import print_tables
 from gobot.paths import BUNDLED_NETWORK
 
@@ -32,6 +33,7 @@ def gate(
     ] = None,
     config: ConfigOption = None,
     overrides: SetOption = None,
+    force: ForceOption = False,
     as_json: JsonOption = False,
 ) -> None:
     """Replace the bundled network if a new one beats it at equal time; else exit with status 1."""
@@ -66,7 +68,7 @@ def gate(
     played, folder = {}, folder or candidate.with_name(f"{candidate.name}.gate")
     for side in size or (9, 19):
         terms = Terms(a=a, b=b, **dict(conditions_for(side, opening_moves=OPENING_MOVES, seed=seed)))
-        with open_results(folder / f"{digest_of(candidate)}-{rival}-{side}", terms) as results:
+        with open_results(folder / f"{digest_of(candidate)}-{rival}-{side}", terms, force=force) as results:
             contest = Match(results, {"a": "candidate", "b": "incumbent"}, games)
             play_all([contest], parallel, ray)
             played[f"{side}x{side}"] = contest.played()

@@ -1,8 +1,12 @@
 """The `gobot` command. Each subcommand imports what it needs when it runs, so that --help is quick."""
 
+import errno
+import io
 import logging
+import os
 import sys
-from typing import Annotated
+from contextlib import suppress
+from typing import Annotated, NoReturn
 
 import typer
 
@@ -50,10 +54,40 @@ def _gobot(
 
 
 def main() -> None:
+    """Run a command. Bad input, and a system failure such as a full disk, are one line and status 2."""
+    if isinstance(sys.stdout, io.TextIOWrapper):  # the locale may have no letters for a player's name
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
-        app(prog_name="gobot")
-    except InputError as error:
-        logging.shutdown()  # the lines that are waiting come first
-        line = printable(str(error), " ")
-        print(f"gobot: {line}", file=sys.stderr)
-        sys.exit(2)
+        try:
+            app(prog_name="gobot")
+        finally:
+            if sys.stdout and not sys.stdout.closed:
+                sys.stdout.flush()
+    except* (InputError, OSError, MemoryError) as errors:
+        failure: BaseException = errors
+    while isinstance(failure, BaseExceptionGroup):
+        failure = failure.exceptions[0]
+    _fail(_describe(failure))
+
+
+def _describe(error: BaseException) -> str:
+    if isinstance(error, MemoryError):
+        return "out of memory"
+    if not isinstance(error, OSError) or not error.strerror:
+        return str(error) or type(error).__name__
+    if path := error.filename2 or error.filename:
+        return f"{path}: {error.strerror}"
+    writing = error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG, errno.EPIPE)
+    return f"cannot write the output: {error.strerror}" if writing else error.strerror
+
+
+def _fail(message: str) -> NoReturn:
+    logging.shutdown()  # the lines that are waiting come first
+    with suppress(OSError):
+        typer.echo(f"gobot: {printable(message, ' ')}", err=True)
+    for stream in filter(None, (sys.stdout, sys.stderr)):
+        try:
+            stream.flush()
+        except OSError:  # Python would try again as it exits, complain, and change the status to 120
+            os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
+    sys.exit(2)

@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from gobot.cli.options import ConfigOption, JsonOption, RayOption, SetOption, seconds
+from gobot.cli.outputs import ForceOption, require_replaceable
 from gobot.cli.reports import print_tables
 from gobot.errors import InputError
 
@@ -83,17 +84,18 @@ def match(
     set_b: Annotated[
         list[str] | None, typer.Option(metavar="SECTION.KEY=VALUE", help="Like --set, for B alone.")
     ] = None,
+    force: ForceOption = False,
     as_json: JsonOption = False,
 ) -> None:
     """Play A against B and report the score, or play a round robin of more and report their ratings."""
     from gobot.arena.league import League
     from gobot.arena.match import Match
+    from gobot.arena.plot import is_plot
     from gobot.arena.results import open_results
     from gobot.arena.sequential import SequentialTest
     from gobot.arena.terms import Outside, Terms, conditions_for
     from gobot.cli.matches import play_all
     from gobot.daemon.logs import configure_logging
-    from gobot.paths import require_writable
     from gobot.settings.load import load_settings
 
     if not 2 <= len(players) <= MOST_PLAYERS:
@@ -115,11 +117,14 @@ def match(
         raise InputError("--main-time is for gobot's own players; an outside engine is told of no clock")
     folder = output or settings.state_dir / "matches" / f"{time.strftime('%Y%m%d-%H%M%S')}-{os.getpid()}"
     if plot:
-        require_writable(plot.parent)
-    with League(folder, conditions, reply_time) as league:
+        if plot.resolve() in (folder.resolve(), *folder.resolve().parents, folder.resolve() / "results.json"):
+            raise InputError(f"--plot {plot} is needed for the match's own results; name another file")
+        require_replaceable(plot, is_plot, force=force)
+    with League(folder, conditions, reply_time, force=force) as league:
         if len(entrants) == 2:
             (name_a, a), (name_b, b) = entrants.items()
-            results = league.enter_context(open_results(folder, Terms(a=a, b=b, **dict(conditions))))
+            terms = Terms(a=a, b=b, **dict(conditions))
+            results = league.enter_context(open_results(folder, terms, force=force))
             test = SequentialTest(*until) if until else None
             matches = [Match(results, {"a": name_a, "b": name_b}, games, reply_time, test)]
         else:

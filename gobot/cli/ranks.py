@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from gobot.cli.options import JsonOption, RayOption
+from gobot.cli.outputs import ForceOption, require_replaceable
 from gobot.cli.reports import print_tables
 from gobot.errors import InputError
 from gobot.paths import BUNDLED_RANKS, RANKS_NETWORK
@@ -32,19 +33,20 @@ def ranks(
     size: Annotated[int, typer.Option(min=5, max=19, help="The board size.")] = 19,
     parallel: Annotated[int, typer.Option(min=1, max=64, help="Games at a time.")] = 8,
     output: Annotated[
-        Path, typer.Option(dir_okay=False, help="The ladder to write.", show_default="the bundled one")
+        Path, typer.Option(help="The ladder to write.", show_default="the bundled one")
     ] = BUNDLED_RANKS,
     plot: Annotated[Path | None, typer.Option(metavar="FILE", help="Draw the ladder here, as SVG.")] = None,
     ray: RayOption = None,
+    force: ForceOption = False,
     as_json: JsonOption = False,
 ) -> None:
     """Calibrate the ranks on their network. Exits with status 1 if one is too near that four below."""
     from gobot.arena.league import League
-    from gobot.arena.plot import plot_ratings
+    from gobot.arena.plot import is_plot, plot_ratings
     from gobot.arena.terms import BuiltIn, built_in, conditions_for
     from gobot.cli.matches import run_in_hall
     from gobot.daemon.logs import configure_logging
-    from gobot.paths import digest_of, require_writable, write_atomically
+    from gobot.paths import digest_of, write_atomically
     from gobot.settings.load import load_settings
     from gobot.settings.ranks import SIMPLE_LEVELS
     from gobot.training.ranks import RUNGS, Calibration, Effort, falls_short
@@ -53,11 +55,12 @@ def ranks(
         return built_in(load_settings(None, [f"strength.level={level}", "time.max_move_time=1m"]))
 
     anchors, effort = _anchors(anchor), Effort(games, search_games, anchor_games, check_games)
-    for path in filter(None, (output, plot)):
-        require_writable(path.parent)
+    require_replaceable(output, lambda start: b'"format": "gobot-ranks"' in start, force=force)
+    if plot:
+        require_replaceable(plot, is_plot, force=force)
     configure_logging(load_settings(None).log)
     rungs = sorted(set(rung or RUNGS))
-    with League(folder / digest_of(RANKS_NETWORK), conditions_for(size)) as league:
+    with League(folder / digest_of(RANKS_NETWORK), conditions_for(size), force=force) as league:
         ladder = run_in_hall(
             lambda play: Calibration(league, entrant, play, effort, rungs).run(anchors), parallel, ray
         )

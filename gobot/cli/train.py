@@ -3,6 +3,7 @@
 import logging
 import math
 import os
+import signal
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -18,6 +19,7 @@ from rich.progress import track
 
 from gobot.cli.gate import gate
 from gobot.cli.options import JsonOption, RayOption, seconds
+from gobot.cli.outputs import ForceOption, require_stage_outputs
 from gobot.cli.ranks import ranks
 from gobot.cli.reports import print_tables
 from gobot.errors import InputError
@@ -34,7 +36,7 @@ app = typer.Typer(
 UNFINISHED = 3  # the exit status at the time limit
 
 Records = Annotated[list[Path], typer.Argument(help="SGF files, folders, or tar and zip archives of them.")]
-Output = Annotated[Path, typer.Option(help="The safetensors file to write.", dir_okay=False)]
+Output = Annotated[Path, typer.Option(help="The safetensors file to write.")]
 Seed = Annotated[int, typer.Option(min=0, help="Seeds the order of the games and all else that is random.")]
 TimeLimit = Annotated[
     float | None,
@@ -69,14 +71,20 @@ def _log_to_console() -> None:
     logging.basicConfig(level=logging.INFO, format="%(message)s", handlers=[handler])
 
 
+def _unwind_on_interrupt() -> None:
+    """Once the libraries are imported, Ctrl-C must close the workers and give back the terminal's cursor."""
+    if signal.getsignal(signal.SIGINT) is signal.SIG_DFL:
+        signal.signal(signal.SIGINT, signal.default_int_handler)
+
+
 @contextmanager
-def _run(output: Path, seed: int, time_limit: float | None) -> Iterator["Run"]:
+def _run(output: Path, seed: int, time_limit: float | None, force: bool) -> Iterator["Run"]:
     started = time.monotonic()  # before the imports, which count too
-    from gobot.paths import require_writable
+    require_stage_outputs(output, force=force)
+
     from gobot.training.run import OutOfTimeError, Run
 
     _log_to_console()
-    require_writable(output.parent)
     try:
         yield Run(output, seed, _track, started + (time_limit or math.inf))
     except OutOfTimeError:
@@ -95,12 +103,14 @@ def _team(device: str, threads: int | None) -> Iterator["Team"]:
     if threads:
         torch.set_num_threads(threads)
     with join_team(device) as team:
+        _unwind_on_interrupt()
         yield team
 
 
 def _load(records: list[Path]) -> "Corpus":
     from gobot.training.corpus import load_corpus
 
+    _unwind_on_interrupt()
     with _console.status("Reading games"):
         corpus = load_corpus(records)
     training, validation = (len(corpus.shelf(held_out=side)) for side in (False, True))
@@ -128,10 +138,11 @@ def patterns(
     games: Annotated[int | None, typer.Option(min=1, help="Learn from only this many games.")] = None,
     seed: Seed = 0,
     time_limit: TimeLimit = None,
+    force: ForceOption = False,
     as_json: JsonOption = False,
 ) -> None:
     """Learn the rollout policy and the tree policy."""
-    with _run(output, seed, time_limit) as run:
+    with _run(output, seed, time_limit, force) as run:
         from gobot.training.patterns import train_patterns
 
         _conclude(run, [train_patterns(_load(records), games, run)], as_json)
@@ -153,10 +164,11 @@ def policy(
     threads: Threads = None,
     seed: Seed = 0,
     time_limit: TimeLimit = None,
+    force: ForceOption = False,
     as_json: JsonOption = False,
 ) -> None:
     """Train a network on expert games."""
-    with _run(output, seed, time_limit) as run, _team(device, threads) as team:
+    with _run(output, seed, time_limit, force) as run, _team(device, threads) as team:
         from gobot.training.learning import Schedule, Student
         from gobot.training.policy import train_policy
 
@@ -184,10 +196,11 @@ def reinforce(
     ray: RayOption = None,
     seed: Seed = 0,
     time_limit: TimeLimit = None,
+    force: ForceOption = False,
     as_json: JsonOption = False,
 ) -> None:
     """Improve a policy by playing its earlier selves."""
-    with _run(output, seed, time_limit) as run, _team(device, threads) as team:
+    with _run(output, seed, time_limit, force) as run, _team(device, threads) as team:
         from gobot.arena.pool import open_pool
         from gobot.training.reinforce import Regimen, Reinforcement
 
@@ -217,10 +230,11 @@ def value(
     ray: RayOption = None,
     seed: Seed = 0,
     time_limit: TimeLimit = None,
+    force: ForceOption = False,
     as_json: JsonOption = False,
 ) -> None:
     """Learn the value head from one position of each self-play game."""
-    with _run(output, seed, time_limit) as run, _team(device, threads) as team:
+    with _run(output, seed, time_limit, force) as run, _team(device, threads) as team:
         from gobot.arena.pool import open_pool
         from gobot.training.learning import Schedule
         from gobot.training.value import Games, train_value
@@ -254,10 +268,11 @@ def distill(
     ray: RayOption = None,
     seed: Seed = 0,
     time_limit: TimeLimit = None,
+    force: ForceOption = False,
     as_json: JsonOption = False,
 ) -> None:
     """Learn policy, value, score and ownership from another network."""
-    with _run(output, seed, time_limit) as run, _team(device, threads) as team:
+    with _run(output, seed, time_limit, force) as run, _team(device, threads) as team:
         from gobot.arena.pool import open_pool
         from gobot.training.distill import Syllabus, prepare_course
         from gobot.training.learning import Schedule, Student, learn

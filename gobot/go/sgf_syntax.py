@@ -28,6 +28,8 @@ _TOO_MANY_TOKENS = re.compile(rb"(?:\s*+(?>%b|[A-Za-z]{1,64}|\S)){%d}+" % (_VALU
 def main_lines(data: bytes) -> Iterator[list[Node] | InputError]:
     """Yield each game's main line, or in its place what is wrong. At least one item is yielded."""
     try:
+        if not data:
+            raise InputError("the file is empty")
         if len(data) > MAX_BYTES:
             raise InputError(f"the file is larger than {MAX_BYTES >> 20} MiB")
         if data.count(b"(") > MAX_TREES:

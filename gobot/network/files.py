@@ -40,6 +40,8 @@ def _load_ours(path: Path) -> Network:
         case {"blocks": int(blocks), "channels": int(channels)} if (
             0 < blocks <= MAX_BLOCKS and 0 < channels <= MAX_CHANNELS
         ):
+            if path.stat().st_size < 18 * blocks * channels**2:  # the blocks' weights, at a byte each
+                raise ValueError("its weights do not match its architecture")
             network = build_network(blocks, channels)
         case _:
             raise ValueError("its architecture is missing or out of range")
@@ -66,7 +68,7 @@ def _rehearse(network: Network) -> None:
     try:
         with torch.inference_mode():
             heads = network(torch.ones(1, 5, 5, dtype=torch.int32), torch.zeros(1, GLOBALS))
-    except RuntimeError:
+    except (RuntimeError, IndexError):
         raise ValueError("its layers do not fit each other") from None
     if [head.shape[1] for head in heads] != [26, 3, 2, 25] or not all(
         head.isfinite().all() for head in heads
@@ -79,7 +81,7 @@ def load_network(path: Path) -> Network:
     try:
         network = _read(path).eval()
         _rehearse(network)
-    except (OSError, EOFError, zlib.error, SafetensorError, ValueError) as error:
+    except (OSError, EOFError, zlib.error, SafetensorError, ValueError, RecursionError) as error:
         reason = getattr(error, "strerror", None) or error
         raise InputError(f"cannot load the network {path}: {reason}") from None
     return network

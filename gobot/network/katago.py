@@ -13,6 +13,10 @@ from gobot.features.planes import GLOBALS, PLANES
 from gobot.network.modules import SCORE_UNIT, Network, PolicyHead, PooledBias, Residual, Stem, ValueHead
 
 OLDEST, NEWEST = 8, 16
+# A small file could otherwise ask for any amount of memory or time.
+MAX_REACH = 37  # points that a filter may span; from a corner, that covers the board
+MAX_WIDTH = 4096  # a layer's inputs or outputs
+MAX_ARRAYS = 10_000
 
 _TOKEN = re.compile(rb"\s*(\S{1,200})")
 _BINARY = re.compile(rb"\s*@BIN@")
@@ -22,7 +26,7 @@ _DEEPEST_NESTING = 8
 
 class _Tokens:
     def __init__(self, data: bytes) -> None:
-        self._data, self._at = data, 0
+        self._data, self._at, self._arrays = data, 0, 0
 
     def word(self) -> str:
         if not (found := _TOKEN.match(self._data, self._at)):
@@ -46,13 +50,16 @@ class _Tokens:
         count = int(np.prod(shape, dtype=object))
         if min(shape) < 1 or count > len(self._data) - self._at:
             raise ValueError("it ends too soon, or a layer's size is damaged")
+        self._arrays += 1
+        if max(shape) > MAX_WIDTH or self._arrays > MAX_ARRAYS:
+            raise ValueError(f"it has a layer wider than {MAX_WIDTH:,}, or more than {MAX_ARRAYS:,} arrays")
         if marker := _BINARY.match(self._data, self._at):
             self._at = marker.end() + 4 * count
             if self._at > len(self._data):
                 raise ValueError("it ends too soon")
             values = np.frombuffer(self._data, "<f4", count, marker.end()).copy()
         else:
-            values = np.array([self.word() for _ in range(count)], np.float32)
+            values = np.fromiter((self.word() for _ in range(count)), np.float32, count)
         return torch.from_numpy(values).reshape(shape)
 
 
@@ -64,6 +71,11 @@ class _Layers(_Tokens):
     def conv(self) -> nn.Conv2d:
         self.word()
         height, width, inputs, outputs, down, across = self.integers(6)
+        for taps, dilation in ((height, down), (width, across)):
+            if taps % 2 == 0 or not 0 < dilation < MAX_REACH or (taps - 1) * dilation >= MAX_REACH:
+                raise ValueError(
+                    f"it has a filter of size {taps} and dilation {dilation}, which fits no board"
+                )
         weight = self.floats(height, width, inputs, outputs).permute(3, 2, 0, 1).contiguous()
         layer = nn.Conv2d(
             inputs, outputs, (height, width), 1, "same", (down, across), bias=False, device="meta"
@@ -72,7 +84,9 @@ class _Layers(_Tokens):
         return layer
 
     def stem(self) -> Stem:
-        filters = self.conv().weight
+        filters = (layer := self.conv()).weight
+        if filters.shape[1:] != (PLANES, filters.shape[2], filters.shape[2]) or layer.dilation != (1, 1):
+            raise ValueError("its first filter is dilated, is not square, or does not fit the planes")
         stem = Stem(len(filters), filters.shape[2])
         stem.weight = filters
         return stem

@@ -5,6 +5,7 @@ from collections.abc import Mapping
 import torch
 from torch import Tensor, nn
 
+from gobot.errors import InputError
 from gobot.jit import Array
 from gobot.network.modules import Network
 from gobot.training.convolution import use_winograd
@@ -82,7 +83,12 @@ class Optimiser:
         """Does nothing if nothing was saved."""
         if not arrays:
             return
-        tensors = {name: torch.tensor(array) for name, array in arrays.items()}
+        try:
+            self._load({name: torch.tensor(array) for name, array in arrays.items()})
+        except (KeyError, ValueError, RuntimeError):
+            raise InputError("the checkpoint does not fit the network; remove it to start afresh") from None
+
+    def _load(self, tensors: Mapping[str, torch.Tensor]) -> None:
         self._network.load_state_dict(
             {name: tensors[f"network/{name}"] for name in self._network.state_dict()}
         )

@@ -57,7 +57,12 @@ class Run:
         if not (path := self.beside("checkpoint")).exists():
             return 0, {}
         arrays, facts = read_arrays(path, "checkpoint")
-        if (was := facts["recipe"]) != self._recipe:
+        match facts:
+            case {"recipe": dict(was), "step": int(step), "curve": list(curve)} if step >= 0:
+                pass
+            case _:
+                raise InputError(f"{path} is damaged; remove it to start afresh")
+        if was != self._recipe:
             changes = (
                 f"{key} was {was.get(key)}"
                 for key in was | self._recipe
@@ -66,8 +71,8 @@ class Run:
             raise InputError(
                 f"{path} belongs to another run ({', '.join(changes)}); repeat that, or remove it"
             )
-        self.curve = facts["curve"]
-        return facts["step"], arrays
+        self.curve = curve
+        return step, arrays
 
     def save(self, step: int, arrays: Mapping[str, Array]) -> None:
         facts = {"recipe": self._recipe, "step": step, "curve": self.curve}

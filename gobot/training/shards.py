@@ -36,7 +36,7 @@ def read_facts(path: Path, kind: str) -> dict[str, Any]:
         if (metadata.get("format"), metadata.get("version")) != (f"gobot-{kind}", VERSION):
             raise ValueError(f"it is not a gobot-{kind} file of version {VERSION}")
         return json.loads(metadata.get("facts", ""))
-    except (OSError, SafetensorError, ValueError) as error:
+    except (OSError, SafetensorError, ValueError, RecursionError) as error:
         raise InputError(f"cannot read {path}: {error}") from None
 
 

@@ -1,5 +1,6 @@
 import io
 import json
+import re
 
 import pytest
 from rich.console import Console
@@ -120,13 +121,49 @@ def test_a_network_that_is_retrained_in_place_is_another_player(tmp_path):
         ("[]", "is damaged"),
         ('{"version": 1}', "is damaged"),
         ('{"version": 2}', "version 2"),
+        ("[" * 100_000, "is damaged"),
+        ("9" * 5000, "is damaged"),
     ],
+    ids=lambda text: text[:20],
 )
 async def test_results_that_cannot_be_read_are_left_alone(tmp_path, content, message):
     (tmp_path / "results.json").write_text(content)
     with pytest.raises(InputError, match=message):
         await play(tmp_path, terms(), 1)
     assert (tmp_path / "results.json").read_text() == content
+
+
+async def test_no_damaged_value_in_the_results_gives_any_other_error(tmp_path):
+    await play(tmp_path, terms(), 1)
+    lines, refused = (tmp_path / "results.json").read_text().split("\n"), 0
+    for place, line in enumerate(lines):
+        for value in ("NaN", "-1", "9" * 400, "null", "[[]]", '"\\ud800"'):
+            if (damaged := re.sub(r'(?<=": )[^{[][^,]*', value.replace("\\", "\\\\"), line)) != line:
+                (tmp_path / "results.json").write_text(
+                    "\n".join([*lines[:place], damaged, *lines[place + 1 :]])
+                )
+                try:
+                    with open_results(tmp_path, terms()) as results:
+                        summary = summarise(Match(results, NAMES, 10**400))
+                    assert json.dumps(summary, allow_nan=False) and shown(summary).encode()
+                except InputError:
+                    refused += 1
+    assert refused > 100
+
+
+async def test_only_the_matchs_own_records_are_overwritten_without_force(tmp_path):
+    await play(tmp_path, terms(), 2)
+    (tmp_path / "results.json").unlink()
+    with pytest.raises(InputError, match=r"game-0001\.sgf is not a game of this match"):
+        await play(tmp_path, terms(), 2)
+    (tmp_path / "game-0002.sgf").unlink()  # as a kill leaves it between the first record and its result
+    assert (await play(tmp_path, terms(), 1))[1] == [1]
+    (tmp_path / "game-0002.sgf").write_text("(;RO[2])")
+    with pytest.raises(InputError, match=r"game-0002\.sgf is not a game of this match"):
+        await play(tmp_path, terms(), 2)
+    assert (tmp_path / "game-0002.sgf").read_text() == "(;RO[2])"
+    with open_results(tmp_path, terms(), force=True) as results:
+        assert list(results.games) == [1]
 
 
 async def test_a_folder_takes_one_match_at_a_time(tmp_path):

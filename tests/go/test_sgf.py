@@ -57,6 +57,7 @@ def test_records_as_they_are_found(data):
 @pytest.mark.parametrize(
     ("text", "cause"),
     [
+        ("", "the file is empty"),
         ("hello", "not an SGF record"),
         ("(;SZ[9];B[ee]", "not an SGF record"),
         ("(;SZ[21])", r"SZ\[21\]"),

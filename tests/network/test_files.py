@@ -18,6 +18,7 @@ from tests.games import played
 from tests.network.katago_files import random_network
 
 GOOD = random_network(15)
+OURS = {"format": "gobot-network", "version": "1"}
 
 
 def answers(network, game):
@@ -62,6 +63,13 @@ def test_text_binary_and_compressed_files_are_the_same_network(tmp_path):
         (GOOD.replace(b"ordinary_block", b"transformer_ffn_block"), "transformer"),
         (GOOD.replace(b"MISH", b"SILU"), "ACTIVATION_SILU"),
         (GOOD.replace(b"matmul\n19\n8", b"matmul\n8\n19"), "do not fit"),
+        (GOOD.replace(b"3\n3\n8\n6\n1\n", b"3\n3\n8\n6\n" + b"9" * 30 + b"\n"), "dilation 999"),
+        (GOOD.replace(b"3\n3\n8\n6\n1\n", b"3\n3\n8\n6\n19\n"), "size 3 and dilation 19"),
+        (GOOD.replace(b"3\n3\n8\n6\n1\n", b"3\n3\n8\n6\n0\n"), "dilation 0"),
+        (GOOD.replace(b"22\n8\n1\n", b"22\n8\n2\n"), "first filter is dilated"),
+        (GOOD.replace(b"matmul\n19\n8", b"matmul\n1\n5000"), "wider than 4,096"),
+        (safetensors.torch.save({}, OURS | {"architecture": "[" * 100_000}), "recursion"),
+        (safetensors.torch.save({}, OURS | {"architecture": '{"blocks":64,"channels":512}'}), "do not match"),
         (GOOD[:-5] + np.float32("nan").tobytes(), "not numbers"),
         (BUNDLED_PATTERNS.read_bytes(), "not a gobot network"),
         (safetensors.torch.save({}, {"format": "gobot-network", "version": "2"}), "format version 2"),
@@ -78,7 +86,9 @@ def test_a_damaged_token_never_gives_any_other_error(tmp_path):
     dice, lines, refused = random.Random(0), random_network(15, binary=False).split(b"\n"), 0
     for _ in range(150):
         damaged = list(lines)
-        damaged[dice.randrange(len(lines))] = dice.choice([b"0", b"-1", b"2", b"99999999999", b"x", b""])
+        damaged[dice.randrange(len(lines))] = dice.choice(
+            [b"0", b"-1", b"2", b"99999999999", b"9" * 30, b"x", b""]
+        )
         (tmp_path / "net").write_bytes(b"\n".join(damaged))
         try:
             load_network(tmp_path / "net")

@@ -65,6 +65,22 @@ def test_patterns_learn_to_predict_moves_and_resume_to_the_same_weights(records,
     assert len(whole.responses) and np.array_equal(whole.tree_weights, stepped.tree_weights)
 
 
+def test_a_model_is_replaced_only_by_its_own_unfinished_run_or_by_force(records, tmp_path):
+    output = tmp_path / "patterns"
+    command = ("patterns", records, "--games", 6, "--output", output)
+    output.write_text("precious")
+    train(*command, "--force", "--time-limit=0.001", status=UNFINISHED)
+    checkpoint = (tmp_path / "patterns.checkpoint").read_bytes()
+    train(*command, "--force")
+    with pytest.raises(InputError, match="exists; --force"):
+        train(*command)
+    (tmp_path / "patterns.checkpoint").write_bytes(checkpoint)  # as if it had been killed before its report
+    with pytest.raises(InputError, match="belongs to another run"):
+        train(*command, "--seed", 1)
+    train(*command)
+    assert len(Policies.load(output).shapes)
+
+
 def test_the_whole_pipeline(records, tmp_path, monkeypatch):
     monkeypatch.setattr(reinforce, "CURVE_GAMES", 2)
     supervised, reinforced, valued = (tmp_path / name for name in ("supervised", "reinforced", "valued"))
