@@ -1,10 +1,17 @@
 """The practice server, from a bare websocket and HTTP client."""
 
+import asyncio
+
 import aiohttp
 import pytest
 
 from gobot.practice.rest import DeclinedError
 from gobot.practice.server import PracticeServer
+from gobot.practice.sparring import Sparring
+from gobot.servers.ogs.payloads import User
+from gobot.servers.ogs.terms import write_config
+from gobot.settings.model import PracticeSettings
+from gobot.settings.policy import ChallengeSettings
 from tests.servers.harness import CHALLENGER, LONG_GAME, Puppet, running, until
 
 
@@ -58,6 +65,16 @@ async def test_rest_takes_forms_and_json(server, http, encoding):
         with pytest.raises(DeclinedError, match="No"):
             await second
         assert (list(server.rooms), server.notifications) == ([1], {})
+
+
+@pytest.mark.parametrize("accepting", [False, True])
+async def test_the_sparring_players_find_only_a_bot_that_the_picker_lists(server, accepting):
+    server.bot_config = write_config(User(id=1), ChallengeSettings(), accepting=accepting)
+    server.configured.set()
+    async with running(Sparring(server, PracticeSettings()).run()):
+        for _ in range(10):  # nothing that they do before challenging takes any time
+            await asyncio.sleep(0)
+        assert len(server.notifications) == (3 if accepting else 0)
 
 
 async def test_a_body_that_is_no_object_is_a_bad_request(http):

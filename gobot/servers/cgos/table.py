@@ -6,14 +6,14 @@ from gobot.errors import InputError
 from gobot.go.clock import Absolute
 from gobot.go.game import Game
 from gobot.go.points import RESIGN, Color, Move
-from gobot.go.rules import JAPANESE, TROMP_TAYLOR, Ko, Rules
+from gobot.go.rules import JAPANESE, TROMP_TAYLOR, Rules
 from gobot.go.scoring import score
 from gobot.servers.cgos import wire
 from gobot.servers.events import Ending, Finished, Person, Record, Result, Sight, Turn, Waiting
 
 RULES = {
     "area": replace(TROMP_TAYLOR, suicide=False),
-    "territory": replace(JAPANESE, ko=Ko.POSITIONAL),  # for events where people settle the score
+    "territory": JAPANESE,  # for events where people settle the score
 }
 
 
@@ -33,6 +33,7 @@ class Table:
         )
         self._time_control = None if setup.seconds is None else Absolute(setup.seconds)
         self.game = Game(setup.size, rules, setup.komi)
+        self.game.avoids_repetition = True  # the server has positional superko, however it counts
         self.turn: Turn | None = None  # the `genmove` that is open
         self._lag = lag
         self._expected: float | None = None  # our time left, were the link instant

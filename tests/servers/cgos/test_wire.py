@@ -5,6 +5,7 @@ import pytest
 
 from gobot.go.game import Game
 from gobot.go.points import PASS, RESIGN, Color, from_gtp
+from gobot.go.rules import JAPANESE
 from gobot.search.snapshot import Candidate, Snapshot
 from gobot.servers.cgos import wire
 from gobot.servers.cgos.table import RULES, Table
@@ -123,6 +124,12 @@ def test_the_record_has_the_ratings_and_the_clock_of_the_setup():
     record = Table(setup, "us", RULES["area"], lag=0).finish().record
     assert (record.white.rating, record.black.rating) == (1800, -12)
     assert (record.ranked, record.time_control.time_left) == (True, 300)
+
+
+def test_no_board_is_repeated_under_territory_counting_though_the_rules_stay_japanese():
+    game = table(scoring="territory").waiting().game
+    assert game.rules == JAPANESE
+    assert game.avoids_repetition
 
 
 def test_stones_count_as_alive_unless_people_settle_the_score():
