@@ -1,8 +1,18 @@
 """Other people's text, made safe to show."""
 
+import re
+
+# With those that end a line or turn the direction of the text after them.
+_CONTROLS = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069]")
+
 
 def printable(text: str, stand_in: str | None = None) -> str:
     """A control character would act on a terminal or split a line, so it is escaped, or else replaced."""
     if text.isprintable():
         return text
     return "".join(letter if letter.isprintable() else stand_in or ascii(letter)[1:-1] for letter in text)
+
+
+def without_controls(text: str) -> str:
+    """Return the text with `?` for each control character. Joiners and wide spaces, which names use, stay."""
+    return _CONTROLS.sub("?", text)

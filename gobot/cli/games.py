@@ -1,21 +1,29 @@
 """`gobot games`."""
 
 import json
-from contextlib import suppress
+import sqlite3
+from collections.abc import Callable
+from contextlib import closing, suppress
 from dataclasses import asdict, fields, replace
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any, TypeVar
 
 import typer
 
 from gobot.cli.gamesheets import print_games, print_review
 from gobot.cli.options import ConfigOption, JsonOption, SetOption
-from gobot.daemon.store.reading import Archive, Filter
 from gobot.daemon.store.review import biggest_drops, findings
 from gobot.daemon.store.rows import REASONS, Outcome, StoredGame
+from gobot.daemon.store.schema import DamageError
 from gobot.errors import InputError
 from gobot.settings.values import one_of, read_duration
+from gobot.text import printable
+
+if TYPE_CHECKING:
+    from gobot.daemon.store.reading import Archive
+
+_Answer = TypeVar("_Answer")
 
 app = typer.Typer()
 
@@ -55,6 +63,12 @@ Since = Annotated[
 ]
 Until = Annotated[datetime | None, typer.Option(parser=_moment, metavar="WHEN", help="Ended before this.")]
 Degraded = Annotated[bool, typer.Option("--degraded", help="Only games with a degraded move.")]
+Practice = Annotated[
+    bool | None,
+    typer.Option(
+        "--practice/--real", help="Only games on the built-in server, or only the others.", show_default=False
+    ),
+]
 Limit = Annotated[int | None, typer.Option(min=0, help="Only the newest so many; 0 for all.")]
 
 LISTED = 20
@@ -64,6 +78,7 @@ class _Request:
     """A command's options, whether they stand before its name or after."""
 
     def __init__(self, context: typer.Context) -> None:
+        from gobot.daemon.store.reading import Archive, Filter
         from gobot.settings.load import load_state_dir
 
         levels = (context.parent.params if context.parent else {}, context.params)
@@ -76,6 +91,30 @@ class _Request:
         )
         self.limit: int | None = given.get("limit")
         self.as_json = any(level.get("as_json") for level in levels)
+
+    def read(self, question: Callable[["Archive"], _Answer], *, thorough: bool = False) -> _Answer:
+        """Ask the records. If they prove damaged, say so, and ask what can be salvaged of them.
+
+        A damaged index can hide a game without any error, so a `thorough` reading looks for damage first.
+        """
+        from gobot.daemon.store.inspection import require_sound
+        from gobot.daemon.store.opening import errors_explained
+
+        path = self.archive.path
+        try:
+            if thorough:
+                require_sound(path)
+            with self.archive.snapshot() as archive:
+                return question(archive)
+        except DamageError as damage:
+            from gobot.daemon.store.reading import Archive
+            from gobot.daemon.store.salvage import salvage
+
+            with closing(sqlite3.connect(":memory:")) as database:
+                with errors_explained(path):
+                    salvaged = salvage(path, database)
+                typer.echo(printable(f"gobot: warning: {damage}; {salvaged}", "?"), err=True)
+                return question(Archive(path.parent, database))
 
 
 @app.callback(invoke_without_command=True)
@@ -91,6 +130,7 @@ def games(
     since: Since = None,
     until: Until = None,
     degraded: Degraded = False,
+    practice: Practice = None,
     limit: Limit = None,
     config: ConfigOption = None,
     overrides: SetOption = None,
@@ -100,12 +140,16 @@ def games(
     if context.invoked_subcommand:
         return
     request = _Request(context)
-    found = request.archive.games(request.wanted, LISTED if limit is None else limit or None)
-    tally = request.archive.tally(request.wanted)
+    wanted, most = request.wanted, LISTED if limit is None else limit or None
+    found, (tally, in_practice) = request.read(
+        lambda archive: (archive.games(wanted, most), archive.tallies(wanted))
+    )
     if as_json:
-        typer.echo(json.dumps({"games": list(map(asdict, found)), "results": tally}))
+        typer.echo(
+            json.dumps({"games": list(map(asdict, found)), "results": tally, "practice_results": in_practice})
+        )
     elif found:
-        print_games(found, tally)
+        print_games(found, tally, in_practice)
     else:
         typer.echo(_nothing_in(request.archive))
 
@@ -126,6 +170,7 @@ def export(
     since: Since = None,
     until: Until = None,
     degraded: Degraded = False,
+    practice: Practice = None,
     limit: Limit = None,
     force: Annotated[bool, typer.Option("--force", help="Replace files that exist.")] = False,
     config: ConfigOption = None,
@@ -138,13 +183,17 @@ def export(
     request = _Request(context)
     if request.wanted.result == Outcome.PLAYING:
         raise InputError("a game cannot be exported until it has ended")
-    if not (found := request.archive.games(request.wanted, request.limit or None)):
-        raise InputError(_nothing_in(request.archive))
-    write(request.archive, found[::-1], target, force=force)
+
+    def copy(archive: "Archive") -> int:
+        if not (found := archive.games(request.wanted, request.limit or None)):
+            raise InputError(_nothing_in(archive))
+        return write(archive, found[::-1], target, force=force)
+
+    written = request.read(copy, thorough=True)
     if request.as_json:
-        typer.echo(json.dumps({"games": len(found), "target": str(target)}))
+        typer.echo(json.dumps({"games": written, "target": str(target)}))
     else:
-        typer.echo(f"Wrote {len(found)} game{'s' * (len(found) != 1)} to {target}")
+        typer.echo(f"Wrote {written} game{'s' * (written != 1)} to {target}")
 
 
 @app.command()
@@ -161,28 +210,32 @@ def show(
 ) -> None:
     """Tell why a game was lost: the newest loss, unless another game is named."""
     request = _Request(context)
-    archive, game = request.archive, _find(request, number)
-    ours, stints = archive.moves(game.id), archive.stints(game.id)
-    drops = biggest_drops(ours, archive.line(game.id))
-    found, board = findings(game, ours, drops), None if move is None else _board(archive, game, move)
-    if request.as_json:
-        tables = {"drops": drops, "our_moves": ours, "stints": stints}
-        rows = {name: list(map(asdict, table)) for name, table in tables.items()}  # type: ignore[call-overload]
-        typer.echo(json.dumps({"game": asdict(game), "findings": found, **rows, "board": board}))
-        return
-    print_review(game, archive.path.parent, stints, found, drops, ours, every_move=moves)
-    if board:
-        typer.echo(f"\nAfter move {move}\n{board}")
+
+    def review(archive: "Archive") -> None:
+        game = _find(archive, request, number)
+        ours, stints, chat = archive.moves(game.id), archive.stints(game.id), archive.chat(game.id)
+        drops = biggest_drops(ours, archive.line(game.id))
+        found, board = findings(game, ours, drops), None if move is None else _board(archive, game, move)
+        if request.as_json:
+            tables = {"drops": drops, "our_moves": ours, "stints": stints, "chat": chat}
+            rows = {name: list(map(asdict, table)) for name, table in tables.items()}  # type: ignore[call-overload]
+            typer.echo(json.dumps({"game": asdict(game), "findings": found, **rows, "board": board}))
+            return
+        print_review(game, archive.path.parent, stints, found, drops, ours, chat, every_move=moves)
+        if board:
+            typer.echo(f"\nAfter move {move}\n{board}")
+
+    request.read(review)
 
 
-def _nothing_in(archive: Archive) -> str:
+def _nothing_in(archive: "Archive") -> str:
     if archive.path.exists():
         return f"no game in {archive.path} matches"
     return f"there are no records in {archive.path.parent}; --set state_dir=FOLDER names another folder"
 
 
-def _find(request: _Request, number: int | None) -> StoredGame:
-    archive, wanted = request.archive, request.wanted
+def _find(archive: "Archive", request: _Request, number: int | None) -> StoredGame:
+    wanted = request.wanted
     if number is not None:
         found = [game] if (game := archive.game(number)) else []
     elif wanted.game_id:
@@ -195,11 +248,11 @@ def _find(request: _Request, number: int | None) -> StoredGame:
     return found[0]
 
 
-def _board(archive: Archive, game: StoredGame, move: int) -> str:
+def _board(archive: "Archive", game: StoredGame, move: int) -> str:
     from gobot.go.sgf import read_game
 
     if not (sgf := archive.sgf(game.id)):
-        raise InputError("--move needs a game that has ended")
+        raise InputError("the game's moves are lost" if game.ended else "--move needs a game that has ended")
     if move > game.moves:
         raise InputError(f"--move {move}: the game has {game.moves} moves")
     return str(read_game(sgf).replay(move))

@@ -6,8 +6,9 @@ from pathlib import Path
 import typer
 from rich.cells import cell_len
 
+from gobot.daemon.store.clocks import in_words
 from gobot.daemon.store.review import Drop
-from gobot.daemon.store.rows import Outcome, Stint, StoredGame, StoredMove
+from gobot.daemon.store.rows import Outcome, Stint, StoredChat, StoredGame, StoredMove
 from gobot.text import printable
 
 LONGEST_CELL = 40
@@ -35,7 +36,7 @@ def _minute(time: str | None) -> str | None:
     return time and time[:16].replace("T", " ")
 
 
-def print_games(games: Sequence[StoredGame], tally: Mapping[str, int]) -> None:
+def print_games(games: Sequence[StoredGame], tally: Mapping[str, int], practice: Mapping[str, int]) -> None:
     _table(
         "#, ended (UTC), account, game, opponent, size, result, score, moves, degraded",
         (
@@ -47,16 +48,25 @@ def print_games(games: Sequence[StoredGame], tally: Mapping[str, int]) -> None:
                 g.opponent,
                 g.size,
                 g.result,
-                g.score,
+                "annulled" if g.annulled else g.score,
                 g.moves,
                 g.degraded,
             )
             for g in games
         ),
     )
-    results = ", ".join(f"{result} {tally[result]}" for result in Outcome if result in tally)
+    totals = [f"{len(games)} of {sum(tally.values()) + sum(practice.values())} shown"]
+    for label, counts in (("In all", tally), ("In practice", practice)):
+        if counts:
+            totals.append(
+                f"{label}: " + ", ".join(f"{one} {counts[one]}" for one in Outcome if one in counts)
+            )
     _say()
-    _say(f"{len(games)} of {sum(tally.values())} shown. In all: {results}")
+    _say(". ".join(totals))
+
+
+def _standing(rank: str | None, rating: float | None) -> str:
+    return ", ".join(filter(None, [rank, None if rating is None else f"rated {rating:.0f}"])) or "unknown"
 
 
 def print_review(
@@ -66,14 +76,21 @@ def print_review(
     findings: Sequence[str],
     drops: Sequence[Drop],
     moves: Sequence[StoredMove],
+    chat: Sequence[StoredChat],
     *,
     every_move: bool,
 ) -> None:
     _say(f"Game {game.id}: {game.account} against {game.opponent}, the server's game {game.game_id}")
     if game.size:
-        terms = [game.color, f"{game.size}x{game.size}", game.rules, f"komi {game.komi:g}"]
+        terms = [game.color, f"{game.size}x{game.size}", game.rules, f"komi {_cell(game.komi, 'g')}"]
         terms += [f"handicap {game.handicap}" if game.handicap else None, game.speed]
+        terms += [{True: "ranked", False: "unranked", None: None}[game.ranked], "practice" * game.practice]
         _say("Terms   " + ", ".join(filter(None, terms)))
+    if game.clock:
+        _say(f"Clock   {in_words(game.clock)}")
+    ours, theirs = (game.our_rank, game.our_rating), (game.opponent_rank, game.opponent_rating)
+    if {*ours, *theirs} != {None}:
+        _say(f"Ranks   ours {_standing(*ours)}; theirs {_standing(*theirs)}")
     ending = f" ({game.score}, {game.reason}), {_minute(game.ended)} UTC" if game.ended else ""
     _say(f"Result  {game.result}{ending}, after {game.moves} moves")
     for stint in stints or [Stint(1, game.version, game.network, game.level)]:
@@ -95,6 +112,11 @@ def print_review(
             "move, played, win rate, score, visits, budget, took, clock, lag, degraded",
             map(_move_row, listed),
         )
+    if chat:
+        _say()
+        _say("Chat")
+        for line in chat:
+            _say(f"{line.move_number:>3}  {line.speaker}: {line.text}")
 
 
 def _drop_row(drop: Drop) -> Sequence[object]:

@@ -11,10 +11,11 @@ from functools import cached_property
 from gobot.daemon.household import Household
 from gobot.daemon.live import GameView, Thought
 from gobot.daemon.store.store import Sheet
+from gobot.engine.networks import NetworkId
 from gobot.go.game import Game
 from gobot.go.points import PASS, RESIGN, Color, to_gtp
 from gobot.jit import Array
-from gobot.play.levels import Occasion, network_of, settings_for
+from gobot.play.levels import Occasion, needs_engine, settings_for
 from gobot.play.player import Decision, Player
 from gobot.play.simple import RandomPlayer
 from gobot.rollout.instinct import sensible_moves
@@ -31,6 +32,7 @@ from gobot.servers.events import (
     Waiting,
 )
 from gobot.settings.model import Settings, StrengthSettings, TimeSettings
+from gobot.settings.ranks import STRONGEST_LEVELS
 
 log = logging.getLogger(__name__)
 
@@ -93,12 +95,19 @@ class GameTask:
             self.id,
             self.opponent,
             level=strength.level,
-            network=network_of(strength, self._settings.engine),
+            network=self._network(),
             renumbered=venue.renumbers,
         )
         if self.speed:
             sheet.classed(self.speed)
         return sheet
+
+    def _network(self) -> NetworkId | None:
+        """The one that now chooses the level's moves. The engine knows, and the settings may be wrong."""
+        engine = self._household.engine
+        if not (engine and needs_engine(self._strength)):
+            return None
+        return engine.network if self._strength.level in STRONGEST_LEVELS else engine.ranks_network
 
     def view(self) -> GameView:
         venue, sight = self._venue, self._server.look(self.id)
@@ -191,9 +200,15 @@ class GameTask:
     async def _queue_up(self, longest_wait: float) -> AsyncIterator[None]:
         """With days on the clock, a move had better wait for the engine than be made without it."""
         household, deadline = self._household, time.monotonic() + longest_wait
-        async with household.rota.turn((self._venue.site, self.opponent.id), longest_wait):
+
+        async def wait_for_engine() -> None:
             while not household.can_play(self._settings) and time.monotonic() < deadline:  # noqa: ASYNC110
                 await asyncio.sleep(HEALTH_INTERVAL)
+
+        await wait_for_engine()  # not in the queue, where it would hold up accounts that can play
+        left = max(0.0, deadline - time.monotonic())
+        async with household.rota.turn((self._venue.site, self.opponent.id), left):
+            await wait_for_engine()
             await asyncio.sleep(BREATHER)
             yield
 
@@ -219,6 +234,9 @@ class GameTask:
                 "playing", extra={"color": color, **terms, "clock": clock, "strength": self._strength.level}
             )
         time_left = turn.clock.time_left - waited - seconds
+        if sight := self._server.look(self.id):
+            self.sheet.described(sight)
+        self.sheet.played_by(self._network())
         self.sheet.moved(game, decision, seconds=seconds, time_left=time_left, lag=turn.lag)
         self._household.metrics.moved(decision, seconds=seconds, time_left=time_left, lag=turn.lag)
         self._note(Thought.of(decision, len(game.moves) + 1, seconds, time_left, turn.lag), game.size)

@@ -137,6 +137,7 @@ class Metrics(Collector):
         yield GaugeMetricFamily("gobot_store_healthy", "Whether records are being saved.", not store.trouble)
         yield GaugeMetricFamily("gobot_store_pending", "Changes that wait for the disk.", store.pending)
         yield CounterMetricFamily("gobot_store_dropped", "Changes given up for want of room.", store.dropped)
+        yield CounterMetricFamily("gobot_store_repairs", "Times games.db was damaged or gone.", store.repairs)
         outlet = outlet_in_use()
         blocked, dropped = (bool(outlet.trouble), outlet.dropped) if outlet else (False, 0)
         yield GaugeMetricFamily("gobot_log_healthy", "Whether the log is being written.", not blocked)

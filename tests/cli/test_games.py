@@ -1,7 +1,10 @@
 import asyncio
 import csv
 import json
+import subprocess
+import sys
 from datetime import UTC, datetime, timedelta
+from pathlib import Path
 
 import pytest
 from typer.testing import CliRunner
@@ -13,7 +16,7 @@ from gobot.errors import InputError
 from gobot.go.points import Color, from_gtp
 from gobot.go.sgf import read_game, read_games
 from gobot.servers.events import Ending, Person, Result
-from tests.daemon.store.sheets import WALLS, begin, game_of, note, record_of
+from tests.daemon.store.sheets import WALLS, begin, game_of, note, record_of, sight_of
 
 ODD = Person("9", "=1+1\x1b[2J\n[bold]Ünal")
 THOUGHTS = {
@@ -28,6 +31,7 @@ THOUGHTS = {
 async def fill(state_dir):
     async with Store(state_dir) as store:
         disputed = begin(store, "701")
+        disputed.described(sight_of("good\x1b[2J luck"))
         note(disputed, WALLS, thoughts=THOUGHTS)
         disputed.counted(game_of(f"{WALLS} C3 A3"), frozenset({from_gtp("A3", 5)}))
         counted = record_of(f"{WALLS} C3 A3 pass pass", Result(Ending.SCORE, Color.WHITE, 5.5))
@@ -125,10 +129,63 @@ def test_export(games, tmp_path):
     games("export", tmp_path / "all.CSV")
     with (tmp_path / "all.CSV").open(encoding="utf-8-sig", newline="") as file:
         first, _, last = csv.DictReader(file)
-    assert (first["server_count"], last["opponent"]) == ("-5.5", f"'{ODD.name}")
+    assert (first["server_count"], last["opponent"]) == ("-5.5", "'=1+1?[2J?[bold]Ünal")
     games("export", tmp_path / "all.json")
     first, *_ = json.loads((tmp_path / "all.json").read_text())["games"]
     assert (first["line"][:2], first["our_moves"][2]["degraded"]) == (["B:B1", "W:D1"], "engine_down")
+
+
+def test_the_conditions_and_the_chat_are_shown_and_exported(games, tmp_path):
+    shown = games("show", 1)
+    assert "komi 0.5, ranked\nClock   600 s + 5x30 byo-yomi\n" in shown
+    assert "Ranks   ours 5k, rated 1612; theirs 1d, rated 2105\n" in shown
+    assert shown.endswith("Chat\n  0  rival: good?[2J luck\n")
+    games("export", tmp_path / "all.json")
+    exported = json.loads((tmp_path / "all.json").read_text())
+    first = exported["games"][0]
+    assert (exported["version"], first["ranked"], first["clock"]["periods"]) == (2, True, 5)
+    assert first["chat"] == [{"move_number": 0, "speaker": "rival", "text": "good\x1b[2J luck"}]
+
+
+def games_in(folder, *arguments):
+    arguments = ["--set", f"state_dir={folder}", *map(str, arguments)]
+    return CliRunner().invoke(app, arguments, catch_exceptions=False).output
+
+
+def test_practice_games_are_counted_apart(tmp_path):
+    async def play():
+        async with Store(tmp_path) as store:
+            begin(store, "1").finish(record_of())
+            won = record_of(result=Result(Ending.RESIGNATION, Color.BLACK))
+            begin(store, "2", site=Store.passing_site()).finish(won)
+
+    asyncio.run(play())
+    assert games_in(tmp_path).endswith("2 of 2 shown. In all: loss 1. In practice: win 1\n")
+    assert games_in(tmp_path, "--real").endswith("1 of 1 shown. In all: loss 1\n")
+    assert games_in(tmp_path, "--practice").endswith("1 of 1 shown. In practice: win 1\n")
+    listed = json.loads(games_in(tmp_path, "--json"))
+    assert (listed["results"], listed["practice_results"]) == ({"loss": 1}, {"win": 1})
+    assert games_in(tmp_path, "--real", "export", tmp_path / "real.csv").startswith("Wrote 1 game to")
+
+
+def test_damaged_records_are_read_with_a_warning_and_left_alone(games, state_dir, tmp_path):
+    damaged = bytes(4096) + (state_dir / "games.db").read_bytes()[4096:]
+    (tmp_path / "games.db").write_bytes(damaged)
+    warning, listing = games_in(tmp_path).split("\n", 1)
+    assert "is damaged: file is not a database; 4 games kept; 1 page could not be read" in warning
+    assert listing == games()
+    games_in(tmp_path, "export", tmp_path / "saved.json")
+    games("export", tmp_path / "sound.json")
+    assert (tmp_path / "saved.json").read_bytes() == (tmp_path / "sound.json").read_bytes()
+    assert (tmp_path / "games.db").read_bytes() == damaged
+
+
+def test_output_to_a_full_disk_is_one_line(state_dir):
+    with Path("/dev/full").open("w") as full:
+        command = [sys.executable, "-m", "gobot", "games", "--set", f"state_dir={state_dir}"]
+        done = subprocess.run(command, stdout=full, stderr=subprocess.PIPE, text=True, check=False)
+    (line,) = done.stderr.splitlines()
+    assert (done.returncode, "No space left on device" in line) == (2, True)
 
 
 def test_export_replaces_nothing_unless_told(games, tmp_path):

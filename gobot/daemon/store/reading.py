@@ -1,17 +1,26 @@
 """Reading the store, whether or not a daemon is writing to it. Every call blocks."""
 
+import json
+import re
 import sqlite3
-from contextlib import closing
-from dataclasses import dataclass, fields
+from collections.abc import Iterable, Iterator
+from contextlib import closing, contextmanager
+from dataclasses import dataclass, fields, replace
 from datetime import datetime
 from pathlib import Path
-from typing import Any
+from typing import Any, Self, TypeVar
 
-from gobot.daemon.store.rows import Outcome, Stint, StoredGame, StoredMove, timestamp
-from gobot.daemon.store.schema import FILE_NAME, open_for_reading, version_of
-from gobot.errors import InputError
+from gobot.daemon.store.columns import damaged_columns
+from gobot.daemon.store.opening import errors_explained, open_for_reading
+from gobot.daemon.store.rows import Outcome, Stint, StoredChat, StoredGame, StoredMove, timestamp
+from gobot.daemon.store.schema import FILE_NAME, PRACTICE, DamageError, version_of
+from gobot.text import without_controls
 
 LARGEST_INTEGER = 2**63 - 1  # SQLite's
+
+# Version 1 wrote names into SGF as they came.
+_NAME = re.compile(r"(?:PB|PW|GN)\[(?:[^\]\\]|\\.)*\]", re.DOTALL)
+_Detail = TypeVar("_Detail", StoredMove, Stint, StoredChat)
 
 
 @dataclass(frozen=True)
@@ -28,6 +37,7 @@ class Filter:
     since: datetime | None = None
     until: datetime | None = None
     degraded: bool = False  # only games with a degraded move
+    practice: bool | None = None  # only games on the built-in server, or only the others
 
     def condition(self) -> tuple[str, dict[str, object]]:
         """In SQL, with the values that it names."""
@@ -38,11 +48,12 @@ class Filter:
             "since": "coalesce(ended, began) >= :since",
             "until": "coalesce(ended, began) < :until",
             "degraded": "degraded > 0",
+            "practice": f"(site GLOB '{PRACTICE}*') = :practice",
         }
         values = {
             name: timestamp(value) if isinstance(value, datetime) else value
             for name, value in vars(self).items()
-            if value is not None and value is not False
+            if value is not None and (name != "degraded" or value)
         }
         ended = "ended IS NULL" if self.result == Outcome.PLAYING else "ended IS NOT NULL"
         return " AND ".join([ended, *(tests.get(name, f"{name} = :{name}") for name in values)]), values
@@ -51,64 +62,120 @@ class Filter:
 ALL_ENDED = Filter()
 
 
-def _columns(row: type[StoredGame | StoredMove | Stint]) -> str:
-    return ", ".join(field.name for field in fields(row))
+_GAME_COLUMNS = [field.name for field in fields(StoredGame) if field.name != "practice"]
 
 
 class Archive:
-    """Each call opens the file anew, so any thread may make it. InputError says why it cannot be read."""
+    """Each call opens the file anew, so any thread may make it, unless a `database` is given to read.
 
-    def __init__(self, state_dir: Path) -> None:
+    InputError says why it cannot be read, and DamageError that what was read is damaged.
+    """
+
+    def __init__(self, state_dir: Path, database: sqlite3.Connection | None = None) -> None:
         self.path = state_dir / FILE_NAME
+        self._database = database
+
+    @contextmanager
+    def snapshot(self) -> Iterator[Self]:
+        """Yield an archive for this thread, whose answers are all of one moment."""
+        with errors_explained(self.path):
+            database = open_for_reading(self.path) if self.path.exists() else sqlite3.connect(":memory:")
+        with closing(database):
+            yield type(self)(self.path.parent, database)
 
     def games(self, wanted: Filter = ALL_ENDED, limit: int | None = 50, offset: int = 0) -> list[StoredGame]:
         """The newest first."""
         condition, values = wanted.condition()
-        rows = self._ask(
-            f"SELECT {_columns(StoredGame)} FROM games WHERE {condition} "
-            "ORDER BY ended DESC, id DESC LIMIT :limit OFFSET :offset",
+        rows = self._rows(
+            "games",
+            _GAME_COLUMNS,
+            f"{condition} ORDER BY ended DESC, id DESC LIMIT :limit OFFSET :offset",
             **values,
             limit=-1 if limit is None else min(limit, LARGEST_INTEGER),
             offset=offset,
         )
-        return [StoredGame(*row) for row in rows]
+        return list(map(_game, rows))
 
     def tally(self, wanted: Filter = ALL_ENDED) -> dict[str, int]:
-        """The number of games with each result."""
-        condition, values = wanted.condition()
-        return dict(self._ask(f"SELECT result, count(*) FROM games WHERE {condition} GROUP BY 1", **values))
+        """The number of games with each result. Practice games count only where they alone are wanted."""
+        condition, values = replace(wanted, practice=bool(wanted.practice)).condition()
+        tally = dict(self._ask(f"SELECT result, count(*) FROM games WHERE {condition} GROUP BY 1", values))
+        self._require_sound("games", ({"result": result} for result in tally))
+        return tally
+
+    def tallies(self, wanted: Filter) -> tuple[dict[str, int], dict[str, int]]:
+        """Return the `tally` of the real games that are wanted, and that of the practice games."""
+        real = {} if wanted.practice else self.tally(wanted)
+        return real, {} if wanted.practice is False else self.tally(replace(wanted, practice=True))
+
+    def opponents(self) -> list[tuple[str, str, str]]:
+        """Return each site, id and name under which an opponent has played a real game, the latest last."""
+        rows = self._ask(
+            "SELECT site, opponent_id, opponent FROM games WHERE site NOT GLOB :practice "
+            "GROUP BY 1, 2, 3 ORDER BY max(id)",
+            {"practice": f"{PRACTICE}*"},
+        )
+        return [tuple(row) for row in rows if all(isinstance(text, str) for text in row)]
 
     def game(self, number: int) -> StoredGame | None:
-        rows = self._ask(f"SELECT {_columns(StoredGame)} FROM games WHERE id = :game", game=number)
-        return StoredGame(*rows[0]) if rows else None
+        rows = self._rows("games", _GAME_COLUMNS, "id = :game", game=number)
+        return _game(rows[0]) if rows else None
 
     def moves(self, number: int) -> list[StoredMove]:
-        query = f"SELECT {_columns(StoredMove)} FROM moves WHERE game = :game ORDER BY number"
-        return [StoredMove(*row) for row in self._ask(query, game=number)]
+        return self._details(StoredMove, "moves", number, "number")
 
     def stints(self, number: int) -> list[Stint]:
-        query = f"SELECT {_columns(Stint)} FROM stints WHERE game = :game ORDER BY first_move"
-        return [Stint(*row) for row in self._ask(query, game=number)]
+        return self._details(Stint, "stints", number, "first_move")
+
+    def chat(self, number: int) -> list[StoredChat]:
+        return self._details(StoredChat, "chat", number, "move_number, rowid")
 
     def line(self, number: int) -> list[str]:
         """The moves of both sides, such as `B:Q16`."""
-        rows = self._ask("SELECT line FROM boards WHERE game = :game", game=number)
-        return rows[0][0].split() if rows else []
+        rows = self._rows("boards", ["line"], "game = :game", game=number)
+        return rows[0]["line"].split() if rows else []
 
     def sgf(self, number: int) -> bytes | None:
-        """None while the game is being played."""
-        rows = self._ask("SELECT sgf FROM boards WHERE game = :game", game=number)
-        return rows[0][0] if rows else None
+        """None while the game is being played, or if damage has cost it its moves."""
+        rows = self._rows("boards", ["sgf"], "game = :game AND sgf IS NOT NULL", game=number)
+        if not rows:
+            return None
+        return _NAME.sub(lambda name: without_controls(name[0]), rows[0]["sgf"].decode()).encode()
 
-    def _ask(self, query: str, **values: object) -> list[Any]:
-        try:
-            if not self.path.exists():
+    def _details(self, kind: type[_Detail], table: str, number: int, order: str) -> list[_Detail]:
+        names = [field.name for field in fields(kind)]
+        return [
+            kind(**row) for row in self._rows(table, names, f"game = :game ORDER BY {order}", game=number)
+        ]
+
+    def _rows(self, table: str, names: list[str], condition: str, **values: object) -> list[dict[str, Any]]:
+        found = self._ask(f"SELECT {', '.join(names)} FROM {table} WHERE {condition}", values)
+        rows = [dict(zip(names, row, strict=True)) for row in found]
+        self._require_sound(table, rows)
+        return rows
+
+    def _require_sound(self, table: str, rows: Iterable[dict[str, Any]]) -> None:
+        for row in rows:
+            if damaged := damaged_columns(table, row):
+                raise DamageError(f"{self.path} is damaged: a value of {table}.{damaged[0]} cannot be read")
+
+    def _ask(self, query: str, values: dict[str, object]) -> list[Any]:
+        if not (database := self._database):
+            with self.snapshot() as archive:
+                return archive._ask(query, values)
+        with errors_explained(self.path):
+            if not version_of(database, self.path):
+                if database.execute("SELECT 1 FROM sqlite_master").fetchone():
+                    raise DamageError(f"{self.path} is damaged: it has tables but no version")
                 return []
-            with closing(open_for_reading(self.path)) as database:
-                database.create_function("folded", 1, str.casefold, deterministic=True)
-                return database.execute(query, values).fetchall() if version_of(database, self.path) else []
-        except (OverflowError, UnicodeEncodeError):  # what SQLite cannot hold matches nothing in it
-            return []
-        except (OSError, sqlite3.Error) as error:
-            cause = error.strerror if isinstance(error, OSError) else error
-            raise InputError(f"cannot read {self.path}: {cause}") from None
+            database.create_function("folded", 1, str.casefold, deterministic=True)
+            try:
+                return database.execute(query, values).fetchall()
+            except (OverflowError, UnicodeEncodeError):  # what SQLite cannot hold matches nothing in it
+                return []
+
+
+def _game(row: dict[str, Any]) -> StoredGame:
+    row |= {name: bool(row[name]) for name in ("ranked", "annulled") if row[name] is not None}
+    row["clock"] = row["clock"] and json.loads(row["clock"])
+    return StoredGame(**row, practice=row["site"].startswith(PRACTICE))

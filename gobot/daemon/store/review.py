@@ -50,7 +50,8 @@ def biggest_drops(moves: Sequence[StoredMove], line: Sequence[str]) -> list[Drop
 
 def findings(game: StoredGame, moves: Sequence[StoredMove], drops: Sequence[Drop]) -> list[str]:
     """Sentences for the operator, those about faults first."""
-    return [*_clock(game, moves), *_count(game), *_degraded(moves), *_course(game, moves, drops)]
+    annulled = ["The server annulled the game, so it is neither a win nor a loss."] if game.annulled else []
+    return [*annulled, *_clock(game, moves), *_count(game), *_degraded(moves), *_course(game, moves, drops)]
 
 
 def _clock(game: StoredGame, moves: Sequence[StoredMove]) -> Iterator[str]:

@@ -3,15 +3,19 @@
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from enum import StrEnum
+from typing import Any
+from urllib.parse import quote
 
 REASONS = ("score", "resignation", "time", "cancelled", "other")
+NO_NETWORK = "none"
+MAX_ID_LENGTH = 100  # in a file's name
 
 
 class Outcome(StrEnum):
     WIN = "win"
     LOSS = "loss"
     DRAW = "draw"
-    VOID = "void"  # cancelled, or ended with no winner named
+    VOID = "void"  # cancelled, annulled, or ended with no winner named
     UNKNOWN = "unknown"  # it ended in our absence, and the server cannot say how
     PLAYING = "playing"
 
@@ -46,6 +50,14 @@ class StoredGame:
     network: str
     level: str
     file: str | None  # the SGF, from the state folder
+    ranked: bool | None  # None, from here on, where the server did not say or version 1 did not keep it
+    annulled: bool | None
+    clock: dict[str, Any] | None  # as the game began: its `system`, and that system's figures
+    our_rank: str | None  # such as 5k; ranks and ratings are as the game began
+    our_rating: float | None
+    opponent_rank: str | None
+    opponent_rating: float | None
+    practice: bool  # whether it was on the built-in server
 
 
 @dataclass(frozen=True)
@@ -66,12 +78,25 @@ class StoredMove:
 
 @dataclass(frozen=True)
 class Stint:
-    """What played a game from a move on. An upgrade or a restart with other settings begins a new one."""
+    """What played a game from a move on. An upgrade, other settings or another network begin a new one."""
 
     first_move: int
     version: str
     network: str
     level: str
+
+
+@dataclass(frozen=True)
+class StoredChat:
+    move_number: int
+    speaker: str
+    text: str
+
+
+def sgf_path(account: str, game_id: str, ended: str) -> str:
+    """Return where a game's file belongs, from the state folder. `ended` is a `timestamp`."""
+    name = quote(game_id, safe="", errors="replace")[:MAX_ID_LENGTH]
+    return f"games/{account}/{ended.replace(':', '')}-{name}.sgf"
 
 
 def timestamp(moment: datetime) -> str:

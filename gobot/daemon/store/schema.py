@@ -1,13 +1,17 @@
-"""The database's tables, and opening it."""
+"""The database's tables and versions, and what its errors mean."""
 
 import sqlite3
+from collections.abc import Mapping
 from pathlib import Path
 
 from gobot import __version__
 from gobot.errors import InputError
 
 FILE_NAME = "games.db"
-LOCK_WAIT = 2.0  # seconds
+PRACTICE = "practice:"  # how the `site` of a game on the built-in server begins
+
+# Version 1 stored a move that had no estimate as even.
+NO_ESTIMATE = "win_rate = 0.5 AND score = 0 AND visits = 0"
 
 # Each takes the schema from its own index to the next. A released one never changes.
 MIGRATIONS = (
@@ -44,16 +48,72 @@ MIGRATIONS = (
         PRIMARY KEY (game, first_move)
     ) WITHOUT ROWID;
     """,
+    f"""
+    ALTER TABLE games ADD ranked INTEGER;
+    ALTER TABLE games ADD annulled INTEGER;
+    ALTER TABLE games ADD clock TEXT;
+    ALTER TABLE games ADD our_rank TEXT;
+    ALTER TABLE games ADD our_rating REAL;
+    ALTER TABLE games ADD opponent_rank TEXT;
+    ALTER TABLE games ADD opponent_rating REAL;
+    CREATE TABLE chat (
+        game INTEGER NOT NULL REFERENCES games ON DELETE CASCADE,
+        move_number INTEGER NOT NULL, speaker TEXT NOT NULL, text TEXT NOT NULL
+    );
+    CREATE INDEX chat_by_game ON chat (game, move_number);
+    UPDATE moves SET win_rate = NULL, score = NULL WHERE {NO_ESTIMATE};
+    """,
 )
 VERSION = len(MIGRATIONS)
+HIGHEST_VERSION = 127  # a number beyond it is damage, and no later gobot's
+
+# A reader changes nothing, since the older gobot may still be running. It sees version 1 through these.
+VIEWS_OF_VERSION_1 = f"""
+    CREATE TEMP VIEW games AS SELECT *, NULL AS ranked, NULL AS annulled, NULL AS clock,
+        NULL AS our_rank, NULL AS our_rating, NULL AS opponent_rank, NULL AS opponent_rating FROM main.games;
+    CREATE TEMP VIEW moves AS SELECT game, number, move,
+        iif({NO_ESTIMATE}, NULL, win_rate) AS win_rate, iif({NO_ESTIMATE}, NULL, score) AS score,
+        visits, budget, seconds, time_left, lag, degraded FROM main.moves;
+    CREATE TEMP TABLE chat (game, move_number, speaker, text);
+"""
+
+_DISK_CODES = (
+    sqlite3.SQLITE_BUSY,
+    sqlite3.SQLITE_CANTOPEN,
+    sqlite3.SQLITE_FULL,
+    sqlite3.SQLITE_IOERR,
+    sqlite3.SQLITE_LOCKED,
+    sqlite3.SQLITE_PERM,
+    sqlite3.SQLITE_PROTOCOL,
+    sqlite3.SQLITE_READONLY,
+)
+# SQLite's message may quote a damaged name, which Python then fails to decode.
+SQLITE_ERRORS = (sqlite3.Error, UnicodeDecodeError)
 
 
 class NewerSchemaError(InputError):
     pass
 
 
+class DamageError(InputError):
+    """The file holds what gobot never wrote."""
+
+
+def is_disk_error(error: BaseException) -> bool:
+    """Whether the file is out of reach for now, which says nothing against its content."""
+    return isinstance(error, OSError) or getattr(error, "sqlite_errorcode", 0) & 0xFF in _DISK_CODES
+
+
+def cause_of(error: BaseException) -> str:
+    if isinstance(error, UnicodeDecodeError):
+        return "malformed database schema"
+    return getattr(error, "strerror", None) or str(error)
+
+
 def version_of(database: sqlite3.Connection, path: Path) -> int:
     (version,) = database.execute("PRAGMA user_version").fetchone()
+    if not 0 <= version <= HIGHEST_VERSION:
+        raise DamageError(f"{path} is damaged: its version reads {version}")
     if version > VERSION:
         raise NewerSchemaError(
             f"{path} has schema version {version}, and gobot {__version__} knows only up to {VERSION}: "
@@ -62,34 +122,16 @@ def version_of(database: sqlite3.Connection, path: Path) -> int:
     return version
 
 
-def open_for_writing(path: Path) -> sqlite3.Connection:
-    """Make the file or bring it up to date. No reader holds the writer up, and a commit outlasts a crash."""
-    path.parent.mkdir(parents=True, exist_ok=True)
-    database = sqlite3.connect(path, LOCK_WAIT, isolation_level=None)
-    try:
-        version = version_of(database, path)
-        database.executescript(
-            "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA foreign_keys = ON;"
-            "PRAGMA journal_size_limit = 8388608;"
-        )
-        for reached, script in enumerate(MIGRATIONS[version:], version + 1):
-            database.executescript(f"BEGIN IMMEDIATE; {script} PRAGMA user_version = {reached}; COMMIT;")
-    except BaseException:
-        database.close()
-        raise
-    database.row_factory = sqlite3.Row
-    return database
+def migrate(database: sqlite3.Connection, start: int = 0, end: int = VERSION) -> None:
+    """Take a database from one version to another, in one transaction."""
+    database.executescript(
+        f"BEGIN IMMEDIATE; {''.join(MIGRATIONS[start:end])} PRAGMA user_version = {end}; COMMIT;"
+    )
 
 
-def open_for_reading(path: Path) -> sqlite3.Connection:
-    address = f"{path.absolute().as_uri()}?mode=ro"
-    database = sqlite3.connect(address, LOCK_WAIT, uri=True)
-    try:
-        database.execute("PRAGMA user_version")
-    except sqlite3.Error:
-        database.close()
-        if Path(f"{path}-wal").exists():
-            raise
-        # A reader must make SQLite's side files if no daemon has, which takes a folder that it can write.
-        return sqlite3.connect(f"{address}&immutable=1", uri=True)
-    return database
+def insert(
+    database: sqlite3.Connection, table: str, values: Mapping[str, object], clash: str = "REPLACE"
+) -> int:
+    """Return the new row's id. `clash` is what SQLite does about a key that is taken."""
+    query = f"INSERT OR {clash} INTO {table} ({', '.join(values)}) VALUES ({', '.join('?' * len(values))})"
+    return database.execute(query, tuple(values.values())).lastrowid or 0

@@ -7,21 +7,23 @@ import secrets
 import time
 from collections.abc import Callable
 from contextlib import suppress
+from dataclasses import replace
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Self
-from urllib.parse import quote
 
 from gobot.daemon.store.boards import Board
 from gobot.daemon.store.reading import Archive
-from gobot.daemon.store.rows import StoredMove
-from gobot.daemon.store.schema import NewerSchemaError
+from gobot.daemon.store.rows import NO_NETWORK, StoredMove, sgf_path, timestamp
+from gobot.daemon.store.schema import PRACTICE, NewerSchemaError
 from gobot.daemon.store.scribe import Change, Scribe
-from gobot.daemon.store.writing import Heading
+from gobot.daemon.store.writing import Heading, conditions_of
+from gobot.engine.networks import NetworkId
 from gobot.go.game import Game
 from gobot.go.points import RESIGN, Color, Move, to_gtp
+from gobot.paths import BUNDLED_NETWORK, RANKS_NETWORK
 from gobot.play.player import Decision
-from gobot.servers.events import Ending, Person, Record
+from gobot.servers.events import ChatLine, Ending, Person, Record, Sight
 
 log = logging.getLogger(__name__)
 
@@ -29,9 +31,6 @@ LONGEST_WAIT = 5.0  # seconds for the disk, at the start and at the end
 WATCH_INTERVAL = 0.5
 REMINDER = 600  # seconds between reports of the same trouble
 POLL = 0.01
-MAX_ID_LENGTH = 100  # in a file's name
-
-_PASSING = "practice:"
 
 
 class Sheet:
@@ -45,15 +44,30 @@ class Sheet:
         self._scribe, self._state_dir = scribe, state_dir
         self._speed: str | None = None
         self._counted: dict[Move, Color] | None = None
+        self._conditions: dict[str, object] = {}
+        self._chat: frozenset[ChatLine] = frozenset()
 
     def classed(self, speed: str) -> None:
         if speed != self._speed:
             self._speed = speed
             self._tell(lambda writer: writer.classed(self.heading, speed))
 
+    def described(self, sight: Sight) -> None:
+        """Keep what the server says of the players and the clock, and any new chat."""
+        if (conditions := conditions_of(sight)) != self._conditions:
+            self._conditions = conditions
+            self._tell(lambda writer: writer.described(self.heading, conditions))
+        if lines := [line for line in sight.chat if line not in self._chat]:
+            self._chat = frozenset(sight.chat)
+            self._tell(lambda writer: writer.chatted(self.heading, lines))
+
+    def played_by(self, network: NetworkId | None) -> None:
+        """Name the network of the moves that are told from now on."""
+        self.heading = replace(self.heading, network=_network_name(network))
+
     def moved(self, game: Game, decision: Decision, *, seconds: float, time_left: float, lag: float) -> None:
         """`game` is as it was before the move, and `time_left` as it is after."""
-        color = game.to_play
+        color, heading = game.to_play, self.heading
         board = Board.of(game) if decision.move == RESIGN else Board.of(game, (color, decision.move))
         move = StoredMove(
             number=len(game.moves) + 1,
@@ -67,7 +81,7 @@ class Sheet:
             lag=round(lag, 4),
             degraded=decision.degraded,
         )
-        self._tell(lambda writer: writer.moved(self.heading, board, color, move))
+        self._tell(lambda writer: writer.moved(heading, board, color, move))
 
     def counted(self, game: Game, dead: frozenset[Move]) -> None:
         """When the server asks for the dead stones, or after the end if the sheet `lacks_count`."""
@@ -80,12 +94,13 @@ class Sheet:
     def finish(self, record: Record, ended: datetime | None = None) -> Path:
         """Returns where the SGF will be."""
         moment = (ended or datetime.now(UTC)).astimezone(UTC)
-        name = quote(self.game_id, safe="", errors="replace")[:MAX_ID_LENGTH]
-        file = f"games/{self.heading.account}/{moment:%Y-%m-%dT%H%M%SZ}-{name}.sgf"
+        file = sgf_path(self.heading.account, self.game_id, timestamp(moment))
         # A whole game takes too much memory to wait for a full disk.
-        board, rest = Board.of(record.game), (record.color, record.black, record.white, record.result)
+        board = Board.of(record.game)
+        rest = {name: value for name, value in vars(record).items() if name != "game"}
         self._tell(
-            lambda writer: writer.finish(self.heading, Record(board.replay(), *rest), moment, file), last=True
+            lambda writer: writer.finish(self.heading, Record(board.replay(), **rest), moment, file),
+            last=True,
         )
         scored = record.result.ending is Ending.SCORE and board.rules.removes_dead
         self.lacks_count = scored and self._counted != record.game.stones()
@@ -100,6 +115,14 @@ class Sheet:
         if self._scribe and not self.closed:
             self._scribe.submit(change, vital=last)
         self.closed |= last
+
+
+def _network_name(network: NetworkId | None) -> str:
+    """A file's name says too little, since a better network may be given the same."""
+    if network is None:
+        return NO_NETWORK
+    name = "default" if network.path in (BUNDLED_NETWORK, RANKS_NETWORK) else network.path.name
+    return f"{name}@{network.digest}"
 
 
 def _rounded(number: float | None) -> float | None:
@@ -119,7 +142,7 @@ class Store:
     @staticmethod
     def passing_site() -> str:
         """A site for a server that ends with this process. The next one numbers its games afresh."""
-        return _PASSING + secrets.token_hex(6)
+        return PRACTICE + secrets.token_hex(6)
 
     async def __aenter__(self) -> Self:
         if scribe := self._scribe:
@@ -149,6 +172,20 @@ class Store:
         return self._scribe.trouble if self._scribe else None
 
     @property
+    def notice(self) -> str | None:
+        """A sentence on the last time since the start that the database was repaired or restored."""
+        return self._scribe.file.notice if self._scribe else None
+
+    @property
+    def repairs(self) -> int:
+        return self._scribe.file.repairs if self._scribe else 0
+
+    def suspect_damage(self) -> None:
+        """Have the database looked through, and repaired if need be."""
+        if self._scribe:
+            self._scribe.suspect()
+
+    @property
     def pending(self) -> int:
         """Changes that wait for the disk."""
         return self._scribe.pending if self._scribe else 0
@@ -166,11 +203,12 @@ class Store:
         opponent: Person,
         *,
         level: str,
-        network: Path | None,
+        network: NetworkId | None,
         renumbered: bool = False,
     ) -> Sheet:
         """For a new game or one that is resumed. A `renumbered` one has another id after each restart."""
-        heading = Heading(site, account, game_id, opponent, datetime.now(UTC), level, network, renumbered)
+        now, name = datetime.now(UTC), _network_name(network)
+        heading = Heading(site, account, game_id, opponent, now, level, name, renumbered)
         if self._scribe:
             key = tuple(heading.key.values())
             if self._inherited is None:
@@ -199,7 +237,7 @@ class Store:
                 sheet, key = Sheet(heading, self._scribe, self._state_dir), tuple(heading.key.values())
                 if key in self._begun_meanwhile:
                     continue
-                if heading.site.startswith(_PASSING):
+                if heading.site.startswith(PRACTICE):
                     sheet.abandon()
                 else:
                     self._inherited[key] = sheet

@@ -4,25 +4,32 @@ A server's number does not tell games apart for ever: a server that has lost its
 So an unfinished game is known by its number and opponent, and a finished one by its moves as well.
 """
 
+import json
+import math
 import sqlite3
+from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import asdict, dataclass
 from datetime import datetime
-from functools import cache
-from pathlib import Path
 
 from gobot import __version__
 from gobot.daemon.store.boards import Board, leads_to, stones_in
-from gobot.daemon.store.rows import Outcome, StoredMove, timestamp
+from gobot.daemon.store.clocks import sgf_properties, stored_clock
+from gobot.daemon.store.rows import NO_NETWORK, Outcome, StoredMove, timestamp
+from gobot.daemon.store.schema import insert
 from gobot.errors import InputError
 from gobot.go.game import Game
 from gobot.go.points import Color, Move, from_gtp, to_gtp
 from gobot.go.scoring import score
 from gobot.go.sgf import write_game
-from gobot.paths import BUNDLED_NETWORK, RANKS_NETWORK, digest_of
-from gobot.servers.events import Ending, Person, Record
+from gobot.servers.events import ChatLine, Ending, Person, Record, Result, Sight
 from gobot.servers.kgs.lobby import UNDONE
+from gobot.settings.values import write_rank
+
+MOST_CHAT = 1000  # lines of one game
 
 _UNSETTLED = "result IN ('playing', 'unknown')"
+_CONDITIONS = ("ranked", "clock", "our_rank", "our_rating", "opponent_rank", "opponent_rating")
 _SAME_KEY = "site = :site AND account = :account AND game_id = :game_id AND opponent_id = :opponent_id"
 
 
@@ -36,7 +43,7 @@ class Heading:
     opponent: Person
     began: datetime
     level: str = ""
-    network: Path | None = None
+    network: str = NO_NETWORK
     renumbered: bool = False  # whether it gets a new `game_id` if the daemon restarts
 
     @property
@@ -46,14 +53,34 @@ class Heading:
 
     @property
     def player(self) -> dict[str, str]:
-        return {"version": __version__, "network": _network_name(self.network), "level": self.level}
+        return {"version": __version__, "network": _storable(self.network), "level": self.level}
 
 
 def verdict(record: Record) -> str:
+    """Return the game's `Outcome` for us."""
     result = record.result
+    if record.annulled:
+        return Outcome.VOID.value
     if result.winner and result.ending is not Ending.CANCELLED:
         return (Outcome.WIN if result.winner is record.color else Outcome.LOSS).value
     return (Outcome.DRAW if result.ending is Ending.SCORE else Outcome.VOID).value
+
+
+def score_of(record: Record) -> str:
+    """Return the result as SGF writes it. An annulled game has no winner."""
+    return str(Result(Ending.CANCELLED) if record.annulled else record.result)
+
+
+def conditions_of(told: Sight | Record) -> dict[str, object]:
+    """Return the columns that say what was at stake, on what clock, and between whom. None where unknown."""
+    clock = told.time_control and stored_clock(told.time_control)
+    columns: dict[str, object] = {"ranked": told.ranked, "clock": clock and json.dumps(clock)}
+    ours, theirs = (told.black, told.white) if told.color is Color.BLACK else (told.white, told.black)
+    for side, person in (("our", ours), ("opponent", theirs)):
+        is_rated = person.rating is not None and math.isfinite(person.rating)
+        columns[f"{side}_rank"] = None if person.rank is None else write_rank(person.rank)
+        columns[f"{side}_rating"] = person.rating if is_rated else None
+    return columns
 
 
 def _listed(stones: frozenset[Move], size: int) -> str:
@@ -65,29 +92,23 @@ def _storable(text: str) -> str:
     return text.encode(errors="replace").decode()
 
 
-@cache
-def _network_name(path: Path | None) -> str:
-    """A file's name says too little, since a better network may be given the same."""
-    if path is None:
-        return "none"
-    name = "default" if path in (BUNDLED_NETWORK, RANKS_NETWORK) else _storable(path.name)
-    try:
-        return f"{name}@{digest_of(path)}"
-    except InputError:
-        return name
-
-
 class Writer:
     """The caller holds a transaction."""
 
     def __init__(self, database: sqlite3.Connection) -> None:
-        self._run = database.execute
+        self._database, self._run = database, database.execute
 
     def begin(self, heading: Heading) -> None:
         self._reopen(self._number(heading))
 
     def classed(self, heading: Heading, speed: str) -> None:
         self._update(self._number(heading), speed=_storable(speed))
+
+    def described(self, heading: Heading, conditions: dict[str, object]) -> None:
+        self._fill_in(self._number(heading), conditions)
+
+    def chatted(self, heading: Heading, lines: Sequence[ChatLine]) -> None:
+        self._add_chat(self._number(heading), lines)
 
     def moved(self, heading: Heading, board: Board, color: Color, move: StoredMove) -> None:
         game = self._number(heading)
@@ -100,6 +121,12 @@ class Writer:
         query = "SELECT version, network, level FROM stints WHERE game = ? ORDER BY first_move DESC"
         if dict(self._run(query, (game,)).fetchone() or {}) != heading.player:
             self._insert("stints", game=game, first_move=move.number, **heading.player)
+            # The game may have been joined before its network was loaded.
+            self._run(
+                "UPDATE games SET network = :network WHERE id = :id AND level = :level AND NOT EXISTS "
+                "(SELECT 1 FROM stints WHERE game = :id AND first_move < :number AND network != :none)",
+                heading.player | {"id": game, "number": move.number, "none": NO_NETWORK},
+            )
 
     def counted(self, heading: Heading, board: Board, dead: frozenset[Move]) -> None:
         """Which side is ours may not be known yet, so the count waits for the end."""
@@ -110,7 +137,7 @@ class Writer:
 
     def counted_late(self, heading: Heading, board: Board, dead: frozenset[Move]) -> None:
         """The game is finished, and the server counted it without asking us."""
-        if (row := self._finished_twin(heading, board)) and row["our_count"] is None:
+        if (row := self._finished_twin(heading, board)) and row["color"] and row["our_count"] is None:
             self._count(row["id"], board.replay(), Color[row["color"].upper()], _listed(dead, board.size))
 
     def finish(self, heading: Heading, record: Record, ended: datetime, file: str) -> None:
@@ -128,6 +155,8 @@ class Writer:
         ).fetchone():
             file = file.removesuffix(".sgf") + f"-{game}.sgf"
         self._set_board(game, board, record.color)
+        self._fill_in(game, conditions_of(record))
+        self._add_chat(game, record.chat)
         self._drop_unplayed(game, board)
         margin = 0.0 if result.winner is None else result.margin
         sign = -1 if result.winner is record.color.opponent else 1
@@ -137,25 +166,35 @@ class Writer:
             ended=timestamp(ended),
             result=verdict(record),
             reason=result.ending.value,
-            score=str(result),
+            score=score_of(record),
+            annulled=record.annulled,
             server_count=sign * margin if result.ending is Ending.SCORE and margin is not None else None,
             file=file,
         )
         self._count_at_end(game, record, board)
-        self._set_sgf(game, record.game, record.black.name, record.white.name, str(result))
+        self._set_sgf(game, record.game, record.black.name, record.white.name)
 
     def abandon(self, heading: Heading, ended: datetime) -> None:
         """It gets no file, since the game may yet turn up again."""
         game = self._number(heading)
-        row = self._run("SELECT * FROM games JOIN boards ON game = id WHERE id = ?", (game,)).fetchone()
-        if not (row and row["color"]):
-            self._run("DELETE FROM games WHERE id = ?", (game,))
-            return
+        if not self._run("SELECT color FROM games WHERE id = ?", (game,)).fetchone()["color"]:
+            self._run("DELETE FROM games WHERE id = ? AND id NOT IN (SELECT game FROM moves)", (game,))
         self._update(game, ended=timestamp(ended), result=Outcome.UNKNOWN, reason=Ending.OTHER, score="?")
-        board = Board.read(*(row[name] for name in ("size", "rules", "komi", "handicap", "setup", "line")))
+        self.rewrite_sgf(game)
+
+    def rewrite_sgf(self, game: int) -> bool:
+        """Make an ended game's SGF from its row and its board. Return False if damage has left too little."""
+        row = self._run("SELECT * FROM games JOIN boards ON game = id WHERE id = ?", (game,)).fetchone()
+        terms = ("size", "rules", "komi", "handicap", "setup", "line")
+        if not row or any(row[name] is None for name in ("color", *terms)):
+            return False
+        try:
+            position = Board.read(*(row[name] for name in terms)).replay()
+        except ValueError:
+            return False
         names = (row["account"], row["opponent"])
-        black, white = names if row["color"] == "black" else reversed(names)
-        self._set_sgf(game, board.replay(), black, white, "?")
+        self._set_sgf(game, position, *(names if row["color"] == "black" else reversed(names)))
+        return True
 
     def _number(self, heading: Heading) -> int:
         """The row of the game under way. It is made if need be, so that no news depends on earlier news."""
@@ -196,7 +235,31 @@ class Writer:
             self._run(f"UPDATE OR IGNORE {table} SET game = ? WHERE game = ?", (game, earlier))
         query = "SELECT began, version, network, level FROM games WHERE id = ?"
         self._update(game, **self._run(query, (earlier,)).fetchone())
+        query = f"SELECT {', '.join(_CONDITIONS)} FROM games WHERE id = ?"
+        for name, value in dict(self._run(query, (earlier,)).fetchone()).items():
+            if value is not None:
+                self._update(game, **{name: value})
+        query = "SELECT speaker, text, move_number FROM chat WHERE game = ? ORDER BY rowid"
+        self._add_chat(game, [ChatLine(*row) for row in self._run(query, (earlier,)).fetchall()])
         self._run("DELETE FROM games WHERE id = ?", (earlier,))
+
+    def _fill_in(self, game: int, conditions: dict[str, object]) -> None:
+        """What was told first stands: by the end, or after a restart, the ratings may have moved."""
+        changes = ", ".join(f"{name} = coalesce({name}, :{name})" for name in _CONDITIONS)
+        self._run(f"UPDATE games SET {changes} WHERE id = :id", conditions | {"id": game})
+
+    def _add_chat(self, game: int, lines: Sequence[ChatLine]) -> None:
+        """A server tells the whole chat again at each reconnection."""
+        query = "SELECT move_number, speaker, text FROM chat WHERE game = ?"
+        kept = set(map(tuple, self._run(query, (game,))))
+        for line in lines:
+            number = min(max(line.move_number, 0), 2**31)  # SQLite's integers have an end
+            row = number, _storable(line.speaker), _storable(line.text)
+            if row not in kept and len(kept) < MOST_CHAT:
+                kept.add(row)
+                self._run(
+                    "INSERT INTO chat (game, move_number, speaker, text) VALUES (?, ?, ?, ?)", (game, *row)
+                )
 
     def _set_board(self, game: int, board: Board, color: Color | None = None) -> None:
         terms = {
@@ -230,7 +293,7 @@ class Writer:
         """With the dead stones that we named, unless play went on after that."""
         query = "SELECT dead, counted_line FROM games JOIN boards ON game = id WHERE id = ?"
         dead, counted_line = self._run(query, (game,)).fetchone()
-        if counted_line is not None and stones_in(counted_line) == stones_in(board.line):
+        if None not in (dead, counted_line) and stones_in(counted_line) == stones_in(board.line):
             self._count(game, record.game, record.color, dead)
         elif record.result.ending is Ending.SCORE and not board.rules.removes_dead:
             self._count(game, record.game, record.color, "")
@@ -238,26 +301,42 @@ class Writer:
             self._update(game, dead=None)
 
     def _count(self, game: int, position: Game, color: Color, dead: str) -> None:
-        stones = [from_gtp(vertex, position.size) for vertex in dead.split()]
-        self._update(game, dead=dead, our_count=color.sign * score(position, stones).margin)
+        with suppress(InputError):  # a damaged list of stones must not cost the game its result
+            stones = [from_gtp(vertex, position.size) for vertex in dead.split()]
+            self._update(game, dead=dead, our_count=color.sign * score(position, stones).margin)
 
-    def _set_sgf(self, game: int, position: Game, black: str, white: str, result: str) -> None:
+    def _set_sgf(self, game: int, position: Game, black: str, white: str) -> None:
         row = self._run("SELECT * FROM games WHERE id = ?", (game,)).fetchone()
+        stints = self._run("SELECT * FROM stints WHERE game = ? ORDER BY first_move", (game,)).fetchall()
+        first, *later = stints or [row]
+        player = "gobot {version}, level {level}, network {network}"
+        notes = [
+            player.format_map(first),
+            *(f"from move {one['first_move']}, {player.format_map(one)}" for one in later),
+        ]
+        notes += ["ranked"] * bool(row["ranked"]) + ["annulled"] * bool(row["annulled"])
+        ranks = (row["our_rank"], row["opponent_rank"])
         properties = {
             "AP": f"gobot:{__version__}",
             "GN": f"{row['account']} {row['game_id']}",
-            "GC": f"gobot {row['version']}, level {row['level']}, network {row['network']}",
+            "GC": "; ".join(notes),
             "DT": row["ended"][:10],
             "PB": black,
             "PW": white,
-            "RE": result,
+            "RE": row["score"] or "?",
+            **{
+                name: rank
+                for name, rank in zip(
+                    ("BR", "WR") if row["color"] == "black" else ("WR", "BR"), ranks, strict=True
+                )
+                if rank
+            },
+            **(sgf_properties(json.loads(row["clock"])) if row["clock"] else {}),
         }
         self._run("UPDATE boards SET sgf = ? WHERE game = ?", (write_game(position, properties), game))
 
     def _insert(self, table: str, **values: object) -> int:
-        places = ", ".join(f":{name}" for name in values)
-        query = f"INSERT OR REPLACE INTO {table} ({', '.join(values)}) VALUES ({places})"
-        return self._run(query, values).lastrowid or 0
+        return insert(self._database, table, values)
 
     def _update(self, game: int, **values: object) -> None:
         changes = ", ".join(f"{name} = :{name}" for name in values)

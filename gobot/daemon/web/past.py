@@ -12,8 +12,10 @@ from typing import TypeVar
 from aiohttp import web
 from sgfmill.sgf import Sgf_game
 
+from gobot.daemon.store.clocks import in_words
 from gobot.daemon.store.reading import Archive, Filter
 from gobot.daemon.store.rows import Outcome, StoredGame
+from gobot.daemon.store.schema import DamageError
 from gobot.daemon.store.store import Store
 from gobot.daemon.web import describe
 from gobot.daemon.web.describe import Data
@@ -67,13 +69,16 @@ class Past:
         if result and result not in set(Outcome) - {Outcome.PLAYING}:
             raise InputError("the result must be win, loss, draw, void or unknown")
         wanted = Filter(account=account, opponent=opponent, result=result)
-        tally = await self._read(lambda archive: archive.tally(wanted))
-        page, pages = turn_to(request.query.get("page", "1"), sum(tally.values()), GAMES_PER_PAGE)
+        tally, practice = await self._read(lambda archive: archive.tallies(wanted))
+        total = sum(tally.values()) + sum(practice.values())
+        page, pages = turn_to(request.query.get("page", "1"), total, GAMES_PER_PAGE)
         games = await self._read(
             lambda archive: archive.games(wanted, GAMES_PER_PAGE, (page - 1) * GAMES_PER_PAGE)
         )
         rows = [asdict(game) | {"ended": _ended(game)} for game in games]
-        return web.json_response({"games": rows, "tally": tally, "page": page, "pages": pages})
+        return web.json_response(
+            {"games": rows, "tally": tally, "practice": practice, "page": page, "pages": pages}
+        )
 
     async def _record(self, request: web.Request) -> web.Response:
         number = int(request.match_info["number"])
@@ -95,6 +100,8 @@ class Past:
         except TimeoutError:
             raise web.HTTPServiceUnavailable(text=f"the disk has not answered in {LONGEST_READ} s") from None
         except InputError as error:
+            if isinstance(error, DamageError):
+                self._store.suspect_damage()
             raise web.HTTPServiceUnavailable(text=str(error)) from None
 
 
@@ -118,11 +125,20 @@ def _in_full(archive: Archive, number: int) -> Data:
         "account": game.account,
         "id": game.game_id,
         "color": color,
-        "players": {color: describe.player(our_name), other: describe.player(game.opponent)},
+        "players": {
+            color: describe.player(our_name) | {"rank": game.our_rank},
+            other: describe.player(game.opponent) | {"rank": game.opponent_rank},
+        },
         "speed": game.speed,
+        "ranked": game.ranked,
+        "annulled": game.annulled,
+        "practice": game.practice,
+        "clock": game.clock and in_words(game.clock),
+        "chat": [{"who": line.speaker, "text": line.text} for line in archive.chat(number)],
         "result": game.score or "?",
         "ended": _ended(game),
         "level": game.level,
-        "network": game.network,
+        "network": ", then ".join(dict.fromkeys(one.network for one in archive.stints(number)))
+        or game.network,
         "thoughts": describe.thoughts(archive.moves(number)),
     }

@@ -41,6 +41,7 @@ class Running:
                 "problems": [
                     *([problem] if (problem := unwell or (not household.draining and unready)) else []),
                     *([f"records are not being saved: {unsaved}"] if unsaved else []),
+                    *filter(None, [household.store.notice]),
                 ],
                 "practice": household.practice is not None,
                 "accounts": [self._account(account) for account in household.accounts()],

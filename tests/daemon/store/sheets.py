@@ -1,10 +1,11 @@
 """Games to put in a store."""
 
+from gobot.go.clock import ByoYomi
 from gobot.go.game import Game
 from gobot.go.points import Color, from_gtp
 from gobot.go.rules import CHINESE
 from gobot.play.player import Decision
-from gobot.servers.events import Ending, Person, Record, Result
+from gobot.servers.events import ChatLine, Ending, Person, Record, Result, Sight
 
 BOT, RIVAL = Person("1", "bot"), Person("2", "rival")
 RESIGNED = Result(Ending.RESIGNATION, Color.WHITE)
@@ -36,5 +37,12 @@ def note(sheet, moves, start=0, thoughts=None):
         )
 
 
-def record_of(moves=WALLS, result=RESIGNED, opponent=RIVAL, rules=CHINESE):
-    return Record(game_of(moves, rules=rules), Color.BLACK, BOT, opponent, result)
+def record_of(moves=WALLS, result=RESIGNED, opponent=RIVAL, rules=CHINESE, **told):
+    return Record(game_of(moves, rules=rules), Color.BLACK, BOT, opponent, result, **told)
+
+
+def sight_of(*said, ratings=(1612.5, 2105.0)):
+    """A ranked game of a 5k against a 1d, who has said these things."""
+    people = Person("1", "bot", 25, ratings[0]), Person("2", "rival", 30, ratings[1])
+    chat = [ChatLine("rival", text, number) for number, text in enumerate(said)]
+    return Sight(game_of(""), Color.BLACK, *people, ranked=True, chat=chat, time_control=ByoYomi(600, 30, 5))

@@ -2,6 +2,7 @@
 
 import asyncio
 import resource
+import shutil
 import sqlite3
 import sys
 import threading
@@ -11,6 +12,7 @@ import pytest
 
 from gobot.daemon.store import scribe, writing
 from gobot.daemon.store import store as stores
+from gobot.daemon.store.inspection import check_records
 from gobot.daemon.store.reading import Archive
 from gobot.daemon.store.store import Store
 from gobot.errors import InputError
@@ -114,16 +116,72 @@ async def test_a_file_that_could_not_be_written_is_written_at_the_next_start(tmp
     assert kept(tmp_path) == ["1", "2"]
 
 
-async def test_a_damaged_database_is_set_aside(tmp_path, caplog):
+async def test_a_file_that_is_no_database_is_set_aside(tmp_path):
     (tmp_path / "games.db").write_bytes(rubbish := b"rubbish" * 1000)
-    with pytest.raises(InputError, match=r"games\.db: file is not a database"):
+    with pytest.raises(InputError, match=r"games\.db is damaged: file is not a database"):
         Archive(tmp_path).games()
     async with Store(tmp_path) as store:
         begin(store).finish(record_of())
         assert await store.flush(PATIENCE)
     assert kept(tmp_path) == ["7"]
     assert [file.read_bytes() for file in tmp_path.glob("games.db.damaged-*")] == [rubbish]
-    assert "the records start afresh" in caplog.messages
+    assert store.notice == "the records were repaired: 0 games kept; 2 pages could not be read"
+
+
+@pytest.mark.parametrize("gone", ["games.db", "games.db-wal", "games.db*"])
+async def test_a_database_that_is_deleted_in_use_is_put_back(tmp_path, gone):
+    async with Store(tmp_path) as store:
+        begin(store, "1").finish(record_of())
+        note(running := begin(store, "2"), "B1")
+        assert await store.flush(PATIENCE)
+        for file in list(tmp_path.glob(gone)):
+            file.unlink(missing_ok=True)
+        running.finish(record_of())
+        assert await store.flush(PATIENCE)
+        await until(lambda: store.notice)
+        assert kept(tmp_path) == ["1", "2"]
+    assert store.notice == "the records were restored: nothing was lost"
+    assert (kept(tmp_path), len(store.archive.moves(2))) == (["1", "2"], 1)
+
+
+async def test_a_database_that_is_replaced_on_a_full_disk_waits_and_both_are_kept(tmp_path):
+    (other := tmp_path / "other").write_bytes(b"other")
+    async with Store(tmp_path) as store:
+        begin(store, "1").finish(record_of())
+        assert await store.flush(PATIENCE)
+        with full_disk():
+            other.replace(tmp_path / "games.db")
+            await until(lambda: store.trouble)
+        await until(lambda: store.notice)
+    assert kept(tmp_path) == ["1"]
+    assert [file.read_bytes() for file in tmp_path.glob("games.db.found-*")] == [b"other"]
+
+
+async def test_a_database_that_went_missing_between_runs_is_reported(tmp_path):
+    async with Store(tmp_path) as store:
+        begin(store).finish(record_of())
+    assert store.notice is None
+    (tmp_path / "games.db").unlink()
+    async with Store(tmp_path) as store:
+        assert store.notice.startswith("the records start afresh")
+
+
+@pytest.mark.parametrize("left", ["", "-wal", "-wal -shm"])
+async def test_reading_needs_no_room_and_makes_no_file(tmp_path, left):
+    """A stop leaves the file alone, a kill both side files too, and a backup perhaps only the log."""
+    (copy := tmp_path / "copy").mkdir()
+    async with Store(tmp_path) as store:
+        begin(store).finish(record_of())
+        assert await store.flush(PATIENCE)
+        if left:
+            files = [tmp_path / f"games.db{ending}" for ending in ("", *left.split())]
+            await (await asyncio.create_subprocess_exec("cp", *files, copy)).wait()
+    if not left:
+        shutil.copy(tmp_path / "games.db", copy)
+    before = sorted(copy.iterdir())
+    with full_disk():
+        assert (Archive(copy).tally(), check_records(copy)) == ({"loss": 1}, [])
+    assert (Archive(copy).tally(), sorted(copy.iterdir())) == ({"loss": 1}, before)
 
 
 async def test_a_bug_in_one_record_costs_no_other(tmp_path, monkeypatch, caplog):

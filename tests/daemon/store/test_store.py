@@ -7,19 +7,21 @@ import pytest
 from sgfmill import sgf
 
 from gobot import __version__
-from gobot.daemon.store import schema
+from gobot.daemon.store.clocks import in_words
 from gobot.daemon.store.reading import Archive, Filter
-from gobot.daemon.store.rows import StoredMove
+from gobot.daemon.store.rows import StoredChat, StoredMove
 from gobot.daemon.store.store import Store
+from gobot.engine.networks import NetworkId
 from gobot.errors import InputError
+from gobot.go.clock import Absolute, Canadian, Fischer, NoClock, Simple
 from gobot.go.game import Game
 from gobot.go.points import RESIGN, Color, from_gtp
 from gobot.go.rules import TROMP_TAYLOR
 from gobot.go.sgf import read_game
-from gobot.paths import BUNDLED_NETWORK, digest_of
+from gobot.paths import BUNDLED_NETWORK
 from gobot.play.player import Decision
-from gobot.servers.events import Ending, Person, Result
-from tests.daemon.store.sheets import RIVAL, WALLS, begin, game_of, note, record_of
+from gobot.servers.events import ChatLine, Ending, Person, Result
+from tests.daemon.store.sheets import RIVAL, WALLS, begin, game_of, note, record_of, sight_of
 
 NOON = datetime(2026, 1, 2, 12, 4, 5, tzinfo=UTC)
 
@@ -30,7 +32,9 @@ def files(state_dir):
 
 async def test_a_game_is_kept_with_its_moves_and_its_file(tmp_path):
     async with Store(tmp_path) as store:
-        sheet = store.begin("site", "club", "7", RIVAL, level="5k", network=BUNDLED_NETWORK)
+        sheet = store.begin(
+            "site", "club", "7", RIVAL, level="5k", network=NetworkId(BUNDLED_NETWORK, "0123")
+        )
         sheet.classed("blitz")
         note(sheet, WALLS, thoughts={3: {"win_rate": None, "score": math.nan, "degraded": "no_time"}})
         sheet.moved(game_of(WALLS), Decision(RESIGN), seconds=0, time_left=math.inf, lag=0)
@@ -42,7 +46,7 @@ async def test_a_game_is_kept_with_its_moves_and_its_file(tmp_path):
     assert (game.version, game.level, game.network) == (
         __version__,
         "5k",
-        f"default@{digest_of(BUNDLED_NETWORK)}",
+        "default@0123",
     )
     moves = archive.moves(game.id)
     assert moves[:2] == [
@@ -55,6 +59,69 @@ async def test_a_game_is_kept_with_its_moves_and_its_file(tmp_path):
     assert read_game(path.read_bytes()).replay().moves == game_of(WALLS).moves
 
 
+async def test_the_ratings_are_those_of_the_start_and_the_chat_is_kept_once(tmp_path):
+    async with Store(tmp_path) as store:
+        begin(store).described(sight_of("hi"))
+    async with Store(tmp_path) as store:
+        sheet = begin(store)
+        sheet.described(sight_of("hi", "hm\ud800", ratings=(1.0, 2.0)))
+        path = sheet.finish(record_of(chat=[ChatLine("rival", "hi", 0), ChatLine("bot", "bye", 10)]))
+    (game,) = store.archive.games()
+    assert (game.ranked, game.annulled, game.practice) == (True, False, False)
+    assert (game.our_rank, game.our_rating) == ("5k", 1612.5)
+    assert (game.opponent_rank, game.opponent_rating) == ("1d", 2105)
+    assert game.clock == {"system": "byoyomi", "main": 600, "period": 30, "periods": 5}
+    assert store.archive.chat(game.id) == [
+        StoredChat(0, "rival", "hi"),
+        StoredChat(1, "rival", "hm?"),
+        StoredChat(10, "bot", "bye"),
+    ]
+    root = sgf.Sgf_game.from_bytes(path.read_bytes()).get_root()
+    assert [root.get(name) for name in ("BR", "WR", "TM", "OT")] == ["5k", "1d", 600, "5x30 byo-yomi"]
+
+
+async def test_every_clock_is_kept(tmp_path):
+    clocks = {
+        NoClock(): "none",
+        Absolute(300): "300 s",
+        Simple(10): "10 simple",
+        Fischer(60, 2.5): "60 s + 2.5 fischer",
+        Fischer(259200, 86400, 2419200): "259200 s + 86400 fischer, up to 2419200 s",
+        Canadian(0, 300, 25): "0 s + 25/300 Canadian",
+    }
+    async with Store(tmp_path) as store:
+        for number, clock in enumerate(clocks):
+            begin(store, str(number)).finish(record_of(time_control=clock), NOON)
+    assert [in_words(game.clock) for game in store.archive.games()[::-1]] == list(clocks.values())
+
+
+@pytest.mark.parametrize("winner", Color)
+async def test_an_annulled_game_has_no_winner(tmp_path, winner):
+    async with Store(tmp_path) as store:
+        path = begin(store).finish(record_of(result=Result(Ending.TIME, winner), annulled=True))
+    (game,) = store.archive.games()
+    assert (game.result, game.score, game.annulled, store.archive.tally()) == (
+        "void",
+        "Void",
+        True,
+        {"void": 1},
+    )
+    assert b"RE[Void]" in path.read_bytes()
+
+
+async def test_each_move_is_put_down_to_the_network_that_made_it(tmp_path):
+    async with Store(tmp_path) as store:
+        sheet = begin(store)  # before any network is loaded
+        for start, digest in ((0, "old"), (4, "new")):
+            sheet.played_by(NetworkId(tmp_path / "best.bin", digest))
+            note(sheet, " ".join(WALLS.split()[: start + 4]), start)
+        path = sheet.finish(record_of())
+    (game,) = store.archive.games()
+    stints = [(stint.first_move, stint.network) for stint in store.archive.stints(game.id)]
+    assert (game.network, stints) == ("best.bin@old", [(1, "best.bin@old"), (5, "best.bin@new")])
+    assert b"network best.bin@old; from move 5, " in path.read_bytes()
+
+
 async def test_names_and_ids_stay_text(tmp_path):
     rival = Person("'; DROP TABLE games; --\ud800", "a]RE[W+R];B[aa\\ 碁\ud800")
     async with Store(tmp_path) as store:
@@ -62,7 +129,7 @@ async def test_names_and_ids_stay_text(tmp_path):
         path = begin(store, "../42", rival).finish(record_of("", result, rival), NOON)
     assert files(tmp_path) == [tmp_path / "games/club/2026-01-02T120405Z-..%2F42.sgf"]
     root = sgf.Sgf_game.from_bytes(path.read_bytes()).get_root()
-    assert (root.get("PW"), root.get("RE"), len(root)) == (rival.name[:-1] + "?", "B+3.5", 0)
+    assert (root.get("PW"), root.get("RE"), len(root)) == (rival.name[:-1] + " ", "B+3.5", 0)
 
 
 async def test_a_game_is_carried_on_after_a_restart(tmp_path):
@@ -136,6 +203,7 @@ async def test_a_number_that_is_used_again_is_another_game(tmp_path):
         begin(store).finish(record_of("C3"), NOON)
         begin(store, opponent=other).finish(record_of(opponent=other), NOON)
     assert len(store.archive.games()) == len(files(tmp_path)) == 3
+    assert store.archive.opponents() == [("site", "2", "rival"), ("site", "3", "other")]
 
 
 async def test_each_practice_server_has_games_of_its_own(tmp_path):
@@ -144,7 +212,7 @@ async def test_each_practice_server_has_games_of_its_own(tmp_path):
             site = Store.passing_site()
             begin(store, "1", site=site).finish(record_of())
             note(begin(store, "2", site=site), "B1")
-    assert store.archive.tally() == {"loss": 2, "unknown": 1}
+    assert store.archive.tallies(Filter()) == ({}, {"loss": 2, "unknown": 1})
 
 
 async def test_a_replayed_game_is_joined_to_its_first_part(tmp_path):
@@ -209,13 +277,3 @@ async def test_a_newer_schema_is_refused_and_left_alone(tmp_path):
     with pytest.raises(InputError, match=r"games\.db has schema version 99"):
         Archive(tmp_path).games()
     assert path.read_bytes() == before
-
-
-async def test_an_older_schema_is_brought_up_to_date(tmp_path, monkeypatch):
-    async with Store(tmp_path) as store:
-        begin(store).finish(record_of())
-    monkeypatch.setattr(schema, "MIGRATIONS", (*schema.MIGRATIONS, "ALTER TABLE games ADD note DEFAULT 'x';"))
-    monkeypatch.setattr(schema, "VERSION", schema.VERSION + 1)
-    for _ in range(2):
-        with closing(schema.open_for_writing(tmp_path / "games.db")) as database:
-            assert [tuple(row) for row in database.execute("SELECT game_id, note FROM games")] == [("7", "x")]

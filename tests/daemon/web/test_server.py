@@ -99,8 +99,8 @@ async def test_past_games_are_filtered_and_give_their_sgf(site, monkeypatch):
     for name in ("Ånne", "Bo"):
         await site.end(await site.game(name))
     second = await site.get("/api/records?page=2")
-    assert (second["tally"], second["games"][0]["opponent"]) == ({"win": 2}, "Ånne")
-    assert (await site.get("/api/records?opponent=åNNE"))["tally"] == {"win": 1}
+    assert (second["tally"], second["practice"], second["games"][0]["opponent"]) == ({}, {"win": 2}, "Ånne")
+    assert (await site.get("/api/records?opponent=åNNE"))["practice"] == {"win": 1}
     assert (await site.get("/api/records?result=loss"))["games"] == []
     async with site.http.get(f"{site.url}/api/records/1/sgf") as response:
         assert response.content_disposition.filename.endswith("-1.sgf")

@@ -5,7 +5,8 @@ import { html, redraw } from "./dom.js";
 import { Table } from "./table.js";
 import { COLORS, capital, outcome } from "./words.js";
 
-function standing({ result, phase, to_play }) {
+function standing({ result, annulled, phase, to_play }) {
+  if (annulled) return "Annulled";
   if (result) return outcome(result);
   return phase === "play" ? `${COLORS[to_play]} to play` : capital(phase);
 }

@@ -29,7 +29,11 @@ const COLUMNS = [
     (game) => [
       html("b", { class: game.result }, capital(RESULTS[game.result])),
       " ",
-      html("small", {}, game.score?.includes("+") && game.score),
+      html(
+        "small",
+        {},
+        joined(game.score?.includes("+") && game.score, game.annulled && "annulled", game.practice && "practice"),
+      ),
     ],
   ],
   [
@@ -63,6 +67,14 @@ const COLUMNS = [
       ),
   ],
 ];
+
+function inAll(tally, noun) {
+  const total = Object.values(tally).reduce((sum, games) => sum + games, 0);
+  const parts = Object.entries(RESULTS).map(
+    ([result, label]) => tally[result] && `${tally[result].toLocaleString("en")} ${label}`,
+  );
+  return total && joined(count(total, noun), ...parts);
+}
 
 export function showPast(main, query, signal) {
   const account = html("select", { name: "account" });
@@ -111,7 +123,7 @@ export function showPast(main, query, signal) {
     async () => {
       const answer = await get(`records?${query}`).catch((error) => setText(summary, explain(error)));
       if (!answer) return;
-      const { games, tally } = answer;
+      const { games, tally, practice } = answer;
       const row = (game) =>
         html(
           "tr",
@@ -121,11 +133,8 @@ export function showPast(main, query, signal) {
       rows = new Map(games.map((game) => [game.id, rows.get(game.id) ?? row(game)]));
       arrange(body, [...rows.values()]);
       list.hidden = !games.length;
-      const total = Object.values(tally).reduce((sum, games) => sum + games, 0);
-      const parts = Object.entries(RESULTS).map(
-        ([result, label]) => tally[result] && `${tally[result].toLocaleString("en")} ${label}`,
-      );
-      setText(summary, total ? joined(count(total, "game"), ...parts) : "No games found.");
+      const totals = [inAll(tally, "game"), inAll(practice, "practice game")].filter(Boolean);
+      setText(summary, totals.join("; ") || "No games found.");
       setPager(pager, "past", query, answer);
     },
     () => REFRESH,

@@ -130,7 +130,7 @@ export class Table {
 
   #drawThoughts({ thoughts, moves, ownership, result }, number) {
     const telling = (thoughts ?? []).filter(({ win_rate, degraded }) => win_rate !== null || degraded);
-    const latest = telling.findLast((thought) => thought.number <= number);
+    const latest = thoughts?.findLast((thought) => thought.number <= number);
     const silence = result
       ? "The bot gave no estimates in this game."
       : "The bot has given no estimate so far.";
@@ -169,11 +169,13 @@ function figures({ win_rate = null, score = null, visits = 0, degraded = null } 
 }
 
 function terms(game) {
+  const ranked = { true: "ranked", false: "unranked" }[game.ranked];
   return [
     ["Game", `${game.account} ${game.id}`],
-    ["Kind", capital(joined(game.speed, { true: "ranked", false: "unranked" }[game.ranked]))],
+    ["Kind", capital(joined(game.practice && "practice", game.speed, ranked))],
     ["Rules", `${rulesName(game.rules)}, komi ${game.komi}`],
     ["Handicap", game.handicap || null],
+    ["Clock", game.clock],
     ["Level", game.level],
     ["Network", game.network],
     ["Ended", game.ended && date(game.ended)],
