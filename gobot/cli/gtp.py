@@ -1,8 +1,8 @@
 """`gobot gtp`."""
 
+import os
 import signal
 import sys
-from contextlib import nullcontext
 from pathlib import Path
 from typing import Annotated
 
@@ -28,6 +28,15 @@ def gtp(
     name: Annotated[
         str | None, typer.Option(help="The reply to `name`, by which Lizzie chooses.", show_default="gobot")
     ] = None,
+    lag: Annotated[
+        float | None,
+        typer.Option(
+            min=0,
+            max=10,
+            help="The most seconds of lag a move, if the controller sends no time_left.",
+            show_default="1",
+        ),
+    ] = None,
     connect: Annotated[
         bool, typer.Option("--connect", help="Start no engine: relay to the running daemon.")
     ] = False,
@@ -36,14 +45,26 @@ def gtp(
     ] = 600,
 ) -> None:
     """Play and analyse over the Go Text Protocol, on standard input and output."""
-    if connect and (rules or name):
-        raise InputError("--rules and --name cannot be used with --connect")
+    if connect and (rules or name or lag is not None):
+        raise InputError("--rules, --name and --lag cannot be used with --connect")
     if socket and not connect:
         raise InputError("a socket is only of use with --connect")
+    _check_streams()
     if connect:
         _relay(socket or _socket_in(config, overrides), wait)
     else:
-        _serve(config, overrides, rules or "chinese", name or "gobot")
+        _serve(config, overrides, rules or "chinese", name or "gobot", lag)
+
+
+def _check_streams() -> None:
+    """Python leaves a standard stream that is closed as None. The log is not needed."""
+    for name, stream in (("input", sys.stdin), ("output", sys.stdout)):
+        if stream is None:
+            raise InputError(f"standard {name} is closed")
+    if sys.stderr is None:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), 2)  # or the next file opened would get the log
+        os.set_inheritable(2, True)
+        sys.stderr = os.fdopen(2, "w")
 
 
 def _socket_in(config: Path | None, overrides: list[str] | None) -> Path:
@@ -65,15 +86,19 @@ def _relay(socket: Path, wait: float) -> None:
     Relay(socket, sys.stdin.fileno(), sys.stdout.fileno(), wait).run()
 
 
-def _serve(config: Path | None, overrides: list[str] | None, rules: str, name: str) -> None:
+def _serve(
+    config: Path | None, overrides: list[str] | None, rules: str, name: str, lag: float | None
+) -> None:
     from gobot.cli.interrupts import run_until_stopped
     from gobot.daemon.logs import configure_logging
     from gobot.engine.engine import Engine
-    from gobot.engine.warmup import compile_kernels
     from gobot.go.rule_names import rules_named
+    from gobot.gtp.analyst import Analyst
     from gobot.gtp.commands import Commands
+    from gobot.gtp.lag import Lag
     from gobot.gtp.session import Session
-    from gobot.gtp.streams import Streams, standard_streams
+    from gobot.gtp.startup import serve
+    from gobot.gtp.streams import standard_streams
     from gobot.gtp.wire import one_line
     from gobot.play.levels import make_player, needs_engine
     from gobot.settings.load import load_settings
@@ -81,12 +106,9 @@ def _serve(config: Path | None, overrides: list[str] | None, rules: str, name: s
     settings, rule_set = load_settings(config, overrides or ()), rules_named(rules)
     configure_logging(settings.log)
 
-    async def serve(streams: Streams) -> None:
-        wanted = needs_engine(settings.strength)
-        async with Engine(settings.engine) if wanted else nullcontext() as engine:
-            player = make_player(settings.strength, settings.time, engine)
-            await Session(streams, Commands(player, rule_set, one_line(name)), engine).run()
-
+    engine = Engine(settings.engine) if needs_engine(settings.strength) else None
+    player = make_player(settings.strength, settings.time, engine)
+    commands = Commands(player, rule_set, one_line(name), Lag() if lag is None else Lag(worst=lag))
+    analyst = Analyst(engine, settings.time.max_move_time) if engine else None
     with standard_streams() as streams:
-        compile_kernels()
-        run_until_stopped(serve(streams))
+        run_until_stopped(serve(Session(streams, commands, analyst), engine))

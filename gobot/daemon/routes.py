@@ -7,6 +7,7 @@ from gobot.daemon.account import Account
 from gobot.daemon.household import Household
 from gobot.daemon.logins import LoginMark
 from gobot.go.points import MAX_SIZE
+from gobot.gtp.analyst import Analyst
 from gobot.play.levels import Occasion, make_player, may_need_engine, settings_for
 from gobot.play.player import Player
 from gobot.servers.cgos.client import CgosClient
@@ -41,8 +42,13 @@ def make_account(entry: AnyAccount, household: Household) -> Account:
             outlook = engine.outlook if engine and may_need_engine(settings) else None
             server = CgosClient(entry, healthy, hindrance, outlook, password_has_worked=has_worked)
         case KgsAccount():
-            sizes, analyst = settings.challenges.board_sizes, engine if may_need_engine(settings) else None
-            server = KgsServer(entry, settings.socket_of(entry), sizes, new_onlooker, analyst)
+
+            def new_analyst() -> Analyst | None:
+                longest = account.settings.time.max_move_time
+                return Analyst(engine, longest) if engine and may_need_engine(settings) else None
+
+            sizes = settings.challenges.board_sizes
+            server = KgsServer(entry, settings.socket_of(entry), sizes, new_onlooker, new_analyst)
     account = Account(entry, server, household, new_player, mark.worked if mark else None)
     return account
 

@@ -1,14 +1,11 @@
-"""The analysis commands: what they ask for, the lines that answer them, and the search behind them."""
+"""The analysis commands: what they ask for, and the lines that answer them."""
 
-import math
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 
-from gobot.engine.engine import Engine
-from gobot.engine.searches import Limits, Search
 from gobot.errors import InputError
 from gobot.go.game import Game
-from gobot.go.points import Color, to_gtp
+from gobot.go.points import PASS, RESIGN, Color, Move, all_points, from_gtp, point_at, to_gtp, xy
 from gobot.gtp.words import is_color, read_color, read_count
 from gobot.search.snapshot import Candidate, Snapshot
 
@@ -16,7 +13,15 @@ SHORTEST_INTERVAL = 0.05  # seconds
 COMMANDS = [f"{dialect}{verb}" for verb in ("analyze", "genmove_analyze") for dialect in ("lz-", "kata-", "")]
 
 _COUNTS = ("interval", "minmoves", "maxmoves")
-_SWITCHES = ("ownership", "rootInfo")
+_MOVE_LISTS = ("avoid", "allow")
+_LINE_VISITS = ("pvVisits", "pvEdgeVisits")  # the same figures, as no two lines of a tree share a node
+_UNMEASURED = (
+    "ownershipStdev",
+    "movesOwnership",
+    "movesOwnershipStdev",
+    "noResultValue",
+)  # nothing is printed
+_SWITCHES = ("ownership", "rootInfo", *_LINE_VISITS, *_UNMEASURED)
 
 
 @dataclass(frozen=True)
@@ -26,33 +31,41 @@ class Request:
     min_moves: int = 0
     max_moves: int | None = None
     leela: bool = False  # whether to write as Leela Zero does, rather than as KataGo does
-    ownership: bool = False
-    root_info: bool = False
+    switches: frozenset[str] = frozenset()  # those that are true
+    avoid: Mapping[tuple[Color, Move], int] = field(default_factory=dict)  # for so many plies; RESIGN too
 
 
-def read_request(name: str, arguments: Sequence[str]) -> Request:
-    """From one of COMMANDS and its `[COLOR] [CENTISECONDS] [key value]...`."""
+def read_request(name: str, arguments: Sequence[str], size: int) -> Request:
+    """Read one of COMMANDS and its `[COLOR] [CENTISECONDS] [key value]...`, or raise InputError."""
     words, leela = list(arguments), name.startswith("lz-")
-    keys = _COUNTS if leela else _COUNTS + _SWITCHES
+    keys = _COUNTS + _MOVE_LISTS + (() if leela else _SWITCHES)
     color = read_color(words.pop(0)) if words and is_color(words[0]) else None
     if words and words[0].isdigit():
         words.insert(0, "interval")
     options: dict[str, int] = {}
+    lists: dict[str, dict[tuple[Color, Move], int]] = {key: {} for key in _MOVE_LISTS}
     while words:
         key = words.pop(0)
         if key not in keys:
-            raise InputError(f"syntax error: expected one of {', '.join(keys)}, not {key!r}")
-        if not words:
+            raise InputError(f"syntax error: {key!r} is not one of {', '.join(keys)}")
+        if key in _MOVE_LISTS:
+            if len(words) < 3:
+                raise InputError(f"syntax error: expected {key} COLOR VERTEX,... DEPTH")
+            side, moves, plies = read_color(words[0]), _read_moves(words[1], size), read_count(words[2])
+            lists[key] |= {(side, move): max(plies, lists[key].get((side, move), 0)) for move in moves}
+            del words[:3]
+        elif words:
+            options[key] = (read_count if key in _COUNTS else _read_switch)(words.pop(0))
+        else:
             raise InputError(f"syntax error: {key} needs a value")
-        options[key] = (read_count if key in _COUNTS else _read_switch)(words.pop(0))
     return Request(
         color,
         max(SHORTEST_INTERVAL, (options.get("interval") or 100) / 100),
         options.get("minmoves", 0),
         options.get("maxmoves"),
         leela,
-        bool(options.get("ownership")),
-        bool(options.get("rootInfo")),
+        frozenset(key for key in _SWITCHES if options.get(key)),
+        _barred(lists["avoid"], lists["allow"], size),
     )
 
 
@@ -62,51 +75,67 @@ def _read_switch(word: str) -> int:
     return word.lower() == "true"
 
 
+def _read_moves(text: str, size: int) -> set[Move]:
+    """Vertices between commas. `C3:E5` is a rectangle."""
+    moves = set()
+    for word in filter(None, text.split(",")):
+        if ":" not in word:
+            moves.add(RESIGN if word.lower() == "resign" else from_gtp(word, size))
+            continue
+        corners = [from_gtp(corner, size) for corner in word.split(":", 1)]
+        if PASS in corners:
+            raise InputError(f"syntax error: {word!r} is not a rectangle")
+        columns, rows = (range(min(ends), max(ends) + 1) for ends in zip(*map(xy, corners), strict=True))
+        moves |= {point_at(x, y) for x in columns for y in rows}
+    return moves
+
+
+def _barred(
+    avoided: Mapping[tuple[Color, Move], int], allowed: Mapping[tuple[Color, Move], int], size: int
+) -> dict[tuple[Color, Move], int]:
+    barred = dict(avoided)
+    for color in Color:
+        depth = max((plies for (side, _), plies in allowed.items() if side is color), default=0)
+        for move in (*all_points(size), PASS):
+            if (color, move) not in allowed:
+                barred[color, move] = max(depth, barred.get((color, move), 0))
+    return {key: plies for key, plies in barred.items() if plies}
+
+
 def info_line(snapshot: Snapshot, game: Game, request: Request) -> str:
-    """The moves that have been tried, best first, for the side to move. Empty if there are none."""
+    """Return the moves that have been tried, best first, for the side to move. Empty if there are none."""
     rows = {candidate.move: candidate for candidate in snapshot.candidates}
+    win_rate, score = snapshot.win_rate, snapshot.score
+    if win_rate is None or score is None:
+        return ""
     for move, prior in sorted(snapshot.priors.items(), key=lambda item: -item[1]):
         if len(rows) < request.min_moves:
-            rows.setdefault(move, Candidate(move, 0, snapshot.win_rate, snapshot.score, prior, (move,)))
+            rows.setdefault(move, Candidate(move, 0, win_rate, score, prior, (move,), (0,)))
     shown = list(rows.values())[: request.max_moves]
-    parts = [_info(row, order, game.size, leela=request.leela) for order, row in enumerate(shown)]
-    if parts and request.root_info:
-        parts.append(f"rootInfo visits {snapshot.visits} winrate {snapshot.win_rate:.4f} {_lead(snapshot)}")
-    if parts and request.ownership and snapshot.ownership is not None:
+    parts = [_info(row, order, game.size, request) for order, row in enumerate(shown)]
+    if parts and "rootInfo" in request.switches:
+        parts.append(f"rootInfo visits {snapshot.visits} winrate {win_rate:.4f} {_lead(win_rate, score)}")
+    if parts and "ownership" in request.switches and snapshot.ownership is not None:
         ours = game.to_play.sign * snapshot.ownership
         parts += ["ownership", *(f"{held:z.2f}" for held in ours.tolist())]
     return " ".join(parts)
 
 
-def _info(row: Candidate, order: int, size: int, *, leela: bool) -> str:
+def _info(row: Candidate, order: int, size: int, request: Request) -> str:
     # Sabaki tells the two scales apart by the decimal point.
     win_rate, prior, lcb = (
-        str(round(10_000 * rate)) if leela else f"{rate:.4f}"
+        str(round(10_000 * rate)) if request.leela else f"{rate:.4f}"
         for rate in (row.win_rate, row.prior, row.lcb if row.visits else 0.0)
     )
-    return (
-        f"info move {to_gtp(row.move, size)} visits {row.visits} winrate {win_rate}"
-        f"{'' if leela else f' {_lead(row)}'} prior {prior} lcb {lcb} order {order}"
-        f" pv {' '.join(to_gtp(step, size) for step in row.pv)}"
-    )
+    words = [f"info move {to_gtp(row.move, size)} visits {row.visits} winrate {win_rate}"]
+    if not request.leela:
+        words.append(_lead(row.win_rate, row.score))
+    words += [f"prior {prior} lcb {lcb} order {order} pv", *(to_gtp(step, size) for step in row.pv)]
+    for key in _LINE_VISITS:
+        if key in request.switches:
+            words += [key, *map(str, row.pv_visits)]
+    return " ".join(words)
 
 
-def _lead(view: Candidate | Snapshot) -> str:
-    return f"utility {2 * view.win_rate - 1:z.4f} scoreMean {view.score:z.2f} scoreLead {view.score:z.2f}"
-
-
-class Analyst:
-    """Searches without end. Its tree outlives a pause, since a GUI pauses it for every move it shows."""
-
-    def __init__(self, engine: Engine) -> None:
-        self.engine = engine
-        self._search: Search | None = None
-
-    def start(self, game: Game) -> Search:
-        self._search = self.engine.search(game, Limits(seconds=math.inf), reuse=self._search)
-        return self._search
-
-    def rest(self) -> None:
-        if self._search:
-            self._search.release()
-            self._search = None
+def _lead(win_rate: float, score: float) -> str:
+    return f"utility {2 * win_rate - 1:z.4f} scoreMean {score:z.2f} scoreLead {score:z.2f}"

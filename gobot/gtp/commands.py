@@ -1,6 +1,8 @@
 """What each GTP command does. A command that fails raises InputError before it has changed anything."""
 
 import inspect
+import os
+import re
 import time
 from collections.abc import Awaitable, Callable
 from dataclasses import replace
@@ -16,6 +18,7 @@ from gobot.go.points import MAX_SIZE, MIN_SIZE, PASS, RESIGN, SIDES, Color, Move
 from gobot.go.rule_names import rules_named
 from gobot.go.rules import CHINESE, Rules
 from gobot.go.scoring import score
+from gobot.gtp.board import Board
 from gobot.gtp.clocks import (
     KATA_SYSTEMS,
     Clocks,
@@ -23,24 +26,35 @@ from gobot.gtp.clocks import (
     read_kgs_time_settings,
     read_time_settings,
 )
+from gobot.gtp.kata_rules import with_rule, write_rules
 from gobot.gtp.lag import Lag
 from gobot.gtp.replay import replayed
 from gobot.gtp.wire import Command
 from gobot.gtp.words import read_color, read_count, read_number
-from gobot.play.player import Player
+from gobot.play.player import Decision, Player
 
 MAX_KOMI = 1000
 
 _Handler = Callable[..., Awaitable[str | None] | str | None]
+Chooser = Callable[[Game, Clock, float], Awaitable[Decision]]
+
+# Time settings need no kernel either, but a controller starts the clock once they are answered.
+_WITHOUT_KERNELS = {
+    *("protocol_version", "name", "version", "known_command", "list_commands", "quit"),
+    *("boardsize", "clear_board", "komi", "kgs-rules", "kata-set-rules", "kata-set-rule", "kata-get-rules"),
+    "kata-list_time_settings",
+}
 
 
 class Commands:
     """A board, its clocks and the player who thinks about them."""
 
+    pads_handicap = True  # whether the controller may put white passes between the stones of a handicap
+
     def __init__(
         self, player: Player, rules: Rules = CHINESE, name: str = "gobot", lag: Lag | None = None
     ) -> None:
-        self.game = Game(19, rules)
+        self._board = Board(19, rules, pads=self.pads_handicap)
         self._lag = lag or Lag()
         self.clocks = Clocks(None, self._lag)
         self._player = player
@@ -56,7 +70,7 @@ class Commands:
             "list_commands": lambda: "\n".join(self.listed),
             "quit": player.rest,
             "boardsize": self._boardsize,
-            "clear_board": lambda: self._begin(Game(self.game.size, self._rules, self.game.komi)),
+            "clear_board": lambda: self._begin(self._board.size),
             "komi": self._komi,
             "play": self._play,
             "genmove": lambda color: self.genmove(read_color(color)),
@@ -71,25 +85,37 @@ class Commands:
             "final_status_list": self._final_status_list,
             "loadsgf": self._loadsgf,
             "showboard": self._showboard,
-            "kgs-rules": self._kgs_rules,
+            "kgs-rules": lambda rules: self._set_rules(rules_named(rules)),
             "kgs-time_settings": self._kgs_time_settings,
             "kgs-genmove_cleanup": self._kgs_genmove_cleanup,
             "kgs-game_over": player.rest,
+            "kata-set-rules": lambda rules, *more: self._set_rules(rules_named(" ".join([rules, *more]))),
+            "kata-set-rule": lambda rule, value: self._set_rules(with_rule(self._board.rules, rule, value)),
+            "kata-get-rules": lambda: write_rules(self._board.rules),
             "kata-time_settings": self._kata_time_settings,
             "kata-list_time_settings": lambda: " ".join(KATA_SYSTEMS),
             # No kgs-chat: listing it crashes kgsGtp.
         }
         self.listed = [*self._handlers]  # the caller adds those that it answers itself
 
+    @property
+    def game(self) -> Game:
+        return self._board.game
+
+    def must_wait(self, name: str) -> bool:
+        """Return whether a command must wait for the kernels, even if none before it has had to."""
+        return name in self.listed and name not in _WITHOUT_KERNELS
+
     async def answer(self, command: Command) -> str:
         if not (handler := self._handlers.get(command.name)):
             raise InputError("unknown command")
         signature = inspect.signature(handler)
+        arguments = _file_and_number(command.text) if command.name == "loadsgf" else command.arguments
         try:
-            signature.bind(*command.arguments)
+            signature.bind(*arguments)
         except TypeError:
             raise InputError(f"syntax error: expected {_usage(command.name, signature)}") from None
-        reply = handler(*command.arguments)
+        reply = handler(*arguments)
         return (await reply if inspect.isawaitable(reply) else reply) or ""
 
     def rest(self) -> None:
@@ -109,14 +135,16 @@ class Commands:
     def _boardsize(self, size: str) -> None:
         if not MIN_SIZE <= read_count(size) <= MAX_SIZE:
             raise InputError("unacceptable size")
-        self._begin(Game(int(size), self._rules, self.game.komi))
+        self._begin(int(size))
 
     def _komi(self, komi: str) -> None:
-        self._replace(replayed(self.game, komi=_checked_komi(read_number(komi))))
+        self._board.set_terms(self._board.rules, _checked_komi(read_number(komi)))
+        self._player.rest()
 
-    def _kgs_rules(self, rules: str) -> None:
-        self._rules = rules_named(rules)
-        self._replace(replayed(self.game, rules=self._rules))
+    def _set_rules(self, rules: Rules) -> None:
+        self._rules = rules
+        self._board.set_terms(rules, self._board.komi)
+        self._player.rest()
 
     def _loadsgf(self, file: str, move_number: str | None = None) -> None:
         moves = None if move_number is None else max(0, read_count(move_number) - 1)
@@ -129,15 +157,13 @@ class Commands:
         except (OSError, InputError) as error:
             cause = error.strerror if isinstance(error, OSError) else error
             raise InputError(f"cannot load file: {cause}") from None
-        self._begin(game)
+        self._begin(game.size)
+        self._board.load(game)
 
-    def _begin(self, game: Game) -> None:
-        self._replace(game)
-        self.clocks, self._cleaning_up = Clocks(self.clocks.settings, self._lag), False
-
-    def _replace(self, game: Game) -> None:
+    def _begin(self, size: int) -> None:
         self._player.rest()
-        self.game = game
+        self._board = Board(size, self._rules, self._board.komi, pads=self.pads_handicap)
+        self.clocks, self._cleaning_up = Clocks(self.clocks.settings, self._lag), False
 
     # Handicap
 
@@ -172,7 +198,8 @@ class Commands:
 
     def _set_handicap(self, points: list[Move]) -> str:
         game = self.game
-        self._replace(Game(game.size, game.rules, game.komi, handicap=len(points), black=points))
+        self._player.rest()
+        self._board.load(Game(game.size, game.rules, game.komi, handicap=len(points), black=points))
         return " ".join(to_gtp(point, game.size) for point in points)
 
     # Playing
@@ -185,18 +212,20 @@ class Commands:
             raise InputError(f"illegal move: {error}") from None
         if _no_rules_allow(self.game, move, mover):
             raise InputError("illegal move")
-        self.game.play(move, mover, lenient=True)
+        self._board.play(move, mover)
         if self.game.passes >= 2:
             self._player.rest()
 
-    async def genmove(self, mover: Color, on_choice: Callable[[], None] = lambda: None) -> str:
-        """`on_choice` is called while the player still holds the search behind its move."""
+    async def genmove(
+        self, mover: Color, on_choice: Callable[[], None] = lambda: None, choose: Chooser | None = None
+    ) -> str:
+        """`on_choice` is called while the search behind the move is held. `choose` replaces the player's."""
         started = time.monotonic()
-        move = await self._choose(mover)
+        move = await self._choose(mover, choose)
         on_choice()
         self.clocks.charge(mover, time.monotonic() - started, self.game.size**2)
         if move != RESIGN:
-            self.game.play(move, mover, lenient=True)
+            self._board.play(move, mover, chosen=True)
         if move == RESIGN or self.game.passes >= 2:
             self._player.rest()
         else:
@@ -216,21 +245,21 @@ class Commands:
         self._player.rest()
         return to_gtp(move, self.game.size)
 
-    async def _choose(self, color: Color) -> Move:
-        if color is not self._side:
+    async def _choose(self, color: Color, choose: Chooser | None = None) -> Move:
+        if choose or color is not self._side:
             self._player.rest()  # what it remembers, such as how long it has been losing, is the other side's
             self._side = color
         lag = self.clocks.lag(color, self.game.size**2)
-        return (await self._player.choose(self.game_for(color), self._clock_of(color), lag)).move
+        return (await (choose or self._player.choose)(self.game_for(color), self._clock_of(color), lag)).move
 
     def _clock_of(self, color: Color) -> Clock:
         return self.clocks[color]
 
     def _undo(self) -> None:
-        if not self.game.moves:
+        if not self._board.told.moves:
             raise InputError("cannot undo")
         self._player.rest()
-        self.game.undo()
+        self._board.undo()
 
     def _showboard(self) -> str:
         game = self.game
@@ -280,6 +309,16 @@ class Commands:
 
     def _known_dead(self) -> frozenset[Move] | None:
         return self._verdict[1] if self._verdict and self.game.moves_since(self._verdict[0]) == [] else None
+
+
+def _file_and_number(text: str) -> tuple[str, ...]:
+    """A name may have spaces in it and quotes round it. A last number is a move's, if no file has it."""
+    start, _, last = text.rpartition(" ")
+    numbered = start and last.isdigit() and not os.path.isfile(text)  # noqa: PTH113 (Path's may raise)
+    name, *number = (start.rstrip(), last) if numbered else (text,)
+    if quoted := re.fullmatch(r"""(["'])(.+)\1""", name):
+        name = quoted[2]
+    return (name, *number) if name else ()
 
 
 def _no_rules_allow(game: Game, move: Move, color: Color) -> bool:

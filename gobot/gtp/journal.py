@@ -1,7 +1,8 @@
 """The commands that would bring a fresh engine to where a conversation stands. No I/O.
 
-Beyond GTP, the relay and the daemon have three commands of their own, which are not listed:
+Beyond GTP, the relay and the daemon have four commands of their own, which are not listed:
 
+    gobot-boardsize SIZE                          a size that has been accepted, and cannot be refused now
     gobot-waited SECONDS                          the next move's clock has been running for so long
     gobot-played COLOR VERTEX SECONDS [cleanup]   a move that the engine once made; COLOR may be `turn`
     gobot-resume                                  the replay is over, and its game is still on
@@ -13,6 +14,8 @@ _TERMS = {
     "boardsize": "size",
     "komi": "komi",
     "kgs-rules": "rules",
+    "kata-set-rules": "rules",
+    "kata-set-rule": "rules",
     "time_settings": "time",
     "kgs-time_settings": "time",
     "kata-time_settings": "time",
@@ -27,7 +30,7 @@ def asks_for_move(command: Command) -> bool:
 
 class Journal:
     def __init__(self) -> None:
-        self._terms: dict[str, str] = {}  # as they stood when the board was last cleared
+        self._terms: dict[str, list[str]] = {}  # as they stood when the board was last cleared
         self._game: list[Command] = []
         self._playing = False
 
@@ -37,7 +40,7 @@ class Journal:
         if name in ("boardsize", "clear_board"):
             for earlier in (*self._game, command):
                 if earlier.name in _TERMS:
-                    self._terms[_TERMS[earlier.name]] = _line(earlier)
+                    self._keep(earlier)
             self._game, self._playing = [], False
         elif name in _TERMS or name in _MOVES or name == "time_left":
             self._game.append(command)
@@ -51,8 +54,16 @@ class Journal:
         elif name == "kgs-game_over":
             self._playing = False
 
+    def _keep(self, command: Command) -> None:
+        term, line = _TERMS[command.name], _line(command)
+        if command.name == "kata-set-rule":  # it builds on the rules before it
+            self._terms.setdefault(term, []).append(line)
+        else:
+            self._terms[term] = [f"gobot-{line}" if term == "size" else line]
+
     def replay(self) -> list[str]:
-        return [*self._terms.values(), *map(_line, self._game), *["gobot-resume"] * self._playing]
+        terms = [line for lines in self._terms.values() for line in lines]
+        return [*terms, *map(_line, self._game), *["gobot-resume"] * self._playing]
 
 
 def _line(command: Command) -> str:

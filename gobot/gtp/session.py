@@ -2,31 +2,38 @@
 
 import asyncio
 from contextlib import suppress
+from functools import partial
 
-from gobot.engine.engine import Engine
 from gobot.errors import InputError
 from gobot.gtp import analysis, wire
-from gobot.gtp.analysis import Analyst, Request, info_line, read_request
+from gobot.gtp.analysis import Request, info_line, read_request
+from gobot.gtp.analyst import Analyst
 from gobot.gtp.commands import Commands
 from gobot.gtp.streams import Streams
 
 
 class Session:
-    def __init__(self, streams: Streams, commands: Commands, engine: Engine | None) -> None:
-        """Without an engine there is no analysis."""
-        self._streams, self._commands = streams, commands
-        self._analyst = Analyst(engine) if engine else None
-        if engine:
+    def __init__(self, streams: Streams, commands: Commands, analyst: Analyst | None) -> None:
+        """Without an analyst there is no analysis."""
+        self._streams, self._commands, self._analyst = streams, commands, analyst
+        if analyst:
             commands.listed += analysis.COMMANDS
 
-    async def run(self) -> None:
-        """Serve until `quit`, the end of the input, or a controller that no longer listens."""
+    async def run(self, ready: asyncio.Event | None = None) -> bool:
+        """Serve until `quit`, the end of the input, or a controller that no longer listens.
+
+        A command that needs a kernel waits for `ready`. Return whether it was the end of the input.
+        """
         try:
             with suppress(ConnectionError):
                 while (line := await self._streams.read_line()) is not None:
                     command = wire.parse_command(line)
+                    if command and ready and self._commands.must_wait(command.name):
+                        await ready.wait()
                     if command and await self._reply_to(command) and command.name == "quit":
-                        return
+                        return False
+                return True
+            return False
         finally:
             self._commands.rest()
             if self._analyst:
@@ -41,7 +48,7 @@ class Session:
             if analyst and moving:
                 analyst.rest()  # the player may need the memory
             if analyst and command.name in analysis.COMMANDS:
-                request = read_request(command.name, command.arguments)
+                request = read_request(command.name, command.arguments, self._commands.game.size)
                 self._streams.write(f"={command.id}\n")
                 await (self._move_aloud if moving else self._analyze)(request, analyst)
                 self._streams.write("\n")
@@ -56,7 +63,7 @@ class Session:
         """One line for each interval, until any input arrives."""
         game = self._commands.game_for(request.color or self._commands.game.to_play)
         self._commands.rest()
-        search = analyst.start(game)
+        search = analyst.start(game, request.avoid)
         try:
             while not await self._interrupted_within(request.interval):
                 self._say(info_line(search.snapshot(), game, request))
@@ -64,13 +71,15 @@ class Session:
             search.stop()
 
     async def _move_aloud(self, request: Request, analyst: Analyst) -> None:
-        """One line for each interval of the player's own search and one at its end, then the move."""
+        """One line for each interval of the move's search and one at its end, then the move."""
         game = self._commands.game_for(request.color or self._commands.game.to_play)
 
         def report() -> None:
-            self._say(info_line(analyst.engine.outlook(game), game, request))
+            self._say(info_line(analyst.snapshot(game), game, request))
 
-        moving = asyncio.create_task(self._commands.genmove(game.to_play, report))
+        # A player cannot be told to avoid moves.
+        choose = partial(analyst.choose, request.avoid) if request.avoid else None
+        moving = asyncio.create_task(self._commands.genmove(game.to_play, report, choose))
         try:
             while not (await asyncio.wait([moving], timeout=request.interval))[0]:
                 report()

@@ -2,7 +2,7 @@
 
 import re
 from collections import deque
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 MAX_LINE = 8192  # bytes; the longest honest line, a set_free_handicap of 360 stones, has under 1,500
 
@@ -29,17 +29,20 @@ class Command:
     name: str
     arguments: tuple[str, ...] = ()
     too_long: bool = False
+    text: str = field(default="", compare=False)  # the arguments, with the spaces between them kept
 
 
 def parse_command(line: bytes) -> Command | None:
     """None for a blank line or a comment, which get no reply."""
     text = line.partition(b"#")[0]
     too_long = len(text) > MAX_LINE
-    words = [word.decode("utf-8", "surrogateescape") for word in _CONTROLS.sub(b"", text).split()]
+    text = _CONTROLS.sub(b"", text).replace(b"\t", b" ").strip()
+    words = [word.decode("utf-8", "surrogateescape") for word in text.split()]
     if not words and not too_long:
         return None
     number = words.pop(0) if words and re.fullmatch(r"[0-9]{1,10}", words[0]) else ""
-    return Command(number, words[0] if words else "", tuple(words[1:]), too_long)
+    rest = text.split(None, 1 + bool(number))[-1].decode("utf-8", "surrogateescape") if words[1:] else ""
+    return Command(number, words[0] if words else "", tuple(words[1:]), too_long, rest)
 
 
 def success(command: Command, text: str = "") -> str:

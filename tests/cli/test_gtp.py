@@ -2,15 +2,18 @@ import re
 import subprocess
 import sys
 
+import pytest
+
 from gobot.go.game import Game
-from gobot.go.points import from_gtp
+from gobot.go.points import Color, from_gtp
 
 SMALL_ENGINE = ["engine.network=none", "engine.workers=1", "engine.memory=64MiB", "time.max_move_time=0.2"]
+GTP = [sys.executable, "-m", "gobot", "gtp"]
 CANDIDATE = r"info move \w+ visits \d+ winrate \d+ prior \d+ lcb \d+ order \d+ pv( ([A-J]\d|pass))+"
 
 
 def test_a_gui_analyses_interrupts_and_plays():
-    command = [sys.executable, "-m", "gobot", "gtp", *(f"--set={setting}" for setting in SMALL_ENGINE)]
+    command = [*GTP, *(f"--set={setting}" for setting in SMALL_ENGINE)]
     command += ["--name", "KataGo dialect", "--set=log.level=debug"]
     pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
     with subprocess.Popen(command, **pipes, text=True, bufsize=1) as bot:
@@ -31,6 +34,9 @@ def test_a_gui_analyses_interrupts_and_plays():
             assert rest_of_reply() == ["=3 KataGo dialect"]
         assert ask("lz-analyze sideways")[0].startswith("? syntax error")
         game = Game(9)
+        _, *lines, last = ask("lz-genmove_analyze w 5 allow w A1,B1 1 avoid w B1 1")
+        assert (set(re.findall(r"info move (\w+)", " ".join(lines))) <= {"A1"}, last) == (True, "play A1")
+        game.play(from_gtp("A1", 9), Color.WHITE)
         for color in "bw":
             (reply,) = ask(f"genmove {color}")
             game.play(from_gtp(reply.removeprefix("= "), 9))
@@ -44,3 +50,11 @@ def test_a_gui_analyses_interrupts_and_plays():
         assert not re.search(
             r" -> |^(info|play|=|\?)", bot.stderr.read(), re.MULTILINE
         )  # Lizzie would read it
+
+
+@pytest.mark.parametrize(("closing", "stream"), [("<&-", "input"), (">&-", "output")])
+def test_a_closed_stream_is_one_line(closing, stream):
+    ended = subprocess.run(
+        ["sh", "-c", f'exec "$@" {closing}', "sh", *GTP], capture_output=True, text=True, check=False
+    )
+    assert (ended.returncode, ended.stderr) == (2, f"gobot: standard {stream} is closed\n")

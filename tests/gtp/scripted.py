@@ -13,13 +13,14 @@ class ScriptedPlayer:
 
     def __init__(self, moves="", dead=""):
         self.moves, self.dead = moves.split(), dead.split()
-        self.games, self.clocks = [], []
+        self.games, self.clocks, self.lags = [], [], []
         self.pondering = False
         self.judgements = 0
 
     async def choose(self, game, clock, lag=0.0):
         self.games.append(game.copy())
         self.clocks.append(clock)
+        self.lags.append(lag)
         move = self.moves.pop(0) if self.moves else "pass"
         return Decision(RESIGN if move == "resign" else from_gtp(move, game.size))
 

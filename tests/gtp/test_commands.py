@@ -1,8 +1,11 @@
+import json
+
 import pytest
 
 from gobot.errors import InputError
-from gobot.go.clock import Absolute
+from gobot.go.clock import Absolute, Fischer
 from gobot.go.points import Color
+from gobot.go.rules import RULE_SETS
 from gobot.gtp.commands import Commands
 from gobot.gtp.wire import parse_command
 from tests.gtp.scripted import ScriptedPlayer
@@ -35,6 +38,11 @@ async def test_it_knows_the_commands_that_it_lists():
     [
         ("PLAY b E5", "unknown command"),
         ("play b", "syntax error: expected play COLOR VERTEX"),
+        ("kata-set-rules {", "unsupported rules"),
+        ("kata-set-rule hasButton true", "the button is not played"),
+        ("kata-set-rule colour red", "syntax error"),
+        ("kata-time_settings fischer 60", "syntax error"),
+        ("kata-time_settings fischer-capped 60 5 30 -1", "the cap is less"),
         ("loadsgf", r"syntax error: expected loadsgf FILE \[MOVE_NUMBER\]"),
         ("clear_board now", "syntax error"),
         ("play red E5", "not a colour"),
@@ -163,3 +171,78 @@ async def test_loadsgf_stops_before_the_numbered_move(tmp_path):
     assert (len(commands.game.moves), commands.game.rules.name) == (3, "japanese")
     await send(commands, "clear_board")
     assert commands.game.rules.name == "chinese"
+
+
+@pytest.mark.parametrize(
+    ("arguments", "moves"),
+    [("{}", 3), ("{} 2", 1), ('"{}"', 3), ("'{}' 3", 2), ("{} 9", 0)],
+)
+async def test_loadsgf_takes_a_name_with_spaces(arguments, moves, tmp_path):
+    path = tmp_path / "my  game 1.sgf"
+    path.write_text("(;SZ[9];B[ee];W[cc];B[gg])")
+    path.with_name(f"{path.name} 9").write_text("(;SZ[9])")
+    commands = await started(f"7 loadsgf {arguments.format(path)}")
+    assert (commands.game.size, len(commands.game.moves)) == (9, moves)
+
+
+async def test_katagos_rule_commands():
+    commands = await started(f"boardsize 5; komi 5; {WALLS}; play b A1; kata-set-rules Japanese")
+    assert await send(commands, "final_score") == "W+1"
+    assert json.loads(await send(commands, "kata-get-rules")) == {
+        **{"ko": "SIMPLE", "scoring": "TERRITORY", "tax": "SEKI", "whiteHandicapBonus": "0"},
+        **{"suicide": False, "hasButton": False, "friendlyPassOk": False},
+    }
+    assert await send(commands, "kata-set-rule scoring AREA; final_score") == "0"
+    await send(commands, "kata-set-rule ko situational; kata-set-rule whiteHandicapBonus N-1; clear_board")
+    assert commands.game.rules == RULE_SETS["aga"]
+
+
+@pytest.mark.parametrize(
+    "name", sorted(RULE_SETS.keys() - {"korean"})
+)  # which KataGo cannot tell from Japanese
+async def test_rules_come_back_from_their_json(name):
+    fields = json.loads(await send(await started(f"kgs-rules {name}"), "kata-get-rules"))
+    assert (await started(f"kata-set-rules {json.dumps(fields)}")).game.rules == RULE_SETS[name]
+
+
+async def test_fischer_time_reaches_the_player():
+    player = ScriptedPlayer("C3 D4")
+    commands = await started("kata-time_settings fischer 60 5; genmove b; time_left b 9 0; genmove b", player)
+    assert player.clocks == [Fischer(60, 5), Fischer(9, 5)]
+    assert "fischer-capped" in (await send(commands, "kata-list_time_settings")).split()
+
+
+def plays(moves):
+    return "; ".join(f"play {move[0]} {move[1:]}" for move in moves.split())
+
+
+@pytest.mark.parametrize(("rules", "result"), [("chinese", "B+1.5"), ("aga", "B+2.5"), ("nz", "B+4.5")])
+@pytest.mark.parametrize("stones", ["bA1 bA3 bA5", "bA1 wpass bA3 wpass bA5"])
+async def test_a_handicap_sent_as_moves_is_the_same_game(stones, rules, result):
+    terms = f"kgs-rules {rules}; boardsize 5; komi 0.5"
+    walls = "; ".join(f"play w D{row}; play b C{row}" for row in range(1, 6))
+    by_moves = await started(f"{terms}; {plays(stones)}; {walls}")
+    by_command = await started(f"{terms}; set_free_handicap A1 A3 A5; {walls}")
+    assert by_moves.game.moves_since(by_command.game) == []
+    assert await send(by_moves, "final_score") == result
+
+
+@pytest.mark.parametrize(
+    ("script", "handicap"),
+    [
+        (plays("bA1 bA3 bA5") + "; undo", 2),
+        (plays("bA1 bA3 wC3") + "; undo; undo", 0),
+        (plays("bA1 bA3 wC3") + "; undo; play b A5; genmove w; komi 0", 3),
+        ("genmove b; genmove b", 2),
+        (plays("bA1 wpass bA3") + "; genmove w", 2),
+        ("genmove b; play w pass; genmove b", 0),  # White has passed in an even game
+        ("play b A1; genmove w; undo; play w pass; play b A3", 2),
+        (plays("bA1 bpass bA3"), 0),
+        (plays("bA1 bA3 wC3 wC4"), 0),  # a position is being set up
+        (plays("bA1 bA3 wC3 bC4 bC5"), 0),
+        ("set_free_handicap A1 A3; play b A5; play b C3", 2),
+    ],
+)
+async def test_what_counts_as_a_handicap(script, handicap):
+    commands = await started(f"boardsize 5; {script}", ScriptedPlayer("E1 E3"))
+    assert commands.game.handicap == handicap

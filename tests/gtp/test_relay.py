@@ -111,4 +111,17 @@ def test_the_journal_forgets_earlier_games_but_not_their_terms():
     journal = Journal()
     for line in ["komi 1", "time_settings 9 0 0", "play b A1", "komi 2", "boardsize 9", "clear_board"] * 3:
         journal.note(parse_command(line.encode()), "", 0)
-    assert journal.replay() == ["komi 2", "time_settings 9 0 0", "boardsize 9"]
+    assert journal.replay() == ["komi 2", "time_settings 9 0 0", "gobot-boardsize 9"]
+
+
+async def test_a_game_is_replayed_with_its_rules_to_a_daemon_that_is_draining(daemon):
+    async with relay(*daemon.relay) as bridge:
+        async with daemon.up(ScriptedPlayer("C3")):
+            await bridge.ask(
+                "kata-set-rules aga; kata-set-rule suicide true; kata-time_settings fischer 60 5"
+            )
+            rules = await bridge.ask("boardsize 5; clear_board; genmove b; kata-get-rules")
+        player = ScriptedPlayer("D4")
+        async with daemon.up(player, draining=True):
+            assert await bridge.ask("play w B2; genmove b; kata-get-rules") == rules
+        assert (player.games[0].size, player.clocks[0].increment) == (5, 5)

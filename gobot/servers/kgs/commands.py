@@ -1,25 +1,40 @@
 """GTP as the daemon speaks it to a relay: where games begin and end, and the relay's own commands."""
 
+import time
 from collections.abc import Callable, Collection
+from dataclasses import dataclass
 
 from gobot.errors import InputError
 from gobot.go.clock import Clock, NoClock, Simple
-from gobot.go.game import Game
 from gobot.go.points import Color
 from gobot.go.scoring import score
-from gobot.gtp.commands import Commands
+from gobot.gtp.commands import Chooser, Commands
 from gobot.gtp.lag import Lag
 from gobot.gtp.words import read_color, read_count, read_number
 from gobot.servers.events import Ending, Result
 from gobot.servers.kgs.seat import Seat
 
 BLIND_MOVE = Simple(3)  # for a game that has been replayed to us with no word of the time left
+SETTING_UP = 60  # seconds for which a game that has been accepted may still be set up during a drain
+
+
+@dataclass
+class Admission:
+    """Which games an account's bridges may begin. A reload or a drain changes it under them."""
+
+    board_sizes: Collection[int]
+    accepting: bool = True
 
 
 class BridgeCommands(Commands):
-    def __init__(self, seat: Seat, board_sizes: Collection[int], least_lag: float) -> None:
+    pads_handicap = False  # on KGS a pass is always a move of the game
+
+    def __init__(self, seat: Seat, admission: Admission, least_lag: float) -> None:
         super().__init__(seat, lag=Lag(least_lag))
-        self._seat, self._board_sizes = seat, board_sizes
+        self._seat, self._admission = seat, admission
+        self._accepted: tuple[int, float] | None = (
+            None  # the size of the game to come, and until when it holds
+        )
         self._ours: Color | None = None
         self._resigned = False
         self._waited = 0.0
@@ -29,6 +44,7 @@ class BridgeCommands(Commands):
         self._handlers["kgs-game_over"] = self._game_over
         self.listed = [*self._handlers]
         self._handlers |= {  # see gobot.gtp.journal
+            "gobot-boardsize": super()._boardsize,
             "gobot-waited": self._gobot_waited,
             "gobot-played": self._gobot_played,
             "gobot-resume": self._gobot_resume,
@@ -42,6 +58,7 @@ class BridgeCommands(Commands):
         if self.game.passes >= 2 and not self._cleaning_up:
             await self._dead_stones()
         self._seat.stand(self.game, self._result(), for_good=True)
+        self._accepted = None
 
     def _result(self) -> Result:
         """GTP never tells the result. We know of our own resignation, and can count."""
@@ -54,15 +71,20 @@ class BridgeCommands(Commands):
         return Result(Ending.SCORE, counted.winner, abs(counted.margin))
 
     def _boardsize(self, size: str) -> None:
-        if read_count(size) not in self._board_sizes:
+        """The bridge tries a challenge's size on us before it accepts, so this is how we decline."""
+        wanted, now = read_count(size), time.monotonic()
+        promised = self._accepted and self._accepted[0] == wanted and now < self._accepted[1]
+        if self._admission.accepting and wanted in self._admission.board_sizes:
+            self._accepted = wanted, now + SETTING_UP
+        elif not promised and (self._resigned or not self._seat.may_resume(wanted)):
             raise InputError("unacceptable size")
         super()._boardsize(size)
 
-    def _begin(self, game: Game) -> None:
+    def _begin(self, size: int) -> None:
         self.rest()
         self.leave()
         self._ours, self._resigned, self._untimed = None, False, set()
-        super()._begin(game)
+        super()._begin(size)
 
     def _play(self, color: str, vertex: str) -> None:
         super()._play(color, vertex)
@@ -78,17 +100,20 @@ class BridgeCommands(Commands):
             return BLIND_MOVE if BLIND_MOVE.time_left < clock.time_left else clock
         return clock
 
-    async def genmove(self, mover: Color, on_choice: Callable[[], None] = lambda: None) -> str:
-        self._seat.sit(self.game, mover)
+    async def genmove(
+        self, mover: Color, on_choice: Callable[[], None] = lambda: None, choose: Chooser | None = None
+    ) -> str:
+        self._seat.sit(self.game, mover, self.clocks.settings)
         self.clocks.run(mover, self._waited)
         self._waited = 0.0
-        vertex = await super().genmove(mover, on_choice)
+        vertex = await super().genmove(mover, on_choice, choose)
         self._note_own(mover, vertex)
         return vertex
 
     def _note_own(self, mover: Color, vertex: str) -> None:
         self._ours, self._resigned = mover, vertex == "resign"
         self._untimed.discard(mover)
+        self._accepted = None
 
     def _gobot_waited(self, seconds: str) -> None:
         self._waited = max(0.0, read_number(seconds))
@@ -103,4 +128,4 @@ class BridgeCommands(Commands):
 
     def _gobot_resume(self) -> None:
         if self._ours:
-            self._seat.sit(self.game, self._ours)
+            self._seat.sit(self.game, self._ours, self.clocks.settings)

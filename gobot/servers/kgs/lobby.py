@@ -32,6 +32,7 @@ class Table:
     id: str
     color: Color  # ours
     game: Game
+    time_control: Clock | None = None  # None if the bridge has sent no time settings
     result: Result = Result(Ending.OTHER)  # noqa: RUF009 (a result is immutable)
     clock: tuple[Clock, float] | None = None  # ours, and since when it has been running, if it is our turn
 
@@ -58,8 +59,13 @@ class Lobby:
         self._left: dict[Table, asyncio.TimerHandle] = {}
         self._questions: dict[str, tuple[Turn | Counting, asyncio.Future[Any]]] = {}
 
-    def begin(self, game: Game, color: Color) -> Table:
-        table = Table(f"{self._started}-{next(self._numbers)}", color, game.copy())
+    @property
+    def left(self) -> list[Table]:
+        """The tables to which a bridge may yet return."""
+        return list(self._left)
+
+    def begin(self, game: Game, color: Color, time_control: Clock | None) -> Table:
+        table = Table(f"{self._started}-{next(self._numbers)}", color, game.copy(), time_control)
         self._tables[table.id] = table
         self.tell(Joined(table.id, table.opponent))
         return table
@@ -82,7 +88,10 @@ class Lobby:
 
     def finish(self, table: Table) -> None:
         del self._tables[table.id]
-        self.tell(Finished(table.id, Record(table.game, table.color, *self._players(table), table.result)))
+        record = Record(
+            table.game, table.color, *self._players(table), table.result, time_control=table.time_control
+        )
+        self.tell(Finished(table.id, record))
 
     def look(self, game_id: str) -> Sight | None:
         if not (table := self._tables.get(game_id)):
@@ -90,7 +99,14 @@ class Lobby:
         clocks = (
             {table.color: table.clock[0].running(time.monotonic() - table.clock[1])} if table.clock else {}
         )
-        return Sight(table.game, table.color, *self._players(table), clocks, table.game.to_play)
+        return Sight(
+            table.game,
+            table.color,
+            *self._players(table),
+            clocks,
+            table.game.to_play,
+            time_control=table.time_control,
+        )
 
     def _players(self, table: Table) -> tuple[Person, Person]:
         return (self._me, table.opponent) if table.color is Color.BLACK else (table.opponent, self._me)

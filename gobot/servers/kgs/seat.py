@@ -23,8 +23,8 @@ class Seat:
         self._table: Table | None = None
         self._left: Table | None = None
 
-    def sit(self, game: Game, color: Color) -> Table:
-        self._table = self._find(game) or self._lobby.begin(game, color)
+    def sit(self, game: Game, color: Color, time_control: Clock | None = None) -> Table:
+        self._table = self._find(game) or self._lobby.begin(game, color, time_control)
         if self._left:  # it was not this game, or we would have returned to it
             self._lobby.give_up(self._left)
         self._table.color, self._left = color, None
@@ -38,6 +38,10 @@ class Seat:
             else:
                 self._lobby.leave(table)
                 self._left = table
+
+    def may_resume(self, size: int) -> bool:
+        """Return whether a game of that size is under way, which a bridge could be setting up again."""
+        return any(table and table.game.size == size for table in (self._table, *self._lobby.left))
 
     def _find(self, game: Game) -> Table | None:
         self._table = self._table or self._lobby.return_to(game)

@@ -7,9 +7,9 @@ from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from gobot.engine.engine import Engine
 from gobot.errors import InputError
 from gobot.go.points import Move
+from gobot.gtp.analyst import Analyst
 from gobot.gtp.session import Session
 from gobot.gtp.streams import SocketStreams
 from gobot.play.player import Player
@@ -26,7 +26,7 @@ from gobot.servers.events import (
     Sight,
     Turn,
 )
-from gobot.servers.kgs.commands import BridgeCommands
+from gobot.servers.kgs.commands import Admission, BridgeCommands
 from gobot.servers.kgs.lobby import Lobby
 from gobot.servers.kgs.seat import Seat
 from gobot.settings.model import KgsAccount, Settings
@@ -38,7 +38,7 @@ GRACE = 60  # seconds for a bridge to come back to its game
 
 
 class KgsServer:
-    """A `Server`. The bridge answers challenges by itself, so `board_sizes` is all that we can insist on."""
+    """A `Server`. The bridge answers challenges by itself, and all that we can refuse is a board size."""
 
     _lobby: Lobby
 
@@ -48,11 +48,11 @@ class KgsServer:
         path: Path,
         board_sizes: Collection[int],
         new_player: Callable[[], Player],
-        engine: Engine | None = None,
+        new_analyst: Callable[[], Analyst | None] = lambda: None,
         grace: float = GRACE,
     ) -> None:
-        self._account, self._path, self._board_sizes = account, path, board_sizes
-        self._new_player, self._engine, self._grace = new_player, engine, grace
+        self._account, self._path, self._admission = account, path, Admission(board_sizes)
+        self._new_player, self._new_analyst, self._grace = new_player, new_analyst, grace
         self._bridges: set[asyncio.Task[None]] = set()
 
     @property
@@ -92,7 +92,7 @@ class KgsServer:
 
     def reconfigure(self, settings: Settings, *, accepting: bool) -> None:
         """A game that the bridge has accepted is played, `accepting` or not: it would be lost otherwise."""
-        self._board_sizes = settings.challenges.board_sizes
+        self._admission.board_sizes, self._admission.accepting = settings.challenges.board_sizes, accepting
 
     def recall(self, game_id: str, opponent: Person) -> bool:
         """A relay replays its game as a new one."""
@@ -134,9 +134,9 @@ class KgsServer:
 
     async def _serve(self, streams: SocketStreams) -> None:
         log.info("bridge connected")
-        commands = BridgeCommands(Seat(self._lobby, self._new_player()), self._board_sizes, self._account.lag)
+        commands = BridgeCommands(Seat(self._lobby, self._new_player()), self._admission, self._account.lag)
         try:
-            await Session(streams, commands, self._engine).run()
+            await Session(streams, commands, self._new_analyst()).run()
         except Exception:
             log.exception("dropping a bridge after a bug")  # its relay will come back and replay the game
         commands.leave()

@@ -8,6 +8,7 @@ from gobot.daemon.account import Account
 from gobot.daemon.household import Household
 from gobot.daemon.store.store import Store
 from gobot.go.sgf import read_game
+from gobot.gtp.analyst import Analyst
 from gobot.servers.kgs.server import KgsServer
 from gobot.settings.model import KgsAccount, Settings
 from tests.servers.harness import running, until
@@ -19,10 +20,19 @@ class Daemon:
         self.relay = [sys.executable, "-m", "gobot", "gtp", "--connect", str(self.path)]
 
     @asynccontextmanager
-    async def up(self, player, *, engine=None, grace=600):
-        server = KgsServer(KgsAccount(kind="kgs"), self.path, [5, 7, 9], lambda: player, engine, grace)
+    async def up(self, player, *, engine=None, grace=600, draining=False):
+        self.server = server = KgsServer(
+            KgsAccount(kind="kgs"),
+            self.path,
+            [5, 7, 9],
+            lambda: player,
+            lambda: engine and Analyst(engine, 1),
+            grace,
+        )
         self.household = Household(Settings(state_dir=self.folder), store=Store(self.folder))
         account = Account(KgsAccount(kind="kgs"), server, self.household, lambda *_: player)
+        if draining:
+            self.household.set_draining(True)
         async with self.household.store, running(account.run()) as self.task:
             await asyncio.sleep(0.01)
             await until(lambda: self.path.exists() or self.task.done())

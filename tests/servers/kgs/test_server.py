@@ -12,7 +12,7 @@ from gobot.go.points import Color
 from gobot.play.simple import CrawlerPlayer, RandomPlayer
 from gobot.practice.bridge import Habits, PracticeBridge
 from gobot.practice.offers import Offer
-from gobot.servers.events import LoginError
+from gobot.servers.events import Connection, LoginError
 from gobot.servers.kgs.server import MOST_BRIDGES
 from tests.gtp.scripted import ScriptedPlayer
 from tests.servers.harness import CHALLENGER, until
@@ -129,3 +129,40 @@ async def test_each_reading_of_the_bridge_gets_a_whole_game_recorded_once_with_i
             assert referee.game.rules.removes_dead == (offer.rules == "japanese")
             results.append((f"{referee.winner.letter}+{referee.outcome.split()[0]}", len(referee.game.moves)))
         assert await daemon.records(len(GAMES)) == results
+
+
+async def test_a_drain_lets_a_game_finish_and_no_other_begin(daemon):
+    replay = "boardsize 9; clear_board; play b E5; play w C3"
+    async with daemon.up(ScriptedPlayer("E5 F6 G7")):
+        async with connected(daemon) as bridge:
+            await bridge.ask("boardsize 9")  # a challenge is accepted just before the drain
+            daemon.household.set_draining(True)
+            await bridge.ask(f"boardsize 9; clear_board; genmove b; play w C3; {replay}; genmove b")
+            assert await bridge.ask("boardsize 7") == "? unacceptable size"
+        await until(lambda: daemon.server.presence.state is Connection.CONNECTING)
+        async with connected(daemon) as bridge:  # it has been restarted
+            await bridge.ask(f"{replay}; play b F6; play w C4; genmove b; kgs-game_over")
+            assert await daemon.records(1) == [("?", 5)]
+            assert await bridge.ask("boardsize 9") == "? unacceptable size"
+            daemon.household.set_draining(False)
+            assert await bridge.ask("boardsize 9") == "="
+
+
+async def test_the_daemon_sees_the_time_control_and_the_player_is_told_the_lag_that_was_learned(daemon):
+    player = ScriptedPlayer("A1 A2 A3 A4 A5")
+    async with daemon.up(player), connected(daemon) as bridge:
+        await bridge.ask("boardsize 9; kgs-time_settings absolute 900")
+        for move in range(5):
+            await bridge.ask(f"play b E{move + 1}; time_left w {900 - 2 * move} 0; genmove w")
+        (game,) = daemon.household.members["kgs"].games
+        assert daemon.server.look(game).time_control == Absolute(900)
+    assert player.lags[0] == 0.25
+    assert 1 < player.lags[-1] < 2
+
+
+async def test_whites_early_passes_make_no_handicap(daemon):
+    player = ScriptedPlayer()
+    async with daemon.up(player), connected(daemon) as bridge:
+        await bridge.ask("boardsize 9; play b E5; play w pass; play b C3; genmove w")
+        await bridge.ask("clear_board; play b D5; play b C3; genmove w")
+    assert [game.handicap for game in player.games] == [0, 2]

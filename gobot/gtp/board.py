@@ -1,0 +1,87 @@
+"""The board as a controller has set it up, and the game that this stands for."""
+
+from itertools import pairwise
+
+from gobot.go.game import Game
+from gobot.go.points import PASS, Color, Move
+from gobot.go.rules import Rules
+from gobot.gtp.replay import replayed
+
+ALTERNATING_MOVES = 6  # after a handicap; stones that come in any other order are setting up a position
+
+
+class Board:
+    """An empty one needs no kernel until it is looked at, so it can be set up while they compile."""
+
+    def __init__(self, size: int, rules: Rules, komi: float | None = None, *, pads: bool = True) -> None:
+        """`pads` is whether the controller may put white passes between the stones of a handicap."""
+        self.size, self.rules, self.komi = size, rules, rules.komi if komi is None else komi
+        self._pads = pads
+        self._told: Game | None = None  # move for move
+        self._game: Game | None = None
+        self._first_chosen: int | None = None  # the index of the first move that we chose ourselves
+
+    @property
+    def told(self) -> Game:
+        """The game with every move that was sent as a move. It must not be changed."""
+        self._told = self._told or Game(self.size, self.rules, self.komi)
+        return self._told
+
+    @property
+    def game(self) -> Game:
+        """The game, in which a handicap sent as moves is set-up stones. It must not be changed."""
+        self._game = self._game or self._with_handicap(self.told)
+        return self._game
+
+    def load(self, game: Game) -> None:
+        self.size, self.rules, self.komi = game.size, game.rules, game.komi
+        self._told, self._game, self._first_chosen = game, None, None
+
+    def set_terms(self, rules: Rules, komi: float) -> None:
+        self.rules, self.komi, self._game = rules, komi, None
+        if self._told:
+            self._told = replayed(self._told, rules=rules, komi=komi)
+
+    def play(self, move: Move, color: Color, *, chosen: bool = False) -> None:
+        """`chosen` is whether the move is our own."""
+        index = len(self.told.moves)
+        self.told.play(move, color, lenient=True)
+        self._game = None
+        if chosen and self._first_chosen is None:
+            self._first_chosen = index
+
+    def undo(self) -> None:
+        self.told.undo()
+        self._game = None
+        if self._first_chosen == len(self.told.moves):
+            self._first_chosen = None
+
+    def _with_handicap(self, told: Game) -> Game:
+        if told.handicap or told.black or told.white:
+            return told
+        opening = told.moves[: _handicap_length(told.moves, padded=False)]
+        padded = _handicap_length(told.moves, padded=self._pads)
+        # Where we chose one of these moves a game was under way, and White's passes were meant.
+        if self._first_chosen is None or self._first_chosen >= padded:
+            opening = told.moves[:padded]
+        stones = [move for color, move in opening if color is Color.BLACK]
+        later = told.moves[len(opening) :]
+        colors = [Color.BLACK, *(color for color, _ in later[:ALTERNATING_MOVES])]
+        if not 2 <= len(stones) < self.size**2 or any(one is other for one, other in pairwise(colors)):
+            return told
+        game = Game(told.size, told.rules, told.komi, handicap=len(stones), black=stones)
+        for color, move in later:
+            game.play(move, color, lenient=True)
+        game.set_to_play(told.to_play)
+        return game
+
+
+def _handicap_length(moves: list[tuple[Color, Move]], *, padded: bool) -> int:
+    """How many moves Black's opening run of stones takes up. If `padded`, a white pass may follow each."""
+    length = 0
+    for index, (color, move) in enumerate(moves):
+        if color is Color.BLACK and move != PASS:
+            length = index + 1
+        elif not (padded and (color, move) == (Color.WHITE, PASS) and 0 < length == index):
+            break
+    return length
