@@ -39,13 +39,14 @@ engine:                 # one engine serves every game of every account
   caution: 1.2          # with a network, how a move's value is discounted for few visits; 0 plays the most visited
   rave: true            # without a network, a playout also counts for the moves played later in it
 
-challenges:             # each account's own; anything else is declined. A key left empty sets no limit
-  max_games: 4          # at once
-  max_games_per_player: 1
+challenges:             # each account's own; anything else is declined. Most keys left empty set no limit
+  max_games:            # at once, at all speeds together
+  max_games_per_player: # left empty, one in real time and one by correspondence
+  max_realtime_games:   # blitz, rapid and live together; 4 if this and max_games are empty
   max_blitz_games:
   max_rapid_games:
   max_live_games:
-  max_correspondence_games:
+  max_correspondence_games: # 4 if this and max_games are empty
   daily_games_per_player:   # begun in the last 24 hours
   board_sizes: [9, 13, 19]
   rules: [chinese, japanese, korean, aga, new-zealand, ing, tromp-taylor]
@@ -63,11 +64,12 @@ challenges:             # each account's own; anything else is declined. A key l
   min_time_per_move: 0.5s   # a clock that allows less than this, after lag, is too fast
   rank:                 # the opponent's, such as 20k to 3d
   allow: []             # names or player numbers; if there are any, nobody else is played
-  block: []
+  block: []             # an account's own list is added to this one
 
 all_accounts:           # limits on the games of all accounts together
   max_games:
   max_games_per_player:
+  max_realtime_games:
   max_blitz_games:
   max_rapid_games:
   max_live_games:

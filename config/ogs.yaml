@@ -9,4 +9,4 @@ servers:
 
 challenges:
   speeds: [rapid, live]
-  max_games: 2          # games share the engine, so each one more leaves less search for the others
+  max_realtime_games: 2 # games share the engine, so each one more leaves less search for the others

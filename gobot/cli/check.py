@@ -1,6 +1,7 @@
 """`gobot check`."""
 
 import json
+import time
 from dataclasses import asdict
 from typing import TYPE_CHECKING, Annotated
 
@@ -23,18 +24,29 @@ def check(
     as_json: JsonOption = False,
 ) -> None:
     """Validate the settings, try the model, and print the settings in effect with secrets masked."""
+    from gobot.daemon.blocks import Blocks
+    from gobot.daemon.store.inspection import check_records
+    from gobot.settings.installed import join_service
     from gobot.settings.load import load_settings, settings_in_effect, show_settings
 
-    settings = load_settings(config, overrides or ())
-    _refuse_newer_records(settings)
+    settings = load_settings(join_service(config), overrides or ())
+    records, blocks = check_records(settings.state_dir), Blocks(settings.state_dir).damage
+    warnings = _warnings(settings)
+    for warning in warnings:
+        typer.echo("gobot: warning: " + printable(warning, "?"), err=True)
     model, trials = _try_model(settings.engine), []
     if login:
         from gobot.daemon.checkup import try_logins
 
         trials = try_logins(settings)
     if as_json:
-        logins = list(map(asdict, trials))
-        typer.echo(json.dumps({"settings": settings_in_effect(settings), "model": model, "logins": logins}))
+        found = {
+            "logins": list(map(asdict, trials)),
+            "warnings": warnings,
+            "records": records,
+            "blocks": blocks,
+        }
+        typer.echo(json.dumps({"settings": settings_in_effect(settings), "model": model, **found}))
     else:
         typer.echo(show_settings(settings), nl=False)
         notes = [f"account {trial.account}: {trial.outcome}: {trial.detail}" for trial in trials]
@@ -42,21 +54,24 @@ def check(
             notes = ["there is no account to log in to"]
         for note in (f"model: {model}", *notes):  # as comments, so that the whole is still a settings file
             typer.echo("# " + printable(note, "?"))
-    if failed := [f"account {one.account}: {one.detail}" for one in trials if one.outcome == "failed"]:
-        raise InputError("; ".join(failed))
+    failed = [f"account {one.account}: {one.detail}" for one in trials if one.outcome == "failed"]
+    if faults := [fault for fault in (*records, blocks, *failed) if fault]:
+        raise InputError("; ".join(faults))
 
 
-def _refuse_newer_records(settings: "Settings") -> None:
-    """The daemon would not start on them. It copes with any other trouble there."""
-    from gobot.daemon.store.reading import Archive
-    from gobot.daemon.store.schema import NewerSchemaError
+def _warnings(settings: "Settings") -> list[str]:
+    """Return what the daemon would run with, but is unlikely to be meant."""
+    from gobot.daemon.ledger import FILE_NAME, read_bookings
+    from gobot.daemon.statefiles import UnreadableError
+    from gobot.daemon.stranded import stranded_games
+    from gobot.settings.reach import unreachable_limits
 
+    path = settings.state_dir / FILE_NAME
     try:
-        Archive(settings.state_dir).games(limit=1)
-    except NewerSchemaError:
-        raise
-    except InputError as error:
-        typer.echo(f"gobot: warning: {error}", err=True)
+        stranded = stranded_games(read_bookings(path), settings.servers, time.time())
+    except UnreadableError as error:
+        stranded = [f"cannot read {path}: {error}"]
+    return stranded + unreachable_limits(settings)
 
 
 def _try_model(engine: "EngineSettings") -> str:

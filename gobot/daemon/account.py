@@ -7,20 +7,22 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from gobot.daemon.challenges import BLOCKED, UNAVAILABLE, is_listed, judge_load, judge_terms
+from gobot.daemon.challenges import BLOCKED, UNAVAILABLE, judge_load, judge_terms
 from gobot.daemon.game import GameTask, Venue
 from gobot.daemon.household import Household
 from gobot.daemon.ledger import Booking, Key
 from gobot.daemon.live import AccountView
 from gobot.daemon.store.store import Store
-from gobot.daemon.store.writing import verdict
+from gobot.daemon.store.writing import score_of, verdict
 from gobot.errors import InputError
+from gobot.play.levels import Occasion, settings_for
 from gobot.play.player import Player
 from gobot.servers.context import log_context
 from gobot.servers.events import (
     Challenge,
     Classed,
     Connection,
+    Ending,
     Event,
     Finished,
     Joined,
@@ -49,6 +51,7 @@ class Account:
         self.games: dict[str, GameTask] = {}  # the running ones
         self._entry, self._site = entry, entry.site
         self._practice = bool(household.practice and household.practice.account is entry)
+        self._vets_players = entry.kind == "ogs" and not self._practice  # Elsewhere nobody can be declined.
         site = Store.passing_site() if self._practice else entry.site
         self._venue = Venue(
             self.name, site, self._practice, server, household, new_player, entry.kind == "kgs"
@@ -102,11 +105,20 @@ class Account:
         )
 
     def reconfigure(self) -> None:
-        """The household's settings have changed, or whether it is draining."""
+        """The household's settings have changed, or the account's `hindrance`."""
         general = self._household.settings
         entry = next((entry for entry in general.servers if entry.name == self.name), self._entry)
         self.settings = general.for_account(entry)
-        self.server.reconfigure(self.settings, accepting=not self._household.draining)
+        self.server.reconfigure(self.settings, accepting=not self.hindrance())
+
+    def hindrance(self) -> str | None:
+        """Return why the account takes no new games until the operator acts, if that is so."""
+        household = self._household
+        if household.draining:
+            return "the daemon is draining"
+        if self.name in household.removed:
+            return "the account is no longer in the settings"
+        return household.fault_for(self.settings) or (household.blocks.damage if self._vets_players else None)
 
     def _on_event(self, event: Event) -> None:
         match event:
@@ -117,6 +129,7 @@ class Account:
             case Joined(game_id, opponent, recalled):
                 self._accepting.discard(game_id)
                 if not recalled:
+                    self._see(game_id, opponent)
                     self._ledger.book(self._booking(game_id, opponent))
                 game = self.games[game_id] = GameTask(event, self._venue, self.settings, self._wish(opponent))
                 self._start(game_id, self._play(game))
@@ -154,6 +167,11 @@ class Account:
                 if game_id in sheets:
                     sheets[game_id].abandon()
 
+    def _see(self, game_id: str, player: Person) -> None:
+        blocks = self._household.blocks
+        if self._vets_players and blocks.see(self._site, player):
+            self._start(game_id, blocks.save_holders())
+
     def _wish(self, player: Person) -> str | None:
         return self._household.guests.get(player.id) if self._practice else None
 
@@ -167,11 +185,13 @@ class Account:
         household = self._household
         if self._wish(challenge.challenger):
             return UNAVAILABLE if household.draining else None
-        if is_listed(challenge.challenger, household.blocks.players):
+        if household.blocks.covers(self._site, challenge.challenger, self.settings.challenges.block):
             return BLOCKED
         if refusal := judge_terms(challenge, self.settings.challenges):
             return refusal
-        if household.draining or not household.can_play(self.settings):
+        occasion = Occasion(challenge.width, challenge.speed, challenge.ranked, challenge.rank)
+        strength, _ = settings_for(self.settings, occasion)  # It may depend on the challenger's rank.
+        if self.hindrance() or not household.can_play(self.settings) or household.fault_at(strength):
             return UNAVAILABLE
         booked = self._ledger.bookings()
         own = [booking for booking in booked if (booking.site, booking.account) == (self._site, self.name)]
@@ -183,6 +203,7 @@ class Account:
         if challenge.game_id in self.games:  # a stale copy of one that we accepted before a restart
             return
         household = self._household
+        self._see(challenge.game_id, challenge.challenger)
         if household.engine_state == "loading" and not (
             household.can_play(self.settings) or household.draining
         ):
@@ -244,6 +265,8 @@ class Account:
     def _on_finished(self, game: GameTask, record: Record | None) -> None:
         key = self._key(game.id)
         self._ledger.end(key)  # at once: the request for a rematch may be right behind
+        if record and self._was_over_handicap(record):
+            self._ledger.cancel(key)  # We have asked the player to challenge again, so it uses no quota.
         if record:
             self._start(game.id, self._report(game.id, record, game.sheet.finish(record)))
             self._keeping.add(game.id)
@@ -256,13 +279,22 @@ class Account:
             event = "game abandoned: the server never gave a position that could be played"
             log.error(event, extra={"game": game.id})
 
+    def _was_over_handicap(self, record: Record) -> bool:
+        limit = self.settings.challenges.handicap_limit(ranked=bool(record.ranked))
+        return record.result.ending is Ending.CANCELLED and limit is not None and record.game.handicap > limit
+
     async def _report(self, game_id: str, record: Record, sgf: Path) -> None:
         result, outcome = record.result, verdict(record)
         self._metrics.games_finished.labels(self.name, outcome, result.ending.value).inc()
         if is_safe := await self._household.store.flush():  # or else the next start fetches it again
             self._ledger.close(self._key(game_id))
         self._keeping.discard(game_id)
-        fields = {"result": outcome, "reason": result.ending.value, "score": result}
+        fields: dict[str, object] = {
+            "result": outcome,
+            "reason": result.ending.value,
+            "score": score_of(record),
+        }
+        fields |= {"annulled": record.annulled or None}
         log.info(
             "game finished",
             extra={**fields, "moves": len(record.game.moves), "sgf": sgf if is_safe else None},

@@ -9,7 +9,7 @@ from gobot.errors import InputError
 from gobot.go.clock import Absolute, ByoYomi, Canadian, Clock, Fischer, NoClock, Simple
 from gobot.go.rule_names import rules_named
 from gobot.servers.events import Challenge, Objection, Person, Refusal
-from gobot.settings.policy import ChallengeSettings, GameLimits
+from gobot.settings.policy import SPEEDS, ChallengeSettings, GameLimits, Limit
 from gobot.settings.values import one_of, write_rank
 
 BLOCKED = Refusal(Objection.BLOCKED, "I have been told not to play you.")
@@ -24,36 +24,27 @@ def judge_terms(challenge: Challenge, settings: ChallengeSettings) -> Refusal | 
 
 def judge_load(wanted: Booking, limits: GameLimits, booked: Collection[Booking]) -> Refusal | None:
     """`booked` has the games that are running or being accepted, and all that began in the last day."""
-    running = [booking for booking in booked if booking.running]
-    for objection, limit, counting, message in (
-        (
-            Objection.DAILY_QUOTA,
-            limits.daily_games_per_player,
-            (booking.same_player(wanted) and booking.is_recent(wanted.began) for booking in booked),
-            "I play at most {} with each player in 24 hours. Please come back tomorrow.",
-        ),
-        (
-            Objection.TOO_MANY_WITH_PLAYER,
-            limits.max_games_per_player,
-            (booking.same_player(wanted) for booking in running),
-            "I play at most {} at a time with each player.",
-        ),
-        (
-            Objection.TOO_MANY_GAMES,
-            limits.at_speed(wanted.speed),
-            (booking.speed == wanted.speed for booking in running),
-            "I play at most {} at a time at this speed. Please try again later.",
-        ),
-        (
-            Objection.TOO_MANY_GAMES,
-            limits.max_games,
-            (True for _ in running),
-            "I play at most {} at a time. Please try again later.",
-        ),
-    ):
-        if limit is not None and sum(counting) >= limit:
-            return Refusal(objection, message.format("one game" if limit == 1 else f"{limit} games"), limit)
+    with_player = [booking for booking in booked if booking.same_player(wanted)]
+    daily = limits.daily_games_per_player
+    if daily and sum(booking.is_recent(wanted.began) for booking in with_player) >= daily:
+        message = f"I play at most {_games(daily)} with each player in 24 hours. Please come back tomorrow."
+        return Refusal(Objection.DAILY_QUOTA, message, daily)
+    for limit in limits.limits():
+        if limit.counts(wanted.speed) and is_reached(limit, with_player if limit.per_player else booked):
+            most = f"I play at most {_games(limit.most)} at a time"
+            if limit.per_player:
+                return Refusal(Objection.TOO_MANY_WITH_PLAYER, f"{most} with each player.", limit.most)
+            where = " at this speed" if limit.speed in SPEEDS else ""
+            return Refusal(Objection.TOO_MANY_GAMES, f"{most}{where}. Please try again later.", limit.most)
     return None
+
+
+def is_reached(limit: Limit, booked: Iterable[Booking]) -> bool:
+    return sum(booking.running and limit.counts(booking.speed) for booking in booked) >= limit.most
+
+
+def _games(count: int) -> str:
+    return "one game" if count == 1 else f"{count} games"
 
 
 def folded(name: str) -> str:

@@ -91,8 +91,8 @@ async def _obey(steward: Steward, request: Request) -> dict[str, Any]:
         case "status":
             return _status(steward)
         case "reload":
-            await steward.reload()
-            return {"needs_restart": steward.needs_restart}
+            warnings = await steward.reload()
+            return {"needs_restart": steward.needs_restart, "warnings": warnings}
         case "drain" | "undrain":
             steward.set_draining(request.command == "drain")
             return {"draining": household.draining, "live_games": household.live_games()}

@@ -9,16 +9,17 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Literal, Self, TypeAlias
 
-from pydantic import BaseModel, ConfigDict, ValidationError
+from pydantic import BaseModel, ConfigDict
 
 from gobot.daemon.folder import set_aside
+from gobot.daemon.statefiles import UnreadableError, read_state
 from gobot.paths import write_atomically
 
 log = logging.getLogger(__name__)
 
 DAY = 24 * 3600
 ON_TRUST = 600  # seconds for which a game from the file counts as running, if its server stays silent
-MAX_BYTES = 64 << 20
+FILE_NAME = "challenges.json"
 
 Key: TypeAlias = tuple[str, str, str]  # the site, the account and the game
 
@@ -86,7 +87,15 @@ class Ledger:
         key = booking.key
         if (known := self._bookings.get(key)) and known.player == booking.player:
             booking = replace(booking, began=known.began, speed=booking.speed or known.speed)
+        elif former := self._under_former_name(booking):
+            self.cancel(former.key)
+            booking = replace(booking, began=former.began, speed=booking.speed or former.speed)
         self._set(booking)
+
+    def _under_former_name(self, booking: Booking) -> Booking | None:
+        """Return the same game as an earlier daemon booked it, if the account has been renamed since."""
+        earlier = (one for key, one in self._bookings.items() if key in self._on_trust or one.unrecorded)
+        return next((one for one in earlier if one.game == booking.game and one.same_player(booking)), None)
 
     def end(self, key: Key) -> None:
         if booking := self._bookings.get(key):
@@ -103,6 +112,7 @@ class Ledger:
     def cancel(self, key: Key) -> None:
         """The game never began."""
         self._bookings.pop(key, None)
+        self._on_trust.discard(key)
         self._changed.set()
 
     def end_unconfirmed(self, site: str, account: str) -> None:
@@ -144,16 +154,18 @@ class Ledger:
         self._trust_ends = now + ON_TRUST
 
 
+def read_bookings(path: Path) -> list[Booking]:
+    """Return the games in a ledger's file, which is left as it is. Raises UnreadableError."""
+    content = read_state(path, _File)
+    return content.games if content else []
+
+
 def _read(path: Path) -> list[Booking]:
     try:
-        with path.open("rb") as file:
-            return _File.model_validate_json(file.read(MAX_BYTES)).games
-    except FileNotFoundError:
-        return []
-    except (OSError, ValidationError) as error:
-        cause = error.strerror if isinstance(error, OSError) else "it is damaged, or from a newer gobot"
+        return read_bookings(path)
+    except UnreadableError as error:
         log.warning(
-            "the quotas start afresh", extra={"file": path, "cause": cause, "kept_as": set_aside(path)}
+            "the quotas start afresh", extra={"file": path, "cause": error, "kept_as": set_aside(path)}
         )
         return []
 

@@ -10,20 +10,36 @@ def reloaded(old: Settings, new: Settings) -> tuple[Settings, list[str]]:
     before, after = old.model_dump(), new.model_dump()
     held = [name for section in _FIXED for name in _differences(section, before[section], after[section])]
     held += _differences("web.listen", old.web.listen, new.web.listen)
-    wanted, servers = {entry.name: entry for entry in new.servers}, []
+    successors, servers = _successors(old, new), []
     for entry in old.servers:
-        successor = wanted.pop(entry.name, None)
-        if successor and successor.kind == entry.kind:
+        if successor := successors.get(entry.name):
             kept = _with_sections_of(successor, entry)
             held += _differences(f"servers.{entry.name}", kept.model_dump(), successor.model_dump())
             servers.append(kept)
         else:
             held.append(f"servers.{entry.name}")
             servers.append(entry)
-    held += [f"servers.{name}" for name in wanted]
+    held += [f"servers.{entry.name}" for entry in new.servers if entry not in successors.values()]
     web = new.web.model_copy(update={"listen": old.web.listen})
     fixed = {section: getattr(old, section) for section in _FIXED}
-    return new.model_copy(update={**fixed, "servers": servers, "web": web}), held
+    return new.model_copy(update={**fixed, "servers": servers, "web": web}), list(dict.fromkeys(held))
+
+
+def removed_accounts(old: Settings, new: Settings) -> set[str]:
+    """Return the names of the running accounts that the new settings do not have."""
+    return {entry.name for entry in old.servers} - _successors(old, new).keys()
+
+
+def _successors(old: Settings, new: Settings) -> dict[str, AnyAccount]:
+    """Return the new entry for each running account that has one, by the account's name.
+
+    The login decides first, since a default name passes to the next account when one is removed.
+    """
+    found = {entry.name: other for entry in old.servers for other in new.servers if entry.shares_login(other)}
+    rest = {(other.kind, other.name): other for other in new.servers if other not in found.values()}
+    return {
+        entry.name: rest[key] for entry in old.servers if (key := (entry.kind, entry.name)) in rest
+    } | found
 
 
 def _with_sections_of(successor: AnyAccount, entry: AnyAccount) -> AnyAccount:

@@ -4,6 +4,7 @@ import os
 from functools import partial
 
 from gobot.daemon.account import Account
+from gobot.daemon.challenges import is_reached
 from gobot.daemon.household import Household
 from gobot.daemon.logins import LoginMark
 from gobot.go.points import MAX_SIZE
@@ -27,7 +28,8 @@ def make_account(entry: AnyAccount, household: Household) -> Account:
 
     def healthy() -> bool:
         """An engine that has yet to start has done nothing to recover from."""
-        return household.can_play(account.settings) or household.engine_state == "loading"
+        has_not_started = household.engine_state == "loading" or bool(household.fault_for(account.settings))
+        return has_not_started or household.can_play(account.settings)
 
     def new_onlooker() -> Player:
         return new_player(*settings_for(account.settings, Occasion(MAX_SIZE)))
@@ -55,14 +57,16 @@ def make_account(entry: AnyAccount, household: Household) -> Account:
 
 def _hindrance(name: str, household: Household) -> str | None:
     """CGOS pairs whoever is waiting, so staying out of its queue is the only way to decline."""
-    settings = household.members[name].settings
-    leave_file, most = settings.state_dir / f"{name}.leave", settings.all_accounts.max_games
-    if household.draining:
-        return "the daemon is draining"
+    account = household.members[name]
+    settings = account.settings
+    leave_file = settings.state_dir / f"{name}.leave"
+    if cause := account.hindrance():
+        return cause
     if not household.can_play(settings):
         return "the engine is loading"
     if os.path.exists(leave_file):  # noqa: PTH110 (Path.exists raises if access is denied)
         return f"{leave_file} exists"
-    if most and sum(booking.running for booking in household.ledger.bookings()) >= most:
-        return "all_accounts.max_games is reached"
+    for limit in settings.all_accounts.limits():
+        if limit.counts("") and not limit.per_player and is_reached(limit, household.ledger.bookings()):
+            return f"all_accounts.{limit.key} is reached"
     return None

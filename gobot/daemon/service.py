@@ -7,16 +7,18 @@ import logging
 import signal
 import socket
 from collections.abc import AsyncIterator, Callable, Coroutine
-from contextlib import AsyncExitStack, asynccontextmanager
+from contextlib import AsyncExitStack, asynccontextmanager, suppress
 from typing import Any
 
 from gobot import __version__
 from gobot.daemon import control, web
 from gobot.daemon.account import Account
 from gobot.daemon.folder import locked
-from gobot.daemon.household import Household
+from gobot.daemon.household import Household, wants_engine
+from gobot.daemon.ledger import FILE_NAME, read_bookings
 from gobot.daemon.routes import make_account
-from gobot.daemon.steward import Steward, wants_engine
+from gobot.daemon.statefiles import UnreadableError
+from gobot.daemon.steward import Steward
 from gobot.daemon.store.store import Store
 from gobot.daemon.systemd import Notifier
 from gobot.engine.engine import Engine
@@ -45,7 +47,8 @@ def run_daemon(settings: Settings, reread: Callable[[], Settings]) -> None:
         notifier.extend(LONGEST_COMPILE)
         compile_kernels()
         gc.freeze()  # or each full collection would stall the loop to walk all that the compiler holds
-        engine = Engine(settings.engine, wait=False, niceness=5)  # the clocks come before the search
+        # The children are niced because the clocks come before the search.
+        engine = Engine(settings.engine, wait=False, niceness=5, stand_in=True)
         household = Household(settings, engine, Store(settings.state_dir))
         asyncio.run(_serve(Steward(household, notifier, reread), port))
     log.info("stopped")
@@ -62,9 +65,12 @@ async def _serve(steward: Steward, port: socket.socket) -> None:
         await enter(household.store)
         await enter(household.metrics.watching(household.store))
         if settings.servers:
-            await enter(household.ledger.kept_in(settings.state_dir / "challenges.json"))
+            await enter(household.ledger.kept_in(settings.state_dir / FILE_NAME))
         else:
+            with suppress(UnreadableError):
+                household.left_behind = read_bookings(settings.state_dir / FILE_NAME)
             household.practice = await enter(PracticeServer())
+        await household.configure_blocks(settings)
         entries = [household.practice.account] if household.practice else settings.servers
         accounts = [make_account(entry, household) for entry in entries]
         await enter(control.serve(steward))

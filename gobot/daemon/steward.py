@@ -4,27 +4,25 @@ import asyncio
 import logging
 import signal
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 
-from gobot.daemon.household import Household
+from gobot.daemon.household import Household, each_account, wants_engine
 from gobot.daemon.logs import configure_logging, log_trouble
-from gobot.daemon.reloading import reloaded
+from gobot.daemon.preflight import is_loaded, require_startable
+from gobot.daemon.reloading import reloaded, removed_accounts
 from gobot.daemon.systemd import Notifier
+from gobot.engine.probe import why_unusable
 from gobot.errors import InputError
-from gobot.play.levels import may_need_engine
 from gobot.servers.events import Connection
 from gobot.settings.model import Settings
+from gobot.settings.reach import unreachable_limits
 
 log = logging.getLogger(__name__)
 
 REPORT_INTERVAL = 1.0  # seconds
 DRAIN_INTERVAL = 0.1
 CLEAN_UP = 30  # seconds for stopping, once the drain is over
-
-
-def wants_engine(settings: Settings) -> bool:
-    return any(map(may_need_engine, [*map(settings.for_account, settings.servers)] or [settings]))
 
 
 class Steward:
@@ -59,13 +57,39 @@ class Steward:
         household, engine = self.household, self.household.engine
         found = (
             household.unwell(),
+            self._engine_trouble(),
+            household.blocks.damage,
+            *household.stranded(),
             household.store.trouble and f"records are not being saved: {household.store.trouble}",
+            household.store.notice,
             log_trouble(),
             "the GPU has given way to the CPU" if engine and engine.gave_up_gpu else None,
             self._refusal and f"the last reload was refused: {self._refusal}",
             f"a restart is needed for {', '.join(self.needs_restart)}" if self.needs_restart else None,
         )
         return [trouble for trouble in found if trouble]
+
+    def _engine_trouble(self) -> str | None:
+        household = self.household
+        if not (household.engine_fault and wants_engine(household.settings)):
+            return None
+        stopped = [name for name, one in household.members.items() if household.fault_for(one.settings)]
+        who = f"no new games for {', '.join(stopped)}" if stopped else "a bundled network stands in"
+        return f"{who} until this is mended and the daemon reloaded: {household.engine_fault}"
+
+    def _warn(self) -> list[str]:
+        """Log what is amiss with the settings and the files in use, and return it."""
+        household = self.household
+        found: list[tuple[int, str, Sequence[str | None]]] = [
+            (logging.ERROR, "the engine is not as configured", [self._engine_trouble()]),
+            (logging.ERROR, "the blocks cannot be read", [household.blocks.damage]),
+            (logging.WARNING, "a removed account has running games", household.stranded()),
+            (logging.WARNING, "a limit cannot be reached", unreachable_limits(household.settings)),
+        ]
+        warnings = [(level, event, cause) for level, event, causes in found for cause in causes if cause]
+        for level, event, cause in warnings:
+            log.log(level, event, extra={"cause": cause})
+        return [cause for _, _, cause in warnings]
 
     def status_line(self) -> str:
         accounts = self.household.accounts()
@@ -79,14 +103,30 @@ class Steward:
         return "; ".join([f"{self.state.capitalize()}: {', '.join(facts)}", *self.troubles()])
 
     async def announce_ready(self) -> None:
-        """It waits for no server. Raises InputError if the engine cannot start."""
-        if wants_engine(self.household.settings):
-            await self.household.need_engine()
+        """It waits for no server. Raises InputError if a fault of the engine leaves nothing to play."""
+        household = self.household
+        if wants_engine(household.settings):
+            with suppress(InputError):
+                await household.need_engine()
+        if (fault := self._fault_for_all(household.settings)) and not self._stand_in_has_games():
+            raise InputError(fault)
+        household.tell_accounts()
+        self._warn()
         self._is_ready = True
         self._notifier.status(self.status_line())
         if not self._stop_asked.is_set():
             self._notifier.ready()
         log.info("ready", extra={"seconds": round(self.household.uptime, 1)})
+
+    def _fault_for_all(self, settings: Settings) -> str | None:
+        household = self.household
+        return household.engine_fault if all(map(household.fault_for, each_account(settings))) else None
+
+    def _stand_in_has_games(self) -> bool:
+        """Return whether a bundled network can finish running games, which an exit would lose."""
+        household = self.household
+        bookings = (one for one in household.ledger.bookings() if one.account in household.members)
+        return bool(household.engine and not household.engine.failure) and any(b.running for b in bookings)
 
     async def report(self) -> None:
         """From the loop that plays the games, so that the watchdog starves if that stands still."""
@@ -109,13 +149,14 @@ class Steward:
             with suppress(InputError):
                 await self.reload()
 
-    async def reload(self) -> None:
-        """All of it or, with an InputError, none."""
+    async def reload(self) -> list[str]:
+        """Take up all of the settings and return any warnings, or take up none and raise InputError."""
         async with self._reloading:
             if self._is_ready and not self._stop_asked.is_set():
                 self._notifier.reloading()
             try:
                 await self._take_up(await asyncio.to_thread(self._reread))
+                return self._warn()
             except Exception as error:
                 is_bug = not isinstance(error, InputError)
                 log.error("settings not reloaded", extra={"cause": error}, exc_info=is_bug)
@@ -129,16 +170,51 @@ class Steward:
 
     async def _take_up(self, new: Settings) -> None:
         household = self.household
+        await asyncio.to_thread(require_startable, household.settings, new)
+        is_replaced = wants_engine(new) and await self._prepare_engine(new)
         settings, held = reloaded(household.settings, new)
-        if wants_engine(settings):
-            await household.need_engine()
+        if is_replaced and "engine.network" not in held:
+            held.append("engine.network")
         configure_logging(new.log, [entry.secret.get_secret_value() for entry in new.servers if entry.secret])
+        await household.configure_blocks(settings)
+        household.removed = removed_accounts(household.settings, new)
         household.adopt(settings)
         self.needs_restart, self._refusal = held, None
         household.metrics.reloads.labels("applied").inc()
         log.info("settings reloaded")
         if held:
             log.warning("a restart is needed", extra={"settings": ", ".join(held)})
+
+    async def _prepare_engine(self, new: Settings) -> bool:
+        """Start the engine if it is unused or has a fault. Return whether its network differs from the file.
+
+        Raises InputError for a bad network or device, unless it was bad already and some account can play.
+        """
+        household = self.household
+        if not (engine := household.engine):
+            return False
+        if household.engine_state == "loading":
+            with suppress(InputError):
+                await engine.ready()
+        old = household.settings.engine
+        is_sound = engine.healthy and not household.engine_fault and new.engine.device == old.device
+        if is_sound and await is_loaded(engine, new.engine):
+            return False
+        if cause := await why_unusable(new.engine):
+            if household.engine_fault and not self._fault_for_all(new):
+                return False
+            raise InputError(cause)
+        with suppress(InputError):
+            await household.need_engine()
+        if household.engine_fault:
+            mended = old.model_copy(update={"network": new.engine.network, "device": new.engine.device})
+            household.settings = household.settings.model_copy(update={"engine": mended})
+            await engine.start_again(mended)
+            try:
+                await engine.ready()
+            finally:
+                household.tell_accounts()
+        return not household.engine_fault and not await is_loaded(engine, new.engine)
 
     # Draining and stopping.
 

@@ -3,6 +3,7 @@
 # ruff: noqa: RUF012 (pydantic copies a default, but ruff cannot see that a Section is a model)
 
 import unicodedata
+from dataclasses import dataclass
 from typing import Annotated, Literal, Self, TypeAlias, get_args
 
 from pydantic import AfterValidator, BeforeValidator, Field
@@ -20,6 +21,7 @@ SPEEDS: tuple[Speed, ...] = get_args(Speed)
 MAX_KOMI = 99  # either way
 MAX_CHAT_LENGTH = 300
 LONGEST_TIME = 24 * 3600
+DEFAULT_GAMES = 4  # at once in real time, and as many again by correspondence
 
 
 def _name(text: str) -> str:
@@ -57,29 +59,45 @@ _Names: TypeAlias = Annotated[list[Annotated[str, AfterValidator(_name)]], Befor
 _Line: TypeAlias = Annotated[str, AfterValidator(_chat_line)]
 
 
+@dataclass(frozen=True)
+class Limit:
+    """A limit on the games that run at once."""
+
+    key: str
+    most: int
+    speed: str | None = None  # a speed, "realtime" for all but correspondence, or None for all
+    per_player: bool = False
+
+    def counts(self, speed: str) -> bool:
+        """Return whether a game at this speed counts. One of unknown speed is taken to be in real time."""
+        return speed != "correspondence" if self.speed == "realtime" else self.speed in (None, speed)
+
+
 class GameLimits(Section):
     """Here and below, None sets no limit."""
 
     max_games: _Games | None = None
     max_games_per_player: _Games | None = None
+    max_realtime_games: _Games | None = None
     max_blitz_games: _Games | None = None
     max_rapid_games: _Games | None = None
     max_live_games: _Games | None = None
     max_correspondence_games: _Games | None = None
     daily_games_per_player: _Games | None = None
 
-    def at_speed(self, speed: str) -> int | None:
-        return getattr(self, f"max_{speed}_games", None)
-
-    def and_also(self, other: "GameLimits") -> Self:
-        """This section, with the tighter of each two limits."""
-        both = {key: (getattr(self, key), getattr(other, key)) for key in GameLimits.model_fields}
-        return self.model_copy(update={key: min(filter(None, both[key]), default=None) for key in both})
+    def limits(self) -> list[Limit]:
+        """Return the limits on games at once that are in force, the narrowest first."""
+        kinds = [
+            ("max_games_per_player", None, True),
+            *((f"max_{speed}_games", speed, False) for speed in (*SPEEDS, "realtime")),
+            ("max_games", None, False),
+        ]
+        return [Limit(key, most, speed, each) for key, speed, each in kinds if (most := getattr(self, key))]
 
 
 class ChallengeSettings(GameLimits):
-    max_games: _Games = 4
-    max_games_per_player: _Games = 1
+    """An unset `max_games` or `max_games_per_player` limits real-time and correspondence games apart."""
+
     board_sizes: Annotated[list[Annotated[int, within(values.read_board_size, 5, 19)]], _SOME, LISTED] = [
         9,
         13,
@@ -106,14 +124,34 @@ class ChallengeSettings(GameLimits):
     allow: _Names = []
     block: _Names = []
 
+    def limits(self) -> list[Limit]:
+        kinds = ("realtime", "correspondence")
+        each = [] if self.max_games_per_player else [Limit("max_games_per_player", 1, k, True) for k in kinds]
+        return each + GameLimits.limits(self._with_default_games())
+
+    def _with_default_games(self) -> Self:
+        keys = () if self.max_games else ("max_realtime_games", "max_correspondence_games")
+        return self.model_copy(update={key: getattr(self, key) or DEFAULT_GAMES for key in keys})
+
+    def and_also(self, other: GameLimits) -> Self:
+        """Return this section with the tighter of each two limits, for a server to advertise."""
+        own = dict(self._with_default_games()) | {"max_games_per_player": self.most_with_one_player}
+        both = {key: (own[key], getattr(other, key)) for key in GameLimits.model_fields}
+        return self.model_copy(update={key: min(filter(None, both[key]), default=None) for key in both})
+
     def most_at(self, speed: str) -> int:
         """Return the most games at once that these limits allow at one speed."""
-        return min(self.max_games, self.at_speed(speed) or self.max_games)
+        return min(limit.most for limit in self.limits() if limit.counts(speed) and not limit.per_player)
 
     @property
     def most_with_one_player(self) -> int:
         """Return the most games at once that these limits allow with one opponent."""
-        return self.max_games_per_player
+        return self.max_games_per_player or len({speed == "correspondence" for speed in self.speeds})
+
+    def under(self, other: Self | None) -> Self:
+        """Return this section with the keys of `other` laid over it, except that the block lists add up."""
+        block = list(dict.fromkeys(self.block + (other.block if other else [])))
+        return super().under(other).model_copy(update={"block": block})
 
     def handicap_limit(self, *, ranked: bool) -> int | None:
         limits = (self.max_handicap, self.max_ranked_handicap if ranked else None)

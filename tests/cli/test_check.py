@@ -125,3 +125,12 @@ def test_records_from_a_newer_gobot_are_named(tmp_path):
         database.execute("PRAGMA user_version = 99")
     with pytest.raises(InputError, match="schema version 99"):
         check(None, [f"state_dir={tmp_path}"])
+
+
+def test_a_limit_out_of_reach_is_a_warning_and_damaged_blocks_an_error(tmp_path, capsys):
+    settings = [f"state_dir={tmp_path}", "engine.network=none", "challenges.max_live_games=9"]
+    check(None, settings)
+    assert "warning: challenges.max_live_games is 9, which cannot be reached" in capsys.readouterr().err
+    (tmp_path / "blocked.json").write_text("{")
+    with pytest.raises(InputError, match=r"cannot read .*blocked\.json: it is damaged"):
+        check(None, settings)

@@ -45,6 +45,7 @@ class Scene:
         settings = load_settings(self.config)
         self.household = household = Household(settings, engine, Store(self.state_dir))
         self.steward = Steward(household, Notifier(), partial(load_settings, self.config))
+        await household.configure_blocks(settings)
         client = OgsClient(settings.servers[0], settings, PATIENT)
         self.account = Account(settings.servers[0], client, household, self.new_player)
         async with AsyncExitStack() as stack:

@@ -120,6 +120,13 @@ def test_the_settings_offer_every_rule_set():
     ("limit", "counted", "not_counted", "expected"),
     [
         ("max_games", {"player": "5", "speed": "blitz"}, {"running": False}, "too_many_live_games"),
+        ("max_games", {"player": "5", "speed": "correspondence"}, {"running": False}, "too_many_live_games"),
+        (
+            "max_realtime_games",
+            {"player": "5", "speed": ""},
+            {"speed": "correspondence"},
+            "too_many_live_games",
+        ),
         ("max_live_games", {"player": "5"}, {"speed": "blitz"}, "too_many_live_games"),
         ("max_games_per_player", {"account": "other"}, {"site": "other"}, "too_many_games_for_player"),
         ("daily_games_per_player", {"running": False, "began": 9.01 * DAY}, {"began": 8.99 * DAY}, None),
@@ -132,3 +139,36 @@ def test_what_each_limit_counts(limit, counted, not_counted, expected):
     assert "at most 2 games" in refusal.message
     assert code(challenge(), refusal) == expected
     assert expected or refusal.objection is Objection.DAILY_QUOTA
+
+
+@pytest.mark.parametrize(
+    ("settings", "slow", "live"),
+    [
+        ({}, 4, 4),
+        ({"max_correspondence_games": 500}, 500, 4),
+        ({"max_realtime_games": 2}, 4, 2),
+        ({"max_games": 6, "max_correspondence_games": 5}, 5, 1),
+        ({"max_games": 9}, 9, 0),
+    ],
+)
+def test_correspondence_counts_against_live_play_only_under_a_max_games_that_is_set(settings, slow, live):
+    policy, booked = ChallengeSettings(**settings), []
+    for speed in ("correspondence", "live"):
+        while not judge_load(wanted := replace(WANTED, speed=speed, player=str(len(booked))), policy, booked):
+            booked.append(wanted)
+    assert [booking.speed for booking in booked] == ["correspondence"] * slow + ["live"] * live
+    assert policy.and_also(GameLimits(max_games=1000)).most_at("correspondence") == slow
+
+
+def test_by_default_a_player_may_have_one_live_game_beside_one_by_correspondence():
+    slow = replace(WANTED, speed="correspondence")
+    assert judge_load(WANTED, ChallengeSettings(), [slow]) is None
+    for wanted, policy, booked in (
+        (slow, {}, slow),
+        (WANTED, {}, WANTED),
+        (WANTED, {"max_games_per_player": 1}, slow),
+    ):
+        assert (
+            judge_load(wanted, ChallengeSettings(**policy), [booked]).objection
+            is Objection.TOO_MANY_WITH_PLAYER
+        )

@@ -58,12 +58,9 @@ async def test_a_block_outlasts_a_restart(scene):
         assert (await scene.challenge(name="Pest")).referee.phase == "play"
 
 
-async def test_unreadable_blocks_are_set_aside_and_unwritable_ones_refused(scene):
-    path = scene.state_dir / "blocked.json"
-    path.write_text("{")
+async def test_a_block_that_cannot_be_saved_is_refused(scene):
     async with scene.daemon():
-        assert path.with_name("blocked.json.unreadable-1").read_text() == "{"
-        path.mkdir()
+        (scene.state_dir / "blocked.json").mkdir()
         with pytest.raises(InputError, match="cannot write"):
             await scene.ctl("block", player="pest")
         assert (await scene.ctl("status"))["blocked"] == []

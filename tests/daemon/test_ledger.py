@@ -81,3 +81,18 @@ def test_a_key_is_remembered_without_being_kept(tmp_path):
     assert not LoginMark(tmp_path, "site", SecretStr("hunter3")).has_worked
     (mark,) = (tmp_path / "logins").iterdir()
     assert "hunter2" not in mark.name + mark.read_text()
+
+
+async def test_a_game_that_we_cancel_over_its_handicap_uses_no_quota(scene):
+    scene.write(challenges={"max_handicap": 4, "daily_games_per_player": 1})
+    async with scene.daemon():
+        await scene.challenge(handicap=5, automatic_handicap=True)
+        await until(scene.stored)
+        assert not isinstance(await scene.challenge(handicap=4), Exception)
+        assert "in 24 hours" in str(await scene.challenge())
+
+
+async def test_a_byte_order_mark_resets_no_quota(path):
+    path.write_text(path.read_text(), "utf-8-sig")
+    async with Ledger(lambda: START).kept_in(path) as ledger:
+        assert ledger.bookings() == [GAME]

@@ -184,7 +184,7 @@ async def test_a_game_that_the_server_counts_alone_has_our_count_too(scene):
 
 async def test_a_challenge_waits_for_an_engine_that_is_loading(scene):
     loaded = asyncio.Event()
-    engine = SimpleNamespace(healthy=False, loading=True, ready=loaded.wait)
+    engine = SimpleNamespace(healthy=False, loading=True, ready=loaded.wait, failure=None, network_fault=None)
     scene.write(strength={"level": "max"})
     scene.new_player = lambda *_: RandomPlayer()
     async with scene.daemon(engine):

@@ -2,12 +2,14 @@
 
 import asyncio
 import signal
+import socket
 from types import SimpleNamespace
+from unittest.mock import ANY
 
 import pytest
 
 from gobot.daemon.household import LONGEST_OUTAGE
-from gobot.daemon.reloading import reloaded
+from gobot.daemon.reloading import reloaded, removed_accounts
 from gobot.errors import InputError
 from gobot.go.clock import Simple
 from gobot.go.points import RESIGN, Color
@@ -19,7 +21,7 @@ async def test_a_reload_reaches_new_games_and_the_server_but_no_running_game(sce
     async with scene.daemon():
         await scene.challenge(bot_color=Color.WHITE, speed="correspondence", clock=Simple(86400))
         scene.write(strength={"level": "crawler"}, challenges={"board_sizes": [7]}, engine={"workers": 3})
-        assert await scene.ctl("reload") == {"needs_restart": ["engine.workers"]}
+        assert await scene.ctl("reload") == {"needs_restart": ["engine.workers"], "warnings": ANY}
         await until(lambda: scene.server.bot_config["allowed_board_sizes"] == [7])
         await scene.challenge(player=11, size=7)
         scene.opponents[1].play("E5")
@@ -39,6 +41,35 @@ async def test_a_bad_file_changes_nothing(scene):
         scene.write()
         await scene.ctl("reload")
         assert scene.steward.troubles() == []
+
+
+async def test_a_file_that_would_not_start_lets_no_stranger_in(scene):
+    scene.write(challenges={"allow": "friend"})
+    async with scene.daemon():
+        with socket.create_server(("127.0.0.1", 0)) as taken:
+            for sections, cause in (
+                ({"servers": []}, "no servers"),
+                ({"web": {"listen": taken.getsockname()[1]}}, "in use"),
+                ({"state_dir": str(scene.config / "state")}, "not a writable folder"),
+            ):
+                scene.write(**sections)
+                with pytest.raises(InputError, match=cause):
+                    await scene.ctl("reload")
+        for text in ("", "# nothing\n", "log: {level: info}"):
+            scene.config.write_text(text)
+            with pytest.raises(InputError, match="no servers"):
+                await scene.ctl("reload")
+        assert "invited players only" in str(await scene.challenge(ranked=True))
+        assert scene.account.settings.strength.level == "random"
+
+
+def test_no_account_takes_the_policy_of_one_that_inherits_its_name():
+    first = {"kind": "ogs", "api_key": "a", "challenges": {"allow": "friend"}}
+    second = {"kind": "ogs", "api_key": "b", "strength": {"level": "crawler"}}
+    old, new = Settings(servers=[first, second]), Settings(servers=[second])
+    taken, held = reloaded(old, new)
+    assert (taken.servers, held) == (old.servers, ["servers.ogs", "servers.ogs-2.name"])
+    assert removed_accounts(old, new) == {"ogs"}
 
 
 def test_an_account_takes_up_its_sections_and_keeps_its_identity():
@@ -91,7 +122,9 @@ async def test_a_stop_that_cannot_wait_leaves_the_game_running(scene, drain_time
 
 
 async def test_the_watchdog_starves_while_the_engine_cannot_mend_itself(manager, scene):
-    engine = SimpleNamespace(healthy=False, loading=False, gave_up_gpu=False, down_for=5)
+    engine = SimpleNamespace(
+        healthy=False, loading=False, gave_up_gpu=False, down_for=5, failure=None, network_fault=None
+    )
     async with scene.daemon(), running(scene.steward.report()):
         scene.household.engine = engine
         scene.household.engine_wanted.set()

@@ -1,0 +1,42 @@
+"""Whether the daemon would start on new settings, as far as can be told while it runs on the old ones."""
+
+import asyncio
+import os
+from contextlib import suppress
+from pathlib import Path
+
+from gobot.daemon import web
+from gobot.engine.engine import Engine
+from gobot.engine.networks import NetworkId
+from gobot.errors import InputError
+from gobot.paths import digest_of
+from gobot.settings.model import EngineSettings, Settings
+from gobot.settings.service import WebSettings
+
+
+def require_startable(old: Settings, new: Settings) -> None:
+    """Raise InputError for what would stop a start, the engine aside. It blocks, and changes nothing."""
+    if old.servers and not new.servers:
+        raise InputError("the settings list no servers; a change to the practice server needs a restart")
+    if new.state_dir != old.state_dir:
+        _require_folder(new.state_dir)
+    if new.web.listen != old.web.listen:
+        port = 0 if new.web.port == old.web.port else new.web.port  # The old port is in use by us.
+        with web.reserve_port(WebSettings(listen=f"{new.web.listen.rpartition(':')[0]}:{port}")):
+            pass
+
+
+def _require_folder(state_dir: Path) -> None:
+    nearest = next(path for path in (state_dir, *state_dir.absolute().parents) if os.path.lexists(path))
+    if not (os.access(nearest, os.W_OK | os.X_OK) and nearest.is_dir()):
+        raise InputError(f"cannot write to {state_dir} (state_dir): {nearest} is not a writable folder")
+
+
+async def is_loaded(engine: Engine, settings: EngineSettings) -> bool:
+    """Return whether the engine plays with what the network's file holds now, or no network is wanted."""
+    if not (path := settings.network_file):
+        return True
+    with suppress(InputError):
+        if engine.network and os.path.isfile(path):  # noqa: PTH113, ASYNC240 (it never raises)
+            return engine.network == NetworkId(path, await asyncio.to_thread(digest_of, path))
+    return False
