@@ -1,5 +1,7 @@
 """The whole daemon as OGS's players meet it: in the bot picker, and in the results."""
 
+import asyncio
+
 import pytest
 
 from gobot.go.points import Color
@@ -45,3 +47,36 @@ async def test_a_draining_bot_leaves_the_picker(scene):
         assert not scene.server.bot_config["hidden"]
         await scene.ctl("drain")
         await until(lambda: scene.server.bot_config["hidden"])
+
+
+@pytest.mark.parametrize("when", ["running", "stopped", "stopped, with the notification gone"])
+async def test_an_abandoned_game_is_no_win(scene, when, caplog):
+    caplog.set_level("INFO")
+
+    def abandon():
+        room.forfeit(Color.WHITE, "Abandonment")
+        return asyncio.gather(*scene.hosts)
+
+    async with scene.daemon():
+        room = await scene.challenge()
+        await until(lambda: room.referee.game.moves)
+        if when == "running":
+            scene.server.faults.notice_delay = 0.05
+            await abandon()
+            await until(lambda: not scene.household.live_games())
+    if when != "running":
+        await abandon()
+        if when == "stopped":
+            scene.server.faults.rest_statuses += [403]  # a private game
+        else:
+            scene.server.notifications.clear()
+        async with scene.daemon():
+            await until(lambda: scene.stored() and not scene.household.live_games())
+    stored = scene.stored()["1"]
+    assert (stored.result, stored.annulled) == ("void", True)
+    (line,) = (line for line in caplog.records if line.msg == "game finished")
+    assert (line.result, str(line.score)) == ("void", "Void")
+    counted = next(iter(scene.household.metrics.games_finished.collect())).samples
+    assert {
+        sample.labels["result"] for sample in counted if sample.name.endswith("_total") and sample.value
+    } == {"void"}
