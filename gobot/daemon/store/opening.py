@@ -22,6 +22,7 @@ from gobot.errors import InputError
 
 LOCK_WAIT = 2.0  # seconds
 WAL, SHM = "-wal", "-shm"  # the endings of SQLite's side files
+WAL_HEADER = 32  # bytes
 
 
 def beside(path: Path, ending: str) -> Path:
@@ -95,8 +96,10 @@ def open_for_reading(path: Path) -> sqlite3.Connection:
         try:
             return _view(path, "")
         except sqlite3.Error as error:
-            if not is_disk_error(error):
+            if not is_disk_error(error) or error.sqlite_errorcode & 0xFF == sqlite3.SQLITE_BUSY:
                 raise
+    if beside(path, WAL).stat().st_size <= WAL_HEADER:  # without locks, SQLite would delete an empty log
+        return _view(path, "immutable=1")
     # A writer would have made the log's index. With no locks to take, SQLite builds one in memory.
     return _view(path, "vfs=unix-none", "PRAGMA locking_mode = EXCLUSIVE;")
 

@@ -13,13 +13,14 @@ from itertools import count
 from typing import BinaryIO
 
 from gobot.daemon.store.columns import text_or_bytes
+from gobot.daemon.store.opening import WAL_HEADER
 
 UNREADABLE = object()  # in place of a value
 
 _MAGIC = b"SQLite format 3\0"
 _PAGE_SIZE = 4096  # SQLite's default, which gobot never changes
 _INDEX_INTERIOR, _TABLE_INTERIOR, _INDEX_LEAF, _TABLE_LEAF = 2, 5, 10, 13
-_WAL_HEADER, _FRAME_HEADER = 32, 24  # bytes
+_FRAME_HEADER = 24  # bytes
 _WIDTHS = {0: 0, 1: 1, 2: 2, 3: 3, 4: 4, 5: 6, 6: 8, 7: 8, 8: 0, 9: 0}  # by serial type
 _MALFORMED = (IndexError, KeyError, ValueError, struct.error)
 
@@ -140,11 +141,11 @@ def _value(serial: int, data: bytes) -> object:
 def _committed_pages(wal: bytes) -> dict[int, bytes]:
     """The log's newest copy of each page, up to the last commit whose checksum holds."""
     committed: dict[int, bytes] = {}
-    if len(wal) < _WAL_HEADER:
+    if len(wal) < WAL_HEADER:
         return committed
     pairs, waiting = ">II" if wal[3] & 1 else "<II", {}
     first, second = struct.unpack_from(">II", wal, 24)
-    for start in count(_WAL_HEADER, _FRAME_HEADER + _PAGE_SIZE):
+    for start in count(WAL_HEADER, _FRAME_HEADER + _PAGE_SIZE):
         page = wal[start + _FRAME_HEADER : start + _FRAME_HEADER + _PAGE_SIZE]
         if len(page) < _PAGE_SIZE:
             break

@@ -64,11 +64,11 @@ def salvaged(path):
 async def go_on_recording(folder):
     """Start on the damage, and end both the game that was under way and a new one."""
     async with Store(folder) as store:
-        for game_id in (f"game-{UNFINISHED}", "new"):
-            begin(store, game_id).finish(record_of())
+        begin(store, f"game-{UNFINISHED}").finish(record_of())
         async with asyncio.timeout(PATIENCE):
             while not store.notice:  # noqa: ASYNC110
                 await asyncio.sleep(0.002)
+        begin(store, "new").finish(record_of())
         assert await store.flush(PATIENCE)
     assert (store.trouble, store.repairs, check_records(folder)) == (None, 1, [])
     for game_id in (f"game-{UNFINISHED}", "new"):

@@ -166,18 +166,20 @@ async def test_a_database_that_went_missing_between_runs_is_reported(tmp_path):
         assert store.notice.startswith("the records start afresh")
 
 
-@pytest.mark.parametrize("left", ["", "-wal", "-wal -shm"])
+@pytest.mark.parametrize("left", ["", "empty", "-wal", "-wal -shm"])
 async def test_reading_needs_no_room_and_makes_no_file(tmp_path, left):
     """A stop leaves the file alone, a kill both side files too, and a backup perhaps only the log."""
     (copy := tmp_path / "copy").mkdir()
     async with Store(tmp_path) as store:
         begin(store).finish(record_of())
         assert await store.flush(PATIENCE)
-        if left:
+        if "-wal" in left:
             files = [tmp_path / f"games.db{ending}" for ending in ("", *left.split())]
             await (await asyncio.create_subprocess_exec("cp", *files, copy)).wait()
-    if not left:
+    if "-wal" not in left:
         shutil.copy(tmp_path / "games.db", copy)
+    if left == "empty":
+        (copy / "games.db-wal").touch()
     before = sorted(copy.iterdir())
     with full_disk():
         assert (Archive(copy).tally(), check_records(copy)) == ({"loss": 1}, [])
