@@ -16,15 +16,18 @@ WRITE_VERSION_AT = 18  # in SQLite's header
 
 def check_records(state_dir: Path) -> list[str]:
     """Return a line for each thing that is wrong with the records. Raises InputError for a newer schema."""
+    path = state_dir / FILE_NAME
     try:
-        require_sound(state_dir / FILE_NAME)
-        require_writable_format(state_dir / FILE_NAME)
+        require_sound(path)
+        require_writable_format(path)
     except NewerSchemaError:
         raise
     except DamageError as error:
         return [f"{error}; the daemon repairs it at its next start, and `gobot games` shows what can be kept"]
     except InputError as error:
         return [str(error)]
+    if path.exists() and not path.stat().st_size and any(state_dir.glob("games/*/*.sgf")):
+        return [f"{path} is empty, though games have been played; their SGF files remain"]
     return []
 
 

@@ -161,7 +161,7 @@ class Store:
             self._watcher.cancel()
             scribe.close()
             await _until(lambda: not scribe.thread.is_alive(), LONGEST_WAIT)
-            if scribe.pending:
+            if scribe.pending or scribe.failure:
                 log.error(
                     "stopping with records unsaved",
                     extra={"cause": scribe.trouble, "changes": scribe.pending},

@@ -157,11 +157,12 @@ async def test_a_database_that_is_replaced_on_a_full_disk_waits_and_both_are_kep
     assert [file.read_bytes() for file in tmp_path.glob("games.db.found-*")] == [b"other"]
 
 
-async def test_a_database_that_went_missing_between_runs_is_reported(tmp_path):
+async def test_a_database_that_was_emptied_between_runs_is_reported(tmp_path):
     async with Store(tmp_path) as store:
         begin(store).finish(record_of())
     assert store.notice is None
-    (tmp_path / "games.db").unlink()
+    (tmp_path / "games.db").write_bytes(b"")
+    assert "is empty, though games have been played" in check_records(tmp_path)[0]
     async with Store(tmp_path) as store:
         assert store.notice.startswith("the records start afresh")
 

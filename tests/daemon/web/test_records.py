@@ -1,0 +1,51 @@
+"""What a game on a server leaves in the records, and how the page shows it."""
+
+import shutil
+
+from gobot.daemon.store.reading import Filter
+from gobot.engine.engine import Engine
+from gobot.go.points import Color
+from gobot.paths import BUNDLED_NETWORK, RANKS_NETWORK, digest_of
+from gobot.settings.model import EngineSettings
+from tests.daemon.web.harness import open_site
+from tests.servers.harness import until
+
+
+async def test_an_annulled_game_is_no_win_and_keeps_its_conditions_and_chat(real_site, tab, caplog):
+    caplog.set_level("INFO")
+    site = real_site
+    room = await site.game("rival", replies=["A1"], ranked=True)
+    site.say(room, "<b>bye</b>")
+    await until(lambda: site.household.game("practice", "1").sight.chat)
+    room.forfeit(Color.WHITE, "Cancellation")
+    await until(lambda: "game finished" in caplog.messages)
+
+    (game,) = site.household.store.archive.games()
+    assert (game.result, game.annulled, game.ranked) == ("void", True, True)
+    assert None not in (game.clock, game.our_rank, game.opponent_rank)
+    (logged,) = (record for record in caplog.records if record.message == "game finished")
+    assert (logged.result, logged.score) == ("void", "Void")
+    await tab.go(f"{site.url}/#/past")
+    await tab.shows("td", "annulled")
+    assert await tab.texts("[role=status].quiet") == ["1 game · 1 void"]
+    await tab.go(f"{site.url}/#/game?record=1")
+    await tab.shows(".standing", "Annulled")
+    await tab.shows(".chat li", "<b>bye</b>")
+    await tab.shows(".player", game.opponent_rank)
+
+
+async def test_the_record_names_the_network_that_played_though_its_file_was_replaced(tmp_path):
+    path = shutil.copy(BUNDLED_NETWORK, tmp_path / "best.safetensors")
+    settings = EngineSettings(network=str(path), device="cpu", workers=1, memory="64MiB")
+    async with Engine(settings) as engine, open_site(tmp_path, engine=engine) as site:
+        shutil.copy(RANKS_NETWORK, path)
+        now = site.household.settings
+        site.household.adopt(
+            now.model_copy(update={"strength": now.strength.model_copy(update={"level": "policy"})})
+        )
+        await site.game()
+        assert await site.household.store.flush(60)
+        (game,) = site.household.store.archive.games(Filter(result="playing"))
+    assert (
+        game.network == f"best.safetensors@{digest_of(BUNDLED_NETWORK)}" != f"{path.name}@{digest_of(path)}"
+    )
