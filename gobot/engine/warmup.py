@@ -11,7 +11,7 @@ from gobot.go.game import Game
 from gobot.go.points import index_of, move_at, point_at, sign_of
 from gobot.go.rules import JAPANESE
 from gobot.go.scoring import score
-from gobot.jit.cache import load_or_compile
+from gobot.jit.cache import is_compiled, load_or_compile
 from gobot.network.stem import add_lit_filters
 from gobot.network.vectors import LANES
 from gobot.network.winograd import convolve
@@ -59,6 +59,11 @@ def _call_the_childrens_kernels() -> None:
     maps, row = np.zeros((0, 5, 5, LANES), np.float32), np.zeros((3, LANES), np.float32)
     add_lit_filters(np.zeros((0, 5, 5), np.int32), np.zeros((1, 1, 1, LANES), np.float32), maps)
     convolve(maps, row, maps, row, maps, False)
+
+
+def kernels_compiled() -> bool:
+    """Whether `compile_kernels` has only to load them."""
+    return is_compiled(__name__)
 
 
 def compile_kernels() -> None:

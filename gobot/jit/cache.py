@@ -112,16 +112,21 @@ class KernelCache(caching.NullCache):  # type: ignore[misc]
             _used.add(file)
 
 
+def is_compiled(module: str) -> bool:
+    """Whether `load_or_compile` would find the cache whole."""
+    files = _listed(cache_folder(module))
+    return bool(files) and all(_read(file) is not None for file in files)
+
+
 def load_or_compile(module: str, call_own: Callable[[], None], call_others: Callable[[], None]) -> None:
     """Load the kernels that `call_own` calls. Unless the cache has them whole, compile `call_others`'s too.
 
     `module` imports them all. Raises InputError if they have to be compiled and cannot be saved.
     """
     folder = cache_folder(module)
-    if (files := _listed(folder)) and all(_read(file) is not None for file in files):
+    if is_compiled(module):
         _hold(folder)
-        for used in {folder, *(file.parent for file in files)}:
-            mark_used(used)
+        _mark_listed_used(folder)
         call_own()
         return
     _prune_other_versions()  # first, as it may make room
@@ -153,6 +158,11 @@ def _listed(folder: Path) -> list[Path]:
     return [_root() / name for name in (_read(folder / _MANIFEST) or b"").decode().splitlines()]
 
 
+def _mark_listed_used(folder: Path) -> None:
+    for used in {folder, *(file.parent for file in _listed(folder))}:
+        mark_used(used)
+
+
 @functools.cache
 def _hold(folder: Path) -> None:
     """Lock the folder until this process ends: a daemon may restart a child months after its own start."""
@@ -176,8 +186,7 @@ def _prune_other_versions() -> None:
     """Each module keeps this version's folder, the other that was used last, and all used of late."""
     folders = set(_root().glob("gobot.*-*-*"))
     for folder in [folder for folder in folders if (folder / _MANIFEST).exists() and _is_held(folder)]:
-        for used in {folder, *(file.parent for file in _listed(folder))}:
-            mark_used(used)
+        _mark_listed_used(folder)
     others = defaultdict(list)
     for folder in folders:
         module = folder.name.partition("-")[0]
