@@ -28,7 +28,7 @@ def run(
     """Play on the configured servers or, with none, on the built-in practice server."""
     for cause in (signal.SIGINT, signal.SIGTERM):  # until the daemon takes them over
         signal.signal(cause, _exit_at_once)
-    signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGHUP])  # an early reload waits for the daemon
+        signal.pthread_sigmask(signal.SIG_UNBLOCK, [cause])
 
     from gobot.daemon.logs import configure_logging
     from gobot.settings.load import load_settings, reload_settings

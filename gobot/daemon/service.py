@@ -4,7 +4,6 @@ import asyncio
 import faulthandler
 import gc
 import logging
-import signal
 import socket
 from collections.abc import AsyncIterator, Callable, Coroutine
 from contextlib import AsyncExitStack, asynccontextmanager, suppress
@@ -41,8 +40,6 @@ def run_daemon(settings: Settings, reread: Callable[[], Settings]) -> None:
         if not settings.servers:
             log.warning("no servers are configured: playing sparring games on the built-in practice server")
         faulthandler.enable()  # the watchdog kills with SIGABRT, and this says where we stood
-        # The compiler can swallow a KeyboardInterrupt, and there is nothing to clean up yet: just die.
-        signal.signal(signal.SIGINT, signal.SIG_DFL)
         notifier.status("Starting: loading the kernels, or compiling them if this version is new here")
         notifier.extend(LONGEST_COMPILE)
         compile_kernels()
