@@ -1,11 +1,15 @@
+import os
 import re
+import signal
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 
 from gobot.go.game import Game
 from gobot.go.points import Color, from_gtp
+from tests.gtp.scripted import is_running
 
 SMALL_ENGINE = ["engine.network=none", "engine.workers=1", "engine.memory=64MiB", "time.max_move_time=0.2"]
 GTP = [sys.executable, "-m", "gobot", "gtp"]
@@ -50,6 +54,28 @@ def test_a_gui_analyses_interrupts_and_plays():
         assert not re.search(
             r" -> |^(info|play|=|\?)", bot.stderr.read(), re.MULTILINE
         )  # Lizzie would read it
+
+
+@pytest.mark.parametrize("end", ["quit", signal.SIGINT])
+def test_a_handshake_is_answered_while_the_kernels_compile(end, tmp_path):
+    pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
+    with subprocess.Popen(
+        GTP, **pipes, text=True, env=os.environ | {"GOBOT_CACHE_DIR": str(tmp_path)}
+    ) as bot:
+        script = "protocol_version; known_command kata-analyze; boardsize 4; boardsize 9; clear_board; komi 6"
+        for line in [*script.split(";"), "kata-set-rules aga", "sing"]:
+            print(line, file=bot.stdin, flush=True)
+        replies = [bot.stdout.readline().strip() for _ in range(16)][::2]
+        assert replies == ["= 2", "= true", "? unacceptable size", *["="] * 4, "? unknown command"]
+        (compiler,) = Path(f"/proc/{bot.pid}/task/{bot.pid}/children").read_text().split()
+        assert not list(tmp_path.rglob("manifest"))
+        if end == "quit":
+            print(end, file=bot.stdin, flush=True)
+        else:
+            bot.send_signal(end)
+        assert bot.wait() == (0 if end == "quit" else 128 + end)
+        assert not is_running(compiler)
+        assert ["compiling" in line for line in bot.stderr] == [True]
 
 
 @pytest.mark.parametrize(("closing", "stream"), [("<&-", "input"), (">&-", "output")])
