@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: run test lint gpu-check gpu-train
+.PHONY: run test lint systemd-test gpu-check gpu-train
 
 run: .venv/installed
 	@exec $(BIN)/gobot run $(ARGS)
@@ -15,6 +15,12 @@ lint: .venv/installed
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+# Needs root, so CI leaves it out. It upgrades from the commit RELEASED, and goes back to it.
+RELEASED ?= d35c6b7
+
+systemd-test: .venv/installed
+	RELEASED=$(RELEASED) $(BIN)/pytest --confcutdir tests/systemd --exitfirst --verbose tests/systemd/walkthrough.py $(ARGS)
 
 # These two install nothing, so that they work offline: they use .venv if there is one, and else $(PYTHON) as it is.
 OFFLINE := PYTHONPATH=$(CURDIR) $(or $(wildcard $(BIN)/python),$(PYTHON)) -m gobot
