@@ -7,7 +7,7 @@ import math
 import os
 import socket
 from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager, closing, suppress
+from contextlib import ExitStack, asynccontextmanager, closing, suppress
 from dataclasses import asdict
 from typing import Any
 
@@ -38,11 +38,11 @@ async def serve(steward: Steward) -> AsyncIterator[None]:
         client.add_done_callback(clients.discard)
 
     server = None
-    with socket.socket(socket.AF_UNIX) as listener:
+    with socket.socket(socket.AF_UNIX) as listener, ExitStack() as stack:
         try:
             path.unlink(missing_ok=True)
-            with socket_address(state_dir) as address:
-                listener.bind(address)
+            # The address must stay valid, since from Python 3.13 on the server uses it again when it closes.
+            listener.bind(stack.enter_context(socket_address(state_dir)))
             path.chmod(0o600)  # nobody can connect before we listen
             server = await asyncio.start_unix_server(admit, sock=listener, limit=MAX_REQUEST_BYTES)
         except OSError as error:  # such as a full disk, which is no reason to leave games unplayed

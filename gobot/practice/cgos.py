@@ -31,6 +31,7 @@ class _Line:
     def __init__(self, writer: asyncio.StreamWriter, faults: Faults) -> None:
         self.state, self.analysis, self.name = "protocol", False, ""
         self.transport = writer.transport
+        self._writer = writer  # from Python 3.12 on, a writer that is dropped closes its connection
         self._faults = faults
         self._outbox: asyncio.Queue[tuple[float, str | None]] = asyncio.Queue()
 

@@ -35,7 +35,7 @@ def open_for_writing(path: Path) -> sqlite3.Connection:
     An older file is first copied to such as `games.db.v1`, for the gobot that wrote it to go back to.
     """
     path.parent.mkdir(parents=True, exist_ok=True)
-    database = sqlite3.connect(path, LOCK_WAIT, isolation_level=None)
+    database = sqlite3.connect(path, timeout=LOCK_WAIT, isolation_level=None)
     try:
         version = version_of(database, path)
         # Deleted rows are wiped, or a salvage could bring them back.
@@ -107,7 +107,7 @@ def open_for_reading(path: Path) -> sqlite3.Connection:
 def _view(path: Path, options: str, pragmas: str = "") -> sqlite3.Connection:
     path.stat()  # SQLite would not say why a file cannot be found
     address = f"{path.absolute().as_uri()}?mode=ro&{options}"
-    database = sqlite3.connect(address, LOCK_WAIT, uri=True, isolation_level=None)
+    database = sqlite3.connect(address, timeout=LOCK_WAIT, uri=True, isolation_level=None)
     try:
         database.executescript(f"{pragmas} PRAGMA temp_store = MEMORY;")
         if version_of(database, path) == 1:
