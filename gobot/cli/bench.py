@@ -1,5 +1,6 @@
 """`gobot bench`: the benchmarks. Run them on an otherwise idle machine."""
 
+import heapq
 import re
 import shlex
 from dataclasses import asdict
@@ -176,24 +177,26 @@ def games(
 def endings(
     records: Annotated[Path, typer.Argument(help="SGF files, a folder or an archive with counted games.")],
     count: Annotated[int, typer.Option("--games", min=1, help="How many, at most.")] = 300,
+    seconds: Annotated[float, typer.Option(min=0.01, max=3600, help="For each move.")] = 0.6,
     peer: Peer = "",
     config: ConfigOption = None,
     overrides: SetOption = None,
     as_json: JsonOption = False,
 ) -> None:
-    """How often the count of a finished game comes within a point of the recorded one."""
+    """How well finished games are counted, and how often a lead of half a point is kept to the end."""
     from gobot.arena.bench.endings import endings
-    from gobot.training.corpus import load_corpus
+    from gobot.training.records import games_in
 
-    settings, corpus = _prepare(config, overrides), load_corpus([records])
-    shelves = (corpus.shelf(held_out=side) for side in (True, False))  # first, those that no model has seen
+    settings = _prepare(config, overrides)
     counted = (
-        (game.before(len(game.moves)), game.header.margin)
-        for shelf in shelves
-        for game in shelf.deal(0, len(shelf))
+        game
+        for game in filter(None, games_in(records))
         if game.header.margin and not game.header.black + game.header.white
     )
-    report_figures(endings(settings, islice(counted, count), _words(peer)), as_json)
+    # The lowest checksums are the games that are held out of training.
+    chosen = heapq.nsmallest(count, counted, key=lambda game: game.checksum)
+    finished = ((game.before(len(game.moves)), game.header) for game in chosen)
+    report_figures(endings(settings, finished, seconds, _words(peer)), as_json)
 
 
 @app.command()

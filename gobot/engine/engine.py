@@ -16,6 +16,7 @@ from gobot.engine.layout import (
     CALIBRATED,
     EVALUATE,
     EVALUATING,
+    FIGHT,
     MOST_JOBS,
     QUEUED,
     SEARCH,
@@ -27,9 +28,10 @@ from gobot.engine.networks import NetworkCopy, NetworkId
 from gobot.engine.recovery import Recovery
 from gobot.engine.searches import Limits, Search
 from gobot.engine.system import usable_cores
-from gobot.engine.tuning import PLAIN, ROLLOUTS_ALONE, tunings, tunings_in_dispute
+from gobot.engine.tuning import PLAIN, ROLLOUTS_ALONE, WITH_RAVE, tunings, tunings_in_dispute
 from gobot.errors import InputError
 from gobot.go.game import Game
+from gobot.go.points import Move
 from gobot.jit import Array
 from gobot.paths import BUNDLED_NETWORK, RANKS_NETWORK
 from gobot.search.pool import share_used
@@ -237,6 +239,10 @@ class Engine:
         )
         return snapshot.ownership if snapshot.ownership_samples >= playouts / 4 else None
 
+    def fight(self, game: Game, target: Move, limits: Limits, reuse: Search | None = None) -> Search:
+        """Start a search without the network, which whoever ends up with one point wins."""
+        return self._submit(game, replace(limits, target=target), FIGHT, WITH_RAVE, reuse)
+
     def outlook(self, game: Game) -> Snapshot:
         """From the largest search of this very position that anyone holds. Empty if there is none."""
         snapshots = (
@@ -261,7 +267,7 @@ class Engine:
     def _submit(
         self, game: Game, limits: Limits, purpose: int, tuning: Tuning, reuse: Search | None = None
     ) -> Search:
-        has_network = self._settings.network_file is not None or purpose == CALIBRATED
+        has_network = purpose == CALIBRATED or (self._settings.network_file is not None and purpose != FIGHT)
         search = Search(game, limits, purpose, tuning, has_network, self._forget, self._turnstile)
         self._searches[search] = None
         if self._crew:

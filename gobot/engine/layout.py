@@ -28,9 +28,10 @@ VACANT, POSTED, PLANTING, LIVE, CLEARING = range(5)
 HELD, ABANDONED, BEQUEATHED = range(3)  # a job's fate
 FREE, FILLING, QUEUED, EVALUATING, DONE, APPLYING = range(6)
 
-# What a job is for: a search, the network's view of its root alone, playouts from its root alone, or a
-# search that is the same on any machine: the ranks' network, no rollouts, one evaluation at a time.
-SEARCH, EVALUATE, SURVEY, CALIBRATED = range(4)
+# What a job is for: a search, the network's view of its root alone, playouts from its root alone, a
+# search that is the same on any machine (the ranks' network, no rollouts, one evaluation at a time), or a
+# search by playouts for one point.
+SEARCH, EVALUATE, SURVEY, CALIBRATED, FIGHT = range(5)
 ALL_SYMMETRIES = -1
 NO_JOB = -1
 

@@ -148,8 +148,11 @@ class Search:
         """The path in an earlier search's tree that leads to this one's position, if there can be one."""
         moves = self.game.moves_since(earlier.game)
         is_alike = earlier.purpose == self.purpose and earlier._tuning is self._tuning
-        is_restricted = self.limits.avoid or earlier.limits.avoid
-        if moves is None or len(moves) > LONGEST_INHERITANCE or not is_alike or is_restricted:
+        is_alike &= earlier.limits.target == self.limits.target
+        if moves is None or len(moves) > LONGEST_INHERITANCE or not is_alike:
+            return None
+        # What is barred depends on the distance from the root.
+        if self.limits.avoid != earlier.limits.avoid or (moves and self.limits.avoid):
             return None
         colors = [*(color for color, _ in moves), self.game.to_play]
         alternating = all(color == earlier.game.to_play ^ i % 2 for i, color in enumerate(colors))

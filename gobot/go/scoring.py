@@ -1,6 +1,6 @@
 """Counting a finished game, once its dead stones are known."""
 
-from collections.abc import Collection, Iterable
+from collections.abc import Collection
 from dataclasses import dataclass
 
 import numpy as np
@@ -9,6 +9,7 @@ from gobot.go.areas import mark_area
 from gobot.go.board import Board, clear, liberties, liberties_after, place, play
 from gobot.go.game import Game, colors_by_point
 from gobot.go.points import BLACK, CELLS, SIDES, WHITE, Color, Move, all_points
+from gobot.go.regions import around, parts
 
 LARGEST_EYE = 6  # points; a larger space is as good as two eyes
 
@@ -92,22 +93,6 @@ def score(game: Game, dead: Collection[Move] = ()) -> Score:
     return Score(tally(Color.BLACK), tally(Color.WHITE), owners)
 
 
-def _parts(points: Iterable[Move]) -> list[set[Move]]:
-    """The connected parts of a set of points."""
-    left, parts = set(points), []
-    while left:
-        part = [left.pop()]
-        for point in part:
-            part += (found := {point + side for side in SIDES} & left)
-            left -= found
-        parts.append(set(part))
-    return parts
-
-
-def _around(points: set[Move]) -> set[Move]:
-    return {point + side for point in points for side in SIDES}
-
-
 def _connect(board: Board, owners: dict[Move, Color]) -> set[Move]:
     """Play on `board` the connections that filling the dame would force, which are no territory."""
     connections: set[Move] = set()
@@ -116,9 +101,9 @@ def _connect(board: Board, owners: dict[Move, Color]) -> set[Move]:
         area = {point for point in owners if owners[point] is color}
         territory = {point for point in area if not board.color[point]}
         # A dame that joins two chains is left to their owner, who would have taken it were it worth a point.
-        links = {p for p in neutral if len({board.chain[stone] for stone in _around({p}) & area}) > 1}
+        links = {p for p in neutral if len({board.chain[stone] for stone in around({p}) & area}) > 1}
         while True:
-            inner_liberties = (_around(chain) & territory for chain in _parts((area - territory) | links))
+            inner_liberties = (around(chain) & territory for chain in parts((area - territory) | links))
             lone = (points for points in inner_liberties if len(points) == 1)
             if not (point := next((p for (p,) in lone if liberties_after(board, p, int(color), 1)), None)):
                 break
@@ -140,10 +125,10 @@ def _in_seki(board: Board, owners: dict[Move, Color]) -> set[Move]:
         if unfilled == neutral:
             break
         neutral = unfilled
-    found, beside = set(), _around(set(neutral))
+    found, beside = set(), around(set(neutral))
     for color in Color:
-        for group in _parts(point for point in owners if owners[point] is color):
-            eyes = _parts(point for point in group if not board.color[point])
+        for group in parts(point for point in owners if owners[point] is color):
+            eyes = parts(point for point in group if not board.color[point])
             if group & beside and len(eyes) <= 1 and sum(map(len, eyes)) <= LARGEST_EYE:
                 found |= group
     return found

@@ -5,6 +5,7 @@ import re
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
+from itertools import islice
 
 from sgfmill import sgf, sgf_grammar
 
@@ -62,6 +63,7 @@ class GameRecord:
     winner: Color | None
     margin: float | None  # positive for Black, where the game was counted
     setups: tuple[Setup, ...] = ()
+    territory: frozenset[Move] = frozenset()  # both sides', where the last node marks it; its stones are dead
 
     def replay(self, moves: int | None = None) -> Game:
         """The game after its first `moves` moves, or at its end."""
@@ -135,6 +137,13 @@ def _points(node: Node, name: str, size: int) -> Iterator[Move]:
             yield from (point_at(x, y) for y in range(top, bottom + 1) for x in range(left, right + 1))
 
 
+def _territory(node: Node, size: int) -> frozenset[Move]:
+    """The marks are only a note on the result, so faulty ones are left out and do not spoil the game."""
+    with suppress(InputError):
+        return frozenset(p for name in ("TB", "TW") for p in islice(_points(node, name, size), size * size))
+    return frozenset()
+
+
 def _size(root: Node) -> int:
     text = _text(root, "SZ") or "19"
     for size in range(MIN_SIZE, MAX_SIZE + 1):
@@ -196,6 +205,7 @@ def _interpret(nodes: list[Node], find_rules: Callable[[str], Rules]) -> GameRec
         winner=winner,
         margin=winner.sign * margin if winner and margin is not None else None,
         setups=tuple(later),
+        territory=_territory(nodes[-1], size),
     )
 
 

@@ -4,48 +4,52 @@ from gobot.go.game import Game
 from gobot.go.points import NOWHERE, PASS, Move, index_of
 from gobot.jit import Array
 from gobot.play.endings import SURE, settled_points
-from gobot.play.passing import REFUTED, Objection, instead_of_passing, is_too_early, wins_as_it_stands
+from gobot.play.passing import Endgame
 from gobot.rollout.instinct import sensible_moves
 from gobot.search.snapshot import Candidate, Snapshot
+from gobot.tactics.nakade import is_wasteful_self_atari
 
-FEWEST_PASS_VISITS = 3  # a pass is seldom explored, so it is trusted sooner than other moves
+# The fall in win rate and in score at which the search is believed that a move does harm.
+REFUTED_RATE, REFUTED_SCORE = 0.15, 2.0
 
 
 def _is_as_good(candidate: Candidate, best: Candidate) -> bool:
-    if best.move == PASS:  # the search assumes that open borders would still get closed
-        return candidate.win_rate > best.win_rate - REFUTED
-    trusted = candidate.visits >= (FEWEST_PASS_VISITS if candidate.move == PASS else best.visits / 10)
-    return trusted and candidate.win_rate > best.win_rate - 0.02 and candidate.score > best.score - 1.5
+    return (
+        candidate.visits >= best.visits / 10
+        and candidate.win_rate > best.win_rate - 0.02
+        and candidate.score > best.score - 1.5
+    )
 
 
-def best_move(game: Game, outlook: Snapshot, objection: Objection) -> Move | None:
-    """The most visited move, or if that is a pass or idles, one as good that gets on with the game.
+def best_move(game: Game, outlook: Snapshot) -> Move | None:
+    """Return the search's best point, or if that idles, one as good that gets on with the game.
 
-    `objection` is why the player has not simply passed. None if the search has nothing to say yet.
+    It passes only for want of a move. None if the search has nothing to say yet.
     """
-    if not outlook.candidates:
+    points = [candidate for candidate in outlook.candidates if candidate.move != PASS]
+    if not points:
         likeliest = max(sensible_moves(game), key=lambda move: outlook.priors.get(move, 0.0), default=PASS)
-        return likeliest if outlook.from_network else None
-    best, ownership = outlook.candidates[0], outlook.ownership
-    good = [candidate.move for candidate in outlook.candidates if _is_as_good(candidate, best)]
-    points = [move for move in good if move != PASS]
-    settled = frozenset() if ownership is None else settled_points(game, ownership)
-    for move in points:
-        if move not in settled:
-            return move
-    tried = [candidate.move for candidate in outlook.candidates if candidate.move != PASS]
-    playing_on = next(iter(points or tried or sensible_moves(game)), PASS)
-    if is_too_early(game, outlook):
-        return playing_on
-    # What is left is a pass, or a move in settled territory, which under territory rules costs a point.
-    if best.move != PASS and not (game.rules.territory and PASS in good and objection is Objection.UNSURE):
-        return best.move
-    if (chore := instead_of_passing(game, outlook)) != PASS or not game.passes:
-        return chore
-    # This pass would end the game.
-    if objection is Objection.LOSES:
-        return playing_on
-    return points[0] if points and best.win_rate > 0.5 and not wins_as_it_stands(game, outlook) else PASS
+        return likeliest if outlook.from_network or outlook.candidates else None
+    settled = frozenset() if outlook.ownership is None else settled_points(game, outlook.ownership)
+    useful = (point for point in points if point.move not in settled and _is_as_good(point, points[0]))
+    return next(useful, points[0]).move
+
+
+def closing_move(game: Game, outlook: Snapshot, endgame: Endgame) -> Move:
+    """Return the search's best move of those that the endgame allows, with its chores before a pass."""
+    tried = [candidate for candidate in outlook.candidates if candidate.move in endgame.moves]
+    if tried and tried[0].move != PASS:
+        chores = (one for one in tried if one.move in endgame.chores and _is_as_good(one, tried[0]))
+        return next(chores, tried[0]).move
+    refuted = {
+        one.move
+        for one in tried
+        if one.win_rate < tried[0].win_rate - REFUTED_RATE and one.score < tried[0].score - REFUTED_SCORE
+    }
+    board, color = game.position.board, int(game.to_play)
+    wanted = endgame.chores if PASS in endgame.moves else endgame.moves.intersection(sensible_moves(game))
+    safe = (move for move in sorted(wanted - refuted) if not is_wasteful_self_atari(board, move, color))
+    return max(safe, key=lambda move: outlook.priors.get(move, 0.0), default=PASS)
 
 
 def unsearched_move(game: Game, ownership: Array | None) -> Move:

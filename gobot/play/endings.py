@@ -5,7 +5,6 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from gobot.engine.engine import Engine
 from gobot.go.board import liberties_after
 from gobot.go.game import Game
 from gobot.go.points import CELLS, CORNERS, SIDES, Color, Move, all_points
@@ -18,7 +17,6 @@ PLAYOUTS = 200
 DEAD = -0.25  # a chain whose own side holds it less than this; seki that playouts break stays above
 SURE = 0.5  # ownership: three playouts in four
 SETTLED = 0.8  # and nine in ten
-NETWORK_SHARE = 0.5  # of the ownership; a network sees seki and thin shapes, and playouts see races
 
 
 @dataclass(frozen=True)
@@ -28,24 +26,32 @@ class Verdict:
     score: Score  # if the game ended now
     doubtful: frozenset[Move]  # points that the count gives to one side, and the playouts often do not
     unclaimed: frozenset[Move]  # points that count for nobody, and where the player could safely play
-    only_dame: bool  # whether all of those lie between the two sides, rather than behind an open border
+    open: frozenset[Move]  # those of them that lie behind an open border, rather than between the two sides
 
     @property
     def finished(self) -> bool:
         return not (self.uncaptured or self.doubtful or self.unclaimed)
 
 
-def judge(game: Game, ownership: Array, player: Color) -> Verdict:
-    """`ownership` is in reading order, from 1 for Black to -1 for White."""
+def _held(game: Game, ownership: Array) -> dict[Move, float]:
     held = dict(zip(all_points(game.size), ownership.tolist(), strict=True))
-    held |= {point: color.sign for point, color in game.pass_alive().items()}
-    stones = game.stones()
-    dead = frozenset(
+    return held | {point: color.sign for point, color in game.pass_alive().items()}
+
+
+def dead_chains(game: Game, ownership: Array, dead_below: float = DEAD) -> frozenset[Move]:
+    """Return the stones of the chains that their own side holds less than `dead_below`."""
+    held, stones = _held(game, ownership), game.stones()
+    return frozenset(
         stone
         for chain in game.chains()
-        if sum(held[stone] * stones[stone].sign for stone in chain) < DEAD * len(chain)
+        if sum(held[stone] * stones[stone].sign for stone in chain) < dead_below * len(chain)
         for stone in chain
     )
+
+
+def judge(game: Game, ownership: Array, player: Color, dead_below: float = DEAD) -> Verdict:
+    """`ownership` is in reading order, from 1 for Black to -1 for White."""
+    held, stones, dead = _held(game, ownership), game.stones(), dead_chains(game, ownership, dead_below)
     owners = area_owners(game, dead)
     doubtful = {point for point, owner in owners.items() if held[point] * owner.sign < SURE}
     uncaptured: frozenset[Move] = frozenset()
@@ -56,10 +62,12 @@ def judge(game: Game, ownership: Array, player: Color) -> Verdict:
         for point in held.keys() - owners.keys()
         if point in stones or liberties_after(game.position.board, point, int(player), 2) == 2
     )
-    only_dame = all(
-        {owners.get(point + step) for step in SIDES + CORNERS} >= set(Color) for point in unclaimed
+    behind_border = frozenset(
+        point
+        for point in unclaimed
+        if not {owners.get(point + step) for step in SIDES + CORNERS} >= set(Color)
     )
-    return Verdict(dead, uncaptured, score(game, dead), frozenset(doubtful), unclaimed, only_dame)
+    return Verdict(dead, uncaptured, score(game, dead), frozenset(doubtful), unclaimed, behind_border)
 
 
 def settled_points(game: Game, ownership: Array) -> frozenset[Move]:
@@ -71,16 +79,6 @@ def settled_points(game: Game, ownership: Array) -> frozenset[Move]:
     if not game.rules.removes_dead:
         settled &= (game.position.board.color[around] != game.to_play.opponent).all(1)
     return frozenset(points[settled].tolist())
-
-
-async def survey(engine: Engine, game: Game, playouts: int, seconds: float) -> Array | None:
-    """Ownership by playouts and by the network together. None if the playouts are not done in time."""
-    played, judged = await asyncio.gather(
-        engine.ownership(game, playouts, seconds), engine.evaluate(game, seconds)
-    )
-    if played is None or judged.ownership is None or not judged.from_network:
-        return played
-    return played + NETWORK_SHARE * (judged.ownership - played)
 
 
 async def judge_by_playouts(game: Game, player: Color) -> Verdict:

@@ -1,16 +1,14 @@
 """From a strength level to a player."""
 
 from dataclasses import dataclass
-from pathlib import Path
 
 from gobot.engine.engine import Engine
-from gobot.paths import RANKS_NETWORK
 from gobot.play.pacing import PacedPlayer
 from gobot.play.player import Player
 from gobot.play.ranked import RankPlayer
 from gobot.play.simple import CrawlerPlayer, RandomPlayer
 from gobot.play.thinking import PolicyPlayer, SearchPlayer
-from gobot.settings.model import EngineSettings, Settings, StrengthSettings, TimeSettings
+from gobot.settings.model import Settings, StrengthSettings, TimeSettings
 from gobot.settings.ranks import SIMPLE_LEVELS, STRONGEST_LEVELS, WEAKEST_RANK, bundled_ranks
 from gobot.settings.values import write_rank
 
@@ -54,13 +52,6 @@ def levels_on_offer() -> tuple[str, ...]:
 
 def needs_engine(strength: StrengthSettings) -> bool:
     return strength.level not in SIMPLE_LEVELS
-
-
-def network_of(strength: StrengthSettings, engine: EngineSettings) -> Path | None:
-    """The one that chooses the level's moves."""
-    if strength.level in STRONGEST_LEVELS:
-        return engine.network_file
-    return RANKS_NETWORK if needs_engine(strength) else None
 
 
 def make_player(

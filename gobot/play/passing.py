@@ -1,99 +1,163 @@
-"""Whether a pass is safe. A search alone cannot say: it sees no difference between two ways to win."""
+"""What is still worth playing when a game is nearly over.
 
-from enum import Enum, auto
+A network's score is a point or two out, so a search by itself cannot tell that a stone in its own territory
+costs a point. Once the status of every group is settled the count is exact, and so is the cost of each move.
+The search is then confined to the moves that cost nothing, or that answer something.
+"""
+
+import time
+from collections.abc import Set
+from dataclasses import dataclass
 
 import numpy as np
 
-from gobot.engine.engine import Engine
 from gobot.engine.searches import Limits
 from gobot.go.game import Game
-from gobot.go.points import PASS, SIDES, Move
-from gobot.play.endings import PLAYOUTS, SURE, Verdict, judge, survey
-from gobot.rollout.instinct import sensible_moves
+from gobot.go.points import NOWHERE, PASS, Color, Move, all_points
+from gobot.go.regions import around, fight_around
+from gobot.jit import Array
+from gobot.play.endings import SURE, Verdict, judge, settled_points
+from gobot.play.fights import FightReader
+from gobot.play.status import Status, settle, survey
 from gobot.search.snapshot import Snapshot
-from gobot.tactics.nakade import is_wasteful_self_atari
 
-NEARLY_FINISHED = 4  # points; a search's ownership is blurred by the bad moves that it tries
 EARLIEST_END = 0.25  # in boardfuls of stones or moves
-CHECK_VISITS = 600
-RATE_TOLERANCE, SCORE_TOLERANCE = 0.05, 2.0
-REFUTED = 0.15  # the drop in win rate at which the search is believed that a move does harm
+STILL_OPEN = 0.25  # the share of the board in doubt, above which the game is not about to end
+OPEN_POINTS = 4  # that may lie behind an open border, with the count still taken as final
+CHECK_VISITS, SUSPECTS = 600, 2
+SCORE_TOLERANCE = 2.0  # points that a pass may seem to lose, by the noise of two searches
+BELIEVED_WIN = 0.55
 
 
-class Objection(Enum):
-    """To a pass."""
+@dataclass(frozen=True)
+class Endgame:
+    """For the player to move."""
 
-    UNSURE = auto()  # something is still open, or there was no time to see
-    PUNISHED = auto()  # the opponent would gain by it
-    LOSES = auto()  # the count would throw away what the search thinks is a win
+    verdict: Verdict
+    moves: frozenset[Move]  # all that may be played, the pass included if it may
+    chores: frozenset[Move]  # those of them that come before a pass, unless the search refutes them
+    is_won: bool  # by a final count
+    complete: bool  # whether the verdict had all the searches that it needed
+
+    def barred(self, game: Game) -> dict[tuple[Color, Move], int]:
+        """Return the moves that a search is to avoid at its root."""
+        return {(game.to_play, move): 1 for move in {PASS, *game.legal_points()} - self.moves}
 
 
-def is_too_early(game: Game, outlook: Snapshot) -> bool:
+def _is_too_early(game: Game, outlook: Snapshot) -> bool:
     """To a perfect judge a high handicap settles the whole board, but the players have come to play it."""
     accepts_a_win = game.passes and (outlook.win_rate or 0.0) > 0.5
     return max(len(game.stones()), len(game.moves)) < EARLIEST_END * game.size**2 and not accepts_a_win
 
 
+def _is_divided(verdict: Verdict) -> bool:
+    """Whether each side has a part of the board, with every border closed."""
+    return not verdict.open and set(verdict.score.owners.values()) == set(Color)
+
+
+def is_open(ownership: Array) -> bool:
+    return bool(np.mean(np.abs(ownership) < SURE) > STILL_OPEN)
+
+
 def looks_finished(game: Game, outlook: Snapshot) -> bool:
-    """Whether the time for `justify_pass` would be well spent."""
-    if is_too_early(game, outlook):
+    """Whether the time for `examine` would be well spent."""
+    if (ownership := outlook.ownership) is None:
         return False
-    if game.passes:
+    if _is_too_early(game, outlook):
+        return not is_open(ownership) and _is_divided(judge(game, ownership, game.to_play))
+    best = outlook.candidates[0].move if outlook.candidates else None
+    if game.passes or best == PASS:
         return True
-    if outlook.ownership is None or np.mean(np.abs(outlook.ownership) < SURE) > 0.15:
+    if is_open(ownership):
         return False
-    verdict = judge(game, outlook.ownership, game.to_play)
-    return len(verdict.uncaptured | verdict.doubtful | verdict.unclaimed) <= NEARLY_FINISHED
-
-
-async def justify_pass(engine: Engine, game: Game, outlook: Snapshot, seconds: float) -> Verdict | Objection:
-    """The verdict on which a pass can rest, or why play should go on."""
-    player, passed = game.to_play, game.copy()
-    passed.play(PASS)
-    ownership = await survey(engine, passed, PLAYOUTS, seconds / 2)
-    if ownership is None or outlook.win_rate is None or outlook.score is None:
-        return Objection.UNSURE
-    verdict = judge(passed, ownership, player)
-    lead = player.sign * verdict.score.margin
-    if lead <= 0 and outlook.win_rate > 0.5 + RATE_TOLERANCE and (game.passes or lead < 0):
-        return Objection.LOSES
-
-    if game.passes:  # our pass ends the game
-        # A doubtful point may change sides, and a doubtful stone be a prisoner too.
-        at_stake = len(verdict.unclaimed) + 4 * len(verdict.doubtful)
-        wins_anyway = verdict.only_dame and not verdict.uncaptured and lead > at_stake
-        return verdict if verdict.finished or wins_anyway else Objection.UNSURE
-
-    if not verdict.finished:
-        return Objection.UNSURE
-    # Playouts can overlook a threat, so let the opponent search for a way to punish the pass.
-    theirs = await engine.outcome(engine.search(passed, Limits(seconds / 2, CHECK_VISITS)))
-    if not theirs.candidates or theirs.win_rate is None or theirs.score is None:
-        return Objection.UNSURE
-    keeps_rate = 1 - theirs.win_rate >= outlook.win_rate - RATE_TOLERANCE
-    keeps_score = -theirs.score >= outlook.score - max(SCORE_TOLERANCE, abs(outlook.score) / 10)
-    return verdict if keeps_rate and keeps_score else Objection.PUNISHED
-
-
-def instead_of_passing(game: Game, outlook: Snapshot) -> Move:
-    """For a search that would pass without a verdict: a border, a dame or a capture, if there is one."""
-    if outlook.ownership is None or outlook.win_rate is None:
-        return PASS
-    verdict = judge(game, outlook.ownership, game.to_play)
-    chores = verdict.unclaimed | {stone + side for stone in verdict.uncaptured for side in SIDES}
-    chores -= {tried.move for tried in outlook.candidates if tried.win_rate < outlook.win_rate - REFUTED}
-    board, color = game.position.board, int(game.to_play)
-    safe = (
-        move
-        for move in sensible_moves(game)
-        if move in chores and not is_wasteful_self_atari(board, move, color)
+    if best in settled_points(game, ownership) and game.position.board.ko == NOWHERE:
+        return True
+    # A dead group that is taken for alive makes the territory round it look open.
+    return any(
+        len(judge(game, ownership, game.to_play, dead_below).open) <= OPEN_POINTS for dead_below in (0, SURE)
     )
-    return max(safe, key=lambda move: outlook.priors.get(move, 0.0), default=PASS)
 
 
-def wins_as_it_stands(game: Game, outlook: Snapshot) -> bool:
-    """By the search's own ownership, and with no point in doubt."""
-    if outlook.ownership is None:
-        return False
-    verdict = judge(game, outlook.ownership, game.to_play)
-    return verdict.score.winner is game.to_play and not verdict.doubtful
+async def examine(reader: FightReader, game: Game, outlook: Snapshot, seconds: float) -> Endgame:
+    """`outlook` has an ownership, which stands in for the groups' status if there is no time to settle it."""
+    assert outlook.ownership is not None
+    engine, deadline, passed = reader.engine, time.monotonic() + seconds, game.copy()
+    passed.play(PASS)
+    is_due = seconds > 0 and (game.passes or not is_open(outlook.ownership))
+    if not (is_due and (glance := await survey(engine, passed, seconds / 2))):
+        guess = Status(outlook.ownership, dict.fromkeys(Color, frozenset()), frozenset(), complete=False)
+        return endgame_of(game, outlook, guess, Snapshot())
+    reply = engine.search(passed, Limits(deadline - time.monotonic(), CHECK_VISITS))
+    try:
+        suspects = [candidate.move for candidate in outlook.candidates[:SUSPECTS]]
+        status = await settle(reader, passed, glance, deadline, suspects)
+        await reply.wait(max(0.0, deadline - seconds / 3 - time.monotonic()))
+        return endgame_of(game, outlook, status, reply.snapshot())
+    finally:
+        reply.release()
+
+
+def _urgent_moves(game: Game, verdict: Verdict, ours: Snapshot, theirs: Snapshot) -> Set[Move]:
+    """Return the points that the search may try though they lie in settled territory.
+
+    A strong network sees threats that are too deep for playouts, so it is believed where a pass would lose
+    points: anywhere while borders are open, and otherwise where both sides want to play.
+    """
+    anywhere = set(all_points(game.size))
+    if game.position.board.ko != NOWHERE:  # any of them may be a ko threat
+        return anywhere
+    if not (ours.candidates and theirs.candidates):
+        return set()
+    move, reply = ours.candidates[0], theirs.candidates[0]
+    if PASS in (move.move, reply.move) or move.score + reply.score <= max(
+        SCORE_TOLERANCE, abs(move.score) / 10
+    ):
+        return set()
+    if len(verdict.open) > OPEN_POINTS:
+        return anywhere
+    near = fight_around(game, {move.move})
+    return near if reply.move in near else set()
+
+
+def endgame_of(game: Game, outlook: Snapshot, status: Status, after_pass: Snapshot) -> Endgame:
+    """`outlook` is the player's search, and `after_pass` the opponent's, were the player to pass."""
+    player, by_territory = game.to_play, game.rules.territory
+    verdict = judge(game, status.ownership, player)
+    lead, legal = player.sign * verdict.score.margin, frozenset(game.legal_points())
+    is_won = lead > 0 and len(verdict.open) <= OPEN_POINTS
+
+    def allowing(moves: frozenset[Move], chores: frozenset[Move] = frozenset()) -> Endgame:
+        return Endgame(verdict, moves, chores, is_won, status.complete)
+
+    # A doubtful point may change sides, and a doubtful stone be a prisoner too.
+    at_stake = len(verdict.open if by_territory else verdict.unclaimed) + 4 * len(verdict.doubtful)
+    if game.passes and is_won and lead > at_stake and not verdict.uncaptured:
+        return allowing(frozenset({PASS}))
+    neutral = verdict.unclaimed
+    if is_won and (by_territory or lead > at_stake):  # a liberty of a group in seki can look like a dame
+        neutral -= around(status.contested - verdict.dead) - verdict.open
+    vital = status.vital[player]
+    chores = (neutral | vital | around(verdict.uncaptured)) & legal
+    # Under area rules it costs nothing to play on until the count agrees with the search.
+    loses = lead < 0 or (lead == 0 and game.passes > 0)
+    if loses and not (by_territory or chores) and legal and (outlook.win_rate or 0.0) > BELIEVED_WIN:
+        return allowing(legal)
+    invader = verdict.dead & {game.position.board.last}
+    urgent = _urgent_moves(game, verdict, outlook, after_pass)
+    moves = chores | (fight_around(game, verdict.doubtful | invader) | urgent) & legal
+    if by_territory and is_won:
+        moves -= _costly_moves(game, verdict, lead, vital)
+    return allowing(moves | {PASS}, chores & moves)
+
+
+def _costly_moves(game: Game, verdict: Verdict, lead: float, vital: frozenset[Move]) -> set[Move]:
+    """Return the points of territory on which the winner has no reason to spend a stone.
+
+    A defence that costs the whole lead loses the game as surely as the threat would, so it is made only
+    against an atari, which no opponent overlooks.
+    """
+    owners, player = verdict.score.owners, game.to_play
+    living = (stone for stone in game.stones().keys() - verdict.dead if owners.get(stone) is player)
+    in_atari = any(game.liberties(stone) == 1 for stone in living)
+    costly = {point for point, owner in owners.items() if owner is not player or lead <= 1}
+    return costly - vital if in_atari else costly

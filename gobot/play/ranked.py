@@ -7,6 +7,7 @@ from gobot.engine.engine import Engine
 from gobot.go.board import short_sides
 from gobot.go.game import Game
 from gobot.go.points import BLACK, CORNERS, EDGE, PASS, SIDES, WHITE, Move
+from gobot.play.passing import is_open
 from gobot.play.resigning import HOPELESS_SCORE
 from gobot.play.thinking import PolicyPlayer
 from gobot.search.snapshot import Snapshot
@@ -15,7 +16,6 @@ from gobot.tactics.nakade import is_wasteful_self_atari
 from gobot.tactics.shape import runs_in_vain
 
 OPENING, OPENING_WORK = 1 / 30, 0.5  # in boardfuls of moves; so little work varies the openings of any rank
-STILL_OPEN = 0.25  # the share of the board in doubt, above which the game is not about to end
 REASON = 0.01  # a prior that shows there is one for a move
 GLARE = 0.8  # how much of the way an atari brings its capture or rescue to being noticed like a forced move
 COMEBACK = 0.05  # in boardfuls of points: the lead that an equal of the policy may yet throw away
@@ -61,8 +61,7 @@ class RankPlayer(PolicyPlayer):
 
     def _may_be_ending(self, game: Game, outlook: Snapshot) -> bool:
         assert outlook.ownership is not None
-        still_open = (abs(outlook.ownership) < 0.5).mean() > STILL_OPEN
-        return bool(game.passes) or (super()._may_be_ending(game, outlook) and not still_open)
+        return bool(game.passes) or (super()._may_be_ending(game, outlook) and not is_open(outlook.ownership))
 
     def _pick(self, game: Game, outlook: Snapshot, moves: list[Move]) -> Move:
         """The best move that it notices, or if it notices none, the first that it comes upon."""

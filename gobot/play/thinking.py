@@ -12,21 +12,25 @@ from gobot.go.game import Game
 from gobot.go.handicap import fixed_handicap, most_fixed_stones
 from gobot.go.points import CORNERS, PASS, RESIGN, SIDES, Move
 from gobot.jit import Array
-from gobot.play.budget import move_budget, time_to_spare
-from gobot.play.choosing import best_move, unsearched_move
+from gobot.play.budget import move_budget, time_at_risk, time_to_spare
+from gobot.play.choosing import best_move, closing_move, unsearched_move
 from gobot.play.difficulty import DECIDED_RATE, is_decided, is_in_doubt
 from gobot.play.disputes import is_disputed
-from gobot.play.endings import PLAYOUTS, judge, judge_dead_stones, settled_points, survey
+from gobot.play.endings import PLAYOUTS, judge, judge_dead_stones, settled_points
+from gobot.play.fights import FightReader
 from gobot.play.mirror import break_mirror, is_mirrored
-from gobot.play.passing import CHECK_VISITS, Objection, justify_pass, looks_finished
+from gobot.play.passing import CHECK_VISITS, Endgame, examine, looks_finished
 from gobot.play.player import Decision
 from gobot.play.resigning import HOPELESS_SCORE, Resignation, is_hopeless
+from gobot.play.status import settle, survey
 from gobot.rollout.instinct import sensible_moves
 from gobot.search.snapshot import Snapshot
 from gobot.settings.model import StrengthSettings, TimeSettings
 
 LOOKS = 5  # at the search, evenly through the budget, to see whether it can stop
+FIRST_LOOK = 0.1  # of the budget; it comes early, to leave a finished game time for its examination
 SECOND_OPINION = 0.15  # the most of a move's budget that goes on it
+EXAMINATION = 0.8  # of the time that a move has left, which may go on settling the groups' status
 CONVICTION = 0.3  # a prior so high that the move is played even inside settled territory
 REPRIEVE = 20  # moves after a search has found hope, before the network may ask for another
 OVERHEAD = 0.01  # seconds kept for reading the result
@@ -42,7 +46,9 @@ class EnginePlayer(ABC):
     def __init__(self, engine: Engine, strength: StrengthSettings, timing: TimeSettings) -> None:
         self._engine, self._strength, self._timing = engine, strength, timing
         self._resignation, self._last_was_degraded = Resignation(), False
-        self._passed_on: tuple[Game, frozenset[Move]] | None = None  # the last pass's position, and its dead
+        self._reader = FightReader(engine)
+        self._examined: tuple[Game, Endgame] | None = None  # the last position that looked finished
+        self._passed_in: Game | None = None
         self._last_search: tuple[Game, Snapshot] | None = None
 
     async def choose(self, game: Game, clock: Clock, lag: float = 0.0) -> Decision:
@@ -57,14 +63,14 @@ class EnginePlayer(ABC):
         move, outlook = await self._think(game, started + budget - OVERHEAD, grace)
         if move is not None and time.monotonic() > started + budget:
             budget += grace
-        deadline = started + min(LONGEST_WAIT, self._patience(clock, affordable, lag))
+        deadline = started + min(LONGEST_WAIT, self._patience(game, clock, affordable, lag))
         while move is None and (now := time.monotonic()) < deadline - OVERHEAD:
             move, outlook = await self._think(game, min(deadline, now + max(budget, SHORTEST_RETRY)))
         self._last_was_degraded = move is None
         if move is None:
             cause = "no_time" if self._engine.healthy else "engine_down"
             return Decision(unsearched_move(game, self._last_ownership(game)), budget=budget, degraded=cause)
-        self._last_search = game, outlook
+        self._last_search, self._passed_in = (game, outlook), game if move == PASS else None
         if self._strength.resign and await self._gives_up(game, outlook, started + budget - OVERHEAD):
             move = RESIGN
         elif (
@@ -82,24 +88,26 @@ class EnginePlayer(ABC):
         """How long a hard move may go on past its budget."""
         return 0.0
 
-    def _patience(self, clock: Clock, affordable: float, lag: float) -> float:
+    def _patience(self, game: Game, clock: Clock, affordable: float, lag: float) -> float:
         """For an engine that has given nothing. It goes beyond a move's share only once in an outage."""
+        at_risk = time_at_risk(clock, game.size**2, len(game.stones()), lag)
         if self._engine.healthy:
             waits = affordable > TIME_IN_HAND and not self._last_was_degraded
-            return WAITING_SHARE * clock.time_left - lag if waits else 0.0
+            return WAITING_SHARE * at_risk if waits else 0.0
         if self._last_was_degraded:
             return affordable
-        return (WAITING_SHARE if isinstance(clock, Absolute) else OUTAGE_SHARE) * clock.time_left - lag
+        return (WAITING_SHARE if isinstance(clock, Absolute) else OUTAGE_SHARE) * at_risk
 
     async def _gives_up(self, game: Game, outlook: Snapshot, deadline: float) -> bool:
-        return self._resignation.is_due(game, outlook, self._hopeless_score(game))
+        is_due = self._resignation.is_due(game, outlook, self._hopeless_score(game))
+        return is_due and not (self._examined and self._examined[0] is game and self._examined[1].is_won)
 
     def _hopeless_score(self, game: Game) -> float:
         return HOPELESS_SCORE
 
     def _has_just_passed(self, game: Game) -> bool:
         """And nothing has been played since, so that there is nothing to think about anew."""
-        since = game.moves_since(self._passed_on[0]) if self._passed_on else None
+        since = game.moves_since(self._passed_in) if self._passed_in else None
         return bool(since and since[0][0] is game.to_play and all(move == PASS for _, move in since))
 
     def _last_ownership(self, game: Game) -> Array | None:
@@ -111,32 +119,27 @@ class EnginePlayer(ABC):
     async def _think(self, game: Game, deadline: float, grace: float = 0.0) -> tuple[Move | None, Snapshot]:
         """The move, or None if the engine has given nothing by the deadline."""
 
-    async def _objection_to_pass(self, game: Game, outlook: Snapshot, seconds: float) -> Objection | None:
-        ruling = await justify_pass(self._engine, game, outlook, seconds)
-        if isinstance(ruling, Objection):
-            return ruling
-        self._passed_on = game, ruling.dead
-        return None
-
-    def _best_move(self, game: Game, outlook: Snapshot, objection: Objection) -> Move | None:
-        move = best_move(game, outlook, objection)
-        if move == PASS and outlook.ownership is not None:  # then it is the search's view that it rests on
-            self._passed_on = game, judge(game, outlook.ownership, game.to_play).dead
-        return move
+    async def _examine(self, game: Game, outlook: Snapshot, seconds: float) -> Endgame:
+        self._examined = game, await examine(self._reader, game, outlook, seconds)
+        return self._examined[1]
 
     def rest(self) -> None:
         self._last_search = None
 
     async def dead_stones(self, game: Game) -> frozenset[Move]:
         game = game.copy()
-        if self._passed_on:  # a fresh judgement could differ from the one that made the pass look safe
-            passed_in, dead = self._passed_on
-            if (passed_in.stones(), passed_in.rules.removes_dead) == (game.stones(), game.rules.removes_dead):
-                return dead
-        ownership = await survey(self._engine, game, 2 * PLAYOUTS, LONGEST_JUDGEMENT)
-        return (
-            await judge_dead_stones(game) if ownership is None else judge(game, ownership, game.to_play).dead
-        )
+        if self._examined:  # a fresh judgement could differ from the one that made the pass look safe
+            examined, endgame = self._examined
+            is_same = (examined.stones(), examined.rules.removes_dead) == (
+                game.stones(),
+                game.rules.removes_dead,
+            )
+            if is_same and endgame.complete:
+                return endgame.verdict.dead
+        deadline = time.monotonic() + LONGEST_JUDGEMENT
+        if not (glance := await survey(self._engine, game, LONGEST_JUDGEMENT)):
+            return await judge_dead_stones(game)
+        return judge(game, (await settle(self._reader, game, glance, deadline)).ownership, game.to_play).dead
 
 
 class PolicyPlayer(EnginePlayer):
@@ -172,13 +175,11 @@ class PolicyPlayer(EnginePlayer):
             if looks_finished(game, replace(glance, ownership=ownership)) and (
                 game.passes or judge(game, ownership, game.to_play).unclaimed.isdisjoint(useful)
             ):
-                outlook = await self._check(game, seconds)
-                if not (
-                    objection := await self._objection_to_pass(game, outlook, deadline - time.monotonic())
-                ):
-                    return PASS, outlook
-                if moves and outlook.candidates and (not useful or useful[0] in settled):
-                    return self._best_move(game, outlook, objection), outlook
+                checked = await self._check(game, seconds)
+                outlook = checked if checked.candidates else replace(glance, ownership=ownership)
+                endgame = await self._examine(game, outlook, EXAMINATION * (deadline - time.monotonic()))
+                if not (useful := [move for move in useful if move in endgame.chores]):
+                    return closing_move(game, outlook, endgame), outlook
         return self._pick(game, glance, useful or moves[:1]), outlook
 
     async def _check(self, game: Game, seconds: float) -> Snapshot:
@@ -221,21 +222,31 @@ class SearchPlayer(EnginePlayer):
         budget = deadline - time.monotonic()
         search = self._start(game, Limits(budget, self._strength.visits, grace=grace))
         expected, left = self._last_win_rate(game), budget
-        objection: Objection | None = None
         previous: Snapshot | None = None
+        endgame: Endgame | None = None
+        outlook, pause = Snapshot(), FIRST_LOOK * budget
         try:
             while True:
-                await search.wait(min(budget / LOOKS, left) if grace and left > 0 else budget / LOOKS)
-                outlook, left = search.snapshot(), deadline - time.monotonic()
-                if outlook.candidates and not objection and looks_finished(game, outlook):
-                    seconds = 0.8 * (left if left > 0 else left + grace)
-                    if not (objection := await self._objection_to_pass(game, outlook, seconds)):
-                        return PASS, outlook
-                    outlook, left, previous = search.snapshot(), deadline - time.monotonic(), None
+                await search.wait(min(pause, left) if grace and left > 0 else pause)
+                pause = budget / LOOKS
+                latest, left = search.snapshot(), deadline - time.monotonic()
+                outlook = outlook if endgame and not latest.candidates else latest
+                if outlook.candidates and not endgame and looks_finished(game, outlook):
+                    search.stop()
+                    endgame = await self._examine(
+                        game, outlook, EXAMINATION * (left if left > 0 else left + grace)
+                    )
+                    left, previous = deadline - time.monotonic(), None
+                    if endgame.moves != {PASS} and left > 0:
+                        limits = Limits(left, self._strength.visits, grace=grace, avoid=endgame.barred(game))
+                        search = self._start(game, limits)
+                        continue
                 to_come = (outlook.visits - previous.visits) * LOOKS * left / budget if previous else None
                 decided = not self._strength.visits and is_decided(outlook, to_come)
                 if search.finished or decided or (left <= 0 and not is_in_doubt(outlook, expected)):
-                    return self._best_move(game, outlook, objection or Objection.UNSURE), outlook
+                    return closing_move(game, outlook, endgame) if endgame else best_move(
+                        game, outlook
+                    ), outlook
                 previous = outlook if outlook.visits else None
         finally:
             search.stop()

@@ -46,10 +46,13 @@ def _is_still_caught(reader: Reader, desk: Board, move: Move) -> bool:
     return capturing_move(reader, desk, move) != NOWHERE
 
 
-def runs_in_vain(board: Board, move: Move) -> bool:
-    """Whether a move extends a chain that is in atari, only to be caught all the same."""
-    if not short_sides(board, move, board.to_play, 1):
-        return False
+def is_caught_after(board: Board, move: Move) -> bool:
+    """Whether a move that captures nothing leaves its own chain to be taken by force."""
     reader = Reader()
     reader.patience = LADDER_PATIENCE
     return _is_still_caught(reader, board.clone(), move)
+
+
+def runs_in_vain(board: Board, move: Move) -> bool:
+    """Whether a move extends a chain that is in atari, only to be caught all the same."""
+    return bool(short_sides(board, move, board.to_play, 1)) and is_caught_after(board, move)

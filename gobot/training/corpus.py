@@ -31,7 +31,10 @@ _FOLDER = re.compile(r"[0-9a-f]{12}-[0-9a-f]{16}")
 def _write_shard(path: Path, games: Sequence[TrainingGame]) -> None:
     headers = [vars(game.header) | {"rules": game.header.rules.name} for game in games]
     for header in headers:
-        del header["setups"]  # a training game has none, and the format has no place for them
+        del (
+            header["setups"],
+            header["territory"],
+        )  # training needs neither, and the format has no place for them
     arrays = {
         "moves": np.concatenate([game.moves for game in games]),
         "ends": np.cumsum([len(game.moves) for game in games]),

@@ -148,3 +148,11 @@ def test_spellings():
     assert rules_named("New_Zealand") is rules_named("NZ") is NEW_ZEALAND
     assert rules_named("Tromp Taylor") is TROMP_TAYLOR
     assert to_gtp(from_gtp("q16", 19), 19) == to_gtp(point_at(15, 3), 19) == "Q16"
+
+
+def test_a_game_that_avoids_repetition_refuses_a_board_that_its_rules_allow():
+    game = played(Game.from_diagram(KO, rules=JAPANESE), "C3 pass pass pass")
+    game.avoids_repetition = True
+    game.undo()
+    assert (game.why_illegal(at(game, "B3")), game.rules) == (Illegal.SUPERKO, JAPANESE)
+    assert at(game, "B3") not in game.legal_points()

@@ -8,7 +8,7 @@ from unittest.mock import patch
 import pytest
 
 from gobot.engine.engine import Engine
-from gobot.go.clock import Absolute, Fischer, NoClock, Simple
+from gobot.go.clock import Absolute, ByoYomi, NoClock, Simple
 from gobot.go.game import Game
 from gobot.go.handicap import fixed_handicap
 from gobot.go.points import PASS, RESIGN, Color
@@ -179,7 +179,7 @@ async def test_fixed_visits_give_every_move_the_same_search_however_won_the_game
 
 @pytest.mark.parametrize(
     ("clock", "doubt", "stretch"),
-    [(Fischer(6, 0.1), True, 2.5), (Fischer(6, 0.1), False, 1), (Simple(1), True, 1)],
+    [(ByoYomi(6, 1.2, 1), True, 2.5), (ByoYomi(6, 1.2, 1), False, 1), (Simple(1), True, 1)],
 )
 async def test_a_move_in_doubt_goes_on_where_main_time_can_pay(engine, clock, doubt, stretch):
     with patch.multiple(thinking, is_in_doubt=lambda *_: doubt, is_decided=lambda *_: False):

@@ -316,3 +316,28 @@ def test_a_long_lost_ladder_is_not_run_however_the_network_likes_it(diagram, run
     snapshot = Bench(game, 0.0, wants_to_run, minds_ladders=minds).run(60)
     assert (snapshot.candidates[0].move == at(game, run)) == runs
     assert snapshot.priors.keys() == {*game.legal_points(), PASS}
+
+
+def test_a_search_has_no_estimate_until_something_has_been_evaluated():
+    bench = Bench(Game(7))
+    plant(bench.memory, bench.tree, bundled_tables(), bench.searcher)
+    snapshot = take_snapshot(bench.memory, bench.tree)
+    assert (snapshot.win_rate, snapshot.score) == (None, None)
+    bench.step()
+    assert take_snapshot(bench.memory, bench.tree).win_rate in (0.0, 1.0)
+
+
+@pytest.mark.parametrize("plies", [1, 3])
+def test_a_barred_move_is_not_tried_in_the_first_plies(plies):
+    game = Game.from_diagram(LIFE_AND_DEATH)
+    bench, vital = Bench(game), at(game, "B1")
+    bench.tree.barred[:, index_of(vital, 7)] = plies
+    plant(bench.memory, bench.tree, bundled_tables(), bench.searcher)
+    for _ in range(2000):
+        bench.step()
+    level, first_seen = [Edge.over(bench.memory[bench.tree.root :])], None
+    for ply in range(plies + 1):
+        level = [edge for parent in level for edge in edges_of(bench.memory, parent)]
+        if first_seen is None and any(edge.move == vital for edge in level):
+            first_seen = ply
+    assert first_seen == plies
