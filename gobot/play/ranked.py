@@ -61,7 +61,7 @@ class RankPlayer(PolicyPlayer):
 
     def _may_be_ending(self, game: Game, outlook: Snapshot) -> bool:
         assert outlook.ownership is not None
-        return bool(game.passes) or (super()._may_be_ending(game, outlook) and not is_open(outlook.ownership))
+        return bool(game.passes) or not is_open(outlook.ownership)
 
     def _pick(self, game: Game, outlook: Snapshot, moves: list[Move]) -> Move:
         """The best move that it notices, or if it notices none, the first that it comes upon."""

@@ -15,7 +15,7 @@ import numpy as np
 from gobot.engine.engine import Engine
 from gobot.go.game import Game
 from gobot.go.points import PASS, Color, Move, all_points
-from gobot.go.regions import fight_around, parts
+from gobot.go.regions import around, fight_around, parts
 from gobot.go.scoring import area_owners
 from gobot.jit import Array
 from gobot.play.endings import DEAD, PLAYOUTS, SURE, dead_chains
@@ -24,6 +24,7 @@ from gobot.play.fights import Fight, FightReader, OutOfTimeError, Reading
 # Ownership, from the side of the stones in question.
 AGREED = 0.7  # a chain that the playouts and the network both put beyond this is not played out
 SAME_FATE = 0.06  # points of one fight that playouts hold this nearly alike stand or fall together
+NAKADE_STONES, NAKADE_LIBERTIES = 3, 3  # playouts are sure of bent four, and wrong
 UNSETTLED = 0.3  # what is left for a chain that either side could decide: a status, but not a sure one
 
 # The share of a search's playouts in which the owner keeps the point.
@@ -59,9 +60,18 @@ class _Settlement:
         self._held = dict(zip(points, ((played + judged) / 2).tolist(), strict=True))
         agreed = (np.minimum(played, judged) > AGREED) | (np.maximum(played, judged) < -AGREED)
         self._done = set(game.pass_alive())
-        self._doubts = set(np.array(points)[~agreed].tolist()) - self._done
+        self._doubts = (set(np.array(points)[~agreed].tolist()) | self._nakade_fights()) - self._done
         self._is_complete = True
         self._vital: dict[Color, set[Move]] = {color: set() for color in Color}
+
+    def _nakade_fights(self) -> set[Move]:
+        """Return the chains that have few liberties left round a dead chain, as in bent four."""
+        game, stones, found = self._game, self._stones, set[Move]()
+        short = [chain for chain in game.chains() if game.liberties(min(chain)) <= NAKADE_LIBERTIES]
+        for inner in (chain for chain in short if len(chain) >= NAKADE_STONES):
+            if stones[min(inner)].sign * _mean(self._held, inner) < DEAD:
+                found.update(*(chain for chain in short if chain & around(inner) and chain != inner))
+        return found
 
     async def settle(self, suspects: Iterable[Move] | None) -> Status:
         try:

@@ -19,7 +19,7 @@ from gobot.play.disputes import is_disputed
 from gobot.play.endings import PLAYOUTS, judge, judge_dead_stones, settled_points
 from gobot.play.fights import FightReader
 from gobot.play.mirror import break_mirror, is_mirrored
-from gobot.play.passing import CHECK_VISITS, Endgame, examine, looks_finished
+from gobot.play.passing import CHECK_VISITS, Endgame, examine, is_open, looks_finished
 from gobot.play.player import Decision
 from gobot.play.resigning import HOPELESS_SCORE, Resignation, is_hopeless
 from gobot.play.status import settle, survey
@@ -154,7 +154,8 @@ class PolicyPlayer(EnginePlayer):
         return await self._engine.evaluate(game, seconds)
 
     def _may_be_ending(self, game: Game, outlook: Snapshot) -> bool:
-        return bool(game.passes) or len(game.stones()) > game.size**2 / 4
+        assert outlook.ownership is not None
+        return bool(game.passes) or len(game.stones()) > game.size**2 / 4 or not is_open(outlook.ownership)
 
     def _pick(self, game: Game, outlook: Snapshot, moves: list[Move]) -> Move:
         """`moves` come with the likeliest first."""
