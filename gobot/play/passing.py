@@ -109,9 +109,8 @@ def _urgent_moves(game: Game, verdict: Verdict, ours: Snapshot, theirs: Snapshot
     if not (ours.candidates and theirs.candidates):
         return set()
     move, reply = ours.candidates[0], theirs.candidates[0]
-    if PASS in (move.move, reply.move) or move.score + reply.score <= max(
-        SCORE_TOLERANCE, abs(move.score) / 10
-    ):
+    gain, tolerance = move.score + reply.score, max(SCORE_TOLERANCE, abs(move.score) / 10)
+    if PASS in (move.move, reply.move) or gain <= tolerance:
         return set()
     if len(verdict.open) > OPEN_POINTS:
         return anywhere

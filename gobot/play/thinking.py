@@ -130,11 +130,8 @@ class EnginePlayer(ABC):
         game = game.copy()
         if self._examined:  # a fresh judgement could differ from the one that made the pass look safe
             examined, endgame = self._examined
-            is_same = (examined.stones(), examined.rules.removes_dead) == (
-                game.stones(),
-                game.rules.removes_dead,
-            )
-            if is_same and endgame.complete:
+            removes_alike = examined.rules.removes_dead == game.rules.removes_dead
+            if endgame.complete and removes_alike and examined.stones() == game.stones():
                 return endgame.verdict.dead
         deadline = time.monotonic() + LONGEST_JUDGEMENT
         if not (glance := await survey(self._engine, game, LONGEST_JUDGEMENT)):
@@ -234,9 +231,8 @@ class SearchPlayer(EnginePlayer):
                 outlook = outlook if endgame and not latest.candidates else latest
                 if outlook.candidates and not endgame and looks_finished(game, outlook):
                     search.stop()
-                    endgame = await self._examine(
-                        game, outlook, EXAMINATION * (left if left > 0 else left + grace)
-                    )
+                    seconds = EXAMINATION * (left if left > 0 else left + grace)
+                    endgame = await self._examine(game, outlook, seconds)
                     left, previous = deadline - time.monotonic(), None
                     if endgame.moves != {PASS} and left > 0:
                         limits = Limits(left, self._strength.visits, grace=grace, avoid=endgame.barred(game))
@@ -245,9 +241,8 @@ class SearchPlayer(EnginePlayer):
                 to_come = (outlook.visits - previous.visits) * LOOKS * left / budget if previous else None
                 decided = not self._strength.visits and is_decided(outlook, to_come)
                 if search.finished or decided or (left <= 0 and not is_in_doubt(outlook, expected)):
-                    return closing_move(game, outlook, endgame) if endgame else best_move(
-                        game, outlook
-                    ), outlook
+                    move = closing_move(game, outlook, endgame) if endgame else best_move(game, outlook)
+                    return move, outlook
                 previous = outlook if outlook.visits else None
         finally:
             search.stop()

@@ -3,8 +3,9 @@
 import logging
 import math
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import AsyncExitStack, suppress
+from functools import partial
 
 from gobot.arena.bench.half_point import half_point_ahead, is_finished
 from gobot.arena.bench.suites import PEER_REPLY_TIME, Figures
@@ -46,10 +47,11 @@ async def _keeps_win(player: Player, game: Game, dead: frozenset[Move], rules: R
 
 
 async def _measure(
-    player: Player, peer: OutsidePlayer | None, game: Game, record: GameRecord
+    new_player: Callable[[], Player], peer: OutsidePlayer | None, game: Game, record: GameRecord
 ) -> dict[str, int]:
+    """Each trial has a new player, which remembers nothing of the position."""
     assert record.margin is not None
-    figures, margins = {"games": 1}, {"gobot": score(game, await player.dead_stones(game)).margin}
+    figures, margins = {"games": 1}, {"gobot": score(game, await new_player().dead_stones(game)).margin}
     if abs(margins["gobot"] - record.margin) > 3:
         log.info("a game was miscounted", extra={"counted": margins["gobot"], "recorded": record.margin})
     for judge, margin in (margins | (await _peer_margins(peer, game) if peer else {})).items():
@@ -59,8 +61,8 @@ async def _measure(
     dead = record.territory.intersection(game.stones())
     if record.territory and await is_finished(game, dead):
         figures["half_point_leads"] = 1
-        figures["wins_kept_by_territory"] = await _keeps_win(player, game, dead, JAPANESE)
-        figures["wins_kept_by_area"] = await _keeps_win(player, game, dead, CHINESE)
+        figures["wins_kept_by_territory"] = await _keeps_win(new_player(), game, dead, JAPANESE)
+        figures["wins_kept_by_area"] = await _keeps_win(new_player(), game, dead, CHINESE)
     return figures
 
 
@@ -74,9 +76,8 @@ async def endings(
     totals, timing = Counter(games=0), TimeSettings(max_move_time=seconds, ponder=False)
     async with Engine(settings) as engine, AsyncExitStack() as stack:
         peer = await stack.enter_async_context(OutsidePlayer(command, PEER_REPLY_TIME)) if command else None
+        new_player = partial(make_player, StrengthSettings(), timing, engine)
         for number, (game, record) in enumerate(counted, 1):
             with log_context(game=str(number)):
-                totals.update(
-                    await _measure(make_player(StrengthSettings(), timing, engine), peer, game, record)
-                )
+                totals.update(await _measure(new_player, peer, game, record))
     return dict(totals)
