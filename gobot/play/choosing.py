@@ -4,10 +4,9 @@ from gobot.go.game import Game
 from gobot.go.points import NOWHERE, PASS, Move, index_of
 from gobot.jit import Array
 from gobot.play.endings import SURE, settled_points
-from gobot.play.passing import Endgame
+from gobot.play.passing import Endgame, safe_moves
 from gobot.rollout.instinct import sensible_moves
 from gobot.search.snapshot import Candidate, Snapshot
-from gobot.tactics.nakade import is_wasteful_self_atari
 
 # The fall in win rate and in score at which the search is believed that a move does harm.
 REFUTED_RATE, REFUTED_SCORE = 0.15, 2.0
@@ -46,9 +45,8 @@ def closing_move(game: Game, outlook: Snapshot, endgame: Endgame) -> Move:
         for one in tried
         if one.win_rate < tried[0].win_rate - REFUTED_RATE and one.score < tried[0].score - REFUTED_SCORE
     }
-    board, color = game.position.board, int(game.to_play)
-    wanted = endgame.chores if PASS in endgame.moves else endgame.moves.intersection(sensible_moves(game))
-    safe = (move for move in sorted(wanted - refuted) if not is_wasteful_self_atari(board, move, color))
+    wanted = (endgame.chores if PASS in endgame.moves else endgame.moves) - refuted
+    safe = (move for move in safe_moves(game) if move in wanted)
     return max(safe, key=lambda move: outlook.priors.get(move, 0.0), default=PASS)
 
 

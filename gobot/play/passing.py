@@ -19,7 +19,9 @@ from gobot.jit import Array
 from gobot.play.endings import SURE, Verdict, judge, settled_points
 from gobot.play.fights import FightReader
 from gobot.play.status import Status, settle, survey
+from gobot.rollout.instinct import sensible_moves
 from gobot.search.snapshot import Snapshot
+from gobot.tactics.nakade import is_wasteful_self_atari
 
 EARLIEST_END = 0.25  # in boardfuls of stones or moves
 STILL_OPEN = 0.25  # the share of the board in doubt, above which the game is not about to end
@@ -106,13 +108,14 @@ def _urgent_moves(game: Game, verdict: Verdict, ours: Snapshot, theirs: Snapshot
     anywhere = set(all_points(game.size))
     if game.position.board.ko != NOWHERE:  # any of them may be a ko threat
         return anywhere
+    is_unfinished = len(verdict.open) > OPEN_POINTS
     if not (ours.candidates and theirs.candidates):
-        return set()
+        return anywhere if is_unfinished else set()
     move, reply = ours.candidates[0], theirs.candidates[0]
     gain, tolerance = move.score + reply.score, max(SCORE_TOLERANCE, abs(move.score) / 10)
     if PASS in (move.move, reply.move) or gain <= tolerance:
         return set()
-    if len(verdict.open) > OPEN_POINTS:
+    if is_unfinished:
         return anywhere
     near = fight_around(game, {move.move})
     return near if reply.move in near else set()
@@ -139,24 +142,28 @@ def endgame_of(game: Game, outlook: Snapshot, status: Status, after_pass: Snapsh
     chores = (neutral | vital | around(verdict.uncaptured)) & legal
     # Under area rules it costs nothing to play on until the count agrees with the search.
     loses = lead < 0 or (lead == 0 and game.passes > 0)
-    if loses and not (by_territory or chores) and legal and (outlook.win_rate or 0.0) > BELIEVED_WIN:
-        return allowing(legal)
-    invader = verdict.dead & {game.position.board.last}
+    believed = loses and not (by_territory or chores) and (outlook.win_rate or 0.0) > BELIEVED_WIN
+    if believed and (harmless := frozenset(safe_moves(game))):
+        return allowing(harmless)
+    # The last move may threaten something, if it invaded or there was no time to see.
+    last = {game.position.board.last} & (verdict.dead if status.complete else game.stones().keys())
     urgent = _urgent_moves(game, verdict, outlook, after_pass)
-    moves = chores | (fight_around(game, verdict.doubtful | invader) | urgent) & legal
+    moves = chores | fight_around(game, verdict.doubtful | last) | urgent
     if by_territory and is_won:
-        moves -= _costly_moves(game, verdict, lead, vital)
-    return allowing(moves | {PASS}, chores & moves)
+        # A defence that costs the whole lead loses the game as surely as the threat would.
+        moves -= {point for point, owner in verdict.score.owners.items() if owner is not player or lead <= 1}
+    return allowing((moves | _rescues(game, verdict)) & legal | {PASS}, chores & moves)
 
 
-def _costly_moves(game: Game, verdict: Verdict, lead: float, vital: frozenset[Move]) -> set[Move]:
-    """Return the points of territory on which the winner has no reason to spend a stone.
+def _rescues(game: Game, verdict: Verdict) -> set[Move]:
+    """Return the moves that take a living chain out of atari, a threat that no opponent overlooks."""
+    stones = game.stones()
+    in_atari = [chain for chain in game.chains() if game.liberties(min(chain)) == 1]
+    own = {p for chain in in_atari for p in chain - verdict.dead if stones[p] is game.to_play}
+    return around(own.union(*(chain for chain in in_atari if chain & around(own))))
 
-    A defence that costs the whole lead loses the game as surely as the threat would, so it is made only
-    against an atari, which no opponent overlooks.
-    """
-    owners, player = verdict.score.owners, game.to_play
-    living = (stone for stone in game.stones().keys() - verdict.dead if owners.get(stone) is player)
-    in_atari = any(game.liberties(stone) == 1 for stone in living)
-    costly = {point for point, owner in owners.items() if owner is not player or lead <= 1}
-    return costly - vital if in_atari else costly
+
+def safe_moves(game: Game) -> list[Move]:
+    """Return the points that fill no eye of the player's, and give no large chain away."""
+    board, color = game.position.board, int(game.to_play)
+    return [move for move in sensible_moves(game) if not is_wasteful_self_atari(board, move, color)]

@@ -8,6 +8,7 @@ import asyncio
 from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import partial
+from itertools import permutations
 from typing import NamedTuple
 
 import numpy as np
@@ -24,7 +25,7 @@ from gobot.play.fights import Fight, FightReader, OutOfTimeError, Reading
 # Ownership, from the side of the stones in question.
 AGREED = 0.7  # a chain that the playouts and the network both put beyond this is not played out
 SAME_FATE = 0.06  # points of one fight that playouts hold this nearly alike stand or fall together
-NAKADE_STONES, NAKADE_LIBERTIES = 3, 3  # playouts are sure of bent four, and wrong
+NAKADE_STONES, NAKADE_LIBERTIES = 3, 3  # playouts are sure that bent four is seki, so such shapes are doubted
 UNSETTLED = 0.3  # what is left for a chain that either side could decide: a status, but not a sure one
 
 # The share of a search's playouts in which the owner keeps the point.
@@ -60,18 +61,9 @@ class _Settlement:
         self._held = dict(zip(points, ((played + judged) / 2).tolist(), strict=True))
         agreed = (np.minimum(played, judged) > AGREED) | (np.maximum(played, judged) < -AGREED)
         self._done = set(game.pass_alive())
-        self._doubts = (set(np.array(points)[~agreed].tolist()) | self._nakade_fights()) - self._done
+        self._doubts = (set(np.array(points)[~agreed].tolist()) | _enclosing_chains(game)) - self._done
         self._is_complete = True
         self._vital: dict[Color, set[Move]] = {color: set() for color in Color}
-
-    def _nakade_fights(self) -> set[Move]:
-        """Return the chains that have few liberties left round a dead chain, as in bent four."""
-        game, stones, found = self._game, self._stones, set[Move]()
-        short = [chain for chain in game.chains() if game.liberties(min(chain)) <= NAKADE_LIBERTIES]
-        for inner in (chain for chain in short if len(chain) >= NAKADE_STONES):
-            if stones[min(inner)].sign * _mean(self._held, inner) < DEAD:
-                found.update(*(chain for chain in short if chain & around(inner) and chain != inner))
-        return found
 
     async def settle(self, suspects: Iterable[Move] | None) -> Status:
         try:
@@ -144,6 +136,19 @@ class _Settlement:
         reading = await self._reader.read(self._game, fight, first, threshold, self._deadline)
         self._is_complete &= reading.is_clear
         return reading
+
+
+def _enclosing_chains(game: Game) -> set[Move]:
+    """Return the chains that have few liberties, and among them all those of a smaller chain beside them."""
+    stones, board = game.stones().keys(), set(all_points(game.size))
+    short = (chain for chain in game.chains() if game.liberties(min(chain)) <= NAKADE_LIBERTIES)
+    liberties = {chain: around(chain) & board - stones for chain in short if len(chain) >= NAKADE_STONES}
+    return {
+        stone
+        for outer, inner in permutations(liberties, 2)
+        if len(inner) < len(outer) and liberties[inner] <= liberties[outer] and outer & around(inner)
+        for stone in outer
+    }
 
 
 def _mean(values: dict[Move, float], points: frozenset[Move]) -> float:

@@ -6,6 +6,7 @@ import pytest
 from gobot.go.game import Game
 from gobot.go.points import PASS, Color, all_points, point_at, xy
 from gobot.go.rules import CHINESE, JAPANESE
+from gobot.gtp.replay import replayed
 from gobot.play.choosing import best_move, closing_move, unsearched_move
 from gobot.play.passing import endgame_of, looks_finished
 from gobot.play.status import Status
@@ -28,9 +29,9 @@ def outlook(game, **visits):
     return Snapshot(sum(visits.values()), 0.9, 5.0, tried, ownership=OWNERSHIP)
 
 
-def closing(game, search, urgent=False):
+def closing(game, search, urgent=False, complete=True):
     """Where it is `urgent`, the opponent would answer a pass at the same point and gain ten points."""
-    status = Status(OWNERSHIP, dict.fromkeys(Color, frozenset()), frozenset(), complete=True)
+    status = Status(OWNERSHIP, dict.fromkeys(Color, frozenset()), frozenset(), complete)
     return closing_move(game, search, endgame_of(game, search, status, search if urgent else Snapshot()))
 
 
@@ -75,6 +76,49 @@ def test_a_board_that_is_divided_is_finished_however_few_its_stones():
     game = Game(13, JAPANESE, black=walls[0], white=walls[1])
     ownership = np.array([1.0 if xy(point)[0] < 7 else -1.0 for point in all_points(13)])
     assert looks_finished(game, replace(outlook(game, PASS=100), ownership=ownership))
+
+
+@pytest.mark.parametrize("komi", [0.5, 5.5])
+@pytest.mark.parametrize("complete", [True, False])
+def test_a_living_chain_is_always_free_to_get_out_of_atari(komi, complete):
+    diagram = """
+        . . X . X . O
+        . . X X O O O
+        . . X X O . .
+        . . . X O . .
+        . . . X O . .
+        . . . X O . .
+        . . . X O . ."""
+    game = played(Game.from_diagram(diagram, Color.WHITE, JAPANESE, komi), "F7")
+    ownership = OWNERSHIP.copy()
+    ownership[4] = 1.0
+    search, status = (
+        outlook(game, D7=100),
+        Status(ownership, {Color.BLACK: frozenset()}, frozenset(), complete),
+    )
+    assert closing_move(game, search, endgame_of(game, search, status, Snapshot())) == at(game, "D7")
+
+
+@pytest.mark.parametrize(("complete", "move"), [(True, "pass"), (False, "C4")])
+def test_with_no_time_to_check_the_last_move_the_search_may_answer_it(complete, move):
+    game = played(
+        Game.from_diagram(HALVES.replace("X O", "X .", 4).replace("X .", "X O", 3), Color.WHITE), "E4"
+    )
+    game = replayed(game, rules=JAPANESE, komi=0.5)
+    assert closing(game, outlook(game, C4=100, PASS=5), complete=complete) == at(game, move)
+
+
+def test_it_fills_no_eye_to_make_the_count_agree_with_the_search():
+    diagram = """
+        . X X X O . O
+        X X X X O O O
+        X X X X O . O
+        X X X X O O O
+        X X X X O O O
+        X X X X O O O
+        . X X X O O O"""
+    game = Game.from_diagram(diagram, komi=20.5)
+    assert closing(game, outlook(game, PASS=100, A7=20)) == PASS
 
 
 def test_a_dame_comes_before_a_pass_and_before_a_stone_in_territory():
