@@ -80,7 +80,7 @@ def _socket_in(config: Path | None, overrides: list[str] | None) -> Path:
 
 
 def _relay(socket: Path, wait: float) -> None:
-    from gobot.gtp.relay import Relay
+    from gobot.gtp.relay.relay import Relay
 
     signal.signal(signal.SIGINT, signal.SIG_DFL)  # there is nothing to clean up
     Relay(socket, sys.stdin.fileno(), sys.stdout.fileno(), wait).run()
@@ -90,16 +90,16 @@ def _serve(
     config: Path | None, overrides: list[str] | None, rules: str, name: str, lag: float | None
 ) -> None:
     from gobot.cli.interrupts import run_until_stopped
-    from gobot.daemon.logs import configure_logging
     from gobot.engine.engine import Engine
     from gobot.go.rule_names import rules_named
-    from gobot.gtp.analyst import Analyst
+    from gobot.gtp.analyzer import Analyst
     from gobot.gtp.commands import Commands
     from gobot.gtp.lag import Lag
     from gobot.gtp.session import Session
     from gobot.gtp.startup import serve
     from gobot.gtp.streams import standard_streams
     from gobot.gtp.wire import one_line
+    from gobot.logs.formatting import configure_logging
     from gobot.play.levels import make_player, needs_engine
     from gobot.settings.load import load_settings
 

@@ -11,12 +11,16 @@ from typing import Annotated, NoReturn
 import typer
 
 from gobot import __version__
-from gobot.cli import bench, ctl, games, models, train
-from gobot.cli.check import check
+from gobot.cli import models
+from gobot.cli.bench import commands as bench
+from gobot.cli.bench.trial import servers, soak
+from gobot.cli.daemon import ctl
+from gobot.cli.daemon.check import check
+from gobot.cli.daemon.run import compile_, run
+from gobot.cli.games import commands as games
 from gobot.cli.gtp import gtp
-from gobot.cli.match import match
-from gobot.cli.run import compile_, run
-from gobot.cli.trial import servers, soak
+from gobot.cli.match.command import match
+from gobot.cli.train import commands as train
 from gobot.errors import InputError
 from gobot.text import printable
 

@@ -6,23 +6,23 @@ from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from typing import TYPE_CHECKING, Literal
 
-from gobot.daemon.blocks import Blocks
-from gobot.daemon.ledger import Booking, Ledger
-from gobot.daemon.live import AccountView, GameView
+from gobot.daemon.accounts.correspondence import Rota
+from gobot.daemon.accounts.stranded import stranded_games
+from gobot.daemon.admission.blocks import Blocks
+from gobot.daemon.admission.quotas import Booking, Ledger
 from gobot.daemon.metrics import Metrics
-from gobot.daemon.rota import Rota
-from gobot.daemon.store.store import Store
-from gobot.daemon.stranded import stranded_games
+from gobot.daemon.views import AccountView, GameView
 from gobot.engine.engine import Engine
 from gobot.errors import InputError
 from gobot.play.levels import levels_on_offer, may_need_engine, needs_engine
 from gobot.practice.server import PracticeServer
+from gobot.records.store import Store
 from gobot.servers.events import Connection
 from gobot.settings.model import Settings, StrengthSettings
 from gobot.settings.ranks import STRONGEST_LEVELS
 
 if TYPE_CHECKING:
-    from gobot.daemon.account import Account
+    from gobot.daemon.accounts.account import Account
 
 LONGEST_OUTAGE = 300  # seconds for which the engine may try to mend itself, before the daemon is unwell
 

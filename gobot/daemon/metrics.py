@@ -13,12 +13,12 @@ from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metri
 from prometheus_client.registry import Collector
 
 from gobot import __version__
-from gobot.daemon import vitals
-from gobot.daemon.live import AccountView
-from gobot.daemon.outlet import outlet_in_use
-from gobot.daemon.store.store import Store
+from gobot.daemon import process_stats
+from gobot.daemon.views import AccountView
 from gobot.engine.engine import Engine, EngineLoad, EngineStats
+from gobot.logs.handler import outlet_in_use
 from gobot.play.player import Decision
+from gobot.records.store import Store
 from gobot.servers.events import Connection, Ending, Objection
 
 LAG_INTERVAL = 0.05  # seconds
@@ -123,7 +123,7 @@ class Metrics(Collector):
     async def _watch_processes(self) -> None:
         while True:
             found = await asyncio.to_thread(
-                vitals.measure, [os.getpid(), *(self.engine.pids if self.engine else ())]
+                process_stats.measure, [os.getpid(), *(self.engine.pids if self.engine else ())]
             )
             self._open_files.set(found.open_files)
             self._memory.set(found.memory)

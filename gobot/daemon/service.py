@@ -10,20 +10,21 @@ from contextlib import AsyncExitStack, asynccontextmanager, suppress
 from typing import Any
 
 from gobot import __version__
-from gobot.daemon import control, web
-from gobot.daemon.account import Account
-from gobot.daemon.folder import locked
+from gobot.daemon import web
+from gobot.daemon.accounts.account import Account
+from gobot.daemon.accounts.factory import make_account
+from gobot.daemon.admission.quotas import FILE_NAME, read_bookings
+from gobot.daemon.control import server as control
 from gobot.daemon.household import Household, wants_engine
-from gobot.daemon.ledger import FILE_NAME, read_bookings
-from gobot.daemon.routes import make_account
-from gobot.daemon.statefiles import UnreadableError
-from gobot.daemon.steward import Steward
-from gobot.daemon.store.store import Store
+from gobot.daemon.lifecycle import Steward
+from gobot.daemon.state_dir import locked
+from gobot.daemon.state_files import UnreadableError
 from gobot.daemon.systemd import Notifier
 from gobot.engine.engine import Engine
 from gobot.engine.warmup import compile_kernels
 from gobot.practice.server import PracticeServer
 from gobot.practice.sparring import Sparring
+from gobot.records.store import Store
 from gobot.servers.events import LoginError
 from gobot.settings.model import Settings
 

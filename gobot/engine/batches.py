@@ -1,6 +1,6 @@
 """An evaluator's side of the slots: taking a batch of requests, and handing it back answered."""
 
-from gobot.engine.layout import DONE, EVALUATING, FREE, HELD, LIVE, MOST_JOBS, QUEUED, Shared, Slot
+from gobot.engine.shared_memory import DONE, EVALUATING, FREE, HELD, LIVE, MOST_JOBS, QUEUED, Shared, Slot
 from gobot.jit import Array, atomic_add, atomic_load, atomic_store, compare_exchange, inline, kernel
 
 

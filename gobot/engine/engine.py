@@ -11,8 +11,11 @@ from typing import Self
 
 import numpy as np
 
-from gobot.engine.crew import CHECK_INTERVAL, Crew, CrewError
-from gobot.engine.layout import (
+from gobot.engine.handle import Limits, Search
+from gobot.engine.networks import NetworkCopy, NetworkId
+from gobot.engine.processes.group import CHECK_INTERVAL, Crew, CrewError
+from gobot.engine.processes.recovery import Recovery
+from gobot.engine.shared_memory import (
     CALIBRATED,
     EVALUATE,
     EVALUATING,
@@ -24,9 +27,6 @@ from gobot.engine.layout import (
     Counters,
     Slot,
 )
-from gobot.engine.networks import NetworkCopy, NetworkId
-from gobot.engine.recovery import Recovery
-from gobot.engine.searches import Limits, Search
 from gobot.engine.system import usable_cores
 from gobot.engine.tuning import PLAIN, ROLLOUTS_ALONE, WITH_RAVE, tunings, tunings_in_dispute
 from gobot.errors import InputError

@@ -1,7 +1,7 @@
 """The search's constants for each network and board. docs/strength.md has the matches that chose them."""
 
 from gobot.go.points import MAX_SIZE, MIN_SIZE
-from gobot.network.signature import is_ours
+from gobot.network.formats.signature import is_ours
 from gobot.search.tree import Tuning
 from gobot.settings.model import EngineSettings
 

@@ -3,20 +3,20 @@
 import numpy as np
 
 from gobot.engine.batches import claim_batch, return_batch
-from gobot.engine.jobs import work_round
-from gobot.engine.layout import Job, Shared
-from gobot.engine.searches import is_planted, publish
+from gobot.engine.handle import is_planted, publish
+from gobot.engine.scheduler import work_round
+from gobot.engine.shared_memory import Job, Shared
 from gobot.go.board import is_playable, play
 from gobot.go.game import Game
 from gobot.go.points import index_of, move_at, point_at, sign_of
 from gobot.go.rules import JAPANESE
 from gobot.go.scoring import score
 from gobot.jit.cache import is_compiled, load_or_compile
-from gobot.network.stem import add_lit_filters
-from gobot.network.vectors import LANES
-from gobot.network.winograd import convolve
-from gobot.rollout.instinct import sensible_moves
+from gobot.network.cpu.stem import add_lit_filters
+from gobot.network.cpu.vectors import LANES
+from gobot.network.cpu.winograd import convolve
 from gobot.rollout.playout import mean_ownership, new_playout
+from gobot.rollout.quick_moves import sensible_moves
 from gobot.rollout.tables import bundled_tables
 from gobot.search.pool import CHUNK, share_used
 from gobot.search.selection import estimate, utility

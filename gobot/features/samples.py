@@ -9,7 +9,7 @@ from gobot.features.planes import Inputs, encode
 from gobot.go.game import Game
 from gobot.go.points import PASS
 from gobot.jit import Array
-from gobot.rollout.instinct import sensible_moves
+from gobot.rollout.quick_moves import sensible_moves
 
 
 def sample_games(size: int, count: int) -> list[Game]:

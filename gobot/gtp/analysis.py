@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from gobot.errors import InputError
 from gobot.go.game import Game
 from gobot.go.points import PASS, RESIGN, Color, Move, all_points, from_gtp, point_at, to_gtp, xy
-from gobot.gtp.words import is_color, read_color, read_count
+from gobot.gtp.arguments import is_color, read_color, read_count
 from gobot.search.snapshot import Candidate, Snapshot
 
 SHORTEST_INTERVAL = 0.05  # seconds

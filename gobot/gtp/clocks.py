@@ -6,9 +6,9 @@ from dataclasses import dataclass, replace
 from gobot.errors import InputError
 from gobot.go.clock import Absolute, ByoYomi, Canadian, Clock, Fischer, LimitedFischer, NoClock
 from gobot.go.points import Color
+from gobot.gtp.arguments import read_count, read_number
 from gobot.gtp.lag import Lag
-from gobot.gtp.words import read_count, read_number
-from gobot.play.budget import RESERVE, seconds_per_move
+from gobot.play.time.budget import RESERVE, seconds_per_move
 
 KATA_SYSTEMS = ("none", "absolute", "byoyomi", "canadian", "fischer", "fischer-capped")
 

@@ -18,6 +18,7 @@ from gobot.go.points import MAX_SIZE, MIN_SIZE, PASS, RESIGN, SIDES, Color, Move
 from gobot.go.rule_names import rules_named
 from gobot.go.rules import CHINESE, Rules
 from gobot.go.scoring import score
+from gobot.gtp.arguments import read_color, read_count, read_number
 from gobot.gtp.board import Board
 from gobot.gtp.clocks import (
     KATA_SYSTEMS,
@@ -30,7 +31,6 @@ from gobot.gtp.kata_rules import with_rule, write_rules
 from gobot.gtp.lag import Lag
 from gobot.gtp.replay import replayed
 from gobot.gtp.wire import Command
-from gobot.gtp.words import read_color, read_count, read_number
 from gobot.play.player import Decision, Player
 
 MAX_KOMI = 1000

@@ -4,7 +4,7 @@ from collections import deque
 from statistics import fmean
 
 from gobot.go.clock import ByoYomi, Canadian, Clock, Fischer, NoClock, Simple
-from gobot.play.budget import most_own_moves, seconds_per_move
+from gobot.play.time.budget import most_own_moves, seconds_per_move
 
 USUAL_LAG = 0.25  # seconds, until the controller has had a chance to report
 WORST_LAG = 1.0  # seconds, for a controller that never reports

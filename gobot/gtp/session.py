@@ -7,7 +7,7 @@ from functools import partial
 from gobot.errors import InputError
 from gobot.gtp import analysis, wire
 from gobot.gtp.analysis import Request, info_line, read_request
-from gobot.gtp.analyst import Analyst
+from gobot.gtp.analyzer import Analyst
 from gobot.gtp.commands import Commands
 from gobot.gtp.streams import Streams
 

@@ -50,7 +50,7 @@ async def _compile_in_child() -> None:
     """A thread could not be stopped."""
     log.info("compiling the kernels, which takes a minute or two and is done only once")
     child = await asyncio.create_subprocess_exec(
-        *(sys.executable, "-P", "-m", "gobot.engine.tether", str(os.getpid()), __name__),
+        *(sys.executable, "-P", "-m", "gobot.engine.processes.child_main", str(os.getpid()), __name__),
         stdin=DEVNULL,
         stdout=DEVNULL,
         stderr=DEVNULL,

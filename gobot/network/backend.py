@@ -12,8 +12,8 @@ from gobot.features.planes import HAS_SUPERKO, TERRITORY
 from gobot.features.samples import sample_inputs
 from gobot.features.symmetry import SYMMETRIES, turn, turn_back
 from gobot.jit import Array
+from gobot.network.cpu.fusion import fuse
 from gobot.network.cuda import CudaQueue
-from gobot.network.fusion import fuse
 from gobot.network.modules import Network
 from gobot.network.runners import CpuRunner, DeviceRunner, Queue, Runner
 

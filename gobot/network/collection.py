@@ -12,8 +12,8 @@ import aiohttp
 from yarl import URL
 
 from gobot.errors import InputError
-from gobot.network.files import MAX_BYTES, load_network
-from gobot.network.signature import is_ours
+from gobot.network.formats.files import MAX_BYTES, load_network
+from gobot.network.formats.signature import is_ours
 from gobot.paths import require_writable
 from gobot.settings.places import MODEL_SUFFIXES
 

@@ -3,11 +3,11 @@
 from dataclasses import dataclass
 
 from gobot.engine.engine import Engine
-from gobot.play.pacing import PacedPlayer
 from gobot.play.player import Player
-from gobot.play.ranked import RankPlayer
-from gobot.play.simple import CrawlerPlayer, RandomPlayer
-from gobot.play.thinking import PolicyPlayer, SearchPlayer
+from gobot.play.players.engine_players import PolicyPlayer, SearchPlayer
+from gobot.play.players.ranked import RankPlayer
+from gobot.play.players.simple import CrawlerPlayer, RandomPlayer
+from gobot.play.time.pacing import PacedPlayer
 from gobot.settings.model import Settings, StrengthSettings, TimeSettings
 from gobot.settings.ranks import SIMPLE_LEVELS, STRONGEST_LEVELS, WEAKEST_RANK, bundled_ranks
 from gobot.settings.values import write_rank

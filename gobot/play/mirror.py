@@ -11,7 +11,7 @@ import numpy as np
 from gobot.go.board import Board, is_playable, play
 from gobot.go.game import Game
 from gobot.go.points import EMPTY, PASS, SIDES, Move, point_at, xy
-from gobot.rollout.instinct import sensible_moves
+from gobot.rollout.quick_moves import sensible_moves
 
 COPIES = 4  # in a row; fewer can be a symmetrical opening
 LONGEST_CHASE, PATIENCE = (

@@ -15,9 +15,9 @@ from gobot.errors import InputError
 from gobot.go.clock import Absolute, ByoYomi, Canadian, Clock, NoClock
 from gobot.go.game import Game
 from gobot.go.points import RESIGN, Color, Move, from_gtp, to_gtp
-from gobot.gtp.controller import Controller, EngineError
+from gobot.gtp.outside.controller import Controller, EngineError
 from gobot.gtp.replay import replayed
-from gobot.play.endings import judge_dead_stones
+from gobot.play.ending.judging import judge_dead_stones
 from gobot.play.player import Player
 from gobot.practice.offers import Offer
 from gobot.practice.referee import Member, Referee

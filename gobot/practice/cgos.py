@@ -17,7 +17,7 @@ from gobot.play.player import Player
 from gobot.practice.faults import Fault, Faults
 from gobot.practice.offers import Offer
 from gobot.practice.referee import BOT, Member, Referee
-from gobot.servers.cgos.table import RULES
+from gobot.servers.cgos.state import RULES
 from gobot.settings.model import CgosAccount
 
 GIFT = 0.25  # seconds of each move that are not charged

@@ -8,7 +8,7 @@ from typing import Any
 from aiohttp import web
 
 from gobot.practice.faults import Fault, Faults
-from gobot.servers.ogs.frames import Message, Reply, encode
+from gobot.servers.ogs.wire.frames import Message, Reply, encode
 
 
 class Connection:

@@ -10,12 +10,12 @@ from typing import Any
 
 from gobot.errors import InputError
 from gobot.go.points import PASS, RESIGN, Color, Move, from_letters
-from gobot.play.endings import judge_dead_stones
+from gobot.play.ending.judging import judge_dead_stones
 from gobot.play.player import Player
 from gobot.practice import wire
 from gobot.practice.faults import Faults
 from gobot.practice.referee import Referee
-from gobot.servers.ogs.translate import read_points, write_points
+from gobot.servers.ogs.wire.translate import read_points, write_points
 
 KEPT_CHAT = 2000  # lines
 MOST_LATENCY = 1000  # milliseconds of lag that a move may be forgiven

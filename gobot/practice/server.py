@@ -22,7 +22,7 @@ from gobot.practice.offers import Offer
 from gobot.practice.referee import BOT, Member, Referee
 from gobot.practice.rest import ROUTE, ChallengeDesk, error_page
 from gobot.practice.room import Room
-from gobot.servers.ogs.frames import MalformedError, Message, Reply, decode
+from gobot.servers.ogs.wire.frames import MalformedError, Message, Reply, decode
 from gobot.settings.model import OgsAccount
 
 MAX_REQUEST_BYTES = 64 << 10

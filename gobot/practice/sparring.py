@@ -4,7 +4,7 @@ import asyncio
 import itertools
 import math
 
-from gobot.play.simple import CrawlerPlayer, RandomPlayer
+from gobot.play.players.simple import CrawlerPlayer, RandomPlayer
 from gobot.practice.offers import SIZES, offer_for
 from gobot.practice.referee import BOT, Member
 from gobot.practice.rest import DeclinedError

@@ -9,8 +9,8 @@ from gobot.go.points import PASS, Color, Move, xy
 from gobot.go.rules import Compensation, Ko
 from gobot.practice.offers import Offer
 from gobot.practice.referee import BOT, Member, Referee
-from gobot.servers.ogs.clocks import mean_move_time
-from gobot.servers.ogs.translate import write_points
+from gobot.servers.ogs.wire.clocks import mean_move_time
+from gobot.servers.ogs.wire.translate import write_points
 
 Data: TypeAlias = dict[str, Any]
 

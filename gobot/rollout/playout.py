@@ -6,9 +6,9 @@ from gobot.go.areas import mark_area
 from gobot.go.board import Board, end_of, liberties_after, short_sides, touches
 from gobot.go.points import BLACK, CELLS, MAX_AREA, NOWHERE, ORIGIN, PASS, STRIDE, WHITE, Move
 from gobot.jit import Array, Record, array, copy_record, inline, kernel
-from gobot.rollout.dice import Dice
 from gobot.rollout.policy import Matches
 from gobot.rollout.replies import Replies, as_reply, good_reply
+from gobot.rollout.rng import Dice
 from gobot.rollout.sampler import (
     Sampler,
     draw,

@@ -10,9 +10,9 @@ import numpy as np
 from gobot.go.board import Board, both_liberties, first_side, liberties, new_neighbour, play, short_sides
 from gobot.go.points import CELLS, CORNERS, EMPTY, NOWHERE, ORIGIN, PASS, SIDES, Move
 from gobot.jit import Array, Record, array, inline, kernel
-from gobot.rollout.dice import Dice, uniform
 from gobot.rollout.patterns import DIAMOND, diamond_for, look_of, shape_at
 from gobot.rollout.policy import Matches, match_tactics
+from gobot.rollout.rng import Dice, uniform
 from gobot.rollout.tables import (
     NO_RESPONSE,
     Tables,

@@ -24,10 +24,10 @@ from gobot.jit import (
     kernel,
     stack_array,
 )
-from gobot.rollout.dice import uniform
 from gobot.rollout.playout import Playout, add_ownership, new_playout, play_out
 from gobot.rollout.policy import Matches, tree_policy
 from gobot.rollout.replies import learn
+from gobot.rollout.rng import uniform
 from gobot.rollout.tables import Tables
 from gobot.search.bias import bias_of, correct_path, kind_of
 from gobot.search.pool import allocate

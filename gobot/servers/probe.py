@@ -9,10 +9,10 @@ from gobot import __version__
 from gobot.errors import InputError
 from gobot.servers.cgos import link as cgos_link
 from gobot.servers.cgos import wire
-from gobot.servers.ogs import link as ogs_link
-from gobot.servers.ogs.frames import MAX_FRAME_BYTES
 from gobot.servers.ogs.login import Login
-from gobot.servers.ogs.patience import Patience
+from gobot.servers.ogs.timeouts import Patience
+from gobot.servers.ogs.wire import link as ogs_link
+from gobot.servers.ogs.wire.frames import MAX_FRAME_BYTES
 from gobot.settings.model import CgosAccount, OgsAccount
 
 PATIENCE = 15.0  # seconds

@@ -19,7 +19,7 @@ def gobot(monkeypatch, capsys):
     def run(*arguments):
         monkeypatch.setattr(sys, "argv", ["gobot", *arguments])
         monkeypatch.setattr(sys, "excepthook", sys.excepthook)  # typer replaces it
-        monkeypatch.setattr("gobot.daemon.logs.configure_logging", lambda _: None)  # it would outlast us
+        monkeypatch.setattr("gobot.logs.formatting.configure_logging", lambda _: None)  # it would outlast us
         with pytest.raises(SystemExit) as stop:
             main()
         return stop.value.code, *capsys.readouterr()

@@ -4,7 +4,7 @@ import socket
 import pytest
 
 from gobot.practice.server import PracticeServer
-from tests.daemon.scene import Scene
+from tests.daemon.harness import Scene
 from tests.servers.harness import until
 
 

@@ -15,12 +15,12 @@ import pytest
 import yaml
 from prometheus_client import generate_latest
 
-from gobot.daemon import vitals
-from gobot.daemon.live import AccountView
+from gobot.daemon import process_stats
 from gobot.daemon.metrics import Metrics
-from gobot.daemon.store.store import Store
+from gobot.daemon.views import AccountView
 from gobot.go.points import PASS
 from gobot.play.player import Decision
+from gobot.records.store import Store
 from gobot.servers.events import Connection, Objection
 
 ROOT = Path(__file__).parents[2]
@@ -114,11 +114,11 @@ def test_children_are_measured_while_they_live():
         [sys.executable, "-c", script], stdin=subprocess.PIPE, stdout=subprocess.PIPE
     ) as child:
         child.stdout.readline()
-        alone, both = vitals.measure([os.getpid()]), vitals.measure([os.getpid(), child.pid])
+        alone, both = process_stats.measure([os.getpid()]), process_stats.measure([os.getpid(), child.pid])
         child.communicate(b"\n")
     assert both.open_files - alone.open_files >= 23
     assert 32 << 20 < both.memory - alone.memory < 128 << 20
-    assert vitals.measure([child.pid]) == vitals.Vitals(0, 0)
+    assert process_stats.measure([child.pid]) == process_stats.Vitals(0, 0)
 
 
 def test_promtool_passes_the_metrics_the_configuration_and_the_dashboards_queries(

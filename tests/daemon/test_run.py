@@ -15,7 +15,7 @@ from prometheus_client.parser import text_string_to_metric_families
 from gobot.go.clock import Absolute
 from gobot.go.sgf import read_game
 from gobot.play.levels import levels_on_offer
-from gobot.play.simple import RandomPlayer
+from gobot.play.players.simple import RandomPlayer
 from gobot.practice.cgos import CgosPracticeServer
 from gobot.practice.offers import Offer
 from gobot.practice.referee import Member

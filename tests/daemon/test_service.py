@@ -10,8 +10,8 @@ import pytest
 from typer.testing import CliRunner
 
 from gobot.cli.main import app
-from gobot.daemon.folder import locked
 from gobot.daemon.service import run_daemon
+from gobot.daemon.state_dir import locked
 from gobot.errors import InputError
 from gobot.settings.model import Settings
 

@@ -8,19 +8,19 @@ import signal
 import sys
 from contextlib import suppress
 
-from gobot.daemon.remote import Request, ask
-from gobot.daemon.store.reading import Archive
+from gobot.daemon.control.client import Request, ask
 from gobot.go.clock import Absolute
-from gobot.play.simple import RandomPlayer
+from gobot.play.players.simple import RandomPlayer
 from gobot.practice.offers import Offer
 from gobot.practice.server import PracticeServer
+from gobot.records.reading import Archive
 from tests.servers.harness import CHALLENGER
 
 UNLIMITED = resource.RLIM_INFINITY
 IMPATIENT = """
 from gobot.cli.main import main
 from gobot.daemon import outlet
-from gobot.daemon.store import scribe
+from gobot.records import scribe
 outlet.BLOCKED = scribe.RETRY = 0.1
 main()
 """

@@ -14,7 +14,7 @@ from pathlib import Path
 import pytest
 
 import gobot
-from gobot.daemon.folder import locked
+from gobot.daemon.state_dir import locked
 from gobot.errors import InputError
 from gobot.go.points import RESIGN
 from gobot.jit.cache import cache_folder

@@ -7,7 +7,8 @@ from unittest.mock import MagicMock
 
 import numpy as np
 
-for name in ("torch", *(f"gobot.network.{module}" for module in ("cuda", "files", "fusion", "modules"))):
+MOCKED = ("cuda", "formats.files", "cpu.fusion", "modules")
+for name in ("torch", *(f"gobot.network.{module}" for module in MOCKED)):
     sys.modules[name] = MagicMock()
 sys.modules["torch"].device = lambda name: SimpleNamespace(type=name.partition(":")[0])
 sys.modules["torch"].cuda.device_count = lambda: 1
@@ -31,6 +32,6 @@ class Runner:
 
 backend.open_backend = lambda network, device: backend.Backend(Runner(device))
 
-from gobot.engine import evaluator  # noqa: E402
+from gobot.engine.processes import evaluator  # noqa: E402
 
 evaluator.run_child(evaluator.main)

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from gobot.engine.batches import claim_batch
-from gobot.engine.layout import ABANDONED, HELD, LIVE, QUEUED, Shared
+from gobot.engine.shared_memory import ABANDONED, HELD, LIVE, QUEUED, Shared
 
 
 @pytest.mark.parametrize(

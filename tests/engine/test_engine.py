@@ -9,10 +9,10 @@ from pathlib import Path
 
 import pytest
 
-from gobot.engine.crew import divide_cores
 from gobot.engine.engine import Engine
-from gobot.engine.layout import MOST_JOBS
-from gobot.engine.searches import Limits
+from gobot.engine.handle import Limits
+from gobot.engine.processes.group import divide_cores
+from gobot.engine.shared_memory import MOST_JOBS
 from gobot.engine.tuning import rollout_weights, tunings
 from gobot.errors import InputError
 from gobot.go.game import Game
@@ -158,7 +158,9 @@ async def test_pondering_gives_way_to_a_game_on_move(engine_settings):
 
 @pytest.mark.parametrize("fault", [signal.SIGKILL, signal.SIGSTOP])
 async def test_a_search_outlives_a_dead_or_frozen_worker(engine_settings, fault, monkeypatch):
-    monkeypatch.setattr("gobot.engine.crew.STOPPED_LIMIT", 1e9)  # so it is the heartbeat that tells
+    monkeypatch.setattr(
+        "gobot.engine.processes.group.STOPPED_LIMIT", 1e9
+    )  # so it is the heartbeat that tells
     async with Engine(engine_settings) as engine:
         search = engine.search(Game(9), Limits())
         await until(lambda: search.snapshot().visits > 100)

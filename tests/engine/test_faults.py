@@ -9,10 +9,10 @@ from pathlib import Path
 
 import pytest
 
-from gobot.engine import crew, recovery
 from gobot.engine.engine import Engine
-from gobot.engine.recovery import Recovery
-from gobot.engine.searches import Limits
+from gobot.engine.handle import Limits
+from gobot.engine.processes import group, recovery
+from gobot.engine.processes.recovery import Recovery
 from gobot.errors import InputError
 from gobot.go.game import Game
 from gobot.search.tree import Edge
@@ -64,7 +64,7 @@ async def test_searches_that_are_due_together_let_the_loop_turn_between_them(eng
 
 @pytest.fixture
 def gpu(monkeypatch):
-    monkeypatch.setitem(crew.MODULES, "evaluator", "tests.engine.mock_gpu")
+    monkeypatch.setitem(group.MODULES, "evaluator", "tests.engine.mock_gpu")
     monkeypatch.setenv("PYTHONPATH", str(Path(__file__).parents[2]))
     monkeypatch.setattr(recovery, "STRIKES", 2)
     return lambda fault: monkeypatch.setenv("MOCK_GPU", fault)

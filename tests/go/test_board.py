@@ -10,7 +10,7 @@ from gobot.go.game import Game, Illegal
 from gobot.go.points import PASS, Color
 from gobot.go.rules import AGA, CHINESE, JAPANESE, NEW_ZEALAND, TROMP_TAYLOR
 from gobot.go.scoring import score
-from gobot.rollout.instinct import sensible_moves
+from gobot.rollout.quick_moves import sensible_moves
 from tests.games import scuffle
 from tests.go.naive import NaiveGame
 

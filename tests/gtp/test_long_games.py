@@ -8,7 +8,7 @@ import pytest
 from gobot.go.clock import Absolute, ByoYomi, Canadian, Fischer, LimitedFischer, Simple
 from gobot.go.points import Color
 from gobot.gtp.clocks import Clocks
-from gobot.play.budget import move_budget, time_at_risk, time_to_spare
+from gobot.play.time.budget import move_budget, time_at_risk, time_to_spare
 
 US = Color.BLACK
 LAGS = {

@@ -14,7 +14,7 @@ from gobot.go.handicap import fixed_handicap
 from gobot.go.points import PASS, index_of, to_gtp
 from gobot.go.rules import AGA, CHINESE, JAPANESE, NEW_ZEALAND, TROMP_TAYLOR
 from gobot.network.backend import open_backend
-from gobot.network.files import load_network
+from gobot.network.formats.files import load_network
 from tests.games import scuffle
 from tests.network.katago_files import random_network
 

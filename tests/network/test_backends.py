@@ -6,9 +6,9 @@ import torch
 
 from gobot.features.samples import sample_inputs
 from gobot.network.backend import FULL_PRECISION, HALF_PRECISION, Backend, device_backend, open_backend
-from gobot.network.files import load_network
-from gobot.network.fusion import FusedResidual, SparseStem, fuse
-from gobot.network.katago import parse_katago
+from gobot.network.cpu.fusion import FusedResidual, SparseStem, fuse
+from gobot.network.formats.files import load_network
+from gobot.network.formats.katago import parse_katago
 from gobot.network.runners import CpuRunner, DeviceRunner
 from gobot.paths import BUNDLED_NETWORK
 from tests.network.katago_files import random_network

@@ -131,7 +131,7 @@ async def test_the_wait_is_cut_short_for_the_clock(monkeypatch, clock):
     async def sleep(seconds):
         waits.append(seconds)
 
-    monkeypatch.setattr("gobot.play.pacing.asyncio.sleep", sleep)
+    monkeypatch.setattr("gobot.play.time.pacing.asyncio.sleep", sleep)
     timing = TimeSettings(min_move_time=30, max_move_time=60)
     await make_player(StrengthSettings(level="random"), timing, None).choose(Game(19), clock)
     assert len(waits) == 1 and waits[0] < 0.7

@@ -4,8 +4,8 @@ from gobot.go.points import Color
 from gobot.practice import wire
 from gobot.practice.offers import offer_for
 from gobot.practice.referee import BOT, Referee
-from gobot.servers.ogs.payloads import GameData, parse
-from gobot.servers.ogs.state import GameState
+from gobot.servers.ogs.game.state import GameState
+from gobot.servers.ogs.wire.payloads import GameData, parse
 from tests.servers.harness import CHALLENGER
 
 

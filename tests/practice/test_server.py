@@ -8,8 +8,8 @@ import pytest
 from gobot.practice.rest import DeclinedError
 from gobot.practice.server import PracticeServer
 from gobot.practice.sparring import Sparring
-from gobot.servers.ogs.payloads import User
-from gobot.servers.ogs.terms import write_config
+from gobot.servers.ogs.lobby.terms import write_config
+from gobot.servers.ogs.wire.payloads import User
 from gobot.settings.model import PracticeSettings
 from gobot.settings.policy import ChallengeSettings
 from tests.servers.harness import CHALLENGER, LONG_GAME, Puppet, running, until

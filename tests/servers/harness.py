@@ -12,7 +12,7 @@ from gobot.practice.referee import Member
 from gobot.practice.server import PracticeServer
 from gobot.servers.events import Challenge, Turn
 from gobot.servers.ogs.client import OgsClient
-from gobot.servers.ogs.patience import Patience
+from gobot.servers.ogs.timeouts import Patience
 from gobot.settings.model import Settings
 
 # No alarm rings unless a test shortens it, so a slow machine changes nothing.

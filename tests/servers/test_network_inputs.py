@@ -16,8 +16,8 @@ from gobot.go.rules import JAPANESE, RULE_SETS, TROMP_TAYLOR
 from gobot.gtp.commands import Commands
 from gobot.gtp.kata_rules import write_rules
 from gobot.gtp.wire import parse_command
-from gobot.practice import seat
-from gobot.servers.cgos import table, wire
+from gobot.practice import human
+from gobot.servers.cgos import state, wire
 from gobot.servers.events import Challenge, Turn
 from tests.games import played
 from tests.gtp.scripted import ScriptedPlayer
@@ -123,10 +123,10 @@ async def test_ogs(name, handicap):
 
 
 @pytest.mark.parametrize("handicap", HANDICAPS)
-@pytest.mark.parametrize("name", seat.RULES)
+@pytest.mark.parametrize("name", human.RULES)
 async def test_the_page(name, handicap):
     async with stage() as scene:
-        person = seat.Seat(scene.server, lambda *_: nullcontext())
+        person = human.Seat(scene.server, lambda *_: nullcontext())
 
         async def accept():
             await scene.client.accept(await scene.next(Challenge))
@@ -135,7 +135,7 @@ async def test_the_page(name, handicap):
             await until(lambda: len(person.room.referee.game.moves) == known)
             person.play(move)
 
-        terms, rules = seat.Terms("max", 9, color_of(handicap).opponent, handicap, name), rules_named(name)
+        terms, rules = human.Terms("max", 9, color_of(handicap).opponent, handicap, name), rules_named(name)
         try:
             await asyncio.gather(person.start(terms), accept())
             assert await turns_on_ogs(scene, rules, handicap, answer) == expected(rules, handicap)
@@ -148,7 +148,7 @@ async def test_the_page(name, handicap):
 )
 def test_cgos(scoring, rules):
     """It has no handicaps, and forbids suicide."""
-    game = table.Table(wire.Setup("1", 9, rules.komi, "them", "us", ()), "us", table.RULES[scoring], 0)
+    game = state.Table(wire.Setup("1", 9, rules.komi, "them", "us", ()), "us", state.RULES[scoring], 0)
     turns = []
     for ours, theirs in zip(OURS, [*THEIRS, "A1"], strict=True):
         turns.append(inputs_of(game.open_turn(wire.Genmove(Color.BLACK, 300), 0).game))

@@ -4,7 +4,7 @@ from unittest import mock
 
 import pytest
 
-from gobot.daemon.folder import locked
+from gobot.daemon.state_dir import locked
 from gobot.errors import InputError
 from gobot.settings.installed import Service, join_service
 from gobot.settings.load import load_sections, load_settings, load_state_dir, reload_settings

@@ -2,8 +2,9 @@ import pytest
 
 from gobot.go.game import Game
 from gobot.go.sgf import write_game
-from gobot.rollout.instinct import sensible_moves
-from gobot.training import corpus, learning, run
+from gobot.rollout.quick_moves import sensible_moves
+from gobot.training.data import corpus
+from gobot.training.loop import learning, run
 from tests.games import scuffle
 
 

@@ -11,14 +11,14 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from gobot.daemon.live import GameView, Thought
-from gobot.daemon.store.rows import StoredMove
+from gobot.daemon.views import GameView, Thought
 from gobot.go.clock import Clock
 from gobot.go.game import Game
 from gobot.go.points import BLACK, PASS, WHITE, Color, Move, all_points, xy
 from gobot.go.scoring import score
 from gobot.go.sgf import GameRecord
 from gobot.jit import Array
+from gobot.records.rows import StoredMove
 from gobot.servers.events import Sight
 from gobot.settings.values import write_rank
 

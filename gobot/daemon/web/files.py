@@ -1,21 +1,22 @@
 """The page's own files. They are read once, so no request waits for a disk or sees half an upgrade."""
 
 import hashlib
-from importlib import resources
+from pathlib import Path
 
 from aiohttp import web
 
+_STATIC = Path(__file__).with_name("static")
 _TYPES = {"html": "text/html", "css": "text/css", "js": "text/javascript", "svg": "image/svg+xml"}
 
 
 class Files:
     def __init__(self) -> None:
-        found = sorted((resources.files(__package__) / "static").iterdir(), key=lambda file: file.name)
-        self._bodies = {file.name: file.read_bytes() for file in found if _kind(file.name) in _TYPES}
+        found = sorted(file for file in _STATIC.rglob("*") if _kind(file.name) in _TYPES)
+        self._bodies = {file.relative_to(_STATIC).as_posix(): file.read_bytes() for file in found}
         self.edition = hashlib.sha256(b"".join(self._bodies.values())).hexdigest()[:16]
 
     def routes(self) -> list[web.RouteDef]:
-        return [web.get("/", self._send), web.get("/static/{name}", self._send)]
+        return [web.get("/", self._send), web.get("/static/{name:.+}", self._send)]
 
     async def _send(self, request: web.Request) -> web.Response:
         name = request.match_info.get("name", "index.html")

@@ -12,16 +12,16 @@ from typing import TypeVar
 from aiohttp import web
 from sgfmill.sgf import Sgf_game
 
-from gobot.daemon.store.clocks import in_words
-from gobot.daemon.store.reading import Archive, Filter
-from gobot.daemon.store.rows import Outcome, StoredGame
-from gobot.daemon.store.schema import DamageError
-from gobot.daemon.store.store import Store
 from gobot.daemon.web import describe
 from gobot.daemon.web.describe import Data
 from gobot.daemon.web.paging import turn_to
 from gobot.errors import InputError
 from gobot.go.sgf import read_game
+from gobot.records.clocks import in_words
+from gobot.records.reading import Archive, Filter
+from gobot.records.rows import Outcome, StoredGame
+from gobot.records.schema import DamageError
+from gobot.records.store import Store
 
 GAMES_PER_PAGE = 50
 LONGEST_READ, LONGEST_FLUSH = 10, 2  # seconds

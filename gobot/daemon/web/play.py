@@ -12,9 +12,9 @@ from gobot.errors import InputError
 from gobot.go.points import Color, from_gtp
 from gobot.go.scoring import score
 from gobot.play.levels import levels_on_offer
+from gobot.practice.human import HANDICAPS, RULES, Seat, Terms
 from gobot.practice.offers import SIZES
 from gobot.practice.referee import BOT, Referee
-from gobot.practice.seat import HANDICAPS, RULES, Seat, Terms
 from gobot.servers.events import Ending, Result
 
 

@@ -4,7 +4,7 @@ from aiohttp import web
 
 from gobot import __version__
 from gobot.daemon.household import Household
-from gobot.daemon.live import AccountView, GameView
+from gobot.daemon.views import AccountView, GameView
 from gobot.daemon.web import describe
 from gobot.daemon.web.describe import Data
 from gobot.daemon.web.paging import turn_to

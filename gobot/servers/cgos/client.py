@@ -14,10 +14,10 @@ from gobot.go.points import MAX_SIZE, MIN_SIZE, PASS, RESIGN, Move
 from gobot.search.snapshot import Snapshot
 from gobot.servers.backoff import Backoff
 from gobot.servers.cgos import wire
-from gobot.servers.cgos.attendance import Attendance
 from gobot.servers.cgos.link import Link, LinkError
-from gobot.servers.cgos.patience import Patience
-from gobot.servers.cgos.table import RULES, OutOfStepError, Table
+from gobot.servers.cgos.queueing import Attendance
+from gobot.servers.cgos.state import RULES, OutOfStepError, Table
+from gobot.servers.cgos.timeouts import Patience
 from gobot.servers.events import (
     Challenge,
     Connection,

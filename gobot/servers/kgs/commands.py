@@ -8,11 +8,11 @@ from gobot.errors import InputError
 from gobot.go.clock import Clock, NoClock, Simple
 from gobot.go.points import Color
 from gobot.go.scoring import score
+from gobot.gtp.arguments import read_color, read_count, read_number
 from gobot.gtp.commands import Chooser, Commands
 from gobot.gtp.lag import Lag
-from gobot.gtp.words import read_color, read_count, read_number
 from gobot.servers.events import Ending, Result
-from gobot.servers.kgs.seat import Seat
+from gobot.servers.kgs.player import Seat
 
 BLIND_MOVE = Simple(3)  # for a game that has been replayed to us with no word of the time left
 SETTING_UP = 60  # seconds for which a game that has been accepted may still be set up during a drain
@@ -43,7 +43,7 @@ class BridgeCommands(Commands):
         del self._handlers["loadsgf"], self._handlers["reg_genmove"]
         self._handlers["kgs-game_over"] = self._game_over
         self.listed = [*self._handlers]
-        self._handlers |= {  # see gobot.gtp.journal
+        self._handlers |= {  # see gobot.gtp.relay.journal
             "gobot-boardsize": super()._boardsize,
             "gobot-waited": self._gobot_waited,
             "gobot-played": self._gobot_played,

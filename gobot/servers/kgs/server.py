@@ -9,7 +9,7 @@ from pathlib import Path
 
 from gobot.errors import InputError
 from gobot.go.points import Move
-from gobot.gtp.analyst import Analyst
+from gobot.gtp.analyzer import Analyst
 from gobot.gtp.session import Session
 from gobot.gtp.streams import SocketStreams
 from gobot.play.player import Player
@@ -28,7 +28,7 @@ from gobot.servers.events import (
 )
 from gobot.servers.kgs.commands import Admission, BridgeCommands
 from gobot.servers.kgs.lobby import Lobby
-from gobot.servers.kgs.seat import Seat
+from gobot.servers.kgs.player import Seat
 from gobot.settings.model import KgsAccount, Settings
 
 log = logging.getLogger(__name__)

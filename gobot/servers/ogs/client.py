@@ -15,9 +15,9 @@ import aiohttp
 from gobot import __version__
 from gobot.errors import InputError
 from gobot.go.points import Move
+from gobot.logs.context import log_context
 from gobot.play.player import Decision
 from gobot.servers.backoff import Backoff, read_retry_after
-from gobot.servers.context import log_context
 from gobot.servers.events import (
     Challenge,
     Classed,
@@ -34,18 +34,19 @@ from gobot.servers.events import (
     Sight,
     Turn,
 )
-from gobot.servers.ogs import payloads, terms, translate
-from gobot.servers.ogs.conduct import Conduct
-from gobot.servers.ogs.frames import MAX_FRAME_BYTES, MalformedError, Message
-from gobot.servers.ogs.link import Link, LinkError
-from gobot.servers.ogs.lobby import Lobby
+from gobot.servers.ogs.game.conduct import Conduct
+from gobot.servers.ogs.game.follower import Table
+from gobot.servers.ogs.game.session import Sitting
+from gobot.servers.ogs.game.urgency import urgency
+from gobot.servers.ogs.lobby import terms
+from gobot.servers.ogs.lobby.challenges import Lobby
 from gobot.servers.ogs.login import Login
-from gobot.servers.ogs.patience import Patience
-from gobot.servers.ogs.payloads import parse
-from gobot.servers.ogs.rest import Rest, RestError
-from gobot.servers.ogs.sitting import Sitting
-from gobot.servers.ogs.table import Table
-from gobot.servers.ogs.urgency import urgency
+from gobot.servers.ogs.timeouts import Patience
+from gobot.servers.ogs.wire import payloads, translate
+from gobot.servers.ogs.wire.frames import MAX_FRAME_BYTES, MalformedError, Message
+from gobot.servers.ogs.wire.link import Link, LinkError
+from gobot.servers.ogs.wire.payloads import parse
+from gobot.servers.ogs.wire.rest import Rest, RestError
 from gobot.settings.model import OgsAccount, Settings
 from gobot.settings.policy import SPEEDS
 

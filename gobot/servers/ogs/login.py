@@ -5,10 +5,10 @@ from contextlib import suppress
 
 from gobot import __version__
 from gobot.servers.events import LoginError
-from gobot.servers.ogs.frames import MalformedError
-from gobot.servers.ogs.link import Link, LinkError
-from gobot.servers.ogs.patience import Patience
-from gobot.servers.ogs.payloads import User, parse
+from gobot.servers.ogs.timeouts import Patience
+from gobot.servers.ogs.wire.frames import MalformedError
+from gobot.servers.ogs.wire.link import Link, LinkError
+from gobot.servers.ogs.wire.payloads import User, parse
 from gobot.settings.model import OgsAccount
 
 MAX_UNANSWERED = 5  # logins in a row, by a server that does answer pings, before the key is taken to be why

@@ -8,14 +8,14 @@ from dataclasses import replace
 import aiohttp
 
 from gobot.daemon import web
-from gobot.daemon.account import Account
+from gobot.daemon.accounts.account import Account
 from gobot.daemon.household import Household
-from gobot.daemon.store.store import Store
 from gobot.go.points import PASS
 from gobot.play.levels import make_player
 from gobot.play.player import Decision
 from gobot.practice.referee import Member
 from gobot.practice.server import PracticeServer
+from gobot.records.store import Store
 from gobot.servers.ogs.client import OgsClient
 from gobot.settings.model import Settings
 from tests.servers.harness import LONG_GAME, PATIENT, Puppet, point, running, until

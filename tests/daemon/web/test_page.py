@@ -152,7 +152,7 @@ async def test_the_scripts_capture_and_keep_time_as_the_daemon_does(site, tab):
         expected.append([board, game.prisoners(Color.BLACK), game.prisoners(Color.WHITE)])
     assert min(expected[-1][1:]) > 0
     assert expected == await tab.run(
-        f"import('./static/replay.js').then(({{ positionAfter }}) => {{"
+        f"import('./static/common/replay.js').then(({{ positionAfter }}) => {{"
         f"const game = {json.dumps(describe.history(game))};"
         "return game.moves.map((_, n) => positionAfter(game, n + 1))"
         ".map(({ board, prisoners }) => [board, prisoners.B, prisoners.W]); })"
@@ -165,4 +165,7 @@ async def test_the_scripts_capture_and_keep_time_as_the_daemon_does(site, tab):
         (Canadian(0, 300, 20, used=100, played=5), 4, ["3:16", "for 15"]),
     ):
         reading = json.dumps(describe.clock(clock, running=True))
-        assert await tab.run(f"import('./static/clock.js').then((m) => m.face({reading}, {elapsed}))") == face
+        assert (
+            await tab.run(f"import('./static/components/clock.js').then((m) => m.face({reading}, {elapsed}))")
+            == face
+        )

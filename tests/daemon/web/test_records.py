@@ -2,10 +2,10 @@
 
 import shutil
 
-from gobot.daemon.store.reading import Filter
 from gobot.engine.engine import Engine
 from gobot.go.points import Color
 from gobot.paths import BUNDLED_NETWORK, RANKS_NETWORK, digest_of
+from gobot.records.reading import Filter
 from gobot.settings.model import EngineSettings
 from tests.daemon.web.harness import open_site
 from tests.servers.harness import until

@@ -3,10 +3,10 @@
 import json
 import threading
 
-from gobot.daemon.store.reading import Archive
 from gobot.daemon.web import past, running
 from gobot.go.clock import NoClock
 from gobot.go.sgf import read_game
+from gobot.records.reading import Archive
 from tests.daemon.web.harness import LEAD, WIN_RATE
 from tests.servers.harness import until
 

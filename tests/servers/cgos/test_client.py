@@ -15,7 +15,7 @@ from gobot.practice.offers import Offer
 from gobot.search.snapshot import Candidate, Snapshot
 from gobot.servers.cgos import wire
 from gobot.servers.cgos.client import CgosClient
-from gobot.servers.cgos.patience import Patience
+from gobot.servers.cgos.timeouts import Patience
 from gobot.servers.events import Finished, Idle, Joined, LoginError, Ready, Turn, Waiting
 from tests.games import named
 from tests.servers.harness import CHALLENGER, Puppet, point, running, until

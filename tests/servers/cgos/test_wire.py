@@ -8,7 +8,7 @@ from gobot.go.points import PASS, RESIGN, Color, from_gtp
 from gobot.go.rules import JAPANESE
 from gobot.search.snapshot import Candidate, Snapshot
 from gobot.servers.cgos import wire
-from gobot.servers.cgos.table import RULES, Table
+from gobot.servers.cgos.state import RULES, Table
 
 B, W = Color.BLACK, Color.WHITE
 

@@ -4,11 +4,11 @@ import asyncio
 import sys
 from contextlib import asynccontextmanager
 
-from gobot.daemon.account import Account
+from gobot.daemon.accounts.account import Account
 from gobot.daemon.household import Household
-from gobot.daemon.store.store import Store
 from gobot.go.sgf import read_game
-from gobot.gtp.analyst import Analyst
+from gobot.gtp.analyzer import Analyst
+from gobot.records.store import Store
 from gobot.servers.kgs.server import KgsServer
 from gobot.settings.model import KgsAccount, Settings
 from tests.servers.harness import running, until

@@ -9,7 +9,7 @@ import pytest
 
 from gobot.go.clock import Absolute, ByoYomi, Canadian, NoClock, Simple
 from gobot.go.points import Color
-from gobot.play.simple import CrawlerPlayer, RandomPlayer
+from gobot.play.players.simple import CrawlerPlayer, RandomPlayer
 from gobot.practice.bridge import Habits, PracticeBridge
 from gobot.practice.offers import Offer
 from gobot.servers.events import Connection, LoginError

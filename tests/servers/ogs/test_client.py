@@ -11,10 +11,10 @@ from gobot.practice.rest import DeclinedError
 from gobot.practice.server import PracticeServer
 from gobot.servers.events import Challenge, Finished, Joined, Objection, Refusal, Turn
 from gobot.servers.ogs.client import OgsClient
-from gobot.servers.ogs.frames import MAX_FRAME_BYTES
-from gobot.servers.ogs.payloads import User
-from gobot.servers.ogs.rest import ATTEMPTS
-from gobot.servers.ogs.terms import write_config
+from gobot.servers.ogs.lobby.terms import write_config
+from gobot.servers.ogs.wire.frames import MAX_FRAME_BYTES
+from gobot.servers.ogs.wire.payloads import User
+from gobot.servers.ogs.wire.rest import ATTEMPTS
 from gobot.settings.model import Settings
 from gobot.settings.policy import ChallengeSettings, GameLimits
 from tests.servers.harness import CHALLENGER, LONG_GAME, PATIENT, TIMEOUT, running, stage, until

@@ -10,7 +10,7 @@ from gobot.gtp.wire import parse_command
 from gobot.servers.events import Turn
 from tests.gtp.scripted import ScriptedPlayer
 from tests.servers.harness import stage
-from tests.servers.ogs.test_parsing import state
+from tests.servers.ogs.wire.test_parsing import state
 
 # The flags that goban gives each rule set: suicide, superko, area, free handicap, compensation, AGA's.
 FLAGS = {

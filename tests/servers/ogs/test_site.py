@@ -10,8 +10,8 @@ from gobot.go.points import RESIGN, Color
 from gobot.practice.faults import Fault
 from gobot.practice.referee import Member
 from gobot.servers.events import Challenge, Classed, Counting, Finished, Turn, Waiting
-from gobot.servers.ogs.chat import MAX_LINES
-from gobot.servers.ogs.conduct import MAX_CANCELLATIONS
+from gobot.servers.ogs.game.chat import MAX_LINES
+from gobot.servers.ogs.game.conduct import MAX_CANCELLATIONS
 from gobot.settings.values import write_rank
 from tests.servers.harness import CHALLENGER, LONG_GAME, SOON, point, reach_stone_removal, stage, until
 

@@ -1,12 +1,12 @@
 // Which page is on show, and the header that all of them share.
 
-import { explain, get, repeat } from "./api.js";
-import { setText } from "./dom.js";
-import { showGame } from "./game.js";
-import { showPast } from "./past.js";
-import { showPlay } from "./play.js";
-import { showRunning } from "./running.js";
-import { capital, joined, sentence, span } from "./words.js";
+import { explain, get, repeat } from "./common/api.js";
+import { setText } from "./common/dom.js";
+import { showGame } from "./pages/game.js";
+import { showPast } from "./pages/past.js";
+import { showPlay } from "./pages/play.js";
+import { showRunning } from "./pages/running.js";
+import { capital, joined, sentence, span } from "./common/format.js";
 
 const PAGES = {
   "": { show: showRunning, link: "to-running" },

@@ -1,1 +1,0 @@
-"""Benchmarks: gobot, and a peer on the same positions in the same run."""

@@ -1,0 +1,1 @@
+"""Benchmarks of the engine, and load tests of the daemon."""

@@ -1,0 +1,136 @@
+"""Dealing a soak's blows. Each returns once the daemon has got over it, or has had far too long to."""
+
+import asyncio
+import logging
+import signal
+import time
+from collections import Counter
+
+from gobot.bench.soak.opponents import LOOK, Club
+from gobot.bench.soak.plan import Blow
+from gobot.bench.soak.processes import Relative, children_of
+from gobot.bench.soak.sampling import Gauges
+from gobot.bench.trial.daemon import Daemon
+from gobot.practice.server import PracticeServer
+
+log = logging.getLogger(__name__)
+
+LONGEST_RECOVERY = 120.0  # seconds
+DOWNTIME = 2.0  # seconds between a kill and the next start
+LAG, LAGGING_MOVES = 1.0, 4  # seconds, and for how many moves of each live game
+
+
+class Saboteur:
+    """It signals only `daemon` and that daemon's children."""
+
+    def __init__(
+        self, daemon: Daemon, server: PracticeServer, club: Club, gauges: Gauges, seats: int
+    ) -> None:
+        self.tally: Counter[str] = Counter()
+        self.recoveries: list[float] = []  # seconds from a blow to a child until the engine searched again
+        self._daemon, self._server, self._club, self._gauges = daemon, server, club, gauges
+        self._seats = seats
+
+    async def deal(self, blow: Blow) -> None:
+        started = time.monotonic()
+        try:
+            async with asyncio.timeout(LONGEST_RECOVERY):
+                await self._deal(blow)
+        except TimeoutError:
+            self.tally["blows_not_got_over"] += 1
+            log.error("the daemon did not get over a blow", extra={"blow": blow.value})
+        else:
+            log.info(
+                "blow got over", extra={"blow": blow.value, "seconds": round(time.monotonic() - started, 1)}
+            )
+        self.tally[blow] += 1
+
+    async def _deal(self, blow: Blow) -> None:
+        match blow:
+            case Blow.CORRESPONDENCE:
+                self._club.send_letters()
+                await self._await_events("move", self._seats)
+            case Blow.BURST:
+                self._club.burst()
+                await self._await_events("move", self._seats)
+            case Blow.KILL_WORKER | Blow.FREEZE_WORKER:
+                await self._fell("worker", frozen=blow is Blow.FREEZE_WORKER)
+            case Blow.KILL_EVALUATOR | Blow.FREEZE_EVALUATOR:
+                await self._fell("evaluator", frozen=blow is Blow.FREEZE_EVALUATOR)
+            case Blow.CUT_LINK:
+                self._server.faults.handshake_statuses.append(502)  # so that the first try back fails too
+                self._server.drop_links()
+                await self._await_events("logged in")
+                await self._await_events("move", self._seats)
+            case Blow.DELAY_LINK:
+                await self._delay_link()
+            case Blow.RELOAD:
+                await self._reload()
+            case Blow.KILL_DAEMON:
+                await self._kill_daemon()
+
+    async def _await_events(self, event: str, count: int = 1) -> None:
+        events = self._daemon.events
+        wanted = events[event] + count
+        await self._daemon.until(lambda: events[event] >= wanted)
+
+    async def _await_rise(self, before: Counter[str], *metrics: str) -> None:
+        while True:
+            now = await self._gauges.scrape()
+            if any(now[metric] > before[metric] for metric in metrics):
+                return
+            await asyncio.sleep(LOOK)
+
+    async def _await_search(self) -> None:
+        """Until new children are up, and have done some work."""
+        await self._await_events("engine ready")
+        await self._await_rise(
+            await self._gauges.scrape(), "gobot_rollouts_total", "gobot_network_evaluations_total"
+        )
+
+    async def _fell(self, role: str, *, frozen: bool) -> None:
+        victims: list[Relative] = []
+        while not victims:  # there are none only while the engine is restarting of its own accord
+            children = await asyncio.to_thread(children_of, self._daemon.pid)
+            victims = [child for child in children if child.role == role]
+            await asyncio.sleep(0 if victims else LOOK)
+        victims[-1].send(signal.SIGSTOP if frozen else signal.SIGKILL)
+        started = time.monotonic()
+        try:
+            await self._await_search()
+        finally:
+            self.recoveries.append(time.monotonic() - started)
+
+    async def _delay_link(self) -> None:
+        self._server.faults.lag = LAG
+        try:
+            await self._await_events("move", LAGGING_MOVES * self._seats)
+        finally:
+            self._server.faults.lag = 0.0
+
+    async def _reload(self) -> None:
+        """A bad file, and then a good one."""
+        greeting = f"Good luck, from reload {self.tally[Blow.RELOAD] + 1}."
+        for change, outcome in (({"greting": greeting}, "refused"), ({"greeting": greeting}, "applied")):
+            before = await self._gauges.scrape()
+            self._daemon.configure(conduct=change)
+            self._daemon.send(signal.SIGHUP)
+            await self._await_rise(before, f"gobot_reloads_total:{outcome}")
+
+    async def _kill_daemon(self) -> None:
+        """With a child frozen, which cannot see it go. Some games end before it is back."""
+        children = await asyncio.to_thread(children_of, self._daemon.pid)
+        await self._gauges.end_life()
+        try:
+            for child in children[:1]:
+                child.send(signal.SIGSTOP)
+            await self._daemon.kill()
+            self._club.walk_out()
+            await asyncio.sleep(DOWNTIME)
+            await self._daemon.start()
+            await self._await_search()
+            await self._await_events("move", self._seats)
+            self.tally["processes_left"] += sum(child.alive for child in children)
+        finally:
+            for child in children:
+                child.send(signal.SIGKILL)

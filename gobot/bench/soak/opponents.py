@@ -1,0 +1,189 @@
+"""A soak's opponents: those who keep the seats full, the correspondents, and the crowd of a burst."""
+
+import asyncio
+import itertools
+import logging
+import math
+from collections import Counter
+from contextlib import suppress
+from dataclasses import replace
+from typing import Self
+
+from gobot.bench.soak.plan import Pairing, Scale, correspondence_games, pairings
+from gobot.bench.trial.opponents import OPPONENTS
+from gobot.bench.trial.outcomes import FAILURES, Fate, fate_of
+from gobot.go.clock import Clock
+from gobot.go.game import Game
+from gobot.go.points import RESIGN
+from gobot.play.player import Decision
+from gobot.play.players.simple import RandomPlayer
+from gobot.practice.referee import BOT, Member, Referee
+from gobot.practice.rest import DeclinedError
+from gobot.practice.room import Room
+from gobot.practice.server import PracticeServer
+
+log = logging.getLogger(__name__)
+
+FORGOTTEN = 120.0  # seconds without an answer to a challenge, or to a move in a live game
+RETRY = 1.0  # seconds until a declined player asks again
+LOOK = 0.1  # seconds between looks at what has no event
+
+
+class _Correspondent(RandomPlayer):
+    """Makes one move when told to, and resigns when told again."""
+
+    def __init__(self, seed: int, move: asyncio.Event, resign: asyncio.Event) -> None:
+        super().__init__(seed)
+        self._has_moved = False
+        self._move, self._resign = move, resign
+
+    async def choose(self, game: Game, clock: Clock, lag: float = 0.0) -> Decision:
+        await (self._resign if self._has_moved else self._move).wait()
+        if self._has_moved:
+            return Decision(RESIGN)
+        self._has_moved = True
+        return await super().choose(game, clock, lag)
+
+
+class Club:
+    """An async context manager. `tally` has its games' fates, by the referees' records."""
+
+    def __init__(self, server: PracticeServer, scale: Scale) -> None:
+        self.tally: Counter[str] = Counter()
+        self.finished: list[Referee] = []
+        self.most_at_once = 0  # live games
+        self._server, self._scale = server, scale
+        self._pairings, self._members = pairings(scale), itertools.count(BOT.id + 1)
+        self._live: set[Room] = set()
+        self._letters: set[Room] = set()
+        self._move, self._resign = asyncio.Event(), asyncio.Event()
+        self._open = True
+        self._taken = 0  # of the seats' games
+        self._playing: list[asyncio.Task[None]] = []
+        self._writing: list[asyncio.Task[None]] = []
+
+    async def __aenter__(self) -> Self:
+        for seed, (offer, moves) in enumerate(correspondence_games(self._scale)):
+            player = _Correspondent(seed, self._move, self._resign)
+            room = self._server.set_up(offer, self._member("correspondent"), player, moves)
+            self._letters.add(room)
+            self._writing.append(asyncio.create_task(self._correspond(room)))
+        return self
+
+    async def __aexit__(self, *_: object) -> None:
+        for task in self._playing + self._writing:
+            task.cancel()
+        await asyncio.gather(*self._playing, *self._writing, return_exceptions=True)
+
+    @property
+    def progress(self) -> float:
+        """0 when the seats are first taken, and 1 when the last game that is owed has been asked for."""
+        scale = self._scale
+        return (self._taken - scale.seats) / (scale.games - scale.seats) if scale.games > scale.seats else 1.0
+
+    async def take_seats(self) -> None:
+        """Returns when all are taken, or should have been."""
+        self._playing += [asyncio.create_task(self._keep_seat()) for _ in range(self._scale.seats)]
+        with suppress(TimeoutError):
+            async with asyncio.timeout(FORGOTTEN):
+                while self.most_at_once < self._scale.seats:  # noqa: ASYNC110
+                    await asyncio.sleep(LOOK)
+
+    def send_letters(self) -> None:
+        """Every correspondent moves, all at once."""
+        self._move.set()
+
+    def burst(self) -> None:
+        """Those who are accepted play a whole game."""
+        scale = self._scale
+        crowd = pairings(replace(scale, sizes=[min(scale.sizes)], seed=scale.seed + 1))
+        self._playing += [asyncio.create_task(self._jostle(next(crowd))) for _ in range(scale.burst)]
+
+    def walk_out(self) -> None:
+        """A tenth of the live opponents resign, and as many correspondents: the latest to have come."""
+        count = math.ceil(self._scale.seats / 10)
+        for rooms in (self._live, self._letters):
+            running = sorted(
+                (room for room in rooms if room.referee.phase != "finished"),
+                key=lambda room: -room.referee.id,
+            )
+            for room in running[:count]:
+                room.forfeit(room.referee.offer.bot_color.opponent, "Resignation")
+                self.tally["ended_while_down"] += 1
+
+    async def close(self) -> None:
+        """Play the live games out. Then the correspondents resign, each once it has had its answer."""
+        self._open = False
+        await asyncio.gather(*self._playing)
+        self._resign.set()
+        waiting = set(self._writing)
+        while waiting:
+            done, waiting = await asyncio.wait(
+                waiting, timeout=FORGOTTEN, return_when=asyncio.FIRST_COMPLETED
+            )
+            if not done:
+                self.tally[Fate.HANGING] += len(waiting)
+                log.error("correspondence games are left hanging", extra={"games": len(waiting)})
+                return
+            await asyncio.gather(*done)
+
+    def _member(self, kind: str) -> Member:
+        number = next(self._members)
+        return Member(number, f"{kind}-{number}")
+
+    async def _keep_seat(self) -> None:
+        while self._open or self._taken < self._scale.games:
+            self._taken += 1
+            pairing, deadline = next(self._pairings), self._server.now() + FORGOTTEN
+            while not await self._play(pairing, "live_games"):
+                if self._server.now() > deadline:
+                    self._note(Fate.HANGING, "every challenge was declined")
+                    break
+                await asyncio.sleep(RETRY)
+
+    async def _jostle(self, pairing: Pairing) -> None:
+        if not await self._play(pairing, "burst_accepted"):
+            self.tally["burst_declined"] += 1
+
+    async def _play(self, pairing: Pairing, kind: str) -> bool:
+        """Returns False if the challenge is declined."""
+        server, asked, rooms = self._server, self._server.now(), list[Room]()
+
+        def opened(room: Room) -> None:
+            rooms.append(room)
+            self._live.add(room)
+            self.most_at_once = max(self.most_at_once, len(self._live))
+
+        player = OPPONENTS[pairing.opponent](pairing.seed)
+        game = asyncio.create_task(server.host(pairing.offer, self._member(pairing.opponent), player, opened))
+        try:
+            while not game.done():
+                if (left := (rooms[0].referee.last_move if rooms else asked) + FORGOTTEN - server.now()) < 0:
+                    self._note(Fate.HANGING, f"game {rooms[0].referee.id}" if rooms else "a challenge")
+                    return True
+                await asyncio.wait([game], timeout=left)
+            referee = game.result()
+        except DeclinedError:
+            return False
+        finally:
+            game.cancel()
+            self._live.difference_update(rooms)
+        self.tally.update([kind, f"games_on_{referee.game.size}x{referee.game.size}"])
+        await self._judge(referee)
+        return True
+
+    async def _correspond(self, room: Room) -> None:
+        before = len(room.referee.game.moves)
+        referee = await self._server.conduct(room)
+        self.tally["correspondence_games"] += 1
+        self.tally["correspondence_moves"] += len(referee.game.moves) > before + 1
+        await self._judge(referee)
+
+    async def _judge(self, referee: Referee) -> None:
+        self.finished.append(referee)
+        self._note(await asyncio.to_thread(fate_of, referee), f"game {referee.id}: {referee.outcome}")
+
+    def _note(self, fate: Fate, detail: str) -> None:
+        self.tally[fate] += 1
+        if fate in FAILURES:
+            log.error(fate.value, extra={"detail": detail})

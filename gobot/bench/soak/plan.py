@@ -1,0 +1,117 @@
+"""A soak's games, and the order of its blows. The same seed gives the same games. No I/O."""
+
+import random
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from enum import StrEnum
+
+from gobot.bench.trial.plan import OGS_RULES, SPARRING, dealt
+from gobot.go.clock import ByoYomi, Clock, Fischer
+from gobot.go.game import Game
+from gobot.go.points import Color, Move
+from gobot.practice.offers import Offer
+from gobot.rollout.quick_moves import sensible_moves
+
+DAY = 24 * 3600
+SIZES = (9, 9, 13, 13, 19)
+PRESETS: tuple[tuple[str, Clock], ...] = (
+    ("blitz", Fischer(30, 5, 300)),
+    ("blitz", ByoYomi(30, 10, 5)),
+    ("rapid", Fischer(300, 7, 3000)),
+    ("rapid", ByoYomi(300, 30, 5)),
+    ("live", Fischer(600, 10, 3600)),
+    ("live", ByoYomi(1200, 30, 5)),
+)
+CORRESPONDENCE = Fischer(3 * DAY, DAY, 7 * DAY)
+
+
+@dataclass(frozen=True)
+class Scale:
+    games: int  # live ones, at the least: play goes on until the last blow has fallen
+    seats: int  # live games at once
+    correspondence: int
+    burst: int  # challenges at once
+    rounds: int  # of blows
+    sizes: Sequence[int]
+    seed: int
+
+    @property
+    def most_games(self) -> int:
+        """The daemon's limit, which leaves room for a tenth of the burst."""
+        return self.seats + self.correspondence + self.burst // 10
+
+
+@dataclass(frozen=True)
+class Pairing:
+    offer: Offer
+    opponent: str
+    seed: int
+
+
+class Blow(StrEnum):
+    CORRESPONDENCE = "correspondence_on_move"
+    BURST = "burst_of_challenges"
+    KILL_WORKER = "workers_killed"
+    FREEZE_WORKER = "workers_frozen"
+    KILL_EVALUATOR = "evaluators_killed"
+    FREEZE_EVALUATOR = "evaluators_frozen"
+    CUT_LINK = "links_cut"
+    DELAY_LINK = "links_delayed"
+    RELOAD = "reloads"
+    KILL_DAEMON = "daemons_killed"
+
+
+_ROUND = (
+    Blow.KILL_WORKER,
+    Blow.CUT_LINK,
+    Blow.FREEZE_EVALUATOR,
+    Blow.RELOAD,
+    Blow.KILL_EVALUATOR,
+    Blow.DELAY_LINK,
+    Blow.FREEZE_WORKER,
+)
+
+
+def script(rounds: int, *, evaluators: bool) -> list[tuple[int | None, Blow]]:
+    """Each blow with its round. One daemon lives through all rounds, or a new one would hide its leaks."""
+    blows = [
+        blow for blow in _ROUND if evaluators or blow not in (Blow.KILL_EVALUATOR, Blow.FREEZE_EVALUATOR)
+    ]
+    return [
+        *((None, blow) for blow in (Blow.CORRESPONDENCE, Blow.BURST, Blow.KILL_DAEMON)),
+        *((number, blow) for number in range(rounds) for blow in blows),
+        *[(None, Blow.KILL_DAEMON)] * (rounds > 1),
+    ]
+
+
+def pairings(scale: Scale) -> Iterator[Pairing]:
+    """Without end. The last games are on small boards, so that none is left to run on alone."""
+    dice = random.Random(scale.seed)
+    presets, rules, colors = dealt(PRESETS, dice), dealt(OGS_RULES, dice), dealt(list(Color), dice)
+    smallest = min(scale.sizes)
+    for number, size in enumerate(dealt(scale.sizes, dice)):
+        seats_to_come = (scale.games - number) / scale.seats
+        fits = number < scale.seats or (size / smallest) ** 2 < 1 + 2 * seats_to_come
+        speed, clock = next(presets)
+        offer = Offer(
+            size if fits else smallest, clock, speed, next(rules), bot_color=next(colors), ranked=True
+        )
+        yield Pairing(offer, dice.choice(SPARRING), dice.getrandbits(32))
+
+
+def correspondence_games(scale: Scale) -> Iterator[tuple[Offer, list[Move]]]:
+    """Each with its moves so far, up to a board a third full. The opponent is to move."""
+    dice, sizes = random.Random(scale.seed), sorted(set(scale.sizes))
+    lines = [(size, _line(size, dice)) for size in sizes for _ in range(min(scale.correspondence, 4))]
+    for _ in range(scale.correspondence):
+        size, line = dice.choice(lines)
+        moves = line[: dice.randrange(2, len(line))]
+        color = Color.BLACK if len(moves) % 2 else Color.WHITE
+        yield Offer(size, CORRESPONDENCE, "correspondence", bot_color=color, ranked=True), moves
+
+
+def _line(size: int, dice: random.Random) -> list[Move]:
+    game = Game(size)
+    for _ in range(size * size // 3):
+        game.play(dice.choice(sensible_moves(game)[:3]))
+    return [move for _, move in game.moves]

@@ -1,0 +1,55 @@
+"""The daemon's children, as /proc shows them. Reading that can block."""
+
+import os
+import signal
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+from gobot.engine.processes.group import MODULES
+
+
+def _facts(pid: int) -> tuple[int, int] | None:
+    """A living process's parent, and when it started."""
+    try:
+        state, parent, *rest = Path(f"/proc/{pid}/stat").read_bytes().rpartition(b")")[2].split()
+    except (OSError, ValueError):
+        return None
+    return None if state in (b"Z", b"X") else (int(parent), int(rest[17]))
+
+
+@dataclass(frozen=True)
+class Relative:
+    pid: int
+    born: int  # tells it from a later process with its number
+    role: str
+
+    @property
+    def alive(self) -> bool:
+        facts = _facts(self.pid)
+        return facts is not None and facts[1] == self.born
+
+    def send(self, cause: signal.Signals) -> None:
+        if self.alive:
+            with suppress(ProcessLookupError):
+                os.kill(self.pid, cause)
+
+
+def children_of(parent: int) -> list[Relative]:
+    children = []
+    for pid in (int(folder.name) for folder in Path("/proc").glob("[0-9]*")):
+        if (facts := _facts(pid)) and facts[0] == parent:
+            with suppress(OSError):
+                words = Path(f"/proc/{pid}/cmdline").read_text(errors="replace").split("\0")
+                role = next((role for role, module in MODULES.items() if module in words), "")
+                children.append(Relative(pid, facts[1], role))
+    return children
+
+
+def heap_of(pid: int) -> int:
+    """The bytes of a process's own memory, which is neither a file's nor shared."""
+    with suppress(OSError):
+        for line in Path(f"/proc/{pid}/status").read_text().splitlines():
+            if line.startswith("RssAnon:"):
+                return 1024 * int(line.split()[1])
+    return 0

@@ -1,0 +1,73 @@
+"""What a soak reads off the daemon: its metrics, and from /proc what it holds of the machine."""
+
+import asyncio
+import logging
+from collections import Counter, defaultdict
+from dataclasses import asdict, dataclass
+
+import aiohttp
+from prometheus_client.parser import text_string_to_metric_families
+
+from gobot.bench.soak.processes import children_of, heap_of
+from gobot.bench.trial.daemon import Daemon
+from gobot.daemon import process_stats
+from gobot.errors import InputError
+
+log = logging.getLogger(__name__)
+
+SAMPLE_INTERVAL = 2.0  # seconds
+
+
+@dataclass(frozen=True)
+class Sample:
+    open_files: int
+    pss: int  # bytes; this and the files are summed over the daemon and its children
+    heap: int  # bytes, the daemon's alone
+
+
+def _sample(pid: int) -> Sample:
+    found = process_stats.measure([pid, *(child.pid for child in children_of(pid))])
+    return Sample(found.open_files, found.memory, heap_of(pid))
+
+
+class Gauges:
+    def __init__(self, daemon: Daemon, http: aiohttp.ClientSession) -> None:
+        self.totals: Counter[str] = Counter()  # of the metrics, over the daemon's finished lives
+        self.rounds: defaultdict[int, list[Sample]] = defaultdict(list)  # the samples between each's blows
+        self.peak_pss = self.peak_files = 0
+        self.calm_round: int | None = None  # None during a blow, and outside the rounds
+        self._daemon, self._http = daemon, http
+
+    async def scrape(self) -> Counter[str]:
+        """Each counter's total by name, and its parts as `name:label value`."""
+        try:
+            async with self._http.get(self._daemon.metrics_url, raise_for_status=True) as response:
+                text = await response.text()
+        except aiohttp.ClientError as error:
+            raise InputError(f"the daemon gives no metrics ({error}): {self._daemon.last_words}") from None
+        counts: Counter[str] = Counter()
+        for family in text_string_to_metric_families(text):
+            for sample in family.samples if family.type in ("counter", "histogram") else ():
+                for name in (sample.name, *(f"{sample.name}:{label}" for label in sample.labels.values())):
+                    counts[name] += int(sample.value)
+        return counts
+
+    async def end_life(self) -> None:
+        """Call it just before the daemon ends, since its metrics end with it."""
+        self.totals += await self.scrape()
+
+    async def sample(self) -> None:
+        during = self.calm_round
+        sample = await asyncio.to_thread(_sample, self._daemon.pid)
+        self.peak_pss, self.peak_files = (
+            max(self.peak_pss, sample.pss),
+            max(self.peak_files, sample.open_files),
+        )
+        log.debug("sample", extra={"round": during, **asdict(sample)})
+        if during is not None and during == self.calm_round:
+            self.rounds[during].append(sample)
+
+    async def keep_sampling(self) -> None:
+        while True:
+            await self.sample()
+            await asyncio.sleep(SAMPLE_INTERVAL)

@@ -1,0 +1,1 @@
+"""`gobot bench`: the engine's benchmarks and the daemon's load tests."""

@@ -1,0 +1,1 @@
+"""The commands that run, check and control the daemon."""

@@ -1,0 +1,93 @@
+"""`gobot check`."""
+
+import json
+import time
+from dataclasses import asdict
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from gobot.cli.options import ConfigOption, JsonOption, SetOption
+from gobot.errors import InputError
+from gobot.text import printable
+
+if TYPE_CHECKING:
+    from gobot.settings.model import EngineSettings, Settings
+
+
+def check(
+    config: ConfigOption = None,
+    overrides: SetOption = None,
+    login: Annotated[
+        bool, typer.Option("--login", help="Also log in to each account that no daemon is using.")
+    ] = False,
+    as_json: JsonOption = False,
+) -> None:
+    """Validate the settings, try the model, and print the settings in effect with secrets masked."""
+    from gobot.daemon.admission.blocks import Blocks
+    from gobot.records.recovery.integrity import check_records
+    from gobot.settings.installed import join_service
+    from gobot.settings.load import load_settings, settings_in_effect, show_settings
+
+    settings = load_settings(join_service(config), overrides or ())
+    records, blocks = check_records(settings.state_dir), Blocks(settings.state_dir).damage
+    warnings = _warnings(settings)
+    for warning in warnings:
+        typer.echo("gobot: warning: " + printable(warning, "?"), err=True)
+    model, trials = _try_model(settings.engine), []
+    if login:
+        from gobot.daemon.accounts.login_check import try_logins
+
+        trials = try_logins(settings)
+    if as_json:
+        found = {
+            "logins": list(map(asdict, trials)),
+            "warnings": warnings,
+            "records": records,
+            "blocks": blocks,
+        }
+        typer.echo(json.dumps({"settings": settings_in_effect(settings), "model": model, **found}))
+    else:
+        typer.echo(show_settings(settings), nl=False)
+        notes = [f"account {trial.account}: {trial.outcome}: {trial.detail}" for trial in trials]
+        if login and not trials:
+            notes = ["there is no account to log in to"]
+        for note in (f"model: {model}", *notes):  # as comments, so that the whole is still a settings file
+            typer.echo("# " + printable(note, "?"))
+    failed = [f"account {one.account}: {one.detail}" for one in trials if one.outcome == "failed"]
+    if faults := [fault for fault in (*records, blocks, *failed) if fault]:
+        raise InputError("; ".join(faults))
+
+
+def _warnings(settings: "Settings") -> list[str]:
+    """Return what the daemon would run with, but is unlikely to be meant."""
+    from gobot.daemon.accounts.stranded import stranded_games
+    from gobot.daemon.admission.quotas import FILE_NAME, read_bookings
+    from gobot.daemon.state_files import UnreadableError
+    from gobot.settings.reach import unreachable_limits
+
+    path = settings.state_dir / FILE_NAME
+    try:
+        stranded = stranded_games(read_bookings(path), settings.servers, time.time())
+    except UnreadableError as error:
+        stranded = [f"cannot read {path}: {error}"]
+    return stranded + unreachable_limits(settings)
+
+
+def _try_model(engine: "EngineSettings") -> str:
+    """On the CPU, since a running daemon may need all of the GPU."""
+    if not (path := engine.network_file):
+        return "none"
+    try:
+        path.open("rb").close()
+    except OSError as error:
+        raise InputError(f"engine.network: cannot read {path}: {error.strerror}") from None
+
+    from gobot.network.backend import choose_device
+    from gobot.network.formats.files import load_network
+
+    try:
+        weights = sum(tensor.numel() for tensor in load_network(path).state_dict().values())
+    except InputError as error:
+        raise InputError(f"engine.network: {error}") from None
+    return f"{path} loads and runs: {weights:,} weights, to be used on {choose_device(engine.device).type}"

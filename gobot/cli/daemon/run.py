@@ -1,0 +1,66 @@
+"""`gobot run` and `gobot compile`."""
+
+import json
+import os
+import signal
+import time
+from functools import partial
+from typing import Annotated
+
+import typer
+
+from gobot.cli.options import ConfigOption, JsonOption, SetOption
+from gobot.errors import InputError
+
+
+def _exit_at_once(*_: object) -> None:
+    """There is nothing to clean up yet, and an import or the compiler could swallow an exception."""
+    os._exit(0)
+
+
+def run(
+    config: ConfigOption = None,
+    overrides: SetOption = None,
+    require_servers: Annotated[
+        bool, typer.Option("--require-servers", help="Refuse to start if no server is configured.")
+    ] = False,
+) -> None:
+    """Play on the configured servers or, with none, on the built-in practice server."""
+    for cause in (signal.SIGINT, signal.SIGTERM):  # until the daemon takes them over
+        signal.signal(cause, _exit_at_once)
+        signal.pthread_sigmask(signal.SIG_UNBLOCK, [cause])
+
+    from gobot.logs.formatting import configure_logging
+    from gobot.settings.load import load_settings, reload_settings
+
+    settings = load_settings(config, overrides or ())
+    if require_servers and not settings.servers:
+        raise InputError("the settings list no servers, and --require-servers rules out the practice server")
+    configure_logging(
+        settings.log, [entry.secret.get_secret_value() for entry in settings.servers if entry.secret]
+    )
+
+    from gobot.daemon.service import run_daemon
+
+    try:
+        run_daemon(settings, partial(reload_settings, config, overrides or ()))
+    finally:
+        signal.signal(signal.SIGINT, signal.SIG_DFL)  # a second Ctrl-C would print a traceback
+
+
+def compile_(as_json: JsonOption = False) -> None:
+    """Compile this version's kernels into the cache, so that the daemon's next start is quick."""
+    from gobot.engine.warmup import compile_kernels
+    from gobot.paths import cache_dir
+
+    if not as_json:
+        typer.echo("Compiling the kernels, which takes a minute or two unless it has been done.", err=True)
+    signal.signal(signal.SIGINT, signal.SIG_DFL)  # the compiler can swallow a KeyboardInterrupt
+    started = time.monotonic()
+    compile_kernels()
+    seconds, cache = round(time.monotonic() - started, 1), str(cache_dir())
+    typer.echo(
+        json.dumps({"cache": cache, "seconds": seconds})
+        if as_json
+        else f"Ready in {cache}, after {seconds} s."
+    )

@@ -1,0 +1,1 @@
+"""`gobot games`, which reads the stored games."""

@@ -1,0 +1,1 @@
+"""`gobot match`, and the progress of any command that plays matches."""

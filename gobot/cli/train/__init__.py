@@ -1,0 +1,1 @@
+"""`gobot train`: a command for each training stage."""

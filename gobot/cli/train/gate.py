@@ -1,0 +1,80 @@
+"""`gobot train gate`."""
+
+from dataclasses import asdict
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from gobot.cli.options import ConfigOption, JsonOption, RayOption, SetOption, seconds
+from gobot.cli.outputs import ForceOption
+from gobot.cli.reports import print_tables
+from gobot.paths import BUNDLED_NETWORK
+
+OPENING_MOVES = 2
+
+
+def gate(
+    candidate: Annotated[Path, typer.Argument(help="The new network.")],
+    incumbent: Annotated[
+        Path, typer.Option(help="The network to beat and replace.", show_default="the bundled one")
+    ] = BUNDLED_NETWORK,
+    size: Annotated[
+        list[int] | None,
+        typer.Option(min=5, max=19, help="A board size; may be repeated.", show_default="9, 19"),
+    ] = None,
+    games: Annotated[int, typer.Option(min=2, max=10_000, help="Games on each board.")] = 40,
+    move_time: Annotated[float, typer.Option(parser=seconds, metavar="TIME", help="For both sides.")] = 0.5,
+    parallel: Annotated[int, typer.Option(min=1, max=64, help="Games at a time.")] = 1,
+    ray: RayOption = None,
+    seed: Annotated[int, typer.Option(min=0, help="Seeds the openings.")] = 0,
+    folder: Annotated[
+        Path | None, typer.Option(help="Where the games are kept.", show_default="CANDIDATE.gate")
+    ] = None,
+    config: ConfigOption = None,
+    overrides: SetOption = None,
+    force: ForceOption = False,
+    as_json: JsonOption = False,
+) -> None:
+    """Replace the bundled network if a new one beats it at equal time; else exit with status 1."""
+    from gobot.cli.match.progress import play_all
+    from gobot.logs.formatting import configure_logging
+    from gobot.matches.match import Match
+    from gobot.matches.results import open_results
+    from gobot.matches.terms import Terms, built_in, conditions_for
+    from gobot.paths import digest_of, require_writable
+    from gobot.settings.load import load_settings
+    from gobot.training.stages.gate import check_rivals, passes, promote, standing
+
+    check_rivals(candidate, incumbent)
+    rival = digest_of(incumbent)
+    require_writable(incumbent.parent)
+    shared = [
+        *(overrides or ()),
+        "strength.level=max",
+        "time.ponder=false",
+        f"time.max_move_time={move_time}",
+    ]
+    settings = load_settings(config, shared)
+    configure_logging(settings.log)
+    a, b = (
+        built_in(
+            settings.model_copy(
+                update={"engine": settings.engine.model_copy(update={"network": str(path.absolute())})}
+            )
+        )
+        for path in (candidate, incumbent)
+    )
+    played, folder = {}, folder or candidate.with_name(f"{candidate.name}.gate")
+    for side in size or (9, 19):
+        terms = Terms(a=a, b=b, **dict(conditions_for(side, opening_moves=OPENING_MOVES, seed=seed)))
+        with open_results(folder / f"{digest_of(candidate)}-{rival}-{side}", terms, force=force) as results:
+            contest = Match(results, {"a": "candidate", "b": "incumbent"}, games)
+            play_all([contest], parallel, ray)
+            played[f"{side}x{side}"] = contest.played()
+    boards = [standing(board, results) for board, results in played.items()]
+    overall = standing("all", [game for results in played.values() for game in results])
+    if promoted := passes(boards, overall):
+        promote(candidate, incumbent)
+    print_tables({"standings": [*map(asdict, [*boards, overall])]}, as_json, promoted=promoted)
+    raise typer.Exit(0 if promoted else 1)

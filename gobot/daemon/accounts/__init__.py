@@ -1,0 +1,1 @@
+"""The accounts of a running daemon, and the tasks that play their games."""

@@ -1,0 +1,1 @@
+"""Which challenges to accept: their terms, the blocked players and the quotas."""

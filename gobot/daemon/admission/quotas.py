@@ -1,0 +1,177 @@
+"""The games that count against the limits of all accounts, and the file that keeps them over a restart."""
+
+import asyncio
+import logging
+import time
+from collections.abc import AsyncIterator, Callable
+from contextlib import asynccontextmanager
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Literal, Self, TypeAlias
+
+from pydantic import BaseModel, ConfigDict
+
+from gobot.daemon.state_dir import set_aside
+from gobot.daemon.state_files import UnreadableError, read_state
+from gobot.paths import write_atomically
+
+log = logging.getLogger(__name__)
+
+DAY = 24 * 3600
+ON_TRUST = 600  # seconds for which a game from the file counts as running, if its server stays silent
+FILE_NAME = "challenges.json"
+
+Key: TypeAlias = tuple[str, str, str]  # the site, the account and the game
+
+
+@dataclass(frozen=True)
+class Booking:
+    """One game, from the moment that we decide to accept it."""
+
+    site: str  # a player's id means one person on all of a site's accounts
+    account: str
+    game: str
+    player: str
+    speed: str  # empty until it is known
+    began: float  # in epoch seconds
+    running: bool = True
+    unrecorded: bool = False  # over, but not yet safe in the records
+
+    @property
+    def key(self) -> Key:
+        return self.site, self.account, self.game
+
+    def same_player(self, other: Self) -> bool:
+        return self.player == other.player and self.site == other.site
+
+    def is_recent(self, now: float) -> bool:
+        return now - self.began < DAY
+
+
+class _File(BaseModel):
+    model_config = ConfigDict(allow_inf_nan=False)
+
+    version: Literal[1]
+    games: list[Booking]
+
+
+def _steady_clock() -> Callable[[], float]:
+    """Epoch seconds that a step of the wall clock does not disturb."""
+    epoch = time.time() - time.monotonic()
+    return lambda: epoch + time.monotonic()
+
+
+class Ledger:
+    def __init__(self, now: Callable[[], float] | None = None) -> None:
+        self.now = now or _steady_clock()
+        self._bookings: dict[Key, Booking] = {}
+        self._on_trust: set[Key] = set()  # running when the file was written, and not heard of since
+        self._trust_ends = 0.0
+        self._changed = asyncio.Event()
+
+    def bookings(self) -> list[Booking]:
+        """The games that are running or unrecorded, and those that began in the last day."""
+        now = self.now()
+        if now > self._trust_ends:
+            for key in list(self._on_trust):
+                self.end(key)
+        self._bookings = {
+            key: one
+            for key, one in self._bookings.items()
+            if one.running or one.unrecorded or one.is_recent(now)
+        }
+        return list(self._bookings.values())
+
+    def book(self, booking: Booking) -> None:
+        """A game that is known already keeps its beginning, so that it counts against a quota once."""
+        key = booking.key
+        if (known := self._bookings.get(key)) and known.player == booking.player:
+            booking = replace(booking, began=known.began, speed=booking.speed or known.speed)
+        elif former := self._under_former_name(booking):
+            self.cancel(former.key)
+            booking = replace(booking, began=former.began, speed=booking.speed or former.speed)
+        self._set(booking)
+
+    def _under_former_name(self, booking: Booking) -> Booking | None:
+        """Return the same game as an earlier daemon booked it, if the account has been renamed since."""
+        earlier = (one for key, one in self._bookings.items() if key in self._on_trust or one.unrecorded)
+        return next((one for one in earlier if one.game == booking.game and one.same_player(booking)), None)
+
+    def end(self, key: Key) -> None:
+        if booking := self._bookings.get(key):
+            self._set(replace(booking, running=False, unrecorded=True))
+
+    def close(self, key: Key) -> None:
+        """The game is in the records, or never will be."""
+        if (booking := self._bookings.get(key)) and not booking.running:
+            self._set(replace(booking, unrecorded=False))
+
+    def unrecorded(self, site: str, account: str) -> list[Booking]:
+        return [one for key, one in self._bookings.items() if one.unrecorded and key[:2] == (site, account)]
+
+    def cancel(self, key: Key) -> None:
+        """The game never began."""
+        self._bookings.pop(key, None)
+        self._on_trust.discard(key)
+        self._changed.set()
+
+    def end_unconfirmed(self, site: str, account: str) -> None:
+        """The server has named all of an account's games, so its others ended while we were down."""
+        for key in [key for key in self._on_trust if key[:2] == (site, account)]:
+            self.end(key)
+
+    def _set(self, booking: Booking) -> None:
+        self._bookings[booking.key] = booking
+        self._on_trust.discard(booking.key)
+        self._changed.set()
+
+    @asynccontextmanager
+    async def kept_in(self, path: Path) -> AsyncIterator[Self]:
+        """Start from a file, and write each change to it. Trouble with the file stops no play."""
+        self._restore(await asyncio.to_thread(_read, path))
+        closing = False
+
+        async def keep() -> None:
+            while not closing or self._changed.is_set():
+                await self._changed.wait()
+                games = self.bookings()
+                self._changed.clear()
+                await asyncio.to_thread(_write, path, games)
+
+        # Never cancelled: a write that was left running could land on top of a later one.
+        keeper = asyncio.create_task(keep())
+        try:
+            yield self
+        finally:
+            closing = True
+            self._changed.set()
+            await keeper
+
+    def _restore(self, games: list[Booking]) -> None:
+        now = self.now()  # a wall clock that was once far ahead must not use up a quota for ever
+        self._bookings = {game.key: replace(game, began=min(game.began, now)) for game in games}
+        self._on_trust = {game.key for game in games if game.running}
+        self._trust_ends = now + ON_TRUST
+
+
+def read_bookings(path: Path) -> list[Booking]:
+    """Return the games in a ledger's file, which is left as it is. Raises UnreadableError."""
+    content = read_state(path, _File)
+    return content.games if content else []
+
+
+def _read(path: Path) -> list[Booking]:
+    try:
+        return read_bookings(path)
+    except UnreadableError as error:
+        log.warning(
+            "the quotas start afresh", extra={"file": path, "cause": error, "kept_as": set_aside(path)}
+        )
+        return []
+
+
+def _write(path: Path, games: list[Booking]) -> None:
+    try:
+        write_atomically(path, _File(version=1, games=games).model_dump_json().encode())
+    except (OSError, ValueError) as error:
+        log.error("could not save the quotas", extra={"file": path, "cause": error})

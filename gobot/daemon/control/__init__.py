@@ -1,0 +1,1 @@
+"""Both ends of the control socket that `gobot ctl` uses."""

@@ -1,0 +1,162 @@
+"""The control socket from inside: what each of `gobot ctl`'s commands does."""
+
+import asyncio
+import json
+import logging
+import math
+import os
+import socket
+from collections.abc import AsyncIterator
+from contextlib import ExitStack, asynccontextmanager, closing, suppress
+from dataclasses import asdict
+from typing import Any
+
+from pydantic import ValidationError
+
+from gobot import __version__
+from gobot.daemon.accounts.account import Account
+from gobot.daemon.control.client import SOCKET_NAME, Request, socket_address
+from gobot.daemon.household import Household
+from gobot.daemon.lifecycle import Steward
+from gobot.daemon.views import GameView
+from gobot.errors import InputError
+
+log = logging.getLogger(__name__)
+
+MAX_REQUEST_BYTES = 4096
+PATIENCE = 10  # seconds for a client to ask, and to read the answer
+
+
+@asynccontextmanager
+async def serve(steward: Steward) -> AsyncIterator[None]:
+    """The caller has locked the state folder, so any socket that is there is a dead daemon's."""
+    state_dir = steward.household.settings.state_dir
+    path, clients = state_dir / SOCKET_NAME, set[asyncio.Task[None]]()
+
+    def admit(reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
+        clients.add(client := asyncio.create_task(_converse(steward, reader, writer)))
+        client.add_done_callback(clients.discard)
+
+    server = None
+    with socket.socket(socket.AF_UNIX) as listener, ExitStack() as stack:
+        try:
+            path.unlink(missing_ok=True)
+            # The address must stay valid, since from Python 3.13 on the server uses it again when it closes.
+            listener.bind(stack.enter_context(socket_address(state_dir)))
+            path.chmod(0o600)  # nobody can connect before we listen
+            server = await asyncio.start_unix_server(admit, sock=listener, limit=MAX_REQUEST_BYTES)
+        except OSError as error:  # such as a full disk, which is no reason to leave games unplayed
+            log.error("no control socket", extra={"socket": path, "cause": error.strerror})
+        try:
+            yield
+        finally:
+            if server:
+                server.close()
+            for client in clients:
+                client.cancel()
+            await asyncio.gather(*clients, return_exceptions=True)
+            with suppress(OSError):
+                path.unlink()
+
+
+async def _converse(steward: Steward, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
+    with closing(writer), suppress(ConnectionError):
+        reply: dict[str, object]
+        try:
+            reply = {"result": await _obey(steward, await _read_request(reader))}
+        except InputError as error:
+            reply = {"error": str(error)}
+        except Exception as error:
+            log.exception("a command failed")
+            reply = {"error": f"the daemon has a bug, which its log describes: {type(error).__name__}"}
+        writer.write(json.dumps(reply).encode() + b"\n")
+        try:
+            await asyncio.wait_for(writer.drain(), PATIENCE)
+        except TimeoutError:
+            writer.transport.abort()
+
+
+async def _read_request(reader: asyncio.StreamReader) -> Request:
+    try:
+        return Request.model_validate_json(await asyncio.wait_for(reader.readline(), PATIENCE))
+    except ValidationError:
+        raise InputError(f"the daemon, gobot {__version__}, does not understand this request") from None
+    except (ValueError, OSError):
+        raise InputError(f"a request is one line of up to {MAX_REQUEST_BYTES} bytes, sent at once") from None
+
+
+async def _obey(steward: Steward, request: Request) -> dict[str, Any]:
+    household, player = steward.household, request.player.strip()
+    match request.command:
+        case "status":
+            return _status(steward)
+        case "reload":
+            warnings = await steward.reload()
+            return {"needs_restart": steward.needs_restart, "warnings": warnings}
+        case "drain" | "undrain":
+            steward.set_draining(request.command == "drain")
+            return {"draining": household.draining, "live_games": household.live_games()}
+        case "block" | "unblock":
+            await (household.blocks.add if request.command == "block" else household.blocks.remove)(player)
+            log.info(f"player {request.command}ed", extra={"player": player})
+            return {"blocked": household.blocks.players}
+        case "resign":
+            account = _account_with_game(household, request)
+            log.info("resigning on request", extra={"account": account.name, "game": request.game})
+            account.games[request.game].resign()
+        case "resync":
+            account = _account_with_game(household, request)
+            account.server.resync(request.game)
+    return {"account": account.name, "game": request.game}
+
+
+def _account_with_game(household: Household, request: Request) -> Account:
+    if request.account and request.account not in household.members:
+        raise InputError(f"there is no account {request.account}; there is {', '.join(household.members)}")
+    accounts = [household.members[request.account]] if request.account else household.members.values()
+    found = [account for account in accounts if request.game in account.games]
+    if not found:
+        raise InputError(f"no game {request.game} is running; `gobot ctl status` lists those that are")
+    if len(found) > 1:
+        names = " and ".join(account.name for account in found)
+        raise InputError(f"{names} each have a game {request.game}; name one with --account")
+    return found[0]
+
+
+def _status(steward: Steward) -> dict[str, Any]:
+    household = steward.household
+    return {
+        "version": __version__,
+        "pid": os.getpid(),
+        "uptime": round(household.uptime, 1),
+        "state": steward.state,
+        "summary": steward.status_line(),
+        "healthy": not household.unwell(),
+        "ready": not household.unready(),
+        "draining": household.draining,
+        "engine": household.engine_state,
+        "needs_restart": steward.needs_restart,
+        "blocked": household.blocks.players,
+        "live_games": household.live_games(),
+        "accounts": [asdict(account) for account in household.accounts()],
+        "games": [_describe(game) for game in household.games()],
+    }
+
+
+def _describe(game: GameView) -> dict[str, Any]:
+    sight = game.sight
+    clock = sight.clocks.get(sight.color) if sight else None
+    return {
+        "account": game.account,
+        "game": game.id,
+        "opponent": game.opponent.name,
+        "opponent_id": game.opponent.id,
+        "level": game.level,
+        "size": sight and sight.game.size,
+        "speed": sight and sight.speed,
+        "color": sight and sight.color.name.lower(),
+        "moves": sight and len(sight.game.moves),
+        "our_turn": sight and sight.ticking is sight.color,
+        "time_left": round(clock.time_left, 1) if clock and math.isfinite(clock.time_left) else None,
+        "win_rate": game.thoughts[-1].win_rate if game.thoughts else None,
+    }

@@ -1,0 +1,1 @@
+"""The engine's child processes, and how they are started, supervised and restarted."""

@@ -1,0 +1,277 @@
+"""A worker's round: apply the network's answers, plant and clear trees, and work a slice of one search."""
+
+import math
+
+import numpy as np
+
+from gobot.engine.batches import lanes_at_work
+from gobot.engine.cache import key_of, recall, remember
+from gobot.engine.shared_memory import (
+    ABANDONED,
+    ALL_SYMMETRIES,
+    APPLYING,
+    CALIBRATED,
+    CLEARING,
+    DONE,
+    EVALUATE,
+    FILLING,
+    FREE,
+    HELD,
+    LIVE,
+    MOST_JOBS,
+    NO_JOB,
+    PLANTING,
+    POSTED,
+    QUEUED,
+    SEARCH,
+    SURVEY,
+    VACANT,
+    Job,
+    Shared,
+)
+from gobot.jit import (
+    Array,
+    atomic_add,
+    atomic_load,
+    atomic_store,
+    compare_exchange,
+    copy_record,
+    inline,
+    kernel,
+    stack_array,
+)
+from gobot.rollout.tables import Tables
+from gobot.search.pool import free_plot
+from gobot.search.simulation import (
+    ASKING,
+    BLOCKED,
+    OUT_OF_MEMORY,
+    Searcher,
+    apply_answer,
+    plant,
+    sample_ownership,
+    simulate,
+)
+from gobot.search.tree import REPLY_TABLES, edge_at, follow, transplant
+
+SLICE = 2000  # in simulations times board area: a millisecond or two
+# Each request in flight is a guess made without the others' answers, which a small tree can ill afford.
+# A search starts with a quarter of a batch for each evaluator, and may have another for so many visits.
+VISITS_A_REQUEST = 100
+
+# What a round did, as bits: they say whether to sleep, and whom to wake.
+WORKED, WAKE_WORKERS, WAKE_EVALUATORS, WAKE_DAEMON = 1, 2, 4, 8
+
+
+@inline
+def _enter(job: Job) -> bool:
+    """Keep a job from being cleared until `_leave`. Returns False if it is not there to be worked on."""
+    atomic_add(job, "users", 1)
+    if atomic_load(job, "fate") == HELD and atomic_load(job, "state") >= LIVE:
+        return True
+    _leave(job)
+    return False
+
+
+@inline
+def _leave(job: Job) -> None:
+    atomic_add(job, "users", -1)
+
+
+@kernel
+def _apply_answers(shared: Shared, memory: Array, cache: Array) -> int:
+    news = 0
+    for number in range(shared.slots_in_use):
+        slot = shared.slots[number]
+        if atomic_load(slot, "state") == DONE and compare_exchange(slot, "state", DONE, APPLYING):
+            job, tree = shared.jobs[slot.job], shared.trees[slot.job]
+            if _enter(job):
+                if job.generation == slot.generation:
+                    apply_answer(memory, tree, slot.request)
+                    atomic_add(tree, "in_flight", -1)
+                _leave(job)
+            remember(cache, slot.key, slot.request.answer)
+            atomic_store(slot, "state", FREE)
+            news = WAKE_WORKERS
+    return news
+
+
+@kernel
+def _inherit(shared: Shared, memory: Array, number: int) -> bool:
+    """Take a job's subtree from its forebear. Returns False while a worker is still inside that."""
+    job = shared.jobs[number]
+    if job.forebear != NO_JOB:
+        forebear = shared.jobs[job.forebear]
+        if atomic_load(forebear, "state") < LIVE or atomic_load(forebear, "users"):
+            return False
+        for table in range(REPLY_TABLES):
+            copy_record(shared.trees[number].replies[table], shared.trees[job.forebear].replies[table])
+        at = shared.trees[job.forebear].root
+        for move in job.descent[: job.steps]:
+            at = follow(memory, at, move)
+        if at and atomic_load(job, "fate") != ABANDONED:
+            shared.trees[number].root = transplant(memory, shared.trees[number], at)
+        atomic_store(forebear, "fate", ABANDONED)
+        job.forebear = NO_JOB
+    return True
+
+
+@kernel
+def _tend(shared: Shared, memory: Array, tables: Tables, searcher: Searcher, number: int) -> int:
+    """Plant a job that has been posted, or clear one that has been abandoned."""
+    job, tree = shared.jobs[number], shared.trees[number]
+    if atomic_load(job, "state") == POSTED and compare_exchange(job, "state", POSTED, PLANTING):
+        # One that is no longer held needs no root, but must still let go of its forebear.
+        ready = _inherit(shared, memory, number) and (
+            atomic_load(job, "fate") != HELD or plant(memory, tree, tables, searcher)
+        )
+        atomic_store(job, "state", LIVE if ready else POSTED)
+        return WORKED | WAKE_WORKERS if ready else 0
+    if atomic_load(job, "fate") == ABANDONED and compare_exchange(job, "state", LIVE, CLEARING):
+        # Look again: since the first look the job may have been cleared, and another posted in its place.
+        if atomic_load(job, "fate") == ABANDONED and atomic_load(job, "users") == 0:
+            free_plot(memory, tree.plot)
+            atomic_store(job, "state", VACANT)
+            return WORKED | WAKE_DAEMON
+        atomic_store(job, "state", LIVE)
+    return 0
+
+
+@kernel
+def _reserve_slot(shared: Shared) -> int:
+    for number in range(shared.slots_in_use):
+        slot = shared.slots[number]
+        if atomic_load(slot, "state") == FREE and compare_exchange(slot, "state", FREE, FILLING):
+            return number
+    return -1
+
+
+@kernel
+def _is_complete(shared: Shared, memory: Array, number: int) -> bool:
+    job, tree = shared.jobs[number], shared.trees[number]
+    return (tree.owned_samples if job.purpose == SURVEY else edge_at(memory, tree.root).visits) >= job.visits
+
+
+@kernel
+def _simulate_once(
+    shared: Shared,
+    memory: Array,
+    cache: Array,
+    tables: Tables,
+    searcher: Searcher,
+    number: int,
+    allowance: int,
+) -> int:
+    job, tree = shared.jobs[number], shared.trees[number]
+    if job.purpose == SURVEY:
+        sample_ownership(tree, tables, searcher)
+        return WORKED
+    root = edge_at(memory, tree.root)
+    if root.visits + root.pending >= job.visits:
+        return 0
+    if job.purpose == CALIBRATED:
+        allowance = 1
+    elif tree.tuning.rollout_weight == 0:
+        at_first = shared.lanes * max(shared.batch // 4, 1)
+        allowance = min(allowance, at_first + root.visits // VISITS_A_REQUEST)
+    reserved = (
+        _reserve_slot(shared) if tree.has_network and atomic_load(tree, "in_flight") < allowance else -1
+    )
+    if reserved < 0 and tree.tuning.rollout_weight == 0:
+        return 0
+    slot = shared.slots[max(reserved, 0)]
+    outcome = simulate(memory, tree, tables, searcher, slot.request, reserved >= 0)
+    if outcome == ASKING:
+        slot.network = shared.ranks_network if job.purpose == CALIBRATED else 0
+        slot.key = key_of(slot.request, job.purpose == SEARCH) ^ slot.network
+        if job.purpose == EVALUATE:
+            slot.key, slot.request.symmetry = ~slot.key, ALL_SYMMETRIES
+        if not recall(cache, slot.key, slot.request.answer):
+            slot.job, slot.generation, slot.ticket = number, job.generation, atomic_add(shared, "tickets", 1)
+            atomic_add(tree, "in_flight", 1)
+            atomic_store(slot, "state", QUEUED)
+            return WORKED | WAKE_EVALUATORS
+        apply_answer(memory, tree, slot.request)
+        atomic_add(shared.counters, "cache_hits", 1)
+    if reserved >= 0:
+        atomic_store(slot, "state", FREE)
+    if outcome == OUT_OF_MEMORY:
+        atomic_store(job, "wanted", 0)
+        return WAKE_DAEMON
+    return 0 if outcome == BLOCKED else WORKED
+
+
+@kernel
+def _work_slice(
+    shared: Shared,
+    memory: Array,
+    cache: Array,
+    tables: Tables,
+    searcher: Searcher,
+    number: int,
+    allowance: int,
+) -> int:
+    job, news = shared.jobs[number], 0
+    if not _enter(job):
+        return 0
+    area = shared.trees[number].position.board.size ** 2
+    for _ in range(SLICE // area):
+        if not atomic_load(job, "wanted"):
+            break
+        if _is_complete(shared, memory, number):
+            atomic_store(job, "wanted", 0)
+            news |= WAKE_DAEMON
+            break
+        step = _simulate_once(shared, memory, cache, tables, searcher, number, allowance)
+        news |= step
+        if not step & WORKED:
+            break
+        atomic_add(job, "effort", area)
+    _leave(job)
+    return news
+
+
+@inline
+def _claim_on_workers(job: Job) -> float:
+    """The job with the least effort for each second of its budget goes first, and pondering last."""
+    return job.effort / job.seconds + (1e15 if job.pondering else 0.0)
+
+
+@kernel
+def _publish_counts(shared: Shared, searcher: Searcher) -> None:
+    age = searcher.playout.age
+    atomic_add(shared.counters, "rollouts", searcher.rollouts)
+    atomic_add(shared.counters, "reads", age.reads)
+    atomic_add(shared.counters, "reads_skipped", age.skipped)
+    searcher.rollouts = age.reads = age.skipped = 0
+
+
+@kernel
+def work_round(shared: Shared, memory: Array, cache: Array, tables: Tables, searcher: Searcher) -> int:
+    news = _apply_answers(shared, memory, cache)
+    waiting, count, on_move = stack_array(np.int16, MOST_JOBS), 0, 0
+    for number in range(MOST_JOBS):
+        job = shared.jobs[number]
+        if atomic_load(job, "state") != VACANT:
+            news |= _tend(shared, memory, tables, searcher, number)
+            if job.state == LIVE and job.fate == HELD and job.wanted:
+                waiting[count] = number
+                count, on_move = count + 1, on_move + (not job.pondering)
+    slots = min((lanes_at_work(shared) + 1) * shared.batch, shared.slots_in_use)
+    allowance = max(shared.batch, slots // max(on_move, 1))
+
+    # A search that is waiting for the network gives way to the next.
+    for remaining in range(count, 0, -1):
+        first, least = 0, math.inf
+        for i in range(remaining):
+            if _claim_on_workers(shared.jobs[waiting[i]]) < least:
+                first, least = i, _claim_on_workers(shared.jobs[waiting[i]])
+        number, waiting[first] = waiting[first], waiting[remaining - 1]
+        # Pondering must not take the slots that a game on move is waiting for.
+        yields = on_move > 0 and shared.jobs[number].pondering
+        step = _work_slice(shared, memory, cache, tables, searcher, number, 0 if yields else allowance)
+        news |= step
+        if step & WORKED:
+            break
+    _publish_counts(shared, searcher)
+    return news

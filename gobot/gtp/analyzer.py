@@ -1,0 +1,52 @@
+"""The searches behind the analysis commands."""
+
+from collections.abc import Mapping
+
+from gobot.engine.engine import Engine
+from gobot.engine.handle import Limits, Search
+from gobot.go.clock import Clock
+from gobot.go.game import Game
+from gobot.go.points import PASS, RESIGN, Color, Move
+from gobot.play.player import Decision
+from gobot.play.time.budget import move_budget
+from gobot.rollout.quick_moves import sensible_moves
+from gobot.search.snapshot import Snapshot
+
+
+class Analyst:
+    """Its tree outlives a pause, since a GUI pauses it for every move it shows."""
+
+    def __init__(self, engine: Engine, longest_move: float) -> None:
+        """`longest_move` is the most seconds that `choose` takes."""
+        self._engine, self._longest_move = engine, longest_move
+        self._search: Search | None = None
+
+    def start(self, game: Game, avoid: Mapping[tuple[Color, Move], int]) -> Search:
+        """Return a search without end."""
+        limits = Limits(avoid={key: plies for key, plies in avoid.items() if key[1] != RESIGN})
+        self._search = self._engine.search(game, limits, reuse=self._search)
+        return self._search
+
+    def snapshot(self, game: Game) -> Snapshot:
+        """Return what its own search has found, or if it has none, what a player's has in this position."""
+        return self._search.snapshot() if self._search else self._engine.outlook(game)
+
+    async def choose(
+        self, avoid: Mapping[tuple[Color, Move], int], game: Game, clock: Clock, lag: float
+    ) -> Decision:
+        """Return the best move that is not avoided, or a pass if there is none. It never resigns."""
+        search = self.start(game, avoid)
+        try:
+            await search.wait(
+                min(self._longest_move, move_budget(clock, game.size**2, len(game.stones()), lag))
+            )
+        finally:
+            search.stop()
+        tried = [candidate.move for candidate in search.snapshot().candidates]
+        moves = (*tried, *sensible_moves(game), PASS, *game.legal_points())
+        return Decision(next((move for move in moves if (game.to_play, move) not in avoid), PASS))
+
+    def rest(self) -> None:
+        if self._search:
+            self._search.release()
+            self._search = None

@@ -1,0 +1,1 @@
+"""`gobot gtp --connect`, which passes GTP between a controller and the daemon."""

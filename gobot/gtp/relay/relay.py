@@ -1,0 +1,190 @@
+"""`gobot gtp --connect`: passes GTP between a controller and the daemon, and outlives the daemon's restarts.
+
+It must start at once, so it imports neither numba nor torch, nor any module that does.
+"""
+
+import os
+import select
+import socket
+import sys
+import time
+from collections import deque
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+from gobot.errors import InputError
+from gobot.gtp import wire
+from gobot.gtp.relay.journal import Journal, asks_for_move
+
+RETRY = 0.1  # seconds; a game's clock may be running
+MOST_AHEAD = 64  # lines taken from the controller and not yet answered
+
+_CLOCK_STOPS = ("boardsize", "clear_board", "undo", "final_status_list", "kgs-game_over")
+
+
+@dataclass
+class _Request:
+    line: bytes
+    command: wire.Command | None  # None for a blank line, which has no reply but does end an analysis
+    since: float = 0.0  # from when its answer has been costing time
+    ours: bool = False  # the relay's own, whose reply the controller must not see
+    opened: bool = False  # whether the controller has had the first line of the reply
+
+
+def _own(line: str) -> _Request:
+    return _Request(line.encode(), wire.parse_command(line.encode()), ours=True)
+
+
+class Relay:
+    def __init__(self, path: Path, source: int, sink: int, patience: float) -> None:
+        """`patience` is the seconds for which the daemon may be away."""
+        self._path, self._source, self._sink, self._patience = path, source, sink, patience
+        self._input, self._input_ended = wire.LineBuffer(), False
+        self._journal = Journal()
+        self._unsent: deque[_Request] = deque()
+        self._sent: deque[_Request] = deque()
+        self._daemon: socket.socket | None = None
+        self._received = b""  # the start of a line
+        self._reply: list[bytes] = []
+        self._turn_began: float | None = None
+        self._lost_at: float | None = None
+        self._quit = False
+
+    def run(self) -> None:
+        """Until `quit`, the end of the input, or a controller that no longer listens. Raises InputError."""
+        try:
+            with suppress(BrokenPipeError):
+                while not self._quit and (self._unsent or self._sent or self._wants_input):
+                    self._step()
+        finally:
+            if self._daemon:
+                self._daemon.close()
+
+    @property
+    def _wants_input(self) -> bool:
+        return not self._input_ended and len(self._unsent) + len(self._sent) < MOST_AHEAD
+
+    def _step(self) -> None:
+        if not self._daemon:
+            self._connect()
+        self._forward()
+        sources = [self._source] * self._wants_input + ([self._daemon.fileno()] if self._daemon else [])
+        for ready in select.select(sources, [], [], None if self._daemon else RETRY)[0]:
+            if ready == self._source:
+                data = os.read(self._source, 1 << 16)
+                self._input.feed(data)
+                self._input_ended = not data
+            else:
+                self._hear_daemon()
+        self._take_input()
+
+    # The controller's side.
+
+    def _take_input(self) -> None:
+        while self._input.lines:
+            line, now = self._input.lines.popleft(), time.monotonic()
+            request = _Request(line, wire.parse_command(line), now)
+            if command := request.command:
+                if command.name == "play":  # our clock runs from the opponent's move
+                    self._turn_began = now
+                elif asks_for_move(command):
+                    request.since, self._turn_began = self._turn_began or now, None
+                elif command.name in _CLOCK_STOPS:
+                    self._turn_began = None
+            if command or self._unsent or self._sent:
+                self._unsent.append(request)
+
+    def _say(self, data: bytes) -> None:
+        while data:
+            data = data[os.write(self._sink, data) :]
+
+    # The daemon's side.
+
+    def _connect(self) -> None:
+        if self._unsent and (command := self._unsent[0].command) and command.name == "quit":
+            self._say(wire.success(command).encode())
+            self._quit, self._input_ended = True, True
+            return
+        daemon = socket.socket(socket.AF_UNIX)
+        try:
+            daemon.connect(str(self._path))
+        except OSError as error:
+            daemon.close()
+            self._miss_daemon(error.strerror or str(error))
+            return
+        self._daemon = daemon
+        self._unsent.extendleft(map(_own, reversed(self._journal.replay())))
+        if not self._unsent:
+            self._lost_at = None
+
+    def _miss_daemon(self, cause: str) -> None:
+        if self._lost_at is None:
+            self._lost_at = time.monotonic()
+            print(f"gobot: waiting for the daemon at {self._path}: {cause}", file=sys.stderr, flush=True)
+        if time.monotonic() - self._lost_at >= self._patience:
+            raise InputError(f"no daemon has answered at {self._path} for {self._patience:g} s: {cause}")
+
+    def _forward(self) -> None:
+        if not self._daemon:
+            return
+        with suppress(OSError):  # the next read finds the link lost
+            while self._unsent and len(self._sent) < MOST_AHEAD:
+                request = self._unsent.popleft()
+                batch = [request]
+                if request.command and asks_for_move(request.command):
+                    batch.insert(0, _own(f"gobot-waited {time.monotonic() - request.since:.3f}"))
+                if request.command or self._sent:
+                    self._sent += batch
+                    self._daemon.sendall(b"".join(part.line + b"\n" for part in batch))
+
+    def _hear_daemon(self) -> None:
+        assert self._daemon
+        data = b""
+        with suppress(OSError):
+            data = self._daemon.recv(1 << 16)
+        if not data:
+            self._lose_daemon()
+            return
+        *lines, self._received = (self._received + data).split(b"\n")
+        for line in lines:
+            if self._sent:
+                self._hear_line(self._sent[0], line)
+
+    def _lose_daemon(self) -> None:
+        """A reply that was cut short is forgotten, and its command is asked again."""
+        assert self._daemon
+        self._daemon.close()
+        self._unsent = deque(request for request in (*self._sent, *self._unsent) if not request.ours)
+        self._daemon, self._sent, self._received, self._reply = None, deque(), b"", []
+        self._miss_daemon("it closed the connection")
+        time.sleep(RETRY)
+
+    def _hear_line(self, request: _Request, line: bytes) -> None:
+        assert request.command
+        if not line:
+            self._conclude(request, request.command)
+        elif line.startswith(b"info ") and request.opened:
+            self._say(line + b"\n")
+        else:  # held back until the reply is whole, but for the opening of an analysis
+            self._reply.append(line)
+            if line.startswith(b"=") and request.command.name.endswith("analyze") and not request.opened:
+                self._say(line + b"\n")
+                request.opened = True
+
+    def _conclude(self, request: _Request, command: wire.Command) -> None:
+        lines, self._reply = self._reply, []
+        self._sent.popleft()
+        while self._sent and not self._sent[0].command:
+            self._sent.popleft()
+        head, _, text = b" ".join(lines).decode("utf-8", "replace").partition(" ")
+        succeeded = head.startswith("=")
+        if request.ours and not succeeded:  # to go on would be to play on another board than the controller
+            raise InputError(f"the daemon refuses `{request.line.decode()}`: {wire.one_line(text)}")
+        if not request.ours:
+            self._say(b"".join(line + b"\n" for line in (*lines[request.opened :], b"")))
+            if succeeded:
+                self._journal.note(command, text, time.monotonic() - request.since)
+                self._quit = command.name == "quit"
+        if not (request.ours and (self._sent or self._unsent)):
+            self._lost_at = None

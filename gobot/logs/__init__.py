@@ -1,0 +1,1 @@
+"""Structured logging: its fields, its formats and a handler that never blocks."""

@@ -1,0 +1,1 @@
+"""Matches between players: the referee, results, ratings and the job pool."""

@@ -1,0 +1,60 @@
+"""A match: the games that its folder lacks, several at a time."""
+
+import asyncio
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+
+from gobot.errors import InputError
+from gobot.matches.results import GameResult, Results
+from gobot.matches.runners import Hall, Pairing
+from gobot.matches.sequential import SequentialTest
+from gobot.matches.terms import Side
+
+
+@dataclass
+class Match:
+    results: Results
+    names: Mapping[Side, str]
+    games: int
+    reply_time: float = 300.0  # the seconds that an outside engine has for any one reply
+    test: SequentialTest | None = None  # it ends the match early once it has an answer
+
+    def unplayed(self) -> list[int]:
+        if self.verdict() is not None:
+            return []
+        return [number for number in range(1, self.games + 1) if number not in self.results.games]
+
+    def played(self) -> list[GameResult]:
+        return [game for number, game in sorted(self.results.games.items()) if number <= self.games]
+
+    def points(self) -> float:
+        return sum(game.points for game in self.played())
+
+    def verdict(self) -> bool | None:
+        """The test's, on the games up to the first that is missing, as quick games may be lopsided ones."""
+        in_order = (game.points for number, game in enumerate(self.played(), 1) if game.number == number)
+        return self.test.verdict(in_order) if self.test else None
+
+
+async def play_matches(
+    matches: Sequence[Match], hall: Hall, parallel: int, on_result: Callable[[Match, GameResult], None]
+) -> None:
+    """Raises InputError if a player cannot start or a result cannot be saved."""
+
+    async def keep_playing(fixtures: Iterator[tuple[int, Match]]) -> None:
+        for number, match in fixtures:
+            if match.verdict() is None:
+                pairing = Pairing(match.results.terms, match.names, match.reply_time)
+                result, sgf = await hall.play(pairing, number)
+                match.results.add(result, sgf)
+                on_result(match, result)
+
+    # Round by round, so that a run that is stopped has told something about every pair.
+    due = [(number, match) for match in matches for number in match.unplayed()]
+    fixtures = iter(sorted(due, key=lambda fixture: fixture[0]))
+    try:
+        async with asyncio.TaskGroup() as games:
+            for _ in range(parallel):
+                games.create_task(keep_playing(fixtures))
+    except* InputError as errors:
+        raise errors.exceptions[0] from None

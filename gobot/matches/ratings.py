@@ -1,0 +1,50 @@
+"""Bradley-Terry ratings: the Elo figures under which a set of results is likeliest."""
+
+import math
+from collections.abc import Sequence
+from statistics import NormalDist
+from typing import NamedTuple
+
+import numpy as np
+
+from gobot.errors import InputError
+from gobot.matches.elo import CONFIDENCE
+from gobot.settings.ranks import Rating
+
+ELO = 400 / math.log(10)  # points for each unit of log odds
+IMAGINED_DRAWS = 0.5  # for each pair that has met; without them a clean sweep would have no finite rating
+
+
+class Tally(NamedTuple):
+    a: str
+    b: str
+    games: int
+    points: float  # a's
+
+
+def rate(tallies: Sequence[Tally]) -> list[Rating]:
+    """The weakest first. Ratings average zero, and each interval is for a player against that average."""
+    names = list(dict.fromkeys(name for tally in tallies for name in (tally.a, tally.b)))
+    meetings = np.array([[(name == t.a) - (name == t.b) for name in names] for t in tallies], float)
+    if np.linalg.matrix_rank(meetings) < len(names) - 1:
+        raise InputError("some players have no chain of games to the others, so they cannot be rated")
+    games = np.array([tally.games for tally in tallies]) + IMAGINED_DRAWS
+    points = np.array([tally.points for tally in tallies]) + IMAGINED_DRAWS / 2
+    strengths = np.zeros(len(names))
+    for _ in range(200):  # Newton's method, in steps too short to overshoot
+        chances = 1 / (1 + np.exp(-meetings @ strengths))
+        covariance = np.linalg.pinv(meetings.T * (games * chances * (1 - chances)) @ meetings, 1e-10, True)
+        step = covariance @ meetings.T @ (points - games * chances)
+        strengths += step / max(1.0, np.abs(meetings @ step).max())
+        if np.abs(step).max() < 1e-9:
+            break
+    spreads = NormalDist().inv_cdf((1 + CONFIDENCE) / 2) * np.sqrt(covariance.diagonal())
+    rows = zip(names, np.rint(ELO * strengths).tolist(), np.rint(ELO * spreads).tolist(), strict=True)
+    ratings = (Rating(name=name, elo=elo, low=elo - spread, high=elo + spread) for name, elo, spread in rows)
+    return sorted(ratings, key=lambda rating: rating.elo)
+
+
+def anchored(ratings: Sequence[Rating], name: str) -> list[Rating]:
+    """With that player at zero."""
+    zero = next(rating.elo for rating in ratings if rating.name == name)
+    return [Rating(name=r.name, elo=r.elo - zero, low=r.low - zero, high=r.high - zero) for r in ratings]

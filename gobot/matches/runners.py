@@ -1,0 +1,129 @@
+"""Where a match's games are played: in this process, or wherever a pool's jobs run."""
+
+import asyncio
+import hashlib
+import random
+from collections.abc import Mapping
+from contextlib import AsyncExitStack
+from dataclasses import dataclass
+from functools import cache, partial
+from typing import Protocol, TypeAlias
+
+from gobot.engine.engine import Engine
+from gobot.engine.warmup import compile_kernels
+from gobot.go.game import Game
+from gobot.go.points import Color
+from gobot.go.sgf import write_game
+from gobot.gtp.outside.player import OutsidePlayer
+from gobot.matches.pool import ParallelPool, Parcel
+from gobot.matches.referee import Referee
+from gobot.matches.results import GameResult
+from gobot.matches.scripted_players import TRICKS
+from gobot.matches.terms import SIDES, BuiltIn, Outside, Scripted, Side, Terms
+from gobot.play.levels import make_player
+from gobot.play.player import Player
+from gobot.play.players.ranked import RankPlayer
+from gobot.settings.model import EngineSettings
+
+REMOTE_CORES = 2  # for one game on a cluster: a worker and an evaluator, for whichever side is on move
+
+_Engines: TypeAlias = dict[EngineSettings | None, Engine]
+
+
+@dataclass(frozen=True)
+class Pairing:
+    terms: Terms
+    names: Mapping[Side, str]
+    reply_time: float  # the seconds that an outside engine has for any one reply
+
+    def engines(self) -> set[EngineSettings]:
+        """Sides with the same settings share one engine."""
+        entrants = map(self.terms.entrant, SIDES)
+        return {entrant.engine for entrant in entrants if isinstance(entrant, BuiltIn) and entrant.engine}
+
+
+async def _seat(
+    pairing: Pairing, engines: _Engines, side: Side, number: int, game: Game, stack: AsyncExitStack
+) -> Player:
+    entrant = pairing.terms.entrant(side)
+    if isinstance(entrant, Outside):
+        player = await stack.enter_async_context(OutsidePlayer(entrant.command, pairing.reply_time))
+        await player.prepare(game)  # an engine that cannot start stops the match, and forfeits nothing
+        return player
+    seed = random.Random(f"{pairing.terms.seed} player {side} {number}").getrandbits(31)
+    if isinstance(entrant, Scripted):
+        return TRICKS[entrant.trick](seed)
+    if entrant.work:
+        return RankPlayer(engines[entrant.engine], entrant.strength, entrant.time, entrant.work, seed)
+    return make_player(entrant.strength, entrant.time, engines.get(entrant.engine), seed=seed)
+
+
+async def _play_game(pairing: Pairing, engines: _Engines, number: int) -> tuple[GameResult, bytes]:
+    terms, sides = pairing.terms, pairing.terms.seating(number)
+    game = terms.opening(number)
+    async with AsyncExitStack() as stack:
+        players = {
+            color: await _seat(pairing, engines, side, number, game, stack) for color, side in sides.items()
+        }
+        cleans_up = all(p.cleans_up for p in players.values() if isinstance(p, OutsidePlayer))
+        referee = Referee(game, players, terms.max_moves, can_play_out=cleans_up, clock=terms.clock())
+        outcome = await referee.play()
+    efforts = {side: referee.efforts[color] for color, side in sides.items()}
+    result = GameResult(
+        number=number,
+        black=sides[Color.BLACK],
+        winner=sides[outcome.winner] if outcome.winner else None,
+        result=outcome.result,
+        ending=outcome.ending,
+        note=outcome.note,
+        moves=len(game.moves),
+        digest=hashlib.sha256(repr(game.moves).encode()).hexdigest()[:12],
+        a=efforts["a"],
+        b=efforts["b"],
+    )
+    properties = {f"P{color.letter}": pairing.names[side] for color, side in sides.items()}
+    comment = ": ".join(filter(None, (outcome.ending, outcome.note)))
+    return result, write_game(game, properties | {"RO": str(number), "RE": outcome.result, "GC": comment})
+
+
+class Hall(Protocol):
+    async def play(self, pairing: Pairing, number: int) -> tuple[GameResult, bytes]:
+        """A game's result and SGF. Any number may be played at once."""
+
+
+class LocalHall(AsyncExitStack):
+    """Use it with `async with`. An engine is started for the first game that needs it, and then kept."""
+
+    def __init__(self, networks: Mapping[str, Parcel] | None = None, cores: int | None = None) -> None:
+        """`networks` stand in for files that are on another machine."""
+        super().__init__()
+        self._networks, self._cores = networks or {}, cores
+        self._engines: _Engines = {}
+        self._starting = asyncio.Lock()
+
+    async def play(self, pairing: Pairing, number: int) -> tuple[GameResult, bytes]:
+        async with self._starting:
+            for settings in pairing.engines() - self._engines.keys():
+                sent = self._networks.get(settings.network)
+                here = settings.model_copy(update={"network": str(sent.open())}) if sent else settings
+                self._engines[settings] = await self.enter_async_context(Engine(here, self._cores))
+        return await _play_game(pairing, self._engines, number)
+
+
+def _play_remotely(pairing: Pairing, networks: Mapping[str, Parcel], number: int) -> tuple[GameResult, bytes]:
+    async def play() -> tuple[GameResult, bytes]:
+        async with LocalHall(networks, REMOTE_CORES) as hall:
+            return await hall.play(pairing, number)
+
+    compile_kernels()
+    return asyncio.run(play())
+
+
+class RemoteHall:
+    def __init__(self, pool: ParallelPool) -> None:
+        self._pool, self._send = pool, cache(pool.send)
+
+    async def play(self, pairing: Pairing, number: int) -> tuple[GameResult, bytes]:
+        networks = {e.network: self._send(e.network_file) for e in pairing.engines() if e.network_file}
+        job = partial(_play_remotely, pairing, networks)
+        return await asyncio.wrap_future(self._pool.submit(job, number, REMOTE_CORES))

@@ -1,0 +1,55 @@
+"""Opponents that know one trick, and otherwise play at random."""
+
+from collections.abc import Callable
+
+from gobot.go.clock import Clock
+from gobot.go.game import Game
+from gobot.go.points import NOWHERE, PASS, SIDES, Move, point_at, xy
+from gobot.play.mirror import image_of
+from gobot.play.player import Decision, Player
+from gobot.play.players.simple import RandomPlayer
+
+
+class Mirror(RandomPlayer):
+    """Takes the centre if it moves first, and then copies each move through the centre, passes included."""
+
+    async def choose(self, game: Game, clock: Clock, lag: float = 0.0) -> Decision:
+        return Decision(PASS) if game.passes else await super().choose(game, clock, lag)
+
+    def _favourites(self, game: Game, moves: list[Move]) -> list[Move]:
+        last, middle = game.position.board.last, game.size // 2
+        image = image_of(last, game.size) if last > NOWHERE else point_at(middle, middle)
+        return [image] if image in moves else moves
+
+
+class Chaser(RandomPlayer):
+    """Takes a liberty from whichever enemy chain has the fewest, so it gives every atari that it can."""
+
+    def _favourites(self, game: Game, moves: list[Move]) -> list[Move]:
+        prey = {p: game.liberties(p) for p, color in game.stones().items() if color is not game.to_play}
+        fewest = {move: min(prey.get(move + side, game.size**2) for side in SIDES) for move in moves}
+        least = min(fewest.values())
+        return [move for move in moves if fewest[move] == least]
+
+
+class ThirdLiner(RandomPlayer):
+    """Rings the board on the third line, and passes once no point of it is left."""
+
+    def _favourites(self, game: Game, moves: list[Move]) -> list[Move]:
+        edge = game.size - 1
+        return [move for move in moves if min(min(c, edge - c) for c in xy(move)) == 2] or [PASS]
+
+
+class Passer(RandomPlayer):
+    """Hopes to be given the game by komi."""
+
+    def _favourites(self, game: Game, moves: list[Move]) -> list[Move]:
+        return [PASS]
+
+
+TRICKS: dict[str, Callable[[int], Player]] = {
+    "mirror": Mirror,
+    "chaser": Chaser,
+    "third-line": ThirdLiner,
+    "passer": Passer,
+}

@@ -1,0 +1,1 @@
+"""The kernels and fused layers that run a network on a CPU."""

@@ -1,0 +1,1 @@
+"""Reading and writing network files, in our format and in KataGo's."""

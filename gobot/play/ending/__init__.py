@@ -1,0 +1,1 @@
+"""The end of a game: judging the status of groups, passing and resigning."""

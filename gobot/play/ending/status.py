@@ -1,0 +1,175 @@
+"""The status of groups at the end of a game, settled by playing out each one that is in doubt.
+
+Playouts break seki and leave bent four alive, and a small network cannot see across a large group. Where
+the two are not both sure, a search for that one group decides.
+"""
+
+import asyncio
+from collections.abc import Iterable
+from dataclasses import dataclass
+from functools import partial
+from itertools import permutations
+from typing import NamedTuple
+
+import numpy as np
+
+from gobot.engine.engine import Engine
+from gobot.go.game import Game
+from gobot.go.points import PASS, Color, Move, all_points
+from gobot.go.regions import around, fight_around, parts
+from gobot.go.scoring import area_owners
+from gobot.jit import Array
+from gobot.play.ending.fights import Fight, FightReader, OutOfTimeError, Reading
+from gobot.play.ending.judging import DEAD, PLAYOUTS, SURE, dead_chains
+
+# Ownership, from the side of the stones in question.
+AGREED = 0.7  # a chain that the playouts and the network both put beyond this is not played out
+SAME_FATE = 0.06  # points of one fight that playouts hold this nearly alike stand or fall together
+NAKADE_STONES, NAKADE_LIBERTIES = 3, 3  # playouts are sure that bent four is seki, so such shapes are doubted
+UNSETTLED = 0.3  # what is left for a chain that either side could decide: a status, but not a sure one
+
+# The share of a search's playouts in which the owner keeps the point.
+CAPTURED = 0.35  # below this with the attacker first, the attack works
+DOUBTED = 0.7  # and below this if the network is certain of it, since playouts miss most long kills
+THREATENED, SAVED = 0.2, 0.85  # below the one and above the other, whoever moves first decides
+
+
+@dataclass(frozen=True)
+class Status:
+    ownership: Array  # in reading order; 1 or -1 wherever a search has settled it
+    vital: dict[Color, frozenset[Move]]  # the moves with which each side would decide an unsettled chain
+    contested: frozenset[Move]  # the stones that needed a search, whatever came of it
+    complete: bool  # whether there was time for every search
+
+
+class Survey(NamedTuple):
+    """The ownership at a glance."""
+
+    played: Array  # by playouts
+    judged: Array  # by the network, or by playouts if there is none
+
+
+class _Settlement:
+    """The ownership of one position, as searches correct it."""
+
+    def __init__(self, reader: FightReader, game: Game, glance: Survey, deadline: float) -> None:
+        self._reader, self._game, self._deadline = reader, game, deadline
+        played, judged = glance
+        self._stones, points = game.stones(), all_points(game.size)
+        self._played = dict(zip(points, played.tolist(), strict=True))
+        self._judged = dict(zip(points, judged.tolist(), strict=True))
+        self._held = dict(zip(points, ((played + judged) / 2).tolist(), strict=True))
+        agreed = (np.minimum(played, judged) > AGREED) | (np.maximum(played, judged) < -AGREED)
+        self._done = set(game.pass_alive())
+        self._doubts = (set(np.array(points)[~agreed].tolist()) | _enclosing_chains(game)) - self._done
+        self._is_complete = True
+        self._vital: dict[Color, set[Move]] = {color: set() for color in Color}
+
+    async def settle(self, suspects: Iterable[Move] | None) -> Status:
+        try:
+            await self._settle_chains()
+            if suspects is not None:
+                await self._settle_territory(suspects)
+        except OutOfTimeError:
+            self._is_complete = False
+        vital = {color: frozenset(moves - {PASS}) for color, moves in self._vital.items()}
+        return Status(
+            self._ownership(), vital, frozenset(self._doubts & self._stones.keys()), self._is_complete
+        )
+
+    def _ownership(self) -> Array:
+        return np.array([*self._held.values()])
+
+    async def _settle_chains(self) -> None:
+        """The chains on which the most points hang come first, in case time runs out."""
+
+        def stake(chain: frozenset[Move]) -> float:
+            return sum(1 - abs(self._held[stone]) for stone in chain)
+
+        doubted = (chain for chain in self._game.chains() if chain <= self._doubts)
+        for chain in sorted(doubted, key=stake, reverse=True):
+            if chain.isdisjoint(self._done):
+                await self._settle_chain(chain)
+
+    async def _settle_territory(self, suspects: Iterable[Move]) -> None:
+        """See whether the other side could take `suspects`, or any point that its owner holds weakly."""
+        owners = area_owners(self._game, dead_chains(self._game, self._ownership()))
+        firmness = {p: self._held[p] * owner.sign for p, owner in owners.items() if p not in self._stones}
+        weak = {point for point, held in firmness.items() if held < SURE} - self._done
+        for points in [*({point} for point in suspects if point in firmness), *parts(weak)]:
+            if points.isdisjoint(self._done):
+                target = min(points, key=firmness.__getitem__)
+                fight = Fight(target, owners[target], fight_around(self._game, points))
+                attack = await self._read(fight, fight.owner.opponent, CAPTURED)
+                self._decide(points, fight.owner.sign * (attack.kept >= CAPTURED))
+
+    async def _settle_chain(self, chain: frozenset[Move]) -> None:
+        target = min(chain)
+        owner, fight = self._stones[target], next(part for part in parts(self._doubts) if target in part)
+        played, judged = (owner.sign * _mean(values, chain) for values in (self._played, self._judged))
+        captured = float(np.interp(judged, (-1, -SURE), (DOUBTED, CAPTURED)))
+        alike = {p for p in fight if abs(self._played[p] - self._played[target]) < SAME_FATE} - self._done
+        friends = chain | {point for point in alike if self._stones.get(point) is not owner.opponent}
+        read = partial(self._read, Fight(target, owner, fight_around(self._game, fight)))
+
+        # Whoever seems to lose moves first. If even that fails, one search is enough.
+        defence = await read(owner, captured) if (played + judged) / 2 < DEAD else None
+        if defence and defence.kept < captured:
+            return self._decide(chain | alike, -owner.sign)
+        attack = await read(owner.opponent, captured)
+        if attack.kept >= captured:
+            return self._decide(friends, owner.sign)  # its neighbours may be alive too, in seki
+        defence = defence or await read(owner, SAVED)
+        if defence.kept < SAVED:
+            return self._decide(chain | alike, -owner.sign)
+        if attack.kept < THREATENED:
+            self._vital[owner].add(defence.move)
+            self._vital[owner.opponent].add(attack.move)
+        return self._decide(friends, owner.sign * (-UNSETTLED if min(played, judged) < -SURE else UNSETTLED))
+
+    def _decide(self, points: Iterable[Move], ownership: float) -> None:
+        for point in points:
+            self._held[point] = ownership
+            self._done.add(point)
+
+    async def _read(self, fight: Fight, first: Color, threshold: float) -> Reading:
+        reading = await self._reader.read(self._game, fight, first, threshold, self._deadline)
+        self._is_complete &= reading.is_clear
+        return reading
+
+
+def _enclosing_chains(game: Game) -> set[Move]:
+    """Return the chains that have few liberties, and among them all those of a smaller chain beside them."""
+    stones, board = game.stones().keys(), set(all_points(game.size))
+    short = (chain for chain in game.chains() if game.liberties(min(chain)) <= NAKADE_LIBERTIES)
+    liberties = {chain: around(chain) & board - stones for chain in short if len(chain) >= NAKADE_STONES}
+    return {
+        stone
+        for outer, inner in permutations(liberties, 2)
+        if len(inner) < len(outer) and liberties[inner] <= liberties[outer] and outer & around(inner)
+        for stone in outer
+    }
+
+
+def _mean(values: dict[Move, float], points: frozenset[Move]) -> float:
+    return sum(values[point] for point in points) / len(points)
+
+
+async def survey(engine: Engine, game: Game, seconds: float) -> Survey | None:
+    """Return None if the playouts are not done in time."""
+    played, view = await asyncio.gather(
+        engine.ownership(game, PLAYOUTS, seconds), engine.evaluate(game, seconds)
+    )
+    if played is None:
+        return None
+    return Survey(played, view.ownership if view.from_network and view.ownership is not None else played)
+
+
+async def settle(
+    reader: FightReader, game: Game, glance: Survey, deadline: float, suspects: Iterable[Move] | None = None
+) -> Status:
+    """Return the status of every chain. Those that there is no time to play out stay as the survey has them.
+
+    If `suspects` are given, the game is not over yet, so they and all weak points of territory are tried too.
+    """
+    return await _Settlement(reader, game, glance, deadline).settle(suspects)

@@ -1,0 +1,1 @@
+"""The players behind the strength levels."""

@@ -1,0 +1,270 @@
+"""The players that use the engine: one that searches, and one that trusts the network's first choice."""
+
+import asyncio
+import time
+from abc import ABC, abstractmethod
+from dataclasses import replace
+
+from gobot.engine.engine import Engine
+from gobot.engine.handle import Limits, Search
+from gobot.go.clock import Absolute, Clock
+from gobot.go.game import Game
+from gobot.go.handicap import fixed_handicap, most_fixed_stones
+from gobot.go.points import CORNERS, PASS, RESIGN, SIDES, Move
+from gobot.jit import Array
+from gobot.play.ending.disputes import is_disputed
+from gobot.play.ending.fights import FightReader
+from gobot.play.ending.judging import PLAYOUTS, judge, judge_dead_stones, settled_points
+from gobot.play.ending.passing import CHECK_VISITS, Endgame, examine, is_open, looks_finished
+from gobot.play.ending.resigning import HOPELESS_SCORE, Resignation, is_hopeless
+from gobot.play.ending.status import settle, survey
+from gobot.play.mirror import break_mirror, is_mirrored
+from gobot.play.move_selection import best_move, closing_move, unsearched_move
+from gobot.play.player import Decision
+from gobot.play.time.budget import move_budget, time_at_risk, time_to_spare
+from gobot.play.time.early_stop import DECIDED_RATE, is_decided, is_in_doubt
+from gobot.rollout.quick_moves import sensible_moves
+from gobot.search.snapshot import Snapshot
+from gobot.settings.model import StrengthSettings, TimeSettings
+
+LOOKS = 5  # at the search, evenly through the budget, to see whether it can stop
+FIRST_LOOK = 0.1  # of the budget; it comes early, to leave a finished game time for its examination
+SECOND_OPINION = 0.15  # the most of a move's budget that goes on it
+EXAMINATION = 0.8  # of the time that a move has left, which may go on settling the groups' status
+CONVICTION = 0.3  # a prior so high that the move is played even inside settled territory
+REPRIEVE = 20  # moves after a search has found hope, before the network may ask for another
+OVERHEAD = 0.01  # seconds kept for reading the result
+LONGEST_PONDER, LONGEST_JUDGEMENT = 120.0, 3.0  # seconds
+LONGEST_WAIT, SHORTEST_RETRY = 20.0, 0.2  # seconds, for an engine that has given nothing within the budget
+WAITING_SHARE, OUTAGE_SHARE = 0.2, 0.5  # of the time left; the second only where overtime will follow
+TIME_IN_HAND = 0.5  # seconds that the clock affords a move, below which there is none to spare
+
+
+class EnginePlayer(ABC):
+    """What both have in common: the budget, the handicap, passing, resigning, and a move come what may."""
+
+    def __init__(self, engine: Engine, strength: StrengthSettings, timing: TimeSettings) -> None:
+        self._engine, self._strength, self._timing = engine, strength, timing
+        self._resignation, self._last_was_degraded = Resignation(), False
+        self._reader = FightReader(engine)
+        self._examined: tuple[Game, Endgame] | None = None  # the last position that looked finished
+        self._passed_in: Game | None = None
+        self._last_search: tuple[Game, Snapshot] | None = None
+
+    async def choose(self, game: Game, clock: Clock, lag: float = 0.0) -> Decision:
+        started, game = time.monotonic(), game.copy()
+        affordable = move_budget(clock, game.size**2, len(game.stones()), lag)
+        budget = min(affordable, self._timing.max_move_time)
+        if game.handicap_left:
+            return Decision(_handicap_stone(game))
+        if self._has_just_passed(game):
+            return Decision(PASS)
+        grace = self._grace(budget, time_to_spare(clock, lag))
+        move, outlook = await self._think(game, started + budget - OVERHEAD, grace)
+        if move is not None and time.monotonic() > started + budget:
+            budget += grace
+        deadline = started + min(LONGEST_WAIT, self._patience(game, clock, affordable, lag))
+        while move is None and (now := time.monotonic()) < deadline - OVERHEAD:
+            move, outlook = await self._think(game, min(deadline, now + max(budget, SHORTEST_RETRY)))
+        self._last_was_degraded = move is None
+        if move is None:
+            cause = "no_time" if self._engine.healthy else "engine_down"
+            return Decision(unsearched_move(game, self._last_ownership(game)), budget=budget, degraded=cause)
+        self._last_search, self._passed_in = (game, outlook), game if move == PASS else None
+        if self._strength.resign and await self._gives_up(game, outlook, started + budget - OVERHEAD):
+            move = RESIGN
+        elif (
+            move != PASS
+            and is_mirrored(game)
+            and (outlook.win_rate or 0.0) < DECIDED_RATE
+            and affordable > TIME_IN_HAND
+        ):
+            move = await asyncio.to_thread(break_mirror, game) or move
+        return Decision(
+            move, outlook.win_rate, outlook.score, outlook.visits, budget, ownership=outlook.ownership
+        )
+
+    def _grace(self, budget: float, spare: float) -> float:
+        """How long a hard move may go on past its budget."""
+        return 0.0
+
+    def _patience(self, game: Game, clock: Clock, affordable: float, lag: float) -> float:
+        """For an engine that has given nothing. It goes beyond a move's share only once in an outage."""
+        at_risk = time_at_risk(clock, game.size**2, len(game.stones()), lag)
+        if self._engine.healthy:
+            waits = affordable > TIME_IN_HAND and not self._last_was_degraded
+            return WAITING_SHARE * at_risk if waits else 0.0
+        if self._last_was_degraded:
+            return affordable
+        return (WAITING_SHARE if isinstance(clock, Absolute) else OUTAGE_SHARE) * at_risk
+
+    async def _gives_up(self, game: Game, outlook: Snapshot, deadline: float) -> bool:
+        is_due = self._resignation.is_due(game, outlook, self._hopeless_score(game))
+        return is_due and not (self._examined and self._examined[0] is game and self._examined[1].is_won)
+
+    def _hopeless_score(self, game: Game) -> float:
+        return HOPELESS_SCORE
+
+    def _has_just_passed(self, game: Game) -> bool:
+        """And nothing has been played since, so that there is nothing to think about anew."""
+        since = game.moves_since(self._passed_in) if self._passed_in else None
+        return bool(since and since[0][0] is game.to_play and all(move == PASS for _, move in since))
+
+    def _last_ownership(self, game: Game) -> Array | None:
+        if self._last_search and game.moves_since(self._last_search[0]) is not None:
+            return self._last_search[1].ownership
+        return None
+
+    @abstractmethod
+    async def _think(self, game: Game, deadline: float, grace: float = 0.0) -> tuple[Move | None, Snapshot]:
+        """The move, or None if the engine has given nothing by the deadline."""
+
+    async def _examine(self, game: Game, outlook: Snapshot, seconds: float) -> Endgame:
+        self._examined = game, await examine(self._reader, game, outlook, seconds)
+        return self._examined[1]
+
+    def rest(self) -> None:
+        self._last_search = None
+
+    async def dead_stones(self, game: Game) -> frozenset[Move]:
+        game = game.copy()
+        if self._examined:  # a fresh judgement could differ from the one that made the pass look safe
+            examined, endgame = self._examined
+            removes_alike = examined.rules.removes_dead == game.rules.removes_dead
+            if endgame.complete and removes_alike and examined.stones() == game.stones():
+                return endgame.verdict.dead
+        deadline = time.monotonic() + LONGEST_JUDGEMENT
+        if not (glance := await survey(self._engine, game, LONGEST_JUDGEMENT)):
+            return await judge_dead_stones(game)
+        return judge(game, (await settle(self._reader, game, glance, deadline)).ownership, game.to_play).dead
+
+
+class PolicyPlayer(EnginePlayer):
+    """It searches only to pass or to resign, as the end of a game is too grave for a guess."""
+
+    _reprieved_at = -REPRIEVE
+
+    def ponder(self, game: Game) -> None:
+        """It keeps no tree, so it has nothing to gain."""
+
+    async def _glance(self, game: Game, seconds: float) -> Snapshot:
+        return await self._engine.evaluate(game, seconds)
+
+    def _may_be_ending(self, game: Game, outlook: Snapshot) -> bool:
+        assert outlook.ownership is not None
+        return bool(game.passes) or len(game.stones()) > game.size**2 / 4 or not is_open(outlook.ownership)
+
+    def _pick(self, game: Game, outlook: Snapshot, moves: list[Move]) -> Move:
+        """`moves` come with the likeliest first."""
+        return next(iter(moves), PASS)
+
+    async def _think(self, game: Game, deadline: float, grace: float = 0.0) -> tuple[Move | None, Snapshot]:
+        glance = outlook = await self._glance(game, deadline - time.monotonic())
+        if not glance.visits:
+            return None, glance
+        priors, seconds = glance.priors, (deadline - time.monotonic()) / 3
+        moves = useful = sorted(sensible_moves(game), key=lambda move: -priors[move])
+        # A network that has learned from expert records has never seen a game played to its very end.
+        late = self._may_be_ending(game, glance)
+        ownership = await self._engine.ownership(game, PLAYOUTS // 5, seconds) if late else None
+        if ownership is not None:
+            settled = settled_points(game, ownership)
+            useful = [move for move in moves if priors[move] >= CONVICTION or move not in settled]
+            if looks_finished(game, replace(glance, ownership=ownership)) and (
+                game.passes or judge(game, ownership, game.to_play).unclaimed.isdisjoint(useful)
+            ):
+                checked = await self._check(game, seconds)
+                outlook = checked if checked.candidates else replace(glance, ownership=ownership)
+                endgame = await self._examine(game, outlook, EXAMINATION * (deadline - time.monotonic()))
+                if not (useful := [move for move in useful if move in endgame.chores]):
+                    return closing_move(game, outlook, endgame), outlook
+        return self._pick(game, glance, useful or moves[:1]), outlook
+
+    async def _check(self, game: Game, seconds: float) -> Snapshot:
+        return await self._engine.outcome(self._engine.search(game, Limits(seconds, CHECK_VISITS)))
+
+    async def _gives_up(self, game: Game, outlook: Snapshot, deadline: float) -> bool:
+        due = await super()._gives_up(game, outlook, deadline)
+        if not due or 0 <= len(game.moves) - self._reprieved_at < REPRIEVE:
+            return False
+        if is_hopeless(await self._check(game, deadline - time.monotonic()), self._hopeless_score(game)):
+            return True
+        self._reprieved_at = len(game.moves)
+        return False
+
+
+class SearchPlayer(EnginePlayer):
+    _search: Search | None = None
+    _disputed = False  # when it last had to move; pondering goes by that too
+
+    def _start(self, game: Game, limits: Limits) -> Search:
+        self._search = self._engine.search(game, limits, reuse=self._search, disputed=self._disputed)
+        return self._search
+
+    def _grace(self, budget: float, spare: float) -> float:
+        longest = min(self._timing.stretch * budget, budget + spare, self._timing.max_move_time)
+        return 0.0 if self._strength.visits else longest - budget
+
+    def _last_win_rate(self, game: Game) -> float | None:
+        """As it seemed at this side's last move."""
+        if self._last_search and len(game.moves_since(self._last_search[0]) or ()) == 2:
+            return self._last_search[1].win_rate
+        return None
+
+    async def _think(self, game: Game, deadline: float, grace: float = 0.0) -> tuple[Move | None, Snapshot]:
+        self._disputed = (
+            self._engine.hears_disputes(game.size)
+            and not self._strength.visits
+            and await is_disputed(self._engine, game, SECOND_OPINION * (deadline - time.monotonic()))
+        )
+        budget = deadline - time.monotonic()
+        search = self._start(game, Limits(budget, self._strength.visits, grace=grace))
+        expected, left = self._last_win_rate(game), budget
+        previous: Snapshot | None = None
+        endgame: Endgame | None = None
+        outlook, pause = Snapshot(), FIRST_LOOK * budget
+        try:
+            while True:
+                await search.wait(min(pause, left) if grace and left > 0 else pause)
+                pause = budget / LOOKS
+                latest, left = search.snapshot(), deadline - time.monotonic()
+                outlook = outlook if endgame and not latest.candidates else latest
+                if outlook.candidates and not endgame and looks_finished(game, outlook):
+                    search.stop()
+                    seconds = EXAMINATION * (left if left > 0 else left + grace)
+                    endgame = await self._examine(game, outlook, seconds)
+                    left, previous = deadline - time.monotonic(), None
+                    if endgame.moves != {PASS} and left > 0:
+                        limits = Limits(left, self._strength.visits, grace=grace, avoid=endgame.barred(game))
+                        search = self._start(game, limits)
+                        continue
+                to_come = (outlook.visits - previous.visits) * LOOKS * left / budget if previous else None
+                decided = not self._strength.visits and is_decided(outlook, to_come)
+                if search.finished or decided or (left <= 0 and not is_in_doubt(outlook, expected)):
+                    move = closing_move(game, outlook, endgame) if endgame else best_move(game, outlook)
+                    return move, outlook
+                previous = outlook if outlook.visits else None
+        finally:
+            search.stop()
+
+    def ponder(self, game: Game) -> None:
+        if self._timing.ponder and not self._strength.visits and not game.handicap_left and game.passes < 2:
+            self._start(game, Limits(LONGEST_PONDER, ponder=True))
+
+    def rest(self) -> None:
+        super().rest()
+        if self._search:
+            self._search.release()
+            self._search = None
+
+
+def _handicap_stone(game: Game) -> Move:
+    """The star points, and beyond those wherever the tree policy likes that is clear of other stones."""
+    stones, stars = game.stones(), min(game.handicap, most_fixed_stones(game.size))
+    choices = [
+        *(fixed_handicap(game.size, stars) if stars else ()),
+        *sensible_moves(game),
+        *game.legal_points(),
+    ]
+    free = [point for point in choices if point not in stones]
+    return next((p for p in free if not any(p + step in stones for step in SIDES + CORNERS)), free[0])

@@ -1,0 +1,81 @@
+"""The ranks: players that are weak because they overlook moves, and do so all game long."""
+
+import math
+import random
+
+from gobot.engine.engine import Engine
+from gobot.go.board import short_sides
+from gobot.go.game import Game
+from gobot.go.points import BLACK, CORNERS, EDGE, PASS, SIDES, WHITE, Move
+from gobot.play.ending.passing import is_open
+from gobot.play.ending.resigning import HOPELESS_SCORE
+from gobot.play.players.engine_players import PolicyPlayer
+from gobot.search.snapshot import Snapshot
+from gobot.settings.model import StrengthSettings, TimeSettings
+from gobot.tactics.nakade import is_wasteful_self_atari
+from gobot.tactics.shape import runs_in_vain
+
+OPENING, OPENING_WORK = 1 / 30, 0.5  # in boardfuls of moves; so little work varies the openings of any rank
+REASON = 0.01  # a prior that shows there is one for a move
+GLARE = 0.8  # how much of the way an atari brings its capture or rescue to being noticed like a forced move
+COMEBACK = 0.05  # in boardfuls of points: the lead that an equal of the policy may yet throw away
+
+
+def chance_to_notice(prior: float, work: float) -> float:
+    """A move that the network thinks nothing of is noticed with chance `work`, and a forced one always."""
+    return min(work, 1.0) ** (1 - prior) ** 2
+
+
+def _salience(game: Game, move: Move, prior: float) -> float:
+    """A beginner who sees little else sees an atari. Blind to those, it would lose to mere chasing."""
+    board = game.position.board
+    glares = prior >= REASON and any(short_sides(board, move, color, 1) for color in (BLACK, WHITE))
+    return prior + GLARE * (1 - prior) * glares
+
+
+def _is_futile(game: Game, move: Move) -> bool:
+    board = game.position.board
+    return runs_in_vain(board, move) or is_wasteful_self_atari(board, move, board.to_play)
+
+
+def _is_plausible(game: Game, move: Move, prior: float) -> bool:
+    """Not even a beginner plays out a dead ladder, or puts a lone stone on the edge for no reason."""
+    around = game.position.board.color[[move + step for step in SIDES + CORNERS]]
+    return not (EDGE in around and around.max() < BLACK and prior < REASON) and not _is_futile(game, move)
+
+
+class RankPlayer(PolicyPlayer):
+    """Below 1, `work` is the share of the board that it notices. From 1 it is the evaluations for a move."""
+
+    def __init__(
+        self, engine: Engine, strength: StrengthSettings, timing: TimeSettings, work: float, seed: int | None
+    ) -> None:
+        super().__init__(engine, strength, timing)
+        self._work, self._dice = work, random.Random(seed)
+
+    def _work_in(self, game: Game) -> float:
+        return min(self._work, OPENING_WORK) if len(game.moves) < OPENING * game.size**2 else self._work
+
+    async def _glance(self, game: Game, seconds: float) -> Snapshot:
+        return await self._engine.calibrated(game, max(1, round(self._work_in(game))), seconds)
+
+    def _may_be_ending(self, game: Game, outlook: Snapshot) -> bool:
+        assert outlook.ownership is not None
+        return bool(game.passes) or not is_open(outlook.ownership)
+
+    def _pick(self, game: Game, outlook: Snapshot, moves: list[Move]) -> Move:
+        """The best move that it notices, or if it notices none, the first that it comes upon."""
+        work = self._work_in(game)
+        visits = {candidate.move: candidate.visits for candidate in outlook.candidates}
+        chances = (chance_to_notice(_salience(game, move, outlook.priors[move]), work) for move in moves)
+        noticed = [move for move, chance in zip(moves, chances, strict=True) if self._dice.random() < chance]
+        noticed.sort(key=lambda move: -visits.get(move, 0))
+        for move in noticed + self._dice.sample(moves, len(moves)):
+            if _is_plausible(game, move, outlook.priors[move]):
+                return move
+        return next((move for move in moves if not _is_futile(game, move)), PASS)
+
+    def _hopeless_score(self, game: Game) -> float:
+        """The network judges as if both sides were strong, and between weak ones a large lead can melt."""
+        weakness = max(0.0, -math.log10(self._work))
+        return HOPELESS_SCORE - COMEBACK * game.size**2 * (1 + 2 * weakness)

@@ -1,0 +1,1 @@
+"""Time management: a move's budget, stopping early and pacing."""

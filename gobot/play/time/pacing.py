@@ -1,0 +1,33 @@
+"""Keeping the pace human: an instant reply hurries people, and tells them that the move was obvious."""
+
+import asyncio
+import time
+
+from gobot.go.clock import Clock
+from gobot.go.game import Game
+from gobot.go.points import Move
+from gobot.play.player import Decision, Player
+from gobot.play.time.budget import move_budget
+
+IDLE_SHARE = 0.5  # of what the clock affords a move: waiting gains nothing, so it leaves a wide margin
+
+
+class PacedPlayer:
+    def __init__(self, player: Player, seconds: float) -> None:
+        self._player, self._seconds = player, seconds
+
+    async def choose(self, game: Game, clock: Clock, lag: float = 0.0) -> Decision:
+        affordable = move_budget(clock, game.size**2, len(game.stones()), lag)
+        not_before = time.monotonic() + min(self._seconds, IDLE_SHARE * affordable)
+        decision = await self._player.choose(game, clock, lag)
+        await asyncio.sleep(not_before - time.monotonic())
+        return decision
+
+    def ponder(self, game: Game) -> None:
+        self._player.ponder(game)
+
+    async def dead_stones(self, game: Game) -> frozenset[Move]:
+        return await self._player.dead_stones(game)
+
+    def rest(self) -> None:
+        self._player.rest()

@@ -1,0 +1,181 @@
+"""Reading the store, whether or not a daemon is writing to it. Every call blocks."""
+
+import json
+import re
+import sqlite3
+from collections.abc import Iterable, Iterator
+from contextlib import closing, contextmanager
+from dataclasses import dataclass, fields, replace
+from datetime import datetime
+from pathlib import Path
+from typing import Any, Self, TypeVar
+
+from gobot.records.columns import damaged_columns
+from gobot.records.opening import errors_explained, open_for_reading
+from gobot.records.rows import Outcome, Stint, StoredChat, StoredGame, StoredMove, timestamp
+from gobot.records.schema import FILE_NAME, PRACTICE, DamageError, version_of
+from gobot.text import without_controls
+
+LARGEST_INTEGER = 2**63 - 1  # SQLite's
+
+# Version 1 wrote names into SGF as they came.
+_NAME = re.compile(r"(?:PB|PW|GN)\[(?:[^\]\\]|\\.)*\]", re.DOTALL)
+_Detail = TypeVar("_Detail", StoredMove, Stint, StoredChat)
+
+
+@dataclass(frozen=True)
+class Filter:
+    """What is None lets every game through, except that games still being played must be asked for."""
+
+    account: str | None = None
+    opponent: str | None = None  # a name in any letter case, or an id
+    game_id: str | None = None
+    result: str | None = None
+    reason: str | None = None
+    size: int | None = None
+    level: str | None = None
+    since: datetime | None = None
+    until: datetime | None = None
+    degraded: bool = False  # only games with a degraded move
+    practice: bool | None = None  # only games on the built-in server, or only the others
+
+    def condition(self) -> tuple[str, dict[str, object]]:
+        """In SQL, with the values that it names."""
+        tests = {
+            "account": "folded(account) = folded(:account)",
+            "opponent": "(folded(opponent) = folded(:opponent) OR opponent_id = :opponent)",
+            "level": "folded(level) = folded(:level)",
+            "since": "coalesce(ended, began) >= :since",
+            "until": "coalesce(ended, began) < :until",
+            "degraded": "degraded > 0",
+            "practice": f"(site GLOB '{PRACTICE}*') = :practice",
+        }
+        values = {
+            name: timestamp(value) if isinstance(value, datetime) else value
+            for name, value in vars(self).items()
+            if value is not None and (name != "degraded" or value)
+        }
+        ended = "ended IS NULL" if self.result == Outcome.PLAYING else "ended IS NOT NULL"
+        return " AND ".join([ended, *(tests.get(name, f"{name} = :{name}") for name in values)]), values
+
+
+ALL_ENDED = Filter()
+
+
+_GAME_COLUMNS = [field.name for field in fields(StoredGame) if field.name != "practice"]
+
+
+class Archive:
+    """Each call opens the file anew, so any thread may make it, unless a `database` is given to read.
+
+    InputError says why it cannot be read, and DamageError that what was read is damaged.
+    """
+
+    def __init__(self, state_dir: Path, database: sqlite3.Connection | None = None) -> None:
+        self.path = state_dir / FILE_NAME
+        self._database = database
+
+    @contextmanager
+    def snapshot(self) -> Iterator[Self]:
+        """Yield an archive for this thread, whose answers are all of one moment."""
+        with errors_explained(self.path):
+            database = open_for_reading(self.path) if self.path.exists() else sqlite3.connect(":memory:")
+        with closing(database):
+            yield type(self)(self.path.parent, database)
+
+    def games(self, wanted: Filter = ALL_ENDED, limit: int | None = 50, offset: int = 0) -> list[StoredGame]:
+        """The newest first."""
+        condition, values = wanted.condition()
+        rows = self._rows(
+            "games",
+            _GAME_COLUMNS,
+            f"{condition} ORDER BY ended DESC, id DESC LIMIT :limit OFFSET :offset",
+            **values,
+            limit=-1 if limit is None else min(limit, LARGEST_INTEGER),
+            offset=offset,
+        )
+        return list(map(_game, rows))
+
+    def tally(self, wanted: Filter = ALL_ENDED) -> dict[str, int]:
+        """The number of games with each result. Practice games count only where they alone are wanted."""
+        condition, values = replace(wanted, practice=bool(wanted.practice)).condition()
+        tally = dict(self._ask(f"SELECT result, count(*) FROM games WHERE {condition} GROUP BY 1", values))
+        self._require_sound("games", ({"result": result} for result in tally))
+        return tally
+
+    def tallies(self, wanted: Filter) -> tuple[dict[str, int], dict[str, int]]:
+        """Return the `tally` of the real games that are wanted, and that of the practice games."""
+        real = {} if wanted.practice else self.tally(wanted)
+        return real, {} if wanted.practice is False else self.tally(replace(wanted, practice=True))
+
+    def opponents(self) -> list[tuple[str, str, str]]:
+        """Return each site, id and name under which an opponent has played a real game, the latest last."""
+        rows = self._ask(
+            "SELECT site, opponent_id, opponent FROM games WHERE site NOT GLOB :practice "
+            "GROUP BY 1, 2, 3 ORDER BY max(id)",
+            {"practice": f"{PRACTICE}*"},
+        )
+        return [tuple(row) for row in rows if all(isinstance(text, str) for text in row)]
+
+    def game(self, number: int) -> StoredGame | None:
+        rows = self._rows("games", _GAME_COLUMNS, "id = :game", game=number)
+        return _game(rows[0]) if rows else None
+
+    def moves(self, number: int) -> list[StoredMove]:
+        return self._details(StoredMove, "moves", number, "number")
+
+    def stints(self, number: int) -> list[Stint]:
+        return self._details(Stint, "stints", number, "first_move")
+
+    def chat(self, number: int) -> list[StoredChat]:
+        return self._details(StoredChat, "chat", number, "move_number, rowid")
+
+    def line(self, number: int) -> list[str]:
+        """The moves of both sides, such as `B:Q16`."""
+        rows = self._rows("boards", ["line"], "game = :game", game=number)
+        return rows[0]["line"].split() if rows else []
+
+    def sgf(self, number: int) -> bytes | None:
+        """None while the game is being played, or if damage has cost it its moves."""
+        rows = self._rows("boards", ["sgf"], "game = :game AND sgf IS NOT NULL", game=number)
+        if not rows:
+            return None
+        return _NAME.sub(lambda name: without_controls(name[0]), rows[0]["sgf"].decode()).encode()
+
+    def _details(self, kind: type[_Detail], table: str, number: int, order: str) -> list[_Detail]:
+        names = [field.name for field in fields(kind)]
+        return [
+            kind(**row) for row in self._rows(table, names, f"game = :game ORDER BY {order}", game=number)
+        ]
+
+    def _rows(self, table: str, names: list[str], condition: str, **values: object) -> list[dict[str, Any]]:
+        found = self._ask(f"SELECT {', '.join(names)} FROM {table} WHERE {condition}", values)
+        rows = [dict(zip(names, row, strict=True)) for row in found]
+        self._require_sound(table, rows)
+        return rows
+
+    def _require_sound(self, table: str, rows: Iterable[dict[str, Any]]) -> None:
+        for row in rows:
+            if damaged := damaged_columns(table, row):
+                raise DamageError(f"{self.path} is damaged: a value of {table}.{damaged[0]} cannot be read")
+
+    def _ask(self, query: str, values: dict[str, object]) -> list[Any]:
+        if not (database := self._database):
+            with self.snapshot() as archive:
+                return archive._ask(query, values)
+        with errors_explained(self.path):
+            if not version_of(database, self.path):
+                if database.execute("SELECT 1 FROM sqlite_master").fetchone():
+                    raise DamageError(f"{self.path} is damaged: it has tables but no version")
+                return []
+            database.create_function("folded", 1, str.casefold, deterministic=True)
+            try:
+                return database.execute(query, values).fetchall()
+            except (OverflowError, UnicodeEncodeError):  # what SQLite cannot hold matches nothing in it
+                return []
+
+
+def _game(row: dict[str, Any]) -> StoredGame:
+    row |= {name: bool(row[name]) for name in ("ranked", "annulled") if row[name] is not None}
+    row["clock"] = row["clock"] and json.loads(row["clock"])
+    return StoredGame(**row, practice=row["site"].startswith(PRACTICE))

@@ -1,0 +1,46 @@
+"""Joining two histories that a rollback has split."""
+
+import sqlite3
+
+from gobot.records.columns import COLUMNS
+from gobot.records.rows import Outcome
+from gobot.records.schema import insert
+
+_UNSETTLED = (Outcome.PLAYING, Outcome.UNKNOWN)
+_DETAILS = ("boards", "moves", "stints", "chat")
+
+
+def merge(source: sqlite3.Connection, target: sqlite3.Connection) -> int:
+    """Copy the games that `target` lacks, or lacks the result of, and return how many. It can be repeated."""
+    source.row_factory = sqlite3.Row
+    taken = 0
+    target.execute("BEGIN IMMEDIATE")
+    with target:
+        for game in map(dict, source.execute(f"SELECT {', '.join(COLUMNS['games'])} FROM games ORDER BY id")):
+            number = game.pop("id")
+            if twin := _twin(game, number, source, target):
+                if game["result"] in _UNSETTLED or twin["result"] not in _UNSETTLED:
+                    continue
+                target.execute("DELETE FROM games WHERE id = ?", (twin["id"],))
+                game["id"] = twin["id"]
+            kept_as = insert(target, "games", game)
+            for table in _DETAILS:
+                query = f"SELECT {', '.join(COLUMNS[table])} FROM {table} WHERE game = ?"
+                for row in source.execute(query, (number,)):
+                    insert(target, table, dict(row) | {"game": kept_as})
+            taken += 1
+    return taken
+
+
+def _twin(
+    game: dict[str, object], number: int, source: sqlite3.Connection, target: sqlite3.Connection
+) -> sqlite3.Row | None:
+    """One that was under way at the rollback has begun twice, and an id may have been used again."""
+    line = source.execute("SELECT line FROM boards WHERE game = ?", (number,)).fetchone()
+    return target.execute(
+        "SELECT id, result FROM games LEFT JOIN boards ON game = id "
+        "WHERE site = :site AND account = :account AND game_id = :game_id AND opponent_id = :opponent_id "
+        "AND (began = :began OR line = :line OR :result = 'playing' AND began > :began) "
+        "ORDER BY began != :began",
+        game | {"line": line and line[0]},
+    ).fetchone()

@@ -1,0 +1,305 @@
+"""Making a sound database from all that can be read of a damaged one. Every call blocks.
+
+Much is stored twice. A game's row is echoed by the indexes and by its SGF, and the SGF by its file and by
+the board's line, so a value that is lost in one place is looked for in the others.
+"""
+
+import re
+import sqlite3
+from collections import Counter, defaultdict
+from collections.abc import Collection, Iterable, Iterator
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, TypeAlias
+
+from sgfmill.sgf import Sgf_game
+
+from gobot.go.sgf import read_game
+from gobot.records.boards import Board
+from gobot.records.columns import COLUMNS, damaged_columns
+from gobot.records.opening import WAL, beside
+from gobot.records.recovery.pages import UNREADABLE, PageReader, RawRecord
+from gobot.records.rows import Outcome, sgf_path
+from gobot.records.schema import NO_ESTIMATE, insert, migrate
+from gobot.records.writing import Writer
+
+Row: TypeAlias = dict[str, Any]
+
+MOST_NAMED = 20  # games in one sentence
+LOST = "?"  # in place of a text that must be there
+
+_VERSION_1_WIDTH = list(COLUMNS["games"]).index("filed") + 1  # the migration does not widen old rows
+_IDENTITY = ("site", "account", "game_id", "opponent_id")
+_STAND_INS: Row = {
+    **dict.fromkeys((*_IDENTITY, "opponent", "version", "network", "level", "speaker", "text"), LOST),
+    **dict.fromkeys(("moves", "filed", "move_number"), 0),
+}
+_REASONS = {"R": "resignation", "T": "time", "F": "other", "?": "other", "Void": "cancelled"}
+_PLAYER = re.compile(r"gobot (?P<version>\S+), level (?P<level>\S+), network (?P<network>[^;]+)")
+
+
+@dataclass(frozen=True)
+class Salvaged:
+    games: int
+    losses: tuple[str, ...]
+
+    def __str__(self) -> str:
+        kept = f"{_counted(self.games, 'game')} kept"
+        return "; ".join([kept, *(self.losses or ["nothing is known to be lost"])])
+
+
+def salvage(path: Path, target: sqlite3.Connection) -> Salvaged:
+    """Fill an empty database from the file and its log. Raises OSError if they cannot be opened.
+
+    Closing a file drops all of a process's locks on it, so this process must not be writing to it.
+    """
+    migrate(target)
+    target.row_factory = sqlite3.Row
+    rescue, wal = _Rescue(target, path.parent), beside(path, WAL)
+    with path.open("rb") as file, target:
+        target.execute("BEGIN")
+        reader = PageReader(file, wal.read_bytes() if wal.exists() else b"")
+        for record in reader.records():
+            rescue.take(record)
+        rescue.complete()
+    losses = [
+        f"{_counted(number, thing)} could not be read"
+        for number, thing in ((reader.bad_pages, "page"), (reader.bad_records + rescue.bad_rows, "row"))
+        if number
+    ]
+    losses += [*rescue.losses(), *(_gaps(target) if losses else ())]
+    return Salvaged(target.execute("SELECT count(*) FROM games").fetchone()[0], tuple(losses))
+
+
+class _Rescue:
+    """Sound rows go straight to the target. Games and boards with damage wait until all has been read."""
+
+    def __init__(self, target: sqlite3.Connection, state_dir: Path) -> None:
+        self.bad_rows = 0
+        self._target, self._run, self._state_dir = target, target.execute, state_dir
+        self._waiting: dict[str, dict[int, Row]] = {"games": {}, "boards": {}}
+        self._indexed: defaultdict[int, Row] = defaultdict(dict)  # what the indexes say of each game
+        self._indexed_chat = Counter[int]()
+        self._last_id = 0
+        self._lost: defaultdict[str, set[int]] = defaultdict(set)  # the games, by what they have lost
+
+    def take(self, record: RawRecord) -> None:
+        """No page says which table it is of, but no two tables or indexes have records of one shape."""
+        match record.rowid, record.values:
+            case int(game), [_, *values] if len(record.values) in (_VERSION_1_WIDTH, len(COLUMNS["games"])):
+                self._take_row("games", [game, *values])
+            case int(), ["table" | "index" | "view" | "trigger", *_]:
+                pass  # the schema, where it has outgrown the first page
+            case int(game), [_, setup, line, counted_line, sgf]:
+                self._take_row("boards", [game, setup, line, counted_line, sgf])
+            case int(), [_, _, _, _] as values:
+                self._take_row("chat", values)
+            case int(), [name, last_id]:
+                if not damaged_columns("sqlite_sequence", {"name": name, "seq": last_id}):
+                    self._last_id = int(str(last_id))
+            case None, values if len(values) == len(COLUMNS["moves"]):
+                self._take_row("moves", values)
+            case None, [_, _, _, _, _] as values:
+                self._take_row("stints", values)
+            case None, [site, account, game_id, int(game)]:
+                self._indexed[game] |= {"site": site, "account": account, "game_id": game_id}
+            case None, [int(game), int(), int()]:
+                self._indexed_chat[game] += 1
+            case None, [str() | None as ended, int(game)]:
+                self._indexed[game]["ended"] = ended
+            case None, [_, _]:
+                pass  # the index of games that have no file yet
+            case _:
+                self.bad_rows += 1
+
+    def _take_row(self, table: str, values: list[object]) -> None:
+        row: Row = dict.fromkeys(COLUMNS[table]) | dict(zip(COLUMNS[table], values, strict=False))
+        key, damaged = next(iter(row)), damaged_columns(table, row)
+        if table == "games" and (row["ended"] is None) != (row["result"] == Outcome.PLAYING):
+            row["ended" if row["ended"] is None else "result"] = UNREADABLE
+            damaged = damaged_columns(table, row)
+        if key in damaged:
+            self.bad_rows += 1
+        elif damaged and table in self._waiting:
+            self._waiting[table][row[key]] = row
+        else:
+            self._keep(table, self._patched(table, row[key], row, {}))
+
+    def _keep(self, table: str, row: Row) -> None:
+        before = self._target.total_changes
+        if not damaged_columns(table, row):
+            insert(self._target, table, row, "IGNORE")
+        self.bad_rows += self._target.total_changes == before
+
+    def _patched(self, table: str, game: int, row: Row, spare: Row) -> Row:
+        """Return the row with each damaged value taken from `spare`, or else marked as lost."""
+        for name in damaged_columns(table, row):
+            if name in spare:
+                row[name] = spare[name]
+                continue
+            stand_in = _STAND_INS.get(name)
+            is_text = stand_in == LOST and isinstance(row[name], bytes)
+            row[name] = row[name].decode(errors="replace") if is_text else stand_in
+            self._lost[f"{table}.{name}"].add(game)
+        return row
+
+    def complete(self) -> None:
+        """Mend what has waited, and leave no row without its game."""
+        self._restore_numbers()
+        damaged = self._waiting["games"]
+        traced = self._ids("SELECT game FROM boards") | self._waiting["boards"].keys()
+        traced |= {game for game, entry in self._indexed.items() if "game_id" in entry and 0 < game < 2**40}
+        for game in sorted(damaged.keys() | traced - self._ids("SELECT id FROM games")):
+            self._mend_game(game, damaged.get(game))
+        lacking = "SELECT id FROM games WHERE size IS NOT NULL AND id NOT IN (SELECT game FROM boards)"
+        for game in sorted(self._ids(lacking) | self._waiting["boards"].keys()):
+            self._mend_board(game)
+        for table in ("boards", "moves", "stints", "chat"):
+            self.bad_rows += self._run(
+                f"DELETE FROM {table} WHERE game NOT IN (SELECT id FROM games)"
+            ).rowcount
+        self._run(f"UPDATE moves SET win_rate = NULL, score = NULL WHERE {NO_ESTIMATE}")
+        # A number is never given to a second game.
+        last_id = max([self._last_id, *self._ids("SELECT max(seq) FROM sqlite_sequence") - {None}])
+        self._run("DELETE FROM sqlite_sequence")
+        insert(self._target, "sqlite_sequence", {"name": "games", "seq": last_id})
+        kept_chat = Counter(game for (game,) in self._run("SELECT game FROM chat"))
+        self._lost["some of the chat"] = set(self._indexed_chat - kept_chat)
+
+    def losses(self) -> Iterator[str]:
+        whole = self._lost.get("the row", set())
+        for what, games in self._lost.items():
+            if named := games if what == "the row" else games - whole:
+                rest = " (its SGF and the indexes stand in)" * (what == "the row")
+                yield f"{what} is lost for {_named(named)}{rest}"
+
+    def _ids(self, query: str) -> set[Any]:
+        return {row[0] for row in self._run(query)}
+
+    def _restore_numbers(self) -> None:
+        """A row whose id is damaged would otherwise be kept beside a second one, made from its SGF."""
+        present = self._ids("SELECT id FROM games")
+        strays = present - self._indexed.keys()
+        for game in self._indexed.keys() - present - self._waiting["games"].keys():
+            entry = self._spare_from_indexes(game)
+            for stray in strays if len(entry) == 4 and 0 < game < 2**40 else ():
+                same = " AND ".join(f"{name} IS :{name}" for name in entry)
+                query = f"UPDATE OR IGNORE games SET id = :game WHERE id = :stray AND {same}"
+                self._run(query, entry | {"game": game, "stray": stray})
+
+    def _spare_from_indexes(self, game: int) -> Row:
+        return _sound("games", self._indexed.get(game, {}))
+
+    def _board_of(self, game: int) -> Row:
+        """Return the sound values of a game's board."""
+        kept = self._run("SELECT * FROM boards WHERE game = ?", (game,)).fetchone()
+        return dict(kept) if kept else _sound("boards", self._waiting["boards"].get(game, {}))
+
+    def _filed_sgf(self, file: str | None) -> bytes | None:
+        with suppress(OSError):
+            return _sound("boards", {"sgf": (self._state_dir / file).read_bytes()} if file else {}).get("sgf")
+        return None
+
+    def _mend_game(self, game: int, row: Row | None) -> None:
+        if row is None:
+            row = dict.fromkeys(COLUMNS["games"], UNREADABLE) | {"id": game}
+            self._lost["the row"].add(game)
+        sound, spare, board = _sound("games", row), self._spare_from_indexes(game), self._board_of(game)
+        known = spare | sound
+        if all(known.get(name) for name in ("account", "game_id", "ended")):
+            file = _sound("games", {"file": sgf_path(known["account"], known["game_id"], known["ended"])})
+            spare |= file | {"filed": 1} if self._filed_sgf(file.get("file")) else {}
+        query = "SELECT min(number), count(degraded) FROM moves WHERE game = ?"
+        first_move, spare["degraded"] = self._run(query, (game,)).fetchone()
+        if sgf := board.get("sgf") or self._filed_sgf((spare | sound).get("file")):
+            spare = _sound("games", _told_by_sgf(sgf, known, first_move)) | spare
+        known = spare | sound
+        # A game that cannot be recognised cannot be resumed or asked about either.
+        goes_on = sound.get("result") == Outcome.PLAYING or known.get("ended", LOST) is None
+        goes_on &= all(name in known for name in _IDENTITY)
+        moment = known.get("ended") or known.get("began") or "1970-01-01T00:00:00Z"
+        guesses = {"began": moment, "ended": moment, "result": Outcome.UNKNOWN.value}
+        if goes_on:
+            row |= {"ended": None, "result": Outcome.PLAYING.value}
+        elif known.get("result") == Outcome.PLAYING or not known.get("ended", LOST):
+            row |= {"ended": moment, "result": Outcome.UNKNOWN.value, "reason": "other", "score": LOST}
+        for name in guesses.keys() & set(damaged_columns("games", row)) - spare.keys():
+            row[name] = guesses[name]
+            self._lost[f"games.{name}"].add(game)
+        self._keep("games", self._patched("games", game, row, spare))
+
+    def _mend_board(self, game: int) -> None:
+        row, board = self._run("SELECT * FROM games WHERE id = ?", (game,)).fetchone(), self._board_of(game)
+        if not row:
+            return
+        sgf = board.get("sgf") or self._filed_sgf(row["file"])
+        if sgf and not board.keys() >= {"setup", "line"}:
+            with suppress(ValueError):
+                stones = Board.of(read_game(sgf).replay())
+                board = {"setup": stones.setup, "line": stones.line} | board
+        if not board.keys() >= {"setup", "line"}:
+            self._lost["the list of moves"].add(game)
+            return
+        if game in self._waiting["boards"] and "counted_line" not in board:
+            self._lost["boards.counted_line"].add(game)
+        self._keep("boards", board | {"game": game, "sgf": sgf})
+        if not sgf and row["ended"]:
+            is_rewritten = Writer(self._target).rewrite_sgf(game)
+            self._lost["the original SGF" if is_rewritten else "the SGF"].add(game)
+
+
+def _sound(table: str, row: Row) -> Row:
+    damaged = damaged_columns(table, row)
+    return {name: value for name, value in row.items() if name not in damaged}
+
+
+def _told_by_sgf(sgf: bytes, known: Row, first_move: int | None) -> Row:
+    """Return the columns of `games` that an SGF of ours gives. `first_move` is the number of our first."""
+    try:
+        record, root = read_game(sgf), Sgf_game.from_bytes(sgf).get_root()
+        text = {name: root.get(name) for name in ("GN", "GC", "DT", "PB", "PW", "RE")}
+    except (KeyError, ValueError):
+        return {}
+    account, _, game_id = text["GN"].partition(" ")
+    winner, _, manner = text["RE"].rpartition("+")
+    told = {"size": record.size, "rules": record.rules.name, "komi": record.komi, "handicap": record.handicap}
+    told |= {"account": account, "game_id": game_id, "moves": len(record.moves), "score": text["RE"]}
+    told |= {"ended": f"{text['DT']}T00:00:00Z", "reason": _REASONS.get(manner, "score")}
+    told |= player.groupdict() if (player := _PLAYER.match(text["GC"])) else {}
+    color = known.get("color")
+    if not color and first_move and first_move <= len(record.moves):
+        color = record.moves[first_move - 1][0].name.lower()
+    elif not color and account in (text["PB"], text["PW"]):
+        color = "black" if account == text["PB"] else "white"
+    if color:
+        told |= {"color": color, "opponent": text["PW" if color == "black" else "PB"]}
+    if not winner:
+        told["result"] = (Outcome.DRAW if manner == "0" else Outcome.VOID).value
+    elif color:
+        told["result"] = (Outcome.WIN if winner == color[0].upper() else Outcome.LOSS).value
+    return told
+
+
+def _gaps(target: sqlite3.Connection) -> Iterator[str]:
+    """A bad page does not say what it held, but the rows that are left show what is missing."""
+    games = target.execute(
+        "SELECT id, color, line, (SELECT count(*) FROM moves WHERE game = id AND move != 'resign') "
+        "FROM games JOIN boards ON game = id WHERE color IS NOT NULL"
+    )
+    gaps = +Counter({game: line.count(f"{color[0].upper()}:") - kept for game, color, line, kept in games})
+    if gaps:
+        yield f"there are no figures for {gaps.total()} of our moves, in {_named(gaps)}"
+    unnamed = target.execute("SELECT game FROM moves EXCEPT SELECT game FROM stints").fetchall()
+    if unnamed:
+        yield f"the stints are lost for {_named([game for (game,) in unnamed])}"
+
+
+def _counted(number: int, thing: str) -> str:
+    return f"{number} {thing}{'s' * (number != 1)}"
+
+
+def _named(games: Collection[int]) -> str:
+    numbers: Iterable[int] = sorted(games)[:MOST_NAMED]
+    rest = f" and {len(games) - MOST_NAMED} more" * (len(games) > MOST_NAMED)
+    return f"game{'s' * (len(games) != 1)} {', '.join(map(str, numbers))}{rest}"

@@ -1,0 +1,121 @@
+"""Why a game went as it did, as far as our own figures can tell. No I/O."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from itertools import pairwise
+
+from gobot.records.rows import Outcome, StoredGame, StoredMove
+
+MOST_DROPS = 5
+LEAST_DROP = 0.05  # of the win rate; less is the search's own noise
+EVEN = 0.5
+
+
+@dataclass(frozen=True)
+class Drop:
+    """From one of our moves to the next that has a win rate. The cause may be any move between them."""
+
+    number: int
+    move: str
+    reply: str | None
+    noticed_at: int
+    win_rate_before: float
+    win_rate_after: float
+    points_lost: float | None
+
+    @property
+    def size(self) -> float:
+        return self.win_rate_before - self.win_rate_after
+
+
+def biggest_drops(moves: Sequence[StoredMove], line: Sequence[str]) -> list[Drop]:
+    """The largest first. `line` has the moves of both sides, such as `B:Q16`."""
+    rated = [(move, move.win_rate) for move in moves if move.win_rate is not None]
+    drops = [
+        Drop(
+            first.number,
+            first.move,
+            line[first.number][2:] if first.number < len(line) else None,
+            second.number,
+            before,
+            after,
+            None if first.score is None or second.score is None else round(first.score - second.score, 1),
+        )
+        for (first, before), (second, after) in pairwise(rated)
+        if before - after >= LEAST_DROP
+    ]
+    return sorted(drops, key=lambda drop: -drop.size)[:MOST_DROPS]
+
+
+def findings(game: StoredGame, moves: Sequence[StoredMove], drops: Sequence[Drop]) -> list[str]:
+    """Sentences for the operator, those about faults first."""
+    annulled = ["The server annulled the game, so it is neither a win nor a loss."] if game.annulled else []
+    return [*annulled, *_clock(game, moves), *_count(game), *_degraded(moves), *_course(game, moves, drops)]
+
+
+def _clock(game: StoredGame, moves: Sequence[StoredMove]) -> Iterator[str]:
+    if (game.result, game.reason) == (Outcome.LOSS, "other"):
+        yield "The game was forfeited. The log may say why."
+    if (game.result, game.reason) != (Outcome.LOSS, "time"):
+        return
+    if not moves:
+        yield "The clock ran out, and no move of ours is recorded."
+        return
+    last, slowest = moves[-1], max(moves, key=lambda move: move.seconds)
+    left = "" if last.time_left is None else f" with {last.time_left:.1f} s left"
+    if last.number > game.moves:
+        yield f"The clock ran out. Move {last.number} was sent{left}, and the server never took it."
+    else:
+        yield f"The clock ran out. Our last move, {last.number}, was sent{left}; the next never was."
+    yield (
+        f"The slowest move, {slowest.number}, took {slowest.seconds:.1f} s of a budget of "
+        f"{slowest.budget:.1f} s, and the worst lag was {max(move.lag for move in moves):.2f} s."
+    )
+
+
+def _count(game: StoredGame) -> Iterator[str]:
+    ours, theirs = game.our_count, game.server_count
+    if ours is not None and theirs is not None:
+        if ours == theirs:
+            yield f"Our count agrees with the server's: {theirs:+g}."
+        else:
+            decisive = (
+                ", which changed the result" if (ours > 0, ours < 0) != (theirs > 0, theirs < 0) else ""
+            )
+            dead = f"We took for dead: {game.dead}." if game.dead else "We took no stone for dead."
+            yield f"We counted {ours:+g} and the server {theirs:+g}{decisive}. {dead}"
+    elif theirs is not None:
+        yield f"The server counted {theirs:+g}, and we made no count of the final position."
+    elif ours is not None:
+        yield f"We counted {ours:+g}, and the server gave no count."
+
+
+def _degraded(moves: Sequence[StoredMove]) -> Iterator[str]:
+    if causes := Counter(move.degraded for move in moves if move.degraded):
+        listed = ", ".join(f"{cause} {count}" for cause, count in causes.most_common())
+        verb = "was" if causes.total() == 1 else "were"
+        yield f"{causes.total()} of our {len(moves)} moves {verb} degraded: {listed}."
+
+
+def _course(game: StoredGame, moves: Sequence[StoredMove], drops: Sequence[Drop]) -> Iterator[str]:
+    rates = {move.number: move.win_rate for move in moves if move.win_rate is not None}
+    if not rates:
+        yield "No move has a win rate, so there are no drops to show."
+        return
+    if drops:
+        worst = drops[0]
+        blind = any(move.degraded and worst.number <= move.number < worst.noticed_at for move in moves)
+        yield (
+            f"The biggest drop came after move {worst.number}, {worst.move}: "
+            f"from {worst.win_rate_before:.0%} to {worst.win_rate_after:.0%} by move {worst.noticed_at}"
+            + (", across a degraded move." if blind else ".")
+        )
+    if game.result == Outcome.LOSS:
+        ahead, last = [number for number in rates if rates[number] > EVEN], max(rates)
+        if not ahead:
+            yield f"We never thought that we were ahead: the best win rate was {max(rates.values()):.0%}."
+        elif ahead[-1] == last:
+            yield f"We still thought that we were ahead at move {last}, with {rates[last]:.0%}."
+        else:
+            yield f"We last thought that we were ahead at move {ahead[-1]}, and ended on {rates[last]:.0%}."

@@ -1,0 +1,343 @@
+"""What each piece of news about a game does to the database. It all runs in the store's thread.
+
+A server's number does not tell games apart for ever: a server that has lost its database numbers them afresh.
+So an unfinished game is known by its number and opponent, and a finished one by its moves as well.
+"""
+
+import json
+import math
+import sqlite3
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import asdict, dataclass
+from datetime import datetime
+
+from gobot import __version__
+from gobot.errors import InputError
+from gobot.go.game import Game
+from gobot.go.points import Color, Move, from_gtp, to_gtp
+from gobot.go.scoring import score
+from gobot.go.sgf import write_game
+from gobot.records.boards import Board, leads_to, stones_in
+from gobot.records.clocks import sgf_properties, stored_clock
+from gobot.records.rows import NO_NETWORK, Outcome, StoredMove, timestamp
+from gobot.records.schema import insert
+from gobot.servers.events import ChatLine, Ending, Person, Record, Result, Sight
+from gobot.servers.kgs.lobby import UNDONE
+from gobot.settings.values import write_rank
+
+MOST_CHAT = 1000  # lines of one game
+
+_UNSETTLED = "result IN ('playing', 'unknown')"
+_CONDITIONS = ("ranked", "clock", "our_rank", "our_rating", "opponent_rank", "opponent_rating")
+_SAME_KEY = "site = :site AND account = :account AND game_id = :game_id AND opponent_id = :opponent_id"
+
+
+@dataclass(frozen=True)
+class Heading:
+    """What is known of a game as soon as it is joined."""
+
+    site: str
+    account: str
+    game_id: str
+    opponent: Person
+    began: datetime
+    level: str = ""
+    network: str = NO_NETWORK
+    renumbered: bool = False  # whether it gets a new `game_id` if the daemon restarts
+
+    @property
+    def key(self) -> dict[str, str]:
+        names = {"site": self.site, "account": self.account, "game_id": self.game_id}
+        return {name: _storable(text) for name, text in (names | {"opponent_id": self.opponent.id}).items()}
+
+    @property
+    def player(self) -> dict[str, str]:
+        return {"version": __version__, "network": _storable(self.network), "level": self.level}
+
+
+def verdict(record: Record) -> str:
+    """Return the game's `Outcome` for us."""
+    result = record.result
+    if record.annulled:
+        return Outcome.VOID.value
+    if result.winner and result.ending is not Ending.CANCELLED:
+        return (Outcome.WIN if result.winner is record.color else Outcome.LOSS).value
+    return (Outcome.DRAW if result.ending is Ending.SCORE else Outcome.VOID).value
+
+
+def score_of(record: Record) -> str:
+    """Return the result as SGF writes it. An annulled game has no winner."""
+    return str(Result(Ending.CANCELLED) if record.annulled else record.result)
+
+
+def conditions_of(told: Sight | Record) -> dict[str, object]:
+    """Return the columns that say what was at stake, on what clock, and between whom. None where unknown."""
+    clock = told.time_control and stored_clock(told.time_control)
+    columns: dict[str, object] = {"ranked": told.ranked, "clock": clock and json.dumps(clock)}
+    ours, theirs = (told.black, told.white) if told.color is Color.BLACK else (told.white, told.black)
+    for side, person in (("our", ours), ("opponent", theirs)):
+        is_rated = person.rating is not None and math.isfinite(person.rating)
+        columns[f"{side}_rank"] = None if person.rank is None else write_rank(person.rank)
+        columns[f"{side}_rating"] = person.rating if is_rated else None
+    return columns
+
+
+def _listed(stones: frozenset[Move], size: int) -> str:
+    return " ".join(sorted(to_gtp(stone, size) for stone in stones))
+
+
+def _storable(text: str) -> str:
+    """JSON can carry half of a surrogate pair, and UTF-8 cannot."""
+    return text.encode(errors="replace").decode()
+
+
+class Writer:
+    """The caller holds a transaction."""
+
+    def __init__(self, database: sqlite3.Connection) -> None:
+        self._database, self._run = database, database.execute
+
+    def begin(self, heading: Heading) -> None:
+        self._reopen(self._number(heading))
+
+    def classed(self, heading: Heading, speed: str) -> None:
+        self._update(self._number(heading), speed=_storable(speed))
+
+    def described(self, heading: Heading, conditions: dict[str, object]) -> None:
+        self._fill_in(self._number(heading), conditions)
+
+    def chatted(self, heading: Heading, lines: Sequence[ChatLine]) -> None:
+        self._add_chat(self._number(heading), lines)
+
+    def moved(self, heading: Heading, board: Board, color: Color, move: StoredMove) -> None:
+        game = self._number(heading)
+        if heading.renumbered:
+            self._join_up(game, heading, board, color)
+        self._set_board(game, board, color)
+        self._run("DELETE FROM moves WHERE game = ? AND number >= ?", (game, move.number))  # taken back
+        self._insert("moves", game=game, **asdict(move))
+        self._count_degraded(game)
+        query = "SELECT version, network, level FROM stints WHERE game = ? ORDER BY first_move DESC"
+        if dict(self._run(query, (game,)).fetchone() or {}) != heading.player:
+            self._insert("stints", game=game, first_move=move.number, **heading.player)
+            # The game may have been joined before its network was loaded.
+            self._run(
+                "UPDATE games SET network = :network WHERE id = :id AND level = :level AND NOT EXISTS "
+                "(SELECT 1 FROM stints WHERE game = :id AND first_move < :number AND network != :none)",
+                heading.player | {"id": game, "number": move.number, "none": NO_NETWORK},
+            )
+
+    def counted(self, heading: Heading, board: Board, dead: frozenset[Move]) -> None:
+        """Which side is ours may not be known yet, so the count waits for the end."""
+        game = self._number(heading)
+        self._set_board(game, board)
+        self._run("UPDATE boards SET counted_line = line WHERE game = ?", (game,))
+        self._update(game, dead=_listed(dead, board.size))
+
+    def counted_late(self, heading: Heading, board: Board, dead: frozenset[Move]) -> None:
+        """The game is finished, and the server counted it without asking us."""
+        if (row := self._finished_twin(heading, board)) and row["color"] and row["our_count"] is None:
+            self._count(row["id"], board.replay(), Color[row["color"].upper()], _listed(dead, board.size))
+
+    def finish(self, heading: Heading, record: Record, ended: datetime, file: str) -> None:
+        game, board, result = self._number(heading), Board.of(record.game), record.result
+        if heading.renumbered:
+            self._join_up(game, heading, board, record.color)
+        if twin := self._finished_twin(heading, board):
+            if twin["score"] != "?":
+                self._run("DELETE FROM games WHERE id = ?", (game,))
+                return
+            self._absorb(game, twin["id"])  # it was given up for lost too soon
+            file = twin["file"]
+        elif self._run(
+            "SELECT 1 FROM games WHERE ended = ? AND file = ?", (timestamp(ended), file)
+        ).fetchone():
+            file = file.removesuffix(".sgf") + f"-{game}.sgf"
+        self._set_board(game, board, record.color)
+        self._fill_in(game, conditions_of(record))
+        self._add_chat(game, record.chat)
+        self._drop_unplayed(game, board)
+        margin = 0.0 if result.winner is None else result.margin
+        sign = -1 if result.winner is record.color.opponent else 1
+        self._update(
+            game,
+            opponent=_storable((record.white if record.color is Color.BLACK else record.black).name),
+            ended=timestamp(ended),
+            result=verdict(record),
+            reason=result.ending.value,
+            score=score_of(record),
+            annulled=record.annulled,
+            server_count=sign * margin if result.ending is Ending.SCORE and margin is not None else None,
+            file=file,
+        )
+        self._count_at_end(game, record, board)
+        self._set_sgf(game, record.game, record.black.name, record.white.name)
+
+    def abandon(self, heading: Heading, ended: datetime) -> None:
+        """It gets no file, since the game may yet turn up again."""
+        game = self._number(heading)
+        if not self._run("SELECT color FROM games WHERE id = ?", (game,)).fetchone()["color"]:
+            self._run("DELETE FROM games WHERE id = ? AND id NOT IN (SELECT game FROM moves)", (game,))
+        self._update(game, ended=timestamp(ended), result=Outcome.UNKNOWN, reason=Ending.OTHER, score="?")
+        self.rewrite_sgf(game)
+
+    def rewrite_sgf(self, game: int) -> bool:
+        """Make an ended game's SGF from its row and its board. Return False if damage has left too little."""
+        row = self._run("SELECT * FROM games JOIN boards ON game = id WHERE id = ?", (game,)).fetchone()
+        terms = ("size", "rules", "komi", "handicap", "setup", "line")
+        if not row or any(row[name] is None for name in ("color", *terms)):
+            return False
+        try:
+            position = Board.read(*(row[name] for name in terms)).replay()
+        except ValueError:
+            return False
+        names = (row["account"], row["opponent"])
+        self._set_sgf(game, position, *(names if row["color"] == "black" else reversed(names)))
+        return True
+
+    def _number(self, heading: Heading) -> int:
+        """The row of the game under way. It is made if need be, so that no news depends on earlier news."""
+        if row := self._run(
+            f"SELECT id FROM games WHERE {_SAME_KEY} AND {_UNSETTLED}", heading.key
+        ).fetchone():
+            return row["id"]
+        opponent, began = _storable(heading.opponent.name), timestamp(heading.began)
+        return self._insert("games", **heading.key, **heading.player, opponent=opponent, began=began)
+
+    def _reopen(self, game: int) -> None:
+        self._update(game, ended=None, result=Outcome.PLAYING, reason=None, score=None)
+        self._run("UPDATE boards SET sgf = NULL WHERE game = ?", (game,))
+
+    def _finished_twin(self, heading: Heading, board: Board) -> sqlite3.Row | None:
+        query = f"SELECT * FROM games JOIN boards ON game = id WHERE {_SAME_KEY} AND NOT {_UNSETTLED}"
+        for row in self._run(query, heading.key).fetchall():
+            if leads_to(row["line"], board.line) if row["score"] == "?" else row["line"] == board.line:
+                return row
+        return None
+
+    def _join_up(self, game: int, heading: Heading, board: Board, color: Color) -> None:
+        """A game that is new to us though well under way may be one that a restart has cut in two."""
+        if self._run("SELECT 1 FROM moves WHERE game = ?", (game,)).fetchone():
+            return
+        rows = self._run(
+            f"SELECT id, line FROM games JOIN boards ON game = id WHERE {_UNSETTLED} AND id < ? AND site = ? "
+            "AND account = ? AND color = ? AND size = ? AND setup = ? ORDER BY moves DESC, id DESC",
+            (game, heading.site, heading.account, color.name.lower(), board.size, board.setup),
+        )
+        for row in rows.fetchall():
+            if len(stones_in(board.line)) > UNDONE and leads_to(row["line"], board.line, UNDONE):
+                self._absorb(game, row["id"])
+                return
+
+    def _absorb(self, game: int, earlier: int) -> None:
+        for table in ("moves", "stints"):
+            self._run(f"UPDATE OR IGNORE {table} SET game = ? WHERE game = ?", (game, earlier))
+        query = "SELECT began, version, network, level FROM games WHERE id = ?"
+        self._update(game, **self._run(query, (earlier,)).fetchone())
+        query = f"SELECT {', '.join(_CONDITIONS)} FROM games WHERE id = ?"
+        for name, value in dict(self._run(query, (earlier,)).fetchone()).items():
+            if value is not None:
+                self._update(game, **{name: value})
+        query = "SELECT speaker, text, move_number FROM chat WHERE game = ? ORDER BY rowid"
+        self._add_chat(game, [ChatLine(*row) for row in self._run(query, (earlier,)).fetchall()])
+        self._run("DELETE FROM games WHERE id = ?", (earlier,))
+
+    def _fill_in(self, game: int, conditions: dict[str, object]) -> None:
+        """What was told first stands: by the end, or after a restart, the ratings may have moved."""
+        changes = ", ".join(f"{name} = coalesce({name}, :{name})" for name in _CONDITIONS)
+        self._run(f"UPDATE games SET {changes} WHERE id = :id", conditions | {"id": game})
+
+    def _add_chat(self, game: int, lines: Sequence[ChatLine]) -> None:
+        """A server tells the whole chat again at each reconnection."""
+        query = "SELECT move_number, speaker, text FROM chat WHERE game = ?"
+        kept = set(map(tuple, self._run(query, (game,))))
+        for line in lines:
+            number = min(max(line.move_number, 0), 2**31)  # SQLite's integers have an end
+            row = number, _storable(line.speaker), _storable(line.text)
+            if row not in kept and len(kept) < MOST_CHAT:
+                kept.add(row)
+                self._run(
+                    "INSERT INTO chat (game, move_number, speaker, text) VALUES (?, ?, ?, ?)", (game, *row)
+                )
+
+    def _set_board(self, game: int, board: Board, color: Color | None = None) -> None:
+        terms = {
+            "size": board.size,
+            "rules": board.rules.name,
+            "komi": board.komi,
+            "handicap": board.handicap,
+        }
+        self._update(
+            game, **terms, moves=len(board.moves), **({"color": color.name.lower()} if color else {})
+        )
+        self._run(
+            "INSERT INTO boards (game, setup, line) VALUES (?, ?, ?) "
+            "ON CONFLICT (game) DO UPDATE SET setup = excluded.setup, line = excluded.line",
+            (game, board.setup, board.line),
+        )
+
+    def _drop_unplayed(self, game: int, board: Board) -> None:
+        """Moves that were taken back. One just past the end stays: a resignation, or one sent too late."""
+        played = [to_gtp(move, board.size) for _, move in board.moves]
+        for number, move in self._run("SELECT number, move FROM moves WHERE game = ?", (game,)).fetchall():
+            if number != len(played) + 1 and played[number - 1 : number] != [move]:
+                self._run("DELETE FROM moves WHERE game = ? AND number = ?", (game, number))
+        self._count_degraded(game)
+
+    def _count_degraded(self, game: int) -> None:
+        (count,) = self._run("SELECT count(degraded) FROM moves WHERE game = ?", (game,)).fetchone()
+        self._update(game, degraded=count)
+
+    def _count_at_end(self, game: int, record: Record, board: Board) -> None:
+        """With the dead stones that we named, unless play went on after that."""
+        query = "SELECT dead, counted_line FROM games JOIN boards ON game = id WHERE id = ?"
+        dead, counted_line = self._run(query, (game,)).fetchone()
+        if None not in (dead, counted_line) and stones_in(counted_line) == stones_in(board.line):
+            self._count(game, record.game, record.color, dead)
+        elif record.result.ending is Ending.SCORE and not board.rules.removes_dead:
+            self._count(game, record.game, record.color, "")
+        else:
+            self._update(game, dead=None)
+
+    def _count(self, game: int, position: Game, color: Color, dead: str) -> None:
+        with suppress(InputError):  # a damaged list of stones must not cost the game its result
+            stones = [from_gtp(vertex, position.size) for vertex in dead.split()]
+            self._update(game, dead=dead, our_count=color.sign * score(position, stones).margin)
+
+    def _set_sgf(self, game: int, position: Game, black: str, white: str) -> None:
+        row = self._run("SELECT * FROM games WHERE id = ?", (game,)).fetchone()
+        stints = self._run("SELECT * FROM stints WHERE game = ? ORDER BY first_move", (game,)).fetchall()
+        first, *later = stints or [row]
+        player = "gobot {version}, level {level}, network {network}"
+        notes = [
+            player.format_map(first),
+            *(f"from move {one['first_move']}, {player.format_map(one)}" for one in later),
+        ]
+        notes += ["ranked"] * bool(row["ranked"]) + ["annulled"] * bool(row["annulled"])
+        ranks = (row["our_rank"], row["opponent_rank"])
+        properties = {
+            "AP": f"gobot:{__version__}",
+            "GN": f"{row['account']} {row['game_id']}",
+            "GC": "; ".join(notes),
+            "DT": row["ended"][:10],
+            "PB": black,
+            "PW": white,
+            "RE": row["score"] or "?",
+            **{
+                name: rank
+                for name, rank in zip(
+                    ("BR", "WR") if row["color"] == "black" else ("WR", "BR"), ranks, strict=True
+                )
+                if rank
+            },
+            **(sgf_properties(json.loads(row["clock"])) if row["clock"] else {}),
+        }
+        self._run("UPDATE boards SET sgf = ? WHERE game = ?", (write_game(position, properties), game))
+
+    def _insert(self, table: str, **values: object) -> int:
+        return insert(self._database, table, values)
+
+    def _update(self, game: int, **values: object) -> None:
+        changes = ", ".join(f"{name} = :{name}" for name in values)
+        self._run(f"UPDATE games SET {changes} WHERE id = :id", {**values, "id": game})

@@ -1,0 +1,1 @@
+"""Following and playing one game on OGS."""

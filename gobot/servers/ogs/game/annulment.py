@@ -1,0 +1,52 @@
+"""Whether a finished game counts, which its gamedata does not say: that names a winner either way."""
+
+import asyncio
+import logging
+from contextlib import suppress
+
+from gobot.servers.events import Ending, Result
+from gobot.servers.ogs.timeouts import Patience
+from gobot.servers.ogs.wire.rest import Rest
+
+log = logging.getLogger(__name__)
+
+_DESERTED = ("Abandonment", "Disconnection")  # the site annuls a bot's game that ends so
+
+
+class Annulment:
+    """It lasts as long as the game."""
+
+    def __init__(self, game_id: int, patience: Patience) -> None:
+        self._game_id = game_id
+        self._patience = patience
+        self._annulled = False
+        self._known = asyncio.Event()
+
+    def hear(self, *, annulled: bool) -> None:
+        self._annulled = annulled
+        self._known.set()
+
+    async def learn(self, result: Result, outcome: str, rest: Rest, *, notified_soon: bool) -> bool:
+        """Return the flag from the `gameEnded` notification or the site's record, whichever has it first.
+
+        If neither has it in time, the text of the `outcome` decides.
+        """
+        if result.ending is Ending.CANCELLED:
+            return True
+        if not self._known.is_set():
+            async with asyncio.TaskGroup() as tasks:
+                asking = tasks.create_task(self._keep_asking(rest, at_once=not notified_soon))
+                with suppress(TimeoutError):
+                    async with asyncio.timeout(self._patience.annulment):
+                        await self._known.wait()
+                asking.cancel()
+        if self._known.is_set():
+            return self._annulled
+        log.warning("the server has not said whether the game is annulled", extra={"outcome": outcome})
+        return outcome in _DESERTED
+
+    async def _keep_asking(self, rest: Rest, *, at_once: bool) -> None:
+        await asyncio.sleep(0 if at_once else self._patience.overdue)
+        while (annulled := await rest.is_annulled(self._game_id)) is None:  # noqa: ASYNC110 (nothing says when)
+            await asyncio.sleep(self._patience.overdue)
+        self.hear(annulled=annulled)

@@ -1,0 +1,387 @@
+"""One stay at a game: from joining it until it ends, or until something is in doubt.
+
+Within a sitting each position is announced once, however often gamedata repeats it, and each turn is
+answered at most once. Everything happens in the order of one inbox.
+"""
+
+import asyncio
+import logging
+from collections import Counter
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, field
+from functools import partial
+from typing import Any, TypeAlias
+
+from gobot.go.points import RESIGN, Move
+from gobot.play.player import Decision
+from gobot.servers.events import Classed, Counting, Idle, Listener, Result, Turn, Waiting
+from gobot.servers.ogs.game.conduct import Command, Conduct
+from gobot.servers.ogs.game.deadlines import Alarm, Alarms
+from gobot.servers.ogs.game.removal import Removal
+from gobot.servers.ogs.game.state import DoubtError, GameState
+from gobot.servers.ogs.timeouts import Patience
+from gobot.servers.ogs.wire import payloads, translate
+from gobot.servers.ogs.wire.clocks import write_clock
+from gobot.servers.ogs.wire.frames import MalformedError, Reply
+from gobot.servers.ogs.wire.link import Link
+from gobot.servers.ogs.wire.payloads import parse
+
+log = logging.getLogger(__name__)
+
+Attempt: TypeAlias = tuple[int, Move]  # a move, after the number of moves played before it
+
+MAX_ATTEMPTS = 3  # at one move in one position, before we conclude that the server will not have it
+
+
+@dataclass
+class Seat:
+    """What each sitting at a game hands on to the next."""
+
+    game_id: int
+    tell: Listener
+    patience: Patience
+    conduct: Conduct
+    removal: Removal = field(default_factory=Removal)
+    failures: Counter[Attempt] = field(default_factory=Counter)
+    players: payloads.Players | None = None  # as we first saw them, before the result changed their ranks
+
+
+def _raise_doubt(cause: str) -> None:
+    raise DoubtError(cause)
+
+
+class Sitting:
+    def __init__(self, seat: Seat, link: Link, me: int) -> None:
+        self.state: GameState | None = None
+        self.unechoed: Attempt | None = None
+        self.answered = False  # whether our joining drew an answer, be it of use or not
+        self.outcome = ""  # the server's words for the result
+        self._seat = seat
+        self._id, self._tell, self._patience = str(seat.game_id), seat.tell, seat.patience
+        self._conduct = seat.conduct
+        self._link = link
+        self._me = me
+        self._inbox: asyncio.Queue[Callable[[], None]] = asyncio.Queue()
+        self._alarms = Alarms()
+        self._announced: tuple[str, int] | None = None  # the phase and the move number
+        self._question: Turn | Counting | None = None  # the one that the daemon has yet to answer
+        self._dead: frozenset[Move] | None = None  # by our own judgement
+        self._result: Result | None = None
+
+    async def run(self, gamedata_wait: float) -> Result:
+        self._ask_for_gamedata()
+        self._arm(Alarm.GAMEDATA, gamedata_wait)
+        while self._result is None:
+            alarm, seconds = self._alarms.next()
+            try:
+                async with asyncio.timeout(seconds):
+                    job = await self._inbox.get()
+            except TimeoutError:
+                if alarm and self._inbox.empty():
+                    self._ring(alarm)
+            else:
+                job()
+        return self._result
+
+    def send(self, commands: Iterable[Command]) -> None:
+        for command, data in commands:
+            self._link.send(command, {"game_id": self._seat.game_id, **data})
+
+    def _ask_for_gamedata(self) -> None:
+        self.send([("game/connect", {"chat": True})])
+
+    # What others put in the inbox.
+
+    def deliver(self, event: str, data: Any) -> None:
+        self._inbox.put_nowait(partial(self._receive, event, data))
+
+    def comment(self, turn: Turn, decision: Decision) -> None:
+        self._inbox.put_nowait(partial(self._comment, turn, decision))
+
+    def play(self, turn: Turn, move: Move) -> None:
+        self._inbox.put_nowait(partial(self._play, turn, move))
+
+    def mark_dead(self, counting: Counting, stones: frozenset[Move]) -> None:
+        self._inbox.put_nowait(partial(self._mark_dead, counting, stones))
+
+    def resign(self) -> None:
+        self._inbox.put_nowait(self._resign)
+
+    def doubt(self, cause: str) -> None:
+        self._inbox.put_nowait(partial(_raise_doubt, cause))
+
+    def compare(self, summary: payloads.ActiveGame) -> None:
+        self._inbox.put_nowait(partial(self._compare, summary))
+
+    def expect_result(self) -> None:
+        self._inbox.put_nowait(self._expect_result)
+
+    def suspect_loss(self) -> None:
+        """A frame could not be read, and it may have been this game's."""
+        self._inbox.put_nowait(self._suspect_loss)
+
+    # The server's events.
+
+    def _receive(self, event: str, data: Any) -> None:
+        self.answered |= event in ("gamedata", "error")
+        if event == "gamedata":
+            self._on_gamedata(parse(payloads.GameData, data))
+        elif event == "error":
+            raise DoubtError(f"the server says: {data}")
+        elif state := self.state:  # whatever comes before gamedata is part of it
+            match event:
+                case "move":
+                    self._on_move(state, parse(payloads.MoveData, data))
+                case "phase":
+                    self._on_phase(state, parse(payloads.PhaseData, {"phase": data}).phase)
+                case "removed_stones":
+                    self._on_marks(state, parse(payloads.RemovedStones, data).all_removed)
+                case "removed_stones_accepted" if (end := parse(payloads.Outcome, data)).outcome:
+                    self._on_end(state, end)
+                case "undo_accepted":
+                    raise DoubtError("a move was taken back")
+                case _:
+                    self._receive_aside(state, event, data)
+
+    def _receive_aside(self, state: GameState, event: str, data: Any) -> None:
+        """We can play on without these. Rejoining would only bring another like the one we cannot read."""
+        try:
+            match event:
+                case "clock":
+                    self._on_clock(state, parse(payloads.ClockData, data))
+                case "undo_requested":
+                    request = data if isinstance(data, dict) else {"move_number": data}
+                    self._on_undo_request(state, parse(payloads.UndoRequest, request))
+                case "auto_resign":
+                    earliest = self._link.server_time() + 1000 * self._patience.absence
+                    self._conduct.note_absence(state, parse(payloads.Absence, data), earliest)
+                    self._watch_opponent(state)
+                case "clear_auto_resign" if parse(payloads.Absence, data).player_id != self._me:
+                    self._conduct.forget_absence()
+                    self._watch_opponent(state)
+                case "stalling_score_estimate" if data and state.phase == "play":
+                    self.send(self._conduct.claim_stalling(state, parse(payloads.StallingEstimate, data)))
+        except MalformedError as error:
+            log.warning("malformed message", extra={"cause": str(error)})
+
+    def _on_gamedata(self, data: payloads.GameData) -> None:
+        state, before = GameState(data, self._me, self._link.server_time()), self.state
+        if data.phase != "finished" and before and state.game.moves_since(before.game) is None:
+            raise DoubtError("gamedata contradicts the moves so far")
+        self.state = state
+        self._alarms.disarm(Alarm.GAMEDATA)
+        state.players = self._seat.players = self._seat.players or data.players
+        if data.phase == "finished":
+            self._on_end(state, data)
+            return
+        self._tell(Classed(self._id, state.speed))
+        if refusal := self._conduct.refuse_handicap(state):
+            log.info("cancelling a game with too large a handicap", extra={"handicap": state.game.handicap})
+            self.send(refusal)
+            self._arm_urgently(Alarm.RESULT, self._patience.answer)
+            return
+        self.send(self._conduct.greet(state))
+        if Alarm.LATENCY not in self._alarms and not state.correspondence:
+            self._report_latency()
+        self._watch_opponent(state)
+        self._announce(state)
+
+    def _on_end(self, state: GameState, end: payloads.Outcome) -> None:
+        self._result, self.outcome = translate.read_result(end, state.players), end.outcome
+
+    def _on_move(self, state: GameState, event: payloads.MoveData) -> None:
+        if state.apply(event, self._link.server_time() - 1000 * self._link.lag):
+            if state.phase != "play":
+                raise DoubtError("a move came during stone removal")
+            self._watch_opponent(state)
+            self._announce(state, just_moved=True)
+
+    def _on_clock(self, state: GameState, snapshot: payloads.ClockData) -> None:
+        was_ours, was_paused = state.clock.running_for_us, state.clock.paused
+        state.update_clocks(snapshot)
+        self._watch_opponent(state)
+        if state.clock.paused != was_paused:
+            self._tell(Classed(self._id, state.speed))
+            if Alarm.QUIET in self._alarms:
+                self._watch_silence(state)
+        if state.clock.running_for_us and not was_ours and not state.our_turn and state.phase == "play":
+            self._arm_urgently(Alarm.FORETOLD, self._patience.overdue)  # the clock comes just before the move
+
+    def _on_phase(self, state: GameState, phase: payloads.Phase) -> None:
+        if phase == "finished":
+            self._expect_result()
+        elif phase != state.phase:
+            if phase == "play":
+                raise DoubtError("play was resumed, and only gamedata says whose turn it is")
+            state.phase = phase
+            self._announce(state)
+
+    def _on_marks(self, state: GameState, text: str | None) -> None:
+        if text is not None:
+            marked, state.marked = state.marked, frozenset(translate.read_points(text, state.game.size))
+            if state.marked != marked and state.phase == "stone removal":
+                # Once we know our mind we answer quickly: marks that stand when the time is up are final.
+                self._arm(Alarm.MARKS, self._patience.scoring if self._dead is None else self._patience.retry)
+
+    def _on_undo_request(self, state: GameState, request: payloads.UndoRequest) -> None:
+        void = self.unechoed or request.move_number != len(state.game.moves)  # a later move voids it
+        if void or request.requested_by == self._me or state.phase != "play" or Alarm.UNDO in self._alarms:
+            return
+        if self._conduct.grants_undo(state):
+            self._withdraw_question()  # its answer would land in another position
+            self._arm_urgently(Alarm.UNDO, self._patience.answer)
+        self.send(self._conduct.answer_undo(state, request))
+
+    def _compare(self, summary: payloads.ActiveGame) -> None:
+        state = self.state
+        if state and (summary.move_number > len(state.game.moves) or summary.phase != state.phase):
+            self._arm_urgently(Alarm.FORETOLD, self._patience.overdue)
+
+    def _expect_result(self) -> None:
+        self._withdraw_question()
+        self._arm(Alarm.RESULT, self._patience.overdue)
+
+    def _suspect_loss(self) -> None:
+        if self.state and not self.state.our_turn:
+            self._arm_urgently(Alarm.FORETOLD, self._patience.overdue)
+
+    # What we tell the daemon, and its answers.
+
+    def _withdraw_question(self) -> None:
+        self._question = None
+        self._tell(Idle(self._id))
+
+    def _announce(self, state: GameState, *, just_moved: bool = False) -> None:
+        number, removal = len(state.game.moves), self._seat.removal
+        awaited = Alarm.RESULT in self._alarms or Alarm.UNDO in self._alarms
+        if awaited or self._announced == (state.phase, number):
+            return
+        self._announced = (state.phase, number)
+        self.unechoed = self._question = self._dead = None
+        self._alarms.disarm(Alarm.ECHO, Alarm.FORETOLD, Alarm.PHASE, Alarm.QUIET, Alarm.MARKS)
+        if state.phase == "stone removal":
+            removal.reached = True
+            self._arm(Alarm.MARKS, self._patience.scoring)
+            self._tell(Idle(self._id))
+        elif just_moved and state.game.passes >= 2:
+            self._arm_urgently(Alarm.PHASE, self._patience.overdue)
+            self._tell(Idle(self._id))
+        elif state.our_turn:
+            failures = self._seat.failures
+            refused = {move for at, move in failures if at == number and failures[at, move] >= MAX_ATTEMPTS}
+            self._question = Turn(
+                self._id,
+                state.for_player(disputed=removal.reached),
+                state.clock.read(self._link.server_time()),
+                self._link.lag,
+                state.ignored_moves | refused,
+                state.correspondence,
+            )
+            self._tell(self._question)
+        else:
+            self._watch_silence(state)
+            if state.correspondence:
+                self._tell(Idle(self._id))
+            else:
+                self._tell(Waiting(self._id, state.for_player(disputed=removal.reached)))
+
+    def _comment(self, turn: Turn, decision: Decision) -> None:
+        if turn is self._question:
+            self.send(self._conduct.analyse(turn, decision))
+
+    def _play(self, turn: Turn, move: Move) -> None:
+        if turn is not self._question:
+            return
+        if move == RESIGN:
+            self._resign()
+        else:
+            self._await_echo()
+            self.unechoed = (len(turn.game.moves), move)
+            data: dict[str, Any] = {"game_id": self._seat.game_id, "move": translate.write_move(move)}
+            if self.state and (clock := self.state.clock.claim(self._link.server_time())):
+                data["clock"] = write_clock(clock)  # so that the move's journey is not charged to us
+            self._link.send("game/move", data, self._on_move_reply)
+
+    def _resign(self) -> None:
+        self._await_echo()
+        self.send([("game/resign", {})])
+
+    def _await_echo(self) -> None:
+        self._question = None
+        self._arm_urgently(Alarm.ECHO, self._patience.answer)
+
+    def _on_move_reply(self, reply: Reply) -> None:
+        if reply.error:
+            self.deliver("error", reply.error)
+
+    def _mark_dead(self, counting: Counting, stones: frozenset[Move]) -> None:
+        if counting is self._question and self.state:
+            self._question, self._dead = None, stones
+            self._settle_marks(self.state)
+
+    def _settle_marks(self, state: GameState) -> None:
+        if self._dead is not None:
+            self.send(self._seat.removal.answer(state, self._dead))
+        elif self._question is None:
+            self._question = Counting(self._id, state.game.copy())
+            self._tell(self._question)
+        self._watch_silence(state)
+
+    # Alarms.
+
+    def _arm(self, alarm: Alarm, seconds: float) -> None:
+        self._alarms.arm(alarm, seconds + self._link.lag)
+
+    def _arm_urgently(self, alarm: Alarm, seconds: float) -> None:
+        """For a wait during which our clock may be running."""
+        if self.state:
+            seconds = self.state.affordable(seconds, self._patience.retry, self._link.server_time())
+        self._arm(alarm, seconds)
+
+    def _watch_silence(self, state: GameState) -> None:
+        """Were all news of the opponent's move lost, our clock would be running unseen."""
+        patience = self._patience
+        seconds = patience.lull if state.correspondence else patience.quiet
+        if state.phase == "play" and not state.clock.paused:
+            seconds = state.affordable(seconds, patience.overdue, self._link.server_time())
+        self._alarms.disarm(Alarm.QUIET)
+        self._arm(Alarm.QUIET, seconds)
+
+    def _check_silence(self, state: GameState) -> None:
+        """Nothing is known to be wrong, so we stay as we are, whether or not the gamedata comes."""
+        if state.phase == "stone removal":
+            self._announced = None  # our marks may have been lost, and are then given again
+        self._ask_for_gamedata()
+        self._watch_silence(state)
+
+    def _report_latency(self) -> None:
+        self.send([("game/latency", {"latency": round(1000 * self._link.lag)})])
+        self._alarms.arm(Alarm.LATENCY, self._patience.ping)
+
+    def _watch_opponent(self, state: GameState) -> None:
+        now = self._link.server_time()
+        for alarm, seconds in (
+            (Alarm.PAUSE, self._conduct.pause_left(state, now)),
+            (Alarm.ABSENCE, self._conduct.absence_left(state, now)),
+        ):
+            self._alarms.disarm(alarm)
+            if seconds is not None:
+                self._alarms.arm(alarm, seconds)
+
+    def _ring(self, alarm: Alarm) -> None:
+        self._alarms.disarm(alarm)
+        match alarm, self.state:
+            case Alarm.MARKS, GameState() as state:
+                self._settle_marks(state)
+            case Alarm.PAUSE, _:
+                log.info("ending the opponent's pause")
+                self.send(self._conduct.end_pause(self._link.server_time()))
+            case Alarm.ABSENCE, GameState() as state:
+                log.info("claiming the game of an opponent who has left")
+                self.send(self._conduct.claim_absence(state))
+            case Alarm.QUIET, GameState() as state:
+                self._check_silence(state)
+            case Alarm.LATENCY, _:
+                self._report_latency()
+            case _:
+                raise DoubtError(alarm.value)

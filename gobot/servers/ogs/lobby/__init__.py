@@ -1,0 +1,1 @@
+"""Challenges on OGS, and the terms that an account advertises."""

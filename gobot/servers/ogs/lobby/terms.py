@@ -1,0 +1,144 @@
+"""The terms of a game in OGS's words: a challenge, our refusal of it, and what we advertise. No I/O."""
+
+from typing import Any
+
+from gobot import __version__
+from gobot.go.clock import ByoYomi, Fischer, NoClock, Simple
+from gobot.servers.events import Challenge, Objection, Refusal
+from gobot.servers.ogs.wire.clocks import read_speed, starting_clock
+from gobot.servers.ogs.wire.payloads import ChallengeData, User
+from gobot.servers.ogs.wire.translate import read_person, read_rank
+from gobot.settings.policy import SPEEDS, ChallengeSettings
+from gobot.settings.values import TOP_RANK, write_rank
+
+ANY_TIME = (0, 90 * 24 * 3600)
+ADVERTISED_CLOCKS = ("fischer", "byoyomi", "simple")  # the site knows no others for bots
+
+
+def read_challenge(data: ChallengeData, lag: float = 0.0) -> Challenge:
+    return Challenge(
+        id=str(data.challenge_id),
+        game_id=str(data.game_id),
+        challenger=read_person(data.user),
+        width=data.width,
+        height=data.height,
+        speed=read_speed(data.time_control, data.width * data.height),
+        rules=data.rules,
+        handicap=data.handicap if data.handicap >= 0 else None,
+        komi=data.komi,
+        rengo=data.rengo,
+        ranked=data.ranked,
+        rank=read_rank(data.user),
+        clock=starting_clock(data.time_control),
+        lag=lag,
+    )
+
+
+def _code(challenge: Challenge, refusal: Refusal) -> tuple[str, dict[str, Any]] | None:
+    board, limit = {"width": challenge.width, "height": challenge.height}, refusal.limit
+
+    def missed(name: str, value: float) -> tuple[str, dict[str, Any]]:
+        return f"{name}_out_of_range", {"range": refusal.allowed, name: value}
+
+    match refusal.objection, challenge.clock:
+        case Objection.UNAVAILABLE, _:
+            return "not_accepting_new_challenges", {}
+        case Objection.BLOCKED, _:
+            return "blacklisted", {}
+        case Objection.RANK, _:
+            return "player_rank_out_of_range", {
+                "allowed_rank_range": [*map(write_rank, refusal.allowed or ())]
+            }
+        case Objection.RANKED | Objection.UNRANKED, _:
+            return f"{refusal.objection.name.lower()}_not_allowed", {"ranked": challenge.ranked}
+        case Objection.NOT_SQUARE, _:
+            return "board_size_not_square", board
+        case Objection.BOARD_SIZE, _:
+            return "board_size_not_allowed", board
+        case Objection.SPEED, _ if challenge.speed in SPEEDS:
+            return f"{challenge.speed}_not_allowed", {}
+        case Objection.CLOCK, clock:
+            system = "none" if isinstance(clock, NoClock) else type(clock).__name__.lower()
+            return "time_control_system_not_allowed", {"time_control_system": system}
+        case Objection.MAIN_TIME, ByoYomi(main):
+            return missed("main_time", main)
+        case Objection.OVERTIME, ByoYomi(period=period):
+            return missed("period_time", period)
+        case Objection.OVERTIME, Fischer(increment=increment):
+            return missed("time_increment", increment)
+        case Objection.OVERTIME, Simple(per_move):
+            return missed("per_move_time", per_move)
+        case Objection.PERIODS, ByoYomi(periods=periods):
+            return missed("periods", periods)
+        case Objection.HANDICAP, _ if limit == 0:  # the site's text says that no handicap will do
+            return "handicap_not_allowed", {
+                "handicap": -1 if challenge.handicap is None else challenge.handicap
+            }
+        case Objection.KOMI, _:
+            return "komi_out_of_range", {"allowed_komi_range": refusal.allowed}
+        case Objection.TOO_MANY_GAMES, _:
+            return f"too_many_{challenge.speed}_games", {"count": limit, "allowed": limit}
+        case Objection.TOO_MANY_WITH_PLAYER, _:
+            return "too_many_games_for_player", {"games_being_played": limit, "max_games_per_player": limit}
+    return None
+
+
+def write_refusal(challenge: Challenge, refusal: Refusal) -> dict[str, Any]:
+    """The site shows its own translation of a code that it knows, and otherwise the message."""
+    if (known := _code(challenge, refusal)) is None:
+        return {"message": refusal.message}
+    rejection = {"rejection_code": known[0], "message": refusal.message, "details": known[1]}
+    return {"message": refusal.message, "rejection_details": rejection}
+
+
+def _at_speed(speed: str, settings: ChallengeSettings) -> dict[str, Any] | None:
+    if speed not in settings.speeds:
+        return None
+    main, overtime, periods = (
+        (None, None, None)
+        if speed == "correspondence"
+        else (settings.main_time, settings.overtime, settings.periods)
+    )
+    main, overtime = main or ANY_TIME, overtime or ANY_TIME
+    # The picker cannot weigh main time against overtime, so it is offered only what is never too fast.
+    overtime = max(overtime[0], settings.min_time_per_move), overtime[1]
+    clocks = {
+        "simple": {"per_move_time_range": overtime},
+        "byoyomi": {
+            "main_time_range": main,
+            "period_time_range": overtime,
+            "periods_range": periods or (1, 300),
+        },
+        "fischer": {"initial_time_range": main, "max_time_range": ANY_TIME, "time_increment_range": overtime},
+    }
+    games = settings.most_at(speed)
+    return {"concurrent_games": games} | {kind: clocks[kind] for kind in clocks if kind in settings.clocks}
+
+
+def _takes_handicap(settings: ChallengeSettings, *, ranked: bool) -> bool:
+    """The picker takes this to cover automatic handicap, which is what it asks for by default."""
+    return settings.automatic_handicap and settings.handicap_limit(ranked=ranked) != 0
+
+
+def write_config(me: User, settings: ChallengeSettings, *, accepting: bool = True) -> dict[str, Any]:
+    """The `bot/config` by which the site decides whether to offer the bot for a game."""
+    closed = not (accepting and (settings.ranked or settings.unranked))
+    return {
+        "_config_version": 2,
+        "bot_id": me.id,
+        "username": me.username,
+        "engine": f"gobot {__version__}",
+        "hidden": closed,  # the picker never reads the next field
+        "decline_new_challenges": closed,
+        "allowed_time_control_systems": [kind for kind in ADVERTISED_CLOCKS if kind in settings.clocks],
+        "allowed_board_sizes": settings.board_sizes,
+        **{f"allowed_{speed}_settings": _at_speed(speed, settings) for speed in SPEEDS},
+        "allow_ranked": settings.ranked,
+        "allow_unranked": settings.unranked,
+        "allow_ranked_handicap": _takes_handicap(settings, ranked=True),
+        "allow_unranked_handicap": _takes_handicap(settings, ranked=False),
+        "allowed_rank_range": [write_rank(rank) for rank in settings.rank or (0, TOP_RANK)],
+        "allowed_komi_range": settings.komi,
+        "min_move_time": 0,
+        "max_games_per_player": settings.most_with_one_player,
+    }

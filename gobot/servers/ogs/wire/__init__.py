@@ -1,0 +1,1 @@
+"""The OGS protocol: the websocket, REST, the payloads and their translation."""

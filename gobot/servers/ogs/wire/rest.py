@@ -1,0 +1,85 @@
+"""What a bot does over HTTP: answering challenges, and looking up whether a game was annulled."""
+
+import asyncio
+from http import HTTPStatus
+from typing import Any
+
+import aiohttp
+from pydantic import SecretStr, ValidationError
+
+from gobot.servers.backoff import Backoff, read_retry_after
+from gobot.servers.ogs.timeouts import Patience
+from gobot.servers.ogs.wire.frames import MAX_FRAME_BYTES
+from gobot.servers.ogs.wire.payloads import GameRecord
+
+ATTEMPTS = 4
+
+
+class RestError(Exception):
+    """`status` is None unless the server itself said no, in which case trying again would not help."""
+
+    def __init__(self, cause: str, status: int | None = None) -> None:
+        super().__init__(cause)
+        self.status = status
+
+
+class Rest:
+    """Accepting is sent as a form and declining as JSON, as the official bridge sends them."""
+
+    def __init__(
+        self, http: aiohttp.ClientSession, url: str, api_key: SecretStr, me: int, patience: Patience
+    ) -> None:
+        self._http = http
+        self._url = f"{url}/api/v1"
+        self._credentials = {"apikey": api_key.get_secret_value(), "bot_id": me}
+        self._patience = patience
+
+    async def accept(self, challenge_id: str) -> None:
+        await self._post(f"{challenge_id}/accept", data=self._credentials)
+
+    async def decline(self, challenge_id: str, reason: dict[str, Any]) -> None:
+        body = {**self._credentials, "delete": True}
+        try:
+            await self._post(challenge_id, json=body | reason)
+        except RestError as error:
+            if error.status != HTTPStatus.BAD_REQUEST or "rejection_details" not in reason:
+                raise
+            await self._post(challenge_id, json=body | {"message": reason["message"]})  # it dislikes the code
+
+    async def is_annulled(self, game_id: int) -> bool | None:
+        """None if the site does not say: it is down, has yet to note the end, or keeps the game private."""
+        body = bytearray()
+        try:
+            async with self._http.get(f"{self._url}/games/{game_id}", allow_redirects=False) as response:
+                response.raise_for_status()
+                while len(body) <= MAX_FRAME_BYTES and (part := await response.content.readany()):
+                    body += part
+            record = GameRecord.model_validate_json(body)
+        except (aiohttp.ClientError, TimeoutError, ValidationError):
+            return None
+        return record.annulled if record.ended else None
+
+    async def _post(self, path: str, **body: Any) -> None:
+        """No body of a response is read, so none can be too large or reach a log."""
+        backoff, asked = Backoff(self._patience.retry, self._patience.longest_retry), 0.0
+        url = f"{self._url}/me/challenges/{path}"
+        for attempt in range(ATTEMPTS):
+            if attempt:
+                await asyncio.sleep(backoff.next(at_least=asked))
+            try:
+                # A redirect could carry the key to another host.
+                async with self._http.post(url, allow_redirects=False, **body) as response:
+                    status, is_page = response.status, response.content_type == "text/html"
+                    asked = read_retry_after(response.headers, self._patience.request)
+            except (aiohttp.ClientError, TimeoutError) as error:
+                failure = str(error) or type(error).__name__
+                continue
+            if HTTPStatus.OK <= status < HTTPStatus.MULTIPLE_CHOICES:
+                if not is_page:
+                    return
+                failure = "a web page came in place of an answer"  # as from a proxy, or during maintenance
+                continue
+            failure = f"HTTP status {status}"
+            if status != HTTPStatus.TOO_MANY_REQUESTS and status < HTTPStatus.INTERNAL_SERVER_ERROR:
+                raise RestError(failure, status)
+        raise RestError(failure)

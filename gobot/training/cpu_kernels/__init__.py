@@ -1,0 +1,1 @@
+"""Layers with their gradients that make training on a CPU faster."""

@@ -1,0 +1,157 @@
+"""Expert games, read once into shards in the cache, by board size and split by game."""
+
+import hashlib
+import json
+import re
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from gobot.caches import mark_used, prune
+from gobot.errors import InputError
+from gobot.go.points import Color
+from gobot.go.rule_names import rules_named
+from gobot.go.sgf import GameRecord
+from gobot.jit import fingerprint
+from gobot.paths import cache_dir, digest_of, require_writable, write_atomically
+from gobot.training.data.archives import files_under
+from gobot.training.data.records import TrainingGame, games_in
+from gobot.training.data.shards import Deck, read_arrays, read_facts, write_arrays
+
+VALIDATION_SHARE = 50  # one game in this many
+SHARD_GAMES = 4096
+
+_FOLDER = re.compile(r"[0-9a-f]{12}-[0-9a-f]{16}")
+
+
+def _write_shard(path: Path, games: Sequence[TrainingGame]) -> None:
+    headers = [vars(game.header) | {"rules": game.header.rules.name} for game in games]
+    for header in headers:
+        del (
+            header["setups"],
+            header["territory"],
+        )  # training needs neither, and the format has no place for them
+    arrays = {
+        "moves": np.concatenate([game.moves for game in games]),
+        "ends": np.cumsum([len(game.moves) for game in games]),
+    }
+    write_arrays(path, "games", arrays, headers=headers)
+
+
+def _header(fields: dict[str, Any]) -> GameRecord:
+    fields |= {name: tuple(fields[name]) for name in ("black", "white", "moves")}
+    fields |= {name: fields[name] and Color(fields[name]) for name in ("first", "winner")}
+    fields["rules"] = rules_named(fields["rules"])
+    return GameRecord(**fields)
+
+
+def _read_shards(paths: Sequence[Path]) -> list[TrainingGame]:
+    games: list[TrainingGame] = []
+    for path in paths:
+        arrays, facts = read_arrays(path, "games")
+        games += map(TrainingGame, map(_header, facts["headers"]), np.split(arrays["moves"], arrays["ends"]))
+    return games
+
+
+class Shelf:
+    """Some shards of games, dealt in a seeded order."""
+
+    def __init__(self, counts: dict[Path, int], seed: int) -> None:
+        self._deck = Deck(counts, _read_shards, seed)
+
+    def __len__(self) -> int:
+        return self._deck.rows
+
+    def deal(self, place: int, count: int) -> Iterator[TrainingGame]:
+        for games, numbers in self._deck.deal(place, count):
+            yield from (games[number] for number in numbers)
+
+
+@dataclass(frozen=True)
+class Corpus:
+    folder: Path
+    digest: str  # of the records, wherever they lie
+    shards: list[dict[str, Any]]
+    skipped: int
+
+    def shelf(self, *, held_out: bool, size: int | None = None, seed: int = 0) -> Shelf:
+        chosen = (s for s in self.shards if s["held_out"] == held_out and size in (None, s["size"]))
+        return Shelf({self.folder / shard["name"]: shard["games"] for shard in chosen}, seed)
+
+    def shelves(self, *, held_out: bool, seed: int = 0) -> dict[int, Shelf]:
+        """By board size, the one with the most games first."""
+        sizes = sorted({shard["size"] for shard in self.shards if shard["held_out"] == held_out})
+        shelves = {size: self.shelf(held_out=held_out, size=size, seed=seed) for size in sizes}
+        return dict(sorted(shelves.items(), key=lambda entry: -len(entry[1])))
+
+
+def _shelve(found: Iterable[TrainingGame | None], folder: Path) -> dict[str, Any]:
+    """A game's own moves decide its side of the split, so it is held out from every stage and every run."""
+    waiting: dict[tuple[bool, int], list[TrainingGame]] = defaultdict(list)
+    shards: list[dict[str, Any]] = []
+
+    def flush(held_out: bool, size: int) -> None:
+        if games := waiting.pop((held_out, size)):
+            name = f"{len(shards):06}.safetensors"
+            _write_shard(folder / name, games)
+            shards.append({"name": name, "held_out": held_out, "size": size, "games": len(games)})
+
+    skipped = 0
+    for game in found:
+        if game is None:
+            skipped += 1
+            continue
+        key = game.checksum < 2**32 // VALIDATION_SHARE, game.header.size
+        waiting[key].append(game)
+        if len(waiting[key]) == SHARD_GAMES:
+            flush(*key)
+    if not shards and len({held_out for held_out, _ in waiting}) == 1:  # too few games to fill both sides
+        held_out, size = next(iter(waiting))
+        waiting[not held_out, size].append(waiting[held_out, size].pop())
+    for key in list(waiting):
+        flush(*key)
+    return {"shards": shards, "skipped": skipped}
+
+
+def _cached(folder: Path, digest: str) -> Corpus | None:
+    """None if it is missing or damaged, as after a power cut or a partial clean-up."""
+    try:
+        corpus = Corpus(folder, digest, **json.loads((folder / "index.json").read_bytes()))
+        for shard in corpus.shards:
+            read_facts(folder / shard["name"], "games")
+    except (OSError, ValueError, TypeError, KeyError):
+        return None
+    return corpus
+
+
+def load_corpus(paths: Sequence[Path]) -> Corpus:
+    """Read the records, or find them in the cache. Raise InputError if they hold fewer than two games."""
+    digests = (digest_of(file) for path in paths for file in files_under(path))
+    digest = hashlib.sha256("".join(digests).encode()).hexdigest()[:12]
+    # The fingerprint makes a newer reader read the records afresh.
+    folder = cache_dir() / "games" / f"{digest}-{fingerprint(__name__)}"
+    if not (corpus := _cached(folder, digest)):
+        require_writable(folder)
+        contents = _shelve((game for path in paths for game in games_in(path)), folder)
+        if (games := sum(shard["games"] for shard in contents["shards"])) < 2:
+            raise InputError(
+                f"training needs at least two games, and {', '.join(map(str, paths))} has {games}"
+            )
+        write_atomically(folder / "index.json", json.dumps(contents).encode())
+        corpus = Corpus(folder, digest, **contents)
+    mark_used(folder)
+    _prune_beside(folder)
+    return corpus
+
+
+def _prune_beside(folder: Path) -> None:
+    """The previous version's copy of these records is spared, so that a rollback need not read them again."""
+    digest = folder.name.partition("-")[0]
+    others = {other for other in folder.parent.iterdir() if _FOLDER.fullmatch(other.name)} - {folder}
+    copies = {other for other in others if other.name.startswith(digest)}
+    prune(copies, spare=1)
+    prune(others - copies)

@@ -1,0 +1,75 @@
+"""Examples, which are a network's inputs with its targets, and the shards that store them."""
+
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+from typing import NamedTuple, Protocol, Self
+
+import numpy as np
+
+from gobot.features.symmetry import SYMMETRIES, turn
+from gobot.jit import Array
+from gobot.training.data.shards import Deck, read_arrays, read_facts, write_arrays
+
+
+class Examples(NamedTuple):
+    """Positions of one size, a row for each. Points are in reading order; targets are the mover's."""
+
+    planes: Array
+    globals: Array
+    policy: Array  # a probability for each point and for the pass
+    outcome: Array  # the chances of a win, a loss and no result; zeros if nothing is known
+    lead: Array
+    ownership: Array
+
+    @property
+    def size(self) -> int:
+        return round(self.planes.shape[1] ** 0.5)
+
+    @classmethod
+    def joined(cls, parts: Iterable[Self]) -> Self:
+        return cls(*map(np.concatenate, zip(*parts, strict=True)))
+
+    def rows(self, which: Array | slice) -> Self:
+        return type(self)(*(column[which] for column in self))
+
+    def turned(self, dice: np.random.Generator) -> Self:
+        """Each under a random symmetry."""
+        symmetries = dice.integers(SYMMETRIES, size=len(self.planes))
+        names = ("planes", "policy", "ownership")
+        return self._replace(**{name: turn(getattr(self, name), self.size, symmetries) for name in names})
+
+
+def outcome_of(value: Array) -> Array:
+    """From the chance of a win less that of a loss."""
+    return np.stack([(1 + value) / 2, (1 - value) / 2, np.zeros_like(value)], axis=1).astype(np.float32)
+
+
+class Source(Protocol):
+    """An endless, seeded run of examples of one board size."""
+
+    def __len__(self) -> int:
+        """How many there are before they repeat."""
+
+    def deal(self, place: int, count: int) -> Examples: ...
+
+
+def write_examples(path: Path, examples: Examples) -> None:
+    halved = {name: getattr(examples, name).astype(np.float16) for name in ("policy", "ownership")}
+    write_arrays(path, "examples", examples._asdict() | halved, rows=len(examples.planes))
+
+
+def _read_examples(paths: Sequence[Path]) -> Examples:
+    return Examples.joined(Examples(**read_arrays(path, "examples")[0]) for path in paths)
+
+
+class StoredExamples:
+    def __init__(self, paths: Iterable[Path], seed: int) -> None:
+        self._deck = Deck(
+            {path: read_facts(path, "examples")["rows"] for path in paths}, _read_examples, seed
+        )
+
+    def __len__(self) -> int:
+        return self._deck.rows
+
+    def deal(self, place: int, count: int) -> Examples:
+        return Examples.joined(window.rows(numbers) for window, numbers in self._deck.deal(place, count))

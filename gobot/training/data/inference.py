@@ -1,0 +1,85 @@
+"""Showing many positions to a network at once, without a search."""
+
+import functools
+import os
+from collections.abc import Iterable
+from typing import NamedTuple
+
+import numpy as np
+import torch
+
+from gobot.features.ladders import new_ladders
+from gobot.features.planes import Inputs, encode
+from gobot.features.symmetry import SYMMETRIES
+from gobot.go.board import is_playable
+from gobot.go.points import MAX_AREA, move_at
+from gobot.go.position import LEGAL, Position, legality
+from gobot.jit import Array, kernel
+from gobot.matches.pool import Parcel
+from gobot.network.backend import Answers, Backend, choose_device, open_backend
+from gobot.network.cpu.heap import keep_freed_memory
+from gobot.network.formats.files import load_network
+from gobot.rollout.patterns import is_sensible, shape_at, shape_for
+
+
+class Views(NamedTuple):
+    """Positions of one size, a row for each."""
+
+    size: int
+    planes: Array
+    globals: Array
+    legal: Array  # each point in reading order, then the pass
+    sensible: Array  # the legal points that fill no true eye, and the pass only where there are none
+
+
+@kernel
+def _mark_moves(position: Position, legal: Array, sensible: Array) -> None:
+    board, color, area = position.board, position.board.to_play, position.board.size**2
+    legal[area] = sensible[area] = True
+    for index in range(area):
+        point = move_at(index, board.size)
+        legal[index] = is_playable(board, point, color) and legality(position, point, color) == LEGAL
+        sensible[index] = legal[index] and is_sensible(shape_for(shape_at(board, point), color))
+        sensible[area] &= not sensible[index]
+
+
+_ladders = functools.cache(new_ladders)
+
+
+def view(positions: Iterable[Position]) -> Views:
+    rows = []
+    for position in positions:
+        size, inputs = position.board.size, Inputs()
+        encode(position, _ladders(), inputs)
+        legal, sensible = np.zeros((2, size * size + 1), np.bool_)
+        _mark_moves(position, legal, sensible)
+        rows.append((inputs.planes[: size * size], inputs.globals, legal, sensible))
+    return Views(size, *map(np.stack, zip(*rows, strict=True)))
+
+
+def consult(backend: Backend, views: Views, dice: np.random.Generator) -> Answers:
+    """The network's answers, each under a random symmetry."""
+    count, batch = len(views.planes), backend.runner.batch * (MAX_AREA // views.size**2)
+    columns = views.planes, views.globals, dice.integers(SYMMETRIES, size=count)
+    started = [
+        backend.start(views.size, *(column[first : first + batch] for column in columns))
+        for first in range(0, count, batch)
+    ]
+    return Answers(*map(np.concatenate, zip(*(collect() for collect in started), strict=True)))
+
+
+def chances(log_policy: Array, allowed: Array, temperature: float = 1.0) -> Array:
+    """A policy over the allowed moves alone."""
+    logits = np.where(allowed, log_policy / temperature, -np.inf)
+    weights = np.exp(logits - logits.max(axis=1, keepdims=True))
+    return weights / weights.sum(axis=1, keepdims=True)
+
+
+@functools.lru_cache(maxsize=4)
+def backend_for(network: Parcel, device: str) -> Backend:
+    """For jobs, which share a machine's GPUs among them."""
+    keep_freed_memory()
+    chosen = choose_device(device)
+    if chosen.type == "cuda":
+        chosen = torch.device("cuda", os.getpid() % torch.cuda.device_count())
+    return open_backend(load_network(network.open()), chosen)

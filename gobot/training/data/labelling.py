@@ -1,0 +1,134 @@
+"""The jobs in which a teacher labels positions: from expert games, and from games of its own."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import starmap
+
+import numpy as np
+
+from gobot.go.game import Game
+from gobot.go.handicap import fixed_handicap, most_fixed_stones
+from gobot.go.points import PASS, Move, index_of, move_at
+from gobot.go.position import Position, advance
+from gobot.go.rules import RULE_SETS
+from gobot.matches.pool import Parcel
+from gobot.network.backend import Backend
+from gobot.rollout.quick_moves import sensible_moves_in
+from gobot.training.data.examples import Examples, outcome_of
+from gobot.training.data.inference import Views, backend_for, chances, consult, view
+from gobot.training.data.records import TrainingGame
+from gobot.training.data.selfplay import draw
+from gobot.training.stages.policy import under_any_rules
+
+EXPERT_SHARE = 0.3  # of the policy target: experts are stronger than a small teacher, but name only one move
+DETOURS, LONGEST_DETOUR = 0.5, 4  # the share of expert positions that weak moves lead away from, and how many
+STRETCH = 80  # moves that the teacher plays in one game; many short games teach more than a few whole ones
+BLUNDER_RATES = (0.0, 0.0, 0.03, 0.15)
+STRAY_PASSES = 0.01
+
+
+@dataclass(frozen=True)
+class Labelling:
+    teacher: Parcel
+    device: str
+    size: int
+    positions: int
+    games: Sequence[TrainingGame]  # one position is taken from each; for self-play, games to play on from
+    self_play: bool
+    seed: Sequence[int]
+
+
+def _labelled(teacher: Backend, views: Views, dice: np.random.Generator) -> Examples:
+    answers = consult(teacher, views, dice)
+    policy = chances(answers.policy, views.legal)
+    return Examples(
+        views.planes, views.globals, policy, outcome_of(answers.value), answers.lead, answers.ownership
+    )
+
+
+def _shift_komi(position: Position, points: float) -> None:
+    position.komi += round(2 * points) / 2
+
+
+def _weak_move(position: Position, dice: np.random.Generator) -> Move:
+    """One of the tree policy's first few choices: plausible, and often wrong."""
+    moves = sensible_moves_in(position)
+    return moves[min(dice.geometric(0.5), len(moves)) - 1] if moves else PASS
+
+
+def _from_records(teacher: Backend, task: Labelling, dice: np.random.Generator) -> Examples:
+    """A search asks mostly about what follows a mistake, so some positions first take a detour."""
+    played: dict[int, int] = {}  # by row, where the game was not left
+
+    def position_in(row: int, game: TrainingGame) -> Position:
+        number = int(dice.integers(len(game.moves)))
+        position = under_any_rules(game, dice).position_before(number)
+        _shift_komi(position, dice.normal(0, task.size / 3) * (dice.random() < 0.3))
+        if dice.random() < DETOURS:
+            for _ in range(1 + dice.integers(LONGEST_DETOUR)):
+                advance(position, _weak_move(position, dice), position.board.to_play)
+        else:
+            played[row] = index_of(int(game.moves[number, 1]), task.size)
+        return position
+
+    examples = _labelled(teacher, view(starmap(position_in, enumerate(task.games))), dice)
+    examples.policy[list(played)] *= 1 - EXPERT_SHARE
+    examples.policy[list(played), list(played.values())] += EXPERT_SHARE
+    return examples
+
+
+def _opening(task: Labelling, dice: np.random.Generator) -> Game:
+    """Where the teacher takes over: at a record's end, on a fresh board, or after some weak play."""
+    if task.games and dice.random() < 0.3:
+        record = under_any_rules(task.games[int(dice.integers(len(task.games)))], dice)
+        return record.before(len(record.moves))
+    rules, size = list(RULE_SETS.values())[dice.integers(len(RULE_SETS))], task.size
+    if most_fixed_stones(size) and dice.random() < 0.25:
+        stones = int(dice.integers(2, min(most_fixed_stones(size), size // 2) + 1))
+        game = Game(size, rules, 0.5, handicap=stones, black=fixed_handicap(size, stones))
+    else:
+        game = Game(size, rules)
+    for _ in range(dice.integers(9 * size * size // 10) if dice.random() < 0.5 else 0):
+        if (move := _weak_move(game.position, dice)) != PASS:
+            game.play(move)
+    return game
+
+
+def _new_games(teacher: Backend, task: Labelling, count: int, dice: np.random.Generator) -> list[Game]:
+    """Most get a komi that makes them close, as a decided game teaches the value head little."""
+    games = [_opening(task, dice) for _ in range(count)]
+    leads = consult(teacher, view(game.position for game in games), dice).lead
+    for game, lead in zip(games, leads.tolist(), strict=True):
+        if game.moves or game.handicap:
+            shift = game.to_play.sign * lead + dice.normal(0, task.size / 4) if dice.random() < 0.6 else 0
+        else:
+            shift = dice.normal(0, task.size / 4) if dice.random() < 0.5 else 0
+        _shift_komi(game.position, shift)
+    return games
+
+
+def _play_stretch(teacher: Backend, games: list[Game], dice: np.random.Generator) -> list[Examples]:
+    """The teacher's choices are spoiled by blunders and stray passes, which opponents online supply too."""
+    seated = [(game, dice.choice(BLUNDER_RATES, 2)) for game in games]
+    parts = []
+    for _ in range(STRETCH):
+        views = view(game.position for game, _ in seated)
+        parts.append(_labelled(teacher, views, dice))
+        choices, blunders = draw(parts[-1].policy, dice), draw(views.sensible, dice)
+        for (game, rates), choice, blunder in zip(seated, choices, blunders, strict=True):
+            move = move_at(blunder if dice.random() < rates[game.to_play & 1] else choice, views.size)
+            game.play(PASS if not game.passes and dice.random() < STRAY_PASSES else move, lenient=True)
+        # The position after two passes is labelled too, since a search asks about it.
+        if not (seated := [(game, rates) for game, rates in seated if game.passes < 3]):
+            break
+    return parts
+
+
+def label(task: Labelling) -> Examples:
+    teacher, dice = backend_for(task.teacher, task.device), np.random.default_rng(task.seed)
+    if not task.self_play:
+        return _from_records(teacher, task, dice)
+    parts: list[Examples] = []
+    while (missing := task.positions - sum(len(part.planes) for part in parts)) > 0:
+        parts += _play_stretch(teacher, _new_games(teacher, task, -(-missing // STRETCH), dice), dice)
+    return Examples.joined(parts).rows(slice(task.positions))

@@ -1,0 +1,77 @@
+"""Games between two policies without a search, many at once, played until only eyes are left to fill."""
+
+from collections.abc import Callable, Iterator, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from gobot.go.game import Game
+from gobot.go.points import all_points, move_at
+from gobot.go.rules import CHINESE
+from gobot.go.scoring import score
+from gobot.jit import Array
+from gobot.network.backend import Backend
+from gobot.training.data.inference import Views, chances, consult, view
+
+LONGEST = 3  # in boardfuls of moves
+GREEDY = 1e-3  # a temperature
+
+
+class Mover(NamedTuple):
+    """Who chooses a move. Without a network, any legal point is as likely."""
+
+    network: Backend | None
+    temperature: float = 1.0
+
+
+class Round(NamedTuple):
+    """One move in each of some games."""
+
+    mover: Mover
+    games: Array  # their numbers
+    views: Views  # before the move
+    moves: Array  # in reading order
+    signs: Array  # of the side that moved
+
+
+def draw(weights: Array, dice: np.random.Generator) -> Array:
+    """One column from each row, in proportion to its weight."""
+    totals = weights.cumsum(axis=1, dtype=np.float64)
+    return (totals <= dice.random((len(totals), 1)) * totals[:, -1:]).sum(axis=1)
+
+
+def play_games(
+    games: Sequence[Game], mover_of: Callable[[int], Mover], dice: np.random.Generator
+) -> Iterator[Round]:
+    """Play the games on to their ends. `mover_of` says who is to move in the game of that number."""
+    size = games[0].size
+    while going := [
+        n for n, game in enumerate(games) if game.passes < 2 and len(game.moves) < LONGEST * size**2
+    ]:
+        movers = {number: mover_of(number) for number in going}
+        for mover in dict.fromkeys(movers.values()):
+            numbers = [number for number in going if movers[number] == mover]
+            views = view(games[number].position for number in numbers)
+            if mover.network:
+                weights = chances(
+                    consult(mover.network, views, dice).policy, views.sensible, mover.temperature
+                )
+            else:
+                weights = np.column_stack([views.legal[:, :-1], views.sensible[:, -1]])
+            moves, signs = draw(weights, dice), np.array([games[number].to_play.sign for number in numbers])
+            for number, move in zip(numbers, moves.tolist(), strict=True):
+                games[number].play(move_at(move, size))
+            yield Round(mover, np.array(numbers), views, moves, signs)
+
+
+def even_games(size: int, count: int) -> list[Game]:
+    return [Game(size, CHINESE) for _ in range(count)]
+
+
+def results_of(games: Sequence[Game]) -> tuple[Array, Array]:
+    """Black's margins, and who owns each point. Every stone is alive, as the dead have been captured."""
+    counts, points = [score(game) for game in games], all_points(games[0].size)
+    owners = [
+        [count.owners[point].sign if point in count.owners else 0 for point in points] for count in counts
+    ]
+    return np.array([count.margin for count in counts], np.float32), np.array(owners, np.float32)

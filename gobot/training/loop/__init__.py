@@ -1,0 +1,1 @@
+"""The training loop: the optimiser, checkpoints and distributed training."""

@@ -1,0 +1,100 @@
+"""The optimiser and its schedule."""
+
+from collections.abc import Mapping
+
+import torch
+from torch import Tensor, nn
+
+from gobot.errors import InputError
+from gobot.jit import Array
+from gobot.network.modules import Network
+from gobot.training.cpu_kernels.batch_norm import use_rectified_norms
+from gobot.training.cpu_kernels.convolution import use_winograd
+from gobot.training.loop.distributed import Team
+
+MOMENTUM, WEIGHT_DECAY, LONGEST_GRADIENT = 0.95, 0.05, 2.0
+WINOGRAD_THREADS = 2  # our kernels use one thread, and with more than this torch's own are faster
+WARM_UP, COOL_DOWN = 0.02, 0.7  # shares of the run
+
+
+def _orthogonalised(matrix: Tensor) -> Tensor:
+    """Newton-Schulz steps, which bring every singular value near to 1."""
+    x = matrix / (matrix.norm() + 1e-7)
+    for _ in range(5):
+        square = x @ x.T
+        x = torch.addmm(x, torch.addmm(square, square, square, beta=-4.775, alpha=2.0315), x, beta=3.4445)
+    return x
+
+
+class _Muon(torch.optim.Optimizer):
+    """In float32. Torch's own works in bfloat16, and on a CPU without that takes 40% of a step's time."""
+
+    @torch.no_grad()
+    def step(self, closure: None = None) -> None:  # type: ignore[override]
+        rate = self.param_groups[0]["lr"]
+        for filters in self.param_groups[0]["params"]:
+            momentum = self.state[filters].setdefault("momentum", torch.zeros_like(filters))
+            momentum.lerp_(filters.grad, 1 - MOMENTUM)
+            update = _orthogonalised(filters.grad.lerp(momentum, MOMENTUM).flatten(1))
+            size = 0.2 * max(update.shape) ** 0.5  # makes it as long as AdamW's, so that one rate serves both
+            filters.mul_(1 - rate * WEIGHT_DECAY).sub_(update.reshape(filters.shape), alpha=rate * size)
+
+
+class Optimiser:
+    """Muon for the trunk's convolutions, which learn faster with it, and AdamW for the rest.
+
+    It makes the network ready for the team's device. Weights that need no gradient are left alone.
+    """
+
+    def __init__(self, network: Network, peak_rate: float, team: Team) -> None:
+        network.to(team.device, memory_format=torch.channels_last)  # type: ignore[call-overload]
+        if team.device.type == "cpu" and not team.bfloat16 and torch.get_num_threads() <= WINOGRAD_THREADS:
+            use_winograd(network)
+            use_rectified_norms(network)
+        self._network, self._peak_rate, self._team = network, peak_rate, team
+        self._weights = [weight for weight in network.parameters() if weight.requires_grad]
+        filters = [
+            weight for weight in network.trunk.parameters() if weight.requires_grad and weight.ndim == 4
+        ]
+        others = [weight for weight in self._weights if all(weight is not f for f in filters)]
+        self._parts: list[torch.optim.Optimizer] = [torch.optim.AdamW(others, weight_decay=0.0)]
+        if filters:
+            self._parts.append(_Muon(filters, {"lr": peak_rate}))
+
+    def step(self, progress: float) -> None:
+        """Follow the gradients and clear them. From `progress` 0 to 1 the rate rises, holds and fades out."""
+        self._team.average([weight.grad for weight in self._weights if weight.grad is not None])
+        nn.utils.clip_grad_norm_(self._weights, LONGEST_GRADIENT)
+        rate = self._peak_rate * min(progress / WARM_UP, 1, (1 - progress) / COOL_DOWN)
+        for part in self._parts:
+            part.param_groups[0]["lr"] = rate
+            part.step()
+        self._network.zero_grad()
+
+    def state(self) -> dict[str, Array]:
+        """The network's and the optimiser's, for a checkpoint."""
+        tensors = {f"network/{name}": tensor for name, tensor in self._network.state_dict().items()}
+        for number, part in enumerate(self._parts):
+            for index, state in part.state_dict()["state"].items():
+                tensors |= {f"{number}/{index}/{name}": tensor for name, tensor in state.items()}
+        return {name: tensor.numpy(force=True) for name, tensor in tensors.items()}
+
+    def restore(self, arrays: Mapping[str, Array]) -> None:
+        """Does nothing if nothing was saved."""
+        if not arrays:
+            return
+        try:
+            self._load({name: torch.tensor(array) for name, array in arrays.items()})
+        except (KeyError, ValueError, RuntimeError):
+            raise InputError("the checkpoint does not fit the network; remove it to start afresh") from None
+
+    def _load(self, tensors: Mapping[str, torch.Tensor]) -> None:
+        self._network.load_state_dict(
+            {name: tensors[f"network/{name}"] for name in self._network.state_dict()}
+        )
+        for number, part in enumerate(self._parts):
+            saved = part.state_dict()
+            for key in (key for key in tensors if key.startswith(f"{number}/")):
+                _, index, name = key.split("/")
+                saved["state"].setdefault(int(index), {})[name] = tensors[key]
+            part.load_state_dict(saved)

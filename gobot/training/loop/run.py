@@ -1,0 +1,100 @@
+"""One run of a stage: its checkpoint, its learning curve, its progress bar and its time limit."""
+
+import json
+import logging
+import math
+import shutil
+import time
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, TypeAlias
+
+from gobot.errors import InputError
+from gobot.jit import Array
+from gobot.paths import write_atomically
+from gobot.training.data.shards import read_arrays, write_arrays
+
+log = logging.getLogger(__name__)
+
+CURVE_VERSION, CURVE_POINTS = 1, 20
+
+Track: TypeAlias = Callable[[range, str], Iterable[int]]
+
+
+class OutOfTimeError(Exception):
+    """The time limit has come, and all that was done is saved."""
+
+
+def _untracked(steps: range, _: str) -> range:
+    return steps
+
+
+@dataclass
+class Run:
+    output: Path
+    seed: int = 0
+    track: Track = _untracked
+    deadline: float = math.inf  # by time.monotonic
+    curve: list[dict[str, float]] = field(default_factory=list)
+    _recipe: dict[str, Any] = field(default_factory=dict)
+
+    def beside(self, suffix: str) -> Path:
+        return self.output.with_name(f"{self.output.name}.{suffix}")
+
+    @property
+    def scratch(self) -> Path:
+        """A folder that lasts as long as the checkpoint."""
+        return self.beside("scratch")
+
+    @property
+    def overdue(self) -> bool:
+        return time.monotonic() > self.deadline
+
+    def resume(self, recipe: Mapping[str, Any]) -> tuple[int, dict[str, Array]]:
+        """The steps already taken, and what was saved then. The recipe is all that shapes the result."""
+        self._recipe = json.loads(json.dumps({**recipe, "seed": self.seed}))
+        if not (path := self.beside("checkpoint")).exists():
+            return 0, {}
+        arrays, facts = read_arrays(path, "checkpoint")
+        match facts:
+            case {"recipe": dict(was), "step": int(step), "curve": list(curve)} if step >= 0:
+                pass
+            case _:
+                raise InputError(f"{path} is damaged; remove it to start afresh")
+        if was != self._recipe:
+            changes = (
+                f"{key} was {was.get(key)}"
+                for key in was | self._recipe
+                if was.get(key) != self._recipe.get(key)
+            )
+            raise InputError(
+                f"{path} belongs to another run ({', '.join(changes)}); repeat that, or remove it"
+            )
+        self.curve = curve
+        return step, arrays
+
+    def save(self, step: int, arrays: Mapping[str, Array]) -> None:
+        facts = {"recipe": self._recipe, "step": step, "curve": self.curve}
+        write_arrays(self.beside("checkpoint"), "checkpoint", arrays, **facts)
+
+    def plot(self, step: int, **figures: float) -> None:
+        """Add a point to the learning curve."""
+        self.curve.append({"step": step} | {name: round(figure, 4) for name, figure in figures.items()})
+        log.info(", ".join(f"{name.replace('_', ' ')} {value}" for name, value in self.curve[-1].items()))
+        content = {
+            "format": "gobot-curve",
+            "version": CURVE_VERSION,
+            "recipe": self._recipe,
+            "points": self.curve,
+        }
+        write_atomically(self.beside("curve.json"), f"{json.dumps(content, indent=1)}\n".encode())
+
+    def finish(self) -> None:
+        """Call it once the output is safely written, and has been reported on."""
+        self.beside("checkpoint").unlink(missing_ok=True)
+        shutil.rmtree(self.scratch, ignore_errors=True)
+
+
+def is_curve_point(done: int, steps: int) -> bool:
+    return done * CURVE_POINTS // steps > (done - 1) * CURVE_POINTS // steps

@@ -1,0 +1,1 @@
+"""The training stages, and the checks that a trained network must pass."""

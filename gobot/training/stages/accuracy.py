@@ -1,0 +1,60 @@
+"""How well a network knows the held-out expert games, under their own rules and komi."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from gobot.go.points import MAX_AREA, index_of
+from gobot.network.backend import Backend
+from gobot.training.data.corpus import Corpus, Shelf
+from gobot.training.data.inference import chances, consult, view
+from gobot.training.data.records import TrainingGame
+from gobot.training.loop.run import Track
+
+HAND = 256
+JUDGED_MOVE = 150  # on 19x19, and in proportion to the area on other boards
+MOST_A_GAME = 20  # positions
+
+
+@dataclass(frozen=True)
+class Accuracy:
+    board_size: int
+    positions: int
+    moves_predicted: float
+    judged_at_move: int
+    games: int  # those that lasted so long and had a winner
+    winners_named: float | None
+
+
+def _moves_predicted(backend: Backend, size: int, shelf: Shelf, count: int, track: Track) -> float:
+    dice, hits = np.random.default_rng(0), 0
+    for place in track(range(0, count, HAND), f"Predicting {size}x{size} moves"):
+        games = list(shelf.deal(place, min(HAND, count - place)))
+        numbers = [int(dice.integers(len(game.moves))) for game in games]
+        views = view(map(TrainingGame.position_before, games, numbers))
+        played = [index_of(int(game.moves[n, 1]), size) for game, n in zip(games, numbers, strict=True)]
+        hits += int((chances(consult(backend, views, dice).policy, views.legal).argmax(1) == played).sum())
+    return hits / count
+
+
+def _winners_named(backend: Backend, shelf: Shelf, most: int, moves: int) -> list[bool]:
+    dice, named, count = np.random.default_rng(0), [], min(most, len(shelf))
+    for place in range(0, count, HAND):
+        dealt = shelf.deal(place, min(HAND, count - place))
+        if games := [game for game in dealt if len(game.moves) > moves and game.header.winner]:
+            values = consult(backend, view(game.position_before(moves) for game in games), dice).value
+            named += ((values > 0) == [game.moves[moves, 0] == game.header.winner for game in games]).tolist()
+    return named
+
+
+def measure(backend: Backend, corpus: Corpus, positions: int, track: Track) -> list[Accuracy]:
+    """By the network's first legal choice and its value, each under one random symmetry."""
+    reports = []
+    for size, shelf in corpus.shelves(held_out=True).items():
+        count, moves = min(positions, MOST_A_GAME * len(shelf)), JUDGED_MOVE * size * size // MAX_AREA
+        predicted = _moves_predicted(backend, size, shelf, count, track)
+        named = _winners_named(backend, shelf, positions, moves)
+        reports.append(
+            Accuracy(size, count, predicted, moves, len(named), float(np.mean(named)) if named else None)
+        )
+    return reports

@@ -1,0 +1,50 @@
+"""The gate: a network replaces another only after it has beaten it at equal time."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from gobot.errors import InputError
+from gobot.matches.elo import wilson_interval
+from gobot.matches.results import GameResult
+from gobot.network.formats.files import load_own_network
+from gobot.paths import write_atomically
+
+LARGEST_MODEL = 15_000_000  # bytes: the models are kept in the repository, and in every wheel
+
+
+@dataclass(frozen=True)
+class Standing:
+    """The candidate's share of the points, with its 95% interval."""
+
+    board: str
+    games: int
+    wins: int
+    score: float
+    low: float
+    high: float
+
+
+def check_rivals(candidate: Path, incumbent: Path) -> None:
+    load_own_network(candidate)
+    load_own_network(incumbent)
+    if (size := candidate.stat().st_size) > LARGEST_MODEL:
+        raise InputError(
+            f"{candidate} has {size / 1e6:.1f} MB, and a bundled model at most {LARGEST_MODEL / 1e6:g}"
+        )
+
+
+def standing(board: str, games: Sequence[GameResult]) -> Standing:
+    """The candidate is side A."""
+    wins = sum(game.winner == "a" for game in games)
+    points = wins + sum(game.winner is None for game in games) / 2
+    return Standing(board, len(games), wins, points / len(games), *wilson_interval(points, len(games)))
+
+
+def passes(boards: Sequence[Standing], overall: Standing) -> bool:
+    """A win that luck does not explain, with no board lost."""
+    return overall.low > 0.5 and all(board.score >= 0.5 for board in boards)
+
+
+def promote(candidate: Path, incumbent: Path) -> None:
+    write_atomically(incumbent, candidate.read_bytes())

@@ -1,0 +1,170 @@
+"""REINFORCE: a policy plays earlier snapshots of itself, and makes the moves of its wins more likely."""
+
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+import torch
+
+from gobot.jit import Array
+from gobot.matches.elo import wilson_interval
+from gobot.matches.pool import Parcel, Pool
+from gobot.network.formats.files import load_own_network, save_network
+from gobot.network.modules import Network
+from gobot.paths import digest_of
+from gobot.training.data.generation import split
+from gobot.training.data.inference import backend_for
+from gobot.training.data.selfplay import GREEDY, Mover, even_games, play_games, results_of
+from gobot.training.loop.distributed import Team
+from gobot.training.loop.learning import forward
+from gobot.training.loop.optimiser import Optimiser
+from gobot.training.loop.run import OutOfTimeError, Run, is_curve_point
+
+JOB_GAMES, CURVE_GAMES = 32, 32
+HAND = 128  # positions in one backward pass
+OPENING_MOVES = 6  # drawn by chance even in a game of first choices, or all games would be alike
+_LEARNING, _CURVE, _TRIAL = range(3)  # keeps their dice apart
+
+
+@dataclass(frozen=True)
+class Regimen:
+    size: int
+    iterations: int
+    games: int  # in each
+    snapshot_every: int
+    rate: float
+
+
+@dataclass(frozen=True)
+class Trial:
+    """The result against the starting point, with its 95% interval."""
+
+    moves: str
+    games: int
+    win_rate: float
+    low: float
+    high: float
+
+
+class Bout(NamedTuple):
+    learner: Parcel
+    opponent: Parcel
+    device: str
+    size: int
+    games: int
+    temperature: float
+    seed: Sequence[int]
+
+
+class Experience(NamedTuple):
+    """The learner's result in each game, and then a row for each of its moves."""
+
+    results: Array
+    planes: Array
+    globals: Array
+    sensible: Array
+    moves: Array
+    advantages: Array
+
+
+def play_bout(bout: Bout) -> Experience:
+    learner, opponent = (backend_for(parcel, bout.device) for parcel in bout[:2])
+    games, dice = even_games(bout.size, bout.games), np.random.default_rng(bout.seed)
+    signs = np.resize([1, -1], bout.games)  # the learner's colours
+
+    def mover_of(number: int) -> Mover:
+        game = games[number]
+        temperature = bout.temperature if len(game.moves) >= OPENING_MOVES else 1.0
+        return Mover(learner if game.to_play.sign == signs[number] else opponent, temperature)
+
+    rows = []
+    for played in play_games(games, mover_of, dice):
+        views, own = played.views, played.signs == signs[played.games]
+        rows.append(
+            [x[own] for x in (views.planes, views.globals, views.sensible, played.moves, played.games)]
+        )
+    planes, numbers, sensible, moves, played_in = map(np.concatenate, zip(*rows, strict=True))
+    results = signs * np.sign(results_of(games)[0])
+    # The baseline is the mean result with the same colour against the same opponent.
+    baseline = np.array([results[signs == sign].mean() for sign in signs])
+    advantages = (results - baseline)[played_in].astype(np.float32)
+    return Experience(results, planes, numbers, sensible, moves, advantages)
+
+
+def add_gradient(network: Network, experience: Experience, games: int, team: Team) -> None:
+    for first, count in split(len(experience.moves), HAND):
+        planes, numbers, *rest = (column[first : first + count] for column in experience[1:])
+        sensible, moves, advantages = (torch.from_numpy(column).to(team.device) for column in rest)
+        logits = forward(network, planes, numbers, team).policy.masked_fill(~sensible, -torch.inf)
+        log_chances = logits.log_softmax(1).gather(1, moves[:, None])[:, 0]
+        torch.autograd.backward(-(log_chances @ advantages) / games)
+
+
+class Reinforcement:
+    def __init__(self, start: Path, regimen: Regimen, pool: Pool, run: Run, team: Team) -> None:
+        self._start, self._regimen, self._pool, self._run, self._team = start, regimen, pool, run, team
+        self._folder = run.scratch
+
+    def _bouts(
+        self, learner: Path, opponents: Sequence[Path], games: int, temperature: float, *seed: int
+    ) -> list[Bout]:
+        """Each against an opponent drawn at random."""
+        dice, sent = np.random.default_rng([self._run.seed, *seed]), self._pool.send(learner)
+        terms = self._team.jobs_device, self._regimen.size
+        return [
+            Bout(
+                sent,
+                self._pool.send(opponents[int(dice.integers(len(opponents)))]),
+                *terms,
+                count,
+                temperature,
+                dice.integers(1 << 32, size=2).tolist(),
+            )
+            for _, count in split(games, JOB_GAMES)
+        ]
+
+    def _wins_over_start(self, learner: Path, games: int, temperature: float, *seed: int) -> int:
+        bouts = self._bouts(learner, [self._start], games, temperature, *seed)
+        return sum(int((experience.results > 0).sum()) for experience in self._pool.map(play_bout, bouts))
+
+    def train(self) -> None:
+        """Write the run's output. After a kill or the time limit, the same call goes on."""
+        regimen, run, latest = self._regimen, self._run, self._folder / "latest.safetensors"
+        network = load_own_network(
+            self._start
+        )  # it stays in evaluation mode, as the games are played in that
+        optimiser = Optimiser(network, regimen.rate, self._team)
+        first, saved = run.resume({"stage": "reinforce", "start": digest_of(self._start), **asdict(regimen)})
+        optimiser.restore(saved)
+        save_network(network, latest)
+        for iteration in run.track(range(first, regimen.iterations), "Reinforcing"):
+            if iteration % regimen.snapshot_every == 0:
+                save_network(network, self._folder / f"{iteration}.safetensors")
+            snapshots = [
+                self._folder / f"{n}.safetensors" for n in range(0, iteration + 1, regimen.snapshot_every)
+            ]
+            wins = 0
+            for experience in self._pool.map(
+                play_bout, self._bouts(latest, snapshots, regimen.games, 1.0, _LEARNING, iteration)
+            ):
+                add_gradient(network, experience, regimen.games, self._team)
+                wins += int((experience.results > 0).sum())
+            optimiser.step((iteration + 0.5) / regimen.iterations)
+            save_network(network, latest)
+            if is_curve_point(done := iteration + 1, regimen.iterations):
+                fresh = self._wins_over_start(latest, CURVE_GAMES, 1.0, _CURVE, iteration)
+                run.plot(done, wins_over_snapshots=wins / regimen.games, wins_over_start=fresh / CURVE_GAMES)
+            run.save(done, optimiser.state())
+            if run.overdue and done < regimen.iterations:
+                raise OutOfTimeError
+        save_network(network, run.output)
+
+    def try_out(self, games: int) -> list[Trial]:
+        """A policy that has only grown surer of itself wins by drawn moves, but not by first choices."""
+        trials: list[Trial] = []
+        for moves, temperature in (("drawn from the policy", 1.0), ("first choices", GREEDY)):
+            wins = self._wins_over_start(self._run.output, games, temperature, _TRIAL, len(trials))
+            trials.append(Trial(moves, games, wins / games, *wilson_interval(wins, games)))
+        return trials

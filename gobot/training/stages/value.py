@@ -1,0 +1,134 @@
+"""The value head, learned as AlphaGo's value network was: from one position of each self-play game.
+
+The rest of the network is frozen, so the priors that the search gets stay the supervised ones.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from gobot.matches.pool import Parcel, Pool
+from gobot.network.formats.files import load_network, load_own_network
+from gobot.paths import digest_of
+from gobot.training.data.examples import Examples, StoredExamples, outcome_of
+from gobot.training.data.generation import folder_for, split, stock_up
+from gobot.training.data.inference import backend_for
+from gobot.training.data.selfplay import Mover, even_games, play_games, results_of
+from gobot.training.loop.distributed import Team
+from gobot.training.loop.learning import Course, Emphasis, Schedule, examine, learn
+from gobot.training.loop.run import Run
+
+SHARD_POSITIONS, GAMES_AT_ONCE = 512, 64
+LATEST_TURN = 450 / 361  # of the random move, in boardfuls
+VALIDATION_SHARE, EXAMINED = 8, 8192  # one more game for every so many; positions, at most, for the report
+EMPHASIS = Emphasis(policy=0.0, value=1.0, score=0.3, ownership=1.5)
+
+
+@dataclass(frozen=True)
+class Games:
+    supervised: Path
+    reinforced: Path
+    size: int
+    count: int
+    data: Path  # where their shards are kept
+
+
+@dataclass(frozen=True)
+class Fit:
+    """Mean squared errors, of values from -1 to 1."""
+
+    trained_on: str
+    positions: int
+    training_error: float
+    validation_error: float
+
+
+class _Task(NamedTuple):
+    supervised: Parcel
+    reinforced: Parcel
+    device: str
+    size: int
+    positions: int
+    whole_games: bool
+    seed: Sequence[int]
+
+
+def _play_some(task: _Task, count: int, dice: np.random.Generator) -> Examples:
+    """The supervised policy plays up to a random move, and the reinforced one from there to the end."""
+    supervised, reinforced = (Mover(backend_for(parcel, task.device)) for parcel in task[:2])
+    games, turns = even_games(task.size, count), dice.integers(round(LATEST_TURN * task.size**2), size=count)
+
+    def mover_of(number: int) -> Mover:
+        since = len(games[number].moves) - turns[number]
+        return supervised if since < 0 else reinforced if since > 0 else Mover(None)
+
+    rows = []
+    for played in play_games(games, mover_of, dice):
+        follows_random = [len(games[number].moves) == turns[number] + 2 for number in played.games]
+        kept = np.array(follows_random) | task.whole_games
+        rows.append(
+            [x[kept] for x in (played.views.planes, played.views.globals, played.signs, played.games)]
+        )
+    planes, numbers, signs, played_in = map(np.concatenate, zip(*rows, strict=True))
+    margins, owners = results_of(games)
+    leads, no_policy = (
+        (signs * margins[played_in]).astype(np.float32),
+        np.zeros((len(planes), task.size**2 + 1)),
+    )
+    examples = Examples(
+        planes, numbers, no_policy, outcome_of(np.sign(leads)), leads, signs[:, None] * owners[played_in]
+    )
+    return examples.rows(np.argsort(played_in, kind="stable"))
+
+
+def _play(task: _Task) -> Examples:
+    """A game that ends before its random move gives no position, and another is played."""
+    dice, parts = np.random.default_rng(task.seed), list[Examples]()
+    while (missing := task.positions - sum(len(part.planes) for part in parts)) > 0:
+        games = -(-missing // task.size**2) if task.whole_games else missing
+        parts.append(_play_some(task, min(games, GAMES_AT_ONCE), dice))
+    return Examples.joined(parts).rows(slice(task.positions))
+
+
+def train_value(games: Games, schedule: Schedule, pool: Pool, run: Run, team: Team) -> list[Fit]:
+    """Write the run's output, after a control run on as many positions from whole games."""
+    (
+        load_own_network(games.supervised),
+        load_network(games.reinforced),
+    )  # name a bad file before any job starts
+    policies = games.supervised, games.reinforced
+    recipe = {"stage": "value", "policies": [*map(digest_of, policies)], "size": games.size}
+    folder, parcels = folder_for(games.data, recipe | {"seed": run.seed}), [*map(pool.send, policies)]
+
+    def stocked(name: str, positions: int, whole_games: bool) -> StoredExamples:
+        terms = *parcels, team.jobs_device, games.size
+        orders = {
+            folder / f"{name}-{first}-{count}.safetensors": partial(
+                _Task._make, (*terms, count, whole_games, [run.seed, first, *name.encode()])
+            )
+            for first, count in split(positions, SHARD_POSITIONS)
+        }
+        with team.leader_first():
+            stock_up(orders, _play, f"Playing {name} games", pool, run)
+        return StoredExamples(orders, run.seed)
+
+    validation = stocked("validation", -(-games.count // VALIDATION_SHARE), False)
+
+    def fit(name: str, training: StoredExamples, run: Run) -> Fit:
+        network = load_own_network(games.supervised).requires_grad_(False)
+        network.value.requires_grad_(True)
+        course = Course([training], [1], [validation], EMPHASIS, recipe | {"games": games.count})
+        learn(network, course, schedule, run, team)
+        errors = (
+            examine(network, source, EXAMINED, team)["value_error"] for source in (training, validation)
+        )
+        return Fit(name, len(training), *errors)
+
+    sparse, whole = stocked("training", games.count, False), stocked("control", games.count, True)
+    control = replace(run, output=run.scratch / "control", curve=[])
+    overfitted = fit("all positions of fewer games", whole, control)
+    return [fit("one position of each game", sparse, run), overfitted]

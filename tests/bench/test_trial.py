@@ -1,0 +1,76 @@
+import json
+import subprocess
+import sys
+
+import pytest
+
+from gobot.bench.trial.outcomes import Fate, fate_of, left_dead_stones
+from gobot.bench.trial.plan import SIZES, plan
+from gobot.go.game import Game
+from gobot.go.points import PASS, Color
+from gobot.go.rule_names import rules_named
+from gobot.go.rules import RULE_SETS, TROMP_TAYLOR
+from gobot.practice.offers import Offer
+from gobot.practice.referee import Member, Referee
+
+
+def test_a_hundred_games_cover_every_rule_set_clock_handicap_and_fault():
+    fixtures = plan(100, SIZES, seed=1)
+    offers = [fixture.offer for fixture in fixtures]
+    assert fixtures == plan(100, SIZES, seed=1)
+    assert {rules_named(offer.rules).name for offer in offers} == set(RULE_SETS)
+    assert len({type(offer.clock) for offer in offers}) == 6
+    assert {offer.handicap for offer in offers} == {0, *range(2, 10)}
+    assert len({(f.route, f.offer.size) for f in fixtures}) == 9
+    assert len({(f.offer.ranked, f.offer.bot_color) for f in fixtures if f.route == "ogs"}) == 4
+    assert len({(f.route, m if m == "drop" else m[1]) for f in fixtures for m in f.mishaps.values()}) == 6
+
+
+def referee_for(color):
+    return Referee(1, Offer(bot_color=color), Member(2, "sparring"), now=0)
+
+
+@pytest.mark.parametrize(
+    ("outcome", "fate"),
+    [("Timeout", Fate.TIME), ("Disqualification", Fate.ILLEGAL_MOVE), ("Resignation", Fate.OUTPLAYED)],
+)
+def test_losses_are_told_apart(outcome, fate):
+    for color, expected in ((Color.BLACK, fate), (Color.WHITE, Fate.WON)):
+        referee = referee_for(color)
+        referee.finish(Color.WHITE, outcome)
+        assert fate_of(referee) is expected
+
+
+@pytest.mark.parametrize(("komi", "fate"), [(0.5, Fate.WRONG_PASS), (20.5, Fate.OUTPLAYED)])
+def test_a_pass_is_wrong_if_playing_on_would_have_won(komi, fate):
+    referee = referee_for(Color.BLACK)
+    rows = [". . . X X O .", ". . . X X O O", ". . . X X O .", ". O . X X O O", *[". . . X X O O"] * 2]
+    referee.game = Game.from_diagram("\n".join([*rows, ". . . X X O ."]), rules=TROMP_TAYLOR, komi=komi + 5)
+    for color in Color:
+        referee.play(color, PASS, now=0)
+    referee.count()
+    assert (referee.winner, fate_of(referee)) == (Color.WHITE, fate)
+    assert left_dead_stones(referee)
+
+
+def test_one_daemon_plays_on_all_three_routes_at_once(tmp_path):
+    options = [
+        "--games=3",
+        "--size=7",
+        "--seed=4",
+        "--set=strength.level=crawler",
+        f"--keep={tmp_path}",
+        "--json",
+    ]
+    done = subprocess.run(
+        [sys.executable, "-m", "gobot", "bench", "servers", *options],
+        capture_output=True,
+        text=True,
+        timeout=600,
+    )
+    figures = json.loads(done.stdout)
+    assert [figures[f"games_on_{route}"] for route in ("ogs", "cgos", "kgs")] == [1, 1, 1]
+    assert min(figures["links_dropped"], figures["events_spoilt"]) > 0
+    assert (figures["passed"], figures["errors_logged"], done.returncode) == (True, 0, 0), done.stderr
+    password = json.loads((tmp_path / "gobot.yaml").read_text())["servers"][-1]["password"]
+    assert password not in (tmp_path / "daemon.log").read_text()

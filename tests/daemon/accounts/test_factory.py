@@ -1,0 +1,88 @@
+"""A CGOS account as the daemon puts it together, with real players."""
+
+import json
+from contextlib import asynccontextmanager
+
+import pytest
+
+from gobot.daemon.accounts.factory import make_account
+from gobot.daemon.admission.quotas import Booking
+from gobot.daemon.household import Household
+from gobot.engine.engine import Engine
+from gobot.go.clock import Absolute
+from gobot.go.points import PASS, RESIGN, Color
+from gobot.practice.cgos import CgosPracticeServer
+from gobot.practice.offers import Offer
+from gobot.settings.model import Settings
+from tests.servers.harness import CHALLENGER, Puppet, running, until
+
+
+@asynccontextmanager
+async def on_cgos(household):
+    async with CgosPracticeServer() as server:
+        account = make_account(server.account, household)
+        async with running(account.run()):
+            await until(lambda: server.bot_is_waiting)
+            yield server
+
+
+async def test_it_does_not_pass_while_a_dead_stone_would_lose_the_count(tmp_path, engine_settings):
+    black = [f"{column}{row}" for column in "DE" for row in range(1, 8)]
+    white = [f"F{row}" for row in range(1, 8)] + ["G2", "G4", "G6", "B4"] + ["pass"] * 3
+    history = " ".join(f"{ours} 0 {theirs} 0" for ours, theirs in zip(black, white, strict=True))
+    settings = {"state_dir": tmp_path, "time": {"max_move_time": 0.5}}
+    async with (
+        Engine(engine_settings) as engine,
+        on_cgos(Household(Settings(**settings), engine)) as server,
+    ):
+        server.heard.clear()
+        server.say(f"setup 1 7 7.5 600000 them(1) gobot(1) {history}")
+        server.say("genmove b 600000")
+        await until(lambda: server.heard)
+    move, _, analysis = server.heard[0].partition(" ")
+    assert move not in ("pass", "resign")
+    assert not analysis or len(json.loads(analysis)["ownership"]) == 49  # a starved engine has none to give
+
+
+@pytest.mark.parametrize(
+    "cause", ["practice-cgos.leave exists", "the daemon is draining", "all_accounts.max_games is reached"]
+)
+async def test_it_leaves_after_its_game_when_told_to_or_when_the_daemon_is_full(tmp_path, caplog, cause):
+    settings = {"state_dir": tmp_path, "strength": {"level": "random"}, "all_accounts": {"max_games": 1}}
+    household, opponent = Household(Settings(**settings)), Puppet()
+    async with on_cgos(household) as server:
+        opponent.play(RESIGN, RESIGN)
+        offer = Offer(5, Absolute(600), bot_color=Color.WHITE)
+        await server.host(offer, CHALLENGER, opponent)
+        await until(lambda: server.bot_is_waiting)  # its own game does not keep it out
+        if "leave" in cause:
+            (tmp_path / "practice-cgos.leave").touch()
+        elif "draining" in cause:
+            household.set_draining(True)
+        else:
+            household.ledger.book(Booking("elsewhere", "ogs", "1", "someone", "live", began=0))
+        await server.host(offer, CHALLENGER, opponent)
+        await until(lambda: "sitting out" in caplog.messages)
+        assert caplog.records[caplog.messages.index("sitting out")].cause.endswith(cause)
+        assert list(server.heard).count("ready") == 1
+
+
+async def test_its_game_is_seen_resynchronised_and_resigned_at_its_next_turn(tmp_path, caplog):
+    household, opponent = Household(Settings(state_dir=tmp_path, strength={"level": "random"})), Puppet()
+    offer = Offer(9, Absolute(600), bot_color=Color.WHITE)
+    async with on_cgos(household) as server, running(server.host(offer, CHALLENGER, opponent)) as game:
+        opponent.play("E5")
+        await until(lambda: any(view.thoughts for view in household.games()))
+        (view,), (account,) = household.games(), household.members.values()
+        assert (view.sight.ticking, view.sight.ranked, set(view.sight.clocks)) == (
+            Color.BLACK,
+            True,
+            set(Color),
+        )
+        assert account.view().rating is not None
+        account.games[view.id].resign()
+        account.server.resync(view.id)
+        await until(lambda: "resynchronising" in caplog.messages)
+        opponent.play(PASS)
+        await until(game.done)
+    assert (game.result().outcome, game.result().winner) == ("Resignation", Color.BLACK)

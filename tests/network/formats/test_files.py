@@ -1,0 +1,112 @@
+import gzip
+import random
+
+import numpy as np
+import pytest
+import safetensors.torch
+import torch
+
+from gobot.errors import InputError
+from gobot.features.ladders import new_ladders
+from gobot.features.planes import Inputs, encode
+from gobot.go.game import Game
+from gobot.network.backend import choose_device, open_backend
+from gobot.network.formats.files import load_network, save_network
+from gobot.network.modules import build_network
+from gobot.paths import BUNDLED_NETWORK, BUNDLED_PATTERNS
+from tests.games import played
+from tests.network.katago_files import random_network
+
+GOOD = random_network(15)
+OURS = {"format": "gobot-network", "version": "1"}
+
+
+def answers(network, game):
+    inputs = Inputs()
+    encode(game.position, new_ladders(), inputs)
+    return open_backend(network, torch.device("cpu")).average(game.size, inputs.planes, inputs.globals)
+
+
+@pytest.mark.parametrize("size", [5, 12, 19])
+def test_our_network_survives_the_round_trip_at_any_size(tmp_path, size):
+    network, game = build_network(3, 8), played(Game(size), "C3 D4")
+    save_network(network, tmp_path / "net")
+    for before, after in zip(
+        answers(network, game), answers(load_network(tmp_path / "net"), game), strict=True
+    ):
+        assert np.array_equal(before, after)
+
+
+def test_the_bundled_network_opens_in_a_corner():
+    y, x = divmod(answers(load_network(BUNDLED_NETWORK), Game(19)).policy.argmax(), 19)
+    assert {min(x, 18 - x), min(y, 18 - y)} <= {2, 3}
+
+
+def test_text_binary_and_compressed_files_are_the_same_network(tmp_path):
+    values = []
+    for data in (GOOD, gzip.compress(GOOD), random_network(15, binary=False)):
+        (tmp_path / "net").write_bytes(data)
+        values.append(answers(load_network(tmp_path / "net"), Game(5)).value[0])
+    assert len(set(values)) == 1
+
+
+@pytest.mark.parametrize(
+    ("data", "cause"),
+    [
+        (b"", "ends too soon"),
+        (b"<html> Not Found </html>", "where a KataGo network has a number"),
+        (GOOD[:-9], "ends too soon"),
+        (gzip.compress(GOOD)[:-99], "ended before"),
+        (GOOD.replace(b"random\n15", b"random\n17"), "version 17"),
+        (GOOD.replace(b"random\n15", b"random\n5"), "version 5"),
+        (GOOD.replace(b"30\n0\n", b"30\n1\n", 1), "human-imitation"),
+        (GOOD.replace(b"ordinary_block", b"transformer_ffn_block"), "transformer"),
+        (GOOD.replace(b"MISH", b"SILU"), "ACTIVATION_SILU"),
+        (GOOD.replace(b"matmul\n19\n8", b"matmul\n8\n19"), "do not fit"),
+        (GOOD.replace(b"3\n3\n8\n6\n1\n", b"3\n3\n8\n6\n" + b"9" * 30 + b"\n"), "dilation 999"),
+        (GOOD.replace(b"3\n3\n8\n6\n1\n", b"3\n3\n8\n6\n19\n"), "size 3 and dilation 19"),
+        (GOOD.replace(b"3\n3\n8\n6\n1\n", b"3\n3\n8\n6\n0\n"), "dilation 0"),
+        (GOOD.replace(b"22\n8\n1\n", b"22\n8\n2\n"), "first filter is dilated"),
+        (GOOD.replace(b"matmul\n19\n8", b"matmul\n1\n5000"), "wider than 4,096"),
+        (safetensors.torch.save({}, OURS | {"architecture": "[" * 100_000}), "recursion"),
+        (safetensors.torch.save({}, OURS | {"architecture": '{"blocks":64,"channels":512}'}), "do not match"),
+        (GOOD[:-5] + np.float32("nan").tobytes(), "not numbers"),
+        (BUNDLED_PATTERNS.read_bytes(), "not a gobot network"),
+        (safetensors.torch.save({}, {"format": "gobot-network", "version": "2"}), "format version 2"),
+    ],
+    ids=lambda value: value if isinstance(value, str) else "",
+)
+def test_a_file_that_cannot_be_run_is_refused_by_name(tmp_path, data, cause):
+    (tmp_path / "net").write_bytes(data)
+    with pytest.raises(InputError, match=cause):
+        load_network(tmp_path / "net")
+
+
+def test_a_damaged_token_never_gives_any_other_error(tmp_path):
+    dice, lines, refused = random.Random(0), random_network(15, binary=False).split(b"\n"), 0
+    for _ in range(150):
+        damaged = list(lines)
+        damaged[dice.randrange(len(lines))] = dice.choice(
+            [b"0", b"-1", b"2", b"99999999999", b"9" * 30, b"x", b""]
+        )
+        (tmp_path / "net").write_bytes(b"\n".join(damaged))
+        try:
+            load_network(tmp_path / "net")
+        except InputError:
+            refused += 1
+    assert refused > 50
+
+
+def test_cuda_is_refused_where_there_is_none(monkeypatch):
+    monkeypatch.setattr(torch.cuda, "is_available", lambda: False)
+    assert choose_device("auto").type == "cpu"
+    with pytest.raises(InputError, match="device is cuda, but"):
+        choose_device("cuda")
+
+
+def test_a_network_is_saved_as_the_same_bytes_every_time(tmp_path):
+    network, saved = build_network(1, 8), set()
+    for _ in range(8):
+        save_network(network, tmp_path / "net")
+        saved.add((tmp_path / "net").read_bytes())
+    assert len(saved) == 1

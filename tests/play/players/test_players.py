@@ -1,0 +1,202 @@
+import asyncio
+import os
+import signal
+import time
+from dataclasses import replace
+from unittest.mock import patch
+
+import pytest
+
+from gobot.engine.engine import Engine
+from gobot.go.clock import Absolute, ByoYomi, NoClock, Simple
+from gobot.go.game import Game
+from gobot.go.handicap import fixed_handicap
+from gobot.go.points import PASS, RESIGN, Color
+from gobot.go.rules import CHINESE, JAPANESE, TROMP_TAYLOR
+from gobot.go.scoring import score
+from gobot.play.ending.judging import judge_by_playouts
+from gobot.play.levels import make_player
+from gobot.play.players import engine_players
+from gobot.play.players.simple import CrawlerPlayer, RandomPlayer
+from gobot.play.time.budget import move_budget
+from gobot.settings.model import StrengthSettings, TimeSettings
+from tests.games import at, named, played
+
+FINISHED = """
+    . X . X O . O
+    X X X X O O O
+    . O . X O . O
+    X X X X O O O
+    . . X O O . .
+    X X X O . O .
+    . . X O . O ."""
+OPEN_BORDER = FINISHED.replace(". . X O . O .", ". . . O . O .")
+THREATENED = """
+    . X . X O . O
+    X X X X O O O
+    X . X X O . O
+    X X X X O O O
+    O O O O O O .
+    X X X X O O O
+    . . . X O . ."""
+
+
+@pytest.fixture
+async def engine(engine_settings):
+    async with Engine(engine_settings) as running:
+        yield running
+
+
+def bot(engine, level="max", seconds=2.0, **strength):
+    return make_player(StrengthSettings(level=level, **strength), TimeSettings(max_move_time=seconds), engine)
+
+
+async def move_of(player, game):
+    return (await player.choose(game, NoClock())).move
+
+
+async def finish(game, black, white):
+    while game.passes < 2:
+        game.play(await move_of(black if game.to_play is Color.BLACK else white, game))
+        assert len(game.moves) < 6 * game.size**2
+    return game
+
+
+@pytest.mark.parametrize("level", ["max", "policy"])
+@pytest.mark.parametrize("rules", [CHINESE, JAPANESE], ids=lambda rules: rules.name)
+async def test_it_passes_when_the_game_is_over_and_names_the_dead(engine, level, rules):
+    game, player = Game.from_diagram(FINISHED, rules=rules, komi=-5.5), bot(engine, level)
+    assert await move_of(player, game) == PASS
+    assert named(game, await player.dead_stones(played(game, "pass pass"))) == {"B5"}
+
+
+async def test_it_closes_an_open_border_though_the_opponent_has_passed(engine):
+    game = played(Game.from_diagram(OPEN_BORDER, Color.WHITE, komi=-2.5), "pass")
+    assert await move_of(bot(engine), game) == at(game, "C1")
+
+
+async def test_it_makes_two_eyes_rather_than_pass(engine):
+    game = Game.from_diagram(THREATENED, komi=-5.5)
+    assert await move_of(bot(engine), game) == at(game, "B1")
+
+
+async def test_it_takes_dead_stones_off_where_every_stone_counts(engine):
+    game = Game.from_diagram(FINISHED, rules=TROMP_TAYLOR, komi=-3.5)
+    await finish(game, bot(engine), RandomPlayer(0))
+    assert at(game, "B5") not in game.stones() or game.stones()[at(game, "B5")] is Color.BLACK
+    assert score(game).winner is Color.BLACK
+
+
+@pytest.mark.parametrize("level", ["max", "policy"])
+async def test_it_captures_every_dead_stone_first_even_when_it_would_win_without(engine, level):
+    game, player = Game.from_diagram(FINISHED, Color.WHITE, TROMP_TAYLOR, komi=-40), bot(engine, level, 0.5)
+    while game.passes < 2:
+        game.play(await move_of(player, played(game, "pass")))
+    assert game.stones().get(at(game, "B5")) is not Color.WHITE
+
+
+@pytest.mark.parametrize("level", ["max", "policy"])
+async def test_it_leaves_its_territory_empty_however_long_the_opponent_plays_inside_its_own(engine, level):
+    game, player = Game.from_diagram(FINISHED, Color.WHITE, JAPANESE, -5.5), bot(engine, level, resign=False)
+    for move in ("F3", "G3", "pass"):
+        assert await move_of(player, played(game, move)) == PASS
+        game.play(PASS)
+
+
+async def test_it_keeps_passing_while_nothing_changes_and_needs_no_engine_for_that(engine):
+    game, player = Game.from_diagram(FINISHED, komi=-5.5), bot(engine)
+    assert await move_of(player, game) == PASS
+    os.kill(engine.pids[0], signal.SIGSTOP)
+    decision = await player.choose(played(game, "pass pass"), NoClock())
+    assert (decision.move, decision.degraded) == (PASS, None)
+
+
+@pytest.mark.parametrize("resign", [True, False])
+async def test_it_resigns_only_after_three_hopeless_moves(engine, resign):
+    game, player = (
+        played(Game(5, komi=50), "C3 B2 D4 B4 D2 B3 C4 C2"),
+        bot(engine, seconds=0.3, resign=resign),
+    )
+    moves = []
+    for next_moves in ("", "", "E1 A1", "", "E2 A2"):  # a lost link has some moves thought about twice
+        moves.append(await move_of(player, played(game, next_moves)))
+        player.rest()
+    assert [move == RESIGN for move in moves] == [False] * 4 + [resign]
+
+
+@pytest.mark.parametrize("level", ["max", "policy"])
+async def test_it_plays_a_hopeless_handicap_game_rather_than_pass_at_once(engine, level):
+    game = Game(9, JAPANESE, 0.5, handicap=9, black=fixed_handicap(9, 9))
+    assert await move_of(bot(engine, level, 0.3), game) in game.legal_points()
+
+
+async def test_it_places_any_free_handicap(engine):
+    game, player = Game(9, handicap=12), bot(engine)
+    while game.handicap_left:
+        game.play(await move_of(player, game))
+    assert len(game.chains()) == 12
+    assert {"C3", "G7", "E5"} <= named(game, game.stones())
+
+
+@pytest.mark.parametrize("level", ["max", "policy"])
+async def test_a_hung_engine_still_yields_a_legal_move_marked_degraded(engine, level):
+    os.kill(engine.pids[0], signal.SIGSTOP)
+    game = played(Game(9), "E5")
+    decision = await bot(engine, level, seconds=0.2).choose(game, Simple(1))
+    assert decision.degraded and decision.move in game.legal_points()
+
+
+async def test_with_time_in_hand_it_waits_for_the_engine_to_come_back(engine):
+    os.kill(engine.pids[0], signal.SIGKILL)
+    decision = await bot(engine, seconds=0.05).choose(Game(9), Absolute(300))
+    assert decision.visits and not decision.degraded
+
+
+async def test_with_no_time_in_hand_it_moves_at_once(engine):
+    os.kill(engine.pids[0], signal.SIGSTOP)
+    with patch.object(engine, "search", wraps=engine.search) as search:
+        decision = await bot(engine).choose(Game(19), Absolute(30), lag=0.2)
+    assert (decision.degraded, search.call_count) == ("no_time", 1)
+
+
+async def test_after_a_clean_up_it_admits_its_own_dead_stones_where_those_are_removed(engine):
+    cleanup = replace(CHINESE, removes_dead=False)
+    game, player = played(Game.from_diagram(FINISHED, rules=cleanup), "pass"), bot(engine)
+    assert await move_of(player, game) == PASS
+    assert named(game, await player.dead_stones(Game.from_diagram(FINISHED))) == {"B5"}
+
+
+async def test_fixed_visits_give_every_move_the_same_search_however_won_the_game(engine):
+    game, player = Game(7, komi=-30), bot(engine, seconds=30, visits=500)
+    for _ in range(3):
+        decision = await player.choose(game, NoClock())
+        assert decision.visits == 500
+        game.play(decision.move)
+        player.ponder(game)
+        await asyncio.sleep(0.1)
+        game.play(game.legal_points()[-1])
+
+
+@pytest.mark.parametrize(
+    ("clock", "doubt", "stretch"),
+    [(ByoYomi(6, 1.2, 1), True, 2.5), (ByoYomi(6, 1.2, 1), False, 1), (Simple(1), True, 1)],
+)
+async def test_a_move_in_doubt_goes_on_where_main_time_can_pay(engine, clock, doubt, stretch):
+    with patch.multiple(engine_players, is_in_doubt=lambda *_: doubt, is_decided=lambda *_: False):
+        started = time.monotonic()
+        decision = await bot(engine).choose(Game(9), clock)
+    planned = move_budget(clock, 81, 0, 0.0)
+    assert stretch * planned - 0.02 < time.monotonic() - started
+    assert decision.budget == pytest.approx(stretch * planned)
+
+
+async def test_it_beats_the_crawler_and_brings_the_game_to_an_end(engine):
+    player = bot(engine, seconds=0.2)
+    game = await finish(Game(7, JAPANESE, 0.5), player, CrawlerPlayer(1))
+    assert score(game, await player.dead_stones(game)).winner is Color.BLACK
+
+
+@pytest.mark.parametrize("seed", range(4))
+async def test_the_simple_players_finish_their_games(seed):
+    game = await finish(Game(7), RandomPlayer(seed), CrawlerPlayer(seed))
+    assert len((await judge_by_playouts(game, game.to_play)).unclaimed) <= 2

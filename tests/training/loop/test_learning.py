@@ -1,0 +1,151 @@
+import copy
+import subprocess
+import sys
+
+import pytest
+import torch
+from llvmlite import binding
+from torch import nn
+
+from gobot.errors import InputError
+from gobot.network.formats.files import load_network
+from gobot.training.cpu_kernels.batch_norm import RectifiedNorm, use_rectified_norms
+from gobot.training.cpu_kernels.convolution import WinogradConv, use_winograd
+from gobot.training.data.corpus import load_corpus
+from gobot.training.loop import learning
+from gobot.training.loop.distributed import Team, join_team
+from gobot.training.loop.learning import Schedule, Student
+from gobot.training.loop.run import Run
+from gobot.training.stages.policy import train_policy
+
+CPU = torch.device("cpu")
+
+
+@pytest.mark.parametrize(
+    ("size", "inputs", "outputs", "count"), [(19, 32, 16, 3), (9, 16, 48, 7), (5, 16, 16, 1)]
+)
+def test_the_fast_convolution_has_torchs_gradients(size, inputs, outputs, count):
+    torch.manual_seed(size)
+    plain = nn.Sequential(nn.Conv2d(inputs, outputs, 3, padding=1, bias=False))
+    fast, errors = copy.deepcopy(plain), torch.randn(count, outputs, size, size)
+    use_winograd(fast)
+    assert isinstance(fast[0], WinogradConv)
+    x = torch.randn(count, inputs, size, size, requires_grad=True)
+    ours, theirs = (
+        (layer(x), *torch.autograd.grad(layer(x), [x, layer[0].weight], errors)) for layer in (fast, plain)
+    )
+    torch.testing.assert_close(ours, theirs, atol=2e-3, rtol=1e-4)
+
+
+@pytest.mark.parametrize("learning_statistics", [True, False])
+@pytest.mark.parametrize(("size", "channels", "count"), [(19, 48, 3), (5, 16, 1)])
+def test_the_fast_normalisation_has_torchs_gradients_and_statistics(
+    size, channels, count, learning_statistics
+):
+    torch.manual_seed(size)
+    plain = nn.Sequential(nn.Sequential(nn.BatchNorm2d(channels), nn.ReLU())).train(learning_statistics)
+    for tensor in (*plain.parameters(), plain[0][0].running_mean):
+        nn.init.normal_(tensor)
+    fast, errors = copy.deepcopy(plain), torch.randn(count, channels, size, size)
+    use_rectified_norms(fast)
+    assert isinstance(fast[0], RectifiedNorm)
+    x = (3 * torch.randn(count, channels, size, size) + 2).requires_grad_()
+    ours, theirs = (
+        (y := layer(x), *torch.autograd.grad(y, [x, *layer.parameters()], errors), layer.state_dict())
+        for layer in (fast, plain)
+    )
+    torch.testing.assert_close(ours, theirs, atol=1e-3, rtol=1e-4)
+
+
+def test_a_killed_run_resumes_to_the_same_network_and_curve(records, tmp_path, monkeypatch):
+    monkeypatch.setattr(learning, "CHECKPOINT_STEPS", 2)
+    corpus, taken = load_corpus([records]), []
+
+    def run(name, seed=0, dies_at=None):
+        def track(steps, _):
+            taken.clear()
+            for step in steps:
+                if step == dies_at:
+                    raise KeyboardInterrupt
+                taken.append(step)
+                yield step
+
+        run = Run(tmp_path / name, seed, track)
+        train_policy(corpus, Student(3, 16), Schedule(6, 4, 5e-3), run, Team(CPU))
+        return load_network(run.output).state_dict(), run.curve
+
+    with pytest.raises(KeyboardInterrupt):
+        run("killed", dies_at=5)
+    with pytest.raises(InputError, match=r"belongs to another run \(seed was 0\)"):
+        run("killed", seed=1)
+    resumed = run("killed")
+    assert taken == [4, 5]
+    torch.testing.assert_close(resumed, run("whole"))
+
+
+def test_a_network_that_is_trained_further_keeps_its_batch_statistics(records, tmp_path):
+    def statistics_and_filters(name, student):
+        train_policy(load_corpus([records]), student, Schedule(3, 4, 5e-3), Run(tmp_path / name), Team(CPU))
+        trunk = load_network(tmp_path / name).trunk
+        return trunk[-1][0].running_mean, trunk[0][1].weight
+
+    means, filters = statistics_and_filters("new", Student(1, 8))
+    later_means, later_filters = statistics_and_filters("further", Student(1, 8, tmp_path / "new"))
+    assert means.any() and means.equal(later_means) and not filters.equal(later_filters)
+
+
+@pytest.mark.parametrize(
+    ("name", "features", "mixed"),
+    [
+        ("znver3", [], False),
+        ("znver5", ["avx512bf16"], True),
+        ("emeraldrapids", ["avx512bf16"], False),
+        ("emeraldrapids", ["avx512bf16", "amx-bf16"], True),
+    ],
+)
+def test_a_processor_uses_mixed_precision_only_where_that_is_faster(monkeypatch, name, features, mixed):
+    monkeypatch.setattr(binding, "get_host_cpu_name", lambda: name)
+    monkeypatch.setattr(binding, "get_host_cpu_features", lambda: dict.fromkeys(features, True))
+    with join_team("cpu") as team:
+        assert team.bfloat16 is mixed
+
+
+def test_mixed_precision_learns_much_the_same(records, tmp_path):
+    runs = [Run(tmp_path / name) for name in ("full", "mixed")]
+    for run, bfloat16 in zip(runs, (False, True), strict=True):
+        train_policy(
+            load_corpus([records]), Student(1, 8), Schedule(6, 8, 5e-3), run, Team(CPU, bfloat16=bfloat16)
+        )
+    full, mixed = (run.curve[-1] for run in runs)
+    assert full != mixed == pytest.approx(full, abs=0.05)
+
+
+TEAM = """
+import sys, torch
+from gobot.network.modules import build_network
+from gobot.training.loop.optimiser import Optimiser
+from gobot.training.loop.distributed import join_team
+
+with join_team("cpu") as team:
+    torch.manual_seed(0)
+    network = build_network(1, 8).eval()
+    optimiser, boards = Optimiser(network, 0.01, team), torch.randint(1 << 22, (2, 5, 5), dtype=torch.int32)
+    own = boards[team.rank :: team.size]
+    sum(head.square().mean() for head in network(own, torch.zeros(len(own), 19))).backward()
+    optimiser.step(0.2)
+    assert team.anyone(team.rank == team.size - 1) and not team.anyone(False)
+    torch.save(network.state_dict(), f"{sys.argv[1]}/{team.rank}-of-{team.size}")
+"""
+
+
+def test_two_processes_under_torchrun_take_the_step_that_one_would(tmp_path, monkeypatch):
+    (tmp_path / "step.py").write_text(TEAM)
+    monkeypatch.setenv("GLOO_SOCKET_IFNAME", "lo")
+    torchrun = ["-m", "torch.distributed.run", "--standalone", "--local-addr=127.0.0.1", "--nproc-per-node=2"]
+    subprocess.run([sys.executable, *torchrun, tmp_path / "step.py", tmp_path], check=True)
+    monkeypatch.setattr(sys, "argv", ["step.py", tmp_path])
+    exec(TEAM, {})
+    for rank in (0, 1):
+        torch.testing.assert_close(
+            torch.load(tmp_path / f"{rank}-of-2"), torch.load(tmp_path / "0-of-1"), atol=1e-4, rtol=0
+        )

@@ -1,0 +1,212 @@
+"""Every stage at a tiny size, through its command."""
+
+import json
+import shlex
+import shutil
+import subprocess
+from types import SimpleNamespace
+
+import numpy as np
+import pytest
+import torch
+from typer.testing import CliRunner
+
+from gobot.cli.train.commands import UNFINISHED, app
+from gobot.errors import InputError
+from gobot.features.planes import KOMI, RECENT_PASS, TERRITORY
+from gobot.go.points import move_at
+from gobot.matches.pool import Pool
+from gobot.network.formats.files import load_network
+from gobot.paths import BUNDLED_NETWORK, PACKAGE
+from gobot.rollout.tables import Policies
+from gobot.training.data import labelling
+from gobot.training.data.corpus import load_corpus
+from gobot.training.data.examples import StoredExamples
+from gobot.training.loop.distributed import Team
+from gobot.training.loop.learning import forward
+from gobot.training.loop.optimiser import Optimiser
+from gobot.training.stages import distill, gate, reinforce
+from tests.network.katago_files import random_network
+
+ALONE = ("--workers", 1, "--device", "cpu")
+
+
+def train(*words, status=0):
+    result = CliRunner().invoke(app, [*map(str, words), "--json"], catch_exceptions=False)
+    assert result.exit_code == status, result.output
+    return json.loads(result.stdout or "null")
+
+
+def in_steps(*words):
+    """With a time limit that has always come already. Returns the report, and how many calls it took."""
+    for calls in range(1, 40):
+        result = CliRunner().invoke(
+            app, [*map(str, words), "--time-limit=0.001", "--json"], catch_exceptions=False
+        )
+        if result.exit_code != UNFINISHED:
+            return json.loads(result.stdout), calls
+    raise AssertionError("it makes no progress")
+
+
+def stored(folder, pattern):
+    examples = StoredExamples(folder.rglob(pattern), 0)
+    return examples.deal(0, len(examples))
+
+
+def weights(path):
+    return load_network(path).state_dict()
+
+
+def test_patterns_learn_to_predict_moves_and_resume_to_the_same_weights(records, tmp_path):
+    report = train("patterns", records, "--output", tmp_path / "whole")
+    (accuracy,) = report["validation"]
+    assert min(accuracy["rollout_accuracy"], accuracy["tree_accuracy"]) > 0.3  # chance is about 0.03
+    assert in_steps("patterns", records, "--output", tmp_path / "stepped") == (report, 3)
+    whole, stepped = (Policies.load(tmp_path / name) for name in ("whole", "stepped"))
+    assert len(whole.responses) and np.array_equal(whole.tree_weights, stepped.tree_weights)
+
+
+def test_a_model_is_replaced_only_by_its_own_unfinished_run_or_by_force(records, tmp_path):
+    output = tmp_path / "patterns"
+    command = ("patterns", records, "--games", 6, "--output", output)
+    output.write_text("precious")
+    train(*command, "--force", "--time-limit=0.001", status=UNFINISHED)
+    checkpoint = (tmp_path / "patterns.checkpoint").read_bytes()
+    train(*command, "--force")
+    with pytest.raises(InputError, match="exists; --force"):
+        train(*command)
+    (tmp_path / "patterns.checkpoint").write_bytes(checkpoint)  # as if it had been killed before its report
+    with pytest.raises(InputError, match="belongs to another run"):
+        train(*command, "--seed", 1)
+    train(*command)
+    assert len(Policies.load(output).shapes)
+
+
+def test_the_whole_pipeline(records, tmp_path, monkeypatch):
+    monkeypatch.setattr(reinforce, "CURVE_GAMES", 2)
+    supervised, reinforced, valued = (tmp_path / name for name in ("supervised", "reinforced", "valued"))
+    size = ("--blocks", 1, "--channels", 16, "--steps", 120, "--batch", 32, "--device", "cpu")
+    report = train("policy", records, "--output", supervised, *size)
+    assert report["validation"][0]["moves_predicted"] > 0.12
+    assert train("measure", supervised, records)["validation"] == report["validation"]
+    assert json.loads((tmp_path / "supervised.curve.json").read_text())["points"] == report["curve"]
+
+    regimen = (
+        "--size",
+        5,
+        "--iterations",
+        3,
+        "--games",
+        16,
+        "--snapshot-every",
+        2,
+        "--trial-games",
+        4,
+        *ALONE,
+    )
+    report = train("reinforce", supervised, "--output", reinforced, *regimen)
+    assert in_steps("reinforce", supervised, "--output", tmp_path / "stepped", *regimen) == (report, 3)
+    torch.testing.assert_close(weights(tmp_path / "stepped"), weights(reinforced))
+
+    games = ("--size", 5, "--games", 96, "--steps", 100, "--batch", 32, "--rate", 0.02, *ALONE)
+    sparse, whole = train("value", supervised, reinforced, "--output", valued, *games)["validation"]
+    assert sparse["positions"] == whole["positions"] == 96
+    assert whole["training_error"] < whole["validation_error"]  # a few games' results are learned by heart
+    before, after = weights(supervised), weights(valued)
+    assert {name.split(".")[0] for name in before if not torch.equal(before[name], after[name])} == {"value"}
+    single, control = (stored(tmp_path, f"{name}-*") for name in ("training", "control"))
+    ends = [len(np.unique(x.ownership * np.sign(x.globals[:, [KOMI]]), axis=0)) for x in (single, control)]
+    assert ends[0] > 2 * ends[1]
+    # The margin is the area less komi, all from the mover's side.
+    assert np.allclose(single.ownership.sum(1) + 20 * single.globals[:, KOMI], single.lead)
+    assert not [*tmp_path.glob("*.checkpoint"), *tmp_path.glob("*.scratch")]
+
+
+def test_the_policy_gradient_makes_the_moves_of_wins_likelier():
+    network, team, parcel = (
+        load_network(BUNDLED_NETWORK),
+        Team(torch.device("cpu")),
+        Pool().send(BUNDLED_NETWORK),
+    )
+    games = reinforce.play_bout(reinforce.Bout(parcel, parcel, "cpu", 7, 16, 1.0, [1]))
+
+    def objective():
+        logits = forward(network, games.planes, games.globals, team).policy.detach()
+        log_chances = logits.masked_fill(~torch.from_numpy(games.sensible), -torch.inf).log_softmax(1).numpy()
+        return log_chances[np.arange(len(games.moves)), games.moves] @ games.advantages
+
+    optimiser = Optimiser(network, 1e-4, team)
+    before = objective()
+    reinforce.add_gradient(network, games, 16, team)
+    optimiser.step(0.2)
+    assert objective() > before
+
+
+def test_self_play_covers_what_expert_records_lack():
+    task = labelling.Labelling(Pool().send(BUNDLED_NETWORK), "cpu", 7, 1200, [], True, [0])
+    examples = labelling.label(task)
+    assert len(examples.planes) == 1200
+    assert np.allclose(examples.policy.sum(1), 1, atol=1e-4)
+    assert examples.globals[:, RECENT_PASS].any() and set(examples.globals[:, TERRITORY]) == {0, 1}
+    assert len(np.unique(np.abs(examples.globals[examples.globals[:, TERRITORY] == 0, KOMI]))) > 3
+    assert not examples.policy[:, :-1][examples.planes & 0b110 > 0].any()  # never on a stone
+
+
+def test_an_experts_move_is_taught_only_where_no_detour_has_left_the_game(records, monkeypatch):
+    games = list(load_corpus([records]).shelves(held_out=False, seed=0)[7].deal(0, 60))
+    task = labelling.Labelling(Pool().send(BUNDLED_NETWORK), "cpu", 7, 60, games, False, [0])
+    monkeypatch.setattr(labelling, "EXPERT_SHARE", 1.0)
+    policy = labelling.label(task).policy
+    assert np.allclose(policy.sum(1), 1, atol=1e-4)
+    taught = np.count_nonzero(policy, axis=1) == 1
+    assert 15 < taught.sum() < 45
+    for row in np.flatnonzero(taught):
+        assert move_at(policy[row].argmax(), 7) in games[row].moves[:, 1]
+
+
+def test_the_gpu_recipe_runs_in_steps_on_the_cpu(records, tmp_path, monkeypatch):
+    monkeypatch.setattr(labelling, "STRETCH", 4)
+    (tmp_path / "teacher.bin").write_bytes(random_network(15))
+    tiny = (
+        "--device cpu --workers 1 --blocks 1 --channels 8 --positions 40 --self-play 24 --steps 110 --batch 4"
+    )
+    variables = f"GAMES={records}", f"TEACHER={tmp_path}/teacher.bin", f"WORK={tmp_path}", f"ARGS={tiny}"
+    recipe = subprocess.check_output(["make", "-ns", "gpu-train", *variables], cwd=PACKAGE.parent, text=True)
+    words = shlex.split(recipe.replace("\\\n", ""))
+    report, calls = in_steps(*words[words.index("train") + 1 :])
+    assert calls > len(distill.SELF_PLAY_PARTS) and report["curve"][-1]["step"] == 110
+    assert report["curve"][-1]["training_policy_loss"] < report["curve"][0]["training_policy_loss"]
+    assert [stored(tmp_path, f"training-self-play-{size}-*").size for size in (9, 13, 19)] == [9, 13, 19]
+    with pytest.raises(InputError, match="KataGo network, which can teach"):
+        train("policy", records, "--from", tmp_path / "teacher.bin", "--output", tmp_path / "copy")
+
+
+def test_the_gate_keeps_the_incumbent_without_a_clear_win(tmp_path):
+    candidate, incumbent = (shutil.copy(BUNDLED_NETWORK, tmp_path / name) for name in ("new", "old"))
+    was = incumbent.stat().st_ino
+    match = (
+        "--size",
+        5,
+        "--games",
+        2,
+        "--move-time",
+        0.02,
+        "--set",
+        "engine.memory=64MiB",
+        "--set",
+        "engine.workers=1",
+    )
+    report = train(
+        "gate", candidate, "--incumbent", incumbent, "--folder", tmp_path / "games", *match, status=1
+    )
+    assert len(list(tmp_path.glob("games/*/*.sgf"))) == 2
+    assert (report["promoted"], report["standings"][-1]["games"], incumbent.stat().st_ino) == (False, 2, was)
+
+
+@pytest.mark.parametrize(
+    ("small", "large", "verdict"), [(15, 15, True), (12, 12, False), (20, 9, False), (10, 20, True)]
+)
+def test_the_gate_wants_a_win_beyond_luck_and_no_board_lost(small, large, verdict):
+    boards = [[SimpleNamespace(winner="ab"[game >= wins]) for game in range(20)] for wins in (small, large)]
+    standings = [gate.standing("", games) for games in (*boards, boards[0] + boards[1])]
+    assert gate.passes(standings[:2], standings[2]) is verdict
