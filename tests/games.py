@@ -22,13 +22,13 @@ def played(game, vertices):
 
 def scuffle(game: Game, moves, seed, passes=0.02):
     """Play random moves, mostly in contact, so that there are ataris, ladders and kos. Yields after each."""
-    dice = random.Random(seed)
+    rng = random.Random(seed)
     for _ in range(moves):
         legal = game.legal_points()
         stones = game.stones()
         close = [p for p in legal if any(p + s in stones and game.liberties(p + s) <= 3 for s in SIDES)]
-        if not legal or dice.random() < passes:
+        if not legal or rng.random() < passes:
             game.play(PASS)
         else:
-            game.play(dice.choice(close if close and dice.random() < 0.7 else legal))
+            game.play(rng.choice(close if close and rng.random() < 0.7 else legal))
         yield game

@@ -14,7 +14,7 @@ from gobot.go.game import Game
 from gobot.go.points import Move, to_gtp
 from gobot.go.rules import CHINESE, JAPANESE, Rules
 from gobot.go.scoring import score
-from gobot.go.sgf import GameRecord
+from gobot.go.sgf import SgfRecord
 from gobot.gtp.outside.controller import RefusedError
 from gobot.gtp.outside.player import OutsidePlayer
 from gobot.logs.context import log_context
@@ -47,7 +47,7 @@ async def _keeps_win(player: Player, game: Game, dead: frozenset[Move], rules: R
 
 
 async def _measure(
-    new_player: Callable[[], Player], peer: OutsidePlayer | None, game: Game, record: GameRecord
+    new_player: Callable[[], Player], peer: OutsidePlayer | None, game: Game, record: SgfRecord
 ) -> dict[str, int]:
     """Each trial has a new player, which remembers nothing of the position."""
     assert record.margin is not None
@@ -68,7 +68,7 @@ async def _measure(
 
 async def endings(
     settings: EngineSettings,
-    counted: Iterable[tuple[Game, GameRecord]],
+    counted: Iterable[tuple[Game, SgfRecord]],
     seconds: float,
     command: Sequence[str],
 ) -> Figures:

@@ -77,7 +77,7 @@ async def peer_rate(peer: Controller, game: Game, seconds: float, report: re.Pat
     if report:
         await peer.ask(f"genmove {game.to_play.letter}")
         await asyncio.sleep(0.1)  # for its stderr to catch up
-        if not (figures := report.findall(peer.last_words)):
+        if not (figures := report.findall(peer.last_output)):
             raise InputError(f"{peer.name} wrote nothing to stderr that matches {report.pattern!r}")
         return float(figures[-1])
     started = asyncio.get_running_loop().time()

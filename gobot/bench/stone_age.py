@@ -15,7 +15,7 @@ from gobot.rollout.replies import Replies, move_of
 from gobot.rollout.stone_age import MODES, keep_status
 from gobot.rollout.tables import bundled_tables
 from gobot.tactics.reader import Reader, capturing_move, saving_move
-from gobot.tactics.shape import LADDER_PATIENCE
+from gobot.tactics.shape import LADDER_NODE_BUDGET
 
 MOVES = (20, 60, 120, 200)  # on 19x19, and in proportion to the area on other boards
 PLIGHTS = ("in a ladder", "trapped", "in a broken ladder")
@@ -33,7 +33,7 @@ class Cost:
 
 
 @dataclass(frozen=True)
-class Case:
+class TacticalCase:
     """A chain that the last move has pressed."""
 
     plight: str
@@ -43,7 +43,7 @@ class Case:
 
 
 @dataclass(frozen=True)
-class Keeping:
+class StatusAccuracy:
     plight: str
     chains: int
     mode: str
@@ -101,7 +101,7 @@ def costs(games: Sequence[Game], move: int, playouts: int) -> Iterator[Cost]:
 def _plight_of(game: Game, stone: Move) -> str | None:
     """Of a chain whose owner is to move."""
     board, reader = game.position.board, Reader()
-    reader.patience = LADDER_PATIENCE
+    reader.node_budget = LADDER_NODE_BUDGET
     if game.liberties(stone) > 2 or capturing_move(reader, board, stone) == NOWHERE:
         return None
     rescue = saving_move(reader, board, stone)
@@ -113,9 +113,9 @@ def _plight_of(game: Game, stone: Move) -> str | None:
     return {NOWHERE: "in a ladder", escape: "in a broken ladder"}.get(rescue)
 
 
-def cases_in(record: Game) -> Iterator[Case]:
+def cases_in(record: Game) -> Iterator[TacticalCase]:
     """The reader is on trial, so its verdict counts only where the rest of the game bore it out."""
-    game, watched, seen = _after(record, 0), dict[Move, Case](), set[Move]()
+    game, watched, seen = _after(record, 0), dict[Move, TacticalCase](), set[Move]()
     for color, move in record.moves:
         game.play(move, color, lenient=True)
         colors = game.position.board.color
@@ -129,13 +129,13 @@ def cases_in(record: Game) -> Iterator[Case]:
             if colors[stone] == game.to_play and stone not in seen and (plight := _plight_of(game, stone)):
                 seen |= next(chain for chain in game.chains() if stone in chain)
                 owner = game.to_play if plight == "in a broken ladder" else game.to_play.opponent
-                watched[stone] = Case(plight, game.position.board.clone(), stone, owner)
+                watched[stone] = TacticalCase(plight, game.position.board.clone(), stone, owner)
     for stone, case in watched.items():
         if case.rightful_owner != case.board.to_play or game.liberties(stone) > 2:
             yield case
 
 
-def _share_kept(case: Case, playout: Playout, count: int) -> float:
+def _share_kept(case: TacticalCase, playout: Playout, count: int) -> float:
     kept, no_replies = 0, Replies()
     for _ in range(count):
         play_out(playout, bundled_tables(), no_replies, case.board)
@@ -143,11 +143,11 @@ def _share_kept(case: Case, playout: Playout, count: int) -> float:
     return kept / count
 
 
-def keeping(games: Sequence[Game], playouts: int) -> Iterator[Keeping]:
+def status_accuracy(games: Sequence[Game], playouts: int) -> Iterator[StatusAccuracy]:
     cases = [case for game in games for case in cases_in(game)]
     for plight in PLIGHTS:
         for mode, number in MODES.items():
             playout = new_playout(0, number)
             if shares := [_share_kept(case, playout, playouts) for case in cases if case.plight == plight]:
                 margin = 1.96 * stdev(shares) / len(shares) ** 0.5 if len(shares) > 1 else None
-                yield Keeping(plight, len(shares), mode, fmean(shares), margin)
+                yield StatusAccuracy(plight, len(shares), mode, fmean(shares), margin)

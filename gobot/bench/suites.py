@@ -16,7 +16,7 @@ from gobot.bench.rates import peer_rate, playing_rates, search_rates
 from gobot.engine.batches import claim_batch, return_batch
 from gobot.engine.engine import Engine
 from gobot.engine.handle import Limits, Search
-from gobot.engine.processes.group import Crew
+from gobot.engine.processes.group import ProcessGroup
 from gobot.engine.scheduler import work_round
 from gobot.engine.shared_memory import SEARCH
 from gobot.engine.tuning import PLAIN
@@ -84,23 +84,23 @@ async def network(
 
 async def _leaves_per_second(settings: EngineSettings, game: Game, seconds: float) -> float:
     """A worker's own round, in this process, with answers that are ready in the slots."""
-    crew, dice = Crew(settings, [], {}, 0, lambda: None), np.random.default_rng(0)
-    shared, batch = crew.shared, np.zeros(FREE_BATCH, np.int64)
+    process_group, rng = ProcessGroup(settings, [], {}, 0, lambda: None), np.random.default_rng(0)
+    shared, batch = process_group.shared, np.zeros(FREE_BATCH, np.int64)
     shared.batch, shared.slots_in_use, shared.lanes = FREE_BATCH, FREE_BATCH, 1
     for slot in shared.slots[:FREE_BATCH]:  # as peaked as a network's, so that the tree grows as deep
-        slot.request.answer.policy[:] = dice.normal(0, 3, MAX_AREA + 1)
-        slot.request.answer.value = dice.normal(0, 0.1)
-    tools = (shared, crew.pool, crew.cache, bundled_tables(), new_searcher(0, TACTICS))
+        slot.request.answer.policy[:] = rng.normal(0, 3, MAX_AREA + 1)
+        slot.request.answer.value = rng.normal(0, 0.1)
+    tools = (shared, process_group.pool, process_group.cache, bundled_tables(), new_searcher(0, TACTICS))
     work_round(*tools)
     return_batch(shared, batch[: claim_batch(shared, batch, False)])  # the kernels are loaded now
     search = Search(game, Limits(), SEARCH, PLAIN, True, lambda _: None, asyncio.Lock())
-    search.post(crew)
+    search.post(process_group)
     deadline = time.monotonic() + seconds
     while time.monotonic() < deadline:
         work_round(*tools)
         return_batch(shared, batch[: claim_batch(shared, batch, False)])
     search.release()
-    await crew.dismiss()
+    await process_group.dismiss()
     return shared.counters.evaluations / seconds
 
 

@@ -92,7 +92,7 @@ def _serve(
     from gobot.cli.interrupts import run_until_stopped
     from gobot.engine.engine import Engine
     from gobot.go.rule_names import rules_named
-    from gobot.gtp.analyzer import Analyst
+    from gobot.gtp.analyzer import Analyzer
     from gobot.gtp.commands import Commands
     from gobot.gtp.lag import Lag
     from gobot.gtp.session import Session
@@ -109,6 +109,6 @@ def _serve(
     engine = Engine(settings.engine) if needs_engine(settings.strength) else None
     player = make_player(settings.strength, settings.time, engine)
     commands = Commands(player, rule_set, one_line(name), Lag() if lag is None else Lag(worst=lag))
-    analyst = Analyst(engine, settings.time.max_move_time) if engine else None
+    analyzer = Analyzer(engine, settings.time.max_move_time) if engine else None
     with standard_streams() as streams:
-        run_until_stopped(serve(Session(streams, commands, analyst), engine))
+        run_until_stopped(serve(Session(streams, commands, analyzer), engine))

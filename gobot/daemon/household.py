@@ -6,10 +6,10 @@ from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from typing import TYPE_CHECKING, Literal
 
-from gobot.daemon.accounts.correspondence import Rota
+from gobot.daemon.accounts.correspondence import CorrespondenceQueue
 from gobot.daemon.accounts.stranded import stranded_games
 from gobot.daemon.admission.blocks import Blocks
-from gobot.daemon.admission.quotas import Booking, Ledger
+from gobot.daemon.admission.quotas import Quotas, Reservation
 from gobot.daemon.metrics import Metrics
 from gobot.daemon.views import AccountView, GameView
 from gobot.engine.engine import Engine
@@ -17,7 +17,7 @@ from gobot.errors import InputError
 from gobot.play.levels import levels_on_offer, may_need_engine, needs_engine
 from gobot.practice.server import PracticeServer
 from gobot.records.store import Store
-from gobot.servers.events import Connection
+from gobot.servers.events import ConnectionState
 from gobot.settings.model import Settings, StrengthSettings
 from gobot.settings.ranks import STRONGEST_LEVELS
 
@@ -43,11 +43,11 @@ class Household:
         self.settings, self.store = settings, store or Store(None)
         self.engine, self.engine_wanted = engine, asyncio.Event()
         self.metrics = Metrics(engine, self.accounts, lambda: self.engine_state)
-        self.ledger, self.rota = Ledger(), Rota()
+        self.quotas, self.correspondence_queue = Quotas(), CorrespondenceQueue()
         self.blocks = Blocks(settings.state_dir)
         self.members: dict[str, Account] = {}  # by name; each adds itself
         self.removed: set[str] = set()  # the members that a reload no longer found in the settings
-        self.left_behind: list[Booking] = []  # by real accounts, while only practice games are played
+        self.left_behind: list[Reservation] = []  # by real accounts, while only practice games are played
         self.practice: PracticeServer | None = None
         self.guests: dict[str, str] = {}  # the level that each has chosen, by id on the practice server
         self.draining = False
@@ -110,10 +110,10 @@ class Household:
     def stranded(self) -> list[str]:
         """Return a sentence for each account that has running games and is no longer in the settings."""
         kept = [entry for entry in self.settings.servers if entry.name not in self.removed]
-        bookings = self.ledger.bookings() if self.settings.servers else self.left_behind
-        return stranded_games(bookings, kept, self.ledger.now())
+        bookings = self.quotas.bookings() if self.settings.servers else self.left_behind
+        return stranded_games(bookings, kept, self.quotas.now())
 
-    def unwell(self) -> str | None:
+    def why_unhealthy(self) -> str | None:
         """What is wrong that a restart might mend. A server that cannot be reached is no such thing."""
         engine = self.engine
         if (
@@ -128,17 +128,19 @@ class Household:
                 return f"game {game_id} of account {account.name} is stuck"
         return None
 
-    def unready(self) -> str | None:
+    def why_unready(self) -> str | None:
         """Why no account would take a game now."""
         if self.draining:
             return "draining"
-        if not (willing := [account for account in self.members.values() if not account.hindrance()]):
+        if not (
+            willing := [account for account in self.members.values() if not account.unavailable_reason()]
+        ):
             return "no account can take games" if self.members else "starting"
         if not (able := [account for account in willing if self.can_play(account.settings)]):
             return f"the engine is {self.engine_state}"
-        if not any(account.view().state is Connection.CONNECTED for account in able):
+        if not any(account.view().state is ConnectionState.CONNECTED for account in able):
             return "no account is connected"
-        return self.unwell()
+        return self.why_unhealthy()
 
     # Changes.
 

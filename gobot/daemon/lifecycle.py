@@ -14,7 +14,7 @@ from gobot.daemon.systemd import Notifier
 from gobot.engine.processes.probe import why_unusable
 from gobot.errors import InputError
 from gobot.logs.formatting import configure_logging, log_trouble
-from gobot.servers.events import Connection
+from gobot.servers.events import ConnectionState
 from gobot.settings.model import Settings
 from gobot.settings.reach import unreachable_limits
 
@@ -25,7 +25,7 @@ DRAIN_INTERVAL = 0.1
 CLEAN_UP = 30  # seconds for stopping, once the drain is over
 
 
-class Steward:
+class Lifecycle:
     """`reread` gives the settings as they now stand on the disk, or raises InputError."""
 
     def __init__(self, household: Household, notifier: Notifier, reread: Callable[[], Settings]) -> None:
@@ -56,7 +56,7 @@ class Steward:
         """All that the operator should know of."""
         household, engine = self.household, self.household.engine
         found = (
-            household.unwell(),
+            household.why_unhealthy(),
             self._engine_trouble(),
             household.blocks.damage,
             *household.stranded(),
@@ -93,7 +93,7 @@ class Steward:
 
     def status_line(self) -> str:
         accounts = self.household.accounts()
-        connected = sum(account.state is Connection.CONNECTED for account in accounts)
+        connected = sum(account.state is ConnectionState.CONNECTED for account in accounts)
         games = sum(account.games for account in accounts)
         facts = (
             f"{games} game{'s' * (games != 1)} ({self.household.live_games()} live)",
@@ -125,14 +125,14 @@ class Steward:
     def _stand_in_has_games(self) -> bool:
         """Return whether a bundled network can finish running games, which an exit would lose."""
         household = self.household
-        bookings = (one for one in household.ledger.bookings() if one.account in household.members)
+        bookings = (one for one in household.quotas.bookings() if one.account in household.members)
         return bool(household.engine and not household.engine.failure) and any(b.running for b in bookings)
 
     async def report(self) -> None:
         """From the loop that plays the games, so that the watchdog starves if that stands still."""
         notifier, was_unwell = self._notifier, False
         while True:
-            if not (cause := self.household.unwell()):
+            if not (cause := self.household.why_unhealthy()):
                 notifier.feed_watchdog()
             elif not was_unwell:
                 log.error("unhealthy", extra={"cause": cause})
@@ -227,16 +227,16 @@ class Steward:
 
     def stop(self, cause: signal.Signals) -> None:
         at_once = cause is signal.SIGINT or self._stop_asked.is_set()
-        patience = 0.0 if at_once else self.household.settings.service.drain_time
-        self._stop_by = time.monotonic() + patience
+        timeout = 0.0 if at_once else self.household.settings.service.drain_time
+        self._stop_by = time.monotonic() + timeout
         self._stop_asked.set()
         log.info(
             "stopping",
-            extra={"signal": cause.name, "live_games": self.household.live_games(), "within": patience},
+            extra={"signal": cause.name, "live_games": self.household.live_games(), "within": timeout},
         )
         self.household.set_draining(True)
         self._notifier.stopping()
-        self._notifier.extend(patience + CLEAN_UP)
+        self._notifier.extend(timeout + CLEAN_UP)
 
     async def until_stopped(self) -> None:
         await self._stop_asked.wait()

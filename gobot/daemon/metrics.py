@@ -16,10 +16,10 @@ from gobot import __version__
 from gobot.daemon import process_stats
 from gobot.daemon.views import AccountView
 from gobot.engine.engine import Engine, EngineLoad, EngineStats
-from gobot.logs.handler import outlet_in_use
+from gobot.logs.handler import handler_in_use
 from gobot.play.player import Decision
 from gobot.records.store import Store
-from gobot.servers.events import Connection, Ending, Objection
+from gobot.servers.events import ConnectionState, Ending, Objection
 
 LAG_INTERVAL = 0.05  # seconds
 MOST_MISSED = 1200  # samples made up for after one stall
@@ -138,8 +138,8 @@ class Metrics(Collector):
         yield GaugeMetricFamily("gobot_store_pending", "Changes that wait for the disk.", store.pending)
         yield CounterMetricFamily("gobot_store_dropped", "Changes given up for want of room.", store.dropped)
         yield CounterMetricFamily("gobot_store_repairs", "Times games.db was damaged or gone.", store.repairs)
-        outlet = outlet_in_use()
-        blocked, dropped = (bool(outlet.trouble), outlet.dropped) if outlet else (False, 0)
+        handler = handler_in_use()
+        blocked, dropped = (bool(handler.trouble), handler.dropped) if handler else (False, 0)
         yield GaugeMetricFamily("gobot_log_healthy", "Whether the log is being written.", not blocked)
         yield CounterMetricFamily("gobot_log_lines_dropped", "Lines that the log could not take.", dropped)
 
@@ -150,7 +150,7 @@ def _account_metrics(accounts: Sequence[AccountView]) -> Iterator[Metric]:
     )
     ratings = GaugeMetricFamily("gobot_rating", "The rating, on the server's scale.", labels=["account"])
     for account in accounts:
-        for state in Connection:
+        for state in ConnectionState:
             states.add_metric([account.name, state.value], account.state is state)
         if account.rating is not None:
             ratings.add_metric([account.name], account.rating)

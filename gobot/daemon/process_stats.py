@@ -7,19 +7,19 @@ from pathlib import Path
 
 
 @dataclass(frozen=True)
-class Vitals:
+class ProcessStats:
     open_files: int = 0
     memory: int = 0  # bytes of PSS, which counts a shared page once over all who share it
 
 
-def measure(pids: Iterable[int]) -> Vitals:
+def measure(pids: Iterable[int]) -> ProcessStats:
     """A process that has just ended counts for nothing."""
     files = memory = 0
     for pid in pids:
         with suppress(OSError):
             files += sum(1 for _ in Path(f"/proc/{pid}/fd").iterdir())
             memory += _pss(Path(f"/proc/{pid}"))
-    return Vitals(files, memory)
+    return ProcessStats(files, memory)
 
 
 def _pss(process: Path) -> int:

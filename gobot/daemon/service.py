@@ -13,10 +13,10 @@ from gobot import __version__
 from gobot.daemon import web
 from gobot.daemon.accounts.account import Account
 from gobot.daemon.accounts.factory import make_account
-from gobot.daemon.admission.quotas import FILE_NAME, read_bookings
+from gobot.daemon.admission.quotas import FILE_NAME, read_reservations
 from gobot.daemon.control import server as control
 from gobot.daemon.household import Household, wants_engine
-from gobot.daemon.lifecycle import Steward
+from gobot.daemon.lifecycle import Lifecycle
 from gobot.daemon.state_dir import locked
 from gobot.daemon.state_files import UnreadableError
 from gobot.daemon.systemd import Notifier
@@ -48,13 +48,13 @@ def run_daemon(settings: Settings, reread: Callable[[], Settings]) -> None:
         # The children are niced because the clocks come before the search.
         engine = Engine(settings.engine, wait=False, niceness=5, stand_in=True)
         household = Household(settings, engine, Store(settings.state_dir))
-        asyncio.run(_serve(Steward(household, notifier, reread), port))
+        asyncio.run(_serve(Lifecycle(household, notifier, reread), port))
     log.info("stopped")
 
 
-async def _serve(steward: Steward, port: socket.socket) -> None:
-    household, settings = steward.household, steward.household.settings
-    steward.take_signals()
+async def _serve(lifecycle: Lifecycle, port: socket.socket) -> None:
+    household, settings = lifecycle.household, lifecycle.household.settings
+    lifecycle.take_signals()
     if wants_engine(settings):
         household.engine_wanted.set()  # it loads while the accounts log in and resume their games
     async with AsyncExitStack() as stack:
@@ -63,22 +63,22 @@ async def _serve(steward: Steward, port: socket.socket) -> None:
         await enter(household.store)
         await enter(household.metrics.watching(household.store))
         if settings.servers:
-            await enter(household.ledger.kept_in(settings.state_dir / FILE_NAME))
+            await enter(household.quotas.kept_in(settings.state_dir / FILE_NAME))
         else:
             with suppress(UnreadableError):
-                household.left_behind = read_bookings(settings.state_dir / FILE_NAME)
+                household.left_behind = read_reservations(settings.state_dir / FILE_NAME)
             household.practice = await enter(PracticeServer())
         await household.configure_blocks(settings)
         entries = [household.practice.account] if household.practice else settings.servers
         accounts = [make_account(entry, household) for entry in entries]
-        await enter(control.serve(steward))
+        await enter(control.serve(lifecycle))
         await enter(web.serve(port, household))
         playing = (
             _practise(accounts[0], Sparring(household.practice, settings.practice))
             if household.practice
             else _play_online(accounts)
         )
-        jobs = (playing, _mind(steward), steward.report(), steward.until_stopped())
+        jobs = (playing, _mind(lifecycle), lifecycle.report(), lifecycle.until_stopped())
         tasks = [await enter(_running(job)) for job in jobs]
         for task in (await asyncio.wait(tasks, return_when=asyncio.FIRST_COMPLETED))[0]:
             task.result()
@@ -95,9 +95,9 @@ async def _running(job: Coroutine[Any, Any, None]) -> AsyncIterator[asyncio.Task
         await asyncio.wait([task])
 
 
-async def _mind(steward: Steward) -> None:
-    await steward.announce_ready()
-    await steward.reload_on_hangup()
+async def _mind(lifecycle: Lifecycle) -> None:
+    await lifecycle.announce_ready()
+    await lifecycle.reload_on_hangup()
 
 
 async def _keep_engine(household: Household) -> None:

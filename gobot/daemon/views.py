@@ -7,11 +7,11 @@ from typing import Self
 from gobot.go.points import Move
 from gobot.jit import Array
 from gobot.play.player import Decision
-from gobot.servers.events import Connection, Person, Sight
+from gobot.servers.events import ConnectionState, GameSnapshot, Person
 
 
 @dataclass(frozen=True)
-class Thought:
+class MoveStats:
     """One of our moves. The win rate and the score are ours, and times are in seconds."""
 
     number: int  # from 1, counting both sides' moves
@@ -38,8 +38,8 @@ class GameView:
     practice: bool  # whether it is on the built-in server
     opponent: Person
     level: str | None  # None until there has been something to think about
-    sight: Sight | None  # None until the server has described the game
-    thoughts: Sequence[Thought]
+    game_snapshot: GameSnapshot | None  # None until the server has described the game
+    move_stats: Sequence[MoveStats]
     ownership: Array | None  # by our last search, in reading order; Black is 1
 
 
@@ -49,7 +49,7 @@ class AccountView:
     kind: str
     site: str
     practice: bool
-    state: Connection
+    state: ConnectionState
     username: str
     rating: float | None
     games: int

@@ -14,7 +14,7 @@ def lanes_at_work(shared: Shared) -> int:
     if shared.spare_lanes:
         for number in range(MOST_JOBS):
             job = shared.jobs[number]
-            searching = job.state == LIVE and job.fate == HELD and job.wanted
+            searching = job.state == LIVE and job.holder == HELD and job.wanted
             if searching and shared.trees[number].tuning.rollout_weight > 0:
                 return shared.lanes - shared.spare_lanes
     return shared.lanes

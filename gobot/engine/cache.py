@@ -17,16 +17,16 @@ from gobot.jit import (
     kernel,
     record_viewer,
 )
-from gobot.search.simulation import Answer, Request
+from gobot.search.simulation import Answer, EvalRequest
 
 
-class Entry(Record):
+class CacheEntry(Record):
     version: int  # odd while it is being written
     key: int
     answer: Answer
 
 
-_entry_at, _ENTRY_BYTES = record_viewer(Entry), Entry.dtype.itemsize
+_entry_at, _ENTRY_BYTES = record_viewer(CacheEntry), CacheEntry.dtype.itemsize
 
 
 @inline
@@ -36,7 +36,7 @@ def _mix(state: int, word: int) -> int:
 
 
 @kernel
-def key_of(request: Request, in_any_order: bool) -> int:
+def key_of(request: EvalRequest, in_any_order: bool) -> int:
     """With `in_any_order`, one answer serves all the ways to reach a position."""
     ignored = ORDER_OF_PLAY if in_any_order else 0
     key = _mix(request.board_size, ignored)
@@ -48,12 +48,12 @@ def key_of(request: Request, in_any_order: bool) -> int:
 
 
 @inline
-def _entry_for(cache: Array, key: int) -> Entry:
+def _entry_for(cache: Array, key: int) -> CacheEntry:
     return _entry_at(cache, key % (len(cache) // _ENTRY_BYTES) * _ENTRY_BYTES)
 
 
 @kernel
-def remember(cache: Array, key: int, answer: Answer) -> None:
+def store_answer(cache: Array, key: int, answer: Answer) -> None:
     entry = _entry_for(cache, key)
     version = atomic_load(entry, "version")
     if version % 2 == 0 and compare_exchange(entry, "version", version, version + 1):
@@ -63,7 +63,7 @@ def remember(cache: Array, key: int, answer: Answer) -> None:
 
 
 @kernel
-def recall(cache: Array, key: int, answer: Answer) -> bool:
+def find_answer(cache: Array, key: int, answer: Answer) -> bool:
     """Fill in `answer`, if the entry is this key's and nobody wrote it while it was being read."""
     entry = _entry_for(cache, key)
     version = atomic_load(entry, "version")

@@ -13,7 +13,7 @@ import numpy as np
 
 from gobot.engine.handle import Limits, Search
 from gobot.engine.networks import NetworkCopy, NetworkId
-from gobot.engine.processes.group import CHECK_INTERVAL, Crew, CrewError
+from gobot.engine.processes.group import CHECK_INTERVAL, ProcessGroup, ProcessGroupError
 from gobot.engine.processes.recovery import Recovery
 from gobot.engine.shared_memory import (
     CALIBRATED,
@@ -21,9 +21,9 @@ from gobot.engine.shared_memory import (
     EVALUATING,
     FIGHT,
     MOST_JOBS,
+    OWNERSHIP,
     QUEUED,
     SEARCH,
-    SURVEY,
     Counters,
     Slot,
 )
@@ -103,12 +103,12 @@ class Engine:
         self._networks: list[Path] = []
         self._copies: dict[Path, NetworkCopy] = {}
         self._configure(settings)
-        self._crew: Crew | None = None
+        self._process_group: ProcessGroup | None = None
         self._searches: dict[Search, None] = {}  # a set that keeps the oldest first
-        self._turnstile = asyncio.Lock()
+        self._snapshot_lock = asyncio.Lock()
         self._past = EngineStats()
         self._recent: deque[EngineStats] = deque(maxlen=RECENT_CHECKS)
-        self._dismissal: asyncio.Task[None] | None = None  # of the last crew; it is never cut short
+        self._dismissal: asyncio.Task[None] | None = None  # of the last process group; it is never cut short
         self._loaded = asyncio.Event()
         self._last_up = time.monotonic()
 
@@ -171,11 +171,11 @@ class Engine:
 
     @property
     def healthy(self) -> bool:
-        return self._crew is not None
+        return self._process_group is not None
 
     @property
     def down_for(self) -> float:
-        return 0.0 if self._crew else time.monotonic() - self._last_up
+        return 0.0 if self._process_group else time.monotonic() - self._last_up
 
     @property
     def device(self) -> str:
@@ -187,28 +187,28 @@ class Engine:
 
     @property
     def pids(self) -> list[int]:
-        return self._crew.pids if self._crew else []
+        return self._process_group.pids if self._process_group else []
 
     @property
     def evaluators(self) -> int:
-        return self._crew.evaluators if self._crew else 0
+        return self._process_group.evaluators if self._process_group else 0
 
     def stats(self) -> EngineStats:
-        return self._past.plus(self._crew.shared.counters) if self._crew else self._past
+        return self._past.plus(self._process_group.shared.counters) if self._process_group else self._past
 
     def load(self) -> EngineLoad:
         unfinished = [search for search in self._searches if not search.finished]
         counts = len(unfinished), sum(not search.posted for search in unfinished)
-        if not self._crew:
+        if not self._process_group:
             return EngineLoad(*counts)
-        states = np.frombuffer(self._crew.shared.slots, Slot.dtype)["state"]
+        states = np.frombuffer(self._process_group.shared.slots, Slot.dtype)["state"]
         now = self.stats()
         then = self._recent[0] if self._recent else now
         return EngineLoad(
             *counts,
             queue_depth=int(np.count_nonzero((states == QUEUED) | (states == EVALUATING))),
             batch_size=(now.evaluations - then.evaluations) / max(now.batches - then.batches, 1),
-            memory_used=share_used(self._crew.pool),
+            memory_used=share_used(self._process_group.pool),
         )
 
     def hears_disputes(self, size: int) -> bool:
@@ -229,13 +229,13 @@ class Engine:
 
     async def calibrated(self, game: Game, evaluations: int, seconds: float = math.inf) -> Snapshot:
         """A search by the ranks' network alone, which no load or hardware changes until time runs out."""
-        self._networks = self._networks or [RANKS_NETWORK]  # if it had none, the crew is replaced
+        self._networks = self._networks or [RANKS_NETWORK]  # if it had none, the process group is replaced
         return await self.outcome(self._submit(game, Limits(seconds, evaluations), CALIBRATED, PLAIN))
 
     async def ownership(self, game: Game, playouts: int, seconds: float = math.inf) -> Array | None:
         """Each point's mean owner, Black being 1. None if time runs out before a quarter of the playouts."""
         snapshot = await self.outcome(
-            self._submit(game, Limits(seconds, visits=playouts), SURVEY, ROLLOUTS_ALONE)
+            self._submit(game, Limits(seconds, visits=playouts), OWNERSHIP, ROLLOUTS_ALONE)
         )
         return snapshot.ownership if snapshot.ownership_samples >= playouts / 4 else None
 
@@ -243,7 +243,7 @@ class Engine:
         """Start a search without the network, which whoever ends up with one point wins."""
         return self._submit(game, replace(limits, target=target), FIGHT, WITH_RAVE, reuse)
 
-    def outlook(self, game: Game) -> Snapshot:
+    def snapshot(self, game: Game) -> Snapshot:
         """From the largest search of this very position that anyone holds. Empty if there is none."""
         snapshots = (
             search.snapshot()
@@ -268,10 +268,10 @@ class Engine:
         self, game: Game, limits: Limits, purpose: int, tuning: Tuning, reuse: Search | None = None
     ) -> Search:
         has_network = purpose == CALIBRATED or (self._settings.network_file is not None and purpose != FIGHT)
-        search = Search(game, limits, purpose, tuning, has_network, self._forget, self._turnstile)
+        search = Search(game, limits, purpose, tuning, has_network, self._forget, self._snapshot_lock)
         self._searches[search] = None
-        if self._crew:
-            search.post(self._crew, reuse)
+        if self._process_group:
+            search.post(self._process_group, reuse)
         if reuse:
             reuse.release()
         return search
@@ -281,16 +281,18 @@ class Engine:
 
     def _tend(self) -> None:
         """Note the searches that have finished, and post those that are waiting for a job."""
-        crew = self._crew
+        process_group = self._process_group
         for search in self._searches:
             search.refresh()
-            if crew and not search.posted and not search.finished:
-                search.post(crew)
-                crew = crew if search.posted else None  # there is no vacant job for the rest either
+            if process_group and not search.posted and not search.finished:
+                search.post(process_group)
+                process_group = (
+                    process_group if search.posted else None
+                )  # there is no vacant job for the rest either
 
-    def _make_room(self, crew: Crew) -> None:
+    def _make_room(self, process_group: ProcessGroup) -> None:
         posted = [search for search in self._searches if search.posted]
-        if max(share_used(crew.pool), len(posted) / MOST_JOBS) > CROWDED:
+        if max(share_used(process_group.pool), len(posted) / MOST_JOBS) > CROWDED:
             spare = [search for search in posted if search.limits.ponder or search.finished]
             for search in spare[: 1 + len(spare) // 8]:
                 search.stop()
@@ -299,19 +301,19 @@ class Engine:
     async def _watch(self) -> None:
         """Any fault ends all the children and discards their memory, which a dying one may have left torn."""
         while True:
-            crew, wait = None, 0.0
+            process_group, wait = None, 0.0
             try:
                 networks = await self._copy_networks()
                 weights = {size: tuning.rollout_weight for size, tuning in self._tunings.items()}
-                crew = Crew(self._settings, networks, weights, self._gpus, self._tend)
-                await crew.start(self._cores or usable_cores())
-                crew.give_way(self._niceness)
-                await self._employ(crew)
+                process_group = ProcessGroup(self._settings, networks, weights, self._gpus, self._tend)
+                await process_group.start(self._cores or usable_cores())
+                process_group.give_way(self._niceness)
+                await self._employ(process_group)
             except Exception as error:
-                wait = self._recover(crew, error)
+                wait = self._recover(process_group, error)
             finally:
-                if crew:
-                    await self._dismiss(crew)
+                if process_group:
+                    await self._dismiss(process_group)
             if self.failure and not self._stand_in():
                 self._loaded.set()
                 return
@@ -337,10 +339,13 @@ class Engine:
         self._configure(self._settings.model_copy(update={"network": str(bundled)}))
         return True
 
-    async def _employ(self, crew: Crew) -> None:
+    async def _employ(self, process_group: ProcessGroup) -> None:
         """Until it fails, or lacks a network that is wanted."""
-        self._crew, self._gpus = crew, crew.gpus if crew.networks else None
-        loaded = {network.id.path: network.id for network in crew.networks}
+        self._process_group, self._gpus = (
+            process_group,
+            process_group.gpus if process_group.networks else None,
+        )
+        loaded = {network.id.path: network.id for network in process_group.networks}
         own = self._settings.network_file
         self.network, self.ranks_network = loaded[own] if own else None, loaded.get(RANKS_NETWORK)
         self._loaded.set()
@@ -348,11 +353,11 @@ class Engine:
         while list(loaded) == self._networks:
             self._recent.append(self.stats())
             await asyncio.sleep(CHECK_INTERVAL)
-            crew.check()
-            self._make_room(crew)
+            process_group.check()
+            self._make_room(process_group)
 
-    def _recover(self, crew: Crew | None, error: Exception) -> float:
-        """Decide what follows a fault. Returns the seconds to wait for the next crew."""
+    def _recover(self, process_group: ProcessGroup | None, error: Exception) -> float:
+        """Decide what follows a fault. Returns the seconds to wait for the next process group."""
         recovery, cause = self._recovery, str(error)
         wait = recovery.wait_after(started=self.healthy)
         # At the first start the operator is there, and is told rather than given what was not asked for.
@@ -360,24 +365,24 @@ class Engine:
             self.failure = cause
             return 0.0
         insists = self.loading and self._settings.device != "auto"
-        gpus_fault = crew and crew.gpus and crew.culprit == "evaluator"
+        gpus_fault = process_group and process_group.gpus and process_group.culprit == "evaluator"
         if gpus_fault and not insists and recovery.strike(time.monotonic()):
             self._gpus, wait = 0, 0.0
             log.error("the GPU keeps failing: on the CPU until gobot is restarted", extra={"cause": cause})
         if self.loading and recovery.failed_starts >= FIRST_TRIES:
             self.failure = f"{cause}, on each of {FIRST_TRIES} tries"
             return 0.0
-        foreseen = isinstance(error, CrewError | InputError | OSError)
+        foreseen = isinstance(error, ProcessGroupError | InputError | OSError)
         log.error("restarting the engine", extra={"cause": cause, "wait": wait}, exc_info=not foreseen)
         self._past = replace(self._past, restarts=self._past.restarts + 1)
         return wait
 
-    async def _dismiss(self, crew: Crew) -> None:
-        if self._crew:
-            self._crew, self._past, self._last_up = None, self.stats(), time.monotonic()
+    async def _dismiss(self, process_group: ProcessGroup) -> None:
+        if self._process_group:
+            self._process_group, self._past, self._last_up = None, self.stats(), time.monotonic()
             for search in self._searches:
                 search.lose_tree()
                 if search.limits.ponder:  # if its position was the cause, it would be again for minutes
                     search.stop()
-        self._dismissal = asyncio.create_task(crew.dismiss())
+        self._dismissal = asyncio.create_task(process_group.dismiss())
         await asyncio.shield(self._dismissal)

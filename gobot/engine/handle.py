@@ -7,13 +7,13 @@ from collections.abc import Callable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
 
-from gobot.engine.processes.group import Crew
+from gobot.engine.processes.group import ProcessGroup
 from gobot.engine.shared_memory import (
     ABANDONED,
-    BEQUEATHED,
+    HANDED_OVER,
     HELD,
     LIVE,
-    LONGEST_INHERITANCE,
+    MAX_REUSE_DEPTH,
     NO_JOB,
     POSTED,
     VACANT,
@@ -23,7 +23,7 @@ from gobot.go.game import Game
 from gobot.go.points import BLACK, Color, Move, index_of
 from gobot.jit import atomic_load, atomic_store, kernel
 from gobot.search.snapshot import Snapshot, take_snapshot
-from gobot.search.tree import DEEPEST, Edge, Node, Tuning
+from gobot.search.tree import MAX_DEPTH, Edge, Node, Tuning
 
 MOST_VISITS = 2_000_000_000  # an edge counts in 32 bits
 _LONGEST_BUDGET = 60.0  # seconds; longer searches all get this one's share of the workers
@@ -46,7 +46,7 @@ def publish(job: Job) -> None:
 
 
 @kernel
-def is_planted(job: Job) -> bool:
+def has_root(job: Job) -> bool:
     return atomic_load(job, "state") >= LIVE
 
 
@@ -67,17 +67,17 @@ class Search:
         tuning: Tuning,
         has_network: bool,
         forget: Callable[["Search"], None],
-        turnstile: asyncio.Lock,
+        snapshot_lock: asyncio.Lock,
     ) -> None:
-        """All share one `turnstile`."""
+        """All share one `snapshot_lock`."""
         self.game, self.limits = game.copy(), limits
         self.purpose, self._tuning, self._forget = purpose, tuning, forget
         self._has_network = has_network
-        self._crew: Crew | None = None
+        self._process_group: ProcessGroup | None = None
         self._number = NO_JOB
         self._kept = Snapshot()  # the latest, which is all that is left once the tree has gone
         self._seen: tuple[int, ...] = ()  # the tree's counts when that was taken
-        self._turnstile = turnstile
+        self._snapshot_lock = snapshot_lock
         self._finished = asyncio.Event()
         self._timer = asyncio.get_running_loop().call_later(
             min(limits.seconds + limits.grace, 1e9), self.stop
@@ -89,7 +89,7 @@ class Search:
 
     @property
     def posted(self) -> bool:
-        return self._crew is not None
+        return self._process_group is not None
 
     async def wait(self, seconds: float = math.inf) -> None:
         """Until the search has finished, or for so long."""
@@ -97,20 +97,20 @@ class Search:
             async with asyncio.timeout(None if math.isinf(seconds) else seconds):
                 await self._finished.wait()
         # Callers go on one by one, or fifty that are due together would hold up the loop for all their work.
-        async with self._turnstile:
+        async with self._snapshot_lock:
             await asyncio.sleep(0)
 
     def snapshot(self) -> Snapshot:
         """Needs no other process, so it works while they are all hung."""
-        if self._crew and is_planted(self._crew.shared.jobs[self._number]):
-            pool, tree = self._crew.pool, self._crew.shared.trees[self._number]
+        if self._process_group and has_root(self._process_group.shared.jobs[self._number]):
+            pool, tree = self._process_group.pool, self._process_group.shared.trees[self._number]
             root = Edge.over(pool[tree.root :])
-            standing = Node.over(pool[root.child :]).standing
-            counts = root.visits, root.network.count, tree.owned_samples, standing
+            eval_state = Node.over(pool[root.child :]).eval_state
+            counts = root.visits, root.network.count, tree.owned_samples, eval_state
             if counts != self._seen:
                 fresh = take_snapshot(pool, tree)
                 if not _is_sound(fresh):
-                    self._crew.complain("has a result that is not a number")
+                    self._process_group.complain("has a result that is not a number")
                 elif fresh.visits >= self._kept.visits:  # after a restart, the lost tree may still know more
                     self._kept, self._seen = fresh, counts
         return self._kept
@@ -119,8 +119,8 @@ class Search:
         """End the work and keep the tree."""
         self._timer.cancel()
         self._finished.set()
-        if self._crew:
-            self._crew.shared.jobs[self._number].wanted = False
+        if self._process_group:
+            self._process_group.shared.jobs[self._number].wanted = False
 
     def release(self) -> None:
         self.stop()
@@ -129,11 +129,11 @@ class Search:
 
     # The rest is for the engine.
 
-    def _give_up(self, fate: int) -> None:
-        if self._crew:
-            self._crew.shared.jobs[self._number].fate = fate
-            self._crew.wake_workers()
-            self._crew = None
+    def _give_up(self, holder: int) -> None:
+        if self._process_group:
+            self._process_group.shared.jobs[self._number].holder = holder
+            self._process_group.wake_workers()
+            self._process_group = None
 
     def lose_tree(self) -> None:
         """Keep what the tree has found and let its memory go. If unfinished, it can be posted again."""
@@ -141,7 +141,7 @@ class Search:
         self._give_up(ABANDONED)
 
     def refresh(self) -> None:
-        if self._crew and not self._crew.shared.jobs[self._number].wanted:
+        if self._process_group and not self._process_group.shared.jobs[self._number].wanted:
             self.stop()
 
     def _descent_from(self, earlier: "Search") -> list[Move] | None:
@@ -149,7 +149,7 @@ class Search:
         moves = self.game.moves_since(earlier.game)
         is_alike = earlier.purpose == self.purpose and earlier._tuning is self._tuning
         is_alike &= earlier.limits.target == self.limits.target
-        if moves is None or len(moves) > LONGEST_INHERITANCE or not is_alike:
+        if moves is None or len(moves) > MAX_REUSE_DEPTH or not is_alike:
             return None
         # What is barred depends on the distance from the root.
         if self.limits.avoid != earlier.limits.avoid or (moves and self.limits.avoid):
@@ -158,26 +158,34 @@ class Search:
         alternating = all(color == earlier.game.to_play ^ i % 2 for i, color in enumerate(colors))
         return [move for _, move in moves] if alternating else None
 
-    def post(self, crew: Crew, forebear: "Search | None" = None) -> None:
+    def post(self, process_group: ProcessGroup, reuse_from: "Search | None" = None) -> None:
         """Take a vacant job, if there is one."""
-        number = next((n for n, job in enumerate(crew.shared.jobs) if job.state == VACANT), None)
+        number = next((n for n, job in enumerate(process_group.shared.jobs) if job.state == VACANT), None)
         if number is None:
             return
-        job, tree = crew.shared.jobs[number], crew.shared.trees[number]
+        job, tree = process_group.shared.jobs[number], process_group.shared.trees[number]
         ctypes.memset(ctypes.addressof(tree), 0, ctypes.sizeof(tree))
         tree.position = self.game.position
         tree.has_network, tree.tuning = self._has_network, self._tuning
         tree.target, barred = self.limits.target or 0, tree.barred
         for (color, move), plies in self.limits.avoid.items():
-            barred[color - BLACK, index_of(move, self.game.size)] = min(plies, DEEPEST)
+            barred[color - BLACK, index_of(move, self.game.size)] = min(plies, MAX_DEPTH)
         job.generation += 1
-        job.fate, job.wanted, job.effort, job.forebear = HELD, True, 0, NO_JOB
+        job.holder, job.wanted, job.effort, job.reuse_from = HELD, True, 0, NO_JOB
         job.purpose, job.pondering = self.purpose, self.limits.ponder
         job.seconds = min(max(self.limits.seconds, 0.01), _LONGEST_BUDGET)
         job.visits = min(self.limits.visits or MOST_VISITS, MOST_VISITS)
-        if forebear and forebear._crew is crew and (descent := self._descent_from(forebear)) is not None:
-            job.forebear, job.steps, job.descent[: len(descent)] = forebear._number, len(descent), descent
-            forebear._give_up(BEQUEATHED)
+        if (
+            reuse_from
+            and reuse_from._process_group is process_group
+            and (reuse_moves := self._descent_from(reuse_from)) is not None
+        ):
+            job.reuse_from, job.steps, job.reuse_moves[: len(reuse_moves)] = (
+                reuse_from._number,
+                len(reuse_moves),
+                reuse_moves,
+            )
+            reuse_from._give_up(HANDED_OVER)
         publish(job)
-        self._crew, self._number = crew, number
-        crew.wake_workers()
+        self._process_group, self._number = process_group, number
+        process_group.wake_workers()

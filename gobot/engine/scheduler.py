@@ -1,11 +1,11 @@
-"""A worker's round: apply the network's answers, plant and clear trees, and work a slice of one search."""
+"""A worker's round: apply the network's answers, initialise and clear trees, and search for a time slice."""
 
 import math
 
 import numpy as np
 
 from gobot.engine.batches import lanes_at_work
-from gobot.engine.cache import key_of, recall, remember
+from gobot.engine.cache import find_answer, key_of, store_answer
 from gobot.engine.shared_memory import (
     ABANDONED,
     ALL_SYMMETRIES,
@@ -17,14 +17,14 @@ from gobot.engine.shared_memory import (
     FILLING,
     FREE,
     HELD,
+    INITIALISING,
     LIVE,
     MOST_JOBS,
     NO_JOB,
-    PLANTING,
+    OWNERSHIP,
     POSTED,
     QUEUED,
     SEARCH,
-    SURVEY,
     VACANT,
     Job,
     Shared,
@@ -41,18 +41,18 @@ from gobot.jit import (
     stack_array,
 )
 from gobot.rollout.tables import Tables
-from gobot.search.pool import free_plot
+from gobot.search.pool import free_arena
 from gobot.search.simulation import (
-    ASKING,
     BLOCKED,
+    NEEDS_EVAL,
     OUT_OF_MEMORY,
     Searcher,
     apply_answer,
-    plant,
+    init_root,
     sample_ownership,
     simulate,
 )
-from gobot.search.tree import REPLY_TABLES, edge_at, follow, transplant
+from gobot.search.tree import REPLY_TABLES, copy_subtree, edge_at, follow
 
 SLICE = 2000  # in simulations times board area: a millisecond or two
 # Each request in flight is a guess made without the others' answers, which a small tree can ill afford.
@@ -67,7 +67,7 @@ WORKED, WAKE_WORKERS, WAKE_EVALUATORS, WAKE_DAEMON = 1, 2, 4, 8
 def _enter(job: Job) -> bool:
     """Keep a job from being cleared until `_leave`. Returns False if it is not there to be worked on."""
     atomic_add(job, "users", 1)
-    if atomic_load(job, "fate") == HELD and atomic_load(job, "state") >= LIVE:
+    if atomic_load(job, "holder") == HELD and atomic_load(job, "state") >= LIVE:
         return True
     _leave(job)
     return False
@@ -90,7 +90,7 @@ def _apply_answers(shared: Shared, memory: Array, cache: Array) -> int:
                     apply_answer(memory, tree, slot.request)
                     atomic_add(tree, "in_flight", -1)
                 _leave(job)
-            remember(cache, slot.key, slot.request.answer)
+            store_answer(cache, slot.key, slot.request.answer)
             atomic_store(slot, "state", FREE)
             news = WAKE_WORKERS
     return news
@@ -98,21 +98,21 @@ def _apply_answers(shared: Shared, memory: Array, cache: Array) -> int:
 
 @kernel
 def _inherit(shared: Shared, memory: Array, number: int) -> bool:
-    """Take a job's subtree from its forebear. Returns False while a worker is still inside that."""
+    """Take a job's subtree from its predecessor. Returns False while a worker is still inside that."""
     job = shared.jobs[number]
-    if job.forebear != NO_JOB:
-        forebear = shared.jobs[job.forebear]
-        if atomic_load(forebear, "state") < LIVE or atomic_load(forebear, "users"):
+    if job.reuse_from != NO_JOB:
+        reuse_from = shared.jobs[job.reuse_from]
+        if atomic_load(reuse_from, "state") < LIVE or atomic_load(reuse_from, "users"):
             return False
         for table in range(REPLY_TABLES):
-            copy_record(shared.trees[number].replies[table], shared.trees[job.forebear].replies[table])
-        at = shared.trees[job.forebear].root
-        for move in job.descent[: job.steps]:
+            copy_record(shared.trees[number].replies[table], shared.trees[job.reuse_from].replies[table])
+        at = shared.trees[job.reuse_from].root
+        for move in job.reuse_moves[: job.steps]:
             at = follow(memory, at, move)
-        if at and atomic_load(job, "fate") != ABANDONED:
-            shared.trees[number].root = transplant(memory, shared.trees[number], at)
-        atomic_store(forebear, "fate", ABANDONED)
-        job.forebear = NO_JOB
+        if at and atomic_load(job, "holder") != ABANDONED:
+            shared.trees[number].root = copy_subtree(memory, shared.trees[number], at)
+        atomic_store(reuse_from, "holder", ABANDONED)
+        job.reuse_from = NO_JOB
     return True
 
 
@@ -120,17 +120,17 @@ def _inherit(shared: Shared, memory: Array, number: int) -> bool:
 def _tend(shared: Shared, memory: Array, tables: Tables, searcher: Searcher, number: int) -> int:
     """Plant a job that has been posted, or clear one that has been abandoned."""
     job, tree = shared.jobs[number], shared.trees[number]
-    if atomic_load(job, "state") == POSTED and compare_exchange(job, "state", POSTED, PLANTING):
-        # One that is no longer held needs no root, but must still let go of its forebear.
+    if atomic_load(job, "state") == POSTED and compare_exchange(job, "state", POSTED, INITIALISING):
+        # One that is no longer held needs no root, but must still let go of its predecessor.
         ready = _inherit(shared, memory, number) and (
-            atomic_load(job, "fate") != HELD or plant(memory, tree, tables, searcher)
+            atomic_load(job, "holder") != HELD or init_root(memory, tree, tables, searcher)
         )
         atomic_store(job, "state", LIVE if ready else POSTED)
         return WORKED | WAKE_WORKERS if ready else 0
-    if atomic_load(job, "fate") == ABANDONED and compare_exchange(job, "state", LIVE, CLEARING):
+    if atomic_load(job, "holder") == ABANDONED and compare_exchange(job, "state", LIVE, CLEARING):
         # Look again: since the first look the job may have been cleared, and another posted in its place.
-        if atomic_load(job, "fate") == ABANDONED and atomic_load(job, "users") == 0:
-            free_plot(memory, tree.plot)
+        if atomic_load(job, "holder") == ABANDONED and atomic_load(job, "users") == 0:
+            free_arena(memory, tree.arena)
             atomic_store(job, "state", VACANT)
             return WORKED | WAKE_DAEMON
         atomic_store(job, "state", LIVE)
@@ -149,7 +149,9 @@ def _reserve_slot(shared: Shared) -> int:
 @kernel
 def _is_complete(shared: Shared, memory: Array, number: int) -> bool:
     job, tree = shared.jobs[number], shared.trees[number]
-    return (tree.owned_samples if job.purpose == SURVEY else edge_at(memory, tree.root).visits) >= job.visits
+    return (
+        tree.owned_samples if job.purpose == OWNERSHIP else edge_at(memory, tree.root).visits
+    ) >= job.visits
 
 
 @kernel
@@ -163,7 +165,7 @@ def _simulate_once(
     allowance: int,
 ) -> int:
     job, tree = shared.jobs[number], shared.trees[number]
-    if job.purpose == SURVEY:
+    if job.purpose == OWNERSHIP:
         sample_ownership(tree, tables, searcher)
         return WORKED
     root = edge_at(memory, tree.root)
@@ -181,12 +183,12 @@ def _simulate_once(
         return 0
     slot = shared.slots[max(reserved, 0)]
     outcome = simulate(memory, tree, tables, searcher, slot.request, reserved >= 0)
-    if outcome == ASKING:
+    if outcome == NEEDS_EVAL:
         slot.network = shared.ranks_network if job.purpose == CALIBRATED else 0
         slot.key = key_of(slot.request, job.purpose == SEARCH) ^ slot.network
         if job.purpose == EVALUATE:
             slot.key, slot.request.symmetry = ~slot.key, ALL_SYMMETRIES
-        if not recall(cache, slot.key, slot.request.answer):
+        if not find_answer(cache, slot.key, slot.request.answer):
             slot.job, slot.generation, slot.ticket = number, job.generation, atomic_add(shared, "tickets", 1)
             atomic_add(tree, "in_flight", 1)
             atomic_store(slot, "state", QUEUED)
@@ -254,7 +256,7 @@ def work_round(shared: Shared, memory: Array, cache: Array, tables: Tables, sear
         job = shared.jobs[number]
         if atomic_load(job, "state") != VACANT:
             news |= _tend(shared, memory, tables, searcher, number)
-            if job.state == LIVE and job.fate == HELD and job.wanted:
+            if job.state == LIVE and job.holder == HELD and job.wanted:
                 waiting[count] = number
                 count, on_move = count + 1, on_move + (not job.pondering)
     slots = min((lanes_at_work(shared) + 1) * shared.batch, shared.slots_in_use)

@@ -1,11 +1,11 @@
 """What the engine's processes share, and who may touch what when.
 
-A job is one search. The daemon fills a VACANT job and posts it, a worker plants its tree, and the workers
+A job is one search. The daemon fills a VACANT job and posts it, a worker sets up its root, and the workers
 grow it while it is wanted. Only the daemon gives a job up, so it can always read the tree of one it holds.
 
-    VACANT -> POSTED -> PLANTING -> LIVE -> CLEARING -> VACANT
+    VACANT -> POSTED -> INITIALISING -> LIVE -> CLEARING -> VACANT
 
-A job that is given up is ABANDONED, for any worker to clear, or BEQUEATHED to a new job that takes a
+A job that is given up is ABANDONED, for any worker to clear, or HANDED_OVER to a new job that takes a
 subtree from it first.
 
 A slot carries one request from a worker to an evaluator and the answer back. Evaluators touch no tree.
@@ -18,27 +18,27 @@ import numpy as np
 from gobot.engine.system import map_memory
 from gobot.jit import Array, Record, array
 from gobot.search.pool import CHUNK
-from gobot.search.simulation import Request
+from gobot.search.simulation import EvalRequest
 from gobot.search.tree import Tree
 
 MOST_JOBS, MOST_SLOTS, MOST_CHILDREN = 256, 512, 160
-LONGEST_INHERITANCE = 8  # moves from an old root to a new one
+MAX_REUSE_DEPTH = 8  # moves from an old root to a new one
 
-VACANT, POSTED, PLANTING, LIVE, CLEARING = range(5)
-HELD, ABANDONED, BEQUEATHED = range(3)  # a job's fate
+VACANT, POSTED, INITIALISING, LIVE, CLEARING = range(5)
+HELD, ABANDONED, HANDED_OVER = range(3)  # who holds a job
 FREE, FILLING, QUEUED, EVALUATING, DONE, APPLYING = range(6)
 
 # What a job is for: a search, the network's view of its root alone, playouts from its root alone, a
 # search that is the same on any machine (the ranks' network, no rollouts, one evaluation at a time), or a
 # search by playouts for one point.
-SEARCH, EVALUATE, SURVEY, CALIBRATED, FIGHT = range(5)
+SEARCH, EVALUATE, OWNERSHIP, CALIBRATED, FIGHT = range(5)
 ALL_SYMMETRIES = -1
 NO_JOB = -1
 
 
 class Job(Record):
     state: int
-    fate: int
+    holder: int
     wanted: int  # the daemon clears it to stop the work, and a worker when the work is complete
     users: int  # workers inside it
     generation: int  # tells an answer for this job from one for an earlier job in its place
@@ -47,9 +47,9 @@ class Job(Record):
     seconds: float  # its budget, which sets its share of the workers
     visits: int  # where to stop
     effort: int  # simulations so far, times the board's area
-    forebear: int  # the job whose subtree it inherits, or NO_JOB
+    reuse_from: int  # the job whose subtree it inherits, or NO_JOB
     steps: int
-    descent: Array = array(np.int64, LONGEST_INHERITANCE)  # the moves from that job's root to this one's
+    reuse_moves: Array = array(np.int64, MAX_REUSE_DEPTH)  # the moves from that job's root to this one's
 
 
 class Slot(Record):
@@ -59,7 +59,7 @@ class Slot(Record):
     network: int  # which of the evaluator's
     key: int  # in the cache
     ticket: int  # the oldest is served first
-    request: Request
+    request: EvalRequest
 
 
 class Counters(Record):

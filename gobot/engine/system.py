@@ -29,33 +29,33 @@ def map_memory(descriptor: int) -> mmap.mmap:
     return mmap.mmap(descriptor, 0)
 
 
-def new_bell() -> int:
+def new_wakeup() -> int:
     """A descriptor that any process can ring, and any number can listen to."""
     return os.eventfd(0, os.EFD_NONBLOCK | os.EFD_CLOEXEC)
 
 
-def ring(bell: int) -> None:
-    os.eventfd_write(bell, 1)
+def notify(wakeup: int) -> None:
+    os.eventfd_write(wakeup, 1)
 
 
-class Listener:
-    """Hears each ring of a bell, even one that came while it was not listening. It takes none from others."""
+class WakeupListener:
+    """Hears each notification, even one that came while it was not listening. It takes none from others."""
 
-    def __init__(self, bell: int, *pipes: int) -> None:
-        self._bell, self._poll = bell, select.epoll()
-        self._poll.register(bell, select.EPOLLIN | select.EPOLLET)
+    def __init__(self, wakeup: int, *pipes: int) -> None:
+        self._wakeup, self._poll = wakeup, select.epoll()
+        self._poll.register(wakeup, select.EPOLLIN | select.EPOLLET)
         for pipe in pipes:
             self._poll.register(pipe, select.EPOLLIN)
 
     def wait(self, seconds: float) -> bool:
-        """Until the bell rings or the time is up. Returns False if one of the pipes has closed."""
-        return all(descriptor == self._bell for descriptor, _ in self._poll.poll(seconds))
+        """Until the wakeup rings or the time is up. Returns False if one of the pipes has closed."""
+        return all(descriptor == self._wakeup for descriptor, _ in self._poll.poll(seconds))
 
 
-def silence(bell: int) -> None:
-    """For a bell that a single event loop watches."""
+def silence(wakeup: int) -> None:
+    """For a wakeup that a single event loop watches."""
     with suppress(BlockingIOError):
-        os.eventfd_read(bell)
+        os.eventfd_read(wakeup)
 
 
 def usable_cores() -> int:

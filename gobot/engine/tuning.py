@@ -30,7 +30,7 @@ def _tuning(settings: EngineSettings, weight: float) -> Tuning:
         # Rollouts are noisier than a network, so a search needs to look wider the more it trusts them.
         exploration = 1 + weight if weight else EXPLORATION_BY_VALUES_ALONE
         tuning = Tuning(weight, exploration, value_bias=settings.value_bias, caution=settings.caution)
-        tuning.minds_ladders = is_ours(settings.network_file)
+        tuning.avoids_ladders = is_ours(settings.network_file)
     else:
         tuning = (WITH_RAVE if settings.rave else ROLLOUTS_ALONE).clone()
     if settings.exploration != "auto":

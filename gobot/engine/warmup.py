@@ -3,7 +3,7 @@
 import numpy as np
 
 from gobot.engine.batches import claim_batch, return_batch
-from gobot.engine.handle import is_planted, publish
+from gobot.engine.handle import has_root, publish
 from gobot.engine.scheduler import work_round
 from gobot.engine.shared_memory import Job, Shared
 from gobot.go.board import is_playable, play
@@ -47,7 +47,7 @@ def _call_the_daemons_kernels() -> None:
     unpack_prior(0)
     share_used(np.zeros(2 * CHUNK, np.uint8))
     publish(Job())
-    is_planted(Job())
+    has_root(Job())
 
 
 def _call_the_childrens_kernels() -> None:

@@ -10,7 +10,7 @@ from gobot.go.points import EDGE, EMPTY, MAX_AREA, ORIGIN, index_of
 from gobot.jit import Array, Record, array, kernel
 from gobot.tactics.reader import Reader, atari_captures, cannot_escape
 
-PATIENCE = 25_000
+NODE_BUDGET = 25_000
 REMEMBERED = 1 << 12  # boards
 LONG_LADDER = 8  # moves; in a shorter one, a stone more may be a useful sacrifice or a ko threat
 
@@ -18,19 +18,19 @@ LONG_LADDER = 8  # moves; in a shorter one, a stone more may be a useful sacrifi
 LADDERED, ATTACK_ON, VAIN_RUN = 1, 2, 8
 
 
-class Chart(Record):
+class LadderMarks(Record):
     key: int
     marks: Array = array(np.uint8, MAX_AREA)  # in reading order
 
 
 class Ladders(Record):
     reader: Reader
-    charts: Array = array(Chart, REMEMBERED)
+    charts: Array = array(LadderMarks, REMEMBERED)
 
 
 def new_ladders() -> Ladders:
     ladders = Ladders()
-    ladders.reader.patience = PATIENCE
+    ladders.reader.node_budget = NODE_BUDGET
     return ladders
 
 

@@ -14,10 +14,10 @@ from gobot.rollout.quick_moves import sensible_moves
 
 def sample_games(size: int, count: int) -> list[Game]:
     """Always the same: stages of one game by the tree policy, up to a half-full board."""
-    game, dice, games = Game(size), random.Random(size), []
+    game, rng, games = Game(size), random.Random(size), []
     for number in range(1, count + 1):
         while len(game.moves) < size * size * number // (2 * count):
-            game.play(dice.choice(sensible_moves(game)[:3] or [PASS]))
+            game.play(rng.choice(sensible_moves(game)[:3] or [PASS]))
         games.append(game.copy())
     return games
 

@@ -20,10 +20,10 @@ def _orders(size: int) -> tuple[Array, Array]:
     return np.array(orders), np.argsort(orders, axis=1)
 
 
-def turn(rows: Array, size: int, symmetries: Array) -> Array:
+def apply_symmetry(rows: Array, size: int, symmetries: Array) -> Array:
     """Apply one symmetry to each row. A row has a value for each point, and perhaps one for the pass."""
     return np.take_along_axis(rows, _orders(size)[0][symmetries, : rows.shape[1]], axis=1)
 
 
-def turn_back(rows: Array, size: int, symmetries: Array) -> Array:
+def invert_symmetry(rows: Array, size: int, symmetries: Array) -> Array:
     return np.take_along_axis(rows, _orders(size)[1][symmetries, : rows.shape[1]], axis=1)

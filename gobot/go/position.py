@@ -14,7 +14,7 @@ LEGAL, OCCUPIED, SUICIDE, KO, SUPERKO = range(5)
 SIMPLE_KO, POSITIONAL_SUPERKO = int(Ko.SIMPLE), int(Ko.POSITIONAL)
 
 
-class Turn(Record):
+class HistoryEntry(Record):
     """The situation before a move, and that move."""
 
     hash: int
@@ -35,10 +35,10 @@ class Position(Record):
     passes: int  # in a row, just now
     unbroken: int  # how many of the last moves alternated, with no end of the game before the newest
     ever_occupied: Array = array(np.uint8, CELLS)
-    turns: Array = array(Turn, MEMORY)  # a ring, by move number
+    turns: Array = array(HistoryEntry, MEMORY)  # a ring, by move number
 
 
-_TURN_BYTES = Turn.dtype.itemsize
+_TURN_BYTES = HistoryEntry.dtype.itemsize
 _BEFORE_TURNS = Position.dtype.itemsize - MEMORY * _TURN_BYTES
 
 
@@ -65,7 +65,7 @@ def copy_position(target: Position, source: Position) -> None:
 
 
 @inline
-def turn_ago(position: Position, ago: int) -> Turn:
+def turn_ago(position: Position, ago: int) -> HistoryEntry:
     return position.turns[(position.board.move_number - ago) % MEMORY]
 
 

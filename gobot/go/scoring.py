@@ -15,7 +15,7 @@ LARGEST_EYE = 6  # points; a larger space is as good as two eyes
 
 
 @dataclass(frozen=True)
-class Tally:
+class SideScore:
     """One side's points. What the rules do not count is zero."""
 
     stones: int
@@ -31,8 +31,8 @@ class Tally:
 
 @dataclass(frozen=True)
 class Score:
-    black: Tally
-    white: Tally
+    black: SideScore
+    white: SideScore
     owners: dict[Move, Color]  # living stones and counted territory
 
     @property
@@ -79,10 +79,10 @@ def score(game: Game, dead: Collection[Move] = ()) -> Score:
         for point in (connections | _in_seki(board, owners)) - living.keys():
             del owners[point]
 
-    def tally(color: Color) -> Tally:
+    def tally(color: Color) -> SideScore:
         alive = sum(stone is color for stone in living.values())
         taken = sum(stones[point] is color.opponent for point in stones.keys() - living.keys())
-        return Tally(
+        return SideScore(
             stones=0 if by_territory else alive,
             territory=sum(held is color for held in owners.values()) - alive,
             prisoners=game.prisoners(color) + taken if by_territory else 0,

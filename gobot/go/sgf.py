@@ -29,7 +29,7 @@ _SETUP = {"AE": None, "AB": Color.BLACK, "AW": Color.WHITE}
 
 
 @dataclass(frozen=True)
-class Setup:
+class SgfSetup:
     """Points that a record fills or empties in mid-game, and a turn that it gives."""
 
     after: int  # moves
@@ -49,7 +49,7 @@ class Setup:
 
 
 @dataclass(frozen=True)
-class GameRecord:
+class SgfRecord:
     """What a file says. Its moves are not tried on a board until `replay`."""
 
     size: int
@@ -62,7 +62,7 @@ class GameRecord:
     moves: tuple[tuple[Color, Move], ...]
     winner: Color | None
     margin: float | None  # positive for Black, where the game was counted
-    setups: tuple[Setup, ...] = ()
+    setups: tuple[SgfSetup, ...] = ()
     territory: frozenset[Move] = frozenset()  # both sides', where the last node marks it; its stones are dead
 
     def replay(self, moves: int | None = None) -> Game:
@@ -92,7 +92,7 @@ class GameRecord:
 
 def read_games(
     data: bytes, find_rules: Callable[[str], Rules] = rules_named
-) -> Iterator[GameRecord | InputError]:
+) -> Iterator[SgfRecord | InputError]:
     """Yield every game of a file, or in its place what is wrong with it. `find_rules` is given RU's text."""
     for nodes in main_lines(data):
         try:
@@ -101,7 +101,7 @@ def read_games(
             yield error
 
 
-def read_game(data: bytes) -> GameRecord:
+def read_game(data: bytes) -> SgfRecord:
     """Return the first game of a file, or raise InputError."""
     record = next(read_games(data))
     if isinstance(record, InputError):
@@ -152,7 +152,7 @@ def _size(root: Node) -> int:
     raise InputError(f"SZ[{text[:20]}]: boards must be square, from {MIN_SIZE} to {MAX_SIZE}")
 
 
-def _moves_and_setups(nodes: list[Node], size: int) -> tuple[list[tuple[Color, Move]], list[Setup]]:
+def _moves_and_setups(nodes: list[Node], size: int) -> tuple[list[tuple[Color, Move]], list[SgfSetup]]:
     """The first set-up is what stands before move 1, and is always there."""
     moves: list[tuple[Color, Move]] = []
     points: dict[int, dict[Move, Color | None]] = {0: {}}
@@ -172,10 +172,10 @@ def _moves_and_setups(nodes: list[Node], size: int) -> tuple[list[tuple[Color, M
         if "PL" in node:
             turns[len(moves)] = _COLORS.get(_text(node, "PL")[:1].upper())
     places = sorted(points.keys() | turns.keys())
-    return moves, [Setup(at, tuple(points.get(at, {}).items()), turns.get(at)) for at in places]
+    return moves, [SgfSetup(at, tuple(points.get(at, {}).items()), turns.get(at)) for at in places]
 
 
-def _interpret(nodes: list[Node], find_rules: Callable[[str], Rules]) -> GameRecord:
+def _interpret(nodes: list[Node], find_rules: Callable[[str], Rules]) -> SgfRecord:
     # Game information may stand in any node, and some programs put the root's own in the second.
     root = {name: values for node in reversed(nodes) for name, values in node.items()}
     if _number(root, "GM", 1) != 1:
@@ -193,7 +193,7 @@ def _interpret(nodes: list[Node], find_rules: Callable[[str], Rules]) -> GameRec
     komi /= 100 if komi in _HUNDREDTHS else 1
     unit = 2 if komi % 0.5 == 0.25 else 1  # Chinese records count in stones, which are worth two points
     margin = unit * float(result[2].replace(",", ".")) if result and result[2] else None
-    return GameRecord(
+    return SgfRecord(
         size=size,
         rules=rules,
         komi=unit * komi,

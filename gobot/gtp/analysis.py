@@ -25,7 +25,7 @@ _SWITCHES = ("ownership", "rootInfo", *_LINE_VISITS, *_UNMEASURED)
 
 
 @dataclass(frozen=True)
-class Request:
+class AnalysisRequest:
     color: Color | None = None  # None for the side to move
     interval: float = 1.0  # seconds
     min_moves: int = 0
@@ -35,7 +35,7 @@ class Request:
     avoid: Mapping[tuple[Color, Move], int] = field(default_factory=dict)  # for so many plies; RESIGN too
 
 
-def read_request(name: str, arguments: Sequence[str], size: int) -> Request:
+def read_request(name: str, arguments: Sequence[str], size: int) -> AnalysisRequest:
     """Read one of COMMANDS and its `[COLOR] [CENTISECONDS] [key value]...`, or raise InputError."""
     words, leela = list(arguments), name.startswith("lz-")
     keys = _COUNTS + _MOVE_LISTS + (() if leela else _SWITCHES)
@@ -58,7 +58,7 @@ def read_request(name: str, arguments: Sequence[str], size: int) -> Request:
             options[key] = (read_count if key in _COUNTS else _read_switch)(words.pop(0))
         else:
             raise InputError(f"syntax error: {key} needs a value")
-    return Request(
+    return AnalysisRequest(
         color,
         max(SHORTEST_INTERVAL, (options.get("interval") or 100) / 100),
         options.get("minmoves", 0),
@@ -102,7 +102,7 @@ def _barred(
     return {key: plies for key, plies in barred.items() if plies}
 
 
-def info_line(snapshot: Snapshot, game: Game, request: Request) -> str:
+def info_line(snapshot: Snapshot, game: Game, request: AnalysisRequest) -> str:
     """Return the moves that have been tried, best first, for the side to move. Empty if there are none."""
     rows = {candidate.move: candidate for candidate in snapshot.candidates}
     win_rate, score = snapshot.win_rate, snapshot.score
@@ -121,7 +121,7 @@ def info_line(snapshot: Snapshot, game: Game, request: Request) -> str:
     return " ".join(parts)
 
 
-def _info(row: Candidate, order: int, size: int, request: Request) -> str:
+def _info(row: Candidate, order: int, size: int, request: AnalysisRequest) -> str:
     # Sabaki tells the two scales apart by the decimal point.
     win_rate, prior, lcb = (
         str(round(10_000 * rate)) if request.leela else f"{rate:.4f}"

@@ -13,7 +13,7 @@ from gobot.rollout.quick_moves import sensible_moves
 from gobot.search.snapshot import Snapshot
 
 
-class Analyst:
+class Analyzer:
     """Its tree outlives a pause, since a GUI pauses it for every move it shows."""
 
     def __init__(self, engine: Engine, longest_move: float) -> None:
@@ -29,7 +29,7 @@ class Analyst:
 
     def snapshot(self, game: Game) -> Snapshot:
         """Return what its own search has found, or if it has none, what a player's has in this position."""
-        return self._search.snapshot() if self._search else self._engine.outlook(game)
+        return self._search.snapshot() if self._search else self._engine.snapshot(game)
 
     async def choose(
         self, avoid: Mapping[tuple[Color, Move], int], game: Game, clock: Clock, lag: float

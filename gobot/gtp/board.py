@@ -10,7 +10,7 @@ from gobot.gtp.replay import replayed
 ALTERNATING_MOVES = 6  # after a handicap; stones that come in any other order are setting up a position
 
 
-class Board:
+class GtpBoard:
     """An empty one needs no kernel until it is looked at, so it can be set up while they compile."""
 
     def __init__(self, size: int, rules: Rules, komi: float | None = None, *, pads: bool = True) -> None:

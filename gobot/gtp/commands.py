@@ -19,7 +19,7 @@ from gobot.go.rule_names import rules_named
 from gobot.go.rules import CHINESE, Rules
 from gobot.go.scoring import score
 from gobot.gtp.arguments import read_color, read_count, read_number
-from gobot.gtp.board import Board
+from gobot.gtp.board import GtpBoard
 from gobot.gtp.clocks import (
     KATA_SYSTEMS,
     Clocks,
@@ -54,7 +54,7 @@ class Commands:
     def __init__(
         self, player: Player, rules: Rules = CHINESE, name: str = "gobot", lag: Lag | None = None
     ) -> None:
-        self._board = Board(19, rules, pads=self.pads_handicap)
+        self._board = GtpBoard(19, rules, pads=self.pads_handicap)
         self._lag = lag or Lag()
         self.clocks = Clocks(None, self._lag)
         self._player = player
@@ -162,7 +162,7 @@ class Commands:
 
     def _begin(self, size: int) -> None:
         self._player.rest()
-        self._board = Board(size, self._rules, self._board.komi, pads=self.pads_handicap)
+        self._board = GtpBoard(size, self._rules, self._board.komi, pads=self.pads_handicap)
         self.clocks, self._cleaning_up = Clocks(self.clocks.settings, self._lag), False
 
     # Handicap

@@ -6,17 +6,17 @@ from functools import partial
 
 from gobot.errors import InputError
 from gobot.gtp import analysis, wire
-from gobot.gtp.analysis import Request, info_line, read_request
-from gobot.gtp.analyzer import Analyst
+from gobot.gtp.analysis import AnalysisRequest, info_line, read_request
+from gobot.gtp.analyzer import Analyzer
 from gobot.gtp.commands import Commands
 from gobot.gtp.streams import Streams
 
 
 class Session:
-    def __init__(self, streams: Streams, commands: Commands, analyst: Analyst | None) -> None:
+    def __init__(self, streams: Streams, commands: Commands, analyzer: Analyzer | None) -> None:
         """Without an analyst there is no analysis."""
-        self._streams, self._commands, self._analyst = streams, commands, analyst
-        if analyst:
+        self._streams, self._commands, self._analyzer = streams, commands, analyzer
+        if analyzer:
             commands.listed += analysis.COMMANDS
 
     async def run(self, ready: asyncio.Event | None = None) -> bool:
@@ -36,21 +36,21 @@ class Session:
             return False
         finally:
             self._commands.rest()
-            if self._analyst:
-                self._analyst.rest()
+            if self._analyzer:
+                self._analyzer.rest()
 
     async def _reply_to(self, command: wire.Command) -> bool:
         """Returns whether the command succeeded."""
-        analyst, moving = self._analyst, "genmove" in command.name
+        analyzer, moving = self._analyzer, "genmove" in command.name
         try:
             if command.too_long:
                 raise InputError(f"line too long: the limit is {wire.MAX_LINE} bytes")
-            if analyst and moving:
-                analyst.rest()  # the player may need the memory
-            if analyst and command.name in analysis.COMMANDS:
+            if analyzer and moving:
+                analyzer.rest()  # the player may need the memory
+            if analyzer and command.name in analysis.COMMANDS:
                 request = read_request(command.name, command.arguments, self._commands.game.size)
                 self._streams.write(f"={command.id}\n")
-                await (self._move_aloud if moving else self._analyze)(request, analyst)
+                await (self._move_aloud if moving else self._analyze)(request, analyzer)
                 self._streams.write("\n")
             else:
                 self._streams.write(wire.success(command, await self._commands.answer(command)))
@@ -59,26 +59,26 @@ class Session:
             return False
         return True
 
-    async def _analyze(self, request: Request, analyst: Analyst) -> None:
+    async def _analyze(self, request: AnalysisRequest, analyzer: Analyzer) -> None:
         """One line for each interval, until any input arrives."""
         game = self._commands.game_for(request.color or self._commands.game.to_play)
         self._commands.rest()
-        search = analyst.start(game, request.avoid)
+        search = analyzer.start(game, request.avoid)
         try:
             while not await self._interrupted_within(request.interval):
                 self._say(info_line(search.snapshot(), game, request))
         finally:
             search.stop()
 
-    async def _move_aloud(self, request: Request, analyst: Analyst) -> None:
+    async def _move_aloud(self, request: AnalysisRequest, analyzer: Analyzer) -> None:
         """One line for each interval of the move's search and one at its end, then the move."""
         game = self._commands.game_for(request.color or self._commands.game.to_play)
 
         def report() -> None:
-            self._say(info_line(analyst.snapshot(game), game, request))
+            self._say(info_line(analyzer.snapshot(game), game, request))
 
         # A player cannot be told to avoid moves.
-        choose = partial(analyst.choose, request.avoid) if request.avoid else None
+        choose = partial(analyzer.choose, request.avoid) if request.avoid else None
         moving = asyncio.create_task(self._commands.genmove(game.to_play, report, choose))
         try:
             while not (await asyncio.wait([moving], timeout=request.interval))[0]:

@@ -15,7 +15,7 @@ from datetime import UTC, datetime
 from typing import Literal, TypeAlias
 
 from gobot.logs.context import LOG_FIELDS
-from gobot.logs.handler import Outlet, outlet_in_use
+from gobot.logs.handler import NonBlockingHandler, handler_in_use
 from gobot.settings.service import LogFormat, LogSettings
 from gobot.text import printable
 
@@ -99,17 +99,17 @@ def configure_logging(settings: LogSettings, secrets: Collection[str] = ()) -> N
 
     When it is called again, the earlier secrets stay masked: a game under way may still use them.
     """
-    if not (outlet := outlet_in_use()):
-        outlet = Outlet(STDERR)
-        logging.basicConfig(handlers=[outlet], level=logging.WARNING, force=True)
-    earlier = outlet.formatter.secrets if isinstance(outlet.formatter, LineFormatter) else ()
-    outlet.setFormatter(LineFormatter(settings.format, {*secrets, *earlier}, _reader()))
-    outlet.setLevel(settings.level.upper())
+    if not (handler := handler_in_use()):
+        handler = NonBlockingHandler(STDERR)
+        logging.basicConfig(handlers=[handler], level=logging.WARNING, force=True)
+    earlier = handler.formatter.secrets if isinstance(handler.formatter, LineFormatter) else ()
+    handler.setFormatter(LineFormatter(settings.format, {*secrets, *earlier}, _reader()))
+    handler.setLevel(settings.level.upper())
     logging.getLogger("gobot").setLevel(settings.level.upper())
     logging.captureWarnings(True)
 
 
 def log_trouble() -> str | None:
     """What keeps the log from being written, which the log cannot very well say itself."""
-    outlet = outlet_in_use()
-    return outlet.trouble if outlet else None
+    handler = handler_in_use()
+    return handler.trouble if handler else None

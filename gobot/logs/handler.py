@@ -12,7 +12,7 @@ BLOCKED = 5.0  # seconds that one line has waited
 LAST_CHANCE = 2.0  # seconds for what is waiting when the process ends
 
 
-class Outlet(logging.Handler):
+class NonBlockingHandler(logging.Handler):
     """A thread writes the lines. While it is held up they wait, up to a limit, and after that are counted.
 
     It writes to a bare descriptor: a thread that was stuck inside `sys.stderr` would hang the exit.
@@ -96,5 +96,7 @@ def _warning(event: str, **fields: object) -> logging.LogRecord:
     return logging.makeLogRecord({"msg": event, "levelno": logging.WARNING, "levelname": "WARNING", **fields})
 
 
-def outlet_in_use() -> Outlet | None:
-    return next((handler for handler in logging.getLogger().handlers if isinstance(handler, Outlet)), None)
+def handler_in_use() -> NonBlockingHandler | None:
+    return next(
+        (handler for handler in logging.getLogger().handlers if isinstance(handler, NonBlockingHandler)), None
+    )

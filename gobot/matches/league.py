@@ -8,9 +8,9 @@ from itertools import combinations
 from pathlib import Path
 
 from gobot.matches.match import Match
-from gobot.matches.ratings import Tally
+from gobot.matches.ratings import PairScore
 from gobot.matches.results import open_results
-from gobot.matches.terms import Conditions, Entrant, Terms
+from gobot.matches.terms import Conditions, Entrant, MatchTerms
 
 
 class League(ExitStack):
@@ -28,7 +28,7 @@ class League(ExitStack):
     def match(self, a: str, b: str, games: int) -> Match:
         """The pair's one match, made at least so long."""
         if (a, b) not in self._matches:
-            terms = Terms(a=self.entrants[a], b=self.entrants[b], **dict(self._conditions))
+            terms = MatchTerms(a=self.entrants[a], b=self.entrants[b], **dict(self._conditions))
             results = self.enter_context(
                 open_results(self.folder / _folder_name(a, b), terms, force=self._force)
             )
@@ -43,12 +43,12 @@ class League(ExitStack):
         pairs = combinations(enumerate(entrants), 2)
         return [self.match(a, b, games) for (i, a), (j, b) in pairs if j - i <= (reach or len(entrants))]
 
-    def tallies(self) -> list[Tally]:
+    def tallies(self) -> list[PairScore]:
         return tallies_of(list(self._matches.values()))
 
 
-def tallies_of(matches: Sequence[Match]) -> list[Tally]:
-    return [Tally(m.names["a"], m.names["b"], len(m.played()), m.points()) for m in matches if m.played()]
+def tallies_of(matches: Sequence[Match]) -> list[PairScore]:
+    return [PairScore(m.names["a"], m.names["b"], len(m.played()), m.points()) for m in matches if m.played()]
 
 
 def _folder_name(a: str, b: str) -> str:

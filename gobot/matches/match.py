@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from gobot.errors import InputError
 from gobot.matches.results import GameResult, Results
-from gobot.matches.runners import Hall, Pairing
+from gobot.matches.runners import GameRunner, MatchGame
 from gobot.matches.sequential import SequentialTest
 from gobot.matches.terms import Side
 
@@ -37,15 +37,18 @@ class Match:
 
 
 async def play_matches(
-    matches: Sequence[Match], hall: Hall, parallel: int, on_result: Callable[[Match, GameResult], None]
+    matches: Sequence[Match],
+    runner: GameRunner,
+    parallel: int,
+    on_result: Callable[[Match, GameResult], None],
 ) -> None:
     """Raises InputError if a player cannot start or a result cannot be saved."""
 
     async def keep_playing(fixtures: Iterator[tuple[int, Match]]) -> None:
         for number, match in fixtures:
             if match.verdict() is None:
-                pairing = Pairing(match.results.terms, match.names, match.reply_time)
-                result, sgf = await hall.play(pairing, number)
+                pairing = MatchGame(match.results.terms, match.names, match.reply_time)
+                result, sgf = await runner.play(pairing, number)
                 match.results.add(result, sgf)
                 on_result(match, result)
 

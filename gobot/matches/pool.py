@@ -1,6 +1,6 @@
 """Where self-play, labelling and match games are run: in processes of this machine, or on a Ray cluster.
 
-A job shares no file system with its caller. Files go to it as parcels, and its result comes back as a value.
+A job shares no file system with its caller. Files go to it as `SharedFile`s, and its result is a value.
 """
 
 import logging
@@ -29,8 +29,8 @@ RAY_PATIENCE = 10  # seconds to find a cluster, which Ray itself would go on see
 
 
 @dataclass(frozen=True)
-class Parcel:
-    """A file that any job can open. Two parcels are equal if their content is."""
+class SharedFile:
+    """A file that any job can open. Two shared files are equal if their content is."""
 
     digest: str
     origin: Path = field(compare=False)
@@ -47,13 +47,13 @@ class Parcel:
         return path
 
 
-class Pool:
+class JobPool:
     """The smallest: it runs each job in this process, when its result is wanted."""
 
     workers = 1
 
-    def send(self, path: Path) -> Parcel:
-        return Parcel(digest_of(path), path)
+    def send(self, path: Path) -> SharedFile:
+        return SharedFile(digest_of(path), path)
 
     def map(self, job: Callable[[Task], Result], tasks: Iterable[Task]) -> Iterator[Result]:
         """The results, in order."""
@@ -63,7 +63,7 @@ class Pool:
         """Jobs keep nothing, so those under way are not waited for."""
 
 
-class ParallelPool(Pool, ABC):
+class ParallelPool(JobPool, ABC):
     @abstractmethod
     def submit(self, job: Callable[[Task], Result], task: Task, cores: int = 1) -> Future[Result]: ...
 
@@ -133,8 +133,8 @@ class RayPool(ParallelPool):
         # Ray hides the GPUs from a task that asks for none, so each core gets an equal share of them.
         self._gpu_share = min(1.0, resources.get("GPU", 0) / self.workers)
 
-    def send(self, path: Path) -> Parcel:
-        return Parcel(digest_of(path), path, self._ray.put(path.read_bytes()))
+    def send(self, path: Path) -> SharedFile:
+        return SharedFile(digest_of(path), path, self._ray.put(path.read_bytes()))
 
     def submit(self, job: Callable[[Task], Result], task: Task, cores: int = 1) -> Future[Result]:
         needs = {"num_cpus": min(cores, self.workers), "num_gpus": min(1.0, cores * self._gpu_share)}
@@ -168,7 +168,7 @@ def _require_listener(address: str) -> None:
         raise InputError(f"no Ray cluster answers at {address}: {error.strerror or error}") from None
 
 
-def open_pool(workers: int | None = None, ray: str | None = None) -> closing[Pool]:
+def open_pool(workers: int | None = None, ray: str | None = None) -> closing[JobPool]:
     """On Ray if its address is given, else on `workers` processes: by default, one a core."""
     workers = workers or usable_cores()
-    return closing(RayPool(ray) if ray else ProcessPool(workers) if workers > 1 else Pool())
+    return closing(RayPool(ray) if ray else ProcessPool(workers) if workers > 1 else JobPool())

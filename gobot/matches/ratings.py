@@ -15,14 +15,14 @@ ELO = 400 / math.log(10)  # points for each unit of log odds
 IMAGINED_DRAWS = 0.5  # for each pair that has met; without them a clean sweep would have no finite rating
 
 
-class Tally(NamedTuple):
+class PairScore(NamedTuple):
     a: str
     b: str
     games: int
     points: float  # a's
 
 
-def rate(tallies: Sequence[Tally]) -> list[Rating]:
+def rate(tallies: Sequence[PairScore]) -> list[Rating]:
     """The weakest first. Ratings average zero, and each interval is for a player against that average."""
     names = list(dict.fromkeys(name for tally in tallies for name in (tally.a, tally.b)))
     meetings = np.array([[(name == t.a) - (name == t.b) for name in names] for t in tallies], float)

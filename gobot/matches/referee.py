@@ -11,20 +11,20 @@ from gobot.go.points import RESIGN, Color, Move, to_gtp
 from gobot.go.scoring import Score, score
 from gobot.gtp.outside.controller import EngineError, RefusedError
 from gobot.gtp.replay import replayed
-from gobot.matches.results import Effort, Ending
+from gobot.matches.results import MatchEnding, ThinkingStats
 from gobot.play.ending.judging import judge_dead_stones
 from gobot.play.player import Player
 
 
 @dataclass(frozen=True)
-class Outcome:
+class PlayedGame:
     winner: Color | None
     result: str  # as SGF writes it
-    ending: Ending
+    ending: MatchEnding
     note: str = ""
 
 
-class Referee:
+class MatchReferee:
     """`game` and `efforts` follow the play."""
 
     def __init__(
@@ -38,20 +38,20 @@ class Referee:
     ) -> None:
         """`can_play_out`: both players capture dead stones where the rules count every stone as alive."""
         self.game = game
-        self.efforts = dict.fromkeys(Color, Effort())
+        self.efforts = dict.fromkeys(Color, ThinkingStats())
         self._clocks: dict[Color, Clock] = dict.fromkeys(Color, clock or NoClock())
         self._players, self._max_moves = players, max_moves
         # Under territory rules the moves that capture dead stones would cost points.
         self._can_play_out = can_play_out and not game.rules.territory
 
-    async def play(self) -> Outcome:
+    async def play(self) -> PlayedGame:
         try:
             return await self._play_on(self.game) or await self._count()
         finally:
             for player in self._players.values():
                 player.rest()
 
-    async def _play_on(self, game: Game) -> Outcome | None:
+    async def _play_on(self, game: Game) -> PlayedGame | None:
         """Play until two more passes or the move cap, which return None, or until a side loses outright."""
         passes = 0
         while passes < 2 and not self._at_cap():
@@ -59,14 +59,14 @@ class Referee:
             try:
                 move = await self._ask(color, game)
                 if move is None:
-                    return _loss(color, "T", Ending.OUT_OF_TIME)
+                    return _loss(color, "T", MatchEnding.OUT_OF_TIME)
                 if move == RESIGN:
-                    return _loss(color, "R", Ending.RESIGNED)
+                    return _loss(color, "R", MatchEnding.RESIGNED)
                 game.play(move)
             except IllegalMoveError as error:
-                return _loss(color, "F", Ending.ILLEGAL_MOVE, str(error))
+                return _loss(color, "F", MatchEnding.ILLEGAL_MOVE, str(error))
             except EngineError as error:
-                return _loss(color, "F", Ending.ENGINE_FAILED, str(error))
+                return _loss(color, "F", MatchEnding.ENGINE_FAILED, str(error))
             if game is not self.game:
                 self.game.play(move)
             passes = passes + 1 if game.passes else 0
@@ -83,7 +83,7 @@ class Referee:
         started = time.monotonic()
         decision = await self._players[color].choose(game, self._clocks[color])
         took = time.monotonic() - started
-        self.efforts[color] += Effort(
+        self.efforts[color] += ThinkingStats(
             moves=1, seconds=took, longest=took, visits=decision.visits, degraded=bool(decision.degraded)
         )
         if took > self._clocks[color].time_left:
@@ -91,12 +91,12 @@ class Referee:
         self._clocks[color] = self._clocks[color].moved(took)
         return decision.move
 
-    async def _count(self) -> Outcome:
+    async def _count(self) -> PlayedGame:
         capped = self.game.passes < 2
         outcome = await self._settle() if self.game.rules.removes_dead else _won(score(self.game))
-        return replace(outcome, ending=Ending.MOVE_CAP) if capped else outcome
+        return replace(outcome, ending=MatchEnding.MOVE_CAP) if capped else outcome
 
-    async def _settle(self) -> Outcome:
+    async def _settle(self) -> PlayedGame:
         """Count with the dead stones that the players name, and overrule a player only as a last resort."""
         game = self.game
         lists, silences = [], []
@@ -113,23 +113,25 @@ class Referee:
         note = "; ".join(silences + [f"disputed: {stones}"] * bool(disputed))
         narrow, wide = sorted((score(game, dead) for dead in lists), key=lambda count: abs(count.margin))
         if narrow.winner is wide.winner:
-            return _won(narrow, Ending.REFEREED if silences else Ending.SAME_WINNER, note)
+            return _won(narrow, MatchEnding.REFEREED if silences else MatchEnding.SAME_WINNER, note)
         if self._can_play_out and not self._at_cap():
             return await self._play_out(note)
-        return _won(score(game, agreed | disputed & await judge_dead_stones(game)), Ending.REFEREED, note)
+        return _won(
+            score(game, agreed | disputed & await judge_dead_stones(game)), MatchEnding.REFEREED, note
+        )
 
-    async def _play_out(self, note: str) -> Outcome:
+    async def _play_out(self, note: str) -> PlayedGame:
         """Let the players prove it: play resumes, and whatever is left on the board is alive."""
         cleanup = replayed(self.game, rules=replace(self.game.rules, removes_dead=False))
         outcome = await self._play_on(cleanup)
-        if outcome and outcome.ending is not Ending.RESIGNED:
+        if outcome and outcome.ending is not MatchEnding.RESIGNED:
             return outcome
-        return replace(outcome or _won(score(self.game)), ending=Ending.PLAYED_OUT, note=note)
+        return replace(outcome or _won(score(self.game)), ending=MatchEnding.PLAYED_OUT, note=note)
 
 
-def _won(count: Score, ending: Ending = Ending.COUNTED, note: str = "") -> Outcome:
-    return Outcome(count.winner, str(count), ending, note)
+def _won(count: Score, ending: MatchEnding = MatchEnding.COUNTED, note: str = "") -> PlayedGame:
+    return PlayedGame(count.winner, str(count), ending, note)
 
 
-def _loss(loser: Color, how: str, ending: Ending, note: str = "") -> Outcome:
-    return Outcome(loser.opponent, f"{loser.opponent.letter}+{how}", ending, note)
+def _loss(loser: Color, how: str, ending: MatchEnding, note: str = "") -> PlayedGame:
+    return PlayedGame(loser.opponent, f"{loser.opponent.letter}+{how}", ending, note)

@@ -11,24 +11,24 @@ from rich.text import Text
 
 from gobot.matches.elo import CONFIDENCE, elo_lead
 from gobot.matches.match import Match
-from gobot.matches.results import Effort, Ending, GameResult
+from gobot.matches.results import GameResult, MatchEnding, ThinkingStats
 from gobot.matches.terms import SIDES, Side
 from gobot.text import printable
 
 VERSION = 1
 
 _WON = {
-    Ending.RESIGNED: "by resignation",
-    Ending.COUNTED: "by count, dead stones agreed",
-    Ending.SAME_WINNER: "by count, winning on either side's dead stones",
-    Ending.PLAYED_OUT: "by playing out a dispute",
-    Ending.REFEREED: "by count, dead stones judged by playouts",
-    Ending.MOVE_CAP: "by count at the move cap",
-    Ending.OUT_OF_TIME: "on time",
-    Ending.ILLEGAL_MOVE: "by the other's illegal move",
-    Ending.ENGINE_FAILED: "by the other's crash, time-out or refusal",
+    MatchEnding.RESIGNED: "by resignation",
+    MatchEnding.COUNTED: "by count, dead stones agreed",
+    MatchEnding.SAME_WINNER: "by count, winning on either side's dead stones",
+    MatchEnding.PLAYED_OUT: "by playing out a dispute",
+    MatchEnding.REFEREED: "by count, dead stones judged by playouts",
+    MatchEnding.MOVE_CAP: "by count at the move cap",
+    MatchEnding.OUT_OF_TIME: "on time",
+    MatchEnding.ILLEGAL_MOVE: "by the other's illegal move",
+    MatchEnding.ENGINE_FAILED: "by the other's crash, time-out or refusal",
 }
-_FORFEITS = (Ending.ILLEGAL_MOVE, Ending.ENGINE_FAILED)
+_FORFEITS = (MatchEnding.ILLEGAL_MOVE, MatchEnding.ENGINE_FAILED)
 _FORFEITS_SHOWN = 10
 
 
@@ -49,20 +49,22 @@ def summarise(match: Match) -> dict[str, Any]:
         "b": players["b"],
         "elo": {key: round(lead, 1) if math.isfinite(lead) else None for key, lead in asdict(elo).items()},
         "test": asdict(match.test) | {"verdict": match.verdict()} if match.test else None,
-        "endings": {ending.value: sum(game.ending is ending for game in games) for ending in Ending},
+        "endings": {ending.value: sum(game.ending is ending for game in games) for ending in MatchEnding},
         "forfeits": [{"game": game.number, "cause": game.note} for game in games if game.ending in _FORFEITS],
     }
 
 
 def _player(games: Sequence[GameResult], side: Side, name: str) -> dict[str, Any]:
     won = [game for game in games if game.winner == side]
-    effort: Effort = sum((getattr(game, side) for game in games), Effort())
+    effort: ThinkingStats = sum((getattr(game, side) for game in games), ThinkingStats())
     return {
         "name": name,
         "wins": len(won),
         "wins_as_black": sum(game.black == side for game in won),
         "wins_as_white": sum(game.black != side for game in won),
-        "wins_by_ending": {ending.value: sum(game.ending is ending for game in won) for ending in Ending},
+        "wins_by_ending": {
+            ending.value: sum(game.ending is ending for game in won) for ending in MatchEnding
+        },
         "moves": effort.moves,
         "seconds_per_move": round(effort.seconds / max(1, effort.moves), 6),
         "longest_move_seconds": effort.longest,

@@ -13,7 +13,7 @@ from typing import Annotated, Any, Literal, TypeAlias
 from pydantic import Field
 
 from gobot.errors import InputError
-from gobot.matches.terms import Side, Stored, Terms
+from gobot.matches.terms import MatchTerms, Side, Stored
 from gobot.paths import write_atomically
 
 VERSION: Literal[1] = 1
@@ -23,7 +23,7 @@ _Count: TypeAlias = Annotated[int, Field(ge=0, le=10**15)]
 _Seconds: TypeAlias = Annotated[float, Field(ge=0, le=1e12)]
 
 
-class Ending(StrEnum):
+class MatchEnding(StrEnum):
     RESIGNED = "resigned"
     COUNTED = "counted"  # both sides named the same dead stones
     SAME_WINNER = "same_winner"  # they did not, but either list gave the same winner
@@ -35,7 +35,7 @@ class Ending(StrEnum):
     ENGINE_FAILED = "engine_failed"
 
 
-class Effort(Stored):
+class ThinkingStats(Stored):
     """One side's thinking in one game."""
 
     moves: _Count = 0
@@ -44,8 +44,8 @@ class Effort(Stored):
     visits: _Count = 0
     degraded: _Count = 0  # moves that had to be made without a search
 
-    def __add__(self, other: "Effort") -> "Effort":
-        return Effort.model_construct(
+    def __add__(self, other: "ThinkingStats") -> "ThinkingStats":
+        return ThinkingStats.model_construct(
             moves=self.moves + other.moves,
             seconds=round(self.seconds + other.seconds, 6),
             longest=round(max(self.longest, other.longest), 6),
@@ -59,12 +59,12 @@ class GameResult(Stored):
     black: Side
     winner: Side | None
     result: str  # as SGF writes it
-    ending: Ending
+    ending: MatchEnding
     note: str  # what went wrong, or what was disputed
     moves: _Count
     digest: str  # of the moves, to notice a game that is played twice
-    a: Effort
-    b: Effort
+    a: ThinkingStats
+    b: ThinkingStats
 
     @property
     def points(self) -> float:
@@ -74,7 +74,7 @@ class GameResult(Stored):
 
 class _File(Stored):
     version: Literal[1]
-    terms: Terms
+    terms: MatchTerms
     games: list[GameResult]
 
 
@@ -88,11 +88,11 @@ def _is_record_of(number: int, path: Path) -> bool:
         return False
     with path.open("rb") as file:
         root = file.read(1 << 16).decode(errors="replace")
-    return f"RO[{number}]" in root and any(f"GC[{ending}" in root for ending in Ending)
+    return f"RO[{number}]" in root and any(f"GC[{ending}" in root for ending in MatchEnding)
 
 
 class Results:
-    def __init__(self, folder: Path, terms: Terms) -> None:
+    def __init__(self, folder: Path, terms: MatchTerms) -> None:
         self.folder, self.terms = folder, terms
         self._path = folder / "results.json"
         self.games = {game.number: game for game in self._read()}
@@ -143,7 +143,7 @@ class Results:
 
 
 @contextmanager
-def open_results(folder: Path, terms: Terms, *, force: bool = False) -> Iterator[Results]:
+def open_results(folder: Path, terms: MatchTerms, *, force: bool = False) -> Iterator[Results]:
     """Begin a match in a folder, or take up the one that is there. One process at a time may.
 
     Raise InputError if the match would overwrite a file that it did not write, unless `force` allows that.

@@ -15,11 +15,11 @@ from gobot.go.game import Game
 from gobot.go.points import Color
 from gobot.go.sgf import write_game
 from gobot.gtp.outside.player import OutsidePlayer
-from gobot.matches.pool import ParallelPool, Parcel
-from gobot.matches.referee import Referee
+from gobot.matches.pool import ParallelPool, SharedFile
+from gobot.matches.referee import MatchReferee
 from gobot.matches.results import GameResult
-from gobot.matches.scripted_players import TRICKS
-from gobot.matches.terms import SIDES, BuiltIn, Outside, Scripted, Side, Terms
+from gobot.matches.scripted_players import SCRIPTED_PLAYERS
+from gobot.matches.terms import SIDES, BuiltIn, MatchTerms, Outside, Scripted, Side
 from gobot.play.levels import make_player
 from gobot.play.player import Player
 from gobot.play.players.ranked import RankPlayer
@@ -31,8 +31,8 @@ _Engines: TypeAlias = dict[EngineSettings | None, Engine]
 
 
 @dataclass(frozen=True)
-class Pairing:
-    terms: Terms
+class MatchGame:
+    terms: MatchTerms
     names: Mapping[Side, str]
     reply_time: float  # the seconds that an outside engine has for any one reply
 
@@ -43,7 +43,7 @@ class Pairing:
 
 
 async def _seat(
-    pairing: Pairing, engines: _Engines, side: Side, number: int, game: Game, stack: AsyncExitStack
+    pairing: MatchGame, engines: _Engines, side: Side, number: int, game: Game, stack: AsyncExitStack
 ) -> Player:
     entrant = pairing.terms.entrant(side)
     if isinstance(entrant, Outside):
@@ -52,13 +52,13 @@ async def _seat(
         return player
     seed = random.Random(f"{pairing.terms.seed} player {side} {number}").getrandbits(31)
     if isinstance(entrant, Scripted):
-        return TRICKS[entrant.trick](seed)
+        return SCRIPTED_PLAYERS[entrant.trick](seed)
     if entrant.work:
         return RankPlayer(engines[entrant.engine], entrant.strength, entrant.time, entrant.work, seed)
     return make_player(entrant.strength, entrant.time, engines.get(entrant.engine), seed=seed)
 
 
-async def _play_game(pairing: Pairing, engines: _Engines, number: int) -> tuple[GameResult, bytes]:
+async def _play_game(pairing: MatchGame, engines: _Engines, number: int) -> tuple[GameResult, bytes]:
     terms, sides = pairing.terms, pairing.terms.seating(number)
     game = terms.opening(number)
     async with AsyncExitStack() as stack:
@@ -66,7 +66,7 @@ async def _play_game(pairing: Pairing, engines: _Engines, number: int) -> tuple[
             color: await _seat(pairing, engines, side, number, game, stack) for color, side in sides.items()
         }
         cleans_up = all(p.cleans_up for p in players.values() if isinstance(p, OutsidePlayer))
-        referee = Referee(game, players, terms.max_moves, can_play_out=cleans_up, clock=terms.clock())
+        referee = MatchReferee(game, players, terms.max_moves, can_play_out=cleans_up, clock=terms.clock())
         outcome = await referee.play()
     efforts = {side: referee.efforts[color] for color, side in sides.items()}
     result = GameResult(
@@ -86,22 +86,22 @@ async def _play_game(pairing: Pairing, engines: _Engines, number: int) -> tuple[
     return result, write_game(game, properties | {"RO": str(number), "RE": outcome.result, "GC": comment})
 
 
-class Hall(Protocol):
-    async def play(self, pairing: Pairing, number: int) -> tuple[GameResult, bytes]:
+class GameRunner(Protocol):
+    async def play(self, pairing: MatchGame, number: int) -> tuple[GameResult, bytes]:
         """A game's result and SGF. Any number may be played at once."""
 
 
-class LocalHall(AsyncExitStack):
+class LocalGameRunner(AsyncExitStack):
     """Use it with `async with`. An engine is started for the first game that needs it, and then kept."""
 
-    def __init__(self, networks: Mapping[str, Parcel] | None = None, cores: int | None = None) -> None:
+    def __init__(self, networks: Mapping[str, SharedFile] | None = None, cores: int | None = None) -> None:
         """`networks` stand in for files that are on another machine."""
         super().__init__()
         self._networks, self._cores = networks or {}, cores
         self._engines: _Engines = {}
         self._starting = asyncio.Lock()
 
-    async def play(self, pairing: Pairing, number: int) -> tuple[GameResult, bytes]:
+    async def play(self, pairing: MatchGame, number: int) -> tuple[GameResult, bytes]:
         async with self._starting:
             for settings in pairing.engines() - self._engines.keys():
                 sent = self._networks.get(settings.network)
@@ -110,20 +110,22 @@ class LocalHall(AsyncExitStack):
         return await _play_game(pairing, self._engines, number)
 
 
-def _play_remotely(pairing: Pairing, networks: Mapping[str, Parcel], number: int) -> tuple[GameResult, bytes]:
+def _play_remotely(
+    pairing: MatchGame, networks: Mapping[str, SharedFile], number: int
+) -> tuple[GameResult, bytes]:
     async def play() -> tuple[GameResult, bytes]:
-        async with LocalHall(networks, REMOTE_CORES) as hall:
-            return await hall.play(pairing, number)
+        async with LocalGameRunner(networks, REMOTE_CORES) as runner:
+            return await runner.play(pairing, number)
 
     compile_kernels()
     return asyncio.run(play())
 
 
-class RemoteHall:
+class RemoteGameRunner:
     def __init__(self, pool: ParallelPool) -> None:
         self._pool, self._send = pool, cache(pool.send)
 
-    async def play(self, pairing: Pairing, number: int) -> tuple[GameResult, bytes]:
+    async def play(self, pairing: MatchGame, number: int) -> tuple[GameResult, bytes]:
         networks = {e.network: self._send(e.network_file) for e in pairing.engines() if e.network_file}
         job = partial(_play_remotely, pairing, networks)
         return await asyncio.wrap_future(self._pool.submit(job, number, REMOTE_CORES))

@@ -47,7 +47,7 @@ class Passer(RandomPlayer):
         return [PASS]
 
 
-TRICKS: dict[str, Callable[[int], Player]] = {
+SCRIPTED_PLAYERS: dict[str, Callable[[int], Player]] = {
     "mirror": Mirror,
     "chaser": Chaser,
     "third-line": ThirdLiner,

@@ -67,7 +67,7 @@ class Conditions(Stored):
         return Fischer(self.main_time, self.increment) if self.increment else Absolute(self.main_time)
 
 
-class Terms(Conditions):
+class MatchTerms(Conditions):
     a: Entrant
     b: Entrant
 
@@ -84,12 +84,12 @@ class Terms(Conditions):
         """How a game starts. Where colours swap, two games share their random moves, so luck cancels out."""
         stones = fixed_handicap(self.size, self.handicap) if self.handicap else ()
         game = Game(self.size, rules_named(self.rules), self.komi, handicap=self.handicap, black=stones)
-        dice = random.Random(f"{self.seed} opening {number if self.handicap else (number - 1) // 2}")
+        rng = random.Random(f"{self.seed} opening {number if self.handicap else (number - 1) // 2}")
         margin = 2 if self.size >= 9 else 1  # a stone nearer the edge would be a wasted move
         inner = range(margin, self.size - margin)
         for _ in range(self.opening_moves):
             if points := [point for point in game.legal_points() if all(c in inner for c in xy(point))]:
-                game.play(dice.choice(points))
+                game.play(rng.choice(points))
         return game
 
 

@@ -10,7 +10,7 @@ import torch
 from gobot.errors import InputError
 from gobot.features.planes import HAS_SUPERKO, TERRITORY
 from gobot.features.samples import sample_inputs
-from gobot.features.symmetry import SYMMETRIES, turn, turn_back
+from gobot.features.symmetry import SYMMETRIES, apply_symmetry, invert_symmetry
 from gobot.jit import Array
 from gobot.network.cpu.fusion import fuse
 from gobot.network.cuda import CudaQueue
@@ -54,7 +54,9 @@ class Backend:
     def start(self, size: int, planes: Array, numbers: Array, symmetries: Array) -> Callable[[], Answers]:
         """Show the network each position under its symmetry. The result waits, and turns the answers back."""
         area = size * size
-        pending = self.runner.start(turn(planes[:, :area], size, symmetries).reshape(-1, size, size), numbers)
+        pending = self.runner.start(
+            apply_symmetry(planes[:, :area], size, symmetries).reshape(-1, size, size), numbers
+        )
 
         def collect() -> Answers:
             policy, outcome, scores, ownership = np.split(pending(), [area + 1, area + 4, area + 6], axis=1)
@@ -62,10 +64,10 @@ class Backend:
             outcome[(numbers[:, HAS_SUPERKO] == 1) & (numbers[:, TERRITORY] == 0), 2] = -np.inf
             win, loss, _ = np.exp(_log_softmax(outcome)).T
             return Answers(
-                turn_back(_log_softmax(policy), size, symmetries),
+                invert_symmetry(_log_softmax(policy), size, symmetries),
                 win - loss,
                 scores[:, 1] * (win + loss),
-                turn_back(np.tanh(ownership), size, symmetries),
+                invert_symmetry(np.tanh(ownership), size, symmetries),
             )
 
         return collect

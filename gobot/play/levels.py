@@ -14,7 +14,7 @@ from gobot.settings.values import write_rank
 
 
 @dataclass(frozen=True)
-class Occasion:
+class GameContext:
     """What a game's level may depend on. None, or no speed, where the server does not say."""
 
     size: int
@@ -24,18 +24,18 @@ class Occasion:
     stones_given: int = 0  # the handicap that we give; negative if we take it
 
 
-def settings_for(settings: Settings, occasion: Occasion) -> tuple[StrengthSettings, TimeSettings]:
+def settings_for(settings: Settings, game_context: GameContext) -> tuple[StrengthSettings, TimeSettings]:
     """`settings` are the account's own."""
     strength, time = settings.strength, settings.time
     for override in settings.overrides:
-        if override.covers(occasion.size, occasion.speed):
+        if override.covers(game_context.size, game_context.speed):
             strength, time = strength.under(override.strength), time.under(override.time)
-    if strength.match_opponent and occasion.ranked is False and occasion.opponent_rank is not None:
+    if strength.match_opponent and game_context.ranked is False and game_context.opponent_rank is not None:
         # A stone is worth a rank on the full board, and more as the board shrinks.
-        rank = occasion.opponent_rank + round(occasion.stones_given * (19 / occasion.size) ** 2)
+        rank = game_context.opponent_rank + round(game_context.stones_given * (19 / game_context.size) ** 2)
         level = write_rank(max(rank, WEAKEST_RANK))
         strength = strength.model_copy(update={"level": level if level in bundled_ranks() else "max"})
-    if occasion.speed == "correspondence":  # nobody is at the board, and other games wait their turn
+    if game_context.speed == "correspondence":  # nobody is at the board, and other games wait their turn
         time = time.model_copy(update={"min_move_time": 0.0})
     return strength, time
 

@@ -14,7 +14,7 @@ from gobot.go.points import EMPTY, PASS, SIDES, Move, point_at, xy
 from gobot.rollout.quick_moves import sensible_moves
 
 COPIES = 4  # in a row; fewer can be a symmetrical opening
-LONGEST_CHASE, PATIENCE = (
+LONGEST_CHASE, NODE_BUDGET = (
     8,
     2000,
 )  # moves in one line, and in all; a lone stone in the centre needs 8 and 1,000
@@ -38,7 +38,7 @@ class _Chase:
     """Reads the capture of a chain whose owner answers each move with its image."""
 
     def __init__(self) -> None:
-        self._patience = PATIENCE
+        self._patience = NODE_BUDGET
 
     def first_move(self, board: Board, prey: Move, moves_left: int) -> Move | None:
         stones, chaser = np.flatnonzero(board.chain == board.chain[prey]), board.to_play

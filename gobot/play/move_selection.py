@@ -20,34 +20,36 @@ def _is_as_good(candidate: Candidate, best: Candidate) -> bool:
     )
 
 
-def best_move(game: Game, outlook: Snapshot) -> Move | None:
+def best_move(game: Game, snapshot: Snapshot) -> Move | None:
     """Return the search's best point, or if that idles, one as good that gets on with the game.
 
     It passes only for want of a move. None if the search has nothing to say yet.
     """
-    points = [candidate for candidate in outlook.candidates if candidate.move != PASS]
+    points = [candidate for candidate in snapshot.candidates if candidate.move != PASS]
     if not points:
-        likeliest = max(sensible_moves(game), key=lambda move: outlook.priors.get(move, 0.0), default=PASS)
-        return likeliest if outlook.from_network or outlook.candidates else None
-    settled = frozenset() if outlook.ownership is None else settled_points(game, outlook.ownership)
+        likeliest = max(sensible_moves(game), key=lambda move: snapshot.priors.get(move, 0.0), default=PASS)
+        return likeliest if snapshot.from_network or snapshot.candidates else None
+    settled = frozenset() if snapshot.ownership is None else settled_points(game, snapshot.ownership)
     useful = (point for point in points if point.move not in settled and _is_as_good(point, points[0]))
     return next(useful, points[0]).move
 
 
-def closing_move(game: Game, outlook: Snapshot, endgame: Endgame) -> Move:
+def closing_move(game: Game, snapshot: Snapshot, endgame: Endgame) -> Move:
     """Return the search's best move of those that the endgame allows, with its chores before a pass."""
-    tried = [candidate for candidate in outlook.candidates if candidate.move in endgame.moves]
+    tried = [candidate for candidate in snapshot.candidates if candidate.move in endgame.moves]
     if tried and tried[0].move != PASS:
-        chores = (one for one in tried if one.move in endgame.chores and _is_as_good(one, tried[0]))
-        return next(chores, tried[0]).move
+        cleanup_moves = (
+            one for one in tried if one.move in endgame.cleanup_moves and _is_as_good(one, tried[0])
+        )
+        return next(cleanup_moves, tried[0]).move
     refuted = {
         one.move
         for one in tried
         if one.win_rate < tried[0].win_rate - REFUTED_RATE and one.score < tried[0].score - REFUTED_SCORE
     }
-    wanted = (endgame.chores if PASS in endgame.moves else endgame.moves) - refuted
+    wanted = (endgame.cleanup_moves if PASS in endgame.moves else endgame.moves) - refuted
     safe = (move for move in safe_moves(game) if move in wanted)
-    return max(safe, key=lambda move: outlook.priors.get(move, 0.0), default=PASS)
+    return max(safe, key=lambda move: snapshot.priors.get(move, 0.0), default=PASS)
 
 
 def unsearched_move(game: Game, ownership: Array | None) -> Move:

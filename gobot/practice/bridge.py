@@ -1,6 +1,6 @@
 """A stand-in for KGS's bridge: it starts a GTP engine, and referees its games with a sparring player.
 
-The real bridge's order of commands is unconfirmed, so `Habits` has each reading of it, and its faults.
+The real bridge's order of commands is unconfirmed, so `BridgeQuirks` has each reading of it, and its faults.
 """
 
 import asyncio
@@ -20,13 +20,13 @@ from gobot.gtp.replay import replayed
 from gobot.play.ending.judging import judge_dead_stones
 from gobot.play.player import Player
 from gobot.practice.offers import Offer
-from gobot.practice.referee import Member, Referee
+from gobot.practice.referee import Member, PracticeReferee
 
 REPLY_TIME = 600  # seconds; it is the game's clock that makes a slow engine lose
 
 
 @dataclass(frozen=True)
-class Habits:
+class BridgeQuirks:
     time_left: Literal["before", "after", "never"] = "after"  # the `genmove`
     terms_first: bool = False  # komi and time settings come before `clear_board`
     takes_back: Literal["undo", "replay", "nothing"] = "undo"  # the two passes, before a clean-up
@@ -44,7 +44,7 @@ class PracticeBridge:
     def __init__(self, command: Sequence[str], pace: float = 0.0) -> None:
         self._command, self._pace = command, pace
         self._numbers = itertools.count(1)
-        self._habits = Habits()
+        self._quirks = BridgeQuirks()
 
     async def __aenter__(self) -> Self:
         await self._start()
@@ -53,11 +53,13 @@ class PracticeBridge:
     async def __aexit__(self, *_: object) -> None:
         await self._engine.close()
 
-    async def host(self, offer: Offer, opponent: Member, sparring: Player, habits: Habits) -> Referee:
+    async def host(
+        self, offer: Offer, opponent: Member, sparring: Player, quirks: BridgeQuirks
+    ) -> PracticeReferee:
         """Play one game out, on one of KGS's clocks. Raises EngineError if the engine refuses a command."""
-        self._habits = habits
+        self._quirks = quirks
         await self._engine.ask(f"boardsize {offer.size}")  # as if to see whether the challenge is acceptable
-        referee = Referee(next(self._numbers), offer, opponent, time.monotonic())
+        referee = PracticeReferee(next(self._numbers), offer, opponent, time.monotonic())
         await self._place_handicap(referee, sparring)
         await self._play_on(referee, sparring, "genmove")
         if referee.phase == "stone removal":
@@ -78,20 +80,20 @@ class PracticeBridge:
 
     async def _tell(self, *commands: str) -> None:
         for command in commands:
-            for _ in range(1 + self._habits.repeats):
+            for _ in range(1 + self._quirks.repeats):
                 await self._engine.ask(command)
 
-    async def _set_up(self, referee: Referee) -> None:
+    async def _set_up(self, referee: PracticeReferee) -> None:
         game = referee.game
         terms = [f"komi {game.komi:g}", f"kgs-time_settings {_time_settings(referee.offer.clock)}"]
         await self._tell(f"kgs-rules {game.rules.name.replace('-', '_')}", f"boardsize {game.size}")
-        await self._tell(*([*terms, "clear_board"] if self._habits.terms_first else ["clear_board", *terms]))
+        await self._tell(*([*terms, "clear_board"] if self._quirks.terms_first else ["clear_board", *terms]))
         if game.black:
             await self._engine.ask(f"set_free_handicap {' '.join(to_gtp(p, game.size) for p in game.black)}")
         for color, move in game.moves:
             await self._engine.ask(f"play {color.letter} {to_gtp(move, game.size)}")
 
-    async def _place_handicap(self, referee: Referee, sparring: Player) -> None:
+    async def _place_handicap(self, referee: PracticeReferee, sparring: Player) -> None:
         """GTP has a free handicap placed all at once, as set-up stones."""
         game, by_bot = referee.game, referee.offer.bot_color is Color.BLACK
         if game.handicap_left and by_bot:
@@ -108,10 +110,10 @@ class PracticeBridge:
             await self._set_up(referee)
         referee.last_move = time.monotonic()
 
-    async def _play_on(self, referee: Referee, sparring: Player, genmove: str) -> None:
+    async def _play_on(self, referee: PracticeReferee, sparring: Player, genmove: str) -> None:
         while referee.phase == "play":
             game, color = referee.game, referee.game.to_play
-            if len(game.moves) == self._habits.restarts_at:
+            if len(game.moves) == self._quirks.restarts_at:
                 await self._engine.close()
                 await self._start()
                 await self._set_up(referee)
@@ -123,17 +125,17 @@ class PracticeBridge:
             if _play(referee, move):
                 await self._engine.ask(f"play {color.letter} {to_gtp(move, game.size)}")
 
-    async def _ask_for_move(self, referee: Referee, genmove: str) -> None:
-        game, color, habits = referee.game, referee.game.to_play, self._habits
-        if habits.time_left == "before" and len(game.moves) > 1:
+    async def _ask_for_move(self, referee: PracticeReferee, genmove: str) -> None:
+        game, color, quirks = referee.game, referee.game.to_play, self._quirks
+        if quirks.time_left == "before" and len(game.moves) > 1:
             await self._tell_time(color, referee.clocks[color].running(referee.elapsed(time.monotonic())))
         reply = await self._engine.ask(f"{genmove} {color.letter}")
-        await asyncio.sleep(habits.lag)
+        await asyncio.sleep(quirks.lag)
         try:
             _play(referee, RESIGN if reply.lower() == "resign" else from_gtp(reply, game.size))
         except InputError:
             referee.finish(color.opponent, "Illegal move")
-        if habits.time_left == "after":
+        if quirks.time_left == "after":
             await self._tell_time(color, referee.clocks[color])
 
     async def _tell_time(self, color: Color, clock: Clock) -> None:
@@ -148,15 +150,15 @@ class PracticeBridge:
                 return
         await self._tell(f"time_left {color.letter} {max(0, math.floor(seconds))} {count}")
 
-    async def _count(self, referee: Referee, sparring: Player) -> None:
+    async def _count(self, referee: PracticeReferee, sparring: Player) -> None:
         """Under Japanese rules the opponent gives way. Under others a dispute is played out."""
-        game, habits = referee.game, self._habits
+        game, quirks = referee.game, self._quirks
         referee.marked = frozenset(_points(await self._engine.ask("final_status_list dead"), game))
-        if not game.rules.territory and (habits.disputes or referee.marked != await judge_dead_stones(game)):
-            game.undo(0 if habits.takes_back == "nothing" else 2)
-            if habits.takes_back == "replay":
+        if not game.rules.territory and (quirks.disputes or referee.marked != await judge_dead_stones(game)):
+            game.undo(0 if quirks.takes_back == "nothing" else 2)
+            if quirks.takes_back == "replay":
                 await self._set_up(referee)
-            for _ in range(2 * (habits.takes_back == "undo")):
+            for _ in range(2 * (quirks.takes_back == "undo")):
                 await self._engine.ask("undo")
             referee.game = replayed(game, rules=replace(game.rules, removes_dead=False))
             referee.resume_play(time.monotonic())
@@ -165,7 +167,7 @@ class PracticeBridge:
             referee.count()
 
 
-def _play(referee: Referee, move: Move) -> bool:
+def _play(referee: PracticeReferee, move: Move) -> bool:
     """Returns whether the move went on the board. Raises InputError for an illegal one."""
     color, now = referee.game.to_play, time.monotonic()
     referee.check_time(now)

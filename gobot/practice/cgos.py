@@ -16,7 +16,7 @@ from gobot.go.points import RESIGN, Color, from_gtp, to_gtp
 from gobot.play.player import Player
 from gobot.practice.faults import Fault, Faults
 from gobot.practice.offers import Offer
-from gobot.practice.referee import BOT, Member, Referee
+from gobot.practice.referee import BOT, Member, PracticeReferee
 from gobot.servers.cgos.state import RULES
 from gobot.settings.model import CgosAccount
 
@@ -42,9 +42,9 @@ class _Line:
         for copy in copies.get(self._faults.take_event_fault(word), [text]):
             self._outbox.put_nowait((time.monotonic() + self._faults.lag, copy))
 
-    def hang_up(self, last_words: str = "") -> None:
-        if last_words:
-            self.send(last_words)
+    def hang_up(self, last_output: str = "") -> None:
+        if last_output:
+            self.send(last_output)
         self.state = "closed"
         self._outbox.put_nowait((0, None))
 
@@ -70,7 +70,7 @@ class CgosPracticeServer:
         self.pairing = 0.0  # seconds between pairing and `setup`, for which it hears nothing
         self.heard: deque[str] = deque(maxlen=KEPT_LINES)
         self.logins = 0
-        self.referee: Referee | None = None  # of the game under way
+        self.referee: PracticeReferee | None = None  # of the game under way
         self._pace, self._info_interval, self._older = pace, info_interval, older
         self._password = secrets.token_hex(8)
         self._numbers = itertools.count(1)
@@ -115,13 +115,13 @@ class CgosPracticeServer:
             if line.state != "protocol":
                 line.send(text)
 
-    async def host(self, offer: Offer, opponent: Member, sparring: Player) -> Referee:
+    async def host(self, offer: Offer, opponent: Member, sparring: Player) -> PracticeReferee:
         """Pair the bot when it is next waiting, and play the game out. The clock must be `Absolute`."""
         while not self.bot_is_waiting:
             await self._change()
         async with self._listening:
             await asyncio.sleep(self.pairing)
-            self.referee = referee = Referee(next(self._numbers), offer, opponent, time.monotonic())
+            self.referee = referee = PracticeReferee(next(self._numbers), offer, opponent, time.monotonic())
             referee.game, self._history = Game(offer.size, RULES["area"], 7.0 if offer.size == 9 else 7.5), []
             self._catch_up(referee)
         try:
@@ -209,30 +209,30 @@ class CgosPracticeServer:
             self._bot.state = state
             self._bot.send(text)
 
-    def _catch_up(self, referee: Referee) -> None:
+    def _catch_up(self, referee: PracticeReferee) -> None:
         game = referee.game
         white, black = (f"{referee.players[color].username}(1800?)" for color in (Color.WHITE, Color.BLACK))
         terms = f"{referee.id} {game.size} {game.komi} {round(1000 * referee.offer.clock.time_left)}"
         self._tell_bot(f"setup {terms} {white} {black} {' '.join(self._history)}")
         self._ask_for_move(referee)
 
-    def _ask_for_move(self, referee: Referee) -> None:
+    def _ask_for_move(self, referee: PracticeReferee) -> None:
         if (color := referee.game.to_play) is referee.offer.bot_color:
             left = round(1000 * (referee.expiration - time.monotonic()))
             self._tell_bot(f"genmove {color.letter.lower()} {left}", "genmove")
 
-    async def _spar(self, referee: Referee, sparring: Player) -> None:
+    async def _spar(self, referee: PracticeReferee, sparring: Player) -> None:
         await asyncio.sleep(self._pace)
         game = referee.game
         vertex = to_gtp((await sparring.choose(game, referee.clocks[game.to_play])).move, game.size)
         self._play(referee, vertex.swapcase() if len(game.moves) % 3 == 0 else vertex)  # any case will do
 
-    def _check_time(self, referee: Referee) -> None:
+    def _check_time(self, referee: PracticeReferee) -> None:
         if referee.phase == "play":
             referee.check_time(time.monotonic() - GIFT)
             self._announce_end(referee)
 
-    def _play(self, referee: Referee, text: str) -> None:
+    def _play(self, referee: PracticeReferee, text: str) -> None:
         self._check_time(referee)
         if referee.phase != "play":
             return
@@ -249,7 +249,7 @@ class CgosPracticeServer:
             referee.finish(color.opponent, "Illegal move")
         self._announce_end(referee)
 
-    def _pass_on(self, referee: Referee, color: Color, move_and_time: str) -> None:
+    def _pass_on(self, referee: PracticeReferee, color: Color, move_and_time: str) -> None:
         self._history.append(move_and_time)
         if color is not referee.offer.bot_color:
             self._tell_bot(f"play {color.letter.lower()} {move_and_time}")
@@ -258,7 +258,7 @@ class CgosPracticeServer:
         else:
             self._ask_for_move(referee)
 
-    def _announce_end(self, referee: Referee) -> None:
+    def _announce_end(self, referee: PracticeReferee) -> None:
         if referee.phase == "finished":
             how = _ENDINGS.get(referee.outcome) or f"{float(referee.outcome.split()[0]):.1f}"
             draw = "B+0.0" if self._older else "Draw"

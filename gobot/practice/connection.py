@@ -11,7 +11,7 @@ from gobot.practice.faults import Fault, Faults
 from gobot.servers.ogs.wire.frames import Message, Reply, encode
 
 
-class Connection:
+class PracticeConnection:
     def __init__(self, request: web.Request, socket: web.WebSocketResponse, faults: Faults) -> None:
         self.logged_in = False
         self.games: set[int] = set()  # those that it has joined

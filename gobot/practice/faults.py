@@ -14,7 +14,7 @@ class Fault(Enum):
     DELAY = auto()  # the next frame overtakes it
 
 
-class Rebuff(Enum):
+class Rejection(Enum):
     """What a refused move or login may get. Which of these the real server does is unknown."""
 
     ERROR_REPLY = auto()
@@ -33,7 +33,7 @@ class Faults:
     lag: float = 0.0  # seconds for which every frame to the bot is held up
     drift: float = 0.0  # seconds by which the server's clock is ahead
     refuse_logins: int = 0  # the next so many
-    login_rebuff: Rebuff = Rebuff.EMPTY_REPLY
+    login_rejection: Rejection = Rejection.EMPTY_REPLY
     replies_first: bool = False  # to a login, before the stored notifications and the games
     one_socket: bool = False  # a login cuts the account's other links
     # For the next websocket handshakes and REST calls, each with a web page.
@@ -44,7 +44,7 @@ class Faults:
     knows_no_codes: bool = False  # it takes a refusal only without a rejection code
     gamedata_delay: float = 0.0  # seconds; other frames overtake it
     forbidden: set[Move] = field(default_factory=set)  # moves that it refuses the bot, whatever the rules say
-    move_rebuff: Rebuff = Rebuff.ERROR_REPLY
+    move_rejection: Rejection = Rejection.ERROR_REPLY
     move_events: tuple[str, ...] = ("active_game", "clock", "move")  # in this order; real logs have others
     ignores_rejoining: bool = False  # `game/connect` draws no gamedata on a socket that has joined already
     grace: float = 60.0  # seconds from the bot's `game/disconnect` to its forfeit of a live game

@@ -26,7 +26,7 @@ Admission: TypeAlias = Callable[[str, str], AbstractAsyncContextManager[None]]
 
 
 @dataclass(frozen=True)
-class Terms:
+class HumanTerms:
     level: str
     size: int = 9
     color: Color = Color.BLACK  # the person's
@@ -43,17 +43,17 @@ class Terms:
         return Offer(self.size, NoClock(), "live", self.rules, self.handicap, self.color.opponent)
 
 
-class Seat:
+class HumanSeat:
     """Whatever cannot be done raises InputError. `room` and `terms` are those of the latest game."""
 
     def __init__(self, server: PracticeServer, admit: Admission) -> None:
         self.room: Room | None = None
-        self.terms: Terms | None = None
+        self.terms: HumanTerms | None = None
         self._server = server
         self._admit = admit
         self._hosting: asyncio.Task[None] | None = None
 
-    async def start(self, terms: Terms) -> None:
+    async def start(self, terms: HumanTerms) -> None:
         """Return once the bot has accepted."""
         if self._hosting and not self._hosting.done():
             raise InputError("a game is under way: finish it or resign first")
@@ -91,14 +91,14 @@ class Seat:
             raise InputError("the game is being counted" if "play" in phases else "the game is not over yet")
         return self.room
 
-    async def _host(self, terms: Terms, begun: asyncio.Future[None]) -> None:
+    async def _host(self, terms: HumanTerms, begun: asyncio.Future[None]) -> None:
         def opened(room: Room) -> None:
-            patience.reschedule(None)
+            timeout.reschedule(None)
             self.room, self.terms = room, terms
             begun.set_result(None)
 
         try:
-            async with asyncio.timeout(LONGEST_WAIT) as patience, self._admit(str(PERSON.id), terms.level):
+            async with asyncio.timeout(LONGEST_WAIT) as timeout, self._admit(str(PERSON.id), terms.level):
                 await self._server.host(terms.offer, PERSON, None, opened)
         except DeclinedError as refusal:
             raise InputError(f"the bot declines: {refusal}") from None

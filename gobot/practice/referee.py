@@ -21,7 +21,7 @@ class Member:
 BOT = Member(1, "gobot")
 
 
-class Referee:
+class PracticeReferee:
     def __init__(self, game_id: int, offer: Offer, challenger: Member, now: float) -> None:
         self.id = game_id
         self.offer = offer

@@ -26,7 +26,7 @@ def error_page(status: int, faults: Faults) -> web.Response:
     return web.Response(status=status, text=page, content_type="text/html", headers=headers)
 
 
-class ChallengeDesk:
+class ChallengeEndpoint:
     def __init__(self, key: str, faults: Faults) -> None:
         self.answers: dict[int, asyncio.Future[None]] = {}  # that open challenges are waiting for
         self._key = key

@@ -14,7 +14,7 @@ from gobot.play.ending.judging import judge_dead_stones
 from gobot.play.player import Player
 from gobot.practice import wire
 from gobot.practice.faults import Faults
-from gobot.practice.referee import Referee
+from gobot.practice.referee import PracticeReferee
 from gobot.servers.ogs.wire.translate import read_points, write_points
 
 KEPT_CHAT = 2000  # lines
@@ -29,7 +29,7 @@ class Room:
 
     def __init__(
         self,
-        referee: Referee,
+        referee: PracticeReferee,
         sparring: Player | None,
         pace: float,
         publish: Callable[[str, Any], None],

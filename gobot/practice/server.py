@@ -16,13 +16,13 @@ from gobot.errors import InputError
 from gobot.go.points import Move
 from gobot.play.player import Player
 from gobot.practice import wire
-from gobot.practice.connection import Connection
-from gobot.practice.faults import Faults, Rebuff
+from gobot.practice.connection import PracticeConnection
+from gobot.practice.faults import Faults, Rejection
 from gobot.practice.offers import Offer
-from gobot.practice.referee import BOT, Member, Referee
-from gobot.practice.rest import ROUTE, ChallengeDesk, error_page
+from gobot.practice.referee import BOT, Member, PracticeReferee
+from gobot.practice.rest import ROUTE, ChallengeEndpoint, error_page
 from gobot.practice.room import Room
-from gobot.servers.ogs.wire.frames import MalformedError, Message, Reply, decode
+from gobot.servers.ogs.wire.frames import MalformedFrameError, Message, Reply, decode
 from gobot.settings.model import OgsAccount
 
 MAX_REQUEST_BYTES = 64 << 10
@@ -47,8 +47,8 @@ class PracticeServer:
         self._key = secrets.token_hex(16)
         self._epoch = time.time() - time.monotonic()
         self._numbers = itertools.count(1)
-        self._connections: set[Connection] = set()
-        self._desk = ChallengeDesk(self._key, self.faults)
+        self._connections: set[PracticeConnection] = set()
+        self._desk = ChallengeEndpoint(self._key, self.faults)
         self._finished: deque[int] = deque()
         app = web.Application(client_max_size=MAX_REQUEST_BYTES)
         app.router.add_get("/", self._websocket)
@@ -76,7 +76,7 @@ class PracticeServer:
         challenger: Member,
         sparring: Player | None,
         opened: Callable[[Room], None] | None = None,
-    ) -> Referee:
+    ) -> PracticeReferee:
         """Challenge the bot and play the game to its end, or raise DeclinedError.
 
         Without a sparring player a person sits there, and acts through the room that `opened` is given.
@@ -90,19 +90,19 @@ class PracticeServer:
         finally:
             del self._desk.answers[number]
             self.notifications.pop(challenge["id"], None)
-        room = self._open(Referee(number, offer, challenger, self.now()), sparring)
+        room = self._open(PracticeReferee(number, offer, challenger, self.now()), sparring)
         if opened:
             opened(room)
         return await self.conduct(room)
 
     def set_up(self, offer: Offer, opponent: Member, sparring: Player, moves: Sequence[Move]) -> Room:
         """A game that is under way already, as correspondence games are when a bot starts. `conduct` it."""
-        referee = Referee(next(self._numbers), offer, opponent, self.now())
+        referee = PracticeReferee(next(self._numbers), offer, opponent, self.now())
         for move in moves:
             referee.play(referee.game.to_play, move, self.now())
         return self._open(referee, sparring)
 
-    async def conduct(self, room: Room) -> Referee:
+    async def conduct(self, room: Room) -> PracticeReferee:
         """Play a game to its end."""
         await room.run()
         if self.faults.notice_delay:
@@ -113,7 +113,7 @@ class PracticeServer:
             del self.rooms[self._finished.popleft()]
         return room.referee
 
-    def _open(self, referee: Referee, sparring: Player | None) -> Room:
+    def _open(self, referee: PracticeReferee, sparring: Player | None) -> Room:
         room = Room(referee, sparring, self._pace, self.publish, self.now, self.faults)
         self.rooms[referee.id] = room
         self.publish("active_game", wire.active_game(referee))
@@ -146,7 +146,7 @@ class PracticeServer:
             return error_page(self.faults.handshake_statuses.pop(0), self.faults)
         socket = web.WebSocketResponse(max_msg_size=MAX_REQUEST_BYTES)
         await socket.prepare(request)
-        connection = Connection(request, socket, self.faults)
+        connection = PracticeConnection(request, socket, self.faults)
         self._connections.add(connection)
         writer = asyncio.create_task(connection.write())
         try:
@@ -158,12 +158,12 @@ class PracticeServer:
             writer.cancel()
         return socket
 
-    def _receive(self, connection: Connection, text: str) -> None:
+    def _receive(self, connection: PracticeConnection, text: str) -> None:
         try:
             command = decode(text)
             if isinstance(command, Reply) or not isinstance(command.data, dict):
-                raise MalformedError("a command is a name and an object")
-        except MalformedError as error:
+                raise MalformedFrameError("a command is a name and an object")
+        except MalformedFrameError as error:
             connection.send("ERROR", str(error))
             return
         self.heard.append(command)
@@ -177,29 +177,29 @@ class PracticeServer:
                 self._obey(connection, command.name, command.data)
                 connection.answer(command)
         except InputError as error:
-            rebuffs = {"authenticate": self.faults.login_rebuff, "game/move": self.faults.move_rebuff}
-            self._rebuff(connection, command, rebuffs.get(command.name, Rebuff.ERROR_REPLY), str(error))
+            rebuffs = {"authenticate": self.faults.login_rejection, "game/move": self.faults.move_rejection}
+            self._rebuff(connection, command, rebuffs.get(command.name, Rejection.ERROR_REPLY), str(error))
 
-    def _rebuff(self, connection: Connection, command: Message, rebuff: Rebuff, why: str) -> None:
+    def _rebuff(self, connection: PracticeConnection, command: Message, rebuff: Rejection, why: str) -> None:
         number = command.data.get("game_id")
         room = self.rooms.get(number) if isinstance(number, int) else None
         match rebuff:
-            case Rebuff.ERROR_REPLY:
+            case Rejection.ERROR_REPLY:
                 connection.answer(command, error={"code": "refused", "message": why})
-            case Rebuff.EMPTY_REPLY:
+            case Rejection.EMPTY_REPLY:
                 connection.answer(command)
-            case Rebuff.ERROR_EVENT:
+            case Rejection.ERROR_EVENT:
                 connection.send("ERROR", why)
-            case Rebuff.HANG_UP:
+            case Rejection.HANG_UP:
                 connection.drop()
-            case Rebuff.GAME_ERROR if room:
+            case Rejection.GAME_ERROR if room:
                 connection.send(f"game/{number}/error", why)
-            case Rebuff.GAMEDATA if room:
+            case Rejection.GAMEDATA if room:
                 connection.send(f"game/{number}/gamedata", wire.gamedata(room.referee))
-            case Rebuff.FORFEIT if room and room.referee.phase != "finished":
+            case Rejection.FORFEIT if room and room.referee.phase != "finished":
                 room.forfeit(room.referee.offer.bot_color, "Disqualification")
 
-    def _obey(self, connection: Connection, command: str, data: wire.Data) -> None:
+    def _obey(self, connection: PracticeConnection, command: str, data: wire.Data) -> None:
         if command == "net/ping":
             connection.send(
                 "net/pong", {"client": data.get("client"), "server": wire.milliseconds(self.now())}
@@ -214,7 +214,7 @@ class PracticeServer:
         elif command.startswith("game/"):
             self._obey_in_game(connection, command.removeprefix("game/"), data)
 
-    def _authenticate(self, connection: Connection, command: Message) -> None:
+    def _authenticate(self, connection: PracticeConnection, command: Message) -> None:
         faults, me = self.faults, {"id": BOT.id, "username": BOT.username}
         if faults.refuse_logins or command.data.get("bot_apikey") != self._key:
             faults.refuse_logins = max(0, faults.refuse_logins - 1)
@@ -234,7 +234,7 @@ class PracticeServer:
         if not faults.replies_first:
             connection.answer(command, me)
 
-    def _obey_in_game(self, connection: Connection, command: str, data: wire.Data) -> None:
+    def _obey_in_game(self, connection: PracticeConnection, command: str, data: wire.Data) -> None:
         number = data.get("game_id")
         if not isinstance(number, int) or not (room := self.rooms.get(number)):
             raise InputError("there is no such game")
@@ -255,7 +255,7 @@ class PracticeServer:
             room.obey(command, data)
 
     @staticmethod
-    def _describe(connection: Connection, room: Room, *, chat: bool) -> None:
+    def _describe(connection: PracticeConnection, room: Room, *, chat: bool) -> None:
         referee = room.referee
         connection.send(f"game/{referee.id}/gamedata", wire.gamedata(referee))
         connection.send(f"game/{referee.id}/clock", wire.clock(referee))

@@ -8,7 +8,7 @@ from gobot.go.clock import Absolute, ByoYomi, Canadian, Clock, Fischer, Simple
 from gobot.go.points import PASS, Color, Move, xy
 from gobot.go.rules import Compensation, Ko
 from gobot.practice.offers import Offer
-from gobot.practice.referee import BOT, Member, Referee
+from gobot.practice.referee import BOT, Member, PracticeReferee
 from gobot.servers.ogs.wire.clocks import mean_move_time
 from gobot.servers.ogs.wire.translate import write_points
 
@@ -58,7 +58,7 @@ def _player_time(clock: Clock) -> Data | float | None:
     return None
 
 
-def clock(referee: Referee) -> Data:
+def clock(referee: PracticeReferee) -> Data:
     data: Data = {
         "game_id": referee.id,
         "current_player": referee.players[referee.game.to_play].id,
@@ -76,7 +76,7 @@ def clock(referee: Referee) -> Data:
     return data
 
 
-def pause(referee: Referee) -> Data:
+def pause(referee: PracticeReferee) -> Data:
     if referee.paused_since is None:
         return {"paused": False, "pause_control": {}}
     pauser = referee.players[referee.offer.bot_color.opponent]
@@ -91,12 +91,12 @@ def _packed(move: Move) -> list[int]:
     return [*((-1, -1) if move == PASS else xy(move)), -1]  # the last is the time used: not recorded
 
 
-def last_move(referee: Referee) -> Data:
+def last_move(referee: PracticeReferee) -> Data:
     moves = referee.game.moves
     return {"game_id": referee.id, "move_number": len(moves), "move": _packed(moves[-1][1])}
 
 
-def chat(referee: Referee, speaker: Member, said: Data, number: int) -> Data:
+def chat(referee: PracticeReferee, speaker: Member, said: Data, number: int) -> Data:
     line = {
         "chat_id": f"{referee.id}.{number}",
         "body": said.get("body"),
@@ -119,7 +119,7 @@ def _user(member: Member, ranking: str) -> Data:
     }
 
 
-def _players(referee: Referee) -> Data:
+def _players(referee: PracticeReferee) -> Data:
     return {color.name.lower(): _user(member, "rank") for color, member in referee.players.items()}
 
 
@@ -129,7 +129,7 @@ def _time_per_move(offer: Offer) -> int:
     return round(seconds) if math.isfinite(seconds) else 0
 
 
-def active_game(referee: Referee) -> Data:
+def active_game(referee: PracticeReferee) -> Data:
     game, expiration = referee.game, referee.expiration
     return {
         "id": referee.id,
@@ -144,7 +144,7 @@ def active_game(referee: Referee) -> Data:
     }
 
 
-def gamedata(referee: Referee) -> Data:
+def gamedata(referee: PracticeReferee) -> Data:
     game, rules = referee.game, referee.game.rules
     data = {
         "game_id": referee.id,
@@ -201,7 +201,7 @@ def challenge(number: int, offer: Offer, challenger: Member) -> Data:
     }
 
 
-def game_ended(referee: Referee) -> Data:
+def game_ended(referee: PracticeReferee) -> Data:
     """The notification."""
     return {
         "id": f"gameEnded:{referee.id}",
@@ -214,7 +214,7 @@ def game_ended(referee: Referee) -> Data:
     }
 
 
-def record(referee: Referee) -> Data:
+def record(referee: PracticeReferee) -> Data:
     """The game in the REST interface."""
     ended = (
         datetime.fromtimestamp(referee.last_move, UTC).isoformat() if referee.phase == "finished" else None

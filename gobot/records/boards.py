@@ -8,11 +8,11 @@ from gobot.go.game import Game
 from gobot.go.points import Color, Move, from_gtp, to_gtp
 from gobot.go.rule_names import rules_named
 from gobot.go.rules import Rules
-from gobot.go.sgf import GameRecord
+from gobot.go.sgf import SgfRecord
 
 
 @dataclass(frozen=True)
-class Board:
+class StoredBoard:
     """Cheap to take from a game in play, small to keep, and safe to hand to another thread."""
 
     size: int
@@ -59,7 +59,7 @@ class Board:
 
     def replay(self) -> Game:
         terms = self.size, self.rules, self.komi, self.handicap
-        return GameRecord(*terms, self.black, self.white, self.first, self.moves, None, None).replay()
+        return SgfRecord(*terms, self.black, self.white, self.first, self.moves, None, None).replay()
 
 
 def stones_in(line: str) -> list[str]:

@@ -13,7 +13,7 @@ from typing import Annotated, Any, Literal
 from pydantic import AfterValidator, ConfigDict, Field, TypeAdapter, ValidationError
 
 from gobot.records.clocks import FIGURES
-from gobot.records.rows import REASONS, Outcome
+from gobot.records.rows import REASONS, StoredOutcome
 
 _POINT = "[A-T][0-9]{1,2}"
 _POINTS = rf'\[("{_POINT}"(, )?)*\]'
@@ -59,7 +59,7 @@ COLUMNS: dict[str, dict[str, Any]] = {
         "speed": str | None,
         "began": _Time,
         "ended": _Time | None,
-        "result": _text_like("|".join(Outcome)),
+        "result": _text_like("|".join(StoredOutcome)),
         "reason": _text_like("|".join(REASONS)) | None,
         "score": str | None,
         "server_count": float | None,

@@ -12,7 +12,7 @@ from typing import Any, Self, TypeVar
 
 from gobot.records.columns import damaged_columns
 from gobot.records.opening import errors_explained, open_for_reading
-from gobot.records.rows import Outcome, Stint, StoredChat, StoredGame, StoredMove, timestamp
+from gobot.records.rows import PlayerVersion, StoredChat, StoredGame, StoredMove, StoredOutcome, timestamp
 from gobot.records.schema import FILE_NAME, PRACTICE, DamageError, version_of
 from gobot.text import without_controls
 
@@ -20,7 +20,7 @@ LARGEST_INTEGER = 2**63 - 1  # SQLite's
 
 # Version 1 wrote names into SGF as they came.
 _NAME = re.compile(r"(?:PB|PW|GN)\[(?:[^\]\\]|\\.)*\]", re.DOTALL)
-_Detail = TypeVar("_Detail", StoredMove, Stint, StoredChat)
+_Detail = TypeVar("_Detail", StoredMove, PlayerVersion, StoredChat)
 
 
 @dataclass(frozen=True)
@@ -55,7 +55,7 @@ class Filter:
             for name, value in vars(self).items()
             if value is not None and (name != "degraded" or value)
         }
-        ended = "ended IS NULL" if self.result == Outcome.PLAYING else "ended IS NOT NULL"
+        ended = "ended IS NULL" if self.result == StoredOutcome.PLAYING else "ended IS NOT NULL"
         return " AND ".join([ended, *(tests.get(name, f"{name} = :{name}") for name in values)]), values
 
 
@@ -124,8 +124,8 @@ class Archive:
     def moves(self, number: int) -> list[StoredMove]:
         return self._details(StoredMove, "moves", number, "number")
 
-    def stints(self, number: int) -> list[Stint]:
-        return self._details(Stint, "stints", number, "first_move")
+    def stints(self, number: int) -> list[PlayerVersion]:
+        return self._details(PlayerVersion, "stints", number, "first_move")
 
     def chat(self, number: int) -> list[StoredChat]:
         return self._details(StoredChat, "chat", number, "move_number, rowid")

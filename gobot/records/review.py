@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 
-from gobot.records.rows import Outcome, StoredGame, StoredMove
+from gobot.records.rows import StoredGame, StoredMove, StoredOutcome
 
 MOST_DROPS = 5
 LEAST_DROP = 0.05  # of the win rate; less is the search's own noise
@@ -55,9 +55,9 @@ def findings(game: StoredGame, moves: Sequence[StoredMove], drops: Sequence[Drop
 
 
 def _clock(game: StoredGame, moves: Sequence[StoredMove]) -> Iterator[str]:
-    if (game.result, game.reason) == (Outcome.LOSS, "other"):
+    if (game.result, game.reason) == (StoredOutcome.LOSS, "other"):
         yield "The game was forfeited. The log may say why."
-    if (game.result, game.reason) != (Outcome.LOSS, "time"):
+    if (game.result, game.reason) != (StoredOutcome.LOSS, "time"):
         return
     if not moves:
         yield "The clock ran out, and no move of ours is recorded."
@@ -111,7 +111,7 @@ def _course(game: StoredGame, moves: Sequence[StoredMove], drops: Sequence[Drop]
             f"from {worst.win_rate_before:.0%} to {worst.win_rate_after:.0%} by move {worst.noticed_at}"
             + (", across a degraded move." if blind else ".")
         )
-    if game.result == Outcome.LOSS:
+    if game.result == StoredOutcome.LOSS:
         ahead, last = [number for number in rates if rates[number] > EVEN], max(rates)
         if not ahead:
             yield f"We never thought that we were ahead: the best win rate was {max(rates.values()):.0%}."

@@ -11,7 +11,7 @@ NO_NETWORK = "none"
 MAX_ID_LENGTH = 100  # in a file's name
 
 
-class Outcome(StrEnum):
+class StoredOutcome(StrEnum):
     WIN = "win"
     LOSS = "loss"
     DRAW = "draw"
@@ -38,7 +38,7 @@ class StoredGame:
     speed: str | None
     began: str
     ended: str | None
-    result: str  # an Outcome
+    result: str  # a StoredOutcome
     reason: str | None
     score: str | None  # as SGF writes it
     server_count: float | None
@@ -77,7 +77,7 @@ class StoredMove:
 
 
 @dataclass(frozen=True)
-class Stint:
+class PlayerVersion:
     """What played a game from a move on. An upgrade, other settings or another network begin a new one."""
 
     first_move: int

@@ -17,13 +17,13 @@ from gobot.go.game import Game
 from gobot.go.points import RESIGN, Color, Move, to_gtp
 from gobot.paths import BUNDLED_NETWORK, RANKS_NETWORK
 from gobot.play.player import Decision
-from gobot.records.boards import Board
+from gobot.records.boards import StoredBoard
 from gobot.records.reading import Archive
 from gobot.records.rows import NO_NETWORK, StoredMove, sgf_path, timestamp
 from gobot.records.schema import PRACTICE, NewerSchemaError
-from gobot.records.writer_thread import Change, Scribe
-from gobot.records.writing import Heading, conditions_of
-from gobot.servers.events import ChatLine, Ending, Person, Record, Sight
+from gobot.records.writer_thread import Change, WriterThread
+from gobot.records.writing import GameKey, conditions_of
+from gobot.servers.events import ChatLine, Ending, FinishedGame, GameSnapshot, Person
 
 log = logging.getLogger(__name__)
 
@@ -33,32 +33,32 @@ REMINDER = 600  # seconds between reports of the same trouble
 POLL = 0.01
 
 
-class Sheet:
-    """One game's score sheet. Once the game has ended, it takes nothing more but our count."""
+class GameRecorder:
+    """One game's recorder. Once the game has ended, it takes nothing more but our count."""
 
-    def __init__(self, heading: Heading, scribe: Scribe | None, state_dir: Path) -> None:
+    def __init__(self, heading: GameKey, writer_thread: WriterThread | None, state_dir: Path) -> None:
         self.game_id, self.opponent = heading.game_id, heading.opponent
         self.heading = heading
         self.closed = False
         self.lacks_count = False  # it ended in a count, and we were not asked for ours
-        self._scribe, self._state_dir = scribe, state_dir
+        self._writer_thread, self._state_dir = writer_thread, state_dir
         self._speed: str | None = None
         self._counted: dict[Move, Color] | None = None
         self._conditions: dict[str, object] = {}
         self._chat: frozenset[ChatLine] = frozenset()
 
-    def classed(self, speed: str) -> None:
+    def record_speed(self, speed: str) -> None:
         if speed != self._speed:
             self._speed = speed
-            self._tell(lambda writer: writer.classed(self.heading, speed))
+            self._tell(lambda writer: writer.record_speed(self.heading, speed))
 
-    def described(self, sight: Sight) -> None:
+    def described(self, game_snapshot: GameSnapshot) -> None:
         """Keep what the server says of the players and the clock, and any new chat."""
-        if (conditions := conditions_of(sight)) != self._conditions:
+        if (conditions := conditions_of(game_snapshot)) != self._conditions:
             self._conditions = conditions
             self._tell(lambda writer: writer.described(self.heading, conditions))
-        if lines := [line for line in sight.chat if line not in self._chat]:
-            self._chat = frozenset(sight.chat)
+        if lines := [line for line in game_snapshot.chat if line not in self._chat]:
+            self._chat = frozenset(game_snapshot.chat)
             self._tell(lambda writer: writer.chatted(self.heading, lines))
 
     def played_by(self, network: NetworkId | None) -> None:
@@ -68,7 +68,9 @@ class Sheet:
     def moved(self, game: Game, decision: Decision, *, seconds: float, time_left: float, lag: float) -> None:
         """`game` is as it was before the move, and `time_left` as it is after."""
         color, heading = game.to_play, self.heading
-        board = Board.of(game) if decision.move == RESIGN else Board.of(game, (color, decision.move))
+        board = (
+            StoredBoard.of(game) if decision.move == RESIGN else StoredBoard.of(game, (color, decision.move))
+        )
         move = StoredMove(
             number=len(game.moves) + 1,
             move=to_gtp(decision.move, game.size),
@@ -84,22 +86,24 @@ class Sheet:
         self._tell(lambda writer: writer.moved(heading, board, color, move))
 
     def counted(self, game: Game, dead: frozenset[Move]) -> None:
-        """When the server asks for the dead stones, or after the end if the sheet `lacks_count`."""
-        board, self._counted = Board.of(game), game.stones()
-        if self.lacks_count and self._scribe:
-            self._scribe.submit(lambda writer: writer.counted_late(self.heading, board, dead), vital=False)
+        """When the server asks for the dead stones, or after the end if the recorder `lacks_count`."""
+        board, self._counted = StoredBoard.of(game), game.stones()
+        if self.lacks_count and self._writer_thread:
+            self._writer_thread.submit(
+                lambda writer: writer.counted_late(self.heading, board, dead), vital=False
+            )
         self.lacks_count = False
         self._tell(lambda writer: writer.counted(self.heading, board, dead))
 
-    def finish(self, record: Record, ended: datetime | None = None) -> Path:
+    def finish(self, record: FinishedGame, ended: datetime | None = None) -> Path:
         """Returns where the SGF will be."""
         moment = (ended or datetime.now(UTC)).astimezone(UTC)
         file = sgf_path(self.heading.account, self.game_id, timestamp(moment))
         # A whole game takes too much memory to wait for a full disk.
-        board = Board.of(record.game)
+        board = StoredBoard.of(record.game)
         rest = {name: value for name, value in vars(record).items() if name != "game"}
         self._tell(
-            lambda writer: writer.finish(self.heading, Record(board.replay(), **rest), moment, file),
+            lambda writer: writer.finish(self.heading, FinishedGame(board.replay(), **rest), moment, file),
             last=True,
         )
         scored = record.result.ending is Ending.SCORE and board.rules.removes_dead
@@ -112,8 +116,8 @@ class Sheet:
         self._tell(lambda writer: writer.abandon(self.heading, now), last=True)
 
     def _tell(self, change: Change, *, last: bool = False) -> None:
-        if self._scribe and not self.closed:
-            self._scribe.submit(change, vital=last)
+        if self._writer_thread and not self.closed:
+            self._writer_thread.submit(change, vital=last)
         self.closed |= last
 
 
@@ -135,8 +139,10 @@ class Store:
     def __init__(self, state_dir: Path | None) -> None:
         self.archive = Archive(state_dir) if state_dir else None
         self._state_dir = state_dir or Path()
-        self._scribe = Scribe(state_dir) if state_dir else None
-        self._inherited: dict[tuple[str, ...], Sheet] | None = None  # None until the database has been read
+        self._writer_thread = WriterThread(state_dir) if state_dir else None
+        self._inherited: dict[tuple[str, ...], GameRecorder] | None = (
+            None  # None until the database has been read
+        )
         self._begun_meanwhile: set[tuple[str, ...]] = set()
 
     @staticmethod
@@ -145,55 +151,55 @@ class Store:
         return PRACTICE + secrets.token_hex(6)
 
     async def __aenter__(self) -> Self:
-        if scribe := self._scribe:
-            scribe.thread.start()
-            await _until(lambda: scribe.unfinished.done() or bool(scribe.failure), LONGEST_WAIT)
+        if writer_thread := self._writer_thread:
+            writer_thread.thread.start()
+            await _until(lambda: writer_thread.unfinished.done() or bool(writer_thread.failure), LONGEST_WAIT)
             try:
                 self._inherit()
             except BaseException:
-                scribe.close()
+                writer_thread.close()
                 raise
-            self._watcher = asyncio.create_task(self._watch(scribe))
+            self._watcher = asyncio.create_task(self._watch(writer_thread))
         return self
 
     async def __aexit__(self, *_: object) -> None:
-        if scribe := self._scribe:
+        if writer_thread := self._writer_thread:
             self._watcher.cancel()
-            scribe.close()
-            await _until(lambda: not scribe.thread.is_alive(), LONGEST_WAIT)
-            if scribe.pending or scribe.failure:
+            writer_thread.close()
+            await _until(lambda: not writer_thread.thread.is_alive(), LONGEST_WAIT)
+            if writer_thread.pending or writer_thread.failure:
                 log.error(
                     "stopping with records unsaved",
-                    extra={"cause": scribe.trouble, "changes": scribe.pending},
+                    extra={"cause": writer_thread.trouble, "changes": writer_thread.pending},
                 )
 
     @property
     def trouble(self) -> str | None:
-        return self._scribe.trouble if self._scribe else None
+        return self._writer_thread.trouble if self._writer_thread else None
 
     @property
     def notice(self) -> str | None:
         """A sentence on the last time since the start that the database was repaired or restored."""
-        return self._scribe.file.notice if self._scribe else None
+        return self._writer_thread.file.notice if self._writer_thread else None
 
     @property
     def repairs(self) -> int:
-        return self._scribe.file.repairs if self._scribe else 0
+        return self._writer_thread.file.repairs if self._writer_thread else 0
 
     def suspect_damage(self) -> None:
         """Have the database looked through, and repaired if need be."""
-        if self._scribe:
-            self._scribe.suspect()
+        if self._writer_thread:
+            self._writer_thread.suspect()
 
     @property
     def pending(self) -> int:
         """Changes that wait for the disk."""
-        return self._scribe.pending if self._scribe else 0
+        return self._writer_thread.pending if self._writer_thread else 0
 
     @property
     def dropped(self) -> int:
         """Changes that were given up because too many were waiting."""
-        return self._scribe.dropped if self._scribe else 0
+        return self._writer_thread.dropped if self._writer_thread else 0
 
     def begin(
         self,
@@ -205,52 +211,59 @@ class Store:
         level: str,
         network: NetworkId | None,
         renumbered: bool = False,
-    ) -> Sheet:
+    ) -> GameRecorder:
         """For a new game or one that is resumed. A `renumbered` one has another id after each restart."""
         now, name = datetime.now(UTC), _network_name(network)
-        heading = Heading(site, account, game_id, opponent, now, level, name, renumbered)
-        if self._scribe:
+        heading = GameKey(site, account, game_id, opponent, now, level, name, renumbered)
+        if self._writer_thread:
             key = tuple(heading.key.values())
             if self._inherited is None:
                 self._begun_meanwhile.add(key)
             elif earlier := self._inherited.pop(key, None):
                 earlier.closed = True  # someone may be about to abandon it
-            self._scribe.submit(lambda writer: writer.begin(heading), vital=True)
-        return Sheet(heading, self._scribe, self._state_dir)
+            self._writer_thread.submit(lambda writer: writer.begin(heading), vital=True)
+        return GameRecorder(heading, self._writer_thread, self._state_dir)
 
-    def unfinished(self, site: str, account: str) -> list[Sheet]:
+    def unfinished(self, site: str, account: str) -> list[GameRecorder]:
         """The games that an earlier daemon left, and of which nothing has been heard since."""
         sheets = (self._inherited or {}).items()
-        return [sheet for key, sheet in sheets if key[:2] == (site, account) and not sheet.closed]
+        return [recorder for key, recorder in sheets if key[:2] == (site, account) and not recorder.closed]
 
     async def flush(self, seconds: float = LONGEST_WAIT) -> bool:
         """Wait until all that has been told so far is on disk. False if that takes too long."""
-        if not (scribe := self._scribe):
+        if not (writer_thread := self._writer_thread):
             return True
-        taken = scribe.taken
-        return await _until(lambda: scribe.done >= taken, seconds)
+        taken = writer_thread.taken
+        return await _until(lambda: writer_thread.done >= taken, seconds)
 
     def _inherit(self) -> None:
-        if self._inherited is None and self._scribe and self._scribe.unfinished.done():
+        if self._inherited is None and self._writer_thread and self._writer_thread.unfinished.done():
             self._inherited = {}
-            for heading in self._scribe.unfinished.result():
-                sheet, key = Sheet(heading, self._scribe, self._state_dir), tuple(heading.key.values())
+            for heading in self._writer_thread.unfinished.result():
+                recorder, key = (
+                    GameRecorder(heading, self._writer_thread, self._state_dir),
+                    tuple(heading.key.values()),
+                )
                 if key in self._begun_meanwhile:
                     continue
                 if heading.site.startswith(PRACTICE):
-                    sheet.abandon()
+                    recorder.abandon()
                 else:
-                    self._inherited[key] = sheet
+                    self._inherited[key] = recorder
             self._begun_meanwhile.clear()
 
-    async def _watch(self, scribe: Scribe) -> None:
+    async def _watch(self, writer_thread: WriterThread) -> None:
         """From the loop, since a thread that the disk holds up cannot say so."""
         reported, reported_at = None, 0.0
         while True:
             with suppress(NewerSchemaError):  # found late, it is trouble like any other
                 self._inherit()
-            trouble = scribe.trouble
-            fields = {"folder": self._state_dir, "pending": scribe.pending, "dropped": scribe.dropped}
+            trouble = writer_thread.trouble
+            fields = {
+                "folder": self._state_dir,
+                "pending": writer_thread.pending,
+                "dropped": writer_thread.dropped,
+            }
             if trouble and (trouble != reported or time.monotonic() - reported_at > REMINDER):
                 log.error("records are not being saved", extra={"cause": trouble, **fields})
                 reported_at = time.monotonic()

@@ -19,7 +19,7 @@ from gobot.records.columns import damaged_columns
 from gobot.records.recovery.database_file import DatabaseFile
 from gobot.records.recovery.integrity import require_sound, require_writable_format
 from gobot.records.schema import DamageError, NewerSchemaError, cause_of, is_disk_error
-from gobot.records.writing import Heading, Writer
+from gobot.records.writing import GameKey, Writer
 from gobot.servers.events import Person
 
 log = logging.getLogger(__name__)
@@ -35,14 +35,14 @@ REPAIR_INTERVAL = 60.0  # seconds at least, or a disk that damages each copy wou
 INSPECTION_WAIT = 2.0  # seconds at the end
 
 
-class Scribe:
+class WriterThread:
     """Changes stay in memory, in order, until they are committed.
 
     A game's SGF is committed with its result, and copied to its file after that, or at the next start.
     """
 
     def __init__(self, state_dir: Path) -> None:
-        self.unfinished: Future[list[Heading]] = Future()  # as the database was found
+        self.unfinished: Future[list[GameKey]] = Future()  # as the database was found
         self.taken = self.done = self.dropped = 0
         self.failure: str | None = None
         self.file, self._state_dir = DatabaseFile(state_dir), state_dir
@@ -195,13 +195,13 @@ class Scribe:
             raise failure
 
 
-def _unfinished(database: sqlite3.Connection) -> list[Heading]:
+def _unfinished(database: sqlite3.Connection) -> list[GameKey]:
     query = "SELECT site, account, game_id, opponent_id, opponent, began FROM games WHERE ended IS NULL"
     rows = database.execute(query).fetchall()
     if any(damaged_columns("games", dict(row)) for row in rows):
         raise DamageError("an unfinished game cannot be read")
     return [
-        Heading(row[0], row[1], row[2], Person(row[3], row[4]), datetime.fromisoformat(row[5]))
+        GameKey(row[0], row[1], row[2], Person(row[3], row[4]), datetime.fromisoformat(row[5]))
         for row in rows
     ]
 

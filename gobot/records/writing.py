@@ -18,11 +18,11 @@ from gobot.go.game import Game
 from gobot.go.points import Color, Move, from_gtp, to_gtp
 from gobot.go.scoring import score
 from gobot.go.sgf import write_game
-from gobot.records.boards import Board, leads_to, stones_in
+from gobot.records.boards import StoredBoard, leads_to, stones_in
 from gobot.records.clocks import sgf_properties, stored_clock
-from gobot.records.rows import NO_NETWORK, Outcome, StoredMove, timestamp
+from gobot.records.rows import NO_NETWORK, StoredMove, StoredOutcome, timestamp
 from gobot.records.schema import insert
-from gobot.servers.events import ChatLine, Ending, Person, Record, Result, Sight
+from gobot.servers.events import ChatLine, Ending, FinishedGame, GameSnapshot, Person, Result
 from gobot.servers.kgs.lobby import UNDONE
 from gobot.settings.values import write_rank
 
@@ -34,7 +34,7 @@ _SAME_KEY = "site = :site AND account = :account AND game_id = :game_id AND oppo
 
 
 @dataclass(frozen=True)
-class Heading:
+class GameKey:
     """What is known of a game as soon as it is joined."""
 
     site: str
@@ -56,22 +56,22 @@ class Heading:
         return {"version": __version__, "network": _storable(self.network), "level": self.level}
 
 
-def verdict(record: Record) -> str:
-    """Return the game's `Outcome` for us."""
+def verdict(record: FinishedGame) -> str:
+    """Return the game's `StoredOutcome` for us."""
     result = record.result
     if record.annulled:
-        return Outcome.VOID.value
+        return StoredOutcome.VOID.value
     if result.winner and result.ending is not Ending.CANCELLED:
-        return (Outcome.WIN if result.winner is record.color else Outcome.LOSS).value
-    return (Outcome.DRAW if result.ending is Ending.SCORE else Outcome.VOID).value
+        return (StoredOutcome.WIN if result.winner is record.color else StoredOutcome.LOSS).value
+    return (StoredOutcome.DRAW if result.ending is Ending.SCORE else StoredOutcome.VOID).value
 
 
-def score_of(record: Record) -> str:
+def score_of(record: FinishedGame) -> str:
     """Return the result as SGF writes it. An annulled game has no winner."""
     return str(Result(Ending.CANCELLED) if record.annulled else record.result)
 
 
-def conditions_of(told: Sight | Record) -> dict[str, object]:
+def conditions_of(told: GameSnapshot | FinishedGame) -> dict[str, object]:
     """Return the columns that say what was at stake, on what clock, and between whom. None where unknown."""
     clock = told.time_control and stored_clock(told.time_control)
     columns: dict[str, object] = {"ranked": told.ranked, "clock": clock and json.dumps(clock)}
@@ -98,19 +98,19 @@ class Writer:
     def __init__(self, database: sqlite3.Connection) -> None:
         self._database, self._run = database, database.execute
 
-    def begin(self, heading: Heading) -> None:
+    def begin(self, heading: GameKey) -> None:
         self._reopen(self._number(heading))
 
-    def classed(self, heading: Heading, speed: str) -> None:
+    def record_speed(self, heading: GameKey, speed: str) -> None:
         self._update(self._number(heading), speed=_storable(speed))
 
-    def described(self, heading: Heading, conditions: dict[str, object]) -> None:
+    def described(self, heading: GameKey, conditions: dict[str, object]) -> None:
         self._fill_in(self._number(heading), conditions)
 
-    def chatted(self, heading: Heading, lines: Sequence[ChatLine]) -> None:
+    def chatted(self, heading: GameKey, lines: Sequence[ChatLine]) -> None:
         self._add_chat(self._number(heading), lines)
 
-    def moved(self, heading: Heading, board: Board, color: Color, move: StoredMove) -> None:
+    def moved(self, heading: GameKey, board: StoredBoard, color: Color, move: StoredMove) -> None:
         game = self._number(heading)
         if heading.renumbered:
             self._join_up(game, heading, board, color)
@@ -128,20 +128,20 @@ class Writer:
                 heading.player | {"id": game, "number": move.number, "none": NO_NETWORK},
             )
 
-    def counted(self, heading: Heading, board: Board, dead: frozenset[Move]) -> None:
+    def counted(self, heading: GameKey, board: StoredBoard, dead: frozenset[Move]) -> None:
         """Which side is ours may not be known yet, so the count waits for the end."""
         game = self._number(heading)
         self._set_board(game, board)
         self._run("UPDATE boards SET counted_line = line WHERE game = ?", (game,))
         self._update(game, dead=_listed(dead, board.size))
 
-    def counted_late(self, heading: Heading, board: Board, dead: frozenset[Move]) -> None:
+    def counted_late(self, heading: GameKey, board: StoredBoard, dead: frozenset[Move]) -> None:
         """The game is finished, and the server counted it without asking us."""
         if (row := self._finished_twin(heading, board)) and row["color"] and row["our_count"] is None:
             self._count(row["id"], board.replay(), Color[row["color"].upper()], _listed(dead, board.size))
 
-    def finish(self, heading: Heading, record: Record, ended: datetime, file: str) -> None:
-        game, board, result = self._number(heading), Board.of(record.game), record.result
+    def finish(self, heading: GameKey, record: FinishedGame, ended: datetime, file: str) -> None:
+        game, board, result = self._number(heading), StoredBoard.of(record.game), record.result
         if heading.renumbered:
             self._join_up(game, heading, board, record.color)
         if twin := self._finished_twin(heading, board):
@@ -174,12 +174,14 @@ class Writer:
         self._count_at_end(game, record, board)
         self._set_sgf(game, record.game, record.black.name, record.white.name)
 
-    def abandon(self, heading: Heading, ended: datetime) -> None:
+    def abandon(self, heading: GameKey, ended: datetime) -> None:
         """It gets no file, since the game may yet turn up again."""
         game = self._number(heading)
         if not self._run("SELECT color FROM games WHERE id = ?", (game,)).fetchone()["color"]:
             self._run("DELETE FROM games WHERE id = ? AND id NOT IN (SELECT game FROM moves)", (game,))
-        self._update(game, ended=timestamp(ended), result=Outcome.UNKNOWN, reason=Ending.OTHER, score="?")
+        self._update(
+            game, ended=timestamp(ended), result=StoredOutcome.UNKNOWN, reason=Ending.OTHER, score="?"
+        )
         self.rewrite_sgf(game)
 
     def rewrite_sgf(self, game: int) -> bool:
@@ -189,14 +191,14 @@ class Writer:
         if not row or any(row[name] is None for name in ("color", *terms)):
             return False
         try:
-            position = Board.read(*(row[name] for name in terms)).replay()
+            position = StoredBoard.read(*(row[name] for name in terms)).replay()
         except ValueError:
             return False
         names = (row["account"], row["opponent"])
         self._set_sgf(game, position, *(names if row["color"] == "black" else reversed(names)))
         return True
 
-    def _number(self, heading: Heading) -> int:
+    def _number(self, heading: GameKey) -> int:
         """The row of the game under way. It is made if need be, so that no news depends on earlier news."""
         if row := self._run(
             f"SELECT id FROM games WHERE {_SAME_KEY} AND {_UNSETTLED}", heading.key
@@ -206,17 +208,17 @@ class Writer:
         return self._insert("games", **heading.key, **heading.player, opponent=opponent, began=began)
 
     def _reopen(self, game: int) -> None:
-        self._update(game, ended=None, result=Outcome.PLAYING, reason=None, score=None)
+        self._update(game, ended=None, result=StoredOutcome.PLAYING, reason=None, score=None)
         self._run("UPDATE boards SET sgf = NULL WHERE game = ?", (game,))
 
-    def _finished_twin(self, heading: Heading, board: Board) -> sqlite3.Row | None:
+    def _finished_twin(self, heading: GameKey, board: StoredBoard) -> sqlite3.Row | None:
         query = f"SELECT * FROM games JOIN boards ON game = id WHERE {_SAME_KEY} AND NOT {_UNSETTLED}"
         for row in self._run(query, heading.key).fetchall():
             if leads_to(row["line"], board.line) if row["score"] == "?" else row["line"] == board.line:
                 return row
         return None
 
-    def _join_up(self, game: int, heading: Heading, board: Board, color: Color) -> None:
+    def _join_up(self, game: int, heading: GameKey, board: StoredBoard, color: Color) -> None:
         """A game that is new to us though well under way may be one that a restart has cut in two."""
         if self._run("SELECT 1 FROM moves WHERE game = ?", (game,)).fetchone():
             return
@@ -261,7 +263,7 @@ class Writer:
                     "INSERT INTO chat (game, move_number, speaker, text) VALUES (?, ?, ?, ?)", (game, *row)
                 )
 
-    def _set_board(self, game: int, board: Board, color: Color | None = None) -> None:
+    def _set_board(self, game: int, board: StoredBoard, color: Color | None = None) -> None:
         terms = {
             "size": board.size,
             "rules": board.rules.name,
@@ -277,7 +279,7 @@ class Writer:
             (game, board.setup, board.line),
         )
 
-    def _drop_unplayed(self, game: int, board: Board) -> None:
+    def _drop_unplayed(self, game: int, board: StoredBoard) -> None:
         """Moves that were taken back. One just past the end stays: a resignation, or one sent too late."""
         played = [to_gtp(move, board.size) for _, move in board.moves]
         for number, move in self._run("SELECT number, move FROM moves WHERE game = ?", (game,)).fetchall():
@@ -289,7 +291,7 @@ class Writer:
         (count,) = self._run("SELECT count(degraded) FROM moves WHERE game = ?", (game,)).fetchone()
         self._update(game, degraded=count)
 
-    def _count_at_end(self, game: int, record: Record, board: Board) -> None:
+    def _count_at_end(self, game: int, record: FinishedGame, board: StoredBoard) -> None:
         """With the dead stones that we named, unless play went on after that."""
         query = "SELECT dead, counted_line FROM games JOIN boards ON game = id WHERE id = ?"
         dead, counted_line = self._run(query, (game,)).fetchone()

@@ -6,9 +6,9 @@ from gobot.go.areas import mark_area
 from gobot.go.board import Board, end_of, liberties_after, short_sides, touches
 from gobot.go.points import BLACK, CELLS, MAX_AREA, NOWHERE, ORIGIN, PASS, STRIDE, WHITE, Move
 from gobot.jit import Array, Record, array, copy_record, inline, kernel
-from gobot.rollout.policy import Matches
+from gobot.rollout.policy import FeatureMatches
 from gobot.rollout.replies import Replies, as_reply, good_reply
-from gobot.rollout.rng import Dice
+from gobot.rollout.rng import Rng
 from gobot.rollout.sampler import (
     Sampler,
     draw,
@@ -32,10 +32,10 @@ class Playout(Record):
 
     board: Board
     sampler: Sampler
-    tactics: Matches
+    tactics: FeatureMatches
     reader: Reader
     age: StoneAge
-    dice: Dice
+    rng: Rng
     guarded: Move  # a stone whose chain never goes into atari by its own move, or 0
     length: int
     line: Array = array(np.int32, LONGEST * MAX_AREA + 2)  # the moves, as replies
@@ -44,9 +44,9 @@ class Playout(Record):
 
 def new_playout(seed: int, stone_age: int = TACTICS) -> Playout:
     playout = Playout()
-    playout.dice.state = int(np.random.SeedSequence(seed).generate_state(1, np.uint64)[0])
+    playout.rng.state = int(np.random.SeedSequence(seed).generate_state(1, np.uint64)[0])
     playout.age.mode = stone_age
-    playout.reader.patience = READER_PATIENCE
+    playout.reader.node_budget = READER_PATIENCE
     return playout
 
 
@@ -84,7 +84,7 @@ def choose_move(playout: Playout, tables: Tables, replies: Replies) -> Move:
             return reply
     prepare_draw(sampler, board, tables, playout.tactics, with_patterns)
     while True:
-        move = draw(sampler, color, playout.dice)
+        move = draw(sampler, color, playout.rng)
         if move == PASS or _is_acceptable(playout, move, hopeless):
             return move
         rule_out(sampler, move)
@@ -94,7 +94,7 @@ def choose_move(playout: Playout, tables: Tables, replies: Replies) -> Move:
 def begin(playout: Playout, tables: Tables, start: Board) -> None:
     copy_record(playout.board, start)
     weigh_all(playout.sampler, playout.board, tables)
-    playout.age.dawn = start.move_number
+    playout.age.start_move = start.move_number
     playout.line[0], playout.line[1], playout.length = start.second_last, start.last, 2
 
 

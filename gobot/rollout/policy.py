@@ -35,7 +35,7 @@ from gobot.tactics.reader import MOST_DEFENCES, list_defences
 _MOST_MATCHES = 5 * MAX_AREA + 32 + 4 * MOST_DEFENCES + 1
 
 
-class Matches(Record):
+class FeatureMatches(Record):
     """A list of (point, feature) pairs."""
 
     count: int
@@ -44,13 +44,13 @@ class Matches(Record):
 
 
 @inline
-def _note(matches: Matches, point: Move, feature: int) -> None:
+def _note(matches: FeatureMatches, point: Move, feature: int) -> None:
     matches.point[matches.count], matches.feature[matches.count] = point, feature
     matches.count += 1
 
 
 @inline
-def _match_responses(board: Board, tables: Tables, matches: Matches) -> None:
+def _match_responses(board: Board, tables: Tables, matches: FeatureMatches) -> None:
     slot = slot_of(tables.answered_keys, diamond_for(board, board.last, board.to_play))
     for cell in range(12):
         point = board.last + DIAMOND[cell]
@@ -62,7 +62,7 @@ def _match_responses(board: Board, tables: Tables, matches: Matches) -> None:
 
 
 @inline
-def match_tactics(board: Board, matches: Matches) -> None:
+def match_tactics(board: Board, matches: FeatureMatches) -> None:
     """Start the list with the moves that save what the last move put in atari, and its capture's nakade."""
     matches.count = 0
     last, color = board.last, board.to_play
@@ -87,7 +87,7 @@ def _distance(point: Move, other: Move) -> int:
 
 
 @kernel
-def match_all(board: Board, tables: Tables, matches: Matches) -> int:
+def match_all(board: Board, tables: Tables, matches: FeatureMatches) -> int:
     """List every feature of every playable move. Returns how many, at the front, the rollout policy uses."""
     color = board.to_play
     match_tactics(board, matches)
@@ -111,7 +111,7 @@ def match_all(board: Board, tables: Tables, matches: Matches) -> int:
 
 
 @kernel
-def softmax(board: Board, matches: Matches, count: int, weights: Array, probabilities: Array) -> None:
+def softmax(board: Board, matches: FeatureMatches, count: int, weights: Array, probabilities: Array) -> None:
     """Turn the first `count` matches into a probability for each cell, 0 where it cannot be played."""
     logits = stack_array(np.float32, CELLS)
     for i in range(count):
@@ -127,6 +127,6 @@ def softmax(board: Board, matches: Matches, count: int, weights: Array, probabil
 
 
 @kernel
-def tree_policy(board: Board, tables: Tables, matches: Matches, probabilities: Array) -> None:
+def tree_policy(board: Board, tables: Tables, matches: FeatureMatches, probabilities: Array) -> None:
     match_all(board, tables, matches)
     softmax(board, matches, matches.count, tables.tree_weights, probabilities)

@@ -7,12 +7,12 @@ from gobot.go.points import CELLS, Move
 from gobot.go.position import LEGAL, Position, legality
 from gobot.jit import Array, kernel
 from gobot.rollout.patterns import is_sensible, shape_at, shape_for
-from gobot.rollout.policy import Matches, tree_policy
+from gobot.rollout.policy import FeatureMatches, tree_policy
 from gobot.rollout.tables import Tables, bundled_tables
 
 
 @kernel
-def _weigh_sensible(position: Position, tables: Tables, matches: Matches, priors: Array) -> None:
+def _weigh_sensible(position: Position, tables: Tables, matches: FeatureMatches, priors: Array) -> None:
     board, color = position.board, position.board.to_play
     tree_policy(board, tables, matches, priors)
     for cell in range(CELLS):
@@ -25,7 +25,7 @@ def _weigh_sensible(position: Position, tables: Tables, matches: Matches, priors
 def sensible_moves_in(position: Position) -> list[Move]:
     """The legal points that are neither suicide nor one's own true eye, the likeliest first."""
     priors = np.zeros(CELLS, np.float32)
-    _weigh_sensible(position, bundled_tables(), Matches(), priors)
+    _weigh_sensible(position, bundled_tables(), FeatureMatches(), priors)
     return np.argsort(-priors, kind="stable")[: np.count_nonzero(priors)].tolist()
 
 

@@ -5,13 +5,13 @@ import numpy as np
 from gobot.jit import Record, inline, scalar
 
 
-class Dice(Record):
+class Rng(Record):
     state: int = scalar(np.uint64)
 
 
 @inline
-def uniform(dice: Dice) -> float:
+def uniform(rng: Rng) -> float:
     """From 0 up to but not including 1: the high bits of a linear congruential generator."""
-    state = np.uint64(dice.state) * np.uint64(6364136223846793005) + np.uint64(1442695040888963407)
-    dice.state = int(state)
+    state = np.uint64(rng.state) * np.uint64(6364136223846793005) + np.uint64(1442695040888963407)
+    rng.state = int(state)
     return float(np.int64(state >> np.uint64(16))) * 2.0**-48

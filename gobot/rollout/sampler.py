@@ -11,15 +11,15 @@ from gobot.go.board import Board, both_liberties, first_side, liberties, new_nei
 from gobot.go.points import CELLS, CORNERS, EMPTY, NOWHERE, ORIGIN, PASS, SIDES, Move
 from gobot.jit import Array, Record, array, inline, kernel
 from gobot.rollout.patterns import DIAMOND, diamond_for, look_of, shape_at
-from gobot.rollout.policy import Matches, match_tactics
-from gobot.rollout.rng import Dice, uniform
+from gobot.rollout.policy import FeatureMatches, match_tactics
+from gobot.rollout.rng import Rng, uniform
 from gobot.rollout.tables import (
     NO_RESPONSE,
     Tables,
     find_row,
+    prefetch_row,
+    prefetch_weights,
     response_factor,
-    send_for_row,
-    send_for_weights,
     shape_weights,
 )
 
@@ -93,7 +93,7 @@ def reweigh(sampler: Sampler, board: Board, tables: Tables) -> None:
 @inline
 def _send_for_responses(sampler: Sampler, board: Board, tables: Tables) -> None:
     sampler.diamond = diamond_for(board, board.last, board.to_play) if board.last > NOWHERE else 0
-    sampler.row = send_for_row(tables, sampler.diamond)
+    sampler.row = prefetch_row(tables, sampler.diamond)
 
 
 @kernel
@@ -141,7 +141,7 @@ def _mark_captured(sampler: Sampler, board: Board, stone: Move) -> None:
 def _add_to_shape(sampler: Sampler, board: Board, tables: Tables, cell: int, bits: int) -> None:
     is_empty = board.color[cell] == EMPTY
     sampler.shape[cell] |= bits
-    send_for_weights(tables, is_empty * sampler.shape[cell])
+    prefetch_weights(tables, is_empty * sampler.shape[cell])
     _mark_stale(sampler, cell, is_empty)
 
 
@@ -168,7 +168,7 @@ def play_and_reshape(sampler: Sampler, board: Board, tables: Tables, move: Move)
     _mark_round(sampler, board, move, short_sides(board, move, color ^ 1, 2))
     for i in range(first_changed, sampler.stale_count):
         sampler.shape[sampler.stale[i]] = shape_at(board, sampler.stale[i])
-        send_for_weights(tables, sampler.shape[sampler.stale[i]])
+        prefetch_weights(tables, sampler.shape[sampler.stale[i]])
     # The eight cells round the stone each see it from the opposite direction.
     look = look_of(board, move)
     for i in range(4):
@@ -177,7 +177,9 @@ def play_and_reshape(sampler: Sampler, board: Board, tables: Tables, move: Move)
 
 
 @inline
-def prepare_draw(sampler: Sampler, board: Board, tables: Tables, tactics: Matches, responses: bool) -> None:
+def prepare_draw(
+    sampler: Sampler, board: Board, tables: Tables, tactics: FeatureMatches, responses: bool
+) -> None:
     """Bring the weights up to date, and list the answers to the last move with their features' factors."""
     answering = board.last > NOWHERE
     reweigh(sampler, board, tables)
@@ -209,7 +211,7 @@ def _point_for(sampler: Sampler, color: int, ticket: int) -> Move:
 
 
 @inline
-def draw(sampler: Sampler, color: int, dice: Dice) -> Move:
+def draw(sampler: Sampler, color: int, rng: Rng) -> Move:
     """Draw a move in proportion to its weight, times its factor if it is an answer. PASS if none is left."""
     total = _half(sampler.totals, color)
     if total == 0:
@@ -219,7 +221,7 @@ def draw(sampler: Sampler, color: int, dice: Dice) -> Move:
         answering += np.float32(_half(sampler.weights[sampler.answers[i]], color)) * sampler.factors[i]
         sampler.running_total[i] = answering
     while True:
-        ticket = uniform(dice) * (answering + total)
+        ticket = uniform(rng) * (answering + total)
         if ticket < answering:
             passed = 0
             for i in range(_ANSWERS):

@@ -16,14 +16,14 @@ MODES = {"no reader": NO_READER, "off": OFF, "tactics": TACTICS, "all": ALL}
 
 class StoneAge(Record):
     mode: int
-    dawn: int  # the move number at which the playout began
+    start_move: int  # the move number at which the playout began
     reads: int
     skipped: int
 
 
 @inline
 def is_prehistoric(age: StoneAge, board: Board, stone: Move) -> bool:
-    return board.born[board.chain[stone]] <= age.dawn
+    return board.born[board.chain[stone]] <= age.start_move
 
 
 @inline

@@ -79,7 +79,7 @@ def _place_of(shape: int) -> int:
 
 
 @inline
-def send_for_weights(tables: Tables, shape: int) -> None:
+def prefetch_weights(tables: Tables, shape: int) -> None:
     prefetch(tables.shape_grades, _place_of(shape))
 
 
@@ -105,7 +105,7 @@ def slot_of(keys: Array, code: int) -> int:
 
 
 @inline
-def send_for_row(tables: Tables, diamond: int) -> int:
+def prefetch_row(tables: Tables, diamond: int) -> int:
     """Start to fetch a diamond's responses. Returns the row at which `find_row` should begin."""
     hashed = _hash(diamond)
     row = hashed & NO_RESPONSE - 1 if tables.sieve[hashed >> 3] >> (hashed & 7) & 1 else NO_RESPONSE

@@ -8,7 +8,7 @@ from gobot.go.board import ZOBRIST, Board, liberties
 from gobot.go.points import BLACK, CELLS, NOWHERE, ORIGIN, STRIDE
 from gobot.jit import Array, atomic_add, compare_exchange, inline, kernel
 from gobot.search.pool import acquire, release
-from gobot.search.tree import ANSWERED, BIASES, Edge, Node, Tree, edge_at, node_at
+from gobot.search.tree import BIASES, EVALUATED, Edge, Node, Tree, edge_at, node_at
 
 REACH = 2  # from the last move, so the surroundings are 5x5
 EVIDENCE = 0.8  # a node's error counts as its evaluations to this power: they are not independent
@@ -44,11 +44,11 @@ def _reconsider(tree: Tree, edge: Edge, node: Node) -> float:
         return 0.0  # the table keeps the kinds that came first, which are those near the root
     acquire(node.lock)
     evidence = below**EVIDENCE
-    error = evidence * (node.judged - (edge.network.wins - node.corrected) / below)
+    error = evidence * (node.network_value - (edge.network.wins - node.corrected) / below)
     atomic_add(bias, "error", error - node.error)
     atomic_add(bias, "evidence", evidence - node.evidence)
     was, node.error, node.evidence = node.corrected, error, evidence
-    node.corrected = node.judged - tree.tuning.value_bias * bias_of(tree, node.kind)
+    node.corrected = node.network_value - tree.tuning.value_bias * bias_of(tree, node.kind)
     moved = node.corrected - was
     release(node.lock)
     return moved
@@ -62,7 +62,7 @@ def correct_path(memory: Array, tree: Tree, edges: Array) -> None:
         edge = edge_at(memory, edges[depth])
         node = node_at(memory, edge.child)
         atomic_add(edge.network, "wins", moved)
-        if node.kind and node.standing == ANSWERED:
+        if node.kind and node.eval_state == EVALUATED:
             own = _reconsider(tree, edge, node)
             atomic_add(edge.network, "wins", own)
             moved += own

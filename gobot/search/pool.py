@@ -15,14 +15,16 @@ from gobot.jit import (
 )
 
 CHUNK = 1 << 16
-SAPLING = 2  # a tree of fewer chunks may draw on the reserve, so that old trees cannot starve a new one
+RESERVE_CHUNKS = (
+    2  # a tree of fewer chunks may draw on the reserve, so that old trees cannot starve a new one
+)
 
 
 class Lock(Record):
     held: int
 
 
-class Pool(Record):
+class ChunkPool(Record):
     lock: Lock
     in_use: int  # chunks
     touched: int  # chunks ever handed out; the system has not had to provide the rest yet
@@ -33,7 +35,7 @@ class Chunk(Record):
     following: int
 
 
-class Plot(Record):
+class TreeArena(Record):
     """One tree's chunks."""
 
     lock: Lock
@@ -42,7 +44,7 @@ class Plot(Record):
     used: int  # bytes of the newest
 
 
-_pool_at, _chunk_at = record_viewer(Pool), record_viewer(Chunk)
+_pool_at, _chunk_at = record_viewer(ChunkPool), record_viewer(Chunk)
 
 
 @inline
@@ -78,20 +80,20 @@ def _take_chunk(memory: Array, from_reserve: bool) -> int:
 
 
 @kernel
-def allocate(memory: Array, plot: Plot, size: int) -> int:
+def allocate(memory: Array, arena: TreeArena, size: int) -> int:
     """Zeroed bytes for a tree, or 0 if the pool has no more for it."""
     size = size + 7 & ~7
-    acquire(plot.lock)
-    if plot.chunks == 0 or plot.used + size > CHUNK:
-        chunk = _take_chunk(memory, plot.chunks < SAPLING)
+    acquire(arena.lock)
+    if arena.chunks == 0 or arena.used + size > CHUNK:
+        chunk = _take_chunk(memory, arena.chunks < RESERVE_CHUNKS)
         if not chunk:
-            release(plot.lock)
+            release(arena.lock)
             return 0
-        _chunk_at(memory, chunk).following = plot.newest
-        plot.chunks, plot.newest, plot.used = plot.chunks + 1, chunk, 64
-    start = plot.newest + plot.used
-    plot.used += size
-    release(plot.lock)
+        _chunk_at(memory, chunk).following = arena.newest
+        arena.chunks, arena.newest, arena.used = arena.chunks + 1, chunk, 64
+    start = arena.newest + arena.used
+    arena.used += size
+    release(arena.lock)
     fresh = memory[start : start + size]
     for i in range(len(fresh)):
         fresh[i] = 0
@@ -99,13 +101,13 @@ def allocate(memory: Array, plot: Plot, size: int) -> int:
 
 
 @kernel
-def free_plot(memory: Array, plot: Plot) -> None:
-    if plot.chunks:
-        pool, oldest = _pool_at(memory, 0), plot.newest
-        for _ in range(plot.chunks - 1):
+def free_arena(memory: Array, arena: TreeArena) -> None:
+    if arena.chunks:
+        pool, oldest = _pool_at(memory, 0), arena.newest
+        for _ in range(arena.chunks - 1):
             oldest = _chunk_at(memory, oldest).following
         acquire(pool.lock)
-        _chunk_at(memory, oldest).following, pool.returned = pool.returned, plot.newest
-        pool.in_use -= plot.chunks
+        _chunk_at(memory, oldest).following, pool.returned = pool.returned, arena.newest
+        pool.in_use -= arena.chunks
         release(pool.lock)
-        plot.chunks = 0
+        arena.chunks = 0

@@ -37,7 +37,7 @@ def share_result(memory: Array, tree: Tree, edges: Array, playout: Playout, wins
 
 
 @inline
-def hearsay(
+def amaf_estimate(
     memory: Array, tree: Tree, node: Node, index: int, playouts: float, usual: float
 ) -> tuple[float, float]:
     """How much better for Black than `usual` a move seems, and the weight that this has beside `playouts`."""

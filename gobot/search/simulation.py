@@ -25,7 +25,7 @@ from gobot.jit import (
     stack_array,
 )
 from gobot.rollout.playout import Playout, add_ownership, new_playout, play_out
-from gobot.rollout.policy import Matches, tree_policy
+from gobot.rollout.policy import FeatureMatches, tree_policy
 from gobot.rollout.replies import learn
 from gobot.rollout.rng import uniform
 from gobot.rollout.tables import Tables
@@ -34,13 +34,13 @@ from gobot.search.pool import allocate
 from gobot.search.rave import share_result
 from gobot.search.selection import select
 from gobot.search.tree import (
-    ANSWERED,
-    ASKED,
-    DEEPEST,
     EDGE_BYTES,
+    EVAL_PENDING,
+    EVALUATED,
+    MAX_DEPTH,
     MOVES,
     REPLY_TABLES,
-    UNASKED,
+    UNEVALUATED,
     Tree,
     edge_at,
     find_best_untried,
@@ -57,12 +57,12 @@ THRESHOLD_WITHOUT_NETWORK = 8.0
 THRESHOLD_STEP, HIGHEST_THRESHOLD = 0.02, 200.0
 
 # What became of a simulation.
-FINISHED, ASKING, BLOCKED, OUT_OF_MEMORY = range(4)
+FINISHED, NEEDS_EVAL, BLOCKED, OUT_OF_MEMORY = range(4)
 
 
 class Path(Record):
     length: int
-    edges: Array = array(np.int64, DEEPEST)
+    edges: Array = array(np.int64, MAX_DEPTH)
 
 
 class Answer(Record):
@@ -74,12 +74,12 @@ class Answer(Record):
     ownership: Array = array(np.float32, MAX_AREA)
 
 
-class Request(Record):
+class EvalRequest(Record):
     path: Path
     color: int
     board_size: int
     symmetry: int
-    futile: int  # a move that gets no prior whatever the answer, in reading order, or -1
+    banned_move: int  # a move that gets no prior whatever the answer, in reading order, or -1
     inputs: Inputs
     answer: Answer
 
@@ -93,7 +93,7 @@ class Searcher(Record):
     path: Path
     playout: Playout
     ladders: Ladders
-    matches: Matches
+    matches: FeatureMatches
 
 
 def new_searcher(seed: int, stone_age: int, number: int = 0) -> Searcher:
@@ -138,11 +138,11 @@ def _expand(memory: Array, tree: Tree, tables: Tables, searcher: Searcher, at: i
 
 
 @kernel
-def plant(memory: Array, tree: Tree, tables: Tables, searcher: Searcher) -> bool:
+def init_root(memory: Array, tree: Tree, tables: Tables, searcher: Searcher) -> bool:
     """See that a tree has a root edge and a root node. Returns False if there is no memory for them."""
     tree.threshold = 1.0 if tree.has_network else THRESHOLD_WITHOUT_NETWORK
     if not tree.root:
-        tree.root = allocate(memory, tree.plot, EDGE_BYTES)
+        tree.root = allocate(memory, tree.arena, EDGE_BYTES)
     copy_position(searcher.position, tree.position)
     if not tree.root:
         return False
@@ -162,8 +162,10 @@ def _descend(memory: Array, tree: Tree, searcher: Searcher, can_ask: bool) -> in
         path.length += 1
         if not atomic_load(edge, "child") or _is_last_stop(searcher):
             return at
-        standing = atomic_load(node_at(memory, edge.child), "standing")
-        if standing != ANSWERED and (tree.tuning.rollout_weight == 0 or (can_ask and standing == UNASKED)):
+        eval_state = atomic_load(node_at(memory, edge.child), "eval_state")
+        if eval_state != EVALUATED and (
+            tree.tuning.rollout_weight == 0 or (can_ask and eval_state == UNEVALUATED)
+        ):
             return at
         chosen = select(memory, tree, edge, position.board.to_play, at == tree.root)
         if not chosen:
@@ -180,7 +182,7 @@ def _game_over(searcher: Searcher) -> bool:
 
 @inline
 def _is_last_stop(searcher: Searcher) -> bool:
-    return _game_over(searcher) or searcher.path.length == DEEPEST
+    return _game_over(searcher) or searcher.path.length == MAX_DEPTH
 
 
 @inline
@@ -273,9 +275,9 @@ def _deserves_node(tree: Tree, visits: int, can_ask: bool) -> bool:
 
 @kernel
 def simulate(
-    memory: Array, tree: Tree, tables: Tables, searcher: Searcher, request: Request, can_ask: bool
+    memory: Array, tree: Tree, tables: Tables, searcher: Searcher, request: EvalRequest, can_ask: bool
 ) -> int:
-    """Run one simulation. If it returns ASKING, which needs `can_ask`, it has filled in `request`."""
+    """Run one simulation. If it returns NEEDS_EVAL, which needs `can_ask`, it has filled in `request`."""
     at = _descend(memory, tree, searcher, can_ask)
     leaf, position, path = edge_at(memory, at), searcher.position, searcher.path
     if _game_over(searcher) and not position.removes_dead:
@@ -288,14 +290,14 @@ def simulate(
     asking = (
         can_ask
         and leaf.child != 0
-        and compare_exchange(node_at(memory, leaf.child), "standing", UNASKED, ASKED)
+        and compare_exchange(node_at(memory, leaf.child), "eval_state", UNEVALUATED, EVAL_PENDING)
     )
     if asking:
         copy_record(request.path, path)
         request.color, request.board_size = position.board.to_play, position.board.size
-        request.symmetry = int(SYMMETRIES * uniform(searcher.playout.dice))
+        request.symmetry = int(SYMMETRIES * uniform(searcher.playout.rng))
         encode(position, searcher.ladders, request.inputs)
-        request.futile = vain_run(searcher.ladders, position.board) if tree.tuning.minds_ladders else -1
+        request.banned_move = vain_run(searcher.ladders, position.board) if tree.tuning.avoids_ladders else -1
 
     if tree.tuning.rollout_weight > 0:
         _roll_out(memory, tree, tables, searcher)
@@ -303,25 +305,25 @@ def simulate(
     elif not asking:
         if not (_is_last_stop(searcher) and leaf.network.count):
             _close(memory, path, 0)
-            waiting = leaf.child != 0 and node_at(memory, leaf.child).standing != ANSWERED
+            waiting = leaf.child != 0 and node_at(memory, leaf.child).eval_state != EVALUATED
             return BLOCKED if waiting or tree.in_flight else OUT_OF_MEMORY
         said = leaf.network  # nothing follows this position, so the network's word on it stands
         _back_up(memory, path, False, said.wins / said.count, said.lead / said.count)
         _close(memory, path, 1)
-    return ASKING if asking else FINISHED
+    return NEEDS_EVAL if asking else FINISHED
 
 
 @kernel
-def apply_answer(memory: Array, tree: Tree, request: Request) -> None:
+def apply_answer(memory: Array, tree: Tree, request: EvalRequest) -> None:
     path, answer, size, sign = request.path, request.answer, request.board_size, sign_of(request.color)
     node = node_at(memory, edge_at(memory, path.edges[path.length - 1]).child)
     if tree.tuning.rollout_weight < 1:
-        node.judged = sign * answer.value
-        node.corrected = node.judged - tree.tuning.value_bias * bias_of(tree, node.kind)
+        node.network_value = sign * answer.value
+        node.corrected = node.network_value - tree.tuning.value_bias * bias_of(tree, node.kind)
         _back_up(memory, path, False, node.corrected, sign * answer.lead)
         if tree.tuning.value_bias:
             correct_path(memory, tree, path.edges[: path.length])
-    replace_priors(memory, node, size, answer.policy, LEAST_PASS / size**2, request.futile)
+    replace_priors(memory, node, size, answer.policy, LEAST_PASS / size**2, request.banned_move)
     if tree.tuning.rollout_weight == 0:
         for index in range(size * size):
             tree.owned[index] += sign * answer.ownership[index]

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from gobot.go.points import Move, move_at, sign_of
 from gobot.jit import Array
 from gobot.search.selection import estimate, utility
-from gobot.search.tree import ANSWERED, Edge, Node, Tree, unpack_prior
+from gobot.search.tree import EVALUATED, Edge, Node, Tree, unpack_prior
 
 LONGEST_VARIATION = 16
 CONTENDER = 0.15  # of the leader's visits, which a move needs to be chosen over it
@@ -65,31 +65,31 @@ def take_snapshot(memory: Array, tree: Tree) -> Snapshot:
     """The tree must have been planted."""
     size, sign = tree.position.board.size, sign_of(tree.position.board.to_play)
 
-    def outlook(edge: Edge) -> tuple[float, float]:
+    def snapshot(edge: Edge) -> tuple[float, float]:
         value, lead = estimate(edge, tree.tuning.rollout_weight)
         return min(max((1 + sign * value) / 2, 0.0), 1.0), sign * lead
 
     root = Edge.over(memory[tree.root :])
     node = Node.over(memory[root.child :])
-    from_network = node.standing == ANSWERED
+    from_network = node.eval_state == EVALUATED
     untried = node.untried[: size * size + 1].tolist()  # before the edges, or a move could be in neither
     priors = {move_at(index, size): unpack_prior(packed) for index, packed in enumerate(untried) if packed}
     edges = edges_of(memory, root)
     priors |= {edge.move: edge.prior for edge in edges}
     tried = sorted(
-        ((edge.visits, *outlook(edge), edge) for edge in edges), key=lambda row: row[:2], reverse=True
+        ((edge.visits, *snapshot(edge), edge) for edge in edges), key=lambda row: row[:2], reverse=True
     )
-    judged = root.network.count or root.rollouts.count  # read first, so that it covers the figures
-    win_rate, lead = outlook(root)
+    network_value = root.network.count or root.rollouts.count  # read first, so that it covers the figures
+    win_rate, lead = snapshot(root)
 
-    def assurance(row: tuple[int, float, float, Edge]) -> float:
+    def lower_bound(row: tuple[int, float, float, Edge]) -> float:
         """A lower bound on a move's worth. Visits lag behind values, so the best may not have the most."""
         visits, rate, score, _ = row
         return utility(2 * rate - 1, score - lead, size) - tree.tuning.caution / math.sqrt(visits)
 
     contenders = [row for row in tried if row[0] > CONTENDER * tried[0][0]] if tree.tuning.caution else []
     if contenders:
-        best = max(contenders, key=assurance)
+        best = max(contenders, key=lower_bound)
         tried.sort(key=lambda row: row is not best)
     candidates = tuple(
         Candidate(
@@ -107,8 +107,8 @@ def take_snapshot(memory: Array, tree: Tree) -> Snapshot:
     ownership = tree.owned[: size * size] / samples if samples else None
     return Snapshot(
         root.visits,
-        win_rate if judged else None,
-        lead if judged else None,
+        win_rate if network_value else None,
+        lead if network_value else None,
         candidates,
         priors,
         from_network,

@@ -24,26 +24,26 @@ from gobot.jit import (
     stack_array,
 )
 from gobot.rollout.replies import Replies
-from gobot.search.pool import Lock, Plot, acquire, allocate, release
+from gobot.search.pool import Lock, TreeArena, acquire, allocate, release
 
 MOVES = MAX_AREA + 1
-DEEPEST = 128
+MAX_DEPTH = 128
 BIASES = 8192
 REPLY_TABLES = 4  # workers that share one keep taking its cache lines from each other
 
 # Where a node stands with the network.
-UNASKED, ASKED, ANSWERED = range(3)
+UNEVALUATED, EVAL_PENDING, EVALUATED = range(3)
 
 
-class Tally(Record):
+class ValueSums(Record):
     wins: float  # Black's, less White's
     lead: float = scalar(np.float32)  # in points, summed
     count: int = scalar(np.int32)
 
 
 class Edge(Record):
-    network: Tally
-    rollouts: Tally
+    network: ValueSums
+    rollouts: ValueSums
     child: int
     sibling: int
     visits: int = scalar(np.int32)
@@ -55,12 +55,12 @@ class Edge(Record):
 class Node(Record):
     lock: Lock
     first_edge: int
-    standing: int = scalar(np.int32)
+    eval_state: int = scalar(np.int32)
     best_untried: int = scalar(np.int32)
     amaf: int  # 0 in a search without RAVE
     # For the value bias: the network's value before and after correction, and what the node last reported.
     kind: int = scalar(np.int32)
-    judged: float = scalar(np.float32)
+    network_value: float = scalar(np.float32)
     corrected: float = scalar(np.float32)
     error: float = scalar(np.float32)
     evidence: float = scalar(np.float32)
@@ -86,7 +86,7 @@ class Tuning(Record):
     value_bias: float  # how much of a bias is taken off the network's value
     rave: float  # at so many playouts of its own, a move's AMAF weighs at most half; 0 for no RAVE
     caution: float  # over the root of a move's visits, this is taken off its value in the final choice
-    minds_ladders: bool  # a small network thinks that running on puts off the loss, so it is given no chance
+    avoids_ladders: bool  # a small network thinks that running on puts off the loss, so it is given no chance
 
 
 class Tree(Record):
@@ -96,7 +96,7 @@ class Tree(Record):
     target: Move  # if it is a point, the search is for that point alone, and whoever ends up with it wins
     barred: Array = array(np.uint8, 2, MOVES)  # for Black and White, in reading order: for how many plies
     root: int  # the edge that leads to the position
-    plot: Plot
+    arena: TreeArena
     replies: Array = array(Replies, REPLY_TABLES)
     biases: Array = array(Bias, BIASES)
     threshold: float  # the visits that an edge needs before it gets a node
@@ -125,7 +125,7 @@ def unpack_prior(packed: int) -> float:
 def new_node(memory: Array, tree: Tree) -> int:
     moves = tree.position.board.size**2 + 1
     node_bytes = _NODE_HEADER + 2 * moves + 7 & ~7
-    made = allocate(memory, tree.plot, node_bytes + (8 * moves if tree.tuning.rave else 0))
+    made = allocate(memory, tree.arena, node_bytes + (8 * moves if tree.tuning.rave else 0))
     if made and tree.tuning.rave:
         node_at(memory, made).amaf = made + node_bytes
     return made
@@ -145,7 +145,7 @@ def widen(memory: Array, tree: Tree, node: Node, index: int) -> int:
     size, made = tree.position.board.size, 0
     acquire(node.lock)
     if node.untried[index]:
-        made = allocate(memory, tree.plot, EDGE_BYTES)
+        made = allocate(memory, tree.arena, EDGE_BYTES)
     if made:
         edge = edge_at(memory, made)
         edge.move, edge.prior = move_at(index, size), unpack_prior(node.untried[index])
@@ -159,7 +159,7 @@ def widen(memory: Array, tree: Tree, node: Node, index: int) -> int:
 
 @kernel
 def replace_priors(
-    memory: Array, node: Node, size: int, logits: Array, least_pass: float, futile: int
+    memory: Array, node: Node, size: int, logits: Array, least_pass: float, banned_move: int
 ) -> None:
     """Put the network's priors in place of the tree policy's: a softmax over the node's legal moves."""
     passing = size * size
@@ -171,10 +171,10 @@ def replace_priors(
         at = edge_at(memory, at).sibling
     top, total = -math.inf, 1e-30
     for index in range(passing + 1):
-        if (node.untried[index] or edge_of[index]) and index != futile:
+        if (node.untried[index] or edge_of[index]) and index != banned_move:
             top = max(top, logits[index])
     for index in range(passing + 1):
-        if (node.untried[index] or edge_of[index]) and index != futile:
+        if (node.untried[index] or edge_of[index]) and index != banned_move:
             odds[index] = math.exp(logits[index] - top)
             total += odds[index]
     odds[passing] = max(odds[passing], least_pass * total)
@@ -185,12 +185,12 @@ def replace_priors(
         elif node.untried[index]:
             node.untried[index] = pack_prior(prior)
     find_best_untried(node, size)
-    atomic_store(node, "standing", ANSWERED)
+    atomic_store(node, "eval_state", EVALUATED)
     release(node.lock)
 
 
 @inline
-def record(tally: Tally, wins: float, lead: float) -> None:
+def record(tally: ValueSums, wins: float, lead: float) -> None:
     atomic_add(tally, "wins", wins)
     atomic_add(tally, "lead", lead)
     atomic_add(tally, "count", 1)
@@ -210,9 +210,9 @@ def follow(memory: Array, at: int, move: Move) -> int:
 @kernel
 def _copy_node(memory: Array, tree: Tree, was: Node, node: Node) -> None:
     # An answer that is still to come will be dropped, so the question must be asked again.
-    node.standing = ANSWERED if was.standing == ANSWERED else UNASKED
+    node.eval_state = EVALUATED if was.eval_state == EVALUATED else UNEVALUATED
     node.best_untried, node.kind = was.best_untried, was.kind
-    node.judged, node.corrected = was.judged, was.corrected
+    node.network_value, node.corrected = was.network_value, was.corrected
     bias = tree.biases[node.kind % BIASES]  # the new tree's table is made from the nodes that it keeps
     if was.evidence and (not bias.kind or bias.kind == node.kind):
         node.error, node.evidence = was.error, was.evidence
@@ -227,7 +227,7 @@ def _copy_node(memory: Array, tree: Tree, was: Node, node: Node) -> None:
 @kernel
 def _copy_edge(memory: Array, tree: Tree, source: int) -> int:
     """Copy an edge and its node, but not that node's edges. Returns 0 if memory has run out."""
-    made = allocate(memory, tree.plot, EDGE_BYTES)
+    made = allocate(memory, tree.arena, EDGE_BYTES)
     if made:
         old, new = edge_at(memory, source), edge_at(memory, made)
         copy_record(new, old)
@@ -239,12 +239,12 @@ def _copy_edge(memory: Array, tree: Tree, source: int) -> int:
 
 
 @kernel
-def transplant(memory: Array, tree: Tree, source: int) -> int:
+def copy_subtree(memory: Array, tree: Tree, source: int) -> int:
     """Copy a subtree into a tree's own chunks, so that the old tree can be freed whole.
 
     If memory runs out the rest is left behind, as moves untried. Returns the copy of the edge, or 0.
     """
-    uncopied, parents = stack_array(np.int64, DEEPEST), stack_array(np.int64, DEEPEST)
+    uncopied, parents = stack_array(np.int64, MAX_DEPTH), stack_array(np.int64, MAX_DEPTH)
     size, depth = tree.position.board.size, -1
     root = made = _copy_edge(memory, tree, source)
     while True:

@@ -115,7 +115,7 @@ class ChatLine:
 
 
 @dataclass(frozen=True)
-class Record:
+class FinishedGame:
     """A game that is over. What the server does not say is left out."""
 
     game: Game
@@ -129,7 +129,7 @@ class Record:
     chat: Sequence[ChatLine] = ()
 
 
-class Connection(StrEnum):
+class ConnectionState(StrEnum):
     CONNECTING = "connecting"
     CONNECTED = "connected"
     SITTING_OUT = "sitting out"
@@ -140,13 +140,13 @@ class Connection(StrEnum):
 class Presence:
     """How an account stands with its server."""
 
-    state: Connection = Connection.CONNECTING
+    state: ConnectionState = ConnectionState.CONNECTING
     username: str = ""
     rating: float | None = None  # on the server's own scale, as of the last game
 
 
 @dataclass(frozen=True)
-class Sight:
+class GameSnapshot:
     """A game as it stands now. What the server does not say is left out."""
 
     game: Game  # the client's own, which the next move changes
@@ -181,7 +181,7 @@ class Joined:
 
 
 @dataclass(frozen=True)
-class Classed:
+class SpeedKnown:
     """The speed of a game that has been `Joined`. It may come again, and replaces no other event."""
 
     game_id: str
@@ -228,11 +228,11 @@ class Finished:
     """The last event of a game."""
 
     game_id: str
-    record: Record | None  # None if the server never gave a position that we could read
+    record: FinishedGame | None  # None if the server never gave a position that we could read
 
 
 GameEvent: TypeAlias = Turn | Waiting | Counting | Idle | Finished
-Event: TypeAlias = Ready | Challenge | Joined | Classed | GameEvent
+Event: TypeAlias = Ready | Challenge | Joined | SpeedKnown | GameEvent
 Listener: TypeAlias = Callable[[Event], None]
 
 
@@ -258,7 +258,7 @@ class Server(Protocol):
 
     def mark_dead(self, counting: Counting, stones: frozenset[Move]) -> None: ...
 
-    def look(self, game_id: str) -> Sight | None:
+    def snapshot_of(self, game_id: str) -> GameSnapshot | None:
         """None unless the game is running and the server has described it."""
 
     def reconfigure(self, settings: Settings, *, accepting: bool) -> None:

@@ -10,21 +10,21 @@ from gobot.errors import InputError
 from gobot.servers.cgos import link as cgos_link
 from gobot.servers.cgos import wire
 from gobot.servers.ogs.login import Login
-from gobot.servers.ogs.timeouts import Patience
+from gobot.servers.ogs.timeouts import OgsTimeouts
 from gobot.servers.ogs.wire import link as ogs_link
 from gobot.servers.ogs.wire.frames import MAX_FRAME_BYTES
 from gobot.settings.model import CgosAccount, OgsAccount
 
-PATIENCE = 15.0  # seconds
+TIMEOUT = 15.0  # seconds
 LONGEST_REPORT = 300
 
 _FAILURES = (
     InputError,
     OSError,
     aiohttp.ClientError,
-    ogs_link.LinkError,
-    cgos_link.LinkError,
-    wire.MalformedError,
+    ogs_link.OgsLinkError,
+    cgos_link.CgosLinkError,
+    wire.MalformedLineError,
 )
 _GREETINGS = (wire.Prompt.PROTOCOL, wire.Prompt.PROTOCOL_WITH_ANALYSIS)
 
@@ -36,19 +36,19 @@ async def try_login(account: OgsAccount | CgosAccount) -> str:
         return text.replace(account.secret.get_secret_value(), "***")[:LONGEST_REPORT]
 
     try:
-        async with asyncio.timeout(PATIENCE):
+        async with asyncio.timeout(TIMEOUT):
             return masked(
                 await (_try_ogs(account) if isinstance(account, OgsAccount) else _try_cgos(account))
             )
     except TimeoutError:
-        raise InputError(f"{account.site} has not let it in within {PATIENCE:g} s") from None
+        raise InputError(f"{account.site} has not let it in within {TIMEOUT:g} s") from None
     except _FAILURES as error:
         raise InputError(masked(f"{account.site}: {error}")) from None
 
 
 async def _try_ogs(account: OgsAccount) -> str:
     """It offers no games, joins none, and leaves the challenges that are waiting as they are."""
-    url, patience = account.url.replace("http", "ws", 1) + "/", Patience(request=PATIENCE)
+    url, timeout = account.url.replace("http", "ws", 1) + "/", OgsTimeouts(request=TIMEOUT)
     closing_time = aiohttp.ClientWSTimeout(ws_close=1)
     try:
         async with (
@@ -56,9 +56,9 @@ async def _try_ogs(account: OgsAccount) -> str:
             http.ws_connect(url, max_msg_size=MAX_FRAME_BYTES, timeout=closing_time) as socket,
             asyncio.TaskGroup() as tasks,
         ):
-            link = ogs_link.Link(socket, patience)
+            link = ogs_link.OgsLink(socket, timeout)
             carrying = tasks.create_task(link.run())
-            me = await Login(account, patience, has_worked=False).attempt(link)
+            me = await Login(account, timeout, has_worked=False).attempt(link)
             carrying.cancel()
     except ExceptionGroup as group:
         cause: Exception = group
@@ -75,7 +75,7 @@ async def _try_cgos(account: CgosAccount) -> str:
         ((wire.Prompt.USERNAME,), account.username),
         ((wire.Prompt.PASSWORD,), account.password.get_secret_value()),
     ]
-    with closing(await cgos_link.Link.open(account.host, account.port)) as link:
+    with closing(await cgos_link.CgosLink.open(account.host, account.port)) as link:
         for prompts, answer in answers:
             while await _hear(link) not in prompts:
                 pass
@@ -85,12 +85,12 @@ async def _try_cgos(account: CgosAccount) -> str:
         try:
             while not isinstance(await _hear(link), wire.Setup):
                 pass
-        except cgos_link.LinkError:
+        except cgos_link.CgosLinkError:
             return accepted
         return f"{accepted}, which has a game under way: start the daemon to play it"
 
 
-async def _hear(link: cgos_link.Link) -> wire.Message | None:
+async def _hear(link: cgos_link.CgosLink) -> wire.Message | None:
     if isinstance(message := await link.read(), wire.Error):
         raise InputError(message.text)
     return message

@@ -31,7 +31,7 @@ MOST_FORKS = 96  # in one line; a line with more is given up as not caught
 CAUGHT, FREE, OPEN = range(3)
 
 
-class Fork(Record):
+class Branch(Record):
     """A place in the reading where moves remain to be tried."""
 
     board: Board
@@ -42,9 +42,9 @@ class Fork(Record):
 
 
 class Reader(Record):
-    patience: int  # the moves that one reading may try before it calls the chain free
+    node_budget: int  # the moves that one reading may try before it calls the chain free
     longest: int  # the moves in the last reading's longest line
-    forks: Array = array(Fork, MOST_FORKS)
+    forks: Array = array(Branch, MOST_FORKS)
 
 
 @kernel
@@ -103,7 +103,7 @@ def _breaks_out(board: Board, escape: Move, atari: Move) -> bool:
 
 
 @kernel
-def _judge(fork: Fork, stone: Move) -> int:
+def _judge(fork: Branch, stone: Move) -> int:
     """CAUGHT or FREE if that is plain; else OPEN, with the moves worth trying listed in the fork."""
     board = fork.board
     count = liberties(board, stone)
@@ -137,7 +137,7 @@ def _read(reader: Reader, stone: Move, defending: bool) -> bool:
     fork.defending, fork.depth, reader.longest = defending, 0, 0
     defender, deepest = fork.board.color[stone], 3 * fork.board.size**2 // 2
     verdict = _judge(fork, stone)
-    for _ in range(reader.patience):
+    for _ in range(reader.node_budget):
         while verdict != OPEN:
             if top == 0:
                 return verdict == CAUGHT

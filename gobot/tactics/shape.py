@@ -8,7 +8,7 @@ from gobot.jit import Array, copy_record, kernel
 from gobot.tactics.reader import Reader, capturing_move
 
 # Room for any ladder: a reading that runs out of patience calls the chain free.
-LADDER_PATIENCE = 5000
+LADDER_NODE_BUDGET = 5000
 
 
 @kernel
@@ -49,7 +49,7 @@ def _is_still_caught(reader: Reader, desk: Board, move: Move) -> bool:
 def is_caught_after(board: Board, move: Move) -> bool:
     """Whether a move that captures nothing leaves its own chain to be taken by force."""
     reader = Reader()
-    reader.patience = LADDER_PATIENCE
+    reader.node_budget = LADDER_NODE_BUDGET
     return _is_still_caught(reader, board.clone(), move)
 
 

@@ -9,7 +9,7 @@ import pytest
 from typer.testing import CliRunner
 
 from gobot.bench.rates import peer_rate
-from gobot.bench.stone_age import cases_in, keeping
+from gobot.bench.stone_age import cases_in, status_accuracy
 from gobot.cli.bench.commands import app
 from gobot.errors import InputError
 from gobot.go.game import Game
@@ -95,7 +95,7 @@ def test_a_chain_is_a_case_only_if_the_game_bore_the_reader_out(vertices, plight
 
 
 def test_the_reader_keeps_a_stone_in_a_ladder_dead_more_often():
-    kept = {row.mode: row.status_kept for row in keeping([played(Game(9), LADDER.format("J1"))], 400)}
+    kept = {row.mode: row.status_kept for row in status_accuracy([played(Game(9), LADDER.format("J1"))], 400)}
     assert kept["no reader"] < min(kept["off"], kept["tactics"], kept["all"])
 
 

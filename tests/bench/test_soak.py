@@ -8,11 +8,11 @@ from types import SimpleNamespace
 import pytest
 
 from gobot.bench.soak import thresholds
-from gobot.bench.soak.plan import PRESETS, SIZES, Blow, Scale, correspondence_games, pairings, script
+from gobot.bench.soak.plan import PRESETS, SIZES, Scale, SoakFault, correspondence_games, pairings, script
 from gobot.bench.soak.sampling import Sample
 from gobot.go.points import Color
 from gobot.practice.offers import Offer
-from gobot.practice.referee import Member, Referee
+from gobot.practice.referee import Member, PracticeReferee
 
 FULL = Scale(games=300, seats=50, correspondence=500, burst=100, rounds=3, sizes=SIZES, seed=1)
 SPEEDS = {"slowest_recovery_seconds", "loop_lag_p99_under_ms", "degraded_moves"}
@@ -22,14 +22,14 @@ def test_the_full_plan_has_every_preset_size_and_blow():
     offers = [pairing.offer for pairing in islice(pairings(FULL), FULL.games)]
     assert Counter((offer.speed, offer.clock) for offer in offers) == dict.fromkeys(PRESETS, 50)
     assert {offer.size for offer in offers} == {9, 13, 19}
-    assert {blow for _, blow in script(FULL.rounds, evaluators=True)} == set(Blow)
+    assert {blow for _, blow in script(FULL.rounds, evaluators=True)} == set(SoakFault)
     games = list(correspondence_games(FULL))
     assert len(games) == 500
     assert all((offer.bot_color is Color.BLACK) == len(moves) % 2 for offer, moves in games)
 
 
 def test_the_audit_finds_games_that_are_missing_doubled_wrong_or_invented():
-    finished = [Referee(number, Offer(), Member(2, "sparring"), now=0) for number in range(5)]
+    finished = [PracticeReferee(number, Offer(), Member(2, "sparring"), now=0) for number in range(5)]
     for referee in finished:
         referee.finish(Color.BLACK, "Resignation")
     rows = [

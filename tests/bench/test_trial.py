@@ -4,14 +4,14 @@ import sys
 
 import pytest
 
-from gobot.bench.trial.outcomes import Fate, fate_of, left_dead_stones
+from gobot.bench.trial.outcomes import TrialOutcome, left_dead_stones, trial_outcome
 from gobot.bench.trial.plan import SIZES, plan
 from gobot.go.game import Game
 from gobot.go.points import PASS, Color
 from gobot.go.rule_names import rules_named
 from gobot.go.rules import RULE_SETS, TROMP_TAYLOR
 from gobot.practice.offers import Offer
-from gobot.practice.referee import Member, Referee
+from gobot.practice.referee import Member, PracticeReferee
 
 
 def test_a_hundred_games_cover_every_rule_set_clock_handicap_and_fault():
@@ -23,25 +23,29 @@ def test_a_hundred_games_cover_every_rule_set_clock_handicap_and_fault():
     assert {offer.handicap for offer in offers} == {0, *range(2, 10)}
     assert len({(f.route, f.offer.size) for f in fixtures}) == 9
     assert len({(f.offer.ranked, f.offer.bot_color) for f in fixtures if f.route == "ogs"}) == 4
-    assert len({(f.route, m if m == "drop" else m[1]) for f in fixtures for m in f.mishaps.values()}) == 6
+    assert len({(f.route, m if m == "drop" else m[1]) for f in fixtures for m in f.faults.values()}) == 6
 
 
 def referee_for(color):
-    return Referee(1, Offer(bot_color=color), Member(2, "sparring"), now=0)
+    return PracticeReferee(1, Offer(bot_color=color), Member(2, "sparring"), now=0)
 
 
 @pytest.mark.parametrize(
     ("outcome", "fate"),
-    [("Timeout", Fate.TIME), ("Disqualification", Fate.ILLEGAL_MOVE), ("Resignation", Fate.OUTPLAYED)],
+    [
+        ("Timeout", TrialOutcome.TIME),
+        ("Disqualification", TrialOutcome.ILLEGAL_MOVE),
+        ("Resignation", TrialOutcome.OUTPLAYED),
+    ],
 )
 def test_losses_are_told_apart(outcome, fate):
-    for color, expected in ((Color.BLACK, fate), (Color.WHITE, Fate.WON)):
+    for color, expected in ((Color.BLACK, fate), (Color.WHITE, TrialOutcome.WON)):
         referee = referee_for(color)
         referee.finish(Color.WHITE, outcome)
-        assert fate_of(referee) is expected
+        assert trial_outcome(referee) is expected
 
 
-@pytest.mark.parametrize(("komi", "fate"), [(0.5, Fate.WRONG_PASS), (20.5, Fate.OUTPLAYED)])
+@pytest.mark.parametrize(("komi", "fate"), [(0.5, TrialOutcome.WRONG_PASS), (20.5, TrialOutcome.OUTPLAYED)])
 def test_a_pass_is_wrong_if_playing_on_would_have_won(komi, fate):
     referee = referee_for(Color.BLACK)
     rows = [". . . X X O .", ". . . X X O O", ". . . X X O .", ". O . X X O O", *[". . . X X O O"] * 2]
@@ -49,7 +53,7 @@ def test_a_pass_is_wrong_if_playing_on_would_have_won(komi, fate):
     for color in Color:
         referee.play(color, PASS, now=0)
     referee.count()
-    assert (referee.winner, fate_of(referee)) == (Color.WHITE, fate)
+    assert (referee.winner, trial_outcome(referee)) == (Color.WHITE, fate)
     assert left_dead_stones(referee)
 
 

@@ -4,17 +4,17 @@ import socket
 import pytest
 
 from gobot.practice.server import PracticeServer
-from tests.daemon.harness import Scene
+from tests.daemon.harness import DaemonHarness
 from tests.servers.harness import until
 
 
 @pytest.fixture
-async def scene(tmp_path):
+async def harness(tmp_path):
     async with PracticeServer(pace=0) as server:
-        yield (scene := Scene(server, tmp_path / ("deeper-than-a-socket-address" * 4)))
-        for host in scene.hosts:
+        yield (harness := DaemonHarness(server, tmp_path / ("deeper-than-a-socket-address" * 4)))
+        for host in harness.hosts:
             host.cancel()
-        await asyncio.gather(*scene.hosts, return_exceptions=True)
+        await asyncio.gather(*harness.hosts, return_exceptions=True)
 
 
 class Manager:

@@ -16,50 +16,50 @@ from tests.servers.harness import until
 
 
 @asynccontextmanager
-async def daemon_with_engine(scene):
-    async with Engine(load_settings(scene.config).engine, 1, wait=False, stand_in=True) as engine:
-        scene.new_player = partial(make_player, engine=engine)
-        async with scene.daemon(engine):
+async def daemon_with_engine(harness):
+    async with Engine(load_settings(harness.config).engine, 1, wait=False, stand_in=True) as engine:
+        harness.new_player = partial(make_player, engine=engine)
+        async with harness.daemon(engine):
             yield engine
 
 
-async def test_games_go_on_and_a_reload_takes_up_the_mended_file(scene):
-    path = scene.state_dir / "net.safetensors"
-    write = partial(scene.write, engine={"network": str(path), "memory": "64MiB"})
-    async with scene.daemon():
-        left = await scene.challenge(bot_color=Color.WHITE)
+async def test_games_go_on_and_a_reload_takes_up_the_mended_file(harness):
+    path = harness.state_dir / "net.safetensors"
+    write = partial(harness.write, engine={"network": str(path), "memory": "64MiB"})
+    async with harness.daemon():
+        left = await harness.challenge(bot_color=Color.WHITE)
     write(strength={"level": "policy"})
-    async with daemon_with_engine(scene) as engine:
-        await scene.steward.announce_ready()
-        (trouble,) = scene.steward.troubles()
+    async with daemon_with_engine(harness) as engine:
+        await harness.lifecycle.announce_ready()
+        (trouble,) = harness.lifecycle.troubles()
         assert trouble.startswith("no new games for ogs") and f"cannot load the network {path}" in trouble
-        assert "cannot play just now" in str(await scene.challenge(player=11))
-        await until(lambda: scene.server.bot_config["decline_new_challenges"])
-        scene.opponents[1].play("E5")
+        assert "cannot play just now" in str(await harness.challenge(player=11))
+        await until(lambda: harness.server.bot_config["decline_new_challenges"])
+        harness.opponents[1].play("E5")
         await until(lambda: len(left.referee.game.moves) == 2)
-        assert scene.household.games()[0].thoughts[0].degraded is None
-        assert (engine.network.path, scene.household.unwell()) == (BUNDLED_NETWORK, None)
+        assert harness.household.games()[0].move_stats[0].degraded is None
+        assert (engine.network.path, harness.household.why_unhealthy()) == (BUNDLED_NETWORK, None)
 
         write(strength={"level": "10k", "match_opponent": True})
-        assert str(path) in (await scene.ctl("reload"))["warnings"][0]
-        assert "cannot play just now" in str(await scene.challenge(player=11, ranking=38.0, ranked=False))
-        assert not isinstance(await scene.challenge(player=12, ranking=38.0, ranked=True), Exception)
+        assert str(path) in (await harness.ctl("reload"))["warnings"][0]
+        assert "cannot play just now" in str(await harness.challenge(player=11, ranking=38.0, ranked=False))
+        assert not isinstance(await harness.challenge(player=12, ranking=38.0, ranked=True), Exception)
 
         path.write_bytes(RANKS_NETWORK.read_bytes())
         write(strength={"level": "policy"})
-        assert (await scene.ctl("reload"))["needs_restart"] == []
+        assert (await harness.ctl("reload"))["needs_restart"] == []
         assert (engine.network.path, engine.network.digest) == (path, digest_of(RANKS_NETWORK))
-        assert scene.steward.troubles() == []
-        assert not isinstance(await scene.challenge(player=13), Exception)
+        assert harness.lifecycle.troubles() == []
+        assert not isinstance(await harness.challenge(player=13), Exception)
 
         path.unlink()
         with pytest.raises(InputError, match="cannot load the network"):
-            await scene.ctl("reload")
+            await harness.ctl("reload")
         assert engine.healthy
 
 
-async def test_with_nothing_to_play_the_start_fails(scene):
-    scene.write(strength={"level": "max"}, engine={"network": "absent", "memory": "64MiB"})
-    async with daemon_with_engine(scene):
+async def test_with_nothing_to_play_the_start_fails(harness):
+    harness.write(strength={"level": "max"}, engine={"network": "absent", "memory": "64MiB"})
+    async with daemon_with_engine(harness):
         with pytest.raises(InputError, match=r"cannot load the network .*absent"):
-            await asyncio.wait_for(scene.steward.announce_ready(), 180)
+            await asyncio.wait_for(harness.lifecycle.announce_ready(), 180)

@@ -17,50 +17,50 @@ from gobot.settings.model import Settings
 from tests.servers.harness import TIMEOUT, running, until
 
 
-async def test_a_reload_reaches_new_games_and_the_server_but_no_running_game(scene):
-    async with scene.daemon():
-        await scene.challenge(bot_color=Color.WHITE, speed="correspondence", clock=Simple(86400))
-        scene.write(strength={"level": "crawler"}, challenges={"board_sizes": [7]}, engine={"workers": 3})
-        assert await scene.ctl("reload") == {"needs_restart": ["engine.workers"], "warnings": ANY}
-        await until(lambda: scene.server.bot_config["allowed_board_sizes"] == [7])
-        await scene.challenge(player=11, size=7)
-        scene.opponents[1].play("E5")
-        await until(lambda: all(game.thoughts for game in scene.household.games()))
-        assert [game.level for game in scene.household.games()] == ["random", "crawler"]
-        assert "a restart is needed for engine.workers" in scene.steward.status_line()
+async def test_a_reload_reaches_new_games_and_the_server_but_no_running_game(harness):
+    async with harness.daemon():
+        await harness.challenge(bot_color=Color.WHITE, speed="correspondence", clock=Simple(86400))
+        harness.write(strength={"level": "crawler"}, challenges={"board_sizes": [7]}, engine={"workers": 3})
+        assert await harness.ctl("reload") == {"needs_restart": ["engine.workers"], "warnings": ANY}
+        await until(lambda: harness.server.bot_config["allowed_board_sizes"] == [7])
+        await harness.challenge(player=11, size=7)
+        harness.opponents[1].play("E5")
+        await until(lambda: all(game.move_stats for game in harness.household.games()))
+        assert [game.level for game in harness.household.games()] == ["random", "crawler"]
+        assert "a restart is needed for engine.workers" in harness.lifecycle.status_line()
 
 
-async def test_a_bad_file_changes_nothing(scene):
-    async with scene.daemon():
-        before = scene.household.settings
-        scene.write(strength={"level": "crawler"}, time={"pondr": True})
+async def test_a_bad_file_changes_nothing(harness):
+    async with harness.daemon():
+        before = harness.household.settings
+        harness.write(strength={"level": "crawler"}, time={"pondr": True})
         with pytest.raises(InputError, match="pondr"):
-            await scene.ctl("reload")
-        assert scene.household.settings is before
-        assert "the last reload was refused" in scene.steward.status_line()
-        scene.write()
-        await scene.ctl("reload")
-        assert scene.steward.troubles() == []
+            await harness.ctl("reload")
+        assert harness.household.settings is before
+        assert "the last reload was refused" in harness.lifecycle.status_line()
+        harness.write()
+        await harness.ctl("reload")
+        assert harness.lifecycle.troubles() == []
 
 
-async def test_a_file_that_would_not_start_lets_no_stranger_in(scene):
-    scene.write(challenges={"allow": "friend"})
-    async with scene.daemon():
+async def test_a_file_that_would_not_start_lets_no_stranger_in(harness):
+    harness.write(challenges={"allow": "friend"})
+    async with harness.daemon():
         with socket.create_server(("127.0.0.1", 0)) as taken:
             for sections, cause in (
                 ({"servers": []}, "no servers"),
                 ({"web": {"listen": taken.getsockname()[1]}}, "in use"),
-                ({"state_dir": str(scene.config / "state")}, "not a writable folder"),
+                ({"state_dir": str(harness.config / "state")}, "not a writable folder"),
             ):
-                scene.write(**sections)
+                harness.write(**sections)
                 with pytest.raises(InputError, match=cause):
-                    await scene.ctl("reload")
+                    await harness.ctl("reload")
         for text in ("", "# nothing\n", "log: {level: info}"):
-            scene.config.write_text(text)
+            harness.config.write_text(text)
             with pytest.raises(InputError, match="no servers"):
-                await scene.ctl("reload")
-        assert "invited players only" in str(await scene.challenge(ranked=True))
-        assert scene.account.settings.strength.level == "random"
+                await harness.ctl("reload")
+        assert "invited players only" in str(await harness.challenge(ranked=True))
+        assert harness.account.settings.strength.level == "random"
 
 
 def test_no_account_takes_the_policy_of_one_that_inherits_its_name():
@@ -93,41 +93,41 @@ def test_an_account_takes_up_its_sections_and_keeps_its_identity():
     assert reloaded(old, old) == (old, [])
 
 
-async def test_a_stop_waits_until_the_live_game_is_recorded_but_not_for_correspondence(scene):
-    async with scene.daemon(), running(scene.steward.until_stopped()) as stopped:
-        await scene.challenge(bot_color=Color.WHITE)
-        await scene.challenge(player=11, speed="correspondence", clock=Simple(86400))
-        scene.steward.stop(signal.SIGTERM)
-        assert "cannot play just now" in str(await scene.challenge(player=12))
+async def test_a_stop_waits_until_the_live_game_is_recorded_but_not_for_correspondence(harness):
+    async with harness.daemon(), running(harness.lifecycle.until_stopped()) as stopped:
+        await harness.challenge(bot_color=Color.WHITE)
+        await harness.challenge(player=11, speed="correspondence", clock=Simple(86400))
+        harness.lifecycle.stop(signal.SIGTERM)
+        assert "cannot play just now" in str(await harness.challenge(player=12))
         with pytest.raises(InputError, match="told to stop"):
-            await scene.ctl("undrain")
+            await harness.ctl("undrain")
         assert not stopped.done()
-        scene.opponents[1].play(RESIGN)
+        harness.opponents[1].play(RESIGN)
         await asyncio.wait_for(stopped, TIMEOUT)
-        assert list(scene.stored()) == ["1"]
+        assert list(harness.stored()) == ["1"]
 
 
 @pytest.mark.parametrize(
     ("drain_time", "signals"),
     [("0.1s", [signal.SIGTERM]), ("1h", [signal.SIGTERM] * 2), ("1h", [signal.SIGINT])],
 )
-async def test_a_stop_that_cannot_wait_leaves_the_game_running(scene, drain_time, signals):
-    scene.write(service={"drain_time": drain_time})
-    async with scene.daemon():
-        room = await scene.challenge()
+async def test_a_stop_that_cannot_wait_leaves_the_game_running(harness, drain_time, signals):
+    harness.write(service={"drain_time": drain_time})
+    async with harness.daemon():
+        room = await harness.challenge()
         for cause in signals:
-            scene.steward.stop(cause)
-        await asyncio.wait_for(scene.steward.until_stopped(), TIMEOUT)
+            harness.lifecycle.stop(cause)
+        await asyncio.wait_for(harness.lifecycle.until_stopped(), TIMEOUT)
     assert room.referee.phase == "play"
 
 
-async def test_the_watchdog_starves_while_the_engine_cannot_mend_itself(manager, scene):
+async def test_the_watchdog_starves_while_the_engine_cannot_mend_itself(manager, harness):
     engine = SimpleNamespace(
         healthy=False, loading=False, gave_up_gpu=False, down_for=5, failure=None, network_fault=None
     )
-    async with scene.daemon(), running(scene.steward.report()):
-        scene.household.engine = engine
-        scene.household.engine_wanted.set()
+    async with harness.daemon(), running(harness.lifecycle.report()):
+        harness.household.engine = engine
+        harness.household.engine_wanted.set()
         await manager.hears("STATUS=")
         await manager.hears("WATCHDOG=1")
         engine.down_for = LONGEST_OUTAGE + 1

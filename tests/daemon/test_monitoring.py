@@ -21,7 +21,7 @@ from gobot.daemon.views import AccountView
 from gobot.go.points import PASS
 from gobot.play.player import Decision
 from gobot.records.store import Store
-from gobot.servers.events import Connection, Objection
+from gobot.servers.events import ConnectionState, Objection
 
 ROOT = Path(__file__).parents[2]
 ALERTS = ROOT / "config/prometheus-alerts.yaml"
@@ -73,7 +73,7 @@ def promtool():
 @pytest.fixture
 def metrics():
     """With a series of every kind."""
-    account = AccountView("club", "ogs", "site", False, Connection.CONNECTED, "bot", 1500.0, 0)
+    account = AccountView("club", "ogs", "site", False, ConnectionState.CONNECTED, "bot", 1500.0, 0)
     metrics = Metrics(None, lambda: [account])
     metrics.add_account("club")
     metrics.challenged("club", "declined", Objection.BOARD_SIZE)
@@ -93,7 +93,8 @@ def test_what_happens_is_counted(metrics):
     assert value("gobot_games_finished_total", {"account": "club", "result": "loss", "reason": "time"}) == 0
     assert value("gobot_rating", {"account": "club"}) == 1500
     states = {
-        state: value("gobot_connection_state", {"account": "club", "state": state}) for state in Connection
+        state: value("gobot_connection_state", {"account": "club", "state": state})
+        for state in ConnectionState
     }
     assert [state for state in states if states[state]] == ["connected"]
 
@@ -118,7 +119,7 @@ def test_children_are_measured_while_they_live():
         child.communicate(b"\n")
     assert both.open_files - alone.open_files >= 23
     assert 32 << 20 < both.memory - alone.memory < 128 << 20
-    assert process_stats.measure([child.pid]) == process_stats.Vitals(0, 0)
+    assert process_stats.measure([child.pid]) == process_stats.ProcessStats(0, 0)
 
 
 def test_promtool_passes_the_metrics_the_configuration_and_the_dashboards_queries(

@@ -8,7 +8,7 @@ import signal
 import sys
 from contextlib import suppress
 
-from gobot.daemon.control.client import Request, ask
+from gobot.daemon.control.client import ControlRequest, ask
 from gobot.go.clock import Absolute
 from gobot.play.players.simple import RandomPlayer
 from gobot.practice.offers import Offer
@@ -19,9 +19,9 @@ from tests.servers.harness import CHALLENGER
 UNLIMITED = resource.RLIM_INFINITY
 IMPATIENT = """
 from gobot.cli.main import main
-from gobot.daemon import outlet
-from gobot.records import scribe
-outlet.BLOCKED = scribe.RETRY = 0.1
+from gobot.logs import handler
+from gobot.records import writer_thread
+handler.BLOCKED = writer_thread.RETRY = 0.1
 main()
 """
 
@@ -38,7 +38,9 @@ def full_pipe():
 
 async def test_it_plays_on_with_a_full_disk_and_a_blocked_log_and_says_so(tmp_path):
     async def status_until(condition):
-        while not condition((await asyncio.to_thread(ask, tmp_path, Request(command="status")))["summary"]):  # noqa: ASYNC110
+        while not condition(  # noqa: ASYNC110
+            (await asyncio.to_thread(ask, tmp_path, ControlRequest(command="status")))["summary"]
+        ):
             await asyncio.sleep(0.1)
 
     reader, writer = full_pipe()

@@ -20,7 +20,7 @@ from gobot.go.points import RESIGN
 from gobot.jit.cache import cache_folder
 from gobot.paths import MODELS, cache_dir
 from gobot.practice.server import PracticeServer
-from tests.servers.harness import CHALLENGER, LONG_GAME, TIMEOUT, Puppet, running, until
+from tests.servers.harness import CHALLENGER, LONG_GAME, TIMEOUT, ScriptedOpponent, running, until
 
 UNITS = Path(__file__).parents[2] / "systemd"
 NOBODY = 65534
@@ -76,7 +76,7 @@ def sealed():
 
 async def test_a_life_under_systemd(manager, sealed):
     root, unprivileged = sealed
-    config, opponent = root / "gobot.yaml", Puppet()
+    config, opponent = root / "gobot.yaml", ScriptedOpponent()
     environment = {
         **{
             name: os.environ[name] for name in ("PATH", "NOTIFY_SOCKET", "WATCHDOG_USEC", "NUMBA_BOUNDSCHECK")

@@ -6,17 +6,17 @@ from gobot.engine.shared_memory import ABANDONED, HELD, LIVE, QUEUED, Shared
 
 
 @pytest.mark.parametrize(
-    ("weight", "wanted", "fate", "spares_share", "regulars_share"),
+    ("weight", "wanted", "holder", "spares_share", "regulars_share"),
     [(0.5, 1, HELD, 0, 8), (0.0, 1, HELD, 4, 4), (0.5, 0, HELD, 4, 4), (0.5, 1, ABANDONED, 4, 4)],
 )
 def test_a_spare_evaluator_stands_by_while_a_search_has_rollouts(
-    weight, wanted, fate, spares_share, regulars_share
+    weight, wanted, holder, spares_share, regulars_share
 ):
     shared, batch = Shared.over(np.zeros(Shared.dtype.itemsize, np.uint8)), np.zeros(16, np.int64)
     shared.slots_in_use, shared.lanes, shared.spare_lanes = 48, 2, 1
     for slot in shared.slots[:8]:
         slot.state = QUEUED
     job = shared.jobs[3]
-    job.state, job.fate, job.wanted, shared.trees[3].tuning.rollout_weight = LIVE, fate, wanted, weight
+    job.state, job.holder, job.wanted, shared.trees[3].tuning.rollout_weight = LIVE, holder, wanted, weight
     assert claim_batch(shared, batch, True) == spares_share
     assert claim_batch(shared, batch, False) == regulars_share

@@ -2,18 +2,18 @@ from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 
-from gobot.engine.cache import Entry, key_of, recall, remember
+from gobot.engine.cache import CacheEntry, find_answer, key_of, store_answer
 from gobot.features.ladders import new_ladders
 from gobot.features.planes import encode
 from gobot.go.game import Game
 from gobot.go.rules import AGA, JAPANESE
 from gobot.jit import kernel
-from gobot.search.simulation import Answer, Request
+from gobot.search.simulation import Answer, EvalRequest
 from tests.games import played
 
 
 def key(game, in_any_order=False):
-    request = Request()
+    request = EvalRequest()
     request.board_size = game.size
     encode(game.position, new_ladders(), request.inputs)
     return key_of(request, in_any_order)
@@ -41,23 +41,23 @@ def test_a_search_shares_an_answer_among_transpositions_but_not_across_a_pass_or
 def hammer(cache, own_key, written, read):
     hits = torn = 0
     for _ in range(100_000):
-        remember(cache, own_key, written)
+        store_answer(cache, own_key, written)
         for wanted in (1, 2):
-            if recall(cache, wanted, read):
+            if find_answer(cache, wanted, read):
                 hits += 1
                 torn += read.value != wanted or read.policy[100] != wanted or read.ownership[360] != wanted
     return hits, torn
 
 
 def test_two_writers_of_one_entry_never_give_a_reader_a_mixture():
-    cache = np.zeros(Entry.dtype.itemsize, np.uint8)
+    cache = np.zeros(CacheEntry.dtype.itemsize, np.uint8)
 
     def run(number):
         answer = Answer()
         answer.value = answer.policy[:] = answer.ownership[:] = number
         return hammer(cache, number, answer, Answer())
 
-    assert not recall(cache, 0, Answer())
+    assert not find_answer(cache, 0, Answer())
     with ThreadPoolExecutor(2) as threads:
         hits, torn = np.sum(list(threads.map(run, (1, 2))), axis=0)
     assert hits > 0 and torn == 0

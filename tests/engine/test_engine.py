@@ -239,7 +239,7 @@ async def test_it_shows_a_search_of_the_same_position_for_as_long_as_that_is_hel
         search, other_side = engine.search(Game(5), Limits(visits=20)), Game(5)
         other_side.set_to_play(Color.WHITE)
         await search.wait()
-        assert engine.outlook(Game(5)).visits >= 20
-        assert engine.outlook(other_side).visits == engine.outlook(Game(5, komi=0)).visits == 0
+        assert engine.snapshot(Game(5)).visits >= 20
+        assert engine.snapshot(other_side).visits == engine.snapshot(Game(5, komi=0)).visits == 0
         search.release()
-        assert engine.outlook(Game(5)).visits == 0
+        assert engine.snapshot(Game(5)).visits == 0

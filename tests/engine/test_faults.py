@@ -40,8 +40,8 @@ async def test_a_search_waits_for_an_engine_that_is_loading_and_outlives_a_nan(e
         )
 
         def spoil():
-            root = engine._crew.shared.trees[0].root
-            Edge.over(engine._crew.pool[root:]).rollouts.wins = math.nan
+            root = engine._process_group.shared.trees[0].root
+            Edge.over(engine._process_group.pool[root:]).rollouts.wins = math.nan
             assert math.isfinite(search.snapshot().win_rate)
             return engine.stats().restarts
 

@@ -3,7 +3,7 @@ import pytest
 
 from gobot.features.ladders import new_ladders
 from gobot.features.planes import PLANES, Inputs, encode
-from gobot.features.symmetry import turn, turn_back
+from gobot.features.symmetry import apply_symmetry, invert_symmetry
 from gobot.go.game import Game
 from gobot.go.points import all_points
 from gobot.go.rules import TROMP_TAYLOR
@@ -41,7 +41,7 @@ def test_a_position_with_a_ladder_a_ko_and_a_pass():
 
 def test_the_eight_symmetries_differ_keep_the_pass_last_and_can_be_undone():
     rows, symmetries = np.tile(np.arange(26), (8, 1)), np.arange(8)
-    turned = turn(rows, 5, symmetries)
+    turned = apply_symmetry(rows, 5, symmetries)
     assert len(np.unique(turned, axis=0)) == 8
     assert (turned[:, 25] == 25).all()
-    assert (turn_back(turned, 5, symmetries) == rows).all()
+    assert (invert_symmetry(turned, 5, symmetries) == rows).all()

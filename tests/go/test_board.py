@@ -72,9 +72,9 @@ def test_looking_ahead_matches_playing():
 def test_pass_alive_stones_survive_any_attack(rules):
     proofs = 0
     for seed in range(12):
-        game, dice = Game(6, rules), random.Random(seed)
+        game, rng = Game(6, rules), random.Random(seed)
         while len(game.moves) < 100 and not game.pass_alive():
-            game.play(dice.choice(sensible_moves(game) or [PASS]))
+            game.play(rng.choice(sensible_moves(game) or [PASS]))
         for color in Color:
             safe = {
                 point
@@ -85,6 +85,6 @@ def test_pass_alive_stones_survive_any_attack(rules):
             attacked = game.copy()
             for _ in range(60):
                 attacked.set_to_play(color.opponent)
-                attacked.play(dice.choice(attacked.legal_points() or [PASS]))
+                attacked.play(rng.choice(attacked.legal_points() or [PASS]))
                 assert safe <= attacked.stones().keys(), game
     assert proofs >= 8

@@ -147,11 +147,11 @@ def test_a_huge_record_is_refused_in_a_few_times_its_own_memory(start, filling, 
 
 
 def test_damage_never_gives_any_other_error():
-    dice, refused = random.Random(0), 0
+    rng, refused = random.Random(0), 0
     for _ in range(1000):
         data = bytearray(RECORD.encode())
         for _ in range(2):
-            data[dice.randrange(len(data))] = dice.choice(b"[]();:BWAE09az\\\xff-")
+            data[rng.randrange(len(data))] = rng.choice(b"[]();:BWAE09az\\\xff-")
         try:
             read_game(bytes(data)).replay()
         except InputError:

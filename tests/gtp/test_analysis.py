@@ -4,18 +4,21 @@ import pytest
 from gobot.errors import InputError
 from gobot.go.game import Game
 from gobot.go.points import PASS, Color, from_gtp, to_gtp
-from gobot.gtp.analysis import SHORTEST_INTERVAL, Request, info_line, read_request
+from gobot.gtp.analysis import SHORTEST_INTERVAL, AnalysisRequest, info_line, read_request
 from gobot.search.snapshot import Candidate, Snapshot
 
 
 @pytest.mark.parametrize(
     ("words", "expected"),
     [
-        ("", Request()),
-        ("50", Request(interval=0.5)),
-        ("W 1", Request(Color.WHITE, SHORTEST_INTERVAL)),
-        ("b interval 20 minmoves 2 maxmoves 5", Request(Color.BLACK, 0.2, 2, 5)),
-        ("50 ownership true rootInfo false", Request(interval=0.5, switches=frozenset({"ownership"}))),
+        ("", AnalysisRequest()),
+        ("50", AnalysisRequest(interval=0.5)),
+        ("W 1", AnalysisRequest(Color.WHITE, SHORTEST_INTERVAL)),
+        ("b interval 20 minmoves 2 maxmoves 5", AnalysisRequest(Color.BLACK, 0.2, 2, 5)),
+        (
+            "50 ownership true rootInfo false",
+            AnalysisRequest(interval=0.5, switches=frozenset({"ownership"})),
+        ),
     ],
 )
 def test_requests(words, expected):
@@ -48,12 +51,12 @@ def test_a_line_has_the_visited_moves_unless_more_or_fewer_are_asked_for():
     )
     priors = {centre: 0.41, centre - 1: 0.2, centre + 1: 0.39, PASS: 0.0}
     snapshot = Snapshot(visits=101, win_rate=0.56, score=0.9, candidates=candidates, priors=priors)
-    assert info_line(snapshot, Game(9), Request(leela=True)) == (
+    assert info_line(snapshot, Game(9), AnalysisRequest(leela=True)) == (
         "info move E5 visits 100 winrate 5630 prior 4100 lcb 4650 order 0 pv E5 pass "
         "info move pass visits 1 winrate 0 prior 0 lcb 0 order 1 pv pass"
     )
-    assert info_line(snapshot, Game(9), Request(min_moves=3)).endswith("order 2 pv F5")
-    assert info_line(snapshot, Game(9), Request(max_moves=1)).count("info") == 1
+    assert info_line(snapshot, Game(9), AnalysisRequest(min_moves=3)).endswith("order 2 pv F5")
+    assert info_line(snapshot, Game(9), AnalysisRequest(max_moves=1)).count("info") == 1
 
 
 def test_katagos_form_has_a_point_in_every_fraction_and_speaks_for_the_side_to_move():
@@ -71,14 +74,14 @@ def test_katagos_form_has_a_point_in_every_fraction_and_speaks_for_the_side_to_m
 
 def test_no_estimate_is_no_line():
     snapshot = Snapshot(priors={PASS: 1.0})
-    assert info_line(snapshot, Game(5), Request(min_moves=1, switches=frozenset({"rootInfo"}))) == ""
+    assert info_line(snapshot, Game(5), AnalysisRequest(min_moves=1, switches=frozenset({"rootInfo"}))) == ""
 
 
 def test_an_optional_key_is_printed_only_if_the_search_has_its_figures():
     snapshot = Snapshot(9, 0.5, 0.0, (Candidate(PASS, 8, 0.5, 0.0, 1.0, (PASS, PASS), (8, 3)),))
     keys = "pvVisits pvEdgeVisits ownershipStdev movesOwnership movesOwnershipStdev noResultValue ownership"
     request = read_request("kata-analyze", [word for key in keys.split() for word in (key, "true")], 5)
-    plain = info_line(snapshot, Game(5), Request())
+    plain = info_line(snapshot, Game(5), AnalysisRequest())
     assert info_line(snapshot, Game(5), request) == f"{plain} pvVisits 8 3 pvEdgeVisits 8 3"
 
 

@@ -12,11 +12,11 @@ from gobot.play.time.budget import move_budget, time_at_risk, time_to_spare
 
 US = Color.BLACK
 LAGS = {
-    "none": lambda dice: 0.0,
-    "steady": lambda dice: 0.25,
-    "worst": lambda dice: 1.0,
-    "uneven": lambda dice: dice.random(),
-    "spikes": lambda dice: float(dice.random() < 0.2),
+    "none": lambda rng: 0.0,
+    "steady": lambda rng: 0.25,
+    "worst": lambda rng: 1.0,
+    "uneven": lambda rng: rng.random(),
+    "spikes": lambda rng: float(rng.random() < 0.2),
 }
 
 
@@ -31,16 +31,14 @@ def report(clock):
 
 def play(true, size, lag, *, reports, hard=True):
     """Returns the budgets. If `hard`, most moves take all that they may. Fails if the flag falls."""
-    area, dice, clocks, budgets = size * size, random.Random(size), Clocks(true), []
+    area, rng, clocks, budgets = size * size, random.Random(size), Clocks(true), []
     for number in range(math.ceil(1.5 * area)):
-        stones, allowed = min(2 * number, int(area * dice.uniform(0.6, 0.9))), clocks.lag(US, area)
+        stones, allowed = min(2 * number, int(area * rng.uniform(0.6, 0.9))), clocks.lag(US, area)
         budgets.append(budget := move_budget(clocks[US], area, stones, allowed))
         if hard:
-            budget = min(5 * budget, budget + time_to_spare(clocks[US], allowed)) * dice.choice(
-                (1, 1, 1, 0.1)
-            )
-        taken = budget + dice.uniform(0, 0.04)
-        cost = taken + lag(dice)
+            budget = min(5 * budget, budget + time_to_spare(clocks[US], allowed)) * rng.choice((1, 1, 1, 0.1))
+        taken = budget + rng.uniform(0, 0.04)
+        cost = taken + lag(rng)
         assert cost < true.time_left, f"lost on time at its move {number + 1}"
         after = true.moved(cost)
         assert not isinstance(true, ByoYomi) or after.periods == true.periods

@@ -10,14 +10,14 @@ import pytest
 
 from gobot.logs import handler as outlets
 from gobot.logs.formatting import LineFormatter
-from gobot.logs.handler import Outlet
+from gobot.logs.handler import NonBlockingHandler
 
 
 def logging_to(descriptor):
-    outlet, log = Outlet(descriptor), logging.Logger("test")
-    outlet.setFormatter(LineFormatter("json"))
-    log.addHandler(outlet)
-    return outlet, log
+    handler, log = NonBlockingHandler(descriptor), logging.Logger("test")
+    handler.setFormatter(LineFormatter("json"))
+    log.addHandler(handler)
+    return handler, log
 
 
 @pytest.mark.parametrize("blocking", [True, False])
@@ -26,15 +26,15 @@ def test_a_blocked_pipe_holds_nobody_up_and_the_gap_is_reported(monkeypatch, blo
     monkeypatch.setattr(outlets, "BLOCKED", 0)
     reader, writer = os.pipe()
     os.set_blocking(writer, blocking)
-    outlet, log = logging_to(writer)
+    handler, log = logging_to(writer)
     for number in range(1000):
         log.info("move", extra={"number": number, "padding": "x" * 400})
-    assert outlet.trouble == "the log is not being read"
+    assert handler.trouble == "the log is not being read"
     numbers = []
     with os.fdopen(reader) as pipe, os.fdopen(writer):
         while (line := json.loads(pipe.readline()))["event"] == "move":
             numbers.append(line["number"])
-        assert (line["event"], line["count"]) == ("log lines were dropped", outlet.dropped)
+        assert (line["event"], line["count"]) == ("log lines were dropped", handler.dropped)
         assert numbers == list(range(len(numbers)))
         assert len(numbers) < 1000
         log.info("%d", "no number")
@@ -43,11 +43,11 @@ def test_a_blocked_pipe_holds_nobody_up_and_the_gap_is_reported(monkeypatch, blo
 
 def test_a_log_on_a_full_disk_is_reported():
     with Path("/dev/full").open("wb") as full:
-        outlet, log = logging_to(full.fileno())
+        handler, log = logging_to(full.fileno())
         log.info("move")
-        while not outlet.dropped:
+        while not handler.dropped:
             time.sleep(0.01)
-    assert outlet.trouble == "the log cannot be written: No space left on device"
+    assert handler.trouble == "the log cannot be written: No space left on device"
 
 
 SCRIPT = """

@@ -11,9 +11,9 @@ from gobot.go.sgf import read_game
 from gobot.matches.match import Match, play_matches
 from gobot.matches.report import render, summarise
 from gobot.matches.results import open_results
-from gobot.matches.runners import LocalHall
+from gobot.matches.runners import LocalGameRunner
 from gobot.matches.sequential import SequentialTest
-from gobot.matches.terms import Outside, Scripted, Terms, built_in, conditions_for
+from gobot.matches.terms import MatchTerms, Outside, Scripted, built_in, conditions_for
 from gobot.settings.load import load_settings
 from tests.gtp.scripted import mock_engine
 
@@ -26,7 +26,7 @@ def level(name, *overrides):
 
 def terms(**changes):
     usual = {"size": 5, "rules": "chinese", "komi": 0.5, "max_moves": 200, "opening_moves": 2, "seed": 1}
-    return Terms(**{"a": level("crawler"), "b": level("random"), **usual, **changes})
+    return MatchTerms(**{"a": level("crawler"), "b": level("random"), **usual, **changes})
 
 
 async def play(folder, terms, games, parallel=1, test=None):
@@ -34,8 +34,8 @@ async def play(folder, terms, games, parallel=1, test=None):
     played = []
     with open_results(folder, terms) as results:
         match = Match(results, NAMES, games, test=test)
-        async with LocalHall() as hall:
-            await play_matches([match], hall, parallel, lambda _, game: played.append(game.number))
+        async with LocalGameRunner() as runner:
+            await play_matches([match], runner, parallel, lambda _, game: played.append(game.number))
         return summarise(match), sorted(played)
 
 

@@ -12,7 +12,7 @@ import numpy as np
 import pytest
 
 from gobot.errors import InputError
-from gobot.matches.pool import Parcel, Pool, open_pool
+from gobot.matches.pool import JobPool, SharedFile, open_pool
 from gobot.paths import BUNDLED_NETWORK, cache_dir, digest_of
 from gobot.training.data.labelling import Labelling, label
 from tests.gtp.scripted import is_running
@@ -97,10 +97,10 @@ def test_ray_labels_and_plays_matches_with_files_that_it_is_sent(cluster, tmp_pa
 
     with open_pool(ray=cluster) as pool:
         sent = pool.send(BUNDLED_NETWORK)
-        (remote,) = pool.map(label, [task(Parcel(sent.digest, tmp_path / "elsewhere", sent.on_ray))])
+        (remote,) = pool.map(label, [task(SharedFile(sent.digest, tmp_path / "elsewhere", sent.on_ray))])
         with pytest.raises(InputError, match=r"^cannot read"):
             list(pool.map(digest_of, [tmp_path / "absent"]))
-    assert all(map(np.allclose, remote, label(task(Pool().send(BUNDLED_NETWORK)))))
+    assert all(map(np.allclose, remote, label(task(JobPool().send(BUNDLED_NETWORK)))))
 
     match = [
         "match",

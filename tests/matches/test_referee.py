@@ -7,8 +7,8 @@ from gobot.go.game import Game
 from gobot.go.points import Color
 from gobot.go.rules import CHINESE, JAPANESE, TROMP_TAYLOR
 from gobot.gtp.outside.player import OutsidePlayer
-from gobot.matches.referee import Outcome, Referee
-from gobot.matches.results import Ending
+from gobot.matches.referee import MatchReferee, PlayedGame
+from gobot.matches.results import MatchEnding
 from tests.gtp.scripted import ScriptedPlayer, mock_engine
 
 # Black leads by 7 points of area once A1 is taken off, and by 4 if it stays.
@@ -24,19 +24,19 @@ ENDGAME = """
 
 def referee(black, white, *, komi=5.5, rules=CHINESE, max_moves=100, can_play_out=True):
     game = Game.from_diagram(ENDGAME, rules=rules, komi=komi)
-    return Referee(game, {Color.BLACK: black, Color.WHITE: white}, max_moves, can_play_out=can_play_out)
+    return MatchReferee(game, {Color.BLACK: black, Color.WHITE: white}, max_moves, can_play_out=can_play_out)
 
 
 async def test_the_players_agreement_decides_which_stones_are_dead():
-    assert await referee(ScriptedPlayer(dead="A1"), ScriptedPlayer(dead="A1")).play() == Outcome(
-        Color.BLACK, "B+1.5", Ending.COUNTED
+    assert await referee(ScriptedPlayer(dead="A1"), ScriptedPlayer(dead="A1")).play() == PlayedGame(
+        Color.BLACK, "B+1.5", MatchEnding.COUNTED
     )
     assert (await referee(ScriptedPlayer(), ScriptedPlayer()).play()).result == "W+2.5"
 
 
 async def test_a_dispute_that_changes_no_winner_gives_the_smaller_margin():
     outcome = await referee(ScriptedPlayer(dead="A1"), ScriptedPlayer(), komi=0.5).play()
-    assert outcome == Outcome(Color.BLACK, "B+2.5", Ending.SAME_WINNER, "disputed: A1")
+    assert outcome == PlayedGame(Color.BLACK, "B+2.5", MatchEnding.SAME_WINNER, "disputed: A1")
 
 
 @pytest.mark.parametrize(("moves", "result"), [("pass A2 B1", "B+1.5"), ("pass", "W+2.5")])
@@ -44,7 +44,7 @@ async def test_a_dispute_over_the_winner_is_played_out(moves, result):
     black = ScriptedPlayer(moves, dead="A1")
     table = referee(black, ScriptedPlayer())
     outcome = await table.play()
-    assert (outcome.result, outcome.ending) == (result, Ending.PLAYED_OUT)
+    assert (outcome.result, outcome.ending) == (result, MatchEnding.PLAYED_OUT)
     assert [game.rules.removes_dead for game in black.games[:2]] == [True, False]
     assert table.game.rules == CHINESE
     assert table.efforts[Color.BLACK].moves == len(black.games)
@@ -53,14 +53,14 @@ async def test_a_dispute_over_the_winner_is_played_out(moves, result):
 @pytest.mark.parametrize("terms", [{"can_play_out": False}, {"rules": JAPANESE, "komi": -3.5}])
 async def test_where_it_cannot_be_played_out_playouts_judge_the_disputed_stones(terms):
     outcome = await referee(ScriptedPlayer(), ScriptedPlayer(dead="A1"), **terms).play()
-    assert (outcome.winner, outcome.ending) == (Color.BLACK, Ending.REFEREED)
+    assert (outcome.winner, outcome.ending) == (Color.BLACK, MatchEnding.REFEREED)
 
 
 @pytest.mark.parametrize("replies", [{"list_commands": "= genmove"}, {"final_status_list": "crash"}])
 async def test_an_engine_that_gives_no_list_is_not_taken_to_claim_nothing(tmp_path, replies):
     async with OutsidePlayer(mock_engine(tmp_path / "log", **replies), 30) as black:
         outcome = await referee(black, ScriptedPlayer(dead="A1")).play()
-    assert (outcome.result, outcome.ending) == ("B+1.5", Ending.REFEREED)
+    assert (outcome.result, outcome.ending) == ("B+1.5", MatchEnding.REFEREED)
     assert "final_status_list" in outcome.note
 
 
@@ -71,7 +71,7 @@ async def test_under_tromp_taylor_nobody_is_asked():
 
 async def test_the_move_cap_ends_a_game_by_count():
     table = referee(ScriptedPlayer("A2 B1"), ScriptedPlayer("G1"), max_moves=2)
-    assert (await table.play()).ending is Ending.MOVE_CAP
+    assert (await table.play()).ending is MatchEnding.MOVE_CAP
     assert len(table.game.moves) == 2
 
 
@@ -79,16 +79,16 @@ async def test_each_side_has_its_own_clock_and_loses_when_it_runs_out(monkeypatc
     ticks = iter([0, 4, 0, 1, 0, 4, 0, 1, 0, 4.5])  # each move's start and end
     monkeypatch.setattr("gobot.matches.referee.time", SimpleNamespace(monotonic=lambda: next(ticks)))
     players = {Color.BLACK: ScriptedPlayer("A1 A2 A3"), Color.WHITE: ScriptedPlayer("C1 C2")}
-    table = Referee(Game(5), players, 100, can_play_out=True, clock=Fischer(10, 1))
-    assert await table.play() == Outcome(Color.WHITE, "W+T", Ending.OUT_OF_TIME)
+    table = MatchReferee(Game(5), players, 100, can_play_out=True, clock=Fischer(10, 1))
+    assert await table.play() == PlayedGame(Color.WHITE, "W+T", MatchEnding.OUT_OF_TIME)
     assert [[clock.main for clock in player.clocks] for player in players.values()] == [[10, 7, 4], [10, 10]]
     assert len(table.game.moves) == 4
 
 
 async def test_resignation_leaves_nobody_thinking():
     black = ScriptedPlayer("A2")
-    assert await referee(black, ScriptedPlayer("resign")).play() == Outcome(
-        Color.BLACK, "B+R", Ending.RESIGNED
+    assert await referee(black, ScriptedPlayer("resign")).play() == PlayedGame(
+        Color.BLACK, "B+R", MatchEnding.RESIGNED
     )
     assert not black.pondering
 
@@ -96,8 +96,8 @@ async def test_resignation_leaves_nobody_thinking():
 @pytest.mark.parametrize(
     ("reply", "ending", "note"),
     [
-        ("= A1", Ending.ILLEGAL_MOVE, "the point is occupied"),
-        ("crash", Ending.ENGINE_FAILED, "out of stones"),
+        ("= A1", MatchEnding.ILLEGAL_MOVE, "the point is occupied"),
+        ("crash", MatchEnding.ENGINE_FAILED, "out of stones"),
     ],
 )
 async def test_an_illegal_move_or_a_crash_forfeits(tmp_path, reply, ending, note):

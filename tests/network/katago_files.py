@@ -6,7 +6,7 @@ import numpy as np
 
 
 def random_network(version, *, binary=True, trunk=8, inner=6):
-    dice, out = np.random.default_rng(version), []
+    rng, out = np.random.default_rng(version), []
     kinds = itertools.cycle(["ACTIVATION_MISH", "ACTIVATION_RELU", "ACTIVATION_RELU", "ACTIVATION_IDENTITY"])
 
     def say(*words):
@@ -20,7 +20,7 @@ def random_network(version, *, binary=True, trunk=8, inner=6):
 
     def conv(width, inputs, outputs):
         say("conv", width, width, inputs, outputs, 1, 1)
-        floats(dice.normal(0, inputs**-0.5 / width, width * width * inputs * outputs))
+        floats(rng.normal(0, inputs**-0.5 / width, width * width * inputs * outputs))
 
     def activation():
         say("act", *[next(kinds)] * (version >= 11))
@@ -28,15 +28,15 @@ def random_network(version, *, binary=True, trunk=8, inner=6):
     def norm(width):
         say("norm", width, 1e-4, version % 2, 1)
         for low, high in [(-0.3, 0.3), (0.5, 2), *[(0.5, 1.5)] * (version % 2), (-0.3, 0.3)]:
-            floats(dice.uniform(low, high, width))
+            floats(rng.uniform(low, high, width))
         activation()
 
     def linear(inputs, outputs, bias=False):
         say("matmul", inputs, outputs)
-        floats(dice.normal(0, inputs**-0.5, inputs * outputs))
+        floats(rng.normal(0, inputs**-0.5, inputs * outputs))
         if bias:
             say("bias", outputs)
-            floats(dice.normal(0, 0.3, outputs))
+            floats(rng.normal(0, 0.3, outputs))
 
     def block(kind, width):
         say(kind, "block", *[2] * (kind == "nested_bottleneck_block"))

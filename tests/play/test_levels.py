@@ -6,7 +6,7 @@ from gobot.errors import InputError
 from gobot.go.clock import Absolute, NoClock, Simple
 from gobot.go.game import Game
 from gobot.paths import BUNDLED_RANKS, RANKS_NETWORK, digest_of
-from gobot.play.levels import Occasion, levels_on_offer, make_player, may_need_engine, settings_for
+from gobot.play.levels import GameContext, levels_on_offer, make_player, may_need_engine, settings_for
 from gobot.settings.load import load_settings, show_settings
 from gobot.settings.model import StrengthSettings, TimeSettings
 from gobot.settings.ranks import Ladder
@@ -72,29 +72,29 @@ def test_a_mistake_is_named(load, text, message):
 
 
 @pytest.mark.parametrize(
-    ("account", "occasion", "level", "pace"),
+    ("account", "game_context", "level", "pace"),
     [
-        (0, Occasion(19, "live"), "10k", 2),
-        (0, Occasion(9, "blitz"), "15k", 0),
-        (0, Occasion(19, "correspondence"), "10k", 0),
-        (0, Occasion(19, "live", False, read_rank("18k")), "10k", 2),
-        (1, Occasion(9, "blitz"), "20k", 0),
-        (1, Occasion(13, "live"), "crawler", 2),
-        (1, Occasion(13), "20k", 2),
-        (1, Occasion(19, "live", True, read_rank("12k")), "20k", 2),
-        (1, Occasion(19, "live", None, read_rank("12k")), "20k", 2),
-        (1, Occasion(19, "live", False, None), "20k", 2),
-        (1, Occasion(19, "live", False, read_rank("12k")), "12k", 2),
-        (1, Occasion(19, "live", False, read_rank("12k"), 3), "9k", 2),
-        (1, Occasion(19, "live", False, read_rank("12k"), -2), "14k", 2),
-        (1, Occasion(9, "live", False, read_rank("20k"), 2), "11k", 2),
-        (1, Occasion(19, "live", False, read_rank("30k"), -9), "25k", 2),
-        (1, Occasion(19, "live", False, read_rank("9p"), 9), "max", 2),
+        (0, GameContext(19, "live"), "10k", 2),
+        (0, GameContext(9, "blitz"), "15k", 0),
+        (0, GameContext(19, "correspondence"), "10k", 0),
+        (0, GameContext(19, "live", False, read_rank("18k")), "10k", 2),
+        (1, GameContext(9, "blitz"), "20k", 0),
+        (1, GameContext(13, "live"), "crawler", 2),
+        (1, GameContext(13), "20k", 2),
+        (1, GameContext(19, "live", True, read_rank("12k")), "20k", 2),
+        (1, GameContext(19, "live", None, read_rank("12k")), "20k", 2),
+        (1, GameContext(19, "live", False, None), "20k", 2),
+        (1, GameContext(19, "live", False, read_rank("12k")), "12k", 2),
+        (1, GameContext(19, "live", False, read_rank("12k"), 3), "9k", 2),
+        (1, GameContext(19, "live", False, read_rank("12k"), -2), "14k", 2),
+        (1, GameContext(9, "live", False, read_rank("20k"), 2), "11k", 2),
+        (1, GameContext(19, "live", False, read_rank("30k"), -9), "25k", 2),
+        (1, GameContext(19, "live", False, read_rank("9p"), 9), "max", 2),
     ],
 )
-def test_each_game_gets_the_level_and_pace_for_its_occasion(load, account, occasion, level, pace):
+def test_each_game_gets_the_level_and_pace_for_its_occasion(load, account, game_context, level, pace):
     settings = load(FAMILY)
-    strength, timing = settings_for(settings.for_account(settings.servers[account]), occasion)
+    strength, timing = settings_for(settings.for_account(settings.servers[account]), game_context)
     assert (strength.level, timing.min_move_time) == (level, pace)
 
 
@@ -103,9 +103,9 @@ def test_the_settings_that_are_shown_give_the_same_games(load):
         FAMILY.replace("kind: ogs", "kind: kgs").replace(", api_key: a", "").replace("api_key: b", "")
     )
     again = load(show_settings(settings))
-    for occasion in (Occasion(size, speed) for size in (9, 13) for speed in ("blitz", "live")):
+    for game_context in (GameContext(size, speed) for size in (9, 13) for speed in ("blitz", "live")):
         first, second = (
-            [settings_for(s.for_account(a), occasion) for a in s.servers] for s in (settings, again)
+            [settings_for(s.for_account(a), game_context) for a in s.servers] for s in (settings, again)
         )
         assert first == second
 

@@ -6,18 +6,18 @@ import pytest
 from gobot.errors import InputError
 from gobot.go.points import PASS, Color
 from gobot.practice import human as seats
-from gobot.practice.human import Seat, Terms
+from gobot.practice.human import HumanSeat, HumanTerms
 from gobot.servers.events import Challenge, Counting, Finished, Objection, Refusal, Turn
-from tests.servers.harness import point, stage, until
+from tests.servers.harness import open_harness, point, until
 
-TERMS = Terms("crawler")
+TERMS = HumanTerms("crawler")
 WALLS = "B1 B2 B3 B4 B5 B6 B7 B8 B9 E2 E3 E4 E5 E6 E7 E8 E9 H1 H2 H3 H4 H5 H6 H7 H8 H9 C5 D5 F5 G5 A5 J5 A3"
 
 
 @asynccontextmanager
 async def seated():
-    async with stage(scoring=0.01) as scene:
-        seat = Seat(scene.server, lambda *_: nullcontext())
+    async with open_harness(scoring=0.01) as scene:
+        seat = HumanSeat(scene.server, lambda *_: nullcontext())
         try:
             yield scene, seat
         finally:
@@ -66,7 +66,7 @@ async def test_the_count_waits_for_the_person_who_may_play_on():
 
 async def test_one_game_at_a_time_and_resigning_frees_the_seat():
     async with seated() as (scene, seat):
-        await begin(scene, seat, Terms("crawler", 13, Color.BLACK, 4, "japanese"))
+        await begin(scene, seat, HumanTerms("crawler", 13, Color.BLACK, 4, "japanese"))
         game = (await scene.next(Turn)).game
         assert (game.size, len(game.black), game.to_play, game.komi) == (13, 4, Color.WHITE, 0.5)
         with pytest.raises(InputError, match="under way"):
@@ -94,4 +94,4 @@ async def test_a_refusal_and_a_silence_are_explained(monkeypatch):
 @pytest.mark.parametrize("wrong", [{"size": 10}, {"handicap": 1}, {"rules": "house"}])
 def test_terms_that_are_not_on_offer_are_named(wrong):
     with pytest.raises(InputError, match=f"the {next(iter(wrong))} must be"):
-        Terms("crawler", **wrong)
+        HumanTerms("crawler", **wrong)

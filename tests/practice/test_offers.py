@@ -3,7 +3,7 @@ import pytest
 from gobot.go.points import Color
 from gobot.practice import wire
 from gobot.practice.offers import offer_for
-from gobot.practice.referee import BOT, Referee
+from gobot.practice.referee import BOT, PracticeReferee
 from gobot.servers.ogs.game.state import GameState
 from gobot.servers.ogs.wire.payloads import GameData, parse
 from tests.servers.harness import CHALLENGER
@@ -43,7 +43,7 @@ def test_ranked_games_are_those_that_the_site_would_ask_for():
 
 def test_the_client_reads_every_offer_as_the_referee_means_it():
     for offer in offers(30):
-        referee = Referee(1, offer, CHALLENGER, 1000)
+        referee = PracticeReferee(1, offer, CHALLENGER, 1000)
         state = GameState(parse(GameData, wire.gamedata(referee)), BOT.id, 1_000_000)
         assert state.game.moves_since(referee.game) == []
         assert (state.color, state.clock.read(1_000_000)) == (offer.bot_color, offer.clock)

@@ -4,14 +4,14 @@ from gobot.errors import InputError
 from gobot.go.clock import ByoYomi, Fischer
 from gobot.go.points import PASS, Color
 from gobot.practice.offers import Offer
-from gobot.practice.referee import Referee
+from gobot.practice.referee import PracticeReferee
 from tests.servers.harness import CHALLENGER, point
 
 START = 1000.0
 
 
 def referee(**terms):
-    return Referee(1, Offer(**terms), CHALLENGER, START)
+    return PracticeReferee(1, Offer(**terms), CHALLENGER, START)
 
 
 def test_moves_out_of_turn_or_against_the_rules_are_refused():

@@ -12,7 +12,7 @@ from gobot.servers.ogs.lobby.terms import write_config
 from gobot.servers.ogs.wire.payloads import User
 from gobot.settings.model import PracticeSettings
 from gobot.settings.policy import ChallengeSettings
-from tests.servers.harness import CHALLENGER, LONG_GAME, Puppet, running, until
+from tests.servers.harness import CHALLENGER, LONG_GAME, ScriptedOpponent, running, until
 
 
 @pytest.fixture
@@ -55,8 +55,8 @@ async def test_rest_takes_forms_and_json(server, http, encoding):
             return reply.status
 
     async with (
-        running(server.host(LONG_GAME, CHALLENGER, Puppet())),
-        running(server.host(LONG_GAME, CHALLENGER, Puppet())) as second,
+        running(server.host(LONG_GAME, CHALLENGER, ScriptedOpponent())),
+        running(server.host(LONG_GAME, CHALLENGER, ScriptedOpponent())) as second,
     ):
         await until(lambda: len(server.notifications) == 2)
         assert await post("1/accept", apikey="wrong") == 403

@@ -5,7 +5,7 @@ from gobot.go.game import Game
 from gobot.go.points import Color, from_gtp
 from gobot.go.rules import CHINESE
 from gobot.play.player import Decision
-from gobot.servers.events import ChatLine, Ending, Person, Record, Result, Sight
+from gobot.servers.events import ChatLine, Ending, FinishedGame, GameSnapshot, Person, Result
 
 BOT, RIVAL = Person("1", "bot"), Person("2", "rival")
 RESIGNED = Result(Ending.RESIGNATION, Color.WHITE)
@@ -24,25 +24,27 @@ def begin(store, game_id="7", opponent=RIVAL, site="site", account="club", level
     return store.begin(site, account, game_id, opponent, level=level, network=None, **options)
 
 
-def note(sheet, moves, start=0, thoughts=None):
-    """Tell of Black's moves from an index on. `thoughts` are the decisions' fields, by move number."""
+def note(recorder, moves, start=0, move_stats=None):
+    """Tell of Black's moves from an index on. `move_stats` are the decisions' fields, by move number."""
     vertices = moves.split()
     for index in range(start, len(vertices), 2):
-        fields = {"win_rate": 0.5, "score": 1.0, "visits": 100, "budget": 2.0} | (thoughts or {}).get(
+        fields = {"win_rate": 0.5, "score": 1.0, "visits": 100, "budget": 2.0} | (move_stats or {}).get(
             index + 1, {}
         )
         decision = Decision(from_gtp(vertices[index], 5), **fields)
-        sheet.moved(
+        recorder.moved(
             game_of(" ".join(vertices[:index])), decision, seconds=1.5, time_left=30.0 - index, lag=0.1
         )
 
 
 def record_of(moves=WALLS, result=RESIGNED, opponent=RIVAL, rules=CHINESE, **told):
-    return Record(game_of(moves, rules=rules), Color.BLACK, BOT, opponent, result, **told)
+    return FinishedGame(game_of(moves, rules=rules), Color.BLACK, BOT, opponent, result, **told)
 
 
-def sight_of(*said, ratings=(1612.5, 2105.0)):
+def snapshot_of(*said, ratings=(1612.5, 2105.0)):
     """A ranked game of a 5k against a 1d, who has said these things."""
     people = Person("1", "bot", 25, ratings[0]), Person("2", "rival", 30, ratings[1])
     chat = [ChatLine("rival", text, number) for number, text in enumerate(said)]
-    return Sight(game_of(""), Color.BLACK, *people, ranked=True, chat=chat, time_control=ByoYomi(600, 30, 5))
+    return GameSnapshot(
+        game_of(""), Color.BLACK, *people, ranked=True, chat=chat, time_control=ByoYomi(600, 30, 5)
+    )

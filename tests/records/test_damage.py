@@ -15,7 +15,7 @@ from gobot.records.reading import Archive, Filter
 from gobot.records.recovery.integrity import check_records
 from gobot.records.recovery.salvage import salvage
 from gobot.records.store import Store
-from tests.records.samples import WALLS, begin, game_of, note, record_of, sight_of
+from tests.records.samples import WALLS, begin, game_of, note, record_of, snapshot_of
 
 PAGE, GAMES, PATIENCE = 4096, 25, 60
 UNFINISHED = 1
@@ -24,13 +24,13 @@ UNFINISHED = 1
 async def fill(folder, games):
     async with Store(folder) as store:
         for number in range(1, games + 1):
-            sheet = begin(store, f"game-{number}")
-            sheet.classed("live")
-            sheet.described(sight_of("hello" * (2000 if number == 3 else 1)))
-            note(sheet, WALLS)
-            sheet.counted(game_of(WALLS), frozenset({from_gtp("D1", 5)}))
+            recorder = begin(store, f"game-{number}")
+            recorder.record_speed("live")
+            recorder.described(snapshot_of("hello" * (2000 if number == 3 else 1)))
+            note(recorder, WALLS)
+            recorder.counted(game_of(WALLS), frozenset({from_gtp("D1", 5)}))
             if number != UNFINISHED:
-                sheet.finish(record_of())
+                recorder.finish(record_of())
         assert await store.flush(PATIENCE)
     return folder
 
@@ -159,11 +159,11 @@ async def test_a_flipped_bit_in_the_header_costs_nothing(sound, tmp_path, place,
 async def test_damage_under_a_running_daemon_is_repaired(sound, tmp_path):
     path = copy_of(sound, folder := tmp_path / "state")
     async with Store(folder) as store:
-        sheet = begin(store, f"game-{UNFINISHED}")
+        recorder = begin(store, f"game-{UNFINISHED}")
         assert await store.flush(PATIENCE)
         with closing(sqlite3.connect(path, isolation_level=None)) as database:
             database.execute("UPDATE games SET level = CAST(x'6de178' AS TEXT) WHERE ended IS NULL")
-        sheet.finish(record_of())
+        recorder.finish(record_of())
         assert await store.flush(PATIENCE)
     assert (
         store.notice == f"the records were repaired: 25 games kept; games.level is lost for game {UNFINISHED}"
@@ -183,13 +183,13 @@ async def test_games_that_are_only_in_the_log_are_salvaged(sound, tmp_path):
 
 
 def test_whatever_bit_is_flipped_the_salvage_is_sound(sound, tmp_path):
-    dice, whole = random.Random(1), (sound / "games.db").read_bytes()
+    rng, whole = random.Random(1), (sound / "games.db").read_bytes()
     used = [place for place, byte in enumerate(whole) if byte]
     path = copy_of(sound, tmp_path / "state")
     for _ in range(12):
         damaged = bytearray(whole)
-        for place in dice.sample(used, 8):
-            damaged[place] ^= 1 << dice.randrange(8)
+        for place in rng.sample(used, 8):
+            damaged[place] ^= 1 << rng.randrange(8)
         path.write_bytes(damaged)
         (tmp_path / "games.db").unlink(missing_ok=True)
         with closing(sqlite3.connect(tmp_path / "games.db")) as database:

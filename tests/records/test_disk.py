@@ -61,9 +61,9 @@ async def test_a_full_disk_is_reported_and_the_results_wait_in_bounded_memory(tm
         await store.flush(PATIENCE)
         with full_disk():
             for game_id in "123":
-                sheet = begin(store, game_id)
-                note(sheet, WALLS)
-                sheet.finish(record_of())
+                recorder = begin(store, game_id)
+                note(recorder, WALLS)
+                recorder.finish(record_of())
             await until(lambda: "records are not being saved" in caplog.messages)
             assert not await store.flush(0.05)
             assert (store.pending, store.dropped) == (7, 14)
@@ -82,7 +82,7 @@ async def test_the_daemon_starts_on_a_full_disk_and_catches_up(tmp_path):
         begin(store, "resumed").finish(record_of())
         await until(lambda: store.trouble)
     await until(lambda: store.unfinished("site", "club"))
-    assert [sheet.game_id for sheet in store.unfinished("site", "club")] == ["over"]
+    assert [recorder.game_id for recorder in store.unfinished("site", "club")] == ["over"]
     await store.__aexit__()
     assert kept(tmp_path) == ["resumed"]
 
@@ -188,9 +188,9 @@ async def test_reading_needs_no_room_and_makes_no_file(tmp_path, left):
 
 
 async def test_a_bug_in_one_record_costs_no_other(tmp_path, monkeypatch, caplog):
-    monkeypatch.setattr(writing.Writer, "classed", lambda *_: 1 / 0)
+    monkeypatch.setattr(writing.Writer, "record_speed", lambda *_: 1 / 0)
     async with Store(tmp_path) as store:
-        begin(store, "1").classed("live")
+        begin(store, "1").record_speed("live")
         begin(store, "2").finish(record_of())
     assert (kept(tmp_path), caplog.messages) == (["2"], ["could not record a game"])
 
@@ -225,8 +225,8 @@ async def test_a_kill_loses_no_finished_game(tmp_path, pytestconfig):
         process.kill()
         await process.communicate()
     async with Store(tmp_path) as store:
-        for sheet in store.unfinished("site", "club"):
-            sheet.finish(record_of())
+        for recorder in store.unfinished("site", "club"):
+            recorder.finish(record_of())
     games = sorted(map(int, kept(tmp_path)))
     assert games == list(range(len(games)))
     assert len(games) > flushed

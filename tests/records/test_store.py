@@ -21,7 +21,7 @@ from gobot.records.reading import Archive, Filter
 from gobot.records.rows import StoredChat, StoredMove
 from gobot.records.store import Store
 from gobot.servers.events import ChatLine, Ending, Person, Result
-from tests.records.samples import RIVAL, WALLS, begin, game_of, note, record_of, sight_of
+from tests.records.samples import RIVAL, WALLS, begin, game_of, note, record_of, snapshot_of
 
 NOON = datetime(2026, 1, 2, 12, 4, 5, tzinfo=UTC)
 
@@ -32,13 +32,13 @@ def files(state_dir):
 
 async def test_a_game_is_kept_with_its_moves_and_its_file(tmp_path):
     async with Store(tmp_path) as store:
-        sheet = store.begin(
+        recorder = store.begin(
             "site", "club", "7", RIVAL, level="5k", network=NetworkId(BUNDLED_NETWORK, "0123")
         )
-        sheet.classed("blitz")
-        note(sheet, WALLS, thoughts={3: {"win_rate": None, "score": math.nan, "degraded": "no_time"}})
-        sheet.moved(game_of(WALLS), Decision(RESIGN), seconds=0, time_left=math.inf, lag=0)
-        path = sheet.finish(record_of(), NOON)
+        recorder.record_speed("blitz")
+        note(recorder, WALLS, move_stats={3: {"win_rate": None, "score": math.nan, "degraded": "no_time"}})
+        recorder.moved(game_of(WALLS), Decision(RESIGN), seconds=0, time_left=math.inf, lag=0)
+        path = recorder.finish(record_of(), NOON)
     archive = Archive(tmp_path)
     (game,) = archive.games()
     assert (game.result, game.reason, game.score, game.color) == ("loss", "resignation", "W+R", "black")
@@ -61,11 +61,11 @@ async def test_a_game_is_kept_with_its_moves_and_its_file(tmp_path):
 
 async def test_the_ratings_are_those_of_the_start_and_the_chat_is_kept_once(tmp_path):
     async with Store(tmp_path) as store:
-        begin(store).described(sight_of("hi"))
+        begin(store).described(snapshot_of("hi"))
     async with Store(tmp_path) as store:
-        sheet = begin(store)
-        sheet.described(sight_of("hi", "hm\ud800", ratings=(1.0, 2.0)))
-        path = sheet.finish(record_of(chat=[ChatLine("rival", "hi", 0), ChatLine("bot", "bye", 10)]))
+        recorder = begin(store)
+        recorder.described(snapshot_of("hi", "hm\ud800", ratings=(1.0, 2.0)))
+        path = recorder.finish(record_of(chat=[ChatLine("rival", "hi", 0), ChatLine("bot", "bye", 10)]))
     (game,) = store.archive.games()
     assert (game.ranked, game.annulled, game.practice) == (True, False, False)
     assert (game.our_rank, game.our_rating) == ("5k", 1612.5)
@@ -111,11 +111,11 @@ async def test_an_annulled_game_has_no_winner(tmp_path, winner):
 
 async def test_each_move_is_put_down_to_the_network_that_made_it(tmp_path):
     async with Store(tmp_path) as store:
-        sheet = begin(store)  # before any network is loaded
+        recorder = begin(store)  # before any network is loaded
         for start, digest in ((0, "old"), (4, "new")):
-            sheet.played_by(NetworkId(tmp_path / "best.bin", digest))
-            note(sheet, " ".join(WALLS.split()[: start + 4]), start)
-        path = sheet.finish(record_of())
+            recorder.played_by(NetworkId(tmp_path / "best.bin", digest))
+            note(recorder, " ".join(WALLS.split()[: start + 4]), start)
+        path = recorder.finish(record_of())
     (game,) = store.archive.games()
     stints = [(stint.first_move, stint.network) for stint in store.archive.stints(game.id)]
     assert (game.network, stints) == ("best.bin@old", [(1, "best.bin@old"), (5, "best.bin@new")])
@@ -136,14 +136,14 @@ async def test_a_game_is_carried_on_after_a_restart(tmp_path):
     async with Store(tmp_path) as store:
         note(begin(store), "B1 D1 B2")
     async with Store(tmp_path) as store:
-        assert [(sheet.game_id, sheet.opponent) for sheet in store.unfinished("site", "club")] == [
+        assert [(recorder.game_id, recorder.opponent) for recorder in store.unfinished("site", "club")] == [
             ("7", RIVAL)
         ]
         assert store.unfinished("site", "other") == store.unfinished("other", "club") == []
-        sheet = begin(store, level="5k")
+        recorder = begin(store, level="5k")
         assert store.unfinished("site", "club") == []
-        note(sheet, WALLS, start=4)
-        sheet.finish(record_of())
+        note(recorder, WALLS, start=4)
+        recorder.finish(record_of())
     (game,) = store.archive.games()
     assert [move.number for move in store.archive.moves(game.id)] == [1, 3, 5, 7, 9]
     assert [(stint.first_move, stint.level) for stint in store.archive.stints(game.id)] == [
@@ -161,8 +161,8 @@ async def test_games_that_ended_meanwhile_are_finished_or_abandoned(tmp_path):
     async with Store(tmp_path) as store:
         fetched, *others = store.unfinished("site", "club")
         fetched.finish(record_of())
-        for sheet in others:
-            sheet.abandon()
+        for recorder in others:
+            recorder.abandon()
         assert store.unfinished("site", "club") == []
     games = {game.game_id: game for game in store.archive.games()}
     assert {name: (game.result, game.level) for name, game in games.items()} == {
@@ -177,18 +177,18 @@ async def test_games_that_ended_meanwhile_are_finished_or_abandoned(tmp_path):
 async def test_a_game_that_is_told_again_is_stored_once(tmp_path):
     for _ in range(2):
         async with Store(tmp_path) as store:
-            sheet = begin(store)
-            sheet.finish(record_of())
-            note(sheet, "B1")  # from a task that had yet to be cancelled
+            recorder = begin(store)
+            recorder.finish(record_of())
+            note(recorder, "B1")  # from a task that had yet to be cancelled
     assert len(store.archive.games()) == len(files(tmp_path)) == 1
     assert store.archive.games(Filter(result="playing")) == []
 
 
 async def test_a_game_given_up_too_soon_gets_its_result(tmp_path):
     async with Store(tmp_path) as store:
-        sheet = begin(store)
-        note(sheet, "B1 D1 B2")
-        sheet.abandon()
+        recorder = begin(store)
+        note(recorder, "B1 D1 B2")
+        recorder.abandon()
         begin(store).finish(record_of("B1 D1 B2 D2", Result(Ending.OTHER)), NOON)
         begin(store).finish(record_of())
     (game,) = store.archive.games()
@@ -220,11 +220,11 @@ async def test_a_replayed_game_is_joined_to_its_first_part(tmp_path):
         note(begin(store, "1-1", renumbered=True), "B1 D1 B2 D2 B3 D3 B4")
         note(begin(store, "1-2", renumbered=True), "C3 D1 B2")
     async with Store(tmp_path) as store:
-        for sheet in store.unfinished("site", "club"):
-            sheet.abandon()
-        sheet = begin(store, "2-1", Person("new", "unknown"), renumbered=True)
-        note(sheet, WALLS, start=8)
-        sheet.finish(record_of())
+        for recorder in store.unfinished("site", "club"):
+            recorder.abandon()
+        recorder = begin(store, "2-1", Person("new", "unknown"), renumbered=True)
+        note(recorder, WALLS, start=8)
+        recorder.finish(record_of())
     assert {game.game_id: len(store.archive.moves(game.id)) for game in store.archive.games()} == {
         "2-1": 5,
         "1-2": 2,
@@ -233,10 +233,10 @@ async def test_a_replayed_game_is_joined_to_its_first_part(tmp_path):
 
 async def test_moves_that_were_taken_back_are_forgotten(tmp_path):
     async with Store(tmp_path) as store:
-        sheet = begin(store)
-        note(sheet, "B1 D1 C3 D2 C4", thoughts={5: {"degraded": "error"}})
-        note(sheet, "B1 D1 A1", start=2)
-        sheet.finish(record_of())
+        recorder = begin(store)
+        note(recorder, "B1 D1 C3 D2 C4", move_stats={5: {"degraded": "error"}})
+        note(recorder, "B1 D1 A1", start=2)
+        recorder.finish(record_of())
     (game,) = store.archive.games()
     assert ([move.move for move in store.archive.moves(game.id)], game.degraded) == (["B1"], 0)
 
@@ -247,10 +247,12 @@ async def test_moves_that_were_taken_back_are_forgotten(tmp_path):
 )
 async def test_our_count_is_of_the_final_position(tmp_path, counted, rules, ours):
     async with Store(tmp_path) as store:
-        sheet = begin(store)
+        recorder = begin(store)
         if counted:
-            sheet.counted(game_of(f"{WALLS} {counted}"), frozenset({from_gtp("A3", 5)}))
-        sheet.finish(record_of(f"{WALLS} pass A3 pass pass", Result(Ending.SCORE, Color.WHITE, 6.5), **rules))
+            recorder.counted(game_of(f"{WALLS} {counted}"), frozenset({from_gtp("A3", 5)}))
+        recorder.finish(
+            record_of(f"{WALLS} pass A3 pass pass", Result(Ending.SCORE, Color.WHITE, 6.5), **rules)
+        )
     (game,) = store.archive.games()
     assert (game.our_count, game.server_count) == (ours, -6.5)
 
@@ -258,10 +260,10 @@ async def test_our_count_is_of_the_final_position(tmp_path, counted, rules, ours
 async def test_our_count_may_follow_the_servers(tmp_path):
     record = record_of(f"{WALLS} pass A3 pass pass", Result(Ending.SCORE, Color.WHITE, 6.5))
     async with Store(tmp_path) as store:
-        sheet = begin(store)
-        sheet.finish(record)
-        assert sheet.lacks_count
-        sheet.counted(record.game, frozenset({from_gtp("A3", 5)}))
+        recorder = begin(store)
+        recorder.finish(record)
+        assert recorder.lacks_count
+        recorder.counted(record.game, frozenset({from_gtp("A3", 5)}))
     (game,) = store.archive.games()
     assert (game.our_count, game.dead, game.server_count) == (-0.5, "A3", -6.5)
     assert store.archive.games(Filter(result="playing")) == []

@@ -9,7 +9,7 @@ from gobot.records.reading import Archive, Filter
 from gobot.records.recovery.integrity import check_records
 from gobot.records.review import biggest_drops
 from gobot.records.store import Store
-from tests.records.samples import begin, note, record_of, sight_of
+from tests.records.samples import begin, note, record_of, snapshot_of
 
 # As the released gobot wrote it. It is spelt out here so that a change to the migrations cannot change it.
 VERSION_1 = """
@@ -96,7 +96,7 @@ async def test_version_1_is_migrated_whole_and_a_copy_is_kept(path):
     for _ in range(2):
         async with Store(path.parent) as store:
             assert await store.flush(60)
-            assert [sheet.game_id for sheet in store.unfinished("site", "club")] == ["slow"]
+            assert [recorder.game_id for recorder in store.unfinished("site", "club")] == ["slow"]
     assert (dump(path)[0], everything(store.archive), store.notice) == (2, read, None)
     assert dump(path.with_name("games.db.v1")) == old
 
@@ -104,10 +104,10 @@ async def test_version_1_is_migrated_whole_and_a_copy_is_kept(path):
 async def test_an_upgrade_after_a_rollback_has_the_games_of_both_versions(path):
     async with Store(path.parent) as store:
         for game_id in ("slow", "upgraded"):
-            sheet = begin(store, game_id)
-            sheet.described(sight_of("hi"))
-            note(sheet, "B1 D1 B2")
-            sheet.finish(record_of())
+            recorder = begin(store, game_id)
+            recorder.described(snapshot_of("hi"))
+            note(recorder, "B1 D1 B2")
+            recorder.finish(record_of())
     path.rename(path.with_name("games.db.v2"))
     path.with_name("games.db.v1").rename(path)
     with closing(sqlite3.connect(path, isolation_level=None)) as database:

@@ -8,7 +8,7 @@ from gobot.go.game import Game
 from gobot.go.points import CELLS, CORNERS, EDGE, NOWHERE, PASS, SIDES, Color, index_of
 from gobot.go.rules import JAPANESE
 from gobot.rollout.playout import LONGEST, begin, choose_move, mean_ownership, new_playout, play_out
-from gobot.rollout.policy import Matches, match_all, softmax
+from gobot.rollout.policy import FeatureMatches, match_all, softmax
 from gobot.rollout.replies import Replies, as_reply, good_reply, learn, move_of
 from gobot.rollout.sampler import Sampler, draw, play_and_reshape, prepare_draw, reweigh, weigh_all
 from gobot.rollout.stone_age import ALL, NO_READER, OFF, TACTICS, keep_status, patterns_apply
@@ -50,13 +50,13 @@ def test_incremental_weights_equal_fresh_ones_after_every_move(size):
 
 def test_draws_follow_the_softmax_that_was_trained():
     *_, game = scuffle(Game(7), 14, seed=3, passes=0)
-    tables, playout, matches, board = bundled_tables(), started(game), Matches(), game.position.board
+    tables, playout, matches, board = bundled_tables(), started(game), FeatureMatches(), game.position.board
     expected = np.zeros(CELLS, np.float32)
     softmax(
         board, matches, match_all(board, tables, matches), np.log(tables.rollout_factors + 1e-30), expected
     )
     prepare_draw(playout.sampler, board, tables, matches, True)
-    drawn = Counter(draw(playout.sampler, board.to_play, playout.dice) for _ in range(20_000))
+    drawn = Counter(draw(playout.sampler, board.to_play, playout.rng) for _ in range(20_000))
     assert [drawn[cell] / 20_000 for cell in range(CELLS)] == pytest.approx(expected, abs=0.012)
 
 
@@ -87,10 +87,10 @@ def test_playouts_are_legal_fill_no_true_eye_and_end(mode):
         assert game.passes >= 2 or len(line) - 2 == LONGEST * game.size**2
 
 
-def status_answer(game, mode=TACTICS, dawn=None):
+def status_answer(game, mode=TACTICS, start_move=None):
     playout = started(game, mode)
-    if dawn is not None:
-        playout.age.dawn = dawn
+    if start_move is not None:
+        playout.age.start_move = start_move
     return keep_status(playout.age, playout.reader, playout.board), playout.age
 
 
@@ -107,12 +107,12 @@ def test_what_can_be_saved_is_saved():
 
 def test_only_prehistoric_chains_are_read_and_added_stones_inherit_the_age():
     game = played(Game(9), "B3 C3 C2 pass D2 pass C4 D3")  # White's chain was born at move 2
-    (answer, _), age = status_answer(game, dawn=2)
+    (answer, _), age = status_answer(game, start_move=2)
     assert (answer, age.reads, age.skipped) == (at(game, "E3"), 1, 0)
-    (answer, _), age = status_answer(game, dawn=1)
+    (answer, _), age = status_answer(game, start_move=1)
     assert (answer, age.reads, age.skipped) == (NOWHERE, 0, 1)
-    assert status_answer(game, OFF, dawn=1)[0][0] == at(game, "E3")
-    assert status_answer(game, NO_READER, dawn=2)[0][0] == NOWHERE
+    assert status_answer(game, OFF, start_move=1)[0][0] == at(game, "E3")
+    assert status_answer(game, NO_READER, start_move=2)[0][0] == NOWHERE
 
 
 @pytest.mark.parametrize(

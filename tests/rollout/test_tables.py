@@ -4,17 +4,17 @@ import numpy as np
 import pytest
 
 from gobot.errors import InputError
-from gobot.features.symmetry import turn
+from gobot.features.symmetry import apply_symmetry
 from gobot.go.game import Game
 from gobot.go.points import CELLS, all_points
-from gobot.rollout.policy import Matches, tree_policy
+from gobot.rollout.policy import FeatureMatches, tree_policy
 from gobot.rollout.tables import Policies, bundled_tables
 from tests.games import scuffle
 
 
 def priors(game):
     probabilities = np.zeros(CELLS, np.float32)
-    tree_policy(game.position.board, bundled_tables(), Matches(), probabilities)
+    tree_policy(game.position.board, bundled_tables(), FeatureMatches(), probabilities)
     return probabilities[all_points(game.size)]
 
 
@@ -31,13 +31,13 @@ def test_exchanging_the_colours_changes_no_prior():
 def test_a_pattern_has_one_weight_however_it_is_turned(symmetry):
     *_, game = scuffle(Game(9), 40, seed=2, passes=0)
     points, symmetries = all_points(9), np.array([symmetry])
-    image = dict(zip(turn(np.array([points]), 9, symmetries)[0].tolist(), points, strict=True))
+    image = dict(zip(apply_symmetry(np.array([points]), 9, symmetries)[0].tolist(), points, strict=True))
     twin = Game(9)
     for _, move in game.moves:
         twin.play(image[move])
     for each in (game, twin):
         each.position.board.last = 1  # the eight neighbours of the last move each have their own weight
-    assert priors(twin) == pytest.approx(turn(priors(game)[None], 9, symmetries)[0], rel=1e-4)
+    assert priors(twin) == pytest.approx(apply_symmetry(priors(game)[None], 9, symmetries)[0], rel=1e-4)
 
 
 @pytest.mark.parametrize(

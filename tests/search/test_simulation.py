@@ -9,20 +9,20 @@ from gobot.go.rules import JAPANESE, TROMP_TAYLOR
 from gobot.rollout.stone_age import TACTICS
 from gobot.rollout.tables import bundled_tables
 from gobot.search.bias import bias_of, kind_of
-from gobot.search.pool import CHUNK, free_plot, share_used
+from gobot.search.pool import CHUNK, free_arena, share_used
 from gobot.search.simulation import (
-    ASKING,
     BLOCKED,
+    NEEDS_EVAL,
     OUT_OF_MEMORY,
-    Request,
+    EvalRequest,
     apply_answer,
     area_komi,
+    init_root,
     new_searcher,
-    plant,
     simulate,
 )
 from gobot.search.snapshot import edges_of, take_snapshot
-from gobot.search.tree import Amaf, Edge, Node, Tree, Tuning, follow, transplant
+from gobot.search.tree import Amaf, Edge, Node, Tree, Tuning, copy_subtree, follow
 from tests.games import at, played
 
 # Whoever plays B1 first decides the corner, and with it the game.
@@ -46,9 +46,9 @@ class Bench:
         self.evaluations = 0
 
     def step(self, can_ask=True):
-        request = Request()
+        request = EvalRequest()
         outcome = simulate(self.memory, self.tree, bundled_tables(), self.searcher, request, can_ask)
-        if outcome == ASKING:
+        if outcome == NEEDS_EVAL:
             self.queue.append(request)
         return outcome
 
@@ -60,7 +60,7 @@ class Bench:
         self.queue = []
 
     def run(self, simulations, batch=4, period=4):
-        assert plant(self.memory, self.tree, bundled_tables(), self.searcher)
+        assert init_root(self.memory, self.tree, bundled_tables(), self.searcher)
         for number in range(simulations):
             self.step(self.network is not None and len(self.queue) < batch)
             if number % period == 0:
@@ -140,9 +140,9 @@ def test_no_virtual_loss_is_left_and_visits_add_up(weight):
 def test_virtual_loss_spreads_a_batch_and_an_unanswered_leaf_is_not_asked_twice():
     bench = Bench(Game(9), 0.0, indifferent)
     bench.run(0)
-    assert [bench.step(), bench.step()] == [ASKING, BLOCKED]
+    assert [bench.step(), bench.step()] == [NEEDS_EVAL, BLOCKED]
     bench.answer()
-    assert [bench.step() for _ in range(20)] == [ASKING] * 20
+    assert [bench.step() for _ in range(20)] == [NEEDS_EVAL] * 20
     assert len({request.inputs.planes.tobytes() for request in bench.queue}) == 20
     assert len({request.symmetry for request in bench.queue}) > 4
 
@@ -160,8 +160,8 @@ def test_a_subtree_is_kept_whole_and_the_old_tree_freed():
     best = old.run(3000).candidates[0]
     game.play(best.move)
     new = Bench(game, memory=old.memory)
-    new.tree.root = transplant(new.memory, new.tree, follow(old.memory, old.tree.root, best.move))
-    free_plot(old.memory, old.tree.plot)
+    new.tree.root = copy_subtree(new.memory, new.tree, follow(old.memory, old.tree.root, best.move))
+    free_arena(old.memory, old.tree.arena)
     Bench(Game(5), memory=old.memory).run(500)  # tramples the freed chunks
     kept = new.run(0)
     assert (kept.visits, kept.candidates[0].pv[:2]) == (best.visits, best.pv[1:3])
@@ -173,7 +173,7 @@ def test_full_memory_stops_the_growth_but_not_the_search():
     bench = Bench(Game(9), chunks=2)
     assert bench.run(2000).visits == 2000
     assert share_used(bench.memory) == 1
-    free_plot(bench.memory, bench.tree.plot)
+    free_arena(bench.memory, bench.tree.arena)
     assert share_used(bench.memory) == 0
     bench = Bench(Game(9), 0.0, indifferent, chunks=2)
     bench.run(2000)
@@ -215,7 +215,7 @@ def test_a_repeated_error_is_learned_and_taken_off_new_values():
     bench = Bench(Game(9), 0.0, always_favours_the_mover, value_bias=0.5)
     bench.run(600)
     nodes = [node_of(bench, edge) for edge in bench.edges()[1:]]
-    assert all(abs(node.judged) == 0.5 and abs(node.corrected) <= 0.5 for node in nodes)
+    assert all(abs(node.network_value) == 0.5 and abs(node.corrected) <= 0.5 for node in nodes)
     assert any(abs(node.corrected) < 0.3 and not node.evidence for node in nodes)
     for edge in bench.edges():  # however often a value has been corrected, the sums above it have followed
         below = sum(child.network.wins for child in edges_of(bench.memory, edge))
@@ -228,7 +228,7 @@ def test_a_kept_subtree_brings_its_own_share_of_the_biases():
     move = old.run(600).candidates[0].move
     game.play(move)
     new = Bench(game, 0.0, always_favours_the_mover, memory=old.memory, value_bias=0.5)
-    new.tree.root = transplant(new.memory, new.tree, follow(old.memory, old.tree.root, move))
+    new.tree.root = copy_subtree(new.memory, new.tree, follow(old.memory, old.tree.root, move))
     nodes = [node_of(new, edge) for edge in new.edges()]
     kept = sum(bias.evidence for bias in new.tree.biases)
     assert 0 < kept == pytest.approx(sum(node.evidence for node in nodes))
@@ -268,7 +268,7 @@ def test_rave_credits_a_point_to_the_side_that_took_it_first_and_a_kept_subtree_
     assert color.sign * wins / heard > 0.6
 
     new = Bench(game, memory=bench.memory, rave=1000)
-    new.tree.root = transplant(new.memory, new.tree, bench.tree.root)
+    new.tree.root = copy_subtree(new.memory, new.tree, bench.tree.root)
     assert (opinions(new) == opinions(bench)).all()
 
 
@@ -313,14 +313,14 @@ def test_a_long_lost_ladder_is_not_run_however_the_network_likes_it(diagram, run
         request.answer.policy[index] = 100.0
         request.answer.value = 0.9 * ((planes >> 1 & 1) - (planes >> 2 & 1))
 
-    snapshot = Bench(game, 0.0, wants_to_run, minds_ladders=minds).run(60)
+    snapshot = Bench(game, 0.0, wants_to_run, avoids_ladders=minds).run(60)
     assert (snapshot.candidates[0].move == at(game, run)) == runs
     assert snapshot.priors.keys() == {*game.legal_points(), PASS}
 
 
 def test_a_search_has_no_estimate_until_something_has_been_evaluated():
     bench = Bench(Game(7))
-    plant(bench.memory, bench.tree, bundled_tables(), bench.searcher)
+    init_root(bench.memory, bench.tree, bundled_tables(), bench.searcher)
     snapshot = take_snapshot(bench.memory, bench.tree)
     assert (snapshot.win_rate, snapshot.score) == (None, None)
     bench.step()
@@ -332,7 +332,7 @@ def test_a_barred_move_is_not_tried_in_the_first_plies(plies):
     game = Game.from_diagram(LIFE_AND_DEATH)
     bench, vital = Bench(game), at(game, "B1")
     bench.tree.barred[:, index_of(vital, 7)] = plies
-    plant(bench.memory, bench.tree, bundled_tables(), bench.searcher)
+    init_root(bench.memory, bench.tree, bundled_tables(), bench.searcher)
     for _ in range(2000):
         bench.step()
     level, first_seen = [Edge.over(bench.memory[bench.tree.root :])], None

@@ -12,11 +12,11 @@ from gobot.practice.referee import Member
 from gobot.practice.server import PracticeServer
 from gobot.servers.events import Challenge, Turn
 from gobot.servers.ogs.client import OgsClient
-from gobot.servers.ogs.timeouts import Patience
+from gobot.servers.ogs.timeouts import OgsTimeouts
 from gobot.settings.model import Settings
 
 # No alarm rings unless a test shortens it, so a slow machine changes nothing.
-PATIENT = Patience(
+LONG_TIMEOUTS = OgsTimeouts(
     retry=0.01,
     longest_retry=0.05,
     relogin=0.02,
@@ -53,7 +53,7 @@ async def running(job):
         await asyncio.gather(task, return_exceptions=True)
 
 
-class Puppet:
+class ScriptedOpponent:
     """A sparring player that plays what the test tells it to."""
 
     def __init__(self):
@@ -67,12 +67,12 @@ class Puppet:
         return Decision(await self.moves.get())
 
 
-class Scene:
-    def __init__(self, server, settings, patience):
+class ClientHarness:
+    def __init__(self, server, settings, timeouts):
         self.server, self.faults = server, server.faults
-        self.client = OgsClient(server.account, settings, patience)
-        self.opponent = Puppet()
-        self.told = []
+        self.client = OgsClient(server.account, settings, timeouts)
+        self.opponent = ScriptedOpponent()
+        self.events = []
         self.hosts = []
         self._read = 0
 
@@ -83,14 +83,14 @@ class Scene:
     def heard(self, command):
         return [message.data for message in self.server.heard if message.name == command]
 
-    def told_of(self, kind):
-        return [event for event in self.told if isinstance(event, kind)]
+    def events_of(self, kind):
+        return [event for event in self.events if isinstance(event, kind)]
 
     async def next(self, kind, moves=None):
         """The next event of a kind, if need be with so many moves played."""
         while True:
-            await until(lambda: self._read < len(self.told))
-            event, self._read = self.told[self._read], self._read + 1
+            await until(lambda: self._read < len(self.events))
+            event, self._read = self.events[self._read], self._read + 1
             if isinstance(event, kind) and (moves is None or len(event.game.moves) == moves):
                 return event
 
@@ -112,7 +112,7 @@ class Scene:
 
         def done():
             if not till():
-                for turn in self.told_of(Turn)[-1:]:
+                for turn in self.events_of(Turn)[-1:]:
                     self.client.play(turn, point(move))
                 return False
             return True
@@ -127,27 +127,29 @@ class Scene:
 
 
 @asynccontextmanager
-async def stage(*, drift=0, conduct=None, challenges=None, **patience):
+async def open_harness(*, drift=0, conduct=None, challenges=None, **timeouts):
     async with PracticeServer(pace=0) as server:
         server.faults.drift = drift
-        scene = Scene(
-            server, Settings(conduct=conduct or {}, challenges=challenges or {}), replace(PATIENT, **patience)
+        harness = ClientHarness(
+            server,
+            Settings(conduct=conduct or {}, challenges=challenges or {}),
+            replace(LONG_TIMEOUTS, **timeouts),
         )
-        async with running(scene.client.run(scene.told.append)):
+        async with running(harness.client.run(harness.events.append)):
             await until(server.configured.is_set)
             try:
-                yield scene
+                yield harness
             finally:
-                for host in scene.hosts:
+                for host in harness.hosts:
                     host.cancel()
-                await asyncio.gather(*scene.hosts, return_exceptions=True)
+                await asyncio.gather(*harness.hosts, return_exceptions=True)
 
 
-async def reach_stone_removal(scene, **terms):
+async def reach_stone_removal(harness, **terms):
     """Black, the bot, owns the board if White's one stone is dead."""
-    scene.faults.waits_for_acceptance = True
-    await scene.start(**terms)
-    scene.opponent.play("A1", "pass")
-    await scene.play("E5", moves=0)
-    await scene.play("pass", moves=2)
-    await until(lambda: scene.room.referee.phase == "stone removal")
+    harness.faults.waits_for_acceptance = True
+    await harness.start(**terms)
+    harness.opponent.play("A1", "pass")
+    await harness.play("E5", moves=0)
+    await harness.play("pass", moves=2)
+    await until(lambda: harness.room.referee.phase == "stone removal")

@@ -21,7 +21,7 @@ from gobot.servers.cgos import state, wire
 from gobot.servers.events import Challenge, Turn
 from tests.games import played
 from tests.gtp.scripted import ScriptedPlayer
-from tests.servers.harness import point, stage, until
+from tests.servers.harness import open_harness, point, until
 from tests.servers.kgs.daemon import Conversation, Daemon
 
 # The bot moves first after any handicap. Each side passes once, and each takes a ko.
@@ -94,7 +94,7 @@ async def test_kgs(tmp_path_factory):
                     assert [*map(inputs_of, player.games)] == expected(rules, handicap), (name, handicap)
 
 
-async def turns_on_ogs(scene, rules, handicap, answer):
+async def turns_on_ogs(harness, rules, handicap, answer):
     """`answer` plays a move for the opponent."""
     known = 0
     for stone in stones_of(handicap) if rules.free_handicap else ():
@@ -102,43 +102,46 @@ async def turns_on_ogs(scene, rules, handicap, answer):
         known += 1
     turns = []
     for ours, theirs in zip(OURS, THEIRS, strict=False):
-        turns.append(await scene.play(ours, moves=known))
+        turns.append(await harness.play(ours, moves=known))
         await answer(point(theirs), known + 1)
         known += 2
-    turns.append(await scene.next(Turn, known))
+    turns.append(await harness.next(Turn, known))
     return [inputs_of(turn.game) for turn in turns]
 
 
 @pytest.mark.parametrize("handicap", HANDICAPS)
 @pytest.mark.parametrize("name", ["chinese", "japanese", "korean", "aga", "nz", "ing"])
 async def test_ogs(name, handicap):
-    async with stage() as scene:
+    async with open_harness() as harness:
 
         async def answer(move, _):
-            scene.opponent.play(move)
+            harness.opponent.play(move)
 
-        await scene.start(rules=name, handicap=handicap, bot_color=color_of(handicap))
+        await harness.start(rules=name, handicap=handicap, bot_color=color_of(handicap))
         rules = rules_named(name)
-        assert await turns_on_ogs(scene, rules, handicap, answer) == expected(rules, handicap)
+        assert await turns_on_ogs(harness, rules, handicap, answer) == expected(rules, handicap)
 
 
 @pytest.mark.parametrize("handicap", HANDICAPS)
 @pytest.mark.parametrize("name", human.RULES)
 async def test_the_page(name, handicap):
-    async with stage() as scene:
-        person = human.Seat(scene.server, lambda *_: nullcontext())
+    async with open_harness() as harness:
+        person = human.HumanSeat(harness.server, lambda *_: nullcontext())
 
         async def accept():
-            await scene.client.accept(await scene.next(Challenge))
+            await harness.client.accept(await harness.next(Challenge))
 
         async def answer(move, known):
             await until(lambda: len(person.room.referee.game.moves) == known)
             person.play(move)
 
-        terms, rules = human.Terms("max", 9, color_of(handicap).opponent, handicap, name), rules_named(name)
+        terms, rules = (
+            human.HumanTerms("max", 9, color_of(handicap).opponent, handicap, name),
+            rules_named(name),
+        )
         try:
             await asyncio.gather(person.start(terms), accept())
-            assert await turns_on_ogs(scene, rules, handicap, answer) == expected(rules, handicap)
+            assert await turns_on_ogs(harness, rules, handicap, answer) == expected(rules, handicap)
         finally:
             await person.leave()
 
@@ -148,7 +151,9 @@ async def test_the_page(name, handicap):
 )
 def test_cgos(scoring, rules):
     """It has no handicaps, and forbids suicide."""
-    game = state.Table(wire.Setup("1", 9, rules.komi, "them", "us", ()), "us", state.RULES[scoring], 0)
+    game = state.CgosGameState(
+        wire.Setup("1", 9, rules.komi, "them", "us", ()), "us", state.RULES[scoring], 0
+    )
     turns = []
     for ours, theirs in zip(OURS, [*THEIRS, "A1"], strict=True):
         turns.append(inputs_of(game.open_turn(wire.Genmove(Color.BLACK, 300), 0).game))

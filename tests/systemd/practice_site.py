@@ -9,11 +9,11 @@ from pathlib import Path
 from gobot.go.points import RESIGN
 from gobot.paths import write_atomically
 from gobot.practice.server import PracticeServer
-from tests.servers.harness import CHALLENGER, LONG_GAME, Puppet
+from tests.servers.harness import CHALLENGER, LONG_GAME, ScriptedOpponent
 
 
 async def serve(announcement):
-    loop, opponent = asyncio.get_running_loop(), Puppet()
+    loop, opponent = asyncio.get_running_loop(), ScriptedOpponent()
     async with PracticeServer(pace=0) as server, asyncio.TaskGroup() as games:
         loop.add_signal_handler(
             signal.SIGUSR1, lambda: games.create_task(server.host(LONG_GAME, CHALLENGER, opponent))

@@ -1,4 +1,4 @@
-"""Dealing a soak's blows. Each returns once the daemon has got over it, or has had far too long to."""
+"""Injecting a soak's faults. Each returns once the daemon has got over it, or has had far too long to."""
 
 import asyncio
 import logging
@@ -6,11 +6,11 @@ import signal
 import time
 from collections import Counter
 
-from gobot.bench.soak.opponents import LOOK, Club
-from gobot.bench.soak.plan import Blow
-from gobot.bench.soak.processes import Relative, children_of
-from gobot.bench.soak.sampling import Gauges
-from gobot.bench.trial.daemon import Daemon
+from gobot.bench.soak.opponents import LOOK, OpponentPool
+from gobot.bench.soak.plan import SoakFault
+from gobot.bench.soak.processes import ProcessInfo, children_of
+from gobot.bench.soak.sampling import ResourceSampler
+from gobot.bench.trial.daemon import DaemonProcess
 from gobot.practice.server import PracticeServer
 
 log = logging.getLogger(__name__)
@@ -20,18 +20,23 @@ DOWNTIME = 2.0  # seconds between a kill and the next start
 LAG, LAGGING_MOVES = 1.0, 4  # seconds, and for how many moves of each live game
 
 
-class Saboteur:
+class FaultInjector:
     """It signals only `daemon` and that daemon's children."""
 
     def __init__(
-        self, daemon: Daemon, server: PracticeServer, club: Club, gauges: Gauges, seats: int
+        self,
+        daemon: DaemonProcess,
+        server: PracticeServer,
+        opponent_pool: OpponentPool,
+        gauges: ResourceSampler,
+        seats: int,
     ) -> None:
         self.tally: Counter[str] = Counter()
-        self.recoveries: list[float] = []  # seconds from a blow to a child until the engine searched again
-        self._daemon, self._server, self._club, self._gauges = daemon, server, club, gauges
+        self.recoveries: list[float] = []  # seconds from a fault to a child until the engine searched again
+        self._daemon, self._server, self._opponent_pool, self._gauges = daemon, server, opponent_pool, gauges
         self._seats = seats
 
-    async def deal(self, blow: Blow) -> None:
+    async def deal(self, blow: SoakFault) -> None:
         started = time.monotonic()
         try:
             async with asyncio.timeout(LONGEST_RECOVERY):
@@ -45,28 +50,28 @@ class Saboteur:
             )
         self.tally[blow] += 1
 
-    async def _deal(self, blow: Blow) -> None:
+    async def _deal(self, blow: SoakFault) -> None:
         match blow:
-            case Blow.CORRESPONDENCE:
-                self._club.send_letters()
+            case SoakFault.CORRESPONDENCE:
+                self._opponent_pool.start_correspondence()
                 await self._await_events("move", self._seats)
-            case Blow.BURST:
-                self._club.burst()
+            case SoakFault.BURST:
+                self._opponent_pool.burst()
                 await self._await_events("move", self._seats)
-            case Blow.KILL_WORKER | Blow.FREEZE_WORKER:
-                await self._fell("worker", frozen=blow is Blow.FREEZE_WORKER)
-            case Blow.KILL_EVALUATOR | Blow.FREEZE_EVALUATOR:
-                await self._fell("evaluator", frozen=blow is Blow.FREEZE_EVALUATOR)
-            case Blow.CUT_LINK:
+            case SoakFault.KILL_WORKER | SoakFault.FREEZE_WORKER:
+                await self._fell("worker", frozen=blow is SoakFault.FREEZE_WORKER)
+            case SoakFault.KILL_EVALUATOR | SoakFault.FREEZE_EVALUATOR:
+                await self._fell("evaluator", frozen=blow is SoakFault.FREEZE_EVALUATOR)
+            case SoakFault.CUT_LINK:
                 self._server.faults.handshake_statuses.append(502)  # so that the first try back fails too
                 self._server.drop_links()
                 await self._await_events("logged in")
                 await self._await_events("move", self._seats)
-            case Blow.DELAY_LINK:
+            case SoakFault.DELAY_LINK:
                 await self._delay_link()
-            case Blow.RELOAD:
+            case SoakFault.RELOAD:
                 await self._reload()
-            case Blow.KILL_DAEMON:
+            case SoakFault.KILL_DAEMON:
                 await self._kill_daemon()
 
     async def _await_events(self, event: str, count: int = 1) -> None:
@@ -89,7 +94,7 @@ class Saboteur:
         )
 
     async def _fell(self, role: str, *, frozen: bool) -> None:
-        victims: list[Relative] = []
+        victims: list[ProcessInfo] = []
         while not victims:  # there are none only while the engine is restarting of its own accord
             children = await asyncio.to_thread(children_of, self._daemon.pid)
             victims = [child for child in children if child.role == role]
@@ -110,7 +115,7 @@ class Saboteur:
 
     async def _reload(self) -> None:
         """A bad file, and then a good one."""
-        greeting = f"Good luck, from reload {self.tally[Blow.RELOAD] + 1}."
+        greeting = f"Good luck, from reload {self.tally[SoakFault.RELOAD] + 1}."
         for change, outcome in (({"greting": greeting}, "refused"), ({"greeting": greeting}, "applied")):
             before = await self._gauges.scrape()
             self._daemon.configure(conduct=change)
@@ -125,7 +130,7 @@ class Saboteur:
             for child in children[:1]:
                 child.send(signal.SIGSTOP)
             await self._daemon.kill()
-            self._club.walk_out()
+            self._opponent_pool.walk_out()
             await asyncio.sleep(DOWNTIME)
             await self._daemon.start()
             await self._await_search()

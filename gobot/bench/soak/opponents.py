@@ -9,15 +9,15 @@ from contextlib import suppress
 from dataclasses import replace
 from typing import Self
 
-from gobot.bench.soak.plan import Pairing, Scale, correspondence_games, pairings
+from gobot.bench.soak.plan import Scale, SoakGame, correspondence_games, pairings
 from gobot.bench.trial.opponents import OPPONENTS
-from gobot.bench.trial.outcomes import FAILURES, Fate, fate_of
+from gobot.bench.trial.outcomes import FAILURES, TrialOutcome, trial_outcome
 from gobot.go.clock import Clock
 from gobot.go.game import Game
 from gobot.go.points import RESIGN
 from gobot.play.player import Decision
 from gobot.play.players.simple import RandomPlayer
-from gobot.practice.referee import BOT, Member, Referee
+from gobot.practice.referee import BOT, Member, PracticeReferee
 from gobot.practice.rest import DeclinedError
 from gobot.practice.room import Room
 from gobot.practice.server import PracticeServer
@@ -45,12 +45,12 @@ class _Correspondent(RandomPlayer):
         return await super().choose(game, clock, lag)
 
 
-class Club:
-    """An async context manager. `tally` has its games' fates, by the referees' records."""
+class OpponentPool:
+    """An async context manager. `tally` has its games' outcomes, by the referees' records."""
 
     def __init__(self, server: PracticeServer, scale: Scale) -> None:
         self.tally: Counter[str] = Counter()
-        self.finished: list[Referee] = []
+        self.finished: list[PracticeReferee] = []
         self.most_at_once = 0  # live games
         self._server, self._scale = server, scale
         self._pairings, self._members = pairings(scale), itertools.count(BOT.id + 1)
@@ -81,7 +81,7 @@ class Club:
         scale = self._scale
         return (self._taken - scale.seats) / (scale.games - scale.seats) if scale.games > scale.seats else 1.0
 
-    async def take_seats(self) -> None:
+    async def start_live_games(self) -> None:
         """Returns when all are taken, or should have been."""
         self._playing += [asyncio.create_task(self._keep_seat()) for _ in range(self._scale.seats)]
         with suppress(TimeoutError):
@@ -89,7 +89,7 @@ class Club:
                 while self.most_at_once < self._scale.seats:  # noqa: ASYNC110
                     await asyncio.sleep(LOOK)
 
-    def send_letters(self) -> None:
+    def start_correspondence(self) -> None:
         """Every correspondent moves, all at once."""
         self._move.set()
 
@@ -122,7 +122,7 @@ class Club:
                 waiting, timeout=FORGOTTEN, return_when=asyncio.FIRST_COMPLETED
             )
             if not done:
-                self.tally[Fate.HANGING] += len(waiting)
+                self.tally[TrialOutcome.HANGING] += len(waiting)
                 log.error("correspondence games are left hanging", extra={"games": len(waiting)})
                 return
             await asyncio.gather(*done)
@@ -137,15 +137,15 @@ class Club:
             pairing, deadline = next(self._pairings), self._server.now() + FORGOTTEN
             while not await self._play(pairing, "live_games"):
                 if self._server.now() > deadline:
-                    self._note(Fate.HANGING, "every challenge was declined")
+                    self._note(TrialOutcome.HANGING, "every challenge was declined")
                     break
                 await asyncio.sleep(RETRY)
 
-    async def _jostle(self, pairing: Pairing) -> None:
+    async def _jostle(self, pairing: SoakGame) -> None:
         if not await self._play(pairing, "burst_accepted"):
             self.tally["burst_declined"] += 1
 
-    async def _play(self, pairing: Pairing, kind: str) -> bool:
+    async def _play(self, pairing: SoakGame, kind: str) -> bool:
         """Returns False if the challenge is declined."""
         server, asked, rooms = self._server, self._server.now(), list[Room]()
 
@@ -159,7 +159,9 @@ class Club:
         try:
             while not game.done():
                 if (left := (rooms[0].referee.last_move if rooms else asked) + FORGOTTEN - server.now()) < 0:
-                    self._note(Fate.HANGING, f"game {rooms[0].referee.id}" if rooms else "a challenge")
+                    self._note(
+                        TrialOutcome.HANGING, f"game {rooms[0].referee.id}" if rooms else "a challenge"
+                    )
                     return True
                 await asyncio.wait([game], timeout=left)
             referee = game.result()
@@ -179,11 +181,11 @@ class Club:
         self.tally["correspondence_moves"] += len(referee.game.moves) > before + 1
         await self._judge(referee)
 
-    async def _judge(self, referee: Referee) -> None:
+    async def _judge(self, referee: PracticeReferee) -> None:
         self.finished.append(referee)
-        self._note(await asyncio.to_thread(fate_of, referee), f"game {referee.id}: {referee.outcome}")
+        self._note(await asyncio.to_thread(trial_outcome, referee), f"game {referee.id}: {referee.outcome}")
 
-    def _note(self, fate: Fate, detail: str) -> None:
-        self.tally[fate] += 1
-        if fate in FAILURES:
-            log.error(fate.value, extra={"detail": detail})
+    def _note(self, outcome: TrialOutcome, detail: str) -> None:
+        self.tally[outcome] += 1
+        if outcome in FAILURES:
+            log.error(outcome.value, extra={"detail": detail})

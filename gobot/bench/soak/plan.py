@@ -1,4 +1,4 @@
-"""A soak's games, and the order of its blows. The same seed gives the same games. No I/O."""
+"""A soak's games, and the order of its faults. The same seed gives the same games. No I/O."""
 
 import random
 from collections.abc import Iterator, Sequence
@@ -27,11 +27,11 @@ CORRESPONDENCE = Fischer(3 * DAY, DAY, 7 * DAY)
 
 @dataclass(frozen=True)
 class Scale:
-    games: int  # live ones, at the least: play goes on until the last blow has fallen
+    games: int  # live ones, at the least: play goes on until the last fault has fallen
     seats: int  # live games at once
     correspondence: int
     burst: int  # challenges at once
-    rounds: int  # of blows
+    rounds: int  # of faults
     sizes: Sequence[int]
     seed: int
 
@@ -42,13 +42,13 @@ class Scale:
 
 
 @dataclass(frozen=True)
-class Pairing:
+class SoakGame:
     offer: Offer
     opponent: str
     seed: int
 
 
-class Blow(StrEnum):
+class SoakFault(StrEnum):
     CORRESPONDENCE = "correspondence_on_move"
     BURST = "burst_of_challenges"
     KILL_WORKER = "workers_killed"
@@ -62,56 +62,58 @@ class Blow(StrEnum):
 
 
 _ROUND = (
-    Blow.KILL_WORKER,
-    Blow.CUT_LINK,
-    Blow.FREEZE_EVALUATOR,
-    Blow.RELOAD,
-    Blow.KILL_EVALUATOR,
-    Blow.DELAY_LINK,
-    Blow.FREEZE_WORKER,
+    SoakFault.KILL_WORKER,
+    SoakFault.CUT_LINK,
+    SoakFault.FREEZE_EVALUATOR,
+    SoakFault.RELOAD,
+    SoakFault.KILL_EVALUATOR,
+    SoakFault.DELAY_LINK,
+    SoakFault.FREEZE_WORKER,
 )
 
 
-def script(rounds: int, *, evaluators: bool) -> list[tuple[int | None, Blow]]:
-    """Each blow with its round. One daemon lives through all rounds, or a new one would hide its leaks."""
+def script(rounds: int, *, evaluators: bool) -> list[tuple[int | None, SoakFault]]:
+    """Each fault with its round. One daemon lives through all rounds, or a new one would hide its leaks."""
     blows = [
-        blow for blow in _ROUND if evaluators or blow not in (Blow.KILL_EVALUATOR, Blow.FREEZE_EVALUATOR)
+        blow
+        for blow in _ROUND
+        if evaluators or blow not in (SoakFault.KILL_EVALUATOR, SoakFault.FREEZE_EVALUATOR)
     ]
     return [
-        *((None, blow) for blow in (Blow.CORRESPONDENCE, Blow.BURST, Blow.KILL_DAEMON)),
+        *((None, blow) for blow in (SoakFault.CORRESPONDENCE, SoakFault.BURST, SoakFault.KILL_DAEMON)),
         *((number, blow) for number in range(rounds) for blow in blows),
-        *[(None, Blow.KILL_DAEMON)] * (rounds > 1),
+        *[(None, SoakFault.KILL_DAEMON)] * (rounds > 1),
     ]
 
 
-def pairings(scale: Scale) -> Iterator[Pairing]:
+def pairings(scale: Scale) -> Iterator[SoakGame]:
     """Without end. The last games are on small boards, so that none is left to run on alone."""
-    dice = random.Random(scale.seed)
-    presets, rules, colors = dealt(PRESETS, dice), dealt(OGS_RULES, dice), dealt(list(Color), dice)
+    rng = random.Random(scale.seed)
+    presets, rules, colors = dealt(PRESETS, rng), dealt(OGS_RULES, rng), dealt(list(Color), rng)
     smallest = min(scale.sizes)
-    for number, size in enumerate(dealt(scale.sizes, dice)):
+    for number, size in enumerate(dealt(scale.sizes, rng)):
         seats_to_come = (scale.games - number) / scale.seats
         fits = number < scale.seats or (size / smallest) ** 2 < 1 + 2 * seats_to_come
         speed, clock = next(presets)
         offer = Offer(
             size if fits else smallest, clock, speed, next(rules), bot_color=next(colors), ranked=True
         )
-        yield Pairing(offer, dice.choice(SPARRING), dice.getrandbits(32))
+        yield SoakGame(offer, rng.choice(SPARRING), rng.getrandbits(32))
 
 
 def correspondence_games(scale: Scale) -> Iterator[tuple[Offer, list[Move]]]:
     """Each with its moves so far, up to a board a third full. The opponent is to move."""
-    dice, sizes = random.Random(scale.seed), sorted(set(scale.sizes))
-    lines = [(size, _line(size, dice)) for size in sizes for _ in range(min(scale.correspondence, 4))]
+    rng, sizes = random.Random(scale.seed), sorted(set(scale.sizes))
+    lines = [(size, _line(size, rng)) for size in sizes for _ in range(min(scale.correspondence, 4))]
     for _ in range(scale.correspondence):
-        size, line = dice.choice(lines)
-        moves = line[: dice.randrange(2, len(line))]
+        size, line = rng.choice(lines)
+        moves = line[: rng.randrange(2, len(line))]
         color = Color.BLACK if len(moves) % 2 else Color.WHITE
         yield Offer(size, CORRESPONDENCE, "correspondence", bot_color=color, ranked=True), moves
 
 
-def _line(size: int, dice: random.Random) -> list[Move]:
+def _line(size: int, rng: random.Random) -> list[Move]:
     game = Game(size)
     for _ in range(size * size // 3):
-        game.play(dice.choice(sensible_moves(game)[:3]))
+        game.play(rng.choice(sensible_moves(game)[:3]))
     return [move for _, move in game.moves]

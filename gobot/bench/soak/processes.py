@@ -19,7 +19,7 @@ def _facts(pid: int) -> tuple[int, int] | None:
 
 
 @dataclass(frozen=True)
-class Relative:
+class ProcessInfo:
     pid: int
     born: int  # tells it from a later process with its number
     role: str
@@ -35,14 +35,14 @@ class Relative:
                 os.kill(self.pid, cause)
 
 
-def children_of(parent: int) -> list[Relative]:
+def children_of(parent: int) -> list[ProcessInfo]:
     children = []
     for pid in (int(folder.name) for folder in Path("/proc").glob("[0-9]*")):
         if (facts := _facts(pid)) and facts[0] == parent:
             with suppress(OSError):
                 words = Path(f"/proc/{pid}/cmdline").read_text(errors="replace").split("\0")
                 role = next((role for role, module in MODULES.items() if module in words), "")
-                children.append(Relative(pid, facts[1], role))
+                children.append(ProcessInfo(pid, facts[1], role))
     return children
 
 

@@ -11,15 +11,15 @@ from typing import Any
 import aiohttp
 
 from gobot.bench.soak import thresholds
-from gobot.bench.soak.faults import Saboteur
-from gobot.bench.soak.opponents import FORGOTTEN, LOOK, Club
-from gobot.bench.soak.plan import Blow, Scale, script
-from gobot.bench.soak.sampling import Gauges
+from gobot.bench.soak.faults import FaultInjector
+from gobot.bench.soak.opponents import FORGOTTEN, LOOK, OpponentPool
+from gobot.bench.soak.plan import Scale, SoakFault, script
+from gobot.bench.soak.sampling import ResourceSampler
 from gobot.bench.trial.daemon import ogs_account, running_daemon, settings_for_play
-from gobot.bench.trial.outcomes import Fate
+from gobot.bench.trial.outcomes import TrialOutcome
 from gobot.errors import InputError
 from gobot.play.levels import needs_engine
-from gobot.practice.faults import Rebuff
+from gobot.practice.faults import Rejection
 from gobot.practice.server import PracticeServer
 from gobot.records.reading import Archive
 from gobot.settings.model import Settings
@@ -41,8 +41,8 @@ async def run_soak(settings: Settings, scale: Scale, folder: Path) -> dict[str, 
         server = await stack.enter_async_context(
             PracticeServer(PACE * chosen["time"]["max_move_time"], kept_games=sys.maxsize)
         )
-        server.faults.move_rebuff = Rebuff.FORFEIT
-        club = await stack.enter_async_context(Club(server, scale))
+        server.faults.move_rejection = Rejection.FORFEIT
+        opponent_pool = await stack.enter_async_context(OpponentPool(server, scale))
         challenges = {
             "board_sizes": sorted(set(scale.sizes)),
             "speeds": SPEEDS,
@@ -51,14 +51,16 @@ async def run_soak(settings: Settings, scale: Scale, folder: Path) -> dict[str, 
         chosen |= {"servers": [ogs_account(server)], "challenges": challenges}
         daemon = await stack.enter_async_context(running_daemon(chosen, folder))
         await daemon.until(lambda: min(daemon.events["engine ready"], daemon.events["logged in"]) > 0)
-        gauges = Gauges(daemon, await stack.enter_async_context(aiohttp.ClientSession()))
-        saboteur, began = Saboteur(daemon, server, club, gauges, scale.seats), time.monotonic()
-        await daemon.during(_play(blows, club, saboteur, gauges, Archive(folder)), gauges.keep_sampling())
+        gauges = ResourceSampler(daemon, await stack.enter_async_context(aiohttp.ClientSession()))
+        injector, began = FaultInjector(daemon, server, opponent_pool, gauges, scale.seats), time.monotonic()
+        await daemon.during(
+            _play(blows, opponent_pool, injector, gauges, Archive(folder)), gauges.keep_sampling()
+        )
         seconds = time.monotonic() - began
     figures = (
-        _games(club, scale)
-        | thresholds.audit(club.finished, await asyncio.to_thread(Archive(folder).games, limit=None))
-        | _faults(saboteur, gauges.totals)
+        _games(opponent_pool, scale)
+        | thresholds.audit(opponent_pool.finished, await asyncio.to_thread(Archive(folder).games, limit=None))
+        | _faults(injector, gauges.totals)
         | {"errors_logged": daemon.errors}
         | _load(gauges)
         | {"seconds": seconds}
@@ -68,28 +70,32 @@ async def run_soak(settings: Settings, scale: Scale, folder: Path) -> dict[str, 
 
 
 async def _play(
-    blows: list[tuple[int | None, Blow]], club: Club, saboteur: Saboteur, gauges: Gauges, archive: Archive
+    blows: list[tuple[int | None, SoakFault]],
+    opponent_pool: OpponentPool,
+    injector: FaultInjector,
+    gauges: ResourceSampler,
+    archive: Archive,
 ) -> None:
-    """The blows are spread evenly over the time for which every seat is taken."""
-    await club.take_seats()
+    """The faults are spread evenly over the time for which every seat is taken."""
+    await opponent_pool.start_live_games()
     for number, (round_, blow) in enumerate(blows):
-        while club.progress < number / len(blows):  # noqa: ASYNC110
+        while opponent_pool.progress < number / len(blows):  # noqa: ASYNC110
             await asyncio.sleep(LOOK)
         gauges.calm_round = None
-        await saboteur.deal(blow)
+        await injector.deal(blow)
         gauges.calm_round = round_
         await gauges.sample()
     gauges.calm_round = None
-    await club.close()
+    await opponent_pool.close()
     deadline = time.monotonic() + FORGOTTEN
-    while sum((await asyncio.to_thread(archive.tally)).values()) < len(club.finished):
+    while sum((await asyncio.to_thread(archive.tally)).values()) < len(opponent_pool.finished):
         if time.monotonic() > deadline:
             break
         await asyncio.sleep(LOOK)
     await gauges.end_life()
 
 
-def _games(club: Club, scale: Scale) -> dict[str, Any]:
+def _games(opponent_pool: OpponentPool, scale: Scale) -> dict[str, Any]:
     names = [
         "live_games",
         "burst_accepted",
@@ -98,20 +104,20 @@ def _games(club: Club, scale: Scale) -> dict[str, Any]:
         "correspondence_games",
         "correspondence_moves",
         "ended_while_down",
-        *(fate.value for fate in Fate),
+        *(outcome.value for outcome in TrialOutcome),
     ]
-    return {"most_at_once": club.most_at_once} | {name: club.tally[name] for name in names}
+    return {"most_at_once": opponent_pool.most_at_once} | {name: opponent_pool.tally[name] for name in names}
 
 
-def _faults(saboteur: Saboteur, totals: Counter[str]) -> dict[str, Any]:
-    blows = (blow.value for blow in Blow if blow not in (Blow.CORRESPONDENCE, Blow.BURST))
-    return {name: saboteur.tally[name] for name in (*blows, "blows_not_got_over", "processes_left")} | {
+def _faults(injector: FaultInjector, totals: Counter[str]) -> dict[str, Any]:
+    blows = (blow.value for blow in SoakFault if blow not in (SoakFault.CORRESPONDENCE, SoakFault.BURST))
+    return {name: injector.tally[name] for name in (*blows, "blows_not_got_over", "processes_left")} | {
         "engine_restarts": totals["gobot_engine_restarts_total"],
-        "slowest_recovery_seconds": max(saboteur.recoveries, default=None),
+        "slowest_recovery_seconds": max(injector.recoveries, default=None),
     }
 
 
-def _load(gauges: Gauges) -> dict[str, Any]:
+def _load(gauges: ResourceSampler) -> dict[str, Any]:
     moves, degraded = gauges.totals["gobot_moves_total"], gauges.totals["gobot_moves_degraded_total"]
     return {
         "moves": moves,

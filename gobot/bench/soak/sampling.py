@@ -9,7 +9,7 @@ import aiohttp
 from prometheus_client.parser import text_string_to_metric_families
 
 from gobot.bench.soak.processes import children_of, heap_of
-from gobot.bench.trial.daemon import Daemon
+from gobot.bench.trial.daemon import DaemonProcess
 from gobot.daemon import process_stats
 from gobot.errors import InputError
 
@@ -30,12 +30,12 @@ def _sample(pid: int) -> Sample:
     return Sample(found.open_files, found.memory, heap_of(pid))
 
 
-class Gauges:
-    def __init__(self, daemon: Daemon, http: aiohttp.ClientSession) -> None:
+class ResourceSampler:
+    def __init__(self, daemon: DaemonProcess, http: aiohttp.ClientSession) -> None:
         self.totals: Counter[str] = Counter()  # of the metrics, over the daemon's finished lives
-        self.rounds: defaultdict[int, list[Sample]] = defaultdict(list)  # the samples between each's blows
+        self.rounds: defaultdict[int, list[Sample]] = defaultdict(list)  # the samples between each's faults
         self.peak_pss = self.peak_files = 0
-        self.calm_round: int | None = None  # None during a blow, and outside the rounds
+        self.calm_round: int | None = None  # None during a fault, and outside the rounds
         self._daemon, self._http = daemon, http
 
     async def scrape(self) -> Counter[str]:
@@ -44,7 +44,7 @@ class Gauges:
             async with self._http.get(self._daemon.metrics_url, raise_for_status=True) as response:
                 text = await response.text()
         except aiohttp.ClientError as error:
-            raise InputError(f"the daemon gives no metrics ({error}): {self._daemon.last_words}") from None
+            raise InputError(f"the daemon gives no metrics ({error}): {self._daemon.last_output}") from None
         counts: Counter[str] = Counter()
         for family in text_string_to_metric_families(text):
             for sample in family.samples if family.type in ("counter", "histogram") else ():

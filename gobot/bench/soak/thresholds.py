@@ -7,9 +7,9 @@ from typing import Any
 
 from gobot.bench.soak.plan import Scale
 from gobot.bench.soak.sampling import Sample
-from gobot.bench.trial.outcomes import Fate
-from gobot.practice.referee import Referee
-from gobot.records.rows import Outcome, StoredGame
+from gobot.bench.trial.outcomes import TrialOutcome
+from gobot.practice.referee import PracticeReferee
+from gobot.records.rows import StoredGame, StoredOutcome
 
 MIB = 1 << 20
 MOST_DEGRADED = 0.01  # of the moves
@@ -19,9 +19,9 @@ MEMORY_ALLOWANCE = 1536 * MIB  # beyond engine.memory
 MOST_FILES_GAINED, MOST_PSS_GAINED_MIB, MOST_HEAP_GAINED_MIB = 2, 32, 16
 
 _MUST_BE_ZERO = (
-    Fate.TIME.value,
-    Fate.ILLEGAL_MOVE.value,
-    Fate.HANGING.value,
+    TrialOutcome.TIME.value,
+    TrialOutcome.ILLEGAL_MOVE.value,
+    TrialOutcome.HANGING.value,
     "missing_from_store",
     "stored_twice",
     "stored_wrongly",
@@ -30,7 +30,7 @@ _MUST_BE_ZERO = (
 )
 
 
-def audit(finished: Sequence[Referee], stored: Sequence[StoredGame]) -> dict[str, int]:
+def audit(finished: Sequence[PracticeReferee], stored: Sequence[StoredGame]) -> dict[str, int]:
     """The store against the referees' records."""
     rows = defaultdict(list)
     for row in stored:
@@ -45,9 +45,11 @@ def audit(finished: Sequence[Referee], stored: Sequence[StoredGame]) -> dict[str
     }
 
 
-def _agrees(referee: Referee, row: StoredGame) -> bool:
+def _agrees(referee: PracticeReferee, row: StoredGame) -> bool:
     won = referee.winner is referee.offer.bot_color
-    result = Outcome.DRAW if referee.winner is None else Outcome.WIN if won else Outcome.LOSS
+    result = (
+        StoredOutcome.DRAW if referee.winner is None else StoredOutcome.WIN if won else StoredOutcome.LOSS
+    )
     return (row.result, row.moves) == (result, len(referee.game.moves))
 
 

@@ -30,7 +30,7 @@ def ogs_account(server: PracticeServer) -> dict[str, Any]:
     return {"kind": "ogs", "name": "ogs", "url": account.url, "api_key": account.api_key.get_secret_value()}
 
 
-class Daemon:
+class DaemonProcess:
     """Its settings, log and records are all kept in `folder`. The counts are over all of its lives."""
 
     _process: asyncio.subprocess.Process
@@ -39,7 +39,7 @@ class Daemon:
     def __init__(self, settings: dict[str, Any], folder: Path) -> None:
         self.events: Counter[str] = Counter()
         self.degraded_moves = self.errors = 0
-        self.last_words = self.metrics_url = ""
+        self.last_output = self.metrics_url = ""
         self._settings = settings | {
             "state_dir": str(folder),
             "log": {"format": "json"},
@@ -92,7 +92,7 @@ class Daemon:
         async with self._changed:
             await self._changed.wait_for(lambda: self._stopped or condition())
         if self._stopped:
-            raise InputError(f"the daemon has stopped: {self.last_words}")
+            raise InputError(f"the daemon has stopped: {self.last_output}")
 
     async def during(self, *work: Coroutine[Any, Any, None]) -> None:
         """Run jobs until one of them ends. Raises InputError if the daemon stops by itself first."""
@@ -118,7 +118,7 @@ class Daemon:
             self._changed.notify_all()
 
     def _note(self, line: bytes) -> None:
-        self.last_words = line.decode(errors="replace").strip() or self.last_words
+        self.last_output = line.decode(errors="replace").strip() or self.last_output
         with suppress(ValueError):
             entry = json.loads(line)
             self.events[entry["event"]] += 1
@@ -129,8 +129,8 @@ class Daemon:
 
 
 @asynccontextmanager
-async def running_daemon(settings: dict[str, Any], folder: Path) -> AsyncIterator[Daemon]:
-    daemon = Daemon(settings, folder)
+async def running_daemon(settings: dict[str, Any], folder: Path) -> AsyncIterator[DaemonProcess]:
+    daemon = DaemonProcess(settings, folder)
     daemon.configure()
     await daemon.start()
     try:

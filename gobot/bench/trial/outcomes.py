@@ -5,7 +5,7 @@ from enum import StrEnum
 from gobot.go.game import Game
 from gobot.go.points import PASS, Color, index_of
 from gobot.jit import Array
-from gobot.practice.referee import Referee
+from gobot.practice.referee import PracticeReferee
 from gobot.rollout.playout import mean_ownership, new_playout
 from gobot.rollout.tables import bundled_tables
 
@@ -14,7 +14,7 @@ CLEAR_LEAD = 3  # points
 SURELY_DEAD = 0.5  # ownership: three playouts in four
 
 
-class Fate(StrEnum):
+class TrialOutcome(StrEnum):
     WON = "won"
     DRAWN = "drawn"
     OUTPLAYED = "lost_in_play"
@@ -24,23 +24,23 @@ class Fate(StrEnum):
     HANGING = "left_hanging"
 
 
-FAILURES = (Fate.TIME, Fate.ILLEGAL_MOVE, Fate.WRONG_PASS, Fate.HANGING)
+FAILURES = (TrialOutcome.TIME, TrialOutcome.ILLEGAL_MOVE, TrialOutcome.WRONG_PASS, TrialOutcome.HANGING)
 
 
-def fate_of(referee: Referee) -> Fate:
+def trial_outcome(referee: PracticeReferee) -> TrialOutcome:
     bot = referee.offer.bot_color
     if referee.winner is bot:
-        return Fate.WON
+        return TrialOutcome.WON
     if referee.outcome in ("Timeout", "Cancellation"):  # the latter is a first move that never came
-        return Fate.TIME
+        return TrialOutcome.TIME
     if referee.outcome in ("Illegal move", "Disqualification"):
-        return Fate.ILLEGAL_MOVE
+        return TrialOutcome.ILLEGAL_MOVE
     if referee.outcome.endswith("points") and _lead_had_it_played_on(referee.game, bot) > CLEAR_LEAD:
-        return Fate.WRONG_PASS
-    return Fate.OUTPLAYED if referee.winner else Fate.DRAWN
+        return TrialOutcome.WRONG_PASS
+    return TrialOutcome.OUTPLAYED if referee.winner else TrialOutcome.DRAWN
 
 
-def left_dead_stones(referee: Referee) -> bool:
+def left_dead_stones(referee: PracticeReferee) -> bool:
     """Whether the bot passed without capturing them, where they count as alive. CGOS bans for that."""
     game, bot = referee.game, referee.offer.bot_color
     if game.rules.removes_dead or not referee.outcome.endswith("points"):

@@ -8,7 +8,7 @@ from typing import Literal, TypeAlias, TypeVar
 from gobot.go.clock import Absolute, ByoYomi, Canadian, Clock, Fischer, NoClock, Simple
 from gobot.go.handicap import most_fixed_stones
 from gobot.go.points import Color
-from gobot.practice.bridge import Habits
+from gobot.practice.bridge import BridgeQuirks
 from gobot.practice.faults import Fault
 from gobot.practice.offers import Offer
 
@@ -37,38 +37,38 @@ _LAGS = (0.0, 0.0, 0.02, 0.05, 0.2)  # seconds
 
 
 @dataclass(frozen=True)
-class Fixture:
+class TrialGame:
     route: Route
     offer: Offer
     opponent: str
     seed: int
     lag: float
-    mishaps: dict[int, Mishap] = field(default_factory=dict)  # by the opponent's turn at which each strikes
-    habits: Habits = field(default_factory=Habits)  # for KGS
+    faults: dict[int, Mishap] = field(default_factory=dict)  # by the opponent's turn at which each strikes
+    quirks: BridgeQuirks = field(default_factory=BridgeQuirks)  # for KGS
 
 
-def plan(games: int, sizes: Sequence[int], seed: int) -> list[Fixture]:
+def plan(games: int, sizes: Sequence[int], seed: int) -> list[TrialGame]:
     """The longest games come first, so that none is left to run on alone."""
-    dice = random.Random(seed)
-    routes = {route: _fixtures(route, sizes, dice) for route in _CLOCKS}
+    rng = random.Random(seed)
+    routes = {route: _fixtures(route, sizes, rng) for route in _CLOCKS}
     fixtures = [next(routes[_ROUTES[number % len(_ROUTES)]]) for number in range(games)]
     return sorted(fixtures, key=lambda fixture: -fixture.offer.size)
 
 
-def dealt(items: Sequence[_Item], dice: random.Random) -> Iterator[_Item]:
+def dealt(items: Sequence[_Item], rng: random.Random) -> Iterator[_Item]:
     """Each item once before any comes again, so that a short trial has them all."""
     while True:
-        yield from dice.sample(items, len(items))
+        yield from rng.sample(items, len(items))
 
 
-def _fixtures(route: Route, sizes: Sequence[int], dice: random.Random) -> Iterator[Fixture]:
+def _fixtures(route: Route, sizes: Sequence[int], rng: random.Random) -> Iterator[TrialGame]:
     clocks, rules, handicaps = (
-        dealt(_CLOCKS[route], dice),
-        dealt(_RULES[route], dice),
-        dealt(_HANDICAPS, dice),
+        dealt(_CLOCKS[route], rng),
+        dealt(_RULES[route], rng),
+        dealt(_HANDICAPS, rng),
     )
-    ranked, colors = dealt((True, False), dice), dealt(list(Color), dice)
-    for size in dealt(sizes, dice):
+    ranked, colors = dealt((True, False), rng), dealt(list(Color), rng)
+    for size in dealt(sizes, rng):
         stones = 0 if route == "cgos" else min(next(handicaps), most_fixed_stones(size))
         offer = Offer(
             size,
@@ -78,28 +78,28 @@ def _fixtures(route: Route, sizes: Sequence[int], dice: random.Random) -> Iterat
             bot_color=next(colors),
             ranked=next(ranked),
         )
-        opponent = dice.choice(SPARRING)
-        turns, lag = dice.sample(range(size * size // 4), 3), dice.choice(_LAGS)
+        opponent = rng.choice(SPARRING)
+        turns, lag = rng.sample(range(size * size // 4), 3), rng.choice(_LAGS)
         if route == "kgs":
-            yield Fixture(
-                route, offer, opponent, dice.getrandbits(32), lag, habits=_habits(lag, turns[0], dice)
+            yield TrialGame(
+                route, offer, opponent, rng.getrandbits(32), lag, quirks=_quirks(lag, turns[0], rng)
             )
             continue
-        mishaps: dict[int, Mishap] = {
-            turn: (dice.choice(_EVENTS[route]), dice.choice((Fault.LOSE, Fault.REPEAT))) for turn in turns[1:]
+        faults: dict[int, Mishap] = {
+            turn: (rng.choice(_EVENTS[route]), rng.choice((Fault.LOSE, Fault.REPEAT))) for turn in turns[1:]
         }
-        if route == "cgos" or dice.random() < 1 / 5:  # on OGS a drop strikes every game at once
-            mishaps[turns[0]] = "drop"
-        yield Fixture(route, offer, opponent, dice.getrandbits(32), lag, mishaps)
+        if route == "cgos" or rng.random() < 1 / 5:  # on OGS a drop strikes every game at once
+            faults[turns[0]] = "drop"
+        yield TrialGame(route, offer, opponent, rng.getrandbits(32), lag, faults)
 
 
-def _habits(lag: float, move: int, dice: random.Random) -> Habits:
-    return Habits(
-        time_left=dice.choice(("before", "after", "never")),
-        terms_first=dice.random() < 0.5,
-        takes_back=dice.choice(("undo", "replay", "nothing")),
-        disputes=dice.random() < 0.5,
-        repeats=dice.random() < 0.3,
+def _quirks(lag: float, move: int, rng: random.Random) -> BridgeQuirks:
+    return BridgeQuirks(
+        time_left=rng.choice(("before", "after", "never")),
+        terms_first=rng.random() < 0.5,
+        takes_back=rng.choice(("undo", "replay", "nothing")),
+        disputes=rng.random() < 0.5,
+        repeats=rng.random() < 0.3,
         lag=lag,
-        restarts_at=move + 4 if dice.random() < 0.5 else None,
+        restarts_at=move + 4 if rng.random() < 0.5 else None,
     )

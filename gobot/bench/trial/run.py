@@ -12,10 +12,10 @@ from functools import partial
 from pathlib import Path
 from typing import Any, TypeAlias
 
-from gobot.bench.trial.daemon import Daemon, ogs_account, running_daemon, settings_for_play
+from gobot.bench.trial.daemon import DaemonProcess, ogs_account, running_daemon, settings_for_play
 from gobot.bench.trial.opponents import OPPONENTS
-from gobot.bench.trial.outcomes import FAILURES, Fate, fate_of, left_dead_stones
-from gobot.bench.trial.plan import Fixture, Route
+from gobot.bench.trial.outcomes import FAILURES, TrialOutcome, left_dead_stones, trial_outcome
+from gobot.bench.trial.plan import Route, TrialGame
 from gobot.go.clock import Clock
 from gobot.go.game import Game
 from gobot.go.points import Move
@@ -23,8 +23,8 @@ from gobot.gtp.outside.controller import EngineError
 from gobot.play.player import Decision, Player
 from gobot.practice.bridge import PracticeBridge
 from gobot.practice.cgos import CgosPracticeServer
-from gobot.practice.faults import Rebuff
-from gobot.practice.referee import BOT, Member, Referee
+from gobot.practice.faults import Rejection
+from gobot.practice.referee import BOT, Member, PracticeReferee
 from gobot.practice.rest import DeclinedError
 from gobot.practice.server import PracticeServer
 from gobot.settings.model import Settings
@@ -37,20 +37,20 @@ LONGEST_GAME = 900  # seconds; a game that takes longer is hanging
 LONGEST_WRAP_UP = 90  # seconds for the daemon to find out that its last games are over
 PACE = 0.01  # seconds for a sparring player's move
 
-_Host: TypeAlias = Callable[[Fixture, Member], Awaitable[Referee]]
+_Host: TypeAlias = Callable[[TrialGame, Member], Awaitable[PracticeReferee]]
 
 
 class _Saboteur:
-    """A sparring player that sets off its game's mishaps as it goes."""
+    """A sparring player that sets off its game's faults as it goes."""
 
     def __init__(
-        self, fixture: Fixture, server: PracticeServer | CgosPracticeServer, tally: Counter[str]
+        self, fixture: TrialGame, server: PracticeServer | CgosPracticeServer, tally: Counter[str]
     ) -> None:
-        self._player, self._mishaps = _sparring(fixture), fixture.mishaps
+        self._player, self._faults = _sparring(fixture), fixture.faults
         self._server, self._tally, self._turn = server, tally, 0
 
     async def choose(self, game: Game, clock: Clock, lag: float = 0.0) -> Decision:
-        mishap, self._turn = self._mishaps.get(self._turn), self._turn + 1
+        mishap, self._turn = self._faults.get(self._turn), self._turn + 1
         if mishap == "drop":
             self._server.drop_links()
             self._tally["links_dropped"] += 1
@@ -69,16 +69,16 @@ class _Saboteur:
         self._player.rest()
 
 
-def _sparring(fixture: Fixture) -> Player:
+def _sparring(fixture: TrialGame) -> Player:
     return OPPONENTS[fixture.opponent](fixture.seed)
 
 
-async def run_trial(settings: Settings, fixtures: Sequence[Fixture], folder: Path) -> dict[str, Any]:
+async def run_trial(settings: Settings, fixtures: Sequence[TrialGame], folder: Path) -> dict[str, Any]:
     """Of `settings` only the engine, strength and time are used, so no real server is ever reached."""
     trial = _Trial(fixtures)
     async with AsyncExitStack() as stack:
         ogs = await stack.enter_async_context(PracticeServer(PACE))
-        ogs.faults.move_rebuff = Rebuff.FORFEIT
+        ogs.faults.move_rejection = Rejection.FORFEIT
         cgos = [await stack.enter_async_context(CgosPracticeServer(PACE)) for _ in range(trial.seats("cgos"))]
         socket = Path(stack.enter_context(tempfile.TemporaryDirectory())) / "kgs.sock"  # a short path
         daemon = await stack.enter_async_context(
@@ -104,7 +104,7 @@ async def run_trial(settings: Settings, fixtures: Sequence[Fixture], folder: Pat
 
 def _daemon_settings(
     settings: Settings,
-    fixtures: Sequence[Fixture],
+    fixtures: Sequence[TrialGame],
     ogs: PracticeServer,
     cgos: list[CgosPracticeServer],
     socket: Path,
@@ -121,7 +121,7 @@ def _daemon_settings(
 
 
 class _Trial:
-    def __init__(self, fixtures: Sequence[Fixture]) -> None:
+    def __init__(self, fixtures: Sequence[TrialGame]) -> None:
         self.tally: Counter[str] = Counter()
         self._fixtures = fixtures
         self._queues = {route: deque(f for f in fixtures if f.route == route) for route in SEATS}
@@ -131,18 +131,20 @@ class _Trial:
         return min(SEATS[route], len(self._queues[route]))
 
     async def on_server(
-        self, server: PracticeServer | CgosPracticeServer, fixture: Fixture, opponent: Member
-    ) -> Referee:
+        self, server: PracticeServer | CgosPracticeServer, fixture: TrialGame, opponent: Member
+    ) -> PracticeReferee:
         server.faults.lag = fixture.lag
         return await server.host(fixture.offer, opponent, _Saboteur(fixture, server, self.tally))
 
-    async def on_bridge(self, bridge: PracticeBridge, fixture: Fixture, opponent: Member) -> Referee:
-        referee = await bridge.host(fixture.offer, opponent, _sparring(fixture), fixture.habits)
-        restarts_at = fixture.habits.restarts_at
+    async def on_bridge(
+        self, bridge: PracticeBridge, fixture: TrialGame, opponent: Member
+    ) -> PracticeReferee:
+        referee = await bridge.host(fixture.offer, opponent, _sparring(fixture), fixture.quirks)
+        restarts_at = fixture.quirks.restarts_at
         self.tally["links_dropped"] += restarts_at is not None and restarts_at < len(referee.game.moves)
         return referee
 
-    async def play(self, hosts: list[tuple[Route, _Host]], daemon: Daemon) -> None:
+    async def play(self, hosts: list[tuple[Route, _Host]], daemon: DaemonProcess) -> None:
         """Raises InputError if the daemon stops."""
         events, games = daemon.events, len(self._fixtures)
 
@@ -154,41 +156,41 @@ class _Trial:
 
         await daemon.during(play_all())
 
-    async def _keep_seat(self, queue: deque[Fixture], host: _Host) -> None:
+    async def _keep_seat(self, queue: deque[TrialGame], host: _Host) -> None:
         while queue:
             fixture, self._members = queue.popleft(), self._members + 1
             opponent = Member(BOT.id + self._members, f"{fixture.opponent}-{self._members}")
             try:
                 async with asyncio.timeout(LONGEST_GAME):
                     referee = await host(fixture, opponent)
-                fate, detail = (
-                    await asyncio.to_thread(fate_of, referee),
+                outcome, detail = (
+                    await asyncio.to_thread(trial_outcome, referee),
                     f"game {referee.id}: {referee.outcome}",
                 )
                 self.tally["dead_stones_left"] += await asyncio.to_thread(left_dead_stones, referee)
                 self.tally["moves"] += len(referee.game.moves)
             except (TimeoutError, EngineError, DeclinedError) as error:
-                fate, detail = Fate.HANGING, repr(error)
-            self.tally.update([fate, fixture.route])
+                outcome, detail = TrialOutcome.HANGING, repr(error)
+            self.tally.update([outcome, fixture.route])
             offer = fixture.offer
             terms = {"size": offer.size, "rules": offer.rules, "handicap": offer.handicap}
-            level = logging.ERROR if fate in FAILURES else logging.INFO
-            log.log(level, fate.value, extra={"route": fixture.route, **terms, "detail": detail})
+            level = logging.ERROR if outcome in FAILURES else logging.INFO
+            log.log(level, outcome.value, extra={"route": fixture.route, **terms, "detail": detail})
 
-    def figures(self, daemon: Daemon, stored: int) -> dict[str, Any]:
+    def figures(self, daemon: DaemonProcess, stored: int) -> dict[str, Any]:
         """A game that the referee has finished is hanging all the same if the daemon has not."""
         tally, games = self.tally, len(self._fixtures)
         unfinished = max(daemon.events["game joined"] - daemon.events["game finished"], games - stored)
-        tally[Fate.HANGING] = max(tally[Fate.HANGING], unfinished)
+        tally[TrialOutcome.HANGING] = max(tally[TrialOutcome.HANGING], unfinished)
         return {
             "games": games,
             **{f"games_on_{route}": tally[route] for route in SEATS},
-            **{fate.value: tally[fate] for fate in Fate},
+            **{outcome.value: tally[outcome] for outcome in TrialOutcome},
             "dead_stones_left": tally["dead_stones_left"],
             "games_stored": stored,
             **{name: tally[name] for name in ("moves", "links_dropped", "events_spoilt")},
             "resynchronisations": daemon.events["resynchronising"],
             "degraded_moves": daemon.degraded_moves,
             "errors_logged": daemon.errors,
-            "passed": stored == games and not any(tally[fate] for fate in FAILURES),
+            "passed": stored == games and not any(tally[outcome] for outcome in FAILURES),
         }

@@ -210,14 +210,14 @@ def stone_age(
     as_json: JsonOption = False,
 ) -> None:
     """What the rollouts' reader costs under each stone-age mode, and how well they keep a chain's status."""
-    from gobot.bench.stone_age import MOVES, costs, keeping
+    from gobot.bench.stone_age import MOVES, costs, status_accuracy
     from gobot.go.points import MAX_AREA
 
     moves = [move * size * size // MAX_AREA for move in MOVES]
     games = [game.before(len(game.moves)) for game in _even_games(records, size, count, moves[-1])]
     tables = {
         "cost": [asdict(cost) for move in moves for cost in costs(games, move, playouts)],
-        "status": [*map(asdict, keeping(games, playouts))],
+        "status": [*map(asdict, status_accuracy(games, playouts))],
     }
     print_tables(tables, as_json)
 

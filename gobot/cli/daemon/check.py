@@ -62,13 +62,13 @@ def check(
 def _warnings(settings: "Settings") -> list[str]:
     """Return what the daemon would run with, but is unlikely to be meant."""
     from gobot.daemon.accounts.stranded import stranded_games
-    from gobot.daemon.admission.quotas import FILE_NAME, read_bookings
+    from gobot.daemon.admission.quotas import FILE_NAME, read_reservations
     from gobot.daemon.state_files import UnreadableError
     from gobot.settings.reach import unreachable_limits
 
     path = settings.state_dir / FILE_NAME
     try:
-        stranded = stranded_games(read_bookings(path), settings.servers, time.time())
+        stranded = stranded_games(read_reservations(path), settings.servers, time.time())
     except UnreadableError as error:
         stranded = [f"cannot read {path}: {error}"]
     return stranded + unreachable_limits(settings)

@@ -31,7 +31,7 @@ def _order(context: typer.Context, show: Callable[[Any], None], **details: str |
     """Send the command that is being run. Its options may stand before its name or after."""
     from pydantic import ValidationError
 
-    from gobot.daemon.control.client import Request, ask
+    from gobot.daemon.control.client import ControlRequest, ask
     from gobot.settings.load import load_state_dir
 
     assert context.parent
@@ -39,7 +39,7 @@ def _order(context: typer.Context, show: Callable[[Any], None], **details: str |
     config = inner["config"] or outer["config"]
     overrides = [*(outer["overrides"] or ()), *(inner["overrides"] or ())]
     try:
-        request = Request.model_validate_json(json.dumps({"command": context.info_name, **details}))
+        request = ControlRequest.model_validate_json(json.dumps({"command": context.info_name, **details}))
     except ValidationError:
         raise InputError("an argument is not valid text") from None
     result = ask(load_state_dir(Path(config) if config else None, overrides), request)

@@ -15,7 +15,7 @@ from gobot.cli.games.printing import print_games, print_review
 from gobot.cli.options import ConfigOption, JsonOption, SetOption
 from gobot.errors import InputError
 from gobot.records.review import biggest_drops, findings
-from gobot.records.rows import REASONS, Outcome, StoredGame
+from gobot.records.rows import REASONS, StoredGame, StoredOutcome
 from gobot.records.schema import DamageError
 from gobot.settings.values import one_of, read_duration
 from gobot.text import printable
@@ -53,7 +53,7 @@ def _choice(*words: str) -> Any:
 Account = Annotated[str | None, typer.Option(metavar="NAME", help="One of ours.")]
 Opponent = Annotated[str | None, typer.Option(metavar="NAME", help="A name in any letter case, or an id.")]
 GameId = Annotated[str | None, typer.Option("--game", metavar="ID", help="The server's id, as in the log.")]
-Result = Annotated[str | None, _choice(*Outcome)]
+Result = Annotated[str | None, _choice(*StoredOutcome)]
 Reason = Annotated[str | None, _choice(*REASONS)]
 Size = Annotated[int | None, typer.Option(min=5, max=19, help="Of the board.")]
 Level = Annotated[str | None, typer.Option(metavar="NAME", help="The strength level.")]
@@ -181,7 +181,7 @@ def export(
     from gobot.records.export import export as write
 
     request = _Request(context)
-    if request.wanted.result == Outcome.PLAYING:
+    if request.wanted.result == StoredOutcome.PLAYING:
         raise InputError("a game cannot be exported until it has ended")
 
     def copy(archive: "Archive") -> int:
@@ -239,9 +239,9 @@ def _find(archive: "Archive", request: _Request, number: int | None) -> StoredGa
     if number is not None:
         found = [game] if (game := archive.game(number)) else []
     elif wanted.game_id:
-        found = archive.games(replace(wanted, result=Outcome.PLAYING), 1) or archive.games(wanted, 1)
+        found = archive.games(replace(wanted, result=StoredOutcome.PLAYING), 1) or archive.games(wanted, 1)
     else:
-        found = archive.games(replace(wanted, result=wanted.result or Outcome.LOSS), 1)
+        found = archive.games(replace(wanted, result=wanted.result or StoredOutcome.LOSS), 1)
     if not found:
         hint = "; give the server's id with --game" if number else "" if wanted.game_id else ": none was lost"
         raise InputError(_nothing_in(archive) + hint * archive.path.exists())

@@ -8,7 +8,7 @@ from rich.cells import cell_len
 
 from gobot.records.clocks import in_words
 from gobot.records.review import Drop
-from gobot.records.rows import Outcome, Stint, StoredChat, StoredGame, StoredMove
+from gobot.records.rows import PlayerVersion, StoredChat, StoredGame, StoredMove, StoredOutcome
 from gobot.text import printable
 
 LONGEST_CELL = 40
@@ -59,7 +59,7 @@ def print_games(games: Sequence[StoredGame], tally: Mapping[str, int], practice:
     for label, counts in (("In all", tally), ("In practice", practice)):
         if counts:
             totals.append(
-                f"{label}: " + ", ".join(f"{one} {counts[one]}" for one in Outcome if one in counts)
+                f"{label}: " + ", ".join(f"{one} {counts[one]}" for one in StoredOutcome if one in counts)
             )
     _say()
     _say(". ".join(totals))
@@ -72,7 +72,7 @@ def _standing(rank: str | None, rating: float | None) -> str:
 def print_review(
     game: StoredGame,
     state_dir: Path,
-    stints: Sequence[Stint],
+    stints: Sequence[PlayerVersion],
     findings: Sequence[str],
     drops: Sequence[Drop],
     moves: Sequence[StoredMove],
@@ -93,7 +93,7 @@ def print_review(
         _say(f"Ranks   ours {_standing(*ours)}; theirs {_standing(*theirs)}")
     ending = f" ({game.score}, {game.reason}), {_minute(game.ended)} UTC" if game.ended else ""
     _say(f"Result  {game.result}{ending}, after {game.moves} moves")
-    for stint in stints or [Stint(1, game.version, game.network, game.level)]:
+    for stint in stints or [PlayerVersion(1, game.version, game.network, game.level)]:
         since = f", from move {stint.first_move}" if len(stints) > 1 else ""
         _say(f"Player  gobot {stint.version}, level {stint.level}, network {stint.network}{since}")
     if game.file:

@@ -95,7 +95,7 @@ def match(
     from gobot.matches.plot import is_plot
     from gobot.matches.results import open_results
     from gobot.matches.sequential import SequentialTest
-    from gobot.matches.terms import Outside, Terms, conditions_for
+    from gobot.matches.terms import MatchTerms, Outside, conditions_for
     from gobot.settings.load import load_settings
 
     if not 2 <= len(players) <= MOST_PLAYERS:
@@ -123,7 +123,7 @@ def match(
     with League(folder, conditions, reply_time, force=force) as league:
         if len(entrants) == 2:
             (name_a, a), (name_b, b) = entrants.items()
-            terms = Terms(a=a, b=b, **dict(conditions))
+            terms = MatchTerms(a=a, b=b, **dict(conditions))
             results = league.enter_context(open_results(folder, terms, force=force))
             test = SequentialTest(*until) if until else None
             matches = [Match(results, {"a": name_a, "b": name_b}, games, reply_time, test)]
@@ -178,7 +178,7 @@ def _entrants(
 def _entrant(
     player: str, config: Path | None, shared: Sequence[str], own: Sequence[str]
 ) -> tuple[str, "Entrant"]:
-    from gobot.matches.scripted_players import TRICKS
+    from gobot.matches.scripted_players import SCRIPTED_PLAYERS
     from gobot.matches.terms import Scripted, built_in, outside
     from gobot.settings.load import load_settings
     from gobot.settings.ranks import is_level
@@ -188,7 +188,7 @@ def _entrant(
         own = [*settings, *own]
         entrant = built_in(load_settings(config, [*shared, f"strength.level={word}", *own]))
         return " ".join([entrant.strength.level, *own]), entrant
-    if (trick := player.strip().lower()) in TRICKS and not own:
+    if (trick := player.strip().lower()) in SCRIPTED_PLAYERS and not own:
         return trick, Scripted(trick=trick)
     engine = outside(player)
     if own:

@@ -12,13 +12,13 @@ from gobot.engine.warmup import compile_kernels
 from gobot.matches.match import Match, play_matches
 from gobot.matches.pool import RayPool
 from gobot.matches.results import GameResult
-from gobot.matches.runners import LocalHall, RemoteHall
+from gobot.matches.runners import LocalGameRunner, RemoteGameRunner
 
 Result = TypeVar("Result")
 Play: TypeAlias = Callable[[Sequence[Match]], Awaitable[None]]
 
 
-def run_in_hall(work: Callable[[Play], Awaitable[Result]], parallel: int, ray: str | None) -> Result:
+def run_with_runner(work: Callable[[Play], Awaitable[Result]], parallel: int, ray: str | None) -> Result:
     """`work` gets a function that plays matches, all on the same engines. Each game gets a line."""
     console = Console(stderr=True, markup=False, highlight=False, emoji=False, soft_wrap=True)
     columns = (*Progress.get_default_columns(), MofNCompleteColumn())
@@ -32,10 +32,10 @@ def run_in_hall(work: Callable[[Play], Awaitable[Result]], parallel: int, ray: s
                 console.print(_line(match, game))
                 bar.advance(task)
 
-            await play_matches(matches, hall, parallel, show)
+            await play_matches(matches, runner, parallel, show)
             bar.remove_task(task)
 
-        async with nullcontext(RemoteHall(pool)) if pool else LocalHall() as hall:
+        async with nullcontext(RemoteGameRunner(pool)) if pool else LocalGameRunner() as runner:
             return await work(play)
 
     compile_kernels()
@@ -45,7 +45,7 @@ def run_in_hall(work: Callable[[Play], Awaitable[Result]], parallel: int, ray: s
 
 def play_all(matches: Sequence[Match], parallel: int, ray: str | None) -> None:
     if any(match.unplayed() for match in matches):
-        run_in_hall(lambda play: play(matches), parallel, ray)
+        run_with_runner(lambda play: play(matches), parallel, ray)
 
 
 def _line(match: Match, game: GameResult) -> str:

@@ -26,7 +26,7 @@ from gobot.errors import InputError
 
 if TYPE_CHECKING:
     from gobot.training.data.corpus import Corpus
-    from gobot.training.loop.distributed import Team
+    from gobot.training.loop.distributed import Distributed
     from gobot.training.loop.run import Run
 
 app = typer.Typer(
@@ -82,29 +82,29 @@ def _run(output: Path, seed: int, time_limit: float | None, force: bool) -> Iter
     started = time.monotonic()  # before the imports, which count too
     require_stage_outputs(output, force=force)
 
-    from gobot.training.loop.run import OutOfTimeError, Run
+    from gobot.training.loop.run import Run, TimeLimitError
 
     _log_to_console()
     try:
         yield Run(output, seed, _track, started + (time_limit or math.inf))
-    except OutOfTimeError:
+    except TimeLimitError:
         _console.print("The time limit has come. Repeat the command to go on.")
         raise typer.Exit(UNFINISHED) from None
 
 
 @contextmanager
-def _team(device: str, threads: int | None) -> Iterator["Team"]:
+def _world(device: str, threads: int | None) -> Iterator["Distributed"]:
     import torch
 
-    from gobot.training.loop.distributed import join_team
+    from gobot.training.loop.distributed import init_distributed
 
     if device not in ("auto", "cpu", "cuda"):
         raise InputError(f"--device must be auto, cpu or cuda, not {device!r}")
     if threads:
         torch.set_num_threads(threads)
-    with join_team(device) as team:
+    with init_distributed(device) as world:
         _unwind_on_interrupt()
-        yield team
+        yield world
 
 
 def _load(records: list[Path]) -> "Corpus":
@@ -113,7 +113,7 @@ def _load(records: list[Path]) -> "Corpus":
     _unwind_on_interrupt()
     with _console.status("Reading games"):
         corpus = load_corpus(records)
-    training, validation = (len(corpus.shelf(held_out=side)) for side in (False, True))
+    training, validation = (len(corpus.game_split(held_out=side)) for side in (False, True))
     _console.print(f"{training:,} games to train on, {validation:,} held out, {corpus.skipped:,} skipped")
     return corpus
 
@@ -123,12 +123,12 @@ def _conclude(run: "Run", results: Sequence[Any], as_json: bool) -> None:
     run.finish()
 
 
-def _measure(network: Path, corpus: "Corpus", positions: int, team: "Team") -> Sequence[Any]:
+def _measure(network: Path, corpus: "Corpus", positions: int, world: "Distributed") -> Sequence[Any]:
     from gobot.network.backend import open_backend
     from gobot.network.formats.files import load_network
     from gobot.training.stages import accuracy
 
-    return accuracy.measure(open_backend(load_network(network), team.device), corpus, positions, _track)
+    return accuracy.measure(open_backend(load_network(network), world.device), corpus, positions, _track)
 
 
 @app.command()
@@ -168,16 +168,16 @@ def policy(
     as_json: JsonOption = False,
 ) -> None:
     """Train a network on expert games."""
-    with _run(output, seed, time_limit, force) as run, _team(device, threads) as team:
+    with _run(output, seed, time_limit, force) as run, _world(device, threads) as world:
         from gobot.training.loop.learning import Schedule, Student
         from gobot.training.stages.policy import train_policy
 
         student = Student(blocks, channels, start, grow)
-        with team.leader_first():
+        with world.leader_first():
             corpus = _load(records)
-        train_policy(corpus, student, Schedule(steps, batch, rate), run, team)
-        if team.leads:
-            _conclude(run, _measure(output, corpus, validation_positions, team), as_json)
+        train_policy(corpus, student, Schedule(steps, batch, rate), run, world)
+        if world.leads:
+            _conclude(run, _measure(output, corpus, validation_positions, world), as_json)
 
 
 @app.command()
@@ -200,15 +200,15 @@ def reinforce(
     as_json: JsonOption = False,
 ) -> None:
     """Improve a policy by playing its earlier selves."""
-    with _run(output, seed, time_limit, force) as run, _team(device, threads) as team:
+    with _run(output, seed, time_limit, force) as run, _world(device, threads) as world:
         from gobot.matches.pool import open_pool
-        from gobot.training.stages.reinforce import Regimen, Reinforcement
+        from gobot.training.stages.reinforce import ReinforceConfig, Reinforcement
 
-        if team.size > 1:
+        if world.size > 1:
             raise InputError("reinforce is not for torchrun: its --workers use all the GPUs")
         with open_pool(workers, ray) as pool:
-            regimen = Regimen(size, iterations, games, snapshot_every, rate)
-            reinforcement = Reinforcement(start, regimen, pool, run, team)
+            config = ReinforceConfig(size, iterations, games, snapshot_every, rate)
+            reinforcement = Reinforcement(start, config, pool, run, world)
             reinforcement.train()
             _conclude(run, reinforcement.try_out(trial_games), as_json)
 
@@ -234,15 +234,15 @@ def value(
     as_json: JsonOption = False,
 ) -> None:
     """Learn the value head from one position of each self-play game."""
-    with _run(output, seed, time_limit, force) as run, _team(device, threads) as team:
+    with _run(output, seed, time_limit, force) as run, _world(device, threads) as world:
         from gobot.matches.pool import open_pool
         from gobot.training.loop.learning import Schedule
         from gobot.training.stages.value import Games, train_value
 
         with open_pool(workers, ray) as pool:
             wanted = Games(supervised, reinforced, size, games, data or run.beside("data"))
-            fits = train_value(wanted, Schedule(steps, batch, rate), pool, run, team)
-        if team.leads:
+            fits = train_value(wanted, Schedule(steps, batch, rate), pool, run, world)
+        if world.leads:
             _conclude(run, fits, as_json)
 
 
@@ -272,22 +272,22 @@ def distill(
     as_json: JsonOption = False,
 ) -> None:
     """Learn policy, value, score and ownership from another network."""
-    with _run(output, seed, time_limit, force) as run, _team(device, threads) as team:
+    with _run(output, seed, time_limit, force) as run, _world(device, threads) as world:
         from gobot.matches.pool import open_pool
         from gobot.training.loop.learning import Schedule, Student, learn
-        from gobot.training.stages.distill import Syllabus, prepare_course
+        from gobot.training.stages.distill import DistillConfig, prepare_dataset
 
         student = Student(blocks, channels, start, grow)
-        network, syllabus = (
+        network, config = (
             student.network(seed),
-            Syllabus(teacher, positions, self_play, data or run.beside("data")),
+            DistillConfig(teacher, positions, self_play, data or run.beside("data")),
         )
-        with team.leader_first(), open_pool(workers, ray) as pool:
+        with world.leader_first(), open_pool(workers, ray) as pool:
             corpus = _load(records)
-            course = prepare_course(corpus, syllabus, student, device, pool, run)
-        learn(network, course, Schedule(steps, batch, rate), run, team)
-        if team.leads:
-            _conclude(run, _measure(output, corpus, validation_positions, team), as_json)
+            dataset = prepare_dataset(corpus, config, student, device, pool, run)
+        learn(network, dataset, Schedule(steps, batch, rate), run, world)
+        if world.leads:
+            _conclude(run, _measure(output, corpus, validation_positions, world), as_json)
 
 
 app.command()(gate)
@@ -304,6 +304,6 @@ def measure(
 ) -> None:
     """See how many held-out moves a network predicts, and how many winners it names."""
     _log_to_console()
-    with _team(device, 1) as team:
-        results = _measure(network, _load(records), validation_positions, team)
+    with _world(device, 1) as world:
+        results = _measure(network, _load(records), validation_positions, world)
     print_tables({"validation": [*map(asdict, results)]}, as_json)

@@ -41,7 +41,7 @@ def gate(
     from gobot.logs.formatting import configure_logging
     from gobot.matches.match import Match
     from gobot.matches.results import open_results
-    from gobot.matches.terms import Terms, built_in, conditions_for
+    from gobot.matches.terms import MatchTerms, built_in, conditions_for
     from gobot.paths import digest_of, require_writable
     from gobot.settings.load import load_settings
     from gobot.training.stages.gate import check_rivals, passes, promote, standing
@@ -67,7 +67,7 @@ def gate(
     )
     played, folder = {}, folder or candidate.with_name(f"{candidate.name}.gate")
     for side in size or (9, 19):
-        terms = Terms(a=a, b=b, **dict(conditions_for(side, opening_moves=OPENING_MOVES, seed=seed)))
+        terms = MatchTerms(a=a, b=b, **dict(conditions_for(side, opening_moves=OPENING_MOVES, seed=seed)))
         with open_results(folder / f"{digest_of(candidate)}-{rival}-{side}", terms, force=force) as results:
             contest = Match(results, {"a": "candidate", "b": "incumbent"}, games)
             play_all([contest], parallel, ray)

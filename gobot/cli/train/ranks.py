@@ -41,7 +41,7 @@ def ranks(
     as_json: JsonOption = False,
 ) -> None:
     """Calibrate the ranks on their network. Exits with status 1 if one is too near that four below."""
-    from gobot.cli.match.progress import run_in_hall
+    from gobot.cli.match.progress import run_with_runner
     from gobot.logs.formatting import configure_logging
     from gobot.matches.league import League
     from gobot.matches.plot import is_plot, plot_ratings
@@ -49,19 +49,19 @@ def ranks(
     from gobot.paths import digest_of, write_atomically
     from gobot.settings.load import load_settings
     from gobot.settings.ranks import SIMPLE_LEVELS
-    from gobot.training.stages.ranks import RUNGS, Calibration, Effort, falls_short
+    from gobot.training.stages.ranks import RUNGS, Calibration, CalibrationBudget, falls_short
 
     def entrant(level: str) -> BuiltIn:
         return built_in(load_settings(None, [f"strength.level={level}", "time.max_move_time=1m"]))
 
-    anchors, effort = _anchors(anchor), Effort(games, search_games, anchor_games, check_games)
+    anchors, effort = _anchors(anchor), CalibrationBudget(games, search_games, anchor_games, check_games)
     require_replaceable(output, lambda start: b'"format": "gobot-ranks"' in start, force=force)
     if plot:
         require_replaceable(plot, is_plot, force=force)
     configure_logging(load_settings(None).log)
     rungs = sorted(set(rung or RUNGS))
     with League(folder / digest_of(RANKS_NETWORK), conditions_for(size), force=force) as league:
-        ladder = run_in_hall(
+        ladder = run_with_runner(
             lambda play: Calibration(league, entrant, play, effort, rungs).run(anchors), parallel, ray
         )
     write_atomically(output, f"{ladder.model_dump_json(indent=1)}\n".encode())

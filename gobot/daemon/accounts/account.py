@@ -7,30 +7,30 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from gobot.daemon.accounts.game_task import GameTask, Venue
+from gobot.daemon.accounts.game_task import GameEnvironment, GameTask
 from gobot.daemon.admission.challenges import BLOCKED, UNAVAILABLE, judge_load, judge_terms
-from gobot.daemon.admission.quotas import Booking, Key
+from gobot.daemon.admission.quotas import Key, Reservation
 from gobot.daemon.household import Household
 from gobot.daemon.views import AccountView
 from gobot.errors import InputError
 from gobot.logs.context import log_context
-from gobot.play.levels import Occasion, settings_for
+from gobot.play.levels import GameContext, settings_for
 from gobot.play.player import Player
 from gobot.records.store import Store
 from gobot.records.writing import score_of, verdict
 from gobot.servers.events import (
     Challenge,
-    Classed,
-    Connection,
+    ConnectionState,
     Ending,
     Event,
     Finished,
+    FinishedGame,
     Joined,
     Person,
     Ready,
-    Record,
     Refusal,
     Server,
+    SpeedKnown,
 )
 from gobot.settings.model import AnyAccount, StrengthSettings, TimeSettings
 
@@ -53,10 +53,10 @@ class Account:
         self._practice = bool(household.practice and household.practice.account is entry)
         self._vets_players = entry.kind == "ogs" and not self._practice  # Elsewhere nobody can be declined.
         site = Store.passing_site() if self._practice else entry.site
-        self._venue = Venue(
+        self._environment = GameEnvironment(
             self.name, site, self._practice, server, household, new_player, entry.kind == "kgs"
         )
-        self._household, self._metrics, self._ledger = household, household.metrics, household.ledger
+        self._household, self._metrics, self._quotas = household, household.metrics, household.quotas
         self._on_login = on_login
         self._has_logged_in = self._stopped = False
         self._accepting: set[str] = set()  # the games that have yet to be joined
@@ -98,20 +98,20 @@ class Account:
             self._entry.kind,
             self._site,
             self._practice,
-            Connection.STOPPED if self._stopped else presence.state,
+            ConnectionState.STOPPED if self._stopped else presence.state,
             presence.username,
             presence.rating,
             len(self.games),
         )
 
     def reconfigure(self) -> None:
-        """The household's settings have changed, or the account's `hindrance`."""
+        """The household's settings have changed, or the account's `unavailable_reason`."""
         general = self._household.settings
         entry = next((entry for entry in general.servers if entry.name == self.name), self._entry)
         self.settings = general.for_account(entry)
-        self.server.reconfigure(self.settings, accepting=not self.hindrance())
+        self.server.reconfigure(self.settings, accepting=not self.unavailable_reason())
 
-    def hindrance(self) -> str | None:
+    def unavailable_reason(self) -> str | None:
         """Return why the account takes no new games until the operator acts, if that is so."""
         household = self._household
         if household.draining:
@@ -130,13 +130,15 @@ class Account:
                 self._accepting.discard(game_id)
                 if not recalled:
                     self._see(game_id, opponent)
-                    self._ledger.book(self._booking(game_id, opponent))
-                game = self.games[game_id] = GameTask(event, self._venue, self.settings, self._wish(opponent))
+                    self._quotas.book(self._booking(game_id, opponent))
+                game = self.games[game_id] = GameTask(
+                    event, self._environment, self.settings, self._wish(opponent)
+                )
                 self._start(game_id, self._play(game))
-            case Classed(game_id, speed):
+            case SpeedKnown(game_id, speed):
                 if (game := self.games[game_id]).speed != speed:
                     game.speed = speed
-                    self._ledger.book(self._booking(game_id, game.opponent, speed))
+                    self._quotas.book(self._booking(game_id, game.opponent, speed))
             case Finished(game_id, record):
                 game = self.games.pop(game_id)
                 game.events.put_nowait(event)
@@ -148,22 +150,24 @@ class Account:
         if self._has_logged_in:
             return
         self._has_logged_in = True
-        self._ledger.end_unconfirmed(self._site, self.name)
+        self._quotas.end_unconfirmed(self._site, self.name)
         self._recall_games()
         if self._on_login:
             self._on_login()
 
     def _recall_games(self) -> None:
         """Those that ended while we were stopped. The records know only the ones that we had moved in."""
-        sheets = {sheet.game_id: sheet for sheet in self._household.store.unfinished(self._site, self.name)}
-        opponents = {
-            one.game: Person(one.player, "") for one in self._ledger.unrecorded(self._site, self.name)
+        sheets = {
+            recorder.game_id: recorder for recorder in self._household.store.unfinished(self._site, self.name)
         }
-        opponents |= {sheet.game_id: sheet.opponent for sheet in sheets.values()}
+        opponents = {
+            one.game: Person(one.player, "") for one in self._quotas.unrecorded(self._site, self.name)
+        }
+        opponents |= {recorder.game_id: recorder.opponent for recorder in sheets.values()}
         for game_id, opponent in opponents.items():
             if game_id not in self.games and not self.server.recall(game_id, opponent):
                 log.info("the server has no record of a game", extra={"game": game_id})
-                self._ledger.close(self._key(game_id))
+                self._quotas.close(self._key(game_id))
                 if game_id in sheets:
                     sheets[game_id].abandon()
 
@@ -178,10 +182,10 @@ class Account:
     def _key(self, game_id: str) -> Key:
         return self._site, self.name, game_id
 
-    def _booking(self, game_id: str, opponent: Person, speed: str = "") -> Booking:
-        return Booking(*self._key(game_id), opponent.id, speed, self._ledger.now())
+    def _booking(self, game_id: str, opponent: Person, speed: str = "") -> Reservation:
+        return Reservation(*self._key(game_id), opponent.id, speed, self._quotas.now())
 
-    def _judge(self, challenge: Challenge, wanted: Booking) -> Refusal | None:
+    def _judge(self, challenge: Challenge, wanted: Reservation) -> Refusal | None:
         household = self._household
         if self._wish(challenge.challenger):
             return UNAVAILABLE if household.draining else None
@@ -189,11 +193,11 @@ class Account:
             return BLOCKED
         if refusal := judge_terms(challenge, self.settings.challenges):
             return refusal
-        occasion = Occasion(challenge.width, challenge.speed, challenge.ranked, challenge.rank)
-        strength, _ = settings_for(self.settings, occasion)  # It may depend on the challenger's rank.
-        if self.hindrance() or not household.can_play(self.settings) or household.fault_at(strength):
+        game_context = GameContext(challenge.width, challenge.speed, challenge.ranked, challenge.rank)
+        strength, _ = settings_for(self.settings, game_context)  # It may depend on the challenger's rank.
+        if self.unavailable_reason() or not household.can_play(self.settings) or household.fault_at(strength):
             return UNAVAILABLE
-        booked = self._ledger.bookings()
+        booked = self._quotas.bookings()
         own = [booking for booking in booked if (booking.site, booking.account) == (self._site, self.name)]
         return judge_load(wanted, self.settings.challenges, own) or judge_load(
             wanted, self.settings.all_accounts, booked
@@ -224,7 +228,7 @@ class Account:
             self._start(challenge.game_id, self.server.decline(challenge, refusal))
         else:
             log.info("accepting a challenge", extra=fields)
-            self._ledger.book(wanted)
+            self._quotas.book(wanted)
             self._accepting.add(challenge.game_id)
             self._start(challenge.game_id, self._accept(challenge))
 
@@ -254,7 +258,7 @@ class Account:
             self._metrics.challenged(self.name, "failed" if failed else "accepted")
             if failed:
                 self._accepting.remove(challenge.game_id)
-                self._ledger.cancel(self._key(challenge.game_id))
+                self._quotas.cancel(self._key(challenge.game_id))
 
     async def _play(self, game: GameTask) -> None:
         if not game.recalled:
@@ -262,32 +266,32 @@ class Account:
         with self._metrics.games_active.track_inprogress():
             await game.run()
 
-    def _on_finished(self, game: GameTask, record: Record | None) -> None:
+    def _on_finished(self, game: GameTask, record: FinishedGame | None) -> None:
         key = self._key(game.id)
-        self._ledger.end(key)  # at once: the request for a rematch may be right behind
+        self._quotas.end(key)  # at once: the request for a rematch may be right behind
         if record and self._was_over_handicap(record):
-            self._ledger.cancel(key)  # We have asked the player to challenge again, so it uses no quota.
+            self._quotas.cancel(key)  # We have asked the player to challenge again, so it uses no quota.
         if record:
-            self._start(game.id, self._report(game.id, record, game.sheet.finish(record)))
+            self._start(game.id, self._report(game.id, record, game.recorder.finish(record)))
             self._keeping.add(game.id)
             return
-        game.sheet.abandon()
-        self._ledger.close(key)
+        game.recorder.abandon()
+        self._quotas.close(key)
         if game.recalled:
             log.info("the server has no record of a game", extra={"game": game.id})
         else:
             event = "game abandoned: the server never gave a position that could be played"
             log.error(event, extra={"game": game.id})
 
-    def _was_over_handicap(self, record: Record) -> bool:
+    def _was_over_handicap(self, record: FinishedGame) -> bool:
         limit = self.settings.challenges.handicap_limit(ranked=bool(record.ranked))
         return record.result.ending is Ending.CANCELLED and limit is not None and record.game.handicap > limit
 
-    async def _report(self, game_id: str, record: Record, sgf: Path) -> None:
+    async def _report(self, game_id: str, record: FinishedGame, sgf: Path) -> None:
         result, outcome = record.result, verdict(record)
         self._metrics.games_finished.labels(self.name, outcome, result.ending.value).inc()
         if is_safe := await self._household.store.flush():  # or else the next start fetches it again
-            self._ledger.close(self._key(game_id))
+            self._quotas.close(self._key(game_id))
         self._keeping.discard(game_id)
         fields: dict[str, object] = {
             "result": outcome,

@@ -7,7 +7,7 @@ from collections.abc import AsyncIterator, Hashable
 from contextlib import asynccontextmanager, suppress
 
 
-class Rota:
+class CorrespondenceQueue:
     """One move at a time, so that hundreds of slow games weigh on the engine like a single live one.
 
     Opponents take turns, so one with many games delays each of the others by one move only.

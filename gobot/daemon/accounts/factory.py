@@ -8,14 +8,14 @@ from gobot.daemon.accounts.logins import LoginMark
 from gobot.daemon.admission.challenges import is_reached
 from gobot.daemon.household import Household
 from gobot.go.points import MAX_SIZE
-from gobot.gtp.analyzer import Analyst
-from gobot.play.levels import Occasion, make_player, may_need_engine, settings_for
+from gobot.gtp.analyzer import Analyzer
+from gobot.play.levels import GameContext, make_player, may_need_engine, settings_for
 from gobot.play.player import Player
 from gobot.servers.cgos.client import CgosClient
 from gobot.servers.events import Server
 from gobot.servers.kgs.server import KgsServer
 from gobot.servers.ogs.client import OgsClient
-from gobot.servers.ogs.timeouts import Patience
+from gobot.servers.ogs.timeouts import OgsTimeouts
 from gobot.settings.model import AnyAccount, CgosAccount, KgsAccount, OgsAccount
 
 
@@ -32,22 +32,24 @@ def make_account(entry: AnyAccount, household: Household) -> Account:
         return has_not_started or household.can_play(account.settings)
 
     def new_onlooker() -> Player:
-        return new_player(*settings_for(account.settings, Occasion(MAX_SIZE)))
+        return new_player(*settings_for(account.settings, GameContext(MAX_SIZE)))
 
     server: Server
     match entry:
         case OgsAccount():
-            patience = Patience(scoring=1) if household.practice else None  # a person may be waiting to count
-            server = OgsClient(entry, settings, patience, key_has_worked=has_worked)
+            timeout = (
+                OgsTimeouts(scoring=1) if household.practice else None
+            )  # a person may be waiting to count
+            server = OgsClient(entry, settings, timeout, key_has_worked=has_worked)
         case CgosAccount():
-            hindrance = partial(_hindrance, entry.name, household)
-            outlook = engine.outlook if engine and may_need_engine(settings) else None
-            server = CgosClient(entry, healthy, hindrance, outlook, password_has_worked=has_worked)
+            unavailable_reason = partial(_unavailable_reason, entry.name, household)
+            snapshot = engine.snapshot if engine and may_need_engine(settings) else None
+            server = CgosClient(entry, healthy, unavailable_reason, snapshot, password_has_worked=has_worked)
         case KgsAccount():
 
-            def new_analyst() -> Analyst | None:
+            def new_analyst() -> Analyzer | None:
                 longest = account.settings.time.max_move_time
-                return Analyst(engine, longest) if engine and may_need_engine(settings) else None
+                return Analyzer(engine, longest) if engine and may_need_engine(settings) else None
 
             sizes = settings.challenges.board_sizes
             server = KgsServer(entry, settings.socket_of(entry), sizes, new_onlooker, new_analyst)
@@ -55,18 +57,18 @@ def make_account(entry: AnyAccount, household: Household) -> Account:
     return account
 
 
-def _hindrance(name: str, household: Household) -> str | None:
+def _unavailable_reason(name: str, household: Household) -> str | None:
     """CGOS pairs whoever is waiting, so staying out of its queue is the only way to decline."""
     account = household.members[name]
     settings = account.settings
     leave_file = settings.state_dir / f"{name}.leave"
-    if cause := account.hindrance():
+    if cause := account.unavailable_reason():
         return cause
     if not household.can_play(settings):
         return "the engine is loading"
     if os.path.exists(leave_file):  # noqa: PTH110 (Path.exists raises if access is denied)
         return f"{leave_file} exists"
     for limit in settings.all_accounts.limits():
-        if limit.counts("") and not limit.per_player and is_reached(limit, household.ledger.bookings()):
+        if limit.counts("") and not limit.per_player and is_reached(limit, household.quotas.bookings()):
             return f"all_accounts.{limit.key} is reached"
     return None

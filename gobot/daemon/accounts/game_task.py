@@ -9,25 +9,25 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 from gobot.daemon.household import Household
-from gobot.daemon.views import GameView, Thought
+from gobot.daemon.views import GameView, MoveStats
 from gobot.engine.networks import NetworkId
 from gobot.go.game import Game
 from gobot.go.points import PASS, RESIGN, Color, to_gtp
 from gobot.jit import Array
-from gobot.play.levels import Occasion, needs_engine, settings_for
+from gobot.play.levels import GameContext, needs_engine, settings_for
 from gobot.play.player import Decision, Player
 from gobot.play.players.simple import RandomPlayer
-from gobot.records.store import Sheet
+from gobot.records.store import GameRecorder
 from gobot.rollout.quick_moves import sensible_moves
 from gobot.servers.events import (
     Commentator,
     Counting,
     Finished,
     GameEvent,
+    GameSnapshot,
     Idle,
     Joined,
     Server,
-    Sight,
     Turn,
     Waiting,
 )
@@ -46,7 +46,7 @@ LEAST_PATIENCE = 2  # a clock that shows less may be wrong, and the player knows
 
 
 @dataclass(frozen=True)
-class Venue:
+class GameEnvironment:
     """Where a game is played."""
 
     account: str
@@ -64,13 +64,19 @@ class GameTask:
     `settings` are the account's own as the game began, and `chosen_level` is a guest's wish.
     """
 
-    def __init__(self, joined: Joined, venue: Venue, settings: Settings, chosen_level: str | None) -> None:
+    def __init__(
+        self, joined: Joined, environment: GameEnvironment, settings: Settings, chosen_level: str | None
+    ) -> None:
         self.id, self.opponent, self.chosen_level = joined.game_id, joined.opponent, chosen_level
         self.recalled = joined.recalled
         self.events: asyncio.Queue[GameEvent] = asyncio.Queue()
         self.speed = ""
-        self.thoughts: list[Thought] = []
-        self._venue, self._server, self._household = venue, venue.server, venue.household
+        self.move_stats: list[MoveStats] = []
+        self._environment, self._server, self._household = (
+            environment,
+            environment.server,
+            environment.household,
+        )
         self._settings = settings
         self._strength, self._timing = settings.strength, settings.time  # until the terms are known
         self._player: Player | None = None
@@ -86,21 +92,21 @@ class GameTask:
         return self._failed or (self._due is not None and time.monotonic() > self._due + OVERRUN)
 
     @cached_property
-    def sheet(self) -> Sheet:
+    def recorder(self) -> GameRecorder:
         """Begun at the first need, so that it names the level that the game is played at."""
-        venue, strength = self._venue, self._strength
-        sheet = self._household.store.begin(
-            venue.site,
-            venue.account,
+        environment, strength = self._environment, self._strength
+        recorder = self._household.store.begin(
+            environment.site,
+            environment.account,
             self.id,
             self.opponent,
             level=strength.level,
             network=self._network(),
-            renumbered=venue.renumbers,
+            renumbered=environment.renumbers,
         )
         if self.speed:
-            sheet.classed(self.speed)
-        return sheet
+            recorder.record_speed(self.speed)
+        return recorder
 
     def _network(self) -> NetworkId | None:
         """The one that now chooses the level's moves. The engine knows, and the settings may be wrong."""
@@ -110,16 +116,16 @@ class GameTask:
         return engine.network if self._strength.level in STRONGEST_LEVELS else engine.ranks_network
 
     def view(self) -> GameView:
-        venue, sight = self._venue, self._server.look(self.id)
-        opponent = sight.opponent if sight else self.opponent
+        environment, game_snapshot = self._environment, self._server.snapshot_of(self.id)
+        opponent = game_snapshot.opponent if game_snapshot else self.opponent
         return GameView(
-            venue.account,
+            environment.account,
             self.id,
-            venue.practice,
+            environment.practice,
             opponent,
             self._strength.level if self._player else None,
-            sight,
-            self.thoughts,
+            game_snapshot,
+            self.move_stats,
             self._ownership,
         )
 
@@ -163,7 +169,7 @@ class GameTask:
                 case Counting():
                     dead = await self._player_for(event.game).dead_stones(event.game)
                     self._server.mark_dead(event, dead)
-                    self.sheet.counted(event.game, dead)
+                    self.recorder.counted(event.game, dead)
                 case Idle():
                     self._rest()
         except Exception:
@@ -172,21 +178,21 @@ class GameTask:
     async def _count(self, game: Game) -> None:
         """For the records, where the server has counted without asking us."""
         try:
-            if self._player and self.sheet.lacks_count:
-                self.sheet.counted(game, await self._player.dead_stones(game))
+            if self._player and self.recorder.lacks_count:
+                self.recorder.counted(game, await self._player.dead_stones(game))
         except Exception:
             log.exception("the player failed")
 
     def _player_for(self, game: Game) -> Player:
         """Made at the first need, by when the server has told the game's terms."""
         if self._player is None:
-            sight = self._server.look(self.id)
+            game_snapshot = self._server.snapshot_of(self.id)
             strength, self._timing = settings_for(
-                self._settings, _occasion(sight) if sight else Occasion(game.size)
+                self._settings, _game_context(game_snapshot) if game_snapshot else GameContext(game.size)
             )
             if self.chosen_level:
                 strength = strength.model_copy(update={"level": self.chosen_level})
-            self._strength, self._player = strength, self._venue.new_player(strength, self._timing)
+            self._strength, self._player = strength, self._environment.new_player(strength, self._timing)
         return self._player
 
     def _rest(self) -> None:
@@ -207,7 +213,7 @@ class GameTask:
 
         await wait_for_engine()  # not in the queue, where it would hold up accounts that can play
         left = max(0.0, deadline - time.monotonic())
-        async with household.rota.turn((self._venue.site, self.opponent.id), left):
+        async with household.correspondence_queue.turn((self._environment.site, self.opponent.id), left):
             await wait_for_engine()
             await asyncio.sleep(BREATHER)
             yield
@@ -222,7 +228,7 @@ class GameTask:
             self._turn = None
             self._server.play(turn, decision.move)
         seconds = time.monotonic() - began
-        if not self.thoughts:
+        if not self.move_stats:
             terms = {
                 "size": game.size,
                 "rules": game.rules.name,
@@ -234,18 +240,18 @@ class GameTask:
                 "playing", extra={"color": color, **terms, "clock": clock, "strength": self._strength.level}
             )
         time_left = turn.clock.time_left - waited - seconds
-        if sight := self._server.look(self.id):
-            self.sheet.described(sight)
-        self.sheet.played_by(self._network())
-        self.sheet.moved(game, decision, seconds=seconds, time_left=time_left, lag=turn.lag)
+        if game_snapshot := self._server.snapshot_of(self.id):
+            self.recorder.described(game_snapshot)
+        self.recorder.played_by(self._network())
+        self.recorder.moved(game, decision, seconds=seconds, time_left=time_left, lag=turn.lag)
         self._household.metrics.moved(decision, seconds=seconds, time_left=time_left, lag=turn.lag)
-        self._note(Thought.of(decision, len(game.moves) + 1, seconds, time_left, turn.lag), game.size)
+        self._note(MoveStats.of(decision, len(game.moves) + 1, seconds, time_left, turn.lag), game.size)
         self._ownership = self._ownership if decision.ownership is None else decision.ownership
 
-    def _note(self, thought: Thought, size: int) -> None:
-        while self.thoughts and self.thoughts[-1].number >= thought.number:  # lost, refused or taken back
-            self.thoughts.pop()
-        self.thoughts.append(thought)
+    def _note(self, thought: MoveStats, size: int) -> None:
+        while self.move_stats and self.move_stats[-1].number >= thought.number:  # lost, refused or taken back
+            self.move_stats.pop()
+        self.move_stats.append(thought)
         log.log(
             logging.WARNING if thought.degraded else logging.INFO,
             "move",
@@ -268,9 +274,9 @@ class GameTask:
         try:
             player = self._player_for(game)
             last_moment = max(LEAST_PATIENCE, turn.clock.time_left - turn.lag - LAST_MOMENT)
-            patience = min(last_moment, self._timing.max_move_time + OVERRUN)
-            self._due = time.monotonic() + patience
-            async with asyncio.timeout(patience):
+            timeout = min(last_moment, self._timing.max_move_time + OVERRUN)
+            self._due = time.monotonic() + timeout
+            async with asyncio.timeout(timeout):
                 decision = await player.choose(game, turn.clock, turn.lag)
             if decision.move != RESIGN and (reason := game.why_illegal(decision.move)):
                 raise ValueError(f"the chosen move is illegal: {reason.value}")
@@ -282,10 +288,12 @@ class GameTask:
         return _another_move(turn) if decision.move in turn.refused else decision
 
 
-def _occasion(sight: Sight) -> Occasion:
-    game = sight.game
-    stones_given = game.handicap if sight.color is Color.WHITE else -game.handicap
-    return Occasion(game.size, sight.speed, sight.ranked, sight.opponent.rank, stones_given)
+def _game_context(game_snapshot: GameSnapshot) -> GameContext:
+    game = game_snapshot.game
+    stones_given = game.handicap if game_snapshot.color is Color.WHITE else -game.handicap
+    return GameContext(
+        game.size, game_snapshot.speed, game_snapshot.ranked, game_snapshot.opponent.rank, stones_given
+    )
 
 
 def _another_move(turn: Turn) -> Decision:

@@ -11,9 +11,9 @@ from dataclasses import dataclass
 from typing import Literal
 
 from gobot.daemon.accounts.logins import LoginMark
-from gobot.daemon.control.client import NotRunningError, Request, ask
+from gobot.daemon.control.client import ControlRequest, NotRunningError, ask
 from gobot.errors import InputError
-from gobot.servers.events import Connection
+from gobot.servers.events import ConnectionState
 from gobot.servers.probe import try_login
 from gobot.settings.model import AnyAccount, KgsAccount, Settings
 
@@ -50,14 +50,14 @@ async def _try(account: AnyAccount, excuse: str | None) -> LoginTrial:
 def _excuses(settings: Settings) -> dict[str, str]:
     """By account, why it must be left alone."""
     try:
-        status = ask(settings.state_dir, Request(command="status"))
+        status = ask(settings.state_dir, ControlRequest(command="status"))
     except InputError as error:
         doubt = _sign_of_daemon(settings) if isinstance(error, NotRunningError) else str(error)
         return {account.name: f"a daemon may be using it: {doubt}" for account in settings.servers if doubt}
     states = {account["name"]: account["state"] for account in status["accounts"]}
     excuses = {}
     for account in settings.servers:
-        if (state := states.get(account.name, Connection.STOPPED)) != Connection.STOPPED:
+        if (state := states.get(account.name, ConnectionState.STOPPED)) != ConnectionState.STOPPED:
             excuses[account.name] = f"the running daemon has this account, which is {state}"
         elif account.secret and LoginMark(settings.state_dir, account.login_site, account.secret).has_worked:
             excuses[account.name] = "it has logged in before, and the daemon may have it under another name"

@@ -3,14 +3,14 @@
 from collections import defaultdict
 from collections.abc import Iterable
 
-from gobot.daemon.admission.quotas import DAY, Booking
+from gobot.daemon.admission.quotas import DAY, Reservation
 from gobot.settings.model import AnyAccount
 
 LONGEST_CORRESPONDENCE = 365 * DAY
 LISTED = 10  # games for each account
 
 
-def stranded_games(bookings: Iterable[Booking], accounts: Iterable[AnyAccount], now: float) -> list[str]:
+def stranded_games(bookings: Iterable[Reservation], accounts: Iterable[AnyAccount], now: float) -> list[str]:
     """Return a sentence for each account that has unfinished games and is not among `accounts`."""
     kept = {(account.site, account.name) for account in accounts}
     games: dict[tuple[str, str], list[str]] = defaultdict(list)
@@ -23,7 +23,7 @@ def stranded_games(bookings: Iterable[Booking], accounts: Iterable[AnyAccount], 
     ]
 
 
-def _may_be_running(booking: Booking, now: float) -> bool:
+def _may_be_running(booking: Reservation, now: float) -> bool:
     """No server tells us when such a game ends, so it is taken to go on for as long as one could."""
     longest = LONGEST_CORRESPONDENCE if booking.speed == "correspondence" else DAY
     return booking.running or (booking.unrecorded and now - booking.began < longest)

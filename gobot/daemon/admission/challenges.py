@@ -4,7 +4,7 @@ import unicodedata
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 
-from gobot.daemon.admission.quotas import Booking
+from gobot.daemon.admission.quotas import Reservation
 from gobot.errors import InputError
 from gobot.go.clock import Absolute, ByoYomi, Canadian, Clock, Fischer, NoClock, Simple
 from gobot.go.rule_names import rules_named
@@ -22,7 +22,7 @@ def judge_terms(challenge: Challenge, settings: ChallengeSettings) -> Refusal | 
     return next(filter(None, (check(challenge, settings) for check in checks)), None)
 
 
-def judge_load(wanted: Booking, limits: GameLimits, booked: Collection[Booking]) -> Refusal | None:
+def judge_load(wanted: Reservation, limits: GameLimits, booked: Collection[Reservation]) -> Refusal | None:
     """`booked` has the games that are running or being accepted, and all that began in the last day."""
     with_player = [booking for booking in booked if booking.same_player(wanted)]
     daily = limits.daily_games_per_player
@@ -39,7 +39,7 @@ def judge_load(wanted: Booking, limits: GameLimits, booked: Collection[Booking])
     return None
 
 
-def is_reached(limit: Limit, booked: Iterable[Booking]) -> bool:
+def is_reached(limit: Limit, booked: Iterable[Reservation]) -> bool:
     return sum(booking.running and limit.counts(booking.speed) for booking in booked) >= limit.most
 
 

@@ -25,7 +25,7 @@ Key: TypeAlias = tuple[str, str, str]  # the site, the account and the game
 
 
 @dataclass(frozen=True)
-class Booking:
+class Reservation:
     """One game, from the moment that we decide to accept it."""
 
     site: str  # a player's id means one person on all of a site's accounts
@@ -52,7 +52,7 @@ class _File(BaseModel):
     model_config = ConfigDict(allow_inf_nan=False)
 
     version: Literal[1]
-    games: list[Booking]
+    games: list[Reservation]
 
 
 def _steady_clock() -> Callable[[], float]:
@@ -61,15 +61,15 @@ def _steady_clock() -> Callable[[], float]:
     return lambda: epoch + time.monotonic()
 
 
-class Ledger:
+class Quotas:
     def __init__(self, now: Callable[[], float] | None = None) -> None:
         self.now = now or _steady_clock()
-        self._bookings: dict[Key, Booking] = {}
+        self._bookings: dict[Key, Reservation] = {}
         self._on_trust: set[Key] = set()  # running when the file was written, and not heard of since
         self._trust_ends = 0.0
         self._changed = asyncio.Event()
 
-    def bookings(self) -> list[Booking]:
+    def bookings(self) -> list[Reservation]:
         """The games that are running or unrecorded, and those that began in the last day."""
         now = self.now()
         if now > self._trust_ends:
@@ -82,7 +82,7 @@ class Ledger:
         }
         return list(self._bookings.values())
 
-    def book(self, booking: Booking) -> None:
+    def book(self, booking: Reservation) -> None:
         """A game that is known already keeps its beginning, so that it counts against a quota once."""
         key = booking.key
         if (known := self._bookings.get(key)) and known.player == booking.player:
@@ -92,7 +92,7 @@ class Ledger:
             booking = replace(booking, began=former.began, speed=booking.speed or former.speed)
         self._set(booking)
 
-    def _under_former_name(self, booking: Booking) -> Booking | None:
+    def _under_former_name(self, booking: Reservation) -> Reservation | None:
         """Return the same game as an earlier daemon booked it, if the account has been renamed since."""
         earlier = (one for key, one in self._bookings.items() if key in self._on_trust or one.unrecorded)
         return next((one for one in earlier if one.game == booking.game and one.same_player(booking)), None)
@@ -106,7 +106,7 @@ class Ledger:
         if (booking := self._bookings.get(key)) and not booking.running:
             self._set(replace(booking, unrecorded=False))
 
-    def unrecorded(self, site: str, account: str) -> list[Booking]:
+    def unrecorded(self, site: str, account: str) -> list[Reservation]:
         return [one for key, one in self._bookings.items() if one.unrecorded and key[:2] == (site, account)]
 
     def cancel(self, key: Key) -> None:
@@ -120,7 +120,7 @@ class Ledger:
         for key in [key for key in self._on_trust if key[:2] == (site, account)]:
             self.end(key)
 
-    def _set(self, booking: Booking) -> None:
+    def _set(self, booking: Reservation) -> None:
         self._bookings[booking.key] = booking
         self._on_trust.discard(booking.key)
         self._changed.set()
@@ -147,22 +147,22 @@ class Ledger:
             self._changed.set()
             await keeper
 
-    def _restore(self, games: list[Booking]) -> None:
+    def _restore(self, games: list[Reservation]) -> None:
         now = self.now()  # a wall clock that was once far ahead must not use up a quota for ever
         self._bookings = {game.key: replace(game, began=min(game.began, now)) for game in games}
         self._on_trust = {game.key for game in games if game.running}
         self._trust_ends = now + ON_TRUST
 
 
-def read_bookings(path: Path) -> list[Booking]:
-    """Return the games in a ledger's file, which is left as it is. Raises UnreadableError."""
+def read_reservations(path: Path) -> list[Reservation]:
+    """Return the games in a quota file's file, which is left as it is. Raises UnreadableError."""
     content = read_state(path, _File)
     return content.games if content else []
 
 
-def _read(path: Path) -> list[Booking]:
+def _read(path: Path) -> list[Reservation]:
     try:
-        return read_bookings(path)
+        return read_reservations(path)
     except UnreadableError as error:
         log.warning(
             "the quotas start afresh", extra={"file": path, "cause": error, "kept_as": set_aside(path)}
@@ -170,7 +170,7 @@ def _read(path: Path) -> list[Booking]:
         return []
 
 
-def _write(path: Path, games: list[Booking]) -> None:
+def _write(path: Path, games: list[Reservation]) -> None:
     try:
         write_atomically(path, _File(version=1, games=games).model_dump_json().encode())
     except (OSError, ValueError) as error:

@@ -1,6 +1,6 @@
 """The control socket from outside: where it is, and how to ask the daemon something.
 
-A connection carries one line of JSON each way: a `Request`, then an object with a `result` or an `error`.
+A connection carries one line of JSON each way: a `ControlRequest`, then an object with `result` or `error`.
 """
 
 import json
@@ -16,7 +16,7 @@ from pydantic import BaseModel
 from gobot.errors import InputError
 
 SOCKET_NAME = "control.socket"
-PATIENCE = 120  # seconds; a reload may have to start the engine
+TIMEOUT = 120  # seconds; a reload may have to start the engine
 
 Command: TypeAlias = Literal["status", "reload", "drain", "undrain", "block", "unblock", "resign", "resync"]
 
@@ -25,7 +25,7 @@ class NotRunningError(InputError):
     pass
 
 
-class Request(BaseModel):
+class ControlRequest(BaseModel):
     version: Literal[1] = 1
     command: Command
     player: str = ""
@@ -43,11 +43,11 @@ def socket_address(state_dir: Path) -> Iterator[str]:
         os.close(folder)
 
 
-def ask(state_dir: Path, request: Request) -> Any:
+def ask(state_dir: Path, request: ControlRequest) -> Any:
     """Returns the result, or raises InputError."""
     try:
         with socket.socket(socket.AF_UNIX) as daemon, socket_address(state_dir) as address:
-            daemon.settimeout(PATIENCE)
+            daemon.settimeout(TIMEOUT)
             daemon.connect(address)
             daemon.sendall(request.model_dump_json().encode() + b"\n")
             with daemon.makefile("rb") as answer:
@@ -57,7 +57,7 @@ def ask(state_dir: Path, request: Request) -> Any:
             f"no daemon answers on {state_dir} (state_dir): it is stopped, starting, or has another folder"
         ) from None
     except TimeoutError:
-        raise InputError(f"the daemon on {state_dir} has not answered in {PATIENCE} s") from None
+        raise InputError(f"the daemon on {state_dir} has not answered in {TIMEOUT} s") from None
     except OSError as error:
         raise InputError(f"cannot reach the daemon on {state_dir}: {error.strerror}") from None
     except ValueError:

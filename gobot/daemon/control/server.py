@@ -15,26 +15,26 @@ from pydantic import ValidationError
 
 from gobot import __version__
 from gobot.daemon.accounts.account import Account
-from gobot.daemon.control.client import SOCKET_NAME, Request, socket_address
+from gobot.daemon.control.client import SOCKET_NAME, ControlRequest, socket_address
 from gobot.daemon.household import Household
-from gobot.daemon.lifecycle import Steward
+from gobot.daemon.lifecycle import Lifecycle
 from gobot.daemon.views import GameView
 from gobot.errors import InputError
 
 log = logging.getLogger(__name__)
 
 MAX_REQUEST_BYTES = 4096
-PATIENCE = 10  # seconds for a client to ask, and to read the answer
+TIMEOUT = 10  # seconds for a client to ask, and to read the answer
 
 
 @asynccontextmanager
-async def serve(steward: Steward) -> AsyncIterator[None]:
+async def serve(lifecycle: Lifecycle) -> AsyncIterator[None]:
     """The caller has locked the state folder, so any socket that is there is a dead daemon's."""
-    state_dir = steward.household.settings.state_dir
+    state_dir = lifecycle.household.settings.state_dir
     path, clients = state_dir / SOCKET_NAME, set[asyncio.Task[None]]()
 
     def admit(reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
-        clients.add(client := asyncio.create_task(_converse(steward, reader, writer)))
+        clients.add(client := asyncio.create_task(_converse(lifecycle, reader, writer)))
         client.add_done_callback(clients.discard)
 
     server = None
@@ -59,11 +59,11 @@ async def serve(steward: Steward) -> AsyncIterator[None]:
                 path.unlink()
 
 
-async def _converse(steward: Steward, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
+async def _converse(lifecycle: Lifecycle, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
     with closing(writer), suppress(ConnectionError):
         reply: dict[str, object]
         try:
-            reply = {"result": await _obey(steward, await _read_request(reader))}
+            reply = {"result": await _obey(lifecycle, await _read_request(reader))}
         except InputError as error:
             reply = {"error": str(error)}
         except Exception as error:
@@ -71,30 +71,30 @@ async def _converse(steward: Steward, reader: asyncio.StreamReader, writer: asyn
             reply = {"error": f"the daemon has a bug, which its log describes: {type(error).__name__}"}
         writer.write(json.dumps(reply).encode() + b"\n")
         try:
-            await asyncio.wait_for(writer.drain(), PATIENCE)
+            await asyncio.wait_for(writer.drain(), TIMEOUT)
         except TimeoutError:
             writer.transport.abort()
 
 
-async def _read_request(reader: asyncio.StreamReader) -> Request:
+async def _read_request(reader: asyncio.StreamReader) -> ControlRequest:
     try:
-        return Request.model_validate_json(await asyncio.wait_for(reader.readline(), PATIENCE))
+        return ControlRequest.model_validate_json(await asyncio.wait_for(reader.readline(), TIMEOUT))
     except ValidationError:
         raise InputError(f"the daemon, gobot {__version__}, does not understand this request") from None
     except (ValueError, OSError):
         raise InputError(f"a request is one line of up to {MAX_REQUEST_BYTES} bytes, sent at once") from None
 
 
-async def _obey(steward: Steward, request: Request) -> dict[str, Any]:
-    household, player = steward.household, request.player.strip()
+async def _obey(lifecycle: Lifecycle, request: ControlRequest) -> dict[str, Any]:
+    household, player = lifecycle.household, request.player.strip()
     match request.command:
         case "status":
-            return _status(steward)
+            return _status(lifecycle)
         case "reload":
-            warnings = await steward.reload()
-            return {"needs_restart": steward.needs_restart, "warnings": warnings}
+            warnings = await lifecycle.reload()
+            return {"needs_restart": lifecycle.needs_restart, "warnings": warnings}
         case "drain" | "undrain":
-            steward.set_draining(request.command == "drain")
+            lifecycle.set_draining(request.command == "drain")
             return {"draining": household.draining, "live_games": household.live_games()}
         case "block" | "unblock":
             await (household.blocks.add if request.command == "block" else household.blocks.remove)(player)
@@ -110,7 +110,7 @@ async def _obey(steward: Steward, request: Request) -> dict[str, Any]:
     return {"account": account.name, "game": request.game}
 
 
-def _account_with_game(household: Household, request: Request) -> Account:
+def _account_with_game(household: Household, request: ControlRequest) -> Account:
     if request.account and request.account not in household.members:
         raise InputError(f"there is no account {request.account}; there is {', '.join(household.members)}")
     accounts = [household.members[request.account]] if request.account else household.members.values()
@@ -123,19 +123,19 @@ def _account_with_game(household: Household, request: Request) -> Account:
     return found[0]
 
 
-def _status(steward: Steward) -> dict[str, Any]:
-    household = steward.household
+def _status(lifecycle: Lifecycle) -> dict[str, Any]:
+    household = lifecycle.household
     return {
         "version": __version__,
         "pid": os.getpid(),
         "uptime": round(household.uptime, 1),
-        "state": steward.state,
-        "summary": steward.status_line(),
-        "healthy": not household.unwell(),
-        "ready": not household.unready(),
+        "state": lifecycle.state,
+        "summary": lifecycle.status_line(),
+        "healthy": not household.why_unhealthy(),
+        "ready": not household.why_unready(),
         "draining": household.draining,
         "engine": household.engine_state,
-        "needs_restart": steward.needs_restart,
+        "needs_restart": lifecycle.needs_restart,
         "blocked": household.blocks.players,
         "live_games": household.live_games(),
         "accounts": [asdict(account) for account in household.accounts()],
@@ -144,19 +144,19 @@ def _status(steward: Steward) -> dict[str, Any]:
 
 
 def _describe(game: GameView) -> dict[str, Any]:
-    sight = game.sight
-    clock = sight.clocks.get(sight.color) if sight else None
+    game_snapshot = game.game_snapshot
+    clock = game_snapshot.clocks.get(game_snapshot.color) if game_snapshot else None
     return {
         "account": game.account,
         "game": game.id,
         "opponent": game.opponent.name,
         "opponent_id": game.opponent.id,
         "level": game.level,
-        "size": sight and sight.game.size,
-        "speed": sight and sight.speed,
-        "color": sight and sight.color.name.lower(),
-        "moves": sight and len(sight.game.moves),
-        "our_turn": sight and sight.ticking is sight.color,
+        "size": game_snapshot and game_snapshot.game.size,
+        "speed": game_snapshot and game_snapshot.speed,
+        "color": game_snapshot and game_snapshot.color.name.lower(),
+        "moves": game_snapshot and len(game_snapshot.game.moves),
+        "our_turn": game_snapshot and game_snapshot.ticking is game_snapshot.color,
         "time_left": round(clock.time_left, 1) if clock and math.isfinite(clock.time_left) else None,
-        "win_rate": game.thoughts[-1].win_rate if game.thoughts else None,
+        "win_rate": game.move_stats[-1].win_rate if game.move_stats else None,
     }

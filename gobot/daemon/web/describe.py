@@ -11,15 +11,15 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from gobot.daemon.views import GameView, Thought
+from gobot.daemon.views import GameView, MoveStats
 from gobot.go.clock import Clock
 from gobot.go.game import Game
 from gobot.go.points import BLACK, PASS, WHITE, Color, Move, all_points, xy
 from gobot.go.scoring import score
-from gobot.go.sgf import GameRecord
+from gobot.go.sgf import SgfRecord
 from gobot.jit import Array
 from gobot.records.rows import StoredMove
-from gobot.servers.events import Sight
+from gobot.servers.events import GameSnapshot
 from gobot.settings.values import write_rank
 
 Data: TypeAlias = dict[str, Any]
@@ -59,7 +59,7 @@ def player(name: str, rank: int | None = None, time: Data | None = None) -> Data
     return {"name": name, "rank": None if rank is None else write_rank(rank), "clock": time}
 
 
-def history(game: Game | GameRecord) -> Data:
+def history(game: Game | SgfRecord) -> Data:
     """The terms, and all that it takes to show any position of the game."""
     setup = dict.fromkeys(game.black, "B") | dict.fromkeys(game.white, "W")
     return {
@@ -72,7 +72,7 @@ def history(game: Game | GameRecord) -> Data:
     }
 
 
-def thoughts(moves: Iterable[Thought | StoredMove]) -> list[Data]:
+def move_stats(moves: Iterable[MoveStats | StoredMove]) -> list[Data]:
     return [
         {
             "number": move.number,
@@ -90,7 +90,7 @@ def analysis(view: GameView, game: Game) -> Data:
     held = view.ownership
     fits = held is not None and len(held) == game.size**2
     return {
-        "thoughts": thoughts(thought for thought in view.thoughts if thought.number <= len(game.moves)),
+        "thoughts": move_stats(thought for thought in view.move_stats if thought.number <= len(game.moves)),
         "ownership": np.nan_to_num(held).astype(float).round(2).tolist()
         if held is not None and fits
         else None,
@@ -107,29 +107,31 @@ def count(game: Game, dead: frozenset[Move]) -> Data:
     }
 
 
-def _heading(view: GameView, sight: Sight) -> Data:
-    people = {Color.BLACK: sight.black, Color.WHITE: sight.white}
+def _heading(view: GameView, game_snapshot: GameSnapshot) -> Data:
+    people = {Color.BLACK: game_snapshot.black, Color.WHITE: game_snapshot.white}
     return {
         "account": view.account,
         "id": view.id,
-        "size": sight.game.size,
-        "speed": sight.speed,
-        "ranked": sight.ranked,
-        "color": sight.color.letter,
-        "phase": "counting" if sight.counting else "play",
-        "to_play": None if sight.counting else sight.game.to_play.letter,
+        "size": game_snapshot.game.size,
+        "speed": game_snapshot.speed,
+        "ranked": game_snapshot.ranked,
+        "color": game_snapshot.color.letter,
+        "phase": "counting" if game_snapshot.counting else "play",
+        "to_play": None if game_snapshot.counting else game_snapshot.game.to_play.letter,
         "players": {
-            color.letter: player(who.name, who.rank, clock(sight.clocks.get(color), sight.ticking is color))
+            color.letter: player(
+                who.name, who.rank, clock(game_snapshot.clocks.get(color), game_snapshot.ticking is color)
+            )
             for color, who in people.items()
         },
     }
 
 
-def at_a_glance(view: GameView, sight: Sight, *, frank: bool) -> Data:
+def game_summary(view: GameView, game_snapshot: GameSnapshot, *, frank: bool) -> Data:
     """Unless `frank`, here and below, nothing of the bot's opinion leaves the daemon."""
-    game = sight.game
-    rates = (thought.win_rate for thought in reversed(view.thoughts) if thought.win_rate is not None)
-    return _heading(view, sight) | {
+    game = game_snapshot.game
+    rates = (thought.win_rate for thought in reversed(view.move_stats) if thought.win_rate is not None)
+    return _heading(view, game_snapshot) | {
         "board": _board(game),
         "number": len(game.moves),
         "last": _place(game.moves[-1][1], game.size) if game.moves else None,
@@ -137,11 +139,11 @@ def at_a_glance(view: GameView, sight: Sight, *, frank: bool) -> Data:
     }
 
 
-def in_full(view: GameView, sight: Sight, *, frank: bool) -> Data:
+def game_details(view: GameView, game_snapshot: GameSnapshot, *, frank: bool) -> Data:
     return {
-        **_heading(view, sight),
-        **history(sight.game),
-        **(analysis(view, sight.game) if frank else {"thoughts": None, "ownership": None}),
+        **_heading(view, game_snapshot),
+        **history(game_snapshot.game),
+        **(analysis(view, game_snapshot.game) if frank else {"thoughts": None, "ownership": None}),
         "level": view.level,
-        "chat": [{"who": line.speaker, "text": line.text} for line in sight.chat],
+        "chat": [{"who": line.speaker, "text": line.text} for line in game_snapshot.chat],
     }

@@ -6,7 +6,7 @@ import re
 from gobot.errors import InputError
 
 
-def turn_to(asked: str, items: int, per_page: int) -> tuple[int, int]:
+def paginate(asked: str, items: int, per_page: int) -> tuple[int, int]:
     """The page to show, from 1, and how many there are. A list may have shrunk since the page was chosen."""
     if not re.fullmatch(r"[1-9][0-9]{0,8}", asked):
         raise InputError("the page must be a number from 1")

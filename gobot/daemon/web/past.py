@@ -14,12 +14,12 @@ from sgfmill.sgf import Sgf_game
 
 from gobot.daemon.web import describe
 from gobot.daemon.web.describe import Data
-from gobot.daemon.web.paging import turn_to
+from gobot.daemon.web.paging import paginate
 from gobot.errors import InputError
 from gobot.go.sgf import read_game
 from gobot.records.clocks import in_words
 from gobot.records.reading import Archive, Filter
-from gobot.records.rows import Outcome, StoredGame
+from gobot.records.rows import StoredGame, StoredOutcome
 from gobot.records.schema import DamageError
 from gobot.records.store import Store
 
@@ -31,7 +31,7 @@ _UNSAFE = re.compile(r"[^A-Za-z0-9._-]")  # in a file's name
 _Answer = TypeVar("_Answer")
 
 
-class Past:
+class PastRoutes:
     """A game that is still being played is never given out here, since its analysis would go with it."""
 
     def __init__(self, store: Store) -> None:
@@ -54,7 +54,7 @@ class Past:
         """The record of a game by its server's id, which a practice server uses again at each start."""
 
         def find(archive: Archive) -> Data:
-            if archive.games(Filter(account=account, game_id=game_id, result=Outcome.PLAYING), limit=1):
+            if archive.games(Filter(account=account, game_id=game_id, result=StoredOutcome.PLAYING), limit=1):
                 raise web.HTTPNotFound(text="waiting for this game's result")
             found = archive.games(Filter(account=account, game_id=game_id), limit=1)
             return _in_full(archive, found[0].id if found else 0)
@@ -66,12 +66,12 @@ class Past:
         account, opponent, result = (
             request.query.get(name, "").strip() or None for name in ("account", "opponent", "result")
         )
-        if result and result not in set(Outcome) - {Outcome.PLAYING}:
+        if result and result not in set(StoredOutcome) - {StoredOutcome.PLAYING}:
             raise InputError("the result must be win, loss, draw, void or unknown")
         wanted = Filter(account=account, opponent=opponent, result=result)
         tally, practice = await self._read(lambda archive: archive.tallies(wanted))
         total = sum(tally.values()) + sum(practice.values())
-        page, pages = turn_to(request.query.get("page", "1"), total, GAMES_PER_PAGE)
+        page, pages = paginate(request.query.get("page", "1"), total, GAMES_PER_PAGE)
         games = await self._read(
             lambda archive: archive.games(wanted, GAMES_PER_PAGE, (page - 1) * GAMES_PER_PAGE)
         )
@@ -140,5 +140,5 @@ def _in_full(archive: Archive, number: int) -> Data:
         "level": game.level,
         "network": ", then ".join(dict.fromkeys(one.network for one in archive.stints(number)))
         or game.network,
-        "thoughts": describe.thoughts(archive.moves(number)),
+        "thoughts": describe.move_stats(archive.moves(number)),
     }

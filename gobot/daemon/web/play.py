@@ -12,9 +12,9 @@ from gobot.errors import InputError
 from gobot.go.points import Color, from_gtp
 from gobot.go.scoring import score
 from gobot.play.levels import levels_on_offer
-from gobot.practice.human import HANDICAPS, RULES, Seat, Terms
+from gobot.practice.human import HANDICAPS, RULES, HumanSeat, HumanTerms
 from gobot.practice.offers import SIZES
-from gobot.practice.referee import BOT, Referee
+from gobot.practice.referee import BOT, PracticeReferee
 from gobot.servers.events import Ending, Result
 
 
@@ -51,7 +51,7 @@ async def _read(request: web.Request, model: type[_Read]) -> _Read:
         raise InputError(f"{'.'.join(map(str, fault['loc'])) or 'the body'}: {fault['msg']}") from None
 
 
-def _result(referee: Referee) -> Result:
+def _result(referee: PracticeReferee) -> Result:
     if referee.outcome.endswith("points"):
         return Result(Ending.SCORE, referee.winner, abs(score(referee.game, referee.marked).margin))
     return Result(
@@ -59,10 +59,10 @@ def _result(referee: Referee) -> Result:
     )
 
 
-class Play:
+class PlayRoutes:
     def __init__(self, household: Household) -> None:
         self._household = household
-        self._taken: Seat | None = None
+        self._taken: HumanSeat | None = None
 
     async def close(self) -> None:
         if self._taken:
@@ -76,16 +76,16 @@ class Play:
         ]
 
     @property
-    def _seat(self) -> Seat:
+    def _seat(self) -> HumanSeat:
         if not (server := self._household.practice):
             raise web.HTTPNotFound(text="a person can play here only when the settings list no servers")
-        self._taken = self._taken or Seat(server, self._household.guest)
+        self._taken = self._taken or HumanSeat(server, self._household.guest)
         return self._taken
 
     async def _start(self, request: web.Request) -> web.Response:
         seat, wish = self._seat, await _read(request, _Wish)
         color = Color.BLACK if wish.color == "B" else Color.WHITE
-        await seat.start(Terms(wish.level, wish.size, color, wish.handicap, wish.rules))
+        await seat.start(HumanTerms(wish.level, wish.size, color, wish.handicap, wish.rules))
         return await self._show(request)
 
     async def _act(self, request: web.Request) -> web.Response:
@@ -103,7 +103,7 @@ class Play:
 
     async def _show(self, _: web.Request) -> web.Response:
         seat, levels = self._seat, levels_on_offer()
-        terms = seat.terms or Terms(self._household.settings.strength.level)
+        terms = seat.terms or HumanTerms(self._household.settings.strength.level)
         choices = {"levels": levels, "sizes": SIZES, "handicaps": HANDICAPS, "rules": RULES}
         return web.json_response(
             {
@@ -112,7 +112,7 @@ class Play:
             }
         )
 
-    def _game(self, referee: Referee, terms: Terms, agreed: bool) -> Data:
+    def _game(self, referee: PracticeReferee, terms: HumanTerms, agreed: bool) -> Data:
         """From the referee, who knows of a move before the bot does, and still knows the game afterwards."""
         game, bot = referee.game, terms.color.opponent
         account = next(account.name for account in self._household.accounts() if account.practice)

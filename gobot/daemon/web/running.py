@@ -7,17 +7,17 @@ from gobot.daemon.household import Household
 from gobot.daemon.views import AccountView, GameView
 from gobot.daemon.web import describe
 from gobot.daemon.web.describe import Data
-from gobot.daemon.web.paging import turn_to
-from gobot.daemon.web.past import Past
+from gobot.daemon.web.paging import paginate
+from gobot.daemon.web.past import PastRoutes
 from gobot.errors import InputError
 
 BOARDS_PER_PAGE = 60
 
 
-class Running:
+class RunningRoutes:
     """`edition` changes with the page's files, so that a page left open through an upgrade reloads."""
 
-    def __init__(self, household: Household, past: Past, edition: str) -> None:
+    def __init__(self, household: Household, past: PastRoutes, edition: str) -> None:
         self._household = household
         self._past = past
         self._edition = edition
@@ -31,15 +31,27 @@ class Running:
 
     async def _status(self, _: web.Request) -> web.Response:
         household = self._household
-        unwell, unready, unsaved = household.unwell(), household.unready(), household.store.trouble
+        why_unhealthy, why_unready, unsaved = (
+            household.why_unhealthy(),
+            household.why_unready(),
+            household.store.trouble,
+        )
         return web.json_response(
             {
                 "edition": self._edition,
                 "version": __version__,
                 "uptime": household.uptime,
-                "state": "unwell" if unwell else "draining" if household.draining else _readiness(unready),
+                "state": "unwell"
+                if why_unhealthy
+                else "draining"
+                if household.draining
+                else _readiness(why_unready),
                 "problems": [
-                    *([problem] if (problem := unwell or (not household.draining and unready)) else []),
+                    *(
+                        [problem]
+                        if (problem := why_unhealthy or (not household.draining and why_unready))
+                        else []
+                    ),
                     *([f"records are not being saved: {unsaved}"] if unsaved else []),
                     *filter(None, [household.store.notice]),
                 ],
@@ -84,9 +96,13 @@ class Running:
         }
         if (wanted := kinds.get(request.query.get("kind", "live"))) is None:
             raise InputError("the kind must be live or correspondence")
-        page, pages = turn_to(request.query.get("page", "1"), len(wanted), BOARDS_PER_PAGE)
+        page, pages = paginate(request.query.get("page", "1"), len(wanted), BOARDS_PER_PAGE)
         views = [task.view() for task in wanted[(page - 1) * BOARDS_PER_PAGE : page * BOARDS_PER_PAGE]]
-        games = [describe.at_a_glance(v, v.sight, frank=self._is_frank(v)) for v in views if v.sight]
+        games = [
+            describe.game_summary(v, v.game_snapshot, frank=self._is_frank(v))
+            for v in views
+            if v.game_snapshot
+        ]
         counts = {kind: len(tasks) for kind, tasks in kinds.items()}
         return web.json_response({"games": games, "counts": counts, "page": page, "pages": pages})
 
@@ -94,14 +110,14 @@ class Running:
         account, game_id = request.query.get("account", ""), request.query.get("id", "")
         if not (view := self._household.game(account, game_id)):
             return await self._past.latest(account, game_id)
-        if not view.sight:
+        if not view.game_snapshot:
             raise web.HTTPNotFound(text="waiting for the server to describe this game")
-        return web.json_response(describe.in_full(view, view.sight, frank=self._is_frank(view)))
+        return web.json_response(describe.game_details(view, view.game_snapshot, frank=self._is_frank(view)))
 
     def _is_frank(self, view: GameView) -> bool:
         """An opponent who could read the bot's analysis could cheat with it."""
         return view.practice or self._household.settings.web.live_analysis
 
 
-def _readiness(unready: str | None) -> str:
-    return "not ready" if unready else "ready"
+def _readiness(why_unready: str | None) -> str:
+    return "not ready" if why_unready else "ready"

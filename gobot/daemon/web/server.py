@@ -12,9 +12,9 @@ from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
 from gobot.daemon.household import Household
 from gobot.daemon.web import guard
 from gobot.daemon.web.files import Files
-from gobot.daemon.web.past import Past
-from gobot.daemon.web.play import Play
-from gobot.daemon.web.running import Running
+from gobot.daemon.web.past import PastRoutes
+from gobot.daemon.web.play import PlayRoutes
+from gobot.daemon.web.running import RunningRoutes
 from gobot.errors import InputError
 from gobot.settings.service import WebSettings
 
@@ -47,10 +47,10 @@ def reserve_port(settings: WebSettings) -> Iterator[socket.socket]:
 async def serve(port: socket.socket, household: Household) -> AsyncIterator[str]:
     """Gives the page's address. Each request goes by the settings in force, so a reload reaches it."""
     async with AsyncExitStack() as stack:
-        files, past, play = Files(), Past(household.store), Play(household)
+        files, past, play = Files(), PastRoutes(household.store), PlayRoutes(household)
         stack.callback(past.close)
         stack.push_async_callback(play.close)
-        running = Running(household, past, files.edition)
+        running = RunningRoutes(household, past, files.edition)
         app = web.Application(middlewares=[_gate(household)], client_max_size=MAX_REQUEST_BYTES)
         app.add_routes(_probes(household) + files.routes() + running.routes() + past.routes() + play.routes())
         app.on_response_prepare.append(_add_headers)
@@ -74,10 +74,10 @@ def _probes(household: Household) -> list[web.RouteDef]:
         return web.Response(body=body, headers={"Content-Type": CONTENT_TYPE_LATEST})
 
     async def health(_: web.Request) -> web.Response:
-        return verdict(household.unwell())
+        return verdict(household.why_unhealthy())
 
     async def readiness(_: web.Request) -> web.Response:
-        return verdict(household.unready())
+        return verdict(household.why_unready())
 
     return list(map(web.get, PROBES, (metrics, health, readiness)))
 

@@ -1,4 +1,4 @@
-"""What workers and evaluators have in common: their orders, their heartbeat, and their sleep."""
+"""What workers and evaluators have in common: their arguments, their heartbeat, and their sleep."""
 
 import gc
 import json
@@ -10,11 +10,11 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from gobot.engine.shared_memory import attach
-from gobot.engine.system import Listener
+from gobot.engine.system import WakeupListener
 from gobot.errors import InputError
 from gobot.jit import fingerprint
 
-PATIENCE = 3.0  # seconds without a heartbeat before a child counts as frozen
+HEARTBEAT_TIMEOUT = 3.0  # seconds without a heartbeat before a child counts as frozen
 _NAP = 0.5  # seconds between the heartbeats of an idle child
 
 
@@ -23,19 +23,19 @@ def build_number() -> int:
     return int(fingerprint("gobot.engine.scheduler")[:15], 16)
 
 
-class Bells(NamedTuple):
+class Wakeups(NamedTuple):
     daemon: int
     workers: int
     evaluators: int
 
 
 @dataclass(frozen=True)
-class Orders:
-    """A child's command line. Memory and bells are inherited descriptors."""
+class ChildArgs:
+    """A child's command line. Memory and wakeups are inherited descriptors."""
 
     number: int
     memory: int
-    bells: Bells
+    wakeups: Wakeups
     seed: int
     stone_age: str
     networks: list[str]
@@ -47,21 +47,24 @@ class Child:
     def __init__(self) -> None:
         given = json.loads(sys.argv[1])
         self.shared, self.memory, self.cache = attach(given["memory"])
-        if self.shared.build != build_number():  # first, since another build may give other orders
+        if self.shared.build != build_number():  # first, since another build may give other arguments
             raise InputError("gobot was upgraded while it ran; restart it")
-        self.orders = Orders(**given | {"bells": Bells(*given["bells"])})
+        self.args = ChildArgs(**given | {"wakeups": Wakeups(*given["wakeups"])})
         self._due = self.shared.due
 
-    def beat(self, patience: float = PATIENCE) -> None:
-        self._due[self.orders.number] = time.monotonic() + patience
+    def beat(self, timeout: float = HEARTBEAT_TIMEOUT) -> None:
+        self._due[self.args.number] = time.monotonic() + timeout
 
     @staticmethod
     def report(**facts: Any) -> None:
         print(json.dumps(facts), flush=True)
 
-    def serve(self, bell: int, work: Callable[[], bool], **facts: Any) -> None:
+    def serve(self, wakeup: int, work: Callable[[], bool], **facts: Any) -> None:
         """Report `facts` to the daemon, then work until it has gone, asleep while `work` finds none."""
-        listener, busy = Listener(bell, sys.stdin.fileno()), work()  # the first call loads the kernels
+        listener, busy = (
+            WakeupListener(wakeup, sys.stdin.fileno()),
+            work(),
+        )  # the first call loads the kernels
         gc.freeze()
         gc.enable()
         self.beat()

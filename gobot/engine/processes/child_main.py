@@ -1,4 +1,4 @@
-"""How a child is started: `python -m gobot.engine.processes.child_main DAEMON_PID MODULE ORDERS`.
+"""How a child is started: `python -m gobot.engine.processes.child_main DAEMON_PID MODULE ARGS`.
 
 It is tied to the daemon's life before its slow imports begin. A closed pipe would not end a frozen child.
 """

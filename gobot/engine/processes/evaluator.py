@@ -9,9 +9,9 @@ import numpy as np
 import torch
 
 from gobot.engine.batches import claim_batch, return_batch
-from gobot.engine.processes.child import PATIENCE, Child, run_child
+from gobot.engine.processes.child import HEARTBEAT_TIMEOUT, Child, run_child
 from gobot.engine.shared_memory import ALL_SYMMETRIES, Slot
-from gobot.engine.system import ring
+from gobot.engine.system import notify
 from gobot.features.planes import GLOBALS
 from gobot.go.points import MAX_AREA
 from gobot.jit import Array
@@ -57,30 +57,30 @@ def _warm_up(backend: Backend, device: torch.device) -> float:
     """Returns how long a batch may take before the evaluator counts as frozen."""
     runner = backend.runner
     if device.type == "cpu":  # where a large network needs seconds
-        return PATIENCE + 3 * runner.batch * min(_rehearse(backend, 19, 1) for _ in range(2))
+        return HEARTBEAT_TIMEOUT + 3 * runner.batch * min(_rehearse(backend, 19, 1) for _ in range(2))
     for size in REHEARSED_SIZES:
         for doubling in range((runner.batch // SMALLEST_BATCH).bit_length()):
             for _ in range(runner.lanes):
                 _rehearse(backend, size, SMALLEST_BATCH << doubling)
-    return PATIENCE
+    return HEARTBEAT_TIMEOUT
 
 
 def main(child: Child) -> None:
-    orders, shared = child.orders, child.shared
+    args, shared = child.args, child.shared
     keep_freed_memory()
-    device = choose_device(orders.device)
+    device = choose_device(args.device)
     child.report(gpus=torch.cuda.device_count() if device.type == "cuda" else 0)
-    backends = [open_backend(load_network(Path(network)), device) for network in orders.networks]
-    patience, first = max(_warm_up(backend, device) for backend in backends), backends[0].runner
+    backends = [open_backend(load_network(Path(network)), device) for network in args.networks]
+    timeout, first = max(_warm_up(backend, device) for backend in backends), backends[0].runner
     full_batches = [backend.runner.batch for backend in backends]
     slots = np.frombuffer(shared.slots, Slot.dtype)
     requests = slots["request"]
     running: deque[tuple[Array, Callable[[], None]]] = deque()
 
     def work() -> bool:
-        child.beat(patience)
+        child.beat(timeout)
         batch = np.zeros(min(backend.runner.batch for backend in backends), np.int64)
-        batch = batch[: claim_batch(shared, batch, orders.spare)]
+        batch = batch[: claim_batch(shared, batch, args.spare)]
         if len(batch):
             network, size = slots["network"][batch[0]], requests["board_size"][batch[0]]
             backend = backends[network]
@@ -94,11 +94,11 @@ def main(child: Child) -> None:
             batch, finish = running.popleft()
             finish()
             return_batch(shared, batch)
-            ring(orders.bells.workers)
+            notify(args.wakeups.workers)
         return True
 
     child.serve(
-        orders.bells.evaluators,
+        args.wakeups.evaluators,
         work,
         half=backends[0].tolerance == HALF_PRECISION,
         batch=first.batch,

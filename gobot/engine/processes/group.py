@@ -14,9 +14,9 @@ from functools import partial
 from typing import Any
 
 from gobot.engine.networks import NetworkCopy
-from gobot.engine.processes.child import Bells, Orders, build_number
+from gobot.engine.processes.child import ChildArgs, Wakeups, build_number
 from gobot.engine.shared_memory import MOST_CHILDREN, MOST_SLOTS, POOL_START, attach
-from gobot.engine.system import new_bell, new_memory, ring, silence
+from gobot.engine.system import new_memory, new_wakeup, notify, silence
 from gobot.errors import InputError
 from gobot.go.points import MAX_SIZE
 from gobot.settings.model import EngineSettings
@@ -35,12 +35,12 @@ MODULES = {"worker": "gobot.engine.processes.worker", "evaluator": "gobot.engine
 _ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS"), "1")
 
 
-class CrewError(Exception):
+class ProcessGroupError(Exception):
     """A child has died, hung or talked nonsense."""
 
 
 @dataclass
-class _Hand:
+class _ChildProcess:
     """One of the children."""
 
     role: str
@@ -70,7 +70,7 @@ def divide_cores(cores: int, workers: int | None, rollout_weight: float, gpus: i
     return workers or max(1, cores - evaluators), evaluators
 
 
-class Crew:
+class ProcessGroup:
     def __init__(
         self,
         settings: EngineSettings,
@@ -88,13 +88,13 @@ class Crew:
         self.shared, self.pool, self.cache = attach(self._memory)
         self.shared.build = build_number()
         self.shared.ranks_network = len(networks) - 1
-        self._bells = Bells(new_bell(), new_bell(), new_bell())
-        self._children: list[_Hand] = []
+        self._wakeups = Wakeups(new_wakeup(), new_wakeup(), new_wakeup())
+        self._children: list[_ChildProcess] = []
 
     async def start(self, cores: int) -> None:
-        """Raises InputError for a bad network or device, and CrewError for anything else."""
+        """Raises InputError for a bad network or device, and ProcessGroupError for anything else."""
         settings = self._settings
-        asyncio.get_running_loop().add_reader(self._bells.daemon, self._answer_bell)
+        asyncio.get_running_loop().add_reader(self._wakeups.daemon, self._answer_bell)
         await self._spawn("worker")
         if self.networks:
             device = settings.device if self.gpus is None else "cuda" if self.gpus else "cpu"
@@ -128,10 +128,10 @@ class Crew:
 
     async def _spawn(self, role: str, device: str = "cpu", spare: bool = False) -> None:
         settings = self._settings
-        orders = Orders(
+        args = ChildArgs(
             number=len(self._children),
             memory=self._memory,
-            bells=self._bells,
+            wakeups=self._wakeups,
             seed=secrets.randbits(63),
             stone_age=settings.stone_age if settings.reader else "no reader",
             networks=[str(network.location) for network in self.networks],
@@ -141,18 +141,18 @@ class Crew:
         try:
             process = await asyncio.create_subprocess_exec(
                 *(sys.executable, "-P", "-m", "gobot.engine.processes.child_main", str(os.getpid())),
-                *(MODULES[role], json.dumps(asdict(orders))),
+                *(MODULES[role], json.dumps(asdict(args))),
                 stdin=asyncio.subprocess.PIPE,  # a child whose pipe has closed has no more work
                 stdout=asyncio.subprocess.PIPE,
-                pass_fds=(self._memory, *self._bells, *(network.descriptor for network in self.networks)),
+                pass_fds=(self._memory, *self._wakeups, *(network.descriptor for network in self.networks)),
                 env=os.environ | _ONE_THREAD,
                 process_group=0,  # a Ctrl-C is for the daemon to handle
             )
         except OSError as error:
-            raise CrewError(f"the engine's {role} could not be started: {error}") from None
-        self._children.append(_Hand(role, process))
+            raise ProcessGroupError(f"the engine's {role} could not be started: {error}") from None
+        self._children.append(_ChildProcess(role, process))
 
-    async def _report(self, child: _Hand, subject: str) -> dict[str, Any]:
+    async def _report(self, child: _ChildProcess, subject: str) -> dict[str, Any]:
         """Wait for a child's word on a subject, with an eye on the others."""
         assert child.process.stdout
         deadline = time.monotonic() + START_LIMIT
@@ -179,12 +179,12 @@ class Crew:
                 return report
         raise self._blame(child.role, "did not start")
 
-    def _blame(self, role: str, fault: str) -> CrewError:
+    def _blame(self, role: str, fault: str) -> ProcessGroupError:
         self.culprit = role
-        return CrewError(f"the engine's {role} {fault}")
+        return ProcessGroupError(f"the engine's {role} {fault}")
 
     def _answer_bell(self) -> None:
-        silence(self._bells.daemon)
+        silence(self._wakeups.daemon)
         self._on_news()
 
     def give_way(self, niceness: int) -> None:
@@ -194,7 +194,7 @@ class Crew:
                 os.setpriority(os.PRIO_PROCESS, pid, os.getpriority(os.PRIO_PROCESS, 0) + niceness)
 
     def wake_workers(self) -> None:
-        ring(self._bells.workers)
+        notify(self._wakeups.workers)
 
     @property
     def pids(self) -> list[int]:
@@ -209,7 +209,7 @@ class Crew:
         self._complaint = fault
 
     def check(self) -> None:
-        """Raises CrewError unless every child is alive and heard from."""
+        """Raises ProcessGroupError unless every child is alive and heard from."""
         if self._complaint:
             raise self._blame("worker", self._complaint)
         now = time.monotonic()
@@ -223,9 +223,9 @@ class Crew:
 
     async def dismiss(self) -> None:
         """The children keep nothing worth saving, so they are simply killed."""
-        asyncio.get_running_loop().remove_reader(self._bells.daemon)
-        for bell in self._bells:
-            os.close(bell)
+        asyncio.get_running_loop().remove_reader(self._wakeups.daemon)
+        for wakeup in self._wakeups:
+            os.close(wakeup)
         for child in self._children:
             with suppress(ProcessLookupError):
                 child.process.kill()

@@ -13,7 +13,7 @@ class Recovery:
         self._strikes: deque[float] = deque(maxlen=STRIKES)
 
     def wait_after(self, *, started: bool) -> float:
-        """Note a fault of a crew that had or had not started. Returns the seconds until the next may.
+        """Note a fault of processes that had or had not started. Returns the seconds until the next may.
 
         After one that worked the wait never grows: games are waiting, and starting takes seconds anyway.
         """

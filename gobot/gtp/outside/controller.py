@@ -32,7 +32,7 @@ class Controller:
         self.name = name
         self._process, self._timeout = process, timeout
         self._stdin, self._stdout = process.stdin, process.stdout
-        self._last_words = b""
+        self._last_output = b""
         self._killed = False
         self._draining = asyncio.create_task(self._drain(process.stderr))
 
@@ -54,9 +54,9 @@ class Controller:
         return not self._killed
 
     @property
-    def last_words(self) -> str:
+    def last_output(self) -> str:
         """The end of what it has written to stderr."""
-        return self._last_words.decode("utf-8", "replace")
+        return self._last_output.decode("utf-8", "replace")
 
     async def watch(self, command: str, seconds: float) -> list[tuple[float, str]]:
         """Let an analysis run for a while. Returns its lines, each with the time at which it came."""
@@ -126,7 +126,7 @@ class Controller:
     async def _drain(self, stderr: asyncio.StreamReader) -> None:
         """An engine blocks once its stderr is full."""
         while data := await stderr.read(1 << 16):
-            self._last_words = (self._last_words + data)[-_STDERR_KEPT:]
+            self._last_output = (self._last_output + data)[-_STDERR_KEPT:]
 
     async def _cause_of_death(self, command: str) -> str:
         await self._wait_for_exit()
@@ -136,7 +136,7 @@ class Controller:
             how = "closed its output"
         else:
             how = f"exited with status {status}" if status >= 0 else f"was killed by signal {-status}"
-        last_line = one_line(self.last_words.strip().rpartition("\n")[2])
+        last_line = one_line(self.last_output.strip().rpartition("\n")[2])
         return f"{how} at `{command}`" + (f": {last_line}" if last_line else "")
 
     async def _wait_for_exit(self) -> None:

@@ -37,9 +37,9 @@ def _own(line: str) -> _Request:
 
 
 class Relay:
-    def __init__(self, path: Path, source: int, sink: int, patience: float) -> None:
-        """`patience` is the seconds for which the daemon may be away."""
-        self._path, self._source, self._sink, self._patience = path, source, sink, patience
+    def __init__(self, path: Path, source: int, sink: int, timeout: float) -> None:
+        """`timeout` is the seconds for which the daemon may be away."""
+        self._path, self._source, self._sink, self._timeout = path, source, sink, timeout
         self._input, self._input_ended = wire.LineBuffer(), False
         self._journal = Journal()
         self._unsent: deque[_Request] = deque()
@@ -122,8 +122,8 @@ class Relay:
         if self._lost_at is None:
             self._lost_at = time.monotonic()
             print(f"gobot: waiting for the daemon at {self._path}: {cause}", file=sys.stderr, flush=True)
-        if time.monotonic() - self._lost_at >= self._patience:
-            raise InputError(f"no daemon has answered at {self._path} for {self._patience:g} s: {cause}")
+        if time.monotonic() - self._lost_at >= self._timeout:
+            raise InputError(f"no daemon has answered at {self._path} for {self._timeout:g} s: {cause}")
 
     def _forward(self) -> None:
         if not self._daemon:

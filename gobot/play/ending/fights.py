@@ -12,14 +12,14 @@ from gobot.engine.engine import Engine
 from gobot.engine.handle import Limits, Search
 from gobot.go.game import Game
 from gobot.go.points import Color, Move, all_points
-from gobot.search.tree import DEEPEST
+from gobot.search.tree import MAX_DEPTH
 
 # After so many playouts, a search stops if it has gone so much of the way from its threshold to 0 or 1.
 STAGES = {300: 0.7, 1000: 0.5, 3000: 0.0}
 MOST_REMEMBERED = 64
 
 
-class OutOfTimeError(Exception):
+class ReadingTimeoutError(Exception):
     """A search has not had even the playouts of the first stage."""
 
 
@@ -47,7 +47,7 @@ class FightReader:
     async def read(
         self, game: Game, fight: Fight, first: Color, threshold: float, deadline: float
     ) -> Reading:
-        """Search until it is clear on which side of a threshold the reading lies. Raise OutOfTimeError."""
+        """Search until the reading is clearly on one side of a threshold. Raise ReadingTimeoutError."""
         game = game.copy()
         game.set_to_play(first)
         game.position.passes, game.position.removes_dead = 0, False  # a chain is dead only once captured
@@ -65,7 +65,7 @@ class FightReader:
 
     async def _search(self, game: Game, fight: Fight, threshold: float, deadline: float) -> Reading:
         outside = set(all_points(game.size)) - fight.area
-        avoid = {(color, point): DEEPEST for color in Color for point in outside}
+        avoid = {(color, point): MAX_DEPTH for color in Color for point in outside}
         search: Search | None = None
         reading: Reading | None = None
         try:
@@ -86,5 +86,5 @@ class FightReader:
             if search:
                 search.release()
         if reading is None:
-            raise OutOfTimeError
+            raise ReadingTimeoutError
         return reading

@@ -18,7 +18,7 @@ from gobot.go.regions import around, fight_around
 from gobot.jit import Array
 from gobot.play.ending.fights import FightReader
 from gobot.play.ending.judging import SURE, Verdict, judge, settled_points
-from gobot.play.ending.status import Status, settle, survey
+from gobot.play.ending.status import Status, estimate_ownership, settle
 from gobot.rollout.quick_moves import sensible_moves
 from gobot.search.snapshot import Snapshot
 from gobot.tactics.nakade import is_wasteful_self_atari
@@ -37,7 +37,7 @@ class Endgame:
 
     verdict: Verdict
     moves: frozenset[Move]  # all that may be played, the pass included if it may
-    chores: frozenset[Move]  # those of them that come before a pass, unless the search refutes them
+    cleanup_moves: frozenset[Move]  # those of them that come before a pass, unless the search refutes them
     is_won: bool  # by a final count
     complete: bool  # whether the verdict had all the searches that it needed
 
@@ -46,9 +46,9 @@ class Endgame:
         return {(game.to_play, move): 1 for move in {PASS, *game.legal_points()} - self.moves}
 
 
-def _is_too_early(game: Game, outlook: Snapshot) -> bool:
+def _is_too_early(game: Game, snapshot: Snapshot) -> bool:
     """To a perfect judge a high handicap settles the whole board, but the players have come to play it."""
-    accepts_a_win = game.passes and (outlook.win_rate or 0.0) > 0.5
+    accepts_a_win = game.passes and (snapshot.win_rate or 0.0) > 0.5
     return max(len(game.stones()), len(game.moves)) < EARLIEST_END * game.size**2 and not accepts_a_win
 
 
@@ -61,13 +61,13 @@ def is_open(ownership: Array) -> bool:
     return bool(np.mean(np.abs(ownership) < SURE) > STILL_OPEN)
 
 
-def looks_finished(game: Game, outlook: Snapshot) -> bool:
+def looks_finished(game: Game, snapshot: Snapshot) -> bool:
     """Whether the time for `examine` would be well spent."""
-    if (ownership := outlook.ownership) is None:
+    if (ownership := snapshot.ownership) is None:
         return False
-    if _is_too_early(game, outlook):
+    if _is_too_early(game, snapshot):
         return not is_open(ownership) and _is_divided(judge(game, ownership, game.to_play))
-    best = outlook.candidates[0].move if outlook.candidates else None
+    best = snapshot.candidates[0].move if snapshot.candidates else None
     if game.passes or best == PASS:
         return True
     if is_open(ownership):
@@ -80,21 +80,21 @@ def looks_finished(game: Game, outlook: Snapshot) -> bool:
     )
 
 
-async def examine(reader: FightReader, game: Game, outlook: Snapshot, seconds: float) -> Endgame:
-    """`outlook` has an ownership, which stands in for the groups' status if there is no time to settle it."""
-    assert outlook.ownership is not None
+async def examine(reader: FightReader, game: Game, snapshot: Snapshot, seconds: float) -> Endgame:
+    """The ownership in `snapshot` stands in for the groups' status if there is no time to settle it."""
+    assert snapshot.ownership is not None
     engine, deadline, passed = reader.engine, time.monotonic() + seconds, game.copy()
     passed.play(PASS)
-    is_due = seconds > 0 and (game.passes or not is_open(outlook.ownership))
-    if not (is_due and (glance := await survey(engine, passed, seconds / 2))):
-        guess = Status(outlook.ownership, dict.fromkeys(Color, frozenset()), frozenset(), complete=False)
-        return endgame_of(game, outlook, guess, Snapshot())
+    is_due = seconds > 0 and (game.passes or not is_open(snapshot.ownership))
+    if not (is_due and (glance := await estimate_ownership(engine, passed, seconds / 2))):
+        guess = Status(snapshot.ownership, dict.fromkeys(Color, frozenset()), frozenset(), complete=False)
+        return endgame_of(game, snapshot, guess, Snapshot())
     reply = engine.search(passed, Limits(deadline - time.monotonic(), CHECK_VISITS))
     try:
-        suspects = [candidate.move for candidate in outlook.candidates[:SUSPECTS]]
+        suspects = [candidate.move for candidate in snapshot.candidates[:SUSPECTS]]
         status = await settle(reader, passed, glance, deadline, suspects)
         await reply.wait(max(0.0, deadline - seconds / 3 - time.monotonic()))
-        return endgame_of(game, outlook, status, reply.snapshot())
+        return endgame_of(game, snapshot, status, reply.snapshot())
     finally:
         reply.release()
 
@@ -121,15 +121,15 @@ def _urgent_moves(game: Game, verdict: Verdict, ours: Snapshot, theirs: Snapshot
     return near if reply.move in near else set()
 
 
-def endgame_of(game: Game, outlook: Snapshot, status: Status, after_pass: Snapshot) -> Endgame:
-    """`outlook` is the player's search, and `after_pass` the opponent's, were the player to pass."""
+def endgame_of(game: Game, snapshot: Snapshot, status: Status, after_pass: Snapshot) -> Endgame:
+    """`snapshot` is the player's search, and `after_pass` the opponent's, were the player to pass."""
     player, by_territory = game.to_play, game.rules.territory
     verdict = judge(game, status.ownership, player)
     lead, legal = player.sign * verdict.score.margin, frozenset(game.legal_points())
     is_won = lead > 0 and len(verdict.open) <= OPEN_POINTS
 
-    def allowing(moves: frozenset[Move], chores: frozenset[Move] = frozenset()) -> Endgame:
-        return Endgame(verdict, moves, chores, is_won, status.complete)
+    def allowing(moves: frozenset[Move], cleanup_moves: frozenset[Move] = frozenset()) -> Endgame:
+        return Endgame(verdict, moves, cleanup_moves, is_won, status.complete)
 
     # A doubtful point may change sides, and a doubtful stone be a prisoner too.
     at_stake = len(verdict.open if by_territory else verdict.unclaimed) + 4 * len(verdict.doubtful)
@@ -139,20 +139,20 @@ def endgame_of(game: Game, outlook: Snapshot, status: Status, after_pass: Snapsh
     if is_won and (by_territory or lead > at_stake):  # a liberty of a group in seki can look like a dame
         neutral -= around(status.contested - verdict.dead) - verdict.open
     vital = status.vital[player]
-    chores = (neutral | vital | around(verdict.uncaptured)) & legal
+    cleanup_moves = (neutral | vital | around(verdict.uncaptured)) & legal
     # Under area rules it costs nothing to play on until the count agrees with the search.
     loses = lead < 0 or (lead == 0 and game.passes > 0)
-    believed = loses and not (by_territory or chores) and (outlook.win_rate or 0.0) > BELIEVED_WIN
+    believed = loses and not (by_territory or cleanup_moves) and (snapshot.win_rate or 0.0) > BELIEVED_WIN
     if believed and (harmless := frozenset(safe_moves(game))):
         return allowing(harmless)
     # The last move may threaten something, if it invaded or there was no time to see.
     last = {game.position.board.last} & (verdict.dead if status.complete else game.stones().keys())
-    urgent = _urgent_moves(game, verdict, outlook, after_pass)
-    moves = chores | fight_around(game, verdict.doubtful | last) | urgent
+    urgent = _urgent_moves(game, verdict, snapshot, after_pass)
+    moves = cleanup_moves | fight_around(game, verdict.doubtful | last) | urgent
     if by_territory and is_won:
         # A defence that costs the whole lead loses the game as surely as the threat would.
         moves -= {point for point, owner in verdict.score.owners.items() if owner is not player or lead <= 1}
-    return allowing((moves | _rescues(game, verdict)) & legal | {PASS}, chores & moves)
+    return allowing((moves | _rescues(game, verdict)) & legal | {PASS}, cleanup_moves & moves)
 
 
 def _rescues(game: Game, verdict: Verdict) -> set[Move]:

@@ -8,21 +8,21 @@ HOPELESS_RATE, HOPELESS_SCORE = 0.05, -3.0  # a close game is played out, in cas
 STREAK = 3
 
 
-def is_hopeless(outlook: Snapshot, hopeless_score: float) -> bool:
-    if outlook.win_rate is None or outlook.score is None:
+def is_hopeless(snapshot: Snapshot, hopeless_score: float) -> bool:
+    if snapshot.win_rate is None or snapshot.score is None:
         return False
-    return outlook.win_rate < HOPELESS_RATE and outlook.score < hopeless_score
+    return snapshot.win_rate < HOPELESS_RATE and snapshot.score < hopeless_score
 
 
 class Resignation:
     def __init__(self) -> None:
         self._streak, self._asked_at = 0, -1
 
-    def is_due(self, game: Game, outlook: Snapshot, hopeless_score: float) -> bool:
+    def is_due(self, game: Game, snapshot: Snapshot, hopeless_score: float) -> bool:
         """A move counts once, however often a lost link has it thought about again."""
         giving_stones = game.handicap >= 2 and game.to_play is Color.WHITE
         late = len(game.moves) >= (0.6 if giving_stones else 0.25) * game.size**2
-        hopeless = late and is_hopeless(outlook, hopeless_score)
+        hopeless = late and is_hopeless(snapshot, hopeless_score)
         since, self._asked_at = len(game.moves) - self._asked_at, len(game.moves)
         earlier = {0: max(self._streak - 1, 0), 2: self._streak}.get(since, 0)
         self._streak = earlier + 1 if hopeless else 0

@@ -19,7 +19,7 @@ from gobot.go.points import PASS, Color, Move, all_points
 from gobot.go.regions import around, fight_around, parts
 from gobot.go.scoring import area_owners
 from gobot.jit import Array
-from gobot.play.ending.fights import Fight, FightReader, OutOfTimeError, Reading
+from gobot.play.ending.fights import Fight, FightReader, Reading, ReadingTimeoutError
 from gobot.play.ending.judging import DEAD, PLAYOUTS, SURE, dead_chains
 
 # Ownership, from the side of the stones in question.
@@ -42,7 +42,7 @@ class Status:
     complete: bool  # whether there was time for every search
 
 
-class Survey(NamedTuple):
+class OwnershipEstimate(NamedTuple):
     """The ownership at a glance."""
 
     played: Array  # by playouts
@@ -52,7 +52,7 @@ class Survey(NamedTuple):
 class _Settlement:
     """The ownership of one position, as searches correct it."""
 
-    def __init__(self, reader: FightReader, game: Game, glance: Survey, deadline: float) -> None:
+    def __init__(self, reader: FightReader, game: Game, glance: OwnershipEstimate, deadline: float) -> None:
         self._reader, self._game, self._deadline = reader, game, deadline
         played, judged = glance
         self._stones, points = game.stones(), all_points(game.size)
@@ -70,7 +70,7 @@ class _Settlement:
             await self._settle_chains()
             if suspects is not None:
                 await self._settle_territory(suspects)
-        except OutOfTimeError:
+        except ReadingTimeoutError:
             self._is_complete = False
         vital = {color: frozenset(moves - {PASS}) for color, moves in self._vital.items()}
         return Status(
@@ -155,18 +155,24 @@ def _mean(values: dict[Move, float], points: frozenset[Move]) -> float:
     return sum(values[point] for point in points) / len(points)
 
 
-async def survey(engine: Engine, game: Game, seconds: float) -> Survey | None:
+async def estimate_ownership(engine: Engine, game: Game, seconds: float) -> OwnershipEstimate | None:
     """Return None if the playouts are not done in time."""
     played, view = await asyncio.gather(
         engine.ownership(game, PLAYOUTS, seconds), engine.evaluate(game, seconds)
     )
     if played is None:
         return None
-    return Survey(played, view.ownership if view.from_network and view.ownership is not None else played)
+    return OwnershipEstimate(
+        played, view.ownership if view.from_network and view.ownership is not None else played
+    )
 
 
 async def settle(
-    reader: FightReader, game: Game, glance: Survey, deadline: float, suspects: Iterable[Move] | None = None
+    reader: FightReader,
+    game: Game,
+    glance: OwnershipEstimate,
+    deadline: float,
+    suspects: Iterable[Move] | None = None,
 ) -> Status:
     """Return the status of every chain. Those that there is no time to play out stay as the survey has them.
 

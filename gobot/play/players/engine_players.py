@@ -17,7 +17,7 @@ from gobot.play.ending.fights import FightReader
 from gobot.play.ending.judging import PLAYOUTS, judge, judge_dead_stones, settled_points
 from gobot.play.ending.passing import CHECK_VISITS, Endgame, examine, is_open, looks_finished
 from gobot.play.ending.resigning import HOPELESS_SCORE, Resignation, is_hopeless
-from gobot.play.ending.status import settle, survey
+from gobot.play.ending.status import estimate_ownership, settle
 from gobot.play.mirror import break_mirror, is_mirrored
 from gobot.play.move_selection import best_move, closing_move, unsearched_move
 from gobot.play.player import Decision
@@ -60,28 +60,28 @@ class EnginePlayer(ABC):
         if self._has_just_passed(game):
             return Decision(PASS)
         grace = self._grace(budget, time_to_spare(clock, lag))
-        move, outlook = await self._think(game, started + budget - OVERHEAD, grace)
+        move, snapshot = await self._think(game, started + budget - OVERHEAD, grace)
         if move is not None and time.monotonic() > started + budget:
             budget += grace
         deadline = started + min(LONGEST_WAIT, self._patience(game, clock, affordable, lag))
         while move is None and (now := time.monotonic()) < deadline - OVERHEAD:
-            move, outlook = await self._think(game, min(deadline, now + max(budget, SHORTEST_RETRY)))
+            move, snapshot = await self._think(game, min(deadline, now + max(budget, SHORTEST_RETRY)))
         self._last_was_degraded = move is None
         if move is None:
             cause = "no_time" if self._engine.healthy else "engine_down"
             return Decision(unsearched_move(game, self._last_ownership(game)), budget=budget, degraded=cause)
-        self._last_search, self._passed_in = (game, outlook), game if move == PASS else None
-        if self._strength.resign and await self._gives_up(game, outlook, started + budget - OVERHEAD):
+        self._last_search, self._passed_in = (game, snapshot), game if move == PASS else None
+        if self._strength.resign and await self._gives_up(game, snapshot, started + budget - OVERHEAD):
             move = RESIGN
         elif (
             move != PASS
             and is_mirrored(game)
-            and (outlook.win_rate or 0.0) < DECIDED_RATE
+            and (snapshot.win_rate or 0.0) < DECIDED_RATE
             and affordable > TIME_IN_HAND
         ):
             move = await asyncio.to_thread(break_mirror, game) or move
         return Decision(
-            move, outlook.win_rate, outlook.score, outlook.visits, budget, ownership=outlook.ownership
+            move, snapshot.win_rate, snapshot.score, snapshot.visits, budget, ownership=snapshot.ownership
         )
 
     def _grace(self, budget: float, spare: float) -> float:
@@ -98,8 +98,8 @@ class EnginePlayer(ABC):
             return affordable
         return (WAITING_SHARE if isinstance(clock, Absolute) else OUTAGE_SHARE) * at_risk
 
-    async def _gives_up(self, game: Game, outlook: Snapshot, deadline: float) -> bool:
-        is_due = self._resignation.is_due(game, outlook, self._hopeless_score(game))
+    async def _gives_up(self, game: Game, snapshot: Snapshot, deadline: float) -> bool:
+        is_due = self._resignation.is_due(game, snapshot, self._hopeless_score(game))
         return is_due and not (self._examined and self._examined[0] is game and self._examined[1].is_won)
 
     def _hopeless_score(self, game: Game) -> float:
@@ -119,8 +119,8 @@ class EnginePlayer(ABC):
     async def _think(self, game: Game, deadline: float, grace: float = 0.0) -> tuple[Move | None, Snapshot]:
         """The move, or None if the engine has given nothing by the deadline."""
 
-    async def _examine(self, game: Game, outlook: Snapshot, seconds: float) -> Endgame:
-        self._examined = game, await examine(self._reader, game, outlook, seconds)
+    async def _examine(self, game: Game, snapshot: Snapshot, seconds: float) -> Endgame:
+        self._examined = game, await examine(self._reader, game, snapshot, seconds)
         return self._examined[1]
 
     def rest(self) -> None:
@@ -134,7 +134,7 @@ class EnginePlayer(ABC):
             if endgame.complete and removes_alike and examined.stones() == game.stones():
                 return endgame.verdict.dead
         deadline = time.monotonic() + LONGEST_JUDGEMENT
-        if not (glance := await survey(self._engine, game, LONGEST_JUDGEMENT)):
+        if not (glance := await estimate_ownership(self._engine, game, LONGEST_JUDGEMENT)):
             return await judge_dead_stones(game)
         return judge(game, (await settle(self._reader, game, glance, deadline)).ownership, game.to_play).dead
 
@@ -150,16 +150,16 @@ class PolicyPlayer(EnginePlayer):
     async def _glance(self, game: Game, seconds: float) -> Snapshot:
         return await self._engine.evaluate(game, seconds)
 
-    def _may_be_ending(self, game: Game, outlook: Snapshot) -> bool:
-        assert outlook.ownership is not None
-        return bool(game.passes) or len(game.stones()) > game.size**2 / 4 or not is_open(outlook.ownership)
+    def _may_be_ending(self, game: Game, snapshot: Snapshot) -> bool:
+        assert snapshot.ownership is not None
+        return bool(game.passes) or len(game.stones()) > game.size**2 / 4 or not is_open(snapshot.ownership)
 
-    def _pick(self, game: Game, outlook: Snapshot, moves: list[Move]) -> Move:
+    def _pick(self, game: Game, snapshot: Snapshot, moves: list[Move]) -> Move:
         """`moves` come with the likeliest first."""
         return next(iter(moves), PASS)
 
     async def _think(self, game: Game, deadline: float, grace: float = 0.0) -> tuple[Move | None, Snapshot]:
-        glance = outlook = await self._glance(game, deadline - time.monotonic())
+        glance = snapshot = await self._glance(game, deadline - time.monotonic())
         if not glance.visits:
             return None, glance
         priors, seconds = glance.priors, (deadline - time.monotonic()) / 3
@@ -174,17 +174,17 @@ class PolicyPlayer(EnginePlayer):
                 game.passes or judge(game, ownership, game.to_play).unclaimed.isdisjoint(useful)
             ):
                 checked = await self._check(game, seconds)
-                outlook = checked if checked.candidates else replace(glance, ownership=ownership)
-                endgame = await self._examine(game, outlook, EXAMINATION * (deadline - time.monotonic()))
-                if not (useful := [move for move in useful if move in endgame.chores]):
-                    return closing_move(game, outlook, endgame), outlook
-        return self._pick(game, glance, useful or moves[:1]), outlook
+                snapshot = checked if checked.candidates else replace(glance, ownership=ownership)
+                endgame = await self._examine(game, snapshot, EXAMINATION * (deadline - time.monotonic()))
+                if not (useful := [move for move in useful if move in endgame.cleanup_moves]):
+                    return closing_move(game, snapshot, endgame), snapshot
+        return self._pick(game, glance, useful or moves[:1]), snapshot
 
     async def _check(self, game: Game, seconds: float) -> Snapshot:
         return await self._engine.outcome(self._engine.search(game, Limits(seconds, CHECK_VISITS)))
 
-    async def _gives_up(self, game: Game, outlook: Snapshot, deadline: float) -> bool:
-        due = await super()._gives_up(game, outlook, deadline)
+    async def _gives_up(self, game: Game, snapshot: Snapshot, deadline: float) -> bool:
+        due = await super()._gives_up(game, snapshot, deadline)
         if not due or 0 <= len(game.moves) - self._reprieved_at < REPRIEVE:
             return False
         if is_hopeless(await self._check(game, deadline - time.monotonic()), self._hopeless_score(game)):
@@ -222,28 +222,28 @@ class SearchPlayer(EnginePlayer):
         expected, left = self._last_win_rate(game), budget
         previous: Snapshot | None = None
         endgame: Endgame | None = None
-        outlook, pause = Snapshot(), FIRST_LOOK * budget
+        snapshot, pause = Snapshot(), FIRST_LOOK * budget
         try:
             while True:
                 await search.wait(min(pause, left) if grace and left > 0 else pause)
                 pause = budget / LOOKS
                 latest, left = search.snapshot(), deadline - time.monotonic()
-                outlook = outlook if endgame and not latest.candidates else latest
-                if outlook.candidates and not endgame and looks_finished(game, outlook):
+                snapshot = snapshot if endgame and not latest.candidates else latest
+                if snapshot.candidates and not endgame and looks_finished(game, snapshot):
                     search.stop()
                     seconds = EXAMINATION * (left if left > 0 else left + grace)
-                    endgame = await self._examine(game, outlook, seconds)
+                    endgame = await self._examine(game, snapshot, seconds)
                     left, previous = deadline - time.monotonic(), None
                     if endgame.moves != {PASS} and left > 0:
                         limits = Limits(left, self._strength.visits, grace=grace, avoid=endgame.barred(game))
                         search = self._start(game, limits)
                         continue
-                to_come = (outlook.visits - previous.visits) * LOOKS * left / budget if previous else None
-                decided = not self._strength.visits and is_decided(outlook, to_come)
-                if search.finished or decided or (left <= 0 and not is_in_doubt(outlook, expected)):
-                    move = closing_move(game, outlook, endgame) if endgame else best_move(game, outlook)
-                    return move, outlook
-                previous = outlook if outlook.visits else None
+                to_come = (snapshot.visits - previous.visits) * LOOKS * left / budget if previous else None
+                decided = not self._strength.visits and is_decided(snapshot, to_come)
+                if search.finished or decided or (left <= 0 and not is_in_doubt(snapshot, expected)):
+                    move = closing_move(game, snapshot, endgame) if endgame else best_move(game, snapshot)
+                    return move, snapshot
+                previous = snapshot if snapshot.visits else None
         finally:
             search.stop()
 

@@ -51,7 +51,7 @@ class RankPlayer(PolicyPlayer):
         self, engine: Engine, strength: StrengthSettings, timing: TimeSettings, work: float, seed: int | None
     ) -> None:
         super().__init__(engine, strength, timing)
-        self._work, self._dice = work, random.Random(seed)
+        self._work, self._rng = work, random.Random(seed)
 
     def _work_in(self, game: Game) -> float:
         return min(self._work, OPENING_WORK) if len(game.moves) < OPENING * game.size**2 else self._work
@@ -59,19 +59,19 @@ class RankPlayer(PolicyPlayer):
     async def _glance(self, game: Game, seconds: float) -> Snapshot:
         return await self._engine.calibrated(game, max(1, round(self._work_in(game))), seconds)
 
-    def _may_be_ending(self, game: Game, outlook: Snapshot) -> bool:
-        assert outlook.ownership is not None
-        return bool(game.passes) or not is_open(outlook.ownership)
+    def _may_be_ending(self, game: Game, snapshot: Snapshot) -> bool:
+        assert snapshot.ownership is not None
+        return bool(game.passes) or not is_open(snapshot.ownership)
 
-    def _pick(self, game: Game, outlook: Snapshot, moves: list[Move]) -> Move:
+    def _pick(self, game: Game, snapshot: Snapshot, moves: list[Move]) -> Move:
         """The best move that it notices, or if it notices none, the first that it comes upon."""
         work = self._work_in(game)
-        visits = {candidate.move: candidate.visits for candidate in outlook.candidates}
-        chances = (chance_to_notice(_salience(game, move, outlook.priors[move]), work) for move in moves)
-        noticed = [move for move, chance in zip(moves, chances, strict=True) if self._dice.random() < chance]
+        visits = {candidate.move: candidate.visits for candidate in snapshot.candidates}
+        chances = (chance_to_notice(_salience(game, move, snapshot.priors[move]), work) for move in moves)
+        noticed = [move for move, chance in zip(moves, chances, strict=True) if self._rng.random() < chance]
         noticed.sort(key=lambda move: -visits.get(move, 0))
-        for move in noticed + self._dice.sample(moves, len(moves)):
-            if _is_plausible(game, move, outlook.priors[move]):
+        for move in noticed + self._rng.sample(moves, len(moves)):
+            if _is_plausible(game, move, snapshot.priors[move]):
                 return move
         return next((move for move in moves if not _is_futile(game, move)), PASS)
 

@@ -29,7 +29,7 @@ class RandomPlayer:
     """Plays any harmless move. It passes when there is none, or to accept a pass in a finished game."""
 
     def __init__(self, seed: int | None = None) -> None:
-        self._dice = random.Random(seed)
+        self._rng = random.Random(seed)
 
     def _favourites(self, game: Game, moves: list[Move]) -> list[Move]:
         return moves
@@ -39,7 +39,7 @@ class RandomPlayer:
         moves = harmless_moves(game) or (game.legal_points() if game.handicap_left else [])
         if not moves or (game.passes and (await judge_by_playouts(game, game.to_play)).finished):
             return Decision(PASS)
-        return Decision(self._dice.choice(self._favourites(game, moves)))
+        return Decision(self._rng.choice(self._favourites(game, moves)))
 
     def ponder(self, game: Game) -> None:
         """It has nothing to think about."""

@@ -8,22 +8,22 @@ CLEAR_LEAD = 2.0  # times the visits of any other move
 SETBACK = 0.06  # a fall in the win rate since the last move
 
 
-def is_decided(outlook: Snapshot, visits_to_come: float | None) -> bool:
-    if not outlook.candidates:
+def is_decided(snapshot: Snapshot, visits_to_come: float | None) -> bool:
+    if not snapshot.candidates:
         return False
-    best, runner_up = outlook.candidates[0], sum(second.visits for second in outlook.candidates[1:2])
+    best, runner_up = snapshot.candidates[0], sum(second.visits for second in snapshot.candidates[1:2])
     if best.visits >= DECIDED_VISITS and best.win_rate > DECIDED_RATE:
         return True
     return (
-        not outlook.contested and visits_to_come is not None and 0 < visits_to_come < best.visits - runner_up
+        not snapshot.contested and visits_to_come is not None and 0 < visits_to_come < best.visits - runner_up
     )
 
 
-def is_in_doubt(outlook: Snapshot, expected_win_rate: float | None) -> bool:
+def is_in_doubt(snapshot: Snapshot, expected_win_rate: float | None) -> bool:
     """The choice is close, or the opponent's move has shown something that the last search missed."""
-    if len(outlook.candidates) < 2:
+    if len(snapshot.candidates) < 2:
         return False
-    best, runner_up = outlook.candidates[:2]
+    best, runner_up = snapshot.candidates[:2]
     expected = best.win_rate if expected_win_rate is None else expected_win_rate
     is_close = best.visits < CLEAR_LEAD * runner_up.visits and abs(best.win_rate - 0.5) < OPEN_GAME
     return is_close or best.win_rate < expected - SETBACK

@@ -3,10 +3,10 @@
 import sqlite3
 
 from gobot.records.columns import COLUMNS
-from gobot.records.rows import Outcome
+from gobot.records.rows import StoredOutcome
 from gobot.records.schema import insert
 
-_UNSETTLED = (Outcome.PLAYING, Outcome.UNKNOWN)
+_UNSETTLED = (StoredOutcome.PLAYING, StoredOutcome.UNKNOWN)
 _DETAILS = ("boards", "moves", "stints", "chat")
 
 

@@ -16,11 +16,11 @@ from typing import Any, TypeAlias
 from sgfmill.sgf import Sgf_game
 
 from gobot.go.sgf import read_game
-from gobot.records.boards import Board
+from gobot.records.boards import StoredBoard
 from gobot.records.columns import COLUMNS, damaged_columns
 from gobot.records.opening import WAL, beside
 from gobot.records.recovery.pages import UNREADABLE, PageReader, RawRecord
-from gobot.records.rows import Outcome, sgf_path
+from gobot.records.rows import StoredOutcome, sgf_path
 from gobot.records.schema import NO_ESTIMATE, insert, migrate
 from gobot.records.writing import Writer
 
@@ -116,7 +116,7 @@ class _Rescue:
     def _take_row(self, table: str, values: list[object]) -> None:
         row: Row = dict.fromkeys(COLUMNS[table]) | dict(zip(COLUMNS[table], values, strict=False))
         key, damaged = next(iter(row)), damaged_columns(table, row)
-        if table == "games" and (row["ended"] is None) != (row["result"] == Outcome.PLAYING):
+        if table == "games" and (row["ended"] is None) != (row["result"] == StoredOutcome.PLAYING):
             row["ended" if row["ended"] is None else "result"] = UNREADABLE
             damaged = damaged_columns(table, row)
         if key in damaged:
@@ -216,14 +216,14 @@ class _Rescue:
             spare = _sound("games", _told_by_sgf(sgf, known, first_move)) | spare
         known = spare | sound
         # A game that cannot be recognised cannot be resumed or asked about either.
-        goes_on = sound.get("result") == Outcome.PLAYING or known.get("ended", LOST) is None
+        goes_on = sound.get("result") == StoredOutcome.PLAYING or known.get("ended", LOST) is None
         goes_on &= all(name in known for name in _IDENTITY)
         moment = known.get("ended") or known.get("began") or "1970-01-01T00:00:00Z"
-        guesses = {"began": moment, "ended": moment, "result": Outcome.UNKNOWN.value}
+        guesses = {"began": moment, "ended": moment, "result": StoredOutcome.UNKNOWN.value}
         if goes_on:
-            row |= {"ended": None, "result": Outcome.PLAYING.value}
-        elif known.get("result") == Outcome.PLAYING or not known.get("ended", LOST):
-            row |= {"ended": moment, "result": Outcome.UNKNOWN.value, "reason": "other", "score": LOST}
+            row |= {"ended": None, "result": StoredOutcome.PLAYING.value}
+        elif known.get("result") == StoredOutcome.PLAYING or not known.get("ended", LOST):
+            row |= {"ended": moment, "result": StoredOutcome.UNKNOWN.value, "reason": "other", "score": LOST}
         for name in guesses.keys() & set(damaged_columns("games", row)) - spare.keys():
             row[name] = guesses[name]
             self._lost[f"games.{name}"].add(game)
@@ -236,7 +236,7 @@ class _Rescue:
         sgf = board.get("sgf") or self._filed_sgf(row["file"])
         if sgf and not board.keys() >= {"setup", "line"}:
             with suppress(ValueError):
-                stones = Board.of(read_game(sgf).replay())
+                stones = StoredBoard.of(read_game(sgf).replay())
                 board = {"setup": stones.setup, "line": stones.line} | board
         if not board.keys() >= {"setup", "line"}:
             self._lost["the list of moves"].add(game)
@@ -275,9 +275,9 @@ def _told_by_sgf(sgf: bytes, known: Row, first_move: int | None) -> Row:
     if color:
         told |= {"color": color, "opponent": text["PW" if color == "black" else "PB"]}
     if not winner:
-        told["result"] = (Outcome.DRAW if manner == "0" else Outcome.VOID).value
+        told["result"] = (StoredOutcome.DRAW if manner == "0" else StoredOutcome.VOID).value
     elif color:
-        told["result"] = (Outcome.WIN if winner == color[0].upper() else Outcome.LOSS).value
+        told["result"] = (StoredOutcome.WIN if winner == color[0].upper() else StoredOutcome.LOSS).value
     return told
 
 

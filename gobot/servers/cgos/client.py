@@ -14,15 +14,16 @@ from gobot.go.points import MAX_SIZE, MIN_SIZE, PASS, RESIGN, Move
 from gobot.search.snapshot import Snapshot
 from gobot.servers.backoff import Backoff
 from gobot.servers.cgos import wire
-from gobot.servers.cgos.link import Link, LinkError
-from gobot.servers.cgos.queueing import Attendance
-from gobot.servers.cgos.state import RULES, OutOfStepError, Table
-from gobot.servers.cgos.timeouts import Patience
+from gobot.servers.cgos.link import CgosLink, CgosLinkError
+from gobot.servers.cgos.queueing import QueuePolicy
+from gobot.servers.cgos.state import RULES, CgosGameState, OutOfStepError
+from gobot.servers.cgos.timeouts import CgosTimeouts
 from gobot.servers.events import (
     Challenge,
-    Connection,
+    ConnectionState,
     Counting,
     Ending,
+    GameSnapshot,
     Idle,
     Joined,
     Listener,
@@ -32,7 +33,6 @@ from gobot.servers.events import (
     Ready,
     Refusal,
     Result,
-    Sight,
     Turn,
 )
 from gobot.settings.model import CgosAccount, Settings
@@ -52,7 +52,7 @@ class _OustedError(Exception):
 class _Login:
     """What lasts as long as one link, from the password on."""
 
-    link: Link
+    link: CgosLink
     analysis: bool  # whether the extension is agreed
     round_trip: float
     progress: float  # when the password was sent, or a game last moved on
@@ -63,9 +63,9 @@ class _Login:
 
 
 class CgosClient:
-    """A `Server`. It sits out rounds while the engine is not `healthy`, or `hindrance` names a reason.
+    """A `Server`. It sits out rounds while the engine is not `healthy`, or `unavailable_reason` gives one.
 
-    `outlook` gives the analysis that goes with a move.
+    `snapshot` gives the analysis that goes with a move.
     """
 
     _tell: Listener
@@ -74,28 +74,30 @@ class CgosClient:
         self,
         account: CgosAccount,
         healthy: Callable[[], bool],
-        hindrance: Callable[[], str | None],
-        outlook: Callable[[Game], Snapshot] | None = None,
-        patience: Patience | None = None,
+        unavailable_reason: Callable[[], str | None],
+        snapshot: Callable[[Game], Snapshot] | None = None,
+        timeouts: CgosTimeouts | None = None,
         *,
         password_has_worked: bool = False,
     ) -> None:
         self._account = account
-        self._outlook = outlook if account.analysis else None
-        self._patience = patience = patience or Patience()
-        self._attendance = Attendance(healthy, hindrance, patience.recovery)
-        self._backoff = Backoff(patience.retry, patience.longest_retry)
+        self._snapshot = snapshot if account.analysis else None
+        self._timeouts = timeouts = timeouts or CgosTimeouts()
+        self._queue_policy = QueuePolicy(healthy, unavailable_reason, timeouts.recovery)
+        self._backoff = Backoff(timeouts.retry, timeouts.longest_retry)
         self._games_left = account.games or math.inf
         self._password_has_worked = password_has_worked
         self._login: _Login | None = None
-        self._table: Table | None = None
+        self._table: CgosGameState | None = None
         self._sitting_out = False
         self._rating: int | None = None
 
     @property
     def presence(self) -> Presence:
-        away = Connection.SITTING_OUT if self._sitting_out else Connection.CONNECTING
-        return Presence(Connection.CONNECTED if self._login else away, self._account.username, self._rating)
+        away = ConnectionState.SITTING_OUT if self._sitting_out else ConnectionState.CONNECTING
+        return Presence(
+            ConnectionState.CONNECTED if self._login else away, self._account.username, self._rating
+        )
 
     async def run(self, tell: Listener) -> None:
         """Returns once the account has played its `games`. It always logs in once: a game may be waiting."""
@@ -109,11 +111,11 @@ class CgosClient:
             if not (self._games_left or self._table):
                 log.info("left the server", extra={"games": self._account.games})
                 return
-            if not self._table and (excuse := self._attendance.excuse()):
+            if not self._table and (excuse := self._queue_policy.excuse()):
                 log.warning("sitting out", extra={"cause": excuse})
                 self._sitting_out = True
-                while self._attendance.excuse():  # noqa: ASYNC110 (nothing tells us of a change)
-                    await asyncio.sleep(self._patience.poll)
+                while self._queue_policy.excuse():  # noqa: ASYNC110 (nothing tells us of a change)
+                    await asyncio.sleep(self._timeouts.poll)
                 self._sitting_out = False
 
     async def accept(self, challenge: Challenge) -> None:
@@ -129,8 +131,8 @@ class CgosClient:
         if move != RESIGN and (objection := table.game.why_illegal(move)):  # it would lose at once
             log.error("passing in place of an illegal move", extra={"cause": objection.value})
             move = PASS
-        outlook = self._outlook(turn.game) if self._outlook and login.analysis else Snapshot()
-        login.link.send(wire.write_move(move, turn.game, outlook))
+        snapshot = self._snapshot(turn.game) if self._snapshot and login.analysis else Snapshot()
+        login.link.send(wire.write_move(move, turn.game, snapshot))
         login.progress = time.monotonic()
         table.answer(move, login.progress)
         self._backoff.reset()
@@ -139,11 +141,13 @@ class CgosClient:
     def mark_dead(self, counting: Counting, stones: frozenset[Move]) -> None:
         """CGOS counts every stone as alive."""
 
-    def look(self, game_id: str) -> Sight | None:
-        return self._table.sight(time.monotonic()) if self._table and self._table.id == game_id else None
+    def snapshot_of(self, game_id: str) -> GameSnapshot | None:
+        return (
+            self._table.game_snapshot(time.monotonic()) if self._table and self._table.id == game_id else None
+        )
 
     def reconfigure(self, settings: Settings, *, accepting: bool) -> None:
-        """There is nothing to advertise, and `hindrance` keeps us out of the queue."""
+        """There is nothing to advertise, and `unavailable_reason` keeps us out of the queue."""
 
     def recall(self, game_id: str, opponent: Person) -> bool:
         """CGOS says nothing of a game that is over."""
@@ -171,10 +175,10 @@ class CgosClient:
                 f"{account.name}: {words!r}"
             )
         if isinstance(error, _RefusedError | _OustedError):
-            delay = Backoff(self._patience.relogin, self._patience.relogin).next()
+            delay = Backoff(self._timeouts.relogin, self._timeouts.relogin).next()
         else:
             delay = self._backoff.next()
-            if not isinstance(error, LinkError | OutOfStepError | wire.MalformedError | OSError):
+            if not isinstance(error, CgosLinkError | OutOfStepError | wire.MalformedLineError | OSError):
                 log.error("reconnecting after a bug", exc_info=error)
         event = "resynchronising" if isinstance(error, OutOfStepError) else "not connected"
         log.warning(event, extra={"cause": cause, "retry_in": round(delay, 1)})
@@ -182,10 +186,10 @@ class CgosClient:
 
     async def _attend(self) -> None:
         """Hold one link. Returns on leaving by choice, and raises on any other end."""
-        async with asyncio.timeout(self._patience.request):
-            link = await Link.open(self._account.host, self._account.port)
+        async with asyncio.timeout(self._timeouts.request):
+            link = await CgosLink.open(self._account.host, self._account.port)
         with closing(link):
-            async with asyncio.timeout(self._patience.request):
+            async with asyncio.timeout(self._timeouts.request):
                 self._login = login = await self._log_in(link)
             try:
                 await self._serve(login)
@@ -194,10 +198,10 @@ class CgosClient:
                 if self._table and login.seated:
                     self._tell(Idle(self._table.id))
 
-    async def _log_in(self, link: Link) -> _Login:
+    async def _log_in(self, link: CgosLink) -> _Login:
         """Each prompt is answered once and in its turn, so the password goes only to a CGOS."""
         greeting = await self._prompted(link, wire.Prompt.PROTOCOL, wire.Prompt.PROTOCOL_WITH_ANALYSIS)
-        analysis = bool(self._outlook) and greeting is wire.Prompt.PROTOCOL_WITH_ANALYSIS
+        analysis = bool(self._snapshot) and greeting is wire.Prompt.PROTOCOL_WITH_ANALYSIS
         link.send(wire.write_greeting(analysis=analysis))
         await self._prompted(link, wire.Prompt.USERNAME)
         link.send(self._account.username)
@@ -208,20 +212,20 @@ class CgosClient:
         return _Login(link, analysis, time.monotonic() - asked, time.monotonic())
 
     @staticmethod
-    async def _prompted(link: Link, *prompts: wire.Prompt) -> wire.Message | None:
+    async def _prompted(link: CgosLink, *prompts: wire.Prompt) -> wire.Message | None:
         while (message := await link.read()) not in prompts:
             if isinstance(message, wire.Error):
                 raise _failure(message)
         return message
 
     async def _serve(self, login: _Login) -> None:
-        patience = self._patience
+        timeouts = self._timeouts
         while True:
-            message = await login.link.read(patience.poll)
-            self._attendance.note_health()
+            message = await login.link.read(timeouts.poll)
+            self._queue_policy.note_health()
             if isinstance(message, wire.GameOver):
                 self._on_game_over(login, message)
-                if not self._games_left or self._attendance.excuse():
+                if not self._games_left or self._queue_policy.excuse():
                     return  # without `ready` we are not paired again
                 login.link.send("ready")
             elif message:
@@ -229,9 +233,9 @@ class CgosClient:
             if login.doubted:
                 raise OutOfStepError("the operator asked for it")
             now = time.monotonic()
-            if now - login.link.last_heard > patience.silence:
-                raise LinkError(f"the server has said nothing for {patience.silence:g} s")
-            if settled := now - login.progress > patience.settle:
+            if now - login.link.last_heard > timeouts.silence:
+                raise CgosLinkError(f"the server has said nothing for {timeouts.silence:g} s")
+            if settled := now - login.progress > timeouts.settle:
                 self._backoff.reset()
             if self._table and login.seated:
                 self._watch(self._table, now - login.progress)
@@ -239,22 +243,22 @@ class CgosClient:
                 self._finish()  # a game under way would have been announced by now
                 if login.informed:  # sooner, it could have crossed with a wrong password
                     self._note_acceptance(login)
-                if not self._games_left or self._attendance.excuse():
+                if not self._games_left or self._queue_policy.excuse():
                     await self._leave_queue(login)
                     return
 
-    def _watch(self, table: Table, waited: float) -> None:
-        if table.owes_us_a_line and waited > self._patience.overdue:
+    def _watch(self, table: CgosGameState, waited: float) -> None:
+        if table.owes_us_a_line and waited > self._timeouts.overdue:
             raise OutOfStepError("a genmove or a gameover is overdue")
-        if not table.turn and waited > self._patience.quiet:
+        if not table.turn and waited > self._timeouts.quiet:
             raise OutOfStepError("the opponent's move is long in coming")
 
     async def _leave_queue(self, login: _Login) -> None:
         """We may have been paired a moment ago. Then we have a game after all, and must come back for it."""
         self._login = None
         login.link.stop_sending()
-        with suppress(LinkError, OSError):
-            async with asyncio.timeout(self._patience.parting):
+        with suppress(CgosLinkError, OSError):
+            async with asyncio.timeout(self._timeouts.parting):
                 while not isinstance(message := await login.link.read(), wire.Setup):
                     pass
                 self._on_setup(login, message)
@@ -284,7 +288,7 @@ class CgosClient:
             self._tell(Ready())
             log.info("logged in", extra={"host": self._account.host, "username": self._account.username})
 
-    def _seat(self, login: _Login) -> Table:
+    def _seat(self, login: _Login) -> CgosGameState:
         if not (self._table and login.seated):
             raise OutOfStepError("the server speaks of a game that it has not set up")
         return self._table
@@ -297,7 +301,7 @@ class CgosClient:
                 f"account {account.name} cannot play on {account.host}:{account.port}: the board there is "
                 f"{setup.size}x{setup.size}, and gobot plays on {MIN_SIZE} to {MAX_SIZE}"
             )
-        table = Table(setup, account.username, RULES[account.scoring], login.round_trip)
+        table = CgosGameState(setup, account.username, RULES[account.scoring], login.round_trip)
         self._rating = setup.ratings.get(account.username, self._rating)
         if not (self._table and table.continues(self._table)):
             self._finish()
@@ -321,4 +325,4 @@ class CgosClient:
 
 
 def _failure(error: wire.Error) -> Exception:
-    return (_RefusedError if error.refuses_login else LinkError)(error.text)
+    return (_RefusedError if error.refuses_login else CgosLinkError)(error.text)

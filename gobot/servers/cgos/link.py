@@ -13,11 +13,11 @@ from gobot.servers.cgos import wire
 _KEEP_ALIVE = {"TCP_KEEPIDLE": 5, "TCP_KEEPINTVL": 5, "TCP_KEEPCNT": 3, "TCP_USER_TIMEOUT": 20_000}
 
 
-class LinkError(Exception):
+class CgosLinkError(Exception):
     """The link is lost, or no longer worth keeping."""
 
 
-class Link:
+class CgosLink:
     def __init__(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
         self._reader, self._writer = reader, writer
         self.last_heard = time.monotonic()
@@ -35,15 +35,15 @@ class Link:
         return cls(reader, writer)
 
     async def read(self, seconds: float | None = None) -> wire.Message | None:
-        """The next message, or None if none has come in time. Raises LinkError and MalformedError."""
+        """The next message, or None if none has come in time. Raises CgosLinkError and MalformedError."""
         deadline = asyncio.timeout(seconds)
         try:
             async with deadline:
                 line = await self._reader.readuntil(b"\n")
         except asyncio.IncompleteReadError:
-            raise LinkError("the server closed the connection") from None
+            raise CgosLinkError("the server closed the connection") from None
         except asyncio.LimitOverrunError:
-            raise LinkError(f"the server sent a line of over {wire.MAX_LINE >> 10} KiB") from None
+            raise CgosLinkError(f"the server sent a line of over {wire.MAX_LINE >> 10} KiB") from None
         except TimeoutError:
             if deadline.expired():
                 return None

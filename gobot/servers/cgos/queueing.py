@@ -5,13 +5,13 @@ import time
 from collections.abc import Callable
 
 
-class Attendance:
+class QueuePolicy:
     """CGOS bans a name whose strength varies, so it is better to miss a round than to play it badly."""
 
     def __init__(
-        self, healthy: Callable[[], bool], hindrance: Callable[[], str | None], recovery: float
+        self, healthy: Callable[[], bool], unavailable_reason: Callable[[], str | None], recovery: float
     ) -> None:
-        self._healthy, self._hindrance, self._recovery = healthy, hindrance, recovery
+        self._healthy, self._unavailable_reason, self._recovery = healthy, unavailable_reason, recovery
         self._last_unwell = -math.inf
 
     def note_health(self) -> None:
@@ -24,4 +24,4 @@ class Attendance:
         self.note_health()
         if not self._healthy() or time.monotonic() - self._last_unwell < self._recovery:
             return "the engine is unwell"
-        return self._hindrance()
+        return self._unavailable_reason()

@@ -9,7 +9,7 @@ from gobot.go.points import RESIGN, Color, Move
 from gobot.go.rules import JAPANESE, TROMP_TAYLOR, Rules
 from gobot.go.scoring import score
 from gobot.servers.cgos import wire
-from gobot.servers.events import Ending, Finished, Person, Record, Result, Sight, Turn, Waiting
+from gobot.servers.events import Ending, Finished, FinishedGame, GameSnapshot, Person, Result, Turn, Waiting
 
 RULES = {
     "area": replace(TROMP_TAYLOR, suicide=False),
@@ -21,7 +21,7 @@ class OutOfStepError(Exception):
     """What the server says does not fit our record. Logging in again brings the whole game."""
 
 
-class Table:
+class CgosGameState:
     def __init__(self, setup: wire.Setup, me: str, rules: Rules, lag: float) -> None:
         """Raises OutOfStepError, as do the methods that take a message."""
         if me not in (setup.black, setup.white):
@@ -52,18 +52,18 @@ class Table:
         """Whether a `genmove` or a `gameover` must be on its way."""
         return not self.turn and (self.game.to_play is self.color or self.game.passes >= 2 or self._resigned)
 
-    def continues(self, earlier: "Table") -> bool:
+    def continues(self, earlier: "CgosGameState") -> bool:
         """A server that has lost its database numbers its games afresh, so the names must agree too."""
         return (self.id, self.black, self.white) == (earlier.id, earlier.black, earlier.white)
 
     def waiting(self) -> Waiting:
         return Waiting(self.id, self.game.copy())
 
-    def sight(self, now: float) -> Sight:
+    def game_snapshot(self, now: float) -> GameSnapshot:
         ticking, clocks = self.game.to_play, dict(self._clocks)
         if ticking in clocks:
             clocks[ticking] = clocks[ticking].running(now - self._moved_at)
-        return Sight(
+        return GameSnapshot(
             self.game,
             self.color,
             self.black,
@@ -109,7 +109,7 @@ class Table:
     def finish(self, result: Result | None = None) -> Finished:
         """Without a `result` the game has ended in our absence, of which the server says nothing."""
         result = result or self._likely_result()
-        record = Record(
+        record = FinishedGame(
             self.game,
             self.color,
             self.black,
@@ -133,5 +133,5 @@ class Table:
     def _apply(self, word: str) -> None:
         try:  # leniently, since a server can be set to simple ko
             self.game.play(wire.read_move(word, self.game.size), lenient=True)
-        except (InputError, wire.MalformedError) as error:
+        except (InputError, wire.MalformedLineError) as error:
             raise OutOfStepError(str(error)) from None

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 
 @dataclass(frozen=True)
-class Patience:
+class CgosTimeouts:
     """In seconds."""
 
     request: float = 15  # for a connection and the prompts of a login

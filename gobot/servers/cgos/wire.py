@@ -28,7 +28,7 @@ _ENDINGS = {"resign": Ending.RESIGNATION, "time": Ending.TIME}
 _REFUSALS = ("User name", "Password", "send <password>", "Sorry, password", "Not removing", "invalid resp")
 
 
-class MalformedError(ValueError):
+class MalformedLineError(ValueError):
     """A line that we know by its first word, and cannot read."""
 
 
@@ -97,7 +97,7 @@ Message: TypeAlias = Prompt | Setup | Play | Genmove | GameOver | Info | Error
 
 
 def read_line(line: bytes) -> Message | None:
-    """None for a line that is no part of the protocol. Raises MalformedError."""
+    """None for a line that is no part of the protocol. Raises MalformedLineError."""
     words = line.decode("utf-8", "replace").split()
     try:
         match words:
@@ -131,7 +131,7 @@ def read_line(line: bytes) -> Message | None:
             case ["setup" | "play" | "genmove" | "gameover", *_]:
                 raise ValueError
     except (KeyError, ValueError):
-        raise MalformedError(f"cannot read {' '.join(words)[:100]!r}") from None
+        raise MalformedLineError(f"cannot read {' '.join(words)[:100]!r}") from None
     return None
 
 
@@ -153,23 +153,23 @@ def _read_result(word: str) -> Result:
 
 
 def read_move(word: str, size: int) -> Move:
-    """As loosely as the server, which passes the opponent's spelling on. Raises MalformedError."""
+    """As loosely as the server, which passes the opponent's spelling on. Raises MalformedLineError."""
     try:
         return PASS if word.lower().startswith("pa") else from_gtp(f"{word[:1]}{int(word[1:])}", size)
     except (InputError, ValueError):
-        raise MalformedError(f"{word[:20]!r} is not a move on a {size}x{size} board") from None
+        raise MalformedLineError(f"{word[:20]!r} is not a move on a {size}x{size} board") from None
 
 
 def write_greeting(*, analysis: bool) -> str:
     return f"e1 gobot {__version__}" + f" {ANALYSIS}" * analysis
 
 
-def write_move(move: Move, game: Game, outlook: Snapshot) -> str:
-    """`outlook` must be empty unless the extension has been agreed: otherwise it costs the connection."""
+def write_move(move: Move, game: Game, snapshot: Snapshot) -> str:
+    """`snapshot` must be empty unless the extension has been agreed: otherwise it costs the connection."""
     vertex = to_gtp(move, game.size)
-    if not outlook.candidates:
+    if not snapshot.candidates:
         return vertex
-    analysis = _figures(outlook)
+    analysis = _figures(snapshot)
     analysis["moves"] = [
         {
             "move": to_gtp(candidate.move, game.size),
@@ -177,10 +177,10 @@ def write_move(move: Move, game: Game, outlook: Snapshot) -> str:
             "prior": round(candidate.prior, 4),
             "pv": " ".join(to_gtp(step, game.size) for step in candidate.pv[1:]),
         }
-        for candidate in outlook.candidates[:SHOWN_MOVES]
+        for candidate in snapshot.candidates[:SHOWN_MOVES]
     ]
-    if outlook.ownership is not None:
-        ours = (game.to_play.sign * outlook.ownership).clip(-1, 1)
+    if snapshot.ownership is not None:
+        ours = (game.to_play.sign * snapshot.ownership).clip(-1, 1)
         analysis["ownership"] = "".join(_SHADES[round((held + 1) * 31)] for held in ours.tolist())
     return f"{vertex} {json.dumps(analysis, separators=(',', ':'))}"
 

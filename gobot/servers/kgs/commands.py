@@ -12,7 +12,7 @@ from gobot.gtp.arguments import read_color, read_count, read_number
 from gobot.gtp.commands import Chooser, Commands
 from gobot.gtp.lag import Lag
 from gobot.servers.events import Ending, Result
-from gobot.servers.kgs.player import Seat
+from gobot.servers.kgs.player import BridgePlayer
 
 BLIND_MOVE = Simple(3)  # for a game that has been replayed to us with no word of the time left
 SETTING_UP = 60  # seconds for which a game that has been accepted may still be set up during a drain
@@ -29,7 +29,7 @@ class Admission:
 class BridgeCommands(Commands):
     pads_handicap = False  # on KGS a pass is always a move of the game
 
-    def __init__(self, seat: Seat, admission: Admission, least_lag: float) -> None:
+    def __init__(self, seat: BridgePlayer, admission: Admission, least_lag: float) -> None:
         super().__init__(seat, lag=Lag(least_lag))
         self._seat, self._admission = seat, admission
         self._accepted: tuple[int, float] | None = (

@@ -13,12 +13,12 @@ from gobot.servers.events import (
     Counting,
     Ending,
     Finished,
+    FinishedGame,
+    GameSnapshot,
     Joined,
     Listener,
     Person,
-    Record,
     Result,
-    Sight,
     Turn,
 )
 
@@ -26,7 +26,7 @@ UNDONE = 4  # moves that a replay may leave out, and still be the same game
 
 
 @dataclass(eq=False)
-class Table:
+class KgsGame:
     """One game. The board is the bridge's, so the rest is as of when we last had a look at it."""
 
     id: str
@@ -48,58 +48,58 @@ class Table:
         return game.moves_since(kept) is not None
 
 
-class Lobby:
+class KgsLobby:
     """A bridge that clears the board or goes away may yet replay its game, so that is kept a while."""
 
     def __init__(self, name: str, tell: Listener, grace: float) -> None:
         self.tell = tell
         self._me, self._grace = Person(name, name), grace
         self._started, self._numbers = int(time.time()), itertools.count(1)
-        self._tables: dict[str, Table] = {}
-        self._left: dict[Table, asyncio.TimerHandle] = {}
+        self._tables: dict[str, KgsGame] = {}
+        self._left: dict[KgsGame, asyncio.TimerHandle] = {}
         self._questions: dict[str, tuple[Turn | Counting, asyncio.Future[Any]]] = {}
 
     @property
-    def left(self) -> list[Table]:
+    def left(self) -> list[KgsGame]:
         """The tables to which a bridge may yet return."""
         return list(self._left)
 
-    def begin(self, game: Game, color: Color, time_control: Clock | None) -> Table:
-        table = Table(f"{self._started}-{next(self._numbers)}", color, game.copy(), time_control)
+    def begin(self, game: Game, color: Color, time_control: Clock | None) -> KgsGame:
+        table = KgsGame(f"{self._started}-{next(self._numbers)}", color, game.copy(), time_control)
         self._tables[table.id] = table
         self.tell(Joined(table.id, table.opponent))
         return table
 
-    def leave(self, table: Table) -> None:
+    def leave(self, table: KgsGame) -> None:
         self._left[table] = asyncio.get_running_loop().call_later(self._grace, self.give_up, table)
 
-    def return_to(self, game: Game) -> Table | None:
+    def return_to(self, game: Game) -> KgsGame | None:
         """The table that was left with this game on it."""
         table = next((table for table in self._left if table.leads_to(game)), None)
         if table:
             self._left.pop(table).cancel()
         return table
 
-    def give_up(self, table: Table) -> None:
+    def give_up(self, table: KgsGame) -> None:
         """Finish a table that was left, unless a bridge has returned to it."""
         if timer := self._left.pop(table, None):
             timer.cancel()
             self.finish(table)
 
-    def finish(self, table: Table) -> None:
+    def finish(self, table: KgsGame) -> None:
         del self._tables[table.id]
-        record = Record(
+        record = FinishedGame(
             table.game, table.color, *self._players(table), table.result, time_control=table.time_control
         )
         self.tell(Finished(table.id, record))
 
-    def look(self, game_id: str) -> Sight | None:
+    def snapshot_of(self, game_id: str) -> GameSnapshot | None:
         if not (table := self._tables.get(game_id)):
             return None
         clocks = (
             {table.color: table.clock[0].running(time.monotonic() - table.clock[1])} if table.clock else {}
         )
-        return Sight(
+        return GameSnapshot(
             table.game,
             table.color,
             *self._players(table),
@@ -108,7 +108,7 @@ class Lobby:
             time_control=table.time_control,
         )
 
-    def _players(self, table: Table) -> tuple[Person, Person]:
+    def _players(self, table: KgsGame) -> tuple[Person, Person]:
         return (self._me, table.opponent) if table.color is Color.BLACK else (table.opponent, self._me)
 
     def close(self) -> None:

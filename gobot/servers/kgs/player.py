@@ -9,21 +9,21 @@ from gobot.go.game import Game
 from gobot.go.points import Color, Move
 from gobot.play.player import Decision, Player
 from gobot.servers.events import Counting, Ending, Idle, Result, Turn, Waiting
-from gobot.servers.kgs.lobby import Lobby, Table
+from gobot.servers.kgs.lobby import KgsGame, KgsLobby
 
 LONGEST_COUNT = 30  # seconds; the daemon's task gives no answer if its player fails
 
 
-class Seat:
+class BridgePlayer:
     """A game begins with our first move, since a bridge may set up a board only to see if it is accepted."""
 
-    def __init__(self, lobby: Lobby, onlooker: Player) -> None:
+    def __init__(self, lobby: KgsLobby, onlooker: Player) -> None:
         """`onlooker` judges the positions of games in which we have not moved."""
         self._lobby, self._onlooker = lobby, onlooker
-        self._table: Table | None = None
-        self._left: Table | None = None
+        self._table: KgsGame | None = None
+        self._left: KgsGame | None = None
 
-    def sit(self, game: Game, color: Color, time_control: Clock | None = None) -> Table:
+    def sit(self, game: Game, color: Color, time_control: Clock | None = None) -> KgsGame:
         self._table = self._find(game) or self._lobby.begin(game, color, time_control)
         if self._left:  # it was not this game, or we would have returned to it
             self._lobby.give_up(self._left)
@@ -43,7 +43,7 @@ class Seat:
         """Return whether a game of that size is under way, which a bridge could be setting up again."""
         return any(table and table.game.size == size for table in (self._table, *self._lobby.left))
 
-    def _find(self, game: Game) -> Table | None:
+    def _find(self, game: Game) -> KgsGame | None:
         self._table = self._table or self._lobby.return_to(game)
         return self._table
 

@@ -9,26 +9,26 @@ from pathlib import Path
 
 from gobot.errors import InputError
 from gobot.go.points import Move
-from gobot.gtp.analyzer import Analyst
+from gobot.gtp.analyzer import Analyzer
 from gobot.gtp.session import Session
 from gobot.gtp.streams import SocketStreams
 from gobot.play.player import Player
 from gobot.servers.events import (
     Challenge,
-    Connection,
+    ConnectionState,
     Counting,
+    GameSnapshot,
     Listener,
     LoginError,
     Person,
     Presence,
     Ready,
     Refusal,
-    Sight,
     Turn,
 )
 from gobot.servers.kgs.commands import Admission, BridgeCommands
-from gobot.servers.kgs.lobby import Lobby
-from gobot.servers.kgs.player import Seat
+from gobot.servers.kgs.lobby import KgsLobby
+from gobot.servers.kgs.player import BridgePlayer
 from gobot.settings.model import KgsAccount, Settings
 
 log = logging.getLogger(__name__)
@@ -40,7 +40,7 @@ GRACE = 60  # seconds for a bridge to come back to its game
 class KgsServer:
     """A `Server`. The bridge answers challenges by itself, and all that we can refuse is a board size."""
 
-    _lobby: Lobby
+    _lobby: KgsLobby
 
     def __init__(
         self,
@@ -48,7 +48,7 @@ class KgsServer:
         path: Path,
         board_sizes: Collection[int],
         new_player: Callable[[], Player],
-        new_analyst: Callable[[], Analyst | None] = lambda: None,
+        new_analyst: Callable[[], Analyzer | None] = lambda: None,
         grace: float = GRACE,
     ) -> None:
         self._account, self._path, self._admission = account, path, Admission(board_sizes)
@@ -58,10 +58,10 @@ class KgsServer:
     @property
     def presence(self) -> Presence:
         """Whether a bridge is there. Only the bridge knows whether it has reached KGS."""
-        return Presence(Connection.CONNECTED if self._bridges else Connection.CONNECTING)
+        return Presence(ConnectionState.CONNECTED if self._bridges else ConnectionState.CONNECTING)
 
     async def run(self, tell: Listener) -> None:
-        self._lobby = Lobby(self._account.name, tell, self._grace)
+        self._lobby = KgsLobby(self._account.name, tell, self._grace)
         with self._listening() as listener:
             server = await asyncio.start_unix_server(self._admit, sock=listener)
             log.info("waiting for a bridge", extra={"socket": self._path})
@@ -87,8 +87,8 @@ class KgsServer:
     def mark_dead(self, counting: Counting, stones: frozenset[Move]) -> None:
         self._lobby.answer(counting, stones)
 
-    def look(self, game_id: str) -> Sight | None:
-        return self._lobby.look(game_id)
+    def snapshot_of(self, game_id: str) -> GameSnapshot | None:
+        return self._lobby.snapshot_of(game_id)
 
     def reconfigure(self, settings: Settings, *, accepting: bool) -> None:
         """A game that the bridge has accepted is played, `accepting` or not: it would be lost otherwise."""
@@ -134,7 +134,9 @@ class KgsServer:
 
     async def _serve(self, streams: SocketStreams) -> None:
         log.info("bridge connected")
-        commands = BridgeCommands(Seat(self._lobby, self._new_player()), self._admission, self._account.lag)
+        commands = BridgeCommands(
+            BridgePlayer(self._lobby, self._new_player()), self._admission, self._account.lag
+        )
         try:
             await Session(streams, commands, self._new_analyst()).run()
         except Exception:

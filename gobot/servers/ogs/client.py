@@ -20,31 +20,31 @@ from gobot.play.player import Decision
 from gobot.servers.backoff import Backoff, read_retry_after
 from gobot.servers.events import (
     Challenge,
-    Classed,
-    Connection,
+    ConnectionState,
     Counting,
     Event,
     Finished,
+    GameSnapshot,
     Joined,
     Listener,
     Person,
     Presence,
     Ready,
     Refusal,
-    Sight,
+    SpeedKnown,
     Turn,
 )
 from gobot.servers.ogs.game.conduct import Conduct
-from gobot.servers.ogs.game.follower import Table
-from gobot.servers.ogs.game.session import Sitting
+from gobot.servers.ogs.game.follower import GameFollower
+from gobot.servers.ogs.game.session import GameSession
 from gobot.servers.ogs.game.urgency import urgency
 from gobot.servers.ogs.lobby import terms
-from gobot.servers.ogs.lobby.challenges import Lobby
+from gobot.servers.ogs.lobby.challenges import OgsLobby
 from gobot.servers.ogs.login import Login
-from gobot.servers.ogs.timeouts import Patience
+from gobot.servers.ogs.timeouts import OgsTimeouts
 from gobot.servers.ogs.wire import payloads, translate
-from gobot.servers.ogs.wire.frames import MAX_FRAME_BYTES, MalformedError, Message
-from gobot.servers.ogs.wire.link import Link, LinkError
+from gobot.servers.ogs.wire.frames import MAX_FRAME_BYTES, MalformedFrameError, Message
+from gobot.servers.ogs.wire.link import OgsLink, OgsLinkError
 from gobot.servers.ogs.wire.payloads import parse
 from gobot.servers.ogs.wire.rest import Rest, RestError
 from gobot.settings.model import OgsAccount, Settings
@@ -68,17 +68,17 @@ def _remember(facts: dict[int, T], game_id: int, fact: T) -> None:
 
 
 @dataclass(frozen=True)
-class _Visit:
+class _Connection:
     """What lasts as long as one link."""
 
-    link: Link
+    link: OgsLink
     me: payloads.User
     tasks: asyncio.TaskGroup
     summaries: dict[int, payloads.ActiveGame] = field(default_factory=dict)  # of the games at login
     resumed: asyncio.Event = field(
         default_factory=asyncio.Event
     )  # from then on, games are joined as they come
-    recalled: asyncio.Queue[Table] = field(default_factory=asyncio.Queue)
+    recalled: asyncio.Queue[GameFollower] = field(default_factory=asyncio.Queue)
 
 
 class OgsClient:
@@ -90,18 +90,18 @@ class OgsClient:
         self,
         account: OgsAccount,
         settings: Settings,
-        patience: Patience | None = None,
+        timeouts: OgsTimeouts | None = None,
         *,
         key_has_worked: bool = False,
     ) -> None:
         self._account = account
         self._settings = settings
-        self._patience = patience or Patience()
-        self._login = Login(account, self._patience, has_worked=key_has_worked)
+        self._timeouts = timeouts or OgsTimeouts()
+        self._login = Login(account, self._timeouts, has_worked=key_has_worked)
         self._logged_in_at = math.inf
-        self._lobby = Lobby()
-        self._visit: _Visit | None = None
-        self._tables: dict[int, Table] = {}
+        self._lobby = OgsLobby()
+        self._visit: _Connection | None = None
+        self._tables: dict[int, GameFollower] = {}
         self._finished: deque[int] = deque(maxlen=REMEMBERED)
         # These two are for games that have no table yet.
         self._annulled: dict[int, bool] = {}
@@ -109,29 +109,29 @@ class OgsClient:
         self._status: dict[str, int] | None = None
         self._accepting = True
         self._presence = Presence()
-        self._last_link: Link | None = None  # it still knows the server's time
+        self._last_link: OgsLink | None = None  # it still knows the server's time
 
     @property
     def presence(self) -> Presence:
-        return replace(self._presence, state=Connection.CONNECTED) if self._visit else self._presence
+        return replace(self._presence, state=ConnectionState.CONNECTED) if self._visit else self._presence
 
     async def run(self, tell: Listener) -> None:
         self._tell = tell
-        patience = self._patience
-        backoff = Backoff(patience.retry, patience.longest_retry)
+        timeouts = self._timeouts
+        backoff = Backoff(timeouts.retry, timeouts.longest_retry)
         async with aiohttp.ClientSession(
-            timeout=aiohttp.ClientTimeout(total=patience.request),
+            timeout=aiohttp.ClientTimeout(total=timeouts.request),
             headers={"User-Agent": f"gobot/{__version__}"},
         ) as http:
             while True:
                 self._logged_in_at = math.inf
                 error = await self._hold_link(http)
-                if time.monotonic() - self._logged_in_at > patience.steady:
+                if time.monotonic() - self._logged_in_at > timeouts.steady:
                     backoff.reset()
                 if self._login.is_refused():
-                    least, cause = patience.relogin, "the server refuses a key that it took before"
+                    least, cause = timeouts.relogin, "the server refuses a key that it took before"
                 elif isinstance(error, aiohttp.ClientResponseError):
-                    least = read_retry_after(error.headers or {}, patience.relogin)
+                    least = read_retry_after(error.headers or {}, timeouts.relogin)
                     cause = f"HTTP status {error.status} came in place of a websocket"
                 else:
                     least, cause = 0, str(error) or type(error).__name__
@@ -157,20 +157,20 @@ class OgsClient:
         await self._lobby.decline(challenge.id, terms.write_refusal(challenge, refusal))
 
     def comment(self, turn: Turn, decision: Decision) -> None:
-        if sitting := self._sitting(turn.game_id):
-            sitting.comment(turn, decision)
+        if session := self._session(turn.game_id):
+            session.comment(turn, decision)
 
     def play(self, turn: Turn, move: Move) -> None:
-        if sitting := self._sitting(turn.game_id):
-            sitting.play(turn, move)
+        if session := self._session(turn.game_id):
+            session.play(turn, move)
 
     def mark_dead(self, counting: Counting, stones: frozenset[Move]) -> None:
-        if sitting := self._sitting(counting.game_id):
-            sitting.mark_dead(counting, stones)
+        if session := self._session(counting.game_id):
+            session.mark_dead(counting, stones)
 
-    def look(self, game_id: str) -> Sight | None:
+    def snapshot_of(self, game_id: str) -> GameSnapshot | None:
         table = self._tables.get(int(game_id))
-        return table.sight(self._last_link.server_time()) if table and self._last_link else None
+        return table.game_snapshot(self._last_link.server_time()) if table and self._last_link else None
 
     def reconfigure(self, settings: Settings, *, accepting: bool) -> None:
         self._settings, self._accepting = settings, accepting
@@ -185,18 +185,18 @@ class OgsClient:
         return True
 
     def resign(self, game_id: str) -> None:
-        if sitting := self._sitting(game_id):
-            sitting.resign()
+        if session := self._session(game_id):
+            session.resign()
 
     def resync(self, game_id: str) -> None:
         if not self._visit:
             raise InputError("the account is not connected; every game is resynchronised at its next login")
-        if sitting := self._sitting(game_id):  # or else it is about to be joined afresh
-            sitting.doubt("the operator asked for it")
+        if session := self._session(game_id):  # or else it is about to be joined afresh
+            session.request_resync("the operator asked for it")
 
-    def _sitting(self, game_id: str) -> Sitting | None:
+    def _session(self, game_id: str) -> GameSession | None:
         table = self._tables.get(int(game_id))
-        return table.sitting if table else None
+        return table.session if table else None
 
     # The link.
 
@@ -209,25 +209,25 @@ class OgsClient:
                 http.ws_connect(url, max_msg_size=MAX_FRAME_BYTES, timeout=timeout) as socket,
                 asyncio.TaskGroup() as tasks,
             ):
-                link = Link(socket, self._patience)
+                link = OgsLink(socket, self._timeouts)
                 tasks.create_task(link.run())
                 tasks.create_task(self._serve(link, http))
         except Exception as error:
             cause: BaseException = error
         while isinstance(cause, BaseExceptionGroup):
             cause = cause.exceptions[0]
-        if not isinstance(cause, LinkError | aiohttp.ClientError | OSError):
+        if not isinstance(cause, OgsLinkError | aiohttp.ClientError | OSError):
             log.error("reconnecting after a bug", exc_info=cause)
         return cause
 
-    async def _serve(self, link: Link, http: aiohttp.ClientSession) -> None:
+    async def _serve(self, link: OgsLink, http: aiohttp.ClientSession) -> None:
         account, me = self._account, await self._login.attempt(link)
         log.info("logged in", extra={"url": account.url, "username": me.username})
         self._logged_in_at, self._last_link = time.monotonic(), link
         self._presence = replace(self._presence, username=translate.read_person(me).name)
-        self._lobby.open(link, Rest(http, account.url, account.api_key, me.id, self._patience))
+        self._lobby.open(link, Rest(http, account.url, account.api_key, me.id, self._timeouts))
         async with asyncio.TaskGroup() as tasks:
-            self._visit = visit = _Visit(link, me, tasks)
+            self._visit = visit = _Connection(link, me, tasks)
             try:
                 self._send_config(visit)
                 self._status = None
@@ -238,7 +238,7 @@ class OgsClient:
             finally:
                 self._visit = None
 
-    async def _take_events(self, visit: _Visit) -> None:
+    async def _take_events(self, visit: _Connection) -> None:
         """Hundreds may be waiting, so take a break after a few, or after one that means replaying a game."""
         for number in itertools.count(1):
             self._receive(visit, event := await visit.link.events.get())
@@ -247,7 +247,7 @@ class OgsClient:
             ):
                 await asyncio.sleep(0)
 
-    async def _resume(self, visit: _Visit) -> None:
+    async def _resume(self, visit: _Connection) -> None:
         """Go back to every game, the most urgent first. Those that ended meanwhile give their results."""
         await visit.link.catch_up()
         now = visit.link.server_time()
@@ -266,16 +266,16 @@ class OgsClient:
             if number % JOINED_AT_ONCE == 0:
                 await visit.link.catch_up()
 
-    async def _take_challenges(self, visit: _Visit) -> None:
+    async def _take_challenges(self, visit: _Connection) -> None:
         # Stored challenges may come before the games under way, which count against the limits.
         await visit.resumed.wait()
-        await asyncio.sleep(self._patience.settle)
+        await asyncio.sleep(self._timeouts.settle)
         self._tell(Ready())
         await self._lobby.pass_on(self._tell_of_challenge)
 
-    def _receive(self, visit: _Visit, event: Message | MalformedError) -> None:
+    def _receive(self, visit: _Connection, event: Message | MalformedFrameError) -> None:
         try:
-            if isinstance(event, MalformedError):
+            if isinstance(event, MalformedFrameError):
                 raise event
             if game_event := _GAME_EVENT.fullmatch(event.name):
                 if table := self._tables.get(int(game_event[1])):
@@ -286,13 +286,13 @@ class OgsClient:
                 self._on_notification(visit, event.data)
             elif event.name == "ERROR":
                 log.warning("the server reports an error", extra={"error": event.data})
-        except MalformedError as error:
+        except MalformedFrameError as error:
             log.warning("malformed message", extra={"cause": str(error)})
             for table in self._tables.values():
-                if table.sitting:
-                    table.sitting.suspect_loss()
+                if table.session:
+                    table.session.suspect_loss()
 
-    def _on_notification(self, visit: _Visit, data: Any) -> None:
+    def _on_notification(self, visit: _Connection, data: Any) -> None:
         notification = parse(payloads.Notification, data)
         if notification.type == "challenge" and notification.challenge_id is not None:
             self._lobby.receive(notification, data)
@@ -310,7 +310,7 @@ class OgsClient:
         else:  # it comes at the login, before the daemon recalls the games that ended while it was down
             _remember(self._annulled, game_id, ended.annulled)
 
-    def _on_active_game(self, visit: _Visit, summary: payloads.ActiveGame) -> None:
+    def _on_active_game(self, visit: _Connection, summary: payloads.ActiveGame) -> None:
         table = self._tables.get(summary.id)
         ours, theirs = summary.black, summary.white
         if ours.id != visit.me.id:
@@ -324,30 +324,30 @@ class OgsClient:
                 table.hear_of_end()
         elif table is None:
             self._join(summary.id, translate.read_person(theirs))
-        elif table.sitting:
-            table.sitting.compare(summary)
+        elif table.session:
+            table.session.compare(summary)
 
     def _join(self, game_id: int, opponent: Person) -> None:
         table, visit = self._open_table(game_id, opponent, recalled=False), self._visit
         if table and visit and visit.resumed.is_set():
             self._sit_down(visit, table)
 
-    def _open_table(self, game_id: int, opponent: Person, *, recalled: bool) -> Table | None:
+    def _open_table(self, game_id: int, opponent: Person, *, recalled: bool) -> GameFollower | None:
         if game_id in self._tables or game_id in self._finished:
             return None
         conduct = Conduct(self._settings.conduct, self._most_stones.pop(game_id, None))
-        table = Table(game_id, self._tell_of_game, self._patience, conduct, recalled=recalled)
+        table = GameFollower(game_id, self._tell_of_game, self._timeouts, conduct, recalled=recalled)
         if game_id in self._annulled:
             table.annulment.hear(annulled=self._annulled.pop(game_id))
         self._tables[game_id] = table
         self._tell(Joined(str(game_id), opponent, recalled))
         return table
 
-    def _sit_down(self, visit: _Visit, table: Table) -> None:
+    def _sit_down(self, visit: _Connection, table: GameFollower) -> None:
         if self._tables.get(table.id) is table:
             table.follower = visit.tasks.create_task(self._follow(visit, table))
 
-    async def _follow(self, visit: _Visit, table: Table) -> None:
+    async def _follow(self, visit: _Connection, table: GameFollower) -> None:
         """A bug that ended this would take the link, and so every game, with it."""
         finished = None
         with log_context(game=str(table.id)):
@@ -356,10 +356,10 @@ class OgsClient:
                     finished = await table.follow(visit.link, self._lobby.rest, visit.me.id)
                 except Exception:
                     log.exception("resynchronising after a bug")
-                    await asyncio.sleep(self._patience.longest_retry)
+                    await asyncio.sleep(self._timeouts.longest_retry)
         self._close_table(table, finished)
 
-    def _close_table(self, table: Table, finished: Finished) -> None:
+    def _close_table(self, table: GameFollower, finished: Finished) -> None:
         del self._tables[table.id]
         if finished.record:
             self._finished.append(table.id)
@@ -381,11 +381,11 @@ class OgsClient:
         self._tell(challenge)
 
     def _tell_of_game(self, event: Event) -> None:
-        if isinstance(event, Classed | Finished):
+        if isinstance(event, SpeedKnown | Finished):
             self._send_status()
         self._tell(event)
 
-    def _send_config(self, visit: _Visit) -> None:
+    def _send_config(self, visit: _Connection) -> None:
         offered = self._settings.challenges.and_also(self._settings.all_accounts)
         visit.link.send("bot/config", terms.write_config(visit.me, offered, accepting=self._accepting))
 

@@ -5,9 +5,9 @@ from contextlib import suppress
 
 from gobot import __version__
 from gobot.servers.events import LoginError
-from gobot.servers.ogs.timeouts import Patience
-from gobot.servers.ogs.wire.frames import MalformedError
-from gobot.servers.ogs.wire.link import Link, LinkError
+from gobot.servers.ogs.timeouts import OgsTimeouts
+from gobot.servers.ogs.wire.frames import MalformedFrameError
+from gobot.servers.ogs.wire.link import OgsLink, OgsLinkError
 from gobot.servers.ogs.wire.payloads import User, parse
 from gobot.settings.model import OgsAccount
 
@@ -15,17 +15,17 @@ MAX_UNANSWERED = 5  # logins in a row, by a server that does answer pings, befor
 
 
 class Login:
-    def __init__(self, account: OgsAccount, patience: Patience, *, has_worked: bool) -> None:
+    def __init__(self, account: OgsAccount, timeouts: OgsTimeouts, *, has_worked: bool) -> None:
         self._account = account
-        self._patience = patience
+        self._timeouts = timeouts
         self._has_worked = has_worked
         self._unanswered = 0
         self._refused = False
 
-    async def attempt(self, link: Link) -> User:
-        """Raises LinkError or TimeoutError. Call `is_refused` after any link that ends."""
+    async def attempt(self, link: OgsLink) -> User:
+        """Raises OgsLinkError or TimeoutError. Call `is_refused` after any link that ends."""
         key = self._account.api_key.get_secret_value()
-        async with asyncio.timeout(self._patience.request):
+        async with asyncio.timeout(self._timeouts.request):
             await link.round_trip()  # no clock can be read before the drift is known
             self._unanswered += 1  # a server may refuse a key by hanging up, or by saying nothing
             self._refused = self._unanswered >= MAX_UNANSWERED
@@ -34,13 +34,13 @@ class Login:
                 {"jwt": "", "bot_apikey": key, "client": "gobot", "client_version": __version__},
             )
         if reply.error:
-            raise LinkError(f"the login failed: {reply.error}")
-        with suppress(MalformedError):
+            raise OgsLinkError(f"the login failed: {reply.error}")
+        with suppress(MalformedFrameError):
             if (me := parse(User, reply.data)).id > 0:  # or else we are a guest
                 self._has_worked, self._unanswered, self._refused = True, 0, False
                 return me
         self._refused = True
-        raise LinkError("the key is refused")
+        raise OgsLinkError("the key is refused")
 
     def is_refused(self) -> bool:
         """Whether the key is why the last link ended. Raises LoginError if so, and it has never worked."""

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 
 @dataclass(frozen=True)
-class Patience:
+class OgsTimeouts:
     """In seconds."""
 
     ping: float = 10  # between pings

@@ -15,12 +15,12 @@ from gobot.caches import mark_used, prune
 from gobot.errors import InputError
 from gobot.go.points import Color
 from gobot.go.rule_names import rules_named
-from gobot.go.sgf import GameRecord
+from gobot.go.sgf import SgfRecord
 from gobot.jit import fingerprint
 from gobot.paths import cache_dir, digest_of, require_writable, write_atomically
 from gobot.training.data.archives import files_under
 from gobot.training.data.records import TrainingGame, games_in
-from gobot.training.data.shards import Deck, read_arrays, read_facts, write_arrays
+from gobot.training.data.shards import ShardSampler, read_arrays, read_facts, write_arrays
 
 VALIDATION_SHARE = 50  # one game in this many
 SHARD_GAMES = 4096
@@ -42,11 +42,11 @@ def _write_shard(path: Path, games: Sequence[TrainingGame]) -> None:
     write_arrays(path, "games", arrays, headers=headers)
 
 
-def _header(fields: dict[str, Any]) -> GameRecord:
+def _header(fields: dict[str, Any]) -> SgfRecord:
     fields |= {name: tuple(fields[name]) for name in ("black", "white", "moves")}
     fields |= {name: fields[name] and Color(fields[name]) for name in ("first", "winner")}
     fields["rules"] = rules_named(fields["rules"])
-    return GameRecord(**fields)
+    return SgfRecord(**fields)
 
 
 def _read_shards(paths: Sequence[Path]) -> list[TrainingGame]:
@@ -57,17 +57,17 @@ def _read_shards(paths: Sequence[Path]) -> list[TrainingGame]:
     return games
 
 
-class Shelf:
+class GameSplit:
     """Some shards of games, dealt in a seeded order."""
 
     def __init__(self, counts: dict[Path, int], seed: int) -> None:
-        self._deck = Deck(counts, _read_shards, seed)
+        self._sampler = ShardSampler(counts, _read_shards, seed)
 
     def __len__(self) -> int:
-        return self._deck.rows
+        return self._sampler.rows
 
-    def deal(self, place: int, count: int) -> Iterator[TrainingGame]:
-        for games, numbers in self._deck.deal(place, count):
+    def sample(self, place: int, count: int) -> Iterator[TrainingGame]:
+        for games, numbers in self._sampler.sample(place, count):
             yield from (games[number] for number in numbers)
 
 
@@ -78,15 +78,15 @@ class Corpus:
     shards: list[dict[str, Any]]
     skipped: int
 
-    def shelf(self, *, held_out: bool, size: int | None = None, seed: int = 0) -> Shelf:
+    def game_split(self, *, held_out: bool, size: int | None = None, seed: int = 0) -> GameSplit:
         chosen = (s for s in self.shards if s["held_out"] == held_out and size in (None, s["size"]))
-        return Shelf({self.folder / shard["name"]: shard["games"] for shard in chosen}, seed)
+        return GameSplit({self.folder / shard["name"]: shard["games"] for shard in chosen}, seed)
 
-    def shelves(self, *, held_out: bool, seed: int = 0) -> dict[int, Shelf]:
+    def game_splits(self, *, held_out: bool, seed: int = 0) -> dict[int, GameSplit]:
         """By board size, the one with the most games first."""
         sizes = sorted({shard["size"] for shard in self.shards if shard["held_out"] == held_out})
-        shelves = {size: self.shelf(held_out=held_out, size=size, seed=seed) for size in sizes}
-        return dict(sorted(shelves.items(), key=lambda entry: -len(entry[1])))
+        game_splits = {size: self.game_split(held_out=held_out, size=size, seed=seed) for size in sizes}
+        return dict(sorted(game_splits.items(), key=lambda entry: -len(entry[1])))
 
 
 def _shelve(found: Iterable[TrainingGame | None], folder: Path) -> dict[str, Any]:

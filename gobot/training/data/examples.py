@@ -6,9 +6,9 @@ from typing import NamedTuple, Protocol, Self
 
 import numpy as np
 
-from gobot.features.symmetry import SYMMETRIES, turn
+from gobot.features.symmetry import SYMMETRIES, apply_symmetry
 from gobot.jit import Array
-from gobot.training.data.shards import Deck, read_arrays, read_facts, write_arrays
+from gobot.training.data.shards import ShardSampler, read_arrays, read_facts, write_arrays
 
 
 class Examples(NamedTuple):
@@ -32,11 +32,13 @@ class Examples(NamedTuple):
     def rows(self, which: Array | slice) -> Self:
         return type(self)(*(column[which] for column in self))
 
-    def turned(self, dice: np.random.Generator) -> Self:
+    def turned(self, rng: np.random.Generator) -> Self:
         """Each under a random symmetry."""
-        symmetries = dice.integers(SYMMETRIES, size=len(self.planes))
+        symmetries = rng.integers(SYMMETRIES, size=len(self.planes))
         names = ("planes", "policy", "ownership")
-        return self._replace(**{name: turn(getattr(self, name), self.size, symmetries) for name in names})
+        return self._replace(
+            **{name: apply_symmetry(getattr(self, name), self.size, symmetries) for name in names}
+        )
 
 
 def outcome_of(value: Array) -> Array:
@@ -50,7 +52,7 @@ class Source(Protocol):
     def __len__(self) -> int:
         """How many there are before they repeat."""
 
-    def deal(self, place: int, count: int) -> Examples: ...
+    def sample(self, place: int, count: int) -> Examples: ...
 
 
 def write_examples(path: Path, examples: Examples) -> None:
@@ -64,12 +66,12 @@ def _read_examples(paths: Sequence[Path]) -> Examples:
 
 class StoredExamples:
     def __init__(self, paths: Iterable[Path], seed: int) -> None:
-        self._deck = Deck(
+        self._sampler = ShardSampler(
             {path: read_facts(path, "examples")["rows"] for path in paths}, _read_examples, seed
         )
 
     def __len__(self) -> int:
-        return self._deck.rows
+        return self._sampler.rows
 
-    def deal(self, place: int, count: int) -> Examples:
-        return Examples.joined(window.rows(numbers) for window, numbers in self._deck.deal(place, count))
+    def sample(self, place: int, count: int) -> Examples:
+        return Examples.joined(window.rows(numbers) for window, numbers in self._sampler.sample(place, count))

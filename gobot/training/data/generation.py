@@ -6,9 +6,9 @@ from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any, TypeVar
 
-from gobot.matches.pool import Pool
+from gobot.matches.pool import JobPool
 from gobot.training.data.examples import Examples, write_examples
-from gobot.training.loop.run import OutOfTimeError, Run
+from gobot.training.loop.run import Run, TimeLimitError
 
 Task = TypeVar("Task")
 
@@ -23,11 +23,11 @@ def split(total: int, most: int) -> list[tuple[int, int]]:
     return [(first, min(most, total - first)) for first in range(0, total, most)]
 
 
-def stock_up(
+def generate_shards(
     orders: Mapping[Path, Callable[[], Task]],
     job: Callable[[Task], Examples],
     doing: str,
-    pool: Pool,
+    pool: JobPool,
     run: Run,
 ) -> None:
     """An order makes its task only when that is about to be run."""
@@ -35,5 +35,5 @@ def stock_up(
     results = pool.map(job, (orders[path]() for path in missing))
     for number in run.track(range(len(missing)), doing) if missing else ():
         if number and run.overdue:
-            raise OutOfTimeError
+            raise TimeLimitError
         write_examples(missing[number], next(results))

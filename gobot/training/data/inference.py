@@ -15,14 +15,14 @@ from gobot.go.board import is_playable
 from gobot.go.points import MAX_AREA, move_at
 from gobot.go.position import LEGAL, Position, legality
 from gobot.jit import Array, kernel
-from gobot.matches.pool import Parcel
+from gobot.matches.pool import SharedFile
 from gobot.network.backend import Answers, Backend, choose_device, open_backend
 from gobot.network.cpu.heap import keep_freed_memory
 from gobot.network.formats.files import load_network
 from gobot.rollout.patterns import is_sensible, shape_at, shape_for
 
 
-class Views(NamedTuple):
+class InputBatch(NamedTuple):
     """Positions of one size, a row for each."""
 
     size: int
@@ -46,7 +46,7 @@ def _mark_moves(position: Position, legal: Array, sensible: Array) -> None:
 _ladders = functools.cache(new_ladders)
 
 
-def view(positions: Iterable[Position]) -> Views:
+def view(positions: Iterable[Position]) -> InputBatch:
     rows = []
     for position in positions:
         size, inputs = position.board.size, Inputs()
@@ -54,13 +54,13 @@ def view(positions: Iterable[Position]) -> Views:
         legal, sensible = np.zeros((2, size * size + 1), np.bool_)
         _mark_moves(position, legal, sensible)
         rows.append((inputs.planes[: size * size], inputs.globals, legal, sensible))
-    return Views(size, *map(np.stack, zip(*rows, strict=True)))
+    return InputBatch(size, *map(np.stack, zip(*rows, strict=True)))
 
 
-def consult(backend: Backend, views: Views, dice: np.random.Generator) -> Answers:
+def evaluate_batch(backend: Backend, views: InputBatch, rng: np.random.Generator) -> Answers:
     """The network's answers, each under a random symmetry."""
     count, batch = len(views.planes), backend.runner.batch * (MAX_AREA // views.size**2)
-    columns = views.planes, views.globals, dice.integers(SYMMETRIES, size=count)
+    columns = views.planes, views.globals, rng.integers(SYMMETRIES, size=count)
     started = [
         backend.start(views.size, *(column[first : first + batch] for column in columns))
         for first in range(0, count, batch)
@@ -68,7 +68,7 @@ def consult(backend: Backend, views: Views, dice: np.random.Generator) -> Answer
     return Answers(*map(np.concatenate, zip(*(collect() for collect in started), strict=True)))
 
 
-def chances(log_policy: Array, allowed: Array, temperature: float = 1.0) -> Array:
+def move_probabilities(log_policy: Array, allowed: Array, temperature: float = 1.0) -> Array:
     """A policy over the allowed moves alone."""
     logits = np.where(allowed, log_policy / temperature, -np.inf)
     weights = np.exp(logits - logits.max(axis=1, keepdims=True))
@@ -76,7 +76,7 @@ def chances(log_policy: Array, allowed: Array, temperature: float = 1.0) -> Arra
 
 
 @functools.lru_cache(maxsize=4)
-def backend_for(network: Parcel, device: str) -> Backend:
+def backend_for(network: SharedFile, device: str) -> Backend:
     """For jobs, which share a machine's GPUs among them."""
     keep_freed_memory()
     chosen = choose_device(device)

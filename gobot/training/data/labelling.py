@@ -11,11 +11,11 @@ from gobot.go.handicap import fixed_handicap, most_fixed_stones
 from gobot.go.points import PASS, Move, index_of, move_at
 from gobot.go.position import Position, advance
 from gobot.go.rules import RULE_SETS
-from gobot.matches.pool import Parcel
+from gobot.matches.pool import SharedFile
 from gobot.network.backend import Backend
 from gobot.rollout.quick_moves import sensible_moves_in
 from gobot.training.data.examples import Examples, outcome_of
-from gobot.training.data.inference import Views, backend_for, chances, consult, view
+from gobot.training.data.inference import InputBatch, backend_for, evaluate_batch, move_probabilities, view
 from gobot.training.data.records import TrainingGame
 from gobot.training.data.selfplay import draw
 from gobot.training.stages.policy import under_any_rules
@@ -29,7 +29,7 @@ STRAY_PASSES = 0.01
 
 @dataclass(frozen=True)
 class Labelling:
-    teacher: Parcel
+    teacher: SharedFile
     device: str
     size: int
     positions: int
@@ -38,9 +38,9 @@ class Labelling:
     seed: Sequence[int]
 
 
-def _labelled(teacher: Backend, views: Views, dice: np.random.Generator) -> Examples:
-    answers = consult(teacher, views, dice)
-    policy = chances(answers.policy, views.legal)
+def _labelled(teacher: Backend, views: InputBatch, rng: np.random.Generator) -> Examples:
+    answers = evaluate_batch(teacher, views, rng)
+    policy = move_probabilities(answers.policy, views.legal)
     return Examples(
         views.planes, views.globals, policy, outcome_of(answers.value), answers.lead, answers.ownership
     )
@@ -50,74 +50,74 @@ def _shift_komi(position: Position, points: float) -> None:
     position.komi += round(2 * points) / 2
 
 
-def _weak_move(position: Position, dice: np.random.Generator) -> Move:
+def _weak_move(position: Position, rng: np.random.Generator) -> Move:
     """One of the tree policy's first few choices: plausible, and often wrong."""
     moves = sensible_moves_in(position)
-    return moves[min(dice.geometric(0.5), len(moves)) - 1] if moves else PASS
+    return moves[min(rng.geometric(0.5), len(moves)) - 1] if moves else PASS
 
 
-def _from_records(teacher: Backend, task: Labelling, dice: np.random.Generator) -> Examples:
+def _from_records(teacher: Backend, task: Labelling, rng: np.random.Generator) -> Examples:
     """A search asks mostly about what follows a mistake, so some positions first take a detour."""
     played: dict[int, int] = {}  # by row, where the game was not left
 
     def position_in(row: int, game: TrainingGame) -> Position:
-        number = int(dice.integers(len(game.moves)))
-        position = under_any_rules(game, dice).position_before(number)
-        _shift_komi(position, dice.normal(0, task.size / 3) * (dice.random() < 0.3))
-        if dice.random() < DETOURS:
-            for _ in range(1 + dice.integers(LONGEST_DETOUR)):
-                advance(position, _weak_move(position, dice), position.board.to_play)
+        number = int(rng.integers(len(game.moves)))
+        position = under_any_rules(game, rng).position_before(number)
+        _shift_komi(position, rng.normal(0, task.size / 3) * (rng.random() < 0.3))
+        if rng.random() < DETOURS:
+            for _ in range(1 + rng.integers(LONGEST_DETOUR)):
+                advance(position, _weak_move(position, rng), position.board.to_play)
         else:
             played[row] = index_of(int(game.moves[number, 1]), task.size)
         return position
 
-    examples = _labelled(teacher, view(starmap(position_in, enumerate(task.games))), dice)
+    examples = _labelled(teacher, view(starmap(position_in, enumerate(task.games))), rng)
     examples.policy[list(played)] *= 1 - EXPERT_SHARE
     examples.policy[list(played), list(played.values())] += EXPERT_SHARE
     return examples
 
 
-def _opening(task: Labelling, dice: np.random.Generator) -> Game:
+def _opening(task: Labelling, rng: np.random.Generator) -> Game:
     """Where the teacher takes over: at a record's end, on a fresh board, or after some weak play."""
-    if task.games and dice.random() < 0.3:
-        record = under_any_rules(task.games[int(dice.integers(len(task.games)))], dice)
+    if task.games and rng.random() < 0.3:
+        record = under_any_rules(task.games[int(rng.integers(len(task.games)))], rng)
         return record.before(len(record.moves))
-    rules, size = list(RULE_SETS.values())[dice.integers(len(RULE_SETS))], task.size
-    if most_fixed_stones(size) and dice.random() < 0.25:
-        stones = int(dice.integers(2, min(most_fixed_stones(size), size // 2) + 1))
+    rules, size = list(RULE_SETS.values())[rng.integers(len(RULE_SETS))], task.size
+    if most_fixed_stones(size) and rng.random() < 0.25:
+        stones = int(rng.integers(2, min(most_fixed_stones(size), size // 2) + 1))
         game = Game(size, rules, 0.5, handicap=stones, black=fixed_handicap(size, stones))
     else:
         game = Game(size, rules)
-    for _ in range(dice.integers(9 * size * size // 10) if dice.random() < 0.5 else 0):
-        if (move := _weak_move(game.position, dice)) != PASS:
+    for _ in range(rng.integers(9 * size * size // 10) if rng.random() < 0.5 else 0):
+        if (move := _weak_move(game.position, rng)) != PASS:
             game.play(move)
     return game
 
 
-def _new_games(teacher: Backend, task: Labelling, count: int, dice: np.random.Generator) -> list[Game]:
+def _new_games(teacher: Backend, task: Labelling, count: int, rng: np.random.Generator) -> list[Game]:
     """Most get a komi that makes them close, as a decided game teaches the value head little."""
-    games = [_opening(task, dice) for _ in range(count)]
-    leads = consult(teacher, view(game.position for game in games), dice).lead
+    games = [_opening(task, rng) for _ in range(count)]
+    leads = evaluate_batch(teacher, view(game.position for game in games), rng).lead
     for game, lead in zip(games, leads.tolist(), strict=True):
         if game.moves or game.handicap:
-            shift = game.to_play.sign * lead + dice.normal(0, task.size / 4) if dice.random() < 0.6 else 0
+            shift = game.to_play.sign * lead + rng.normal(0, task.size / 4) if rng.random() < 0.6 else 0
         else:
-            shift = dice.normal(0, task.size / 4) if dice.random() < 0.5 else 0
+            shift = rng.normal(0, task.size / 4) if rng.random() < 0.5 else 0
         _shift_komi(game.position, shift)
     return games
 
 
-def _play_stretch(teacher: Backend, games: list[Game], dice: np.random.Generator) -> list[Examples]:
+def _play_stretch(teacher: Backend, games: list[Game], rng: np.random.Generator) -> list[Examples]:
     """The teacher's choices are spoiled by blunders and stray passes, which opponents online supply too."""
-    seated = [(game, dice.choice(BLUNDER_RATES, 2)) for game in games]
+    seated = [(game, rng.choice(BLUNDER_RATES, 2)) for game in games]
     parts = []
     for _ in range(STRETCH):
         views = view(game.position for game, _ in seated)
-        parts.append(_labelled(teacher, views, dice))
-        choices, blunders = draw(parts[-1].policy, dice), draw(views.sensible, dice)
+        parts.append(_labelled(teacher, views, rng))
+        choices, blunders = draw(parts[-1].policy, rng), draw(views.sensible, rng)
         for (game, rates), choice, blunder in zip(seated, choices, blunders, strict=True):
-            move = move_at(blunder if dice.random() < rates[game.to_play & 1] else choice, views.size)
-            game.play(PASS if not game.passes and dice.random() < STRAY_PASSES else move, lenient=True)
+            move = move_at(blunder if rng.random() < rates[game.to_play & 1] else choice, views.size)
+            game.play(PASS if not game.passes and rng.random() < STRAY_PASSES else move, lenient=True)
         # The position after two passes is labelled too, since a search asks about it.
         if not (seated := [(game, rates) for game, rates in seated if game.passes < 3]):
             break
@@ -125,10 +125,10 @@ def _play_stretch(teacher: Backend, games: list[Game], dice: np.random.Generator
 
 
 def label(task: Labelling) -> Examples:
-    teacher, dice = backend_for(task.teacher, task.device), np.random.default_rng(task.seed)
+    teacher, rng = backend_for(task.teacher, task.device), np.random.default_rng(task.seed)
     if not task.self_play:
-        return _from_records(teacher, task, dice)
+        return _from_records(teacher, task, rng)
     parts: list[Examples] = []
     while (missing := task.positions - sum(len(part.planes) for part in parts)) > 0:
-        parts += _play_stretch(teacher, _new_games(teacher, task, -(-missing // STRETCH), dice), dice)
+        parts += _play_stretch(teacher, _new_games(teacher, task, -(-missing // STRETCH), rng), rng)
     return Examples.joined(parts).rows(slice(task.positions))

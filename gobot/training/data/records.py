@@ -28,7 +28,7 @@ MAX_POINTS = 1000  # of komi or margin; a larger target would wreck a network's 
 class TrainingGame:
     """A record whose moves are known to replay, held compactly."""
 
-    header: sgf.GameRecord  # without its moves
+    header: sgf.SgfRecord  # without its moves
     moves: Array  # rows of colour and move
 
     @property
@@ -60,7 +60,7 @@ def _replay(position: Position, moves: Array) -> int:
     return len(moves)
 
 
-def _checked(record: sgf.GameRecord | InputError) -> TrainingGame:
+def _checked(record: sgf.SgfRecord | InputError) -> TrainingGame:
     if isinstance(record, InputError):
         raise record
     if not record.moves:

@@ -11,7 +11,7 @@ from gobot.go.rules import CHINESE
 from gobot.go.scoring import score
 from gobot.jit import Array
 from gobot.network.backend import Backend
-from gobot.training.data.inference import Views, chances, consult, view
+from gobot.training.data.inference import InputBatch, evaluate_batch, move_probabilities, view
 
 LONGEST = 3  # in boardfuls of moves
 GREEDY = 1e-3  # a temperature
@@ -29,19 +29,19 @@ class Round(NamedTuple):
 
     mover: Mover
     games: Array  # their numbers
-    views: Views  # before the move
+    views: InputBatch  # before the move
     moves: Array  # in reading order
     signs: Array  # of the side that moved
 
 
-def draw(weights: Array, dice: np.random.Generator) -> Array:
+def draw(weights: Array, rng: np.random.Generator) -> Array:
     """One column from each row, in proportion to its weight."""
     totals = weights.cumsum(axis=1, dtype=np.float64)
-    return (totals <= dice.random((len(totals), 1)) * totals[:, -1:]).sum(axis=1)
+    return (totals <= rng.random((len(totals), 1)) * totals[:, -1:]).sum(axis=1)
 
 
 def play_games(
-    games: Sequence[Game], mover_of: Callable[[int], Mover], dice: np.random.Generator
+    games: Sequence[Game], mover_of: Callable[[int], Mover], rng: np.random.Generator
 ) -> Iterator[Round]:
     """Play the games on to their ends. `mover_of` says who is to move in the game of that number."""
     size = games[0].size
@@ -53,12 +53,12 @@ def play_games(
             numbers = [number for number in going if movers[number] == mover]
             views = view(games[number].position for number in numbers)
             if mover.network:
-                weights = chances(
-                    consult(mover.network, views, dice).policy, views.sensible, mover.temperature
+                weights = move_probabilities(
+                    evaluate_batch(mover.network, views, rng).policy, views.sensible, mover.temperature
                 )
             else:
                 weights = np.column_stack([views.legal[:, :-1], views.sensible[:, -1]])
-            moves, signs = draw(weights, dice), np.array([games[number].to_play.sign for number in numbers])
+            moves, signs = draw(weights, rng), np.array([games[number].to_play.sign for number in numbers])
             for number, move in zip(numbers, moves.tolist(), strict=True):
                 games[number].play(move_at(move, size))
             yield Round(mover, np.array(numbers), views, moves, signs)

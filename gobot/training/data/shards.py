@@ -14,7 +14,7 @@ from gobot.jit import Array
 from gobot.paths import write_safetensors
 
 VERSION = "1"
-WINDOW = 24  # shards in memory at once, for each deck
+WINDOW = 24  # shards in memory at once, for each sampler
 
 Rows = TypeVar("Rows")
 
@@ -45,7 +45,7 @@ def read_arrays(path: Path, kind: str) -> tuple[dict[str, Array], dict[str, Any]
     return safetensors.numpy.load_file(path), facts
 
 
-class Deck(Generic[Rows]):
+class ShardSampler(Generic[Rows]):
     """Deals the rows of some shards for ever, each once in a pass.
 
     A pass takes the shards in a new order, a window at a time, and shuffles the rows in each window. What is
@@ -72,7 +72,7 @@ class Deck(Generic[Rows]):
             self._held = window, self._load(window)
         self._order = np.random.default_rng([self._seed, lap, self._span.start]).permutation(len(self._span))
 
-    def deal(self, place: int, count: int) -> Iterator[tuple[Rows, Array]]:
+    def sample(self, place: int, count: int) -> Iterator[tuple[Rows, Array]]:
         """A window and the numbers of rows in it; more than once if the hand runs over a window's end."""
         while count:
             if place not in self._span:

@@ -17,7 +17,7 @@ _LONGEST_WAIT = timedelta(days=30)  # the others wait while the leader prepares 
 
 
 @dataclass(frozen=True)
-class Team:
+class Distributed:
     device: torch.device
     rank: int = 0
     size: int = 1
@@ -68,7 +68,7 @@ def _gains_by_bfloat16(device: torch.device) -> bool:
 
 
 @contextmanager
-def join_team(device: str) -> Iterator[Team]:
+def init_distributed(device: str) -> Iterator[Distributed]:
     """`device` is auto, cpu or cuda."""
     chosen, size = choose_device(device), int(os.environ.get("WORLD_SIZE", 1))
     if chosen.type == "cuda":
@@ -79,10 +79,10 @@ def join_team(device: str) -> Iterator[Team]:
         torch.backends.cudnn.benchmark = True
     bfloat16 = _gains_by_bfloat16(chosen)
     if size == 1:
-        yield Team(chosen, 0, 1, bfloat16, device)
+        yield Distributed(chosen, 0, 1, bfloat16, device)
         return
     distributed.init_process_group("nccl" if chosen.type == "cuda" else "gloo", timeout=_LONGEST_WAIT)
     try:
-        yield Team(chosen, distributed.get_rank(), size, bfloat16, device)
+        yield Distributed(chosen, distributed.get_rank(), size, bfloat16, device)
     finally:
         distributed.destroy_process_group()

@@ -17,16 +17,16 @@ from gobot.network.formats.files import load_own_network, save_network
 from gobot.network.modules import SCORE_UNIT, Heads, Network, build_network
 from gobot.paths import digest_of
 from gobot.training.data.examples import Examples, Source
-from gobot.training.loop.distributed import Team
+from gobot.training.loop.distributed import Distributed
 from gobot.training.loop.growth import grown
 from gobot.training.loop.optimiser import Optimiser
-from gobot.training.loop.run import OutOfTimeError, Run, is_curve_point
+from gobot.training.loop.run import Run, TimeLimitError, is_curve_point
 
 CHECKPOINT_STEPS = 100
 CURVE_EXAMPLES, CURVE_BATCH = 512, 64  # from each side of the split, for a point of the curve
 
 
-class Emphasis(NamedTuple):
+class LossWeights(NamedTuple):
     """Each head's weight in the loss."""
 
     policy: float
@@ -68,28 +68,28 @@ class Student:
 
 
 @dataclass(frozen=True)
-class Course:
+class Dataset:
     """What to learn from. The sequences go by board size, the main one first."""
 
     training: Sequence[Source]
     shares: Sequence[float]  # of each batch, in proportion
     validation: Sequence[Source]
-    emphasis: Emphasis
+    loss_weights: LossWeights
     recipe: Mapping[str, Any]
 
 
-def forward(network: Network, planes: Array, numbers: Array, team: Team) -> Heads:
+def forward(network: Network, planes: Array, numbers: Array, world: Distributed) -> Heads:
     size = round(planes.shape[1] ** 0.5)
-    inputs = (torch.from_numpy(array).to(team.device) for array in (planes.reshape(-1, size, size), numbers))
-    with team.mixed_precision():
+    inputs = (torch.from_numpy(array).to(world.device) for array in (planes.reshape(-1, size, size), numbers))
+    with world.mixed_precision():
         heads = network(*inputs)
     return Heads(*(head.float() for head in heads))
 
 
-def _losses(network: Network, examples: Examples, team: Team) -> Tensor:
+def _losses(network: Network, examples: Examples, world: Distributed) -> Tensor:
     """The means of each head's loss, and last the value's squared error."""
-    policy, outcome, lead, ownership = (torch.from_numpy(t).to(team.device).float() for t in examples[2:])
-    heads = forward(network, examples.planes, examples.globals, team)
+    policy, outcome, lead, ownership = (torch.from_numpy(t).to(world.device).float() for t in examples[2:])
+    heads = forward(network, examples.planes, examples.globals, world)
     score_errors = (heads.scores - lead[:, None]) / SCORE_UNIT
     surprise = heads.outcome.softmax(1) - outcome
     return torch.stack(
@@ -105,54 +105,56 @@ def _losses(network: Network, examples: Examples, team: Team) -> Tensor:
 
 
 @torch.no_grad()
-def examine(network: Network, source: Source, most: int, team: Team) -> dict[str, float]:
+def examine(network: Network, source: Source, most: int, world: Distributed) -> dict[str, float]:
     """The mean losses over the first examples of a source."""
     network.eval()
-    count, total = min(most, len(source)), torch.zeros(5, device=team.device)
+    count, total = min(most, len(source)), torch.zeros(5, device=world.device)
     for place in range(0, count, CURVE_BATCH):
         hand = min(CURVE_BATCH, count - place)
-        total += hand / count * _losses(network, source.deal(place, hand), team)
+        total += hand / count * _losses(network, source.sample(place, hand), world)
     policy, _, _, ownership, value = total.tolist()
     return {"policy_loss": policy, "value_error": value, "ownership_loss": ownership}
 
 
-def learn(network: Network, course: Course, schedule: Schedule, run: Run, team: Team) -> None:
+def learn(network: Network, dataset: Dataset, schedule: Schedule, run: Run, world: Distributed) -> None:
     """Train, and write the run's output. After a kill or the time limit, the same call goes on.
 
     A network that was loaded comes in evaluation mode, and keeps the batch statistics that it has.
     """
     keep_freed_memory()
     is_new = network.training
-    optimiser = Optimiser(network, schedule.rate, team)
-    first, saved = run.resume({**course.recipe, **asdict(schedule), "processes": team.size})
+    optimiser = Optimiser(network, schedule.rate, world)
+    first, saved = run.resume({**dataset.recipe, **asdict(schedule), "processes": world.size})
     optimiser.restore(saved)
     hands = [
-        max(1, round(schedule.batch * share / sum(course.shares) / team.size)) for share in course.shares
+        max(1, round(schedule.batch * share / sum(dataset.shares) / world.size)) for share in dataset.shares
     ]
-    emphasis = torch.tensor([*course.emphasis, 0.0], device=team.device)
+    loss_weights = torch.tensor([*dataset.loss_weights, 0.0], device=world.device)
 
     for step in run.track(range(first, schedule.steps), "Training"):
-        dice, loss = np.random.default_rng([run.seed, step, team.rank]), torch.zeros((), device=team.device)
-        for source, hand in zip(course.training, hands, strict=True):
+        rng, loss = np.random.default_rng([run.seed, step, world.rank]), torch.zeros((), device=world.device)
+        for source, hand in zip(dataset.training, hands, strict=True):
             # Play uses one set of batch statistics for all sizes, so the others must learn to live with it.
-            network.train(is_new and source is course.training[0])
-            examples = source.deal((step * team.size + team.rank) * hand, hand).turned(dice)
-            part = _losses(network, examples, team) @ emphasis * hand / sum(hands)
+            network.train(is_new and source is dataset.training[0])
+            examples = source.sample((step * world.size + world.rank) * hand, hand).turned(rng)
+            part = _losses(network, examples, world) @ loss_weights * hand / sum(hands)
             torch.autograd.backward(part)
             loss += part.detach()
         optimiser.step((step + 0.5) / schedule.steps)
 
         done = step + 1
-        if team.leads and is_curve_point(done, schedule.steps):
-            sides = {"training": course.training[0], "validation": course.validation[0]}
-            figures = {side: examine(network, source, CURVE_EXAMPLES, team) for side, source in sides.items()}
+        if world.leads and is_curve_point(done, schedule.steps):
+            sides = {"training": dataset.training[0], "validation": dataset.validation[0]}
+            figures = {
+                side: examine(network, source, CURVE_EXAMPLES, world) for side, source in sides.items()
+            }
             run.plot(done, **{f"{side}_{name}": x for side in sides for name, x in figures[side].items()})
         if done % CHECKPOINT_STEPS == 0 or done == schedule.steps:
-            if team.anyone(not loss.isfinite()):
+            if world.anyone(not loss.isfinite()):
                 raise InputError(f"the loss is not a number by step {done}; start again with a lower --rate")
-            if team.leads:
+            if world.leads:
                 run.save(done, optimiser.state())
-            if team.anyone(run.overdue) and done < schedule.steps:
-                raise OutOfTimeError
-    if team.leads:
+            if world.anyone(run.overdue) and done < schedule.steps:
+                raise TimeLimitError
+    if world.leads:
         save_network(network, run.output)

@@ -10,7 +10,7 @@ from gobot.jit import Array
 from gobot.network.modules import Network
 from gobot.training.cpu_kernels.batch_norm import use_rectified_norms
 from gobot.training.cpu_kernels.convolution import use_winograd
-from gobot.training.loop.distributed import Team
+from gobot.training.loop.distributed import Distributed
 
 MOMENTUM, WEIGHT_DECAY, LONGEST_GRADIENT = 0.95, 0.05, 2.0
 WINOGRAD_THREADS = 2  # our kernels use one thread, and with more than this torch's own are faster
@@ -46,12 +46,12 @@ class Optimiser:
     It makes the network ready for the team's device. Weights that need no gradient are left alone.
     """
 
-    def __init__(self, network: Network, peak_rate: float, team: Team) -> None:
-        network.to(team.device, memory_format=torch.channels_last)  # type: ignore[call-overload]
-        if team.device.type == "cpu" and not team.bfloat16 and torch.get_num_threads() <= WINOGRAD_THREADS:
+    def __init__(self, network: Network, peak_rate: float, world: Distributed) -> None:
+        network.to(world.device, memory_format=torch.channels_last)  # type: ignore[call-overload]
+        if world.device.type == "cpu" and not world.bfloat16 and torch.get_num_threads() <= WINOGRAD_THREADS:
             use_winograd(network)
             use_rectified_norms(network)
-        self._network, self._peak_rate, self._team = network, peak_rate, team
+        self._network, self._peak_rate, self._world = network, peak_rate, world
         self._weights = [weight for weight in network.parameters() if weight.requires_grad]
         filters = [
             weight for weight in network.trunk.parameters() if weight.requires_grad and weight.ndim == 4
@@ -63,7 +63,7 @@ class Optimiser:
 
     def step(self, progress: float) -> None:
         """Follow the gradients and clear them. From `progress` 0 to 1 the rate rises, holds and fades out."""
-        self._team.average([weight.grad for weight in self._weights if weight.grad is not None])
+        self._world.average([weight.grad for weight in self._weights if weight.grad is not None])
         nn.utils.clip_grad_norm_(self._weights, LONGEST_GRADIENT)
         rate = self._peak_rate * min(progress / WARM_UP, 1, (1 - progress) / COOL_DOWN)
         for part in self._parts:

@@ -22,7 +22,7 @@ CURVE_VERSION, CURVE_POINTS = 1, 20
 Track: TypeAlias = Callable[[range, str], Iterable[int]]
 
 
-class OutOfTimeError(Exception):
+class TimeLimitError(Exception):
     """The time limit has come, and all that was done is saved."""
 
 

@@ -6,8 +6,8 @@ import numpy as np
 
 from gobot.go.points import MAX_AREA, index_of
 from gobot.network.backend import Backend
-from gobot.training.data.corpus import Corpus, Shelf
-from gobot.training.data.inference import chances, consult, view
+from gobot.training.data.corpus import Corpus, GameSplit
+from gobot.training.data.inference import evaluate_batch, move_probabilities, view
 from gobot.training.data.records import TrainingGame
 from gobot.training.loop.run import Track
 
@@ -26,23 +26,28 @@ class Accuracy:
     winners_named: float | None
 
 
-def _moves_predicted(backend: Backend, size: int, shelf: Shelf, count: int, track: Track) -> float:
-    dice, hits = np.random.default_rng(0), 0
+def _moves_predicted(backend: Backend, size: int, game_split: GameSplit, count: int, track: Track) -> float:
+    rng, hits = np.random.default_rng(0), 0
     for place in track(range(0, count, HAND), f"Predicting {size}x{size} moves"):
-        games = list(shelf.deal(place, min(HAND, count - place)))
-        numbers = [int(dice.integers(len(game.moves))) for game in games]
+        games = list(game_split.sample(place, min(HAND, count - place)))
+        numbers = [int(rng.integers(len(game.moves))) for game in games]
         views = view(map(TrainingGame.position_before, games, numbers))
         played = [index_of(int(game.moves[n, 1]), size) for game, n in zip(games, numbers, strict=True)]
-        hits += int((chances(consult(backend, views, dice).policy, views.legal).argmax(1) == played).sum())
+        hits += int(
+            (
+                move_probabilities(evaluate_batch(backend, views, rng).policy, views.legal).argmax(1)
+                == played
+            ).sum()
+        )
     return hits / count
 
 
-def _winners_named(backend: Backend, shelf: Shelf, most: int, moves: int) -> list[bool]:
-    dice, named, count = np.random.default_rng(0), [], min(most, len(shelf))
+def _winners_named(backend: Backend, game_split: GameSplit, most: int, moves: int) -> list[bool]:
+    rng, named, count = np.random.default_rng(0), [], min(most, len(game_split))
     for place in range(0, count, HAND):
-        dealt = shelf.deal(place, min(HAND, count - place))
+        dealt = game_split.sample(place, min(HAND, count - place))
         if games := [game for game in dealt if len(game.moves) > moves and game.header.winner]:
-            values = consult(backend, view(game.position_before(moves) for game in games), dice).value
+            values = evaluate_batch(backend, view(game.position_before(moves) for game in games), rng).value
             named += ((values > 0) == [game.moves[moves, 0] == game.header.winner for game in games]).tolist()
     return named
 
@@ -50,10 +55,10 @@ def _winners_named(backend: Backend, shelf: Shelf, most: int, moves: int) -> lis
 def measure(backend: Backend, corpus: Corpus, positions: int, track: Track) -> list[Accuracy]:
     """By the network's first legal choice and its value, each under one random symmetry."""
     reports = []
-    for size, shelf in corpus.shelves(held_out=True).items():
-        count, moves = min(positions, MOST_A_GAME * len(shelf)), JUDGED_MOVE * size * size // MAX_AREA
-        predicted = _moves_predicted(backend, size, shelf, count, track)
-        named = _winners_named(backend, shelf, positions, moves)
+    for size, game_split in corpus.game_splits(held_out=True).items():
+        count, moves = min(positions, MOST_A_GAME * len(game_split)), JUDGED_MOVE * size * size // MAX_AREA
+        predicted = _moves_predicted(backend, size, game_split, count, track)
+        named = _winners_named(backend, game_split, positions, moves)
         reports.append(
             Accuracy(size, count, predicted, moves, len(named), float(np.mean(named)) if named else None)
         )

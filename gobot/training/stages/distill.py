@@ -6,73 +6,75 @@ from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
-from gobot.matches.pool import Pool
+from gobot.matches.pool import JobPool
 from gobot.network.formats.files import load_network
 from gobot.paths import digest_of
-from gobot.training.data.corpus import Corpus, Shelf
+from gobot.training.data.corpus import Corpus, GameSplit
 from gobot.training.data.examples import StoredExamples
-from gobot.training.data.generation import folder_for, split, stock_up
+from gobot.training.data.generation import folder_for, generate_shards, split
 from gobot.training.data.labelling import Labelling, label
-from gobot.training.loop.learning import Course, Emphasis, Student
+from gobot.training.loop.learning import Dataset, LossWeights, Student
 from gobot.training.loop.run import Run
 
 SELF_PLAY_PARTS = {19: 2, 13: 3, 9: 4}  # by size: small boards cost less, and records have few of them
 SHARD_POSITIONS, VALIDATION_POSITIONS = 8192, 1024
 RECORD_ENDS = 64  # games that a shard's self-play may go on from
-EMPHASIS = Emphasis(policy=1.0, value=2.0, score=2.0, ownership=8.0)  # a teacher's opinions carry no noise
+EMPHASIS = LossWeights(policy=1.0, value=2.0, score=2.0, ownership=8.0)  # a teacher's opinions carry no noise
 
 
 @dataclass(frozen=True)
-class Syllabus:
+class DistillConfig:
     teacher: Path
     expert_positions: int
     self_play_positions: int  # over all sizes
     data: Path  # where the labelled shards are kept
 
 
-def prepare_course(
-    corpus: Corpus, syllabus: Syllabus, student: Student, device: str, pool: Pool, run: Run
-) -> Course:
+def prepare_dataset(
+    corpus: Corpus, config: DistillConfig, student: Student, device: str, pool: JobPool, run: Run
+) -> Dataset:
     """Have the teacher label whatever is not yet labelled."""
-    load_network(syllabus.teacher)  # a bad file is named before any job starts
-    labels = {"stage": "distill", "games": corpus.digest, "teacher": digest_of(syllabus.teacher)}
-    folder, teacher = folder_for(syllabus.data, labels | {"seed": run.seed}), pool.send(syllabus.teacher)
+    load_network(config.teacher)  # a bad file is named before any job starts
+    labels = {"stage": "distill", "games": corpus.digest, "teacher": digest_of(config.teacher)}
+    folder, teacher = folder_for(config.data, labels | {"seed": run.seed}), pool.send(config.teacher)
     orders: dict[Path, Callable[[], Labelling]] = {}
     shards: dict[bool, dict[int, list[Path]]] = {False: defaultdict(list), True: defaultdict(list)}
 
-    def task(shelf: Shelf, held_out: bool, self_play: bool, size: int, first: int, count: int) -> Labelling:
-        games = list(shelf.deal(first, min(RECORD_ENDS, len(shelf)) if self_play else count))
+    def task(
+        game_split: GameSplit, held_out: bool, self_play: bool, size: int, first: int, count: int
+    ) -> Labelling:
+        games = list(game_split.sample(first, min(RECORD_ENDS, len(game_split)) if self_play else count))
         seed = [run.seed, held_out, self_play, size, first]
         return Labelling(teacher, device, size, count, games, self_play, seed)
 
-    def order(shelf: Shelf, held_out: bool, self_play: bool, size: int, positions: int) -> None:
+    def order(game_split: GameSplit, held_out: bool, self_play: bool, size: int, positions: int) -> None:
         kind = f"{'validation' if held_out else 'training'}-{'self-play' if self_play else 'expert'}"
         for first, count in split(
             min(positions, VALIDATION_POSITIONS) if held_out else positions, SHARD_POSITIONS
         ):
             path = folder / f"{kind}-{size}-{first}-{count}.safetensors"
-            orders[path] = partial(task, shelf, held_out, self_play, size, first, count)
+            orders[path] = partial(task, game_split, held_out, self_play, size, first, count)
             shards[held_out][size].append(path)
 
     for held_out in shards:
-        shelves = corpus.shelves(held_out=held_out, seed=run.seed)
-        games = sum(map(len, shelves.values()))
-        for size, shelf in shelves.items():
-            order(shelf, held_out, False, size, -(-syllabus.expert_positions * len(shelf) // games))
+        game_splits = corpus.game_splits(held_out=held_out, seed=run.seed)
+        games = sum(map(len, game_splits.values()))
+        for size, game_split in game_splits.items():
+            order(game_split, held_out, False, size, -(-config.expert_positions * len(game_split) // games))
         for size, parts in SELF_PLAY_PARTS.items():
-            shelf = shelves.get(size) or Shelf({}, run.seed)
-            positions = -(-syllabus.self_play_positions * parts // sum(SELF_PLAY_PARTS.values()))
-            order(shelf, held_out, True, size, positions)
-    stock_up(orders, label, "Labelling", pool, run)
+            game_split = game_splits.get(size) or GameSplit({}, run.seed)
+            positions = -(-config.self_play_positions * parts // sum(SELF_PLAY_PARTS.values()))
+            order(game_split, held_out, True, size, positions)
+    generate_shards(orders, label, "Labelling", pool, run)
 
     training, validation = (
         [StoredExamples(paths, run.seed) for paths in side.values()] for side in shards.values()
     )
     counts = {
-        "expert_positions": syllabus.expert_positions,
-        "self_play_positions": syllabus.self_play_positions,
+        "expert_positions": config.expert_positions,
+        "self_play_positions": config.self_play_positions,
     }
-    return Course(
+    return Dataset(
         training,
         [len(source) for source in training],
         validation,

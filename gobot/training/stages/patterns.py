@@ -20,7 +20,7 @@ from gobot.rollout.patterns import (
     shape_for,
     shape_images,
 )
-from gobot.rollout.policy import Matches, match_all, softmax
+from gobot.rollout.policy import FeatureMatches, match_all, softmax
 from gobot.rollout.tables import (
     FIRST_PATTERN,
     MOST_ANSWERED,
@@ -31,7 +31,7 @@ from gobot.rollout.tables import (
 )
 from gobot.training.data.corpus import Corpus
 from gobot.training.data.records import TrainingGame
-from gobot.training.loop.run import OutOfTimeError, Run, is_curve_point
+from gobot.training.loop.run import Run, TimeLimitError, is_curve_point
 
 RAREST = 4  # a diamond or a response gets a weight once it has been played this often
 LEARNING_RATE = 0.15  # Adagrad's, which suits features of such unequal frequency
@@ -89,7 +89,7 @@ def _choose_patterns(games: Iterable[TrainingGame]) -> Policies:
 
 @kernel
 def _descend(
-    matches: Matches, count: int, errors: Array, weights: Array, scratch: Array, rate: float
+    matches: FeatureMatches, count: int, errors: Array, weights: Array, scratch: Array, rate: float
 ) -> None:
     """One Adagrad step. A feature can match many moves, so its gradient is gathered first."""
     gradients, squares = scratch[0], scratch[1]
@@ -105,7 +105,13 @@ def _descend(
 
 @kernel
 def _study(
-    board: Board, moves: Array, tables: Tables, matches: Matches, state: Array, rate: float, tally: Array
+    board: Board,
+    moves: Array,
+    tables: Tables,
+    matches: FeatureMatches,
+    state: Array,
+    rate: float,
+    tally: Array,
 ) -> None:
     """Predict each move of a game by both policies, and learn from it unless `rate` is 0.
 
@@ -131,7 +137,7 @@ def _study(
 
 def train_patterns(corpus: Corpus, games: int | None, run: Run) -> PatternReport:
     """One pass over the training games, or over `games` of them. After a kill, the same call goes on."""
-    training, validation = (corpus.shelf(held_out=side, seed=run.seed) for side in (False, True))
+    training, validation = (corpus.game_split(held_out=side, seed=run.seed) for side in (False, True))
     count = min(games or len(training), len(training))
     first, saved = run.resume({"stage": "patterns", "games": corpus.digest, "count": count})
     if saved:
@@ -139,9 +145,9 @@ def train_patterns(corpus: Corpus, games: int | None, run: Run) -> PatternReport
         policies = Policies(saved["shapes"], saved["responses"], saved["diamonds"], state[0, 0], state[1, 0])
     else:
         numbers = run.track(range(min(count, VOCABULARY_GAMES)), "Finding patterns")
-        policies = _choose_patterns(game for number in numbers for game in training.deal(number, 1))
+        policies = _choose_patterns(game for number in numbers for game in training.sample(number, 1))
         state = np.zeros((2, 3, len(policies.tree_weights)), np.float32)
-    tables, matches = policies.tables(), Matches()
+    tables, matches = policies.tables(), FeatureMatches()
 
     def study(games: Iterable[TrainingGame], rate: float) -> Array:
         tally = np.zeros(3, np.int64)
@@ -150,19 +156,19 @@ def train_patterns(corpus: Corpus, games: int | None, run: Run) -> PatternReport
         return tally
 
     def validate(most: int) -> PatternReport:
-        rollout_hits, tree_hits, moves = study(validation.deal(0, min(most, len(validation))), 0.0).tolist()
+        rollout_hits, tree_hits, moves = study(validation.sample(0, min(most, len(validation))), 0.0).tolist()
         return PatternReport(
             state.shape[2] - FIRST_PATTERN, moves, rollout_hits / max(moves, 1), tree_hits / max(moves, 1)
         )
 
     for number in run.track(range(first, count), "Learning weights"):
-        study(training.deal(number, 1), LEARNING_RATE)
+        study(training.sample(number, 1), LEARNING_RATE)
         if is_curve_point(done := number + 1, count):
             report = validate(CURVE_GAMES)
             run.plot(done, rollout_accuracy=report.rollout_accuracy, tree_accuracy=report.tree_accuracy)
             patterns = {name: getattr(policies, name) for name in ("shapes", "responses", "diamonds")}
             run.save(done, patterns | {"state": state})
             if run.overdue and done < count:
-                raise OutOfTimeError
+                raise TimeLimitError
     replace(policies, rollout_weights=state[0, 0], tree_weights=state[1, 0]).save(run.output)
     return validate(VALIDATION_GAMES)

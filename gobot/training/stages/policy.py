@@ -9,26 +9,26 @@ from gobot.go.rules import RULE_SETS
 from gobot.jit import Array
 from gobot.rollout.playout import mean_ownership, new_playout
 from gobot.rollout.tables import bundled_tables
-from gobot.training.data.corpus import Corpus, Shelf
+from gobot.training.data.corpus import Corpus, GameSplit
 from gobot.training.data.examples import Examples
 from gobot.training.data.inference import view
 from gobot.training.data.records import TrainingGame
-from gobot.training.loop.distributed import Team
-from gobot.training.loop.learning import Course, Emphasis, Schedule, Student, learn
+from gobot.training.loop.distributed import Distributed
+from gobot.training.loop.learning import Dataset, LossWeights, Schedule, Student, learn
 from gobot.training.loop.run import Run
 
 OWNERSHIP_PLAYOUTS = 4
-EMPHASIS = Emphasis(policy=1.0, value=0.5, score=0.3, ownership=1.5)  # a game's result is a noisy target
+EMPHASIS = LossWeights(policy=1.0, value=0.5, score=0.3, ownership=1.5)  # a game's result is a noisy target
 
 
-def under_any_rules(game: TrainingGame, dice: np.random.Generator) -> TrainingGame:
+def under_any_rules(game: TrainingGame, rng: np.random.Generator) -> TrainingGame:
     """The same game under a rule set drawn at random, with the komi that keeps its result.
 
     Nearly all records are Japanese, and a network would otherwise never see the inputs of area counting.
     """
-    header, rules = game.header, list(RULE_SETS.values())[dice.integers(len(RULE_SETS))]
+    header, rules = game.header, list(RULE_SETS.values())[rng.integers(len(RULE_SETS))]
     # Area less territory: the set-up stones, and Black's extra move in half of all games.
-    difference = len(header.black) - len(header.white) + int(dice.integers(2))
+    difference = len(header.black) - len(header.white) + int(rng.integers(2))
     komi = header.komi + header.rules.compensation.points(header.handicap)
     komi += difference * (header.rules.territory - rules.territory)
     return replace(game, header=replace(header, rules=rules, komi=komi, handicap=0))
@@ -37,11 +37,11 @@ def under_any_rules(game: TrainingGame, dice: np.random.Generator) -> TrainingGa
 class ExpertExamples:
     """A random position from each game in turn, so that no batch sees one result twice."""
 
-    def __init__(self, shelf: Shelf, seed: int) -> None:
-        self._shelf, self._seed, self._playout = shelf, seed, new_playout(0)
+    def __init__(self, game_split: GameSplit, seed: int) -> None:
+        self._game_split, self._seed, self._playout = game_split, seed, new_playout(0)
 
     def __len__(self) -> int:
-        return len(self._shelf)
+        return len(self._game_split)
 
     def _targets(self, game: TrainingGame, number: int) -> tuple[Array, ...]:
         header, color, move = game.header, Color(game.moves[number, 0]), int(game.moves[number, 1])
@@ -56,24 +56,31 @@ class ExpertExamples:
             color.sign * ownership,
         )
 
-    def deal(self, place: int, count: int) -> Examples:
-        dice = np.random.default_rng([self._seed, place])
-        self._playout.dice.state = int(dice.integers(1 << 63))
-        games = [under_any_rules(game, dice) for game in self._shelf.deal(place, count)]
-        numbers = [int(dice.integers(len(game.moves))) for game in games]
+    def sample(self, place: int, count: int) -> Examples:
+        rng = np.random.default_rng([self._seed, place])
+        self._playout.rng.state = int(rng.integers(1 << 63))
+        games = [under_any_rules(game, rng) for game in self._game_split.sample(place, count)]
+        numbers = [int(rng.integers(len(game.moves))) for game in games]
         views = view(map(TrainingGame.position_before, games, numbers))
         targets = zip(*map(self._targets, games, numbers), strict=True)
         return Examples(views.planes, views.globals, *(np.array(column, np.float32) for column in targets))
 
 
-def train_policy(corpus: Corpus, student: Student, schedule: Schedule, run: Run, team: Team) -> None:
+def train_policy(corpus: Corpus, student: Student, schedule: Schedule, run: Run, world: Distributed) -> None:
     training, validation = (
-        [ExpertExamples(shelf, run.seed) for shelf in corpus.shelves(held_out=side, seed=run.seed).values()]
+        [
+            ExpertExamples(game_split, run.seed)
+            for game_split in corpus.game_splits(held_out=side, seed=run.seed).values()
+        ]
         for side in (False, True)
     )
     # Small boards have few games. The square root lets them be seen without being learned by heart.
     shares = [len(source) ** 0.5 for source in training]
     recipe = {"stage": "policy", "games": corpus.digest, **student.recipe()}
     learn(
-        student.network(run.seed), Course(training, shares, validation, EMPHASIS, recipe), schedule, run, team
+        student.network(run.seed),
+        Dataset(training, shares, validation, EMPHASIS, recipe),
+        schedule,
+        run,
+        world,
     )

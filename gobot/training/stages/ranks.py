@@ -40,7 +40,7 @@ class Anchor:
 
 
 @dataclass(frozen=True)
-class Effort:
+class CalibrationBudget:
     """Games for each pair."""
 
     games: int
@@ -94,7 +94,7 @@ class Calibration:
         league: League,
         entrant: Callable[[str], BuiltIn],
         play: Callable[[Sequence[Match]], Awaitable[None]],
-        effort: Effort,
+        effort: CalibrationBudget,
         rungs: Sequence[float] = RUNGS,
     ) -> None:
         self._league, self._entrant, self._play = league, entrant, play

@@ -10,17 +10,17 @@ import torch
 
 from gobot.jit import Array
 from gobot.matches.elo import wilson_interval
-from gobot.matches.pool import Parcel, Pool
+from gobot.matches.pool import JobPool, SharedFile
 from gobot.network.formats.files import load_own_network, save_network
 from gobot.network.modules import Network
 from gobot.paths import digest_of
 from gobot.training.data.generation import split
 from gobot.training.data.inference import backend_for
 from gobot.training.data.selfplay import GREEDY, Mover, even_games, play_games, results_of
-from gobot.training.loop.distributed import Team
+from gobot.training.loop.distributed import Distributed
 from gobot.training.loop.learning import forward
 from gobot.training.loop.optimiser import Optimiser
-from gobot.training.loop.run import OutOfTimeError, Run, is_curve_point
+from gobot.training.loop.run import Run, TimeLimitError, is_curve_point
 
 JOB_GAMES, CURVE_GAMES = 32, 32
 HAND = 128  # positions in one backward pass
@@ -29,7 +29,7 @@ _LEARNING, _CURVE, _TRIAL = range(3)  # keeps their dice apart
 
 
 @dataclass(frozen=True)
-class Regimen:
+class ReinforceConfig:
     size: int
     iterations: int
     games: int  # in each
@@ -38,7 +38,7 @@ class Regimen:
 
 
 @dataclass(frozen=True)
-class Trial:
+class Evaluation:
     """The result against the starting point, with its 95% interval."""
 
     moves: str
@@ -48,9 +48,9 @@ class Trial:
     high: float
 
 
-class Bout(NamedTuple):
-    learner: Parcel
-    opponent: Parcel
+class GameBatch(NamedTuple):
+    learner: SharedFile
+    opponent: SharedFile
     device: str
     size: int
     games: int
@@ -69,9 +69,9 @@ class Experience(NamedTuple):
     advantages: Array
 
 
-def play_bout(bout: Bout) -> Experience:
-    learner, opponent = (backend_for(parcel, bout.device) for parcel in bout[:2])
-    games, dice = even_games(bout.size, bout.games), np.random.default_rng(bout.seed)
+def play_game_batch(bout: GameBatch) -> Experience:
+    learner, opponent = (backend_for(shared_file, bout.device) for shared_file in bout[:2])
+    games, rng = even_games(bout.size, bout.games), np.random.default_rng(bout.seed)
     signs = np.resize([1, -1], bout.games)  # the learner's colours
 
     def mover_of(number: int) -> Mover:
@@ -80,7 +80,7 @@ def play_bout(bout: Bout) -> Experience:
         return Mover(learner if game.to_play.sign == signs[number] else opponent, temperature)
 
     rows = []
-    for played in play_games(games, mover_of, dice):
+    for played in play_games(games, mover_of, rng):
         views, own = played.views, played.signs == signs[played.games]
         rows.append(
             [x[own] for x in (views.planes, views.globals, views.sensible, played.moves, played.games)]
@@ -93,78 +93,82 @@ def play_bout(bout: Bout) -> Experience:
     return Experience(results, planes, numbers, sensible, moves, advantages)
 
 
-def add_gradient(network: Network, experience: Experience, games: int, team: Team) -> None:
+def add_gradient(network: Network, experience: Experience, games: int, world: Distributed) -> None:
     for first, count in split(len(experience.moves), HAND):
         planes, numbers, *rest = (column[first : first + count] for column in experience[1:])
-        sensible, moves, advantages = (torch.from_numpy(column).to(team.device) for column in rest)
-        logits = forward(network, planes, numbers, team).policy.masked_fill(~sensible, -torch.inf)
+        sensible, moves, advantages = (torch.from_numpy(column).to(world.device) for column in rest)
+        logits = forward(network, planes, numbers, world).policy.masked_fill(~sensible, -torch.inf)
         log_chances = logits.log_softmax(1).gather(1, moves[:, None])[:, 0]
         torch.autograd.backward(-(log_chances @ advantages) / games)
 
 
 class Reinforcement:
-    def __init__(self, start: Path, regimen: Regimen, pool: Pool, run: Run, team: Team) -> None:
-        self._start, self._regimen, self._pool, self._run, self._team = start, regimen, pool, run, team
+    def __init__(
+        self, start: Path, config: ReinforceConfig, pool: JobPool, run: Run, world: Distributed
+    ) -> None:
+        self._start, self._config, self._pool, self._run, self._world = start, config, pool, run, world
         self._folder = run.scratch
 
     def _bouts(
         self, learner: Path, opponents: Sequence[Path], games: int, temperature: float, *seed: int
-    ) -> list[Bout]:
+    ) -> list[GameBatch]:
         """Each against an opponent drawn at random."""
-        dice, sent = np.random.default_rng([self._run.seed, *seed]), self._pool.send(learner)
-        terms = self._team.jobs_device, self._regimen.size
+        rng, sent = np.random.default_rng([self._run.seed, *seed]), self._pool.send(learner)
+        terms = self._world.jobs_device, self._config.size
         return [
-            Bout(
+            GameBatch(
                 sent,
-                self._pool.send(opponents[int(dice.integers(len(opponents)))]),
+                self._pool.send(opponents[int(rng.integers(len(opponents)))]),
                 *terms,
                 count,
                 temperature,
-                dice.integers(1 << 32, size=2).tolist(),
+                rng.integers(1 << 32, size=2).tolist(),
             )
             for _, count in split(games, JOB_GAMES)
         ]
 
     def _wins_over_start(self, learner: Path, games: int, temperature: float, *seed: int) -> int:
         bouts = self._bouts(learner, [self._start], games, temperature, *seed)
-        return sum(int((experience.results > 0).sum()) for experience in self._pool.map(play_bout, bouts))
+        return sum(
+            int((experience.results > 0).sum()) for experience in self._pool.map(play_game_batch, bouts)
+        )
 
     def train(self) -> None:
         """Write the run's output. After a kill or the time limit, the same call goes on."""
-        regimen, run, latest = self._regimen, self._run, self._folder / "latest.safetensors"
+        config, run, latest = self._config, self._run, self._folder / "latest.safetensors"
         network = load_own_network(
             self._start
         )  # it stays in evaluation mode, as the games are played in that
-        optimiser = Optimiser(network, regimen.rate, self._team)
-        first, saved = run.resume({"stage": "reinforce", "start": digest_of(self._start), **asdict(regimen)})
+        optimiser = Optimiser(network, config.rate, self._world)
+        first, saved = run.resume({"stage": "reinforce", "start": digest_of(self._start), **asdict(config)})
         optimiser.restore(saved)
         save_network(network, latest)
-        for iteration in run.track(range(first, regimen.iterations), "Reinforcing"):
-            if iteration % regimen.snapshot_every == 0:
+        for iteration in run.track(range(first, config.iterations), "Reinforcing"):
+            if iteration % config.snapshot_every == 0:
                 save_network(network, self._folder / f"{iteration}.safetensors")
             snapshots = [
-                self._folder / f"{n}.safetensors" for n in range(0, iteration + 1, regimen.snapshot_every)
+                self._folder / f"{n}.safetensors" for n in range(0, iteration + 1, config.snapshot_every)
             ]
             wins = 0
             for experience in self._pool.map(
-                play_bout, self._bouts(latest, snapshots, regimen.games, 1.0, _LEARNING, iteration)
+                play_game_batch, self._bouts(latest, snapshots, config.games, 1.0, _LEARNING, iteration)
             ):
-                add_gradient(network, experience, regimen.games, self._team)
+                add_gradient(network, experience, config.games, self._world)
                 wins += int((experience.results > 0).sum())
-            optimiser.step((iteration + 0.5) / regimen.iterations)
+            optimiser.step((iteration + 0.5) / config.iterations)
             save_network(network, latest)
-            if is_curve_point(done := iteration + 1, regimen.iterations):
+            if is_curve_point(done := iteration + 1, config.iterations):
                 fresh = self._wins_over_start(latest, CURVE_GAMES, 1.0, _CURVE, iteration)
-                run.plot(done, wins_over_snapshots=wins / regimen.games, wins_over_start=fresh / CURVE_GAMES)
+                run.plot(done, wins_over_snapshots=wins / config.games, wins_over_start=fresh / CURVE_GAMES)
             run.save(done, optimiser.state())
-            if run.overdue and done < regimen.iterations:
-                raise OutOfTimeError
+            if run.overdue and done < config.iterations:
+                raise TimeLimitError
         save_network(network, run.output)
 
-    def try_out(self, games: int) -> list[Trial]:
+    def try_out(self, games: int) -> list[Evaluation]:
         """A policy that has only grown surer of itself wins by drawn moves, but not by first choices."""
-        trials: list[Trial] = []
+        trials: list[Evaluation] = []
         for moves, temperature in (("drawn from the policy", 1.0), ("first choices", GREEDY)):
             wins = self._wins_over_start(self._run.output, games, temperature, _TRIAL, len(trials))
-            trials.append(Trial(moves, games, wins / games, *wilson_interval(wins, games)))
+            trials.append(Evaluation(moves, games, wins / games, *wilson_interval(wins, games)))
         return trials

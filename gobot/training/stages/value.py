@@ -11,21 +11,21 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gobot.matches.pool import Parcel, Pool
+from gobot.matches.pool import JobPool, SharedFile
 from gobot.network.formats.files import load_network, load_own_network
 from gobot.paths import digest_of
 from gobot.training.data.examples import Examples, StoredExamples, outcome_of
-from gobot.training.data.generation import folder_for, split, stock_up
+from gobot.training.data.generation import folder_for, generate_shards, split
 from gobot.training.data.inference import backend_for
 from gobot.training.data.selfplay import Mover, even_games, play_games, results_of
-from gobot.training.loop.distributed import Team
-from gobot.training.loop.learning import Course, Emphasis, Schedule, examine, learn
+from gobot.training.loop.distributed import Distributed
+from gobot.training.loop.learning import Dataset, LossWeights, Schedule, examine, learn
 from gobot.training.loop.run import Run
 
 SHARD_POSITIONS, GAMES_AT_ONCE = 512, 64
 LATEST_TURN = 450 / 361  # of the random move, in boardfuls
 VALIDATION_SHARE, EXAMINED = 8, 8192  # one more game for every so many; positions, at most, for the report
-EMPHASIS = Emphasis(policy=0.0, value=1.0, score=0.3, ownership=1.5)
+EMPHASIS = LossWeights(policy=0.0, value=1.0, score=0.3, ownership=1.5)
 
 
 @dataclass(frozen=True)
@@ -48,8 +48,8 @@ class Fit:
 
 
 class _Task(NamedTuple):
-    supervised: Parcel
-    reinforced: Parcel
+    supervised: SharedFile
+    reinforced: SharedFile
     device: str
     size: int
     positions: int
@@ -57,17 +57,17 @@ class _Task(NamedTuple):
     seed: Sequence[int]
 
 
-def _play_some(task: _Task, count: int, dice: np.random.Generator) -> Examples:
+def _play_some(task: _Task, count: int, rng: np.random.Generator) -> Examples:
     """The supervised policy plays up to a random move, and the reinforced one from there to the end."""
-    supervised, reinforced = (Mover(backend_for(parcel, task.device)) for parcel in task[:2])
-    games, turns = even_games(task.size, count), dice.integers(round(LATEST_TURN * task.size**2), size=count)
+    supervised, reinforced = (Mover(backend_for(shared_file, task.device)) for shared_file in task[:2])
+    games, turns = even_games(task.size, count), rng.integers(round(LATEST_TURN * task.size**2), size=count)
 
     def mover_of(number: int) -> Mover:
         since = len(games[number].moves) - turns[number]
         return supervised if since < 0 else reinforced if since > 0 else Mover(None)
 
     rows = []
-    for played in play_games(games, mover_of, dice):
+    for played in play_games(games, mover_of, rng):
         follows_random = [len(games[number].moves) == turns[number] + 2 for number in played.games]
         kept = np.array(follows_random) | task.whole_games
         rows.append(
@@ -87,14 +87,14 @@ def _play_some(task: _Task, count: int, dice: np.random.Generator) -> Examples:
 
 def _play(task: _Task) -> Examples:
     """A game that ends before its random move gives no position, and another is played."""
-    dice, parts = np.random.default_rng(task.seed), list[Examples]()
+    rng, parts = np.random.default_rng(task.seed), list[Examples]()
     while (missing := task.positions - sum(len(part.planes) for part in parts)) > 0:
         games = -(-missing // task.size**2) if task.whole_games else missing
-        parts.append(_play_some(task, min(games, GAMES_AT_ONCE), dice))
+        parts.append(_play_some(task, min(games, GAMES_AT_ONCE), rng))
     return Examples.joined(parts).rows(slice(task.positions))
 
 
-def train_value(games: Games, schedule: Schedule, pool: Pool, run: Run, team: Team) -> list[Fit]:
+def train_value(games: Games, schedule: Schedule, pool: JobPool, run: Run, world: Distributed) -> list[Fit]:
     """Write the run's output, after a control run on as many positions from whole games."""
     (
         load_own_network(games.supervised),
@@ -105,15 +105,15 @@ def train_value(games: Games, schedule: Schedule, pool: Pool, run: Run, team: Te
     folder, parcels = folder_for(games.data, recipe | {"seed": run.seed}), [*map(pool.send, policies)]
 
     def stocked(name: str, positions: int, whole_games: bool) -> StoredExamples:
-        terms = *parcels, team.jobs_device, games.size
+        terms = *parcels, world.jobs_device, games.size
         orders = {
             folder / f"{name}-{first}-{count}.safetensors": partial(
                 _Task._make, (*terms, count, whole_games, [run.seed, first, *name.encode()])
             )
             for first, count in split(positions, SHARD_POSITIONS)
         }
-        with team.leader_first():
-            stock_up(orders, _play, f"Playing {name} games", pool, run)
+        with world.leader_first():
+            generate_shards(orders, _play, f"Playing {name} games", pool, run)
         return StoredExamples(orders, run.seed)
 
     validation = stocked("validation", -(-games.count // VALIDATION_SHARE), False)
@@ -121,10 +121,10 @@ def train_value(games: Games, schedule: Schedule, pool: Pool, run: Run, team: Te
     def fit(name: str, training: StoredExamples, run: Run) -> Fit:
         network = load_own_network(games.supervised).requires_grad_(False)
         network.value.requires_grad_(True)
-        course = Course([training], [1], [validation], EMPHASIS, recipe | {"games": games.count})
-        learn(network, course, schedule, run, team)
+        dataset = Dataset([training], [1], [validation], EMPHASIS, recipe | {"games": games.count})
+        learn(network, dataset, schedule, run, world)
         errors = (
-            examine(network, source, EXAMINED, team)["value_error"] for source in (training, validation)
+            examine(network, source, EXAMINED, world)["value_error"] for source in (training, validation)
         )
         return Fit(name, len(training), *errors)
 

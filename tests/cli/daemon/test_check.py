@@ -14,7 +14,7 @@ from gobot.daemon.state_dir import locked
 from gobot.errors import InputError
 from gobot.paths import BUNDLED_NETWORK
 from gobot.practice.cgos import CgosPracticeServer
-from gobot.practice.faults import Rebuff
+from gobot.practice.faults import Rejection
 from gobot.practice.server import PracticeServer
 from gobot.servers import probe
 
@@ -64,9 +64,9 @@ async def test_a_login_answers_no_challenge_and_stays_in_no_queue(servers, login
     assert (list(ogs.notifications), cgos.logins, cgos.bot_is_waiting) == (["waiting"], 1, False)
 
 
-@pytest.mark.parametrize("rebuff", [Rebuff.EMPTY_REPLY, Rebuff.ERROR_REPLY, Rebuff.HANG_UP])
+@pytest.mark.parametrize("rebuff", [Rejection.EMPTY_REPLY, Rejection.ERROR_REPLY, Rejection.HANG_UP])
 async def test_wrong_secrets_are_named_by_account(servers, logins, rebuff):
-    servers[0].faults.login_rebuff = rebuff
+    servers[0].faults.login_rejection = rebuff
     outcomes, error = await logins("servers.0.api_key=hunter2", "servers.1.password=hunter2")
     assert outcomes == "failed failed skipped"
     assert error.startswith("account ogs: http://127.0.0.1")
@@ -74,7 +74,7 @@ async def test_wrong_secrets_are_named_by_account(servers, logins, rebuff):
 
 
 async def test_a_server_that_is_absent_or_silent_fails(logins, monkeypatch):
-    monkeypatch.setattr(probe, "PATIENCE", 0.3)
+    monkeypatch.setattr(probe, "TIMEOUT", 0.3)
     with socket.socket() as absent, socket.create_server(("127.0.0.1", 0)) as silent:
         absent.bind(("127.0.0.1", 0))
         ports = absent.getsockname()[1], silent.getsockname()[1]

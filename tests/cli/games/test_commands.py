@@ -16,7 +16,7 @@ from gobot.go.sgf import read_game, read_games
 from gobot.records.rows import REASONS
 from gobot.records.store import Store
 from gobot.servers.events import Ending, Person, Result
-from tests.records.samples import WALLS, begin, game_of, note, record_of, sight_of
+from tests.records.samples import WALLS, begin, game_of, note, record_of, snapshot_of
 
 ODD = Person("9", "=1+1\x1b[2J\n[bold]Ünal")
 THOUGHTS = {
@@ -31,13 +31,13 @@ THOUGHTS = {
 async def fill(state_dir):
     async with Store(state_dir) as store:
         disputed = begin(store, "701")
-        disputed.described(sight_of("good\x1b[2J luck"))
-        note(disputed, WALLS, thoughts=THOUGHTS)
+        disputed.described(snapshot_of("good\x1b[2J luck"))
+        note(disputed, WALLS, move_stats=THOUGHTS)
         disputed.counted(game_of(f"{WALLS} C3 A3"), frozenset({from_gtp("A3", 5)}))
         counted = record_of(f"{WALLS} C3 A3 pass pass", Result(Ending.SCORE, Color.WHITE, 5.5))
         disputed.finish(counted, datetime(2020, 1, 1, 12, tzinfo=UTC))
         late = begin(store, "702")
-        note(late, "B1 D1 B2", thoughts={3: {"win_rate": 0.9}})
+        note(late, "B1 D1 B2", move_stats={3: {"win_rate": 0.9}})
         late.finish(
             record_of("B1 D1", Result(Ending.TIME, Color.WHITE)), datetime.now(UTC) - timedelta(days=2)
         )

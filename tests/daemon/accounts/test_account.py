@@ -23,14 +23,23 @@ from gobot.practice.server import PracticeServer
 from gobot.records.store import Store
 from gobot.servers.ogs.client import OgsClient
 from gobot.settings.model import PracticeSettings, Settings
-from tests.servers.harness import CHALLENGER, LONG_GAME, PATIENT, TIMEOUT, Puppet, point, running, until
+from tests.servers.harness import (
+    CHALLENGER,
+    LONG_GAME,
+    LONG_TIMEOUTS,
+    TIMEOUT,
+    ScriptedOpponent,
+    point,
+    running,
+    until,
+)
 
 SMALL_GAME = replace(LONG_GAME, size=5)
 
 
 class Daemon:
-    def __init__(self, server, settings, household, new_player, patience, name):
-        client = OgsClient(server.account, settings, patience)
+    def __init__(self, server, settings, household, new_player, timeouts, name):
+        client = OgsClient(server.account, settings, timeouts)
         self.server, self.state_dir, self.metrics = server, settings.state_dir, household.metrics
         self.healthy, self.hosts = True, []
         self.household, household.settings = household, settings
@@ -41,7 +50,9 @@ class Daemon:
     async def is_accepted(self, player, offer=LONG_GAME):
         """The game, if there is one, is left running."""
         rooms = len(self.server.rooms)
-        self.hosts.append(host := asyncio.create_task(self.server.host(offer, Member(player, "x"), Puppet())))
+        self.hosts.append(
+            host := asyncio.create_task(self.server.host(offer, Member(player, "x"), ScriptedOpponent()))
+        )
         await until(lambda: host.done() or len(self.server.rooms) > rooms)
         return not host.done()
 
@@ -64,7 +75,7 @@ def start(tmp_path):
     @asynccontextmanager
     async def start(
         new_player=lambda: RandomPlayer(1),
-        patience=PATIENT,
+        timeouts=LONG_TIMEOUTS,
         household=None,
         name="practice",
         all_accounts=None,
@@ -74,7 +85,7 @@ def start(tmp_path):
         settings = Settings(state_dir=tmp_path, challenges=challenges, all_accounts=all_accounts or {})
         async with PracticeServer(pace=0) as server, Store(tmp_path) as store:
             daemon = Daemon(
-                server, settings, household or Household(settings, store=store), new_player, patience, name
+                server, settings, household or Household(settings, store=store), new_player, timeouts, name
             )
             async with running(daemon.account.run()):
                 try:
@@ -93,17 +104,17 @@ async def test_games_at_once_are_played_out_and_recorded_despite_faults(start):
         replace(LONG_GAME, size=7, rules="nz", handicap=3),
         replace(SMALL_GAME, rules="aga", black=(point("C3", 5),), white=(point("B2", 5),)),
     ]
-    dice = random.Random(1)
-    async with start(patience=replace(PATIENT, answer=0.5, overdue=0.1, quiet=0.5)) as daemon:
+    rng = random.Random(1)
+    async with start(timeouts=replace(LONG_TIMEOUTS, answer=0.5, overdue=0.1, quiet=0.5)) as daemon:
         server = daemon.server
 
         class Saboteur(CrawlerPlayer):
             async def choose(self, game, clock, lag=0.0):
                 if len(game.moves) % 23 == 22:
                     server.drop_links()
-                elif dice.random() < 0.3:
-                    event = dice.choice(["move", "clock", "active_game", "gamedata"])
-                    server.faults.events.append((event, dice.choice(list(Fault))))
+                elif rng.random() < 0.3:
+                    event = rng.choice(["move", "clock", "active_game", "gamedata"])
+                    server.faults.events.append((event, rng.choice(list(Fault))))
                 return await super().choose(game, clock, lag)
 
         games = [server.host(offer, Member(10 + n, "other"), Saboteur(n)) for n, offer in enumerate(offers)]
@@ -127,7 +138,7 @@ async def test_moves_and_results_are_counted_and_the_player_ponders(start):
         def rest(self):
             calls.append("rest")
 
-    opponent = Puppet()
+    opponent = ScriptedOpponent()
     async with start(Thinker) as daemon, running(daemon.server.host(LONG_GAME, CHALLENGER, opponent)) as game:
         await until(lambda: calls)
         assert (calls, daemon.metric("games_active")) == ([("ponder", Color.WHITE)], 1)
@@ -149,7 +160,10 @@ async def test_thinking_stops_when_the_game_ends(start):
             finally:
                 stopped.set()
 
-    async with start(Dreamer) as daemon, running(daemon.server.host(LONG_GAME, CHALLENGER, Puppet())) as game:
+    async with (
+        start(Dreamer) as daemon,
+        running(daemon.server.host(LONG_GAME, CHALLENGER, ScriptedOpponent())) as game,
+    ):
         await until(thinking.is_set)
         daemon.server.rooms[1].obey("resign", {})
         await daemon.finish(game)
@@ -250,8 +264,11 @@ async def test_the_players_figures_reach_the_chat(tmp_path):
 
     settings = Settings(state_dir=tmp_path, conduct={"analysis": "hidden"})
     async with PracticeServer(pace=0) as server:
-        daemon = Daemon(server, settings, Household(settings), Analyst, PATIENT, "practice")
-        async with running(daemon.account.run()), running(server.host(LONG_GAME, CHALLENGER, Puppet())):
+        daemon = Daemon(server, settings, Household(settings), Analyst, LONG_TIMEOUTS, "practice")
+        async with (
+            running(daemon.account.run()),
+            running(server.host(LONG_GAME, CHALLENGER, ScriptedOpponent())),
+        ):
             await until(lambda: "Black wins 25.0%" in str(server.heard))
 
 
@@ -281,7 +298,7 @@ async def test_limits_survive_a_restart(start, tmp_path):
         household = Household(Settings(state_dir=tmp_path))
         limits = {"max_games": 1, "daily_games_per_player": 1}
         async with (
-            household.ledger.kept_in(tmp_path / "challenges.json"),
+            household.quotas.kept_in(tmp_path / "challenges.json"),
             start(household=household, name=name, all_accounts=limits) as daemon,
         ):
             yield daemon
@@ -299,7 +316,7 @@ async def test_limits_survive_a_restart(start, tmp_path):
 async def test_a_burst_of_challenges_does_not_slip_past_the_limits(start, challengers, accepted):
     async with start(max_games=2) as daemon:
         hosts = [
-            asyncio.create_task(daemon.server.host(LONG_GAME, Member(n, "other"), Puppet()))
+            asyncio.create_task(daemon.server.host(LONG_GAME, Member(n, "other"), ScriptedOpponent()))
             for n in challengers
         ]
         async with running(asyncio.gather(*hosts, return_exceptions=True)):

@@ -6,7 +6,7 @@ from contextlib import asynccontextmanager
 import pytest
 
 from gobot.daemon.accounts.factory import make_account
-from gobot.daemon.admission.quotas import Booking
+from gobot.daemon.admission.quotas import Reservation
 from gobot.daemon.household import Household
 from gobot.engine.engine import Engine
 from gobot.go.clock import Absolute
@@ -14,7 +14,7 @@ from gobot.go.points import PASS, RESIGN, Color
 from gobot.practice.cgos import CgosPracticeServer
 from gobot.practice.offers import Offer
 from gobot.settings.model import Settings
-from tests.servers.harness import CHALLENGER, Puppet, running, until
+from tests.servers.harness import CHALLENGER, ScriptedOpponent, running, until
 
 
 @asynccontextmanager
@@ -49,7 +49,7 @@ async def test_it_does_not_pass_while_a_dead_stone_would_lose_the_count(tmp_path
 )
 async def test_it_leaves_after_its_game_when_told_to_or_when_the_daemon_is_full(tmp_path, caplog, cause):
     settings = {"state_dir": tmp_path, "strength": {"level": "random"}, "all_accounts": {"max_games": 1}}
-    household, opponent = Household(Settings(**settings)), Puppet()
+    household, opponent = Household(Settings(**settings)), ScriptedOpponent()
     async with on_cgos(household) as server:
         opponent.play(RESIGN, RESIGN)
         offer = Offer(5, Absolute(600), bot_color=Color.WHITE)
@@ -60,7 +60,7 @@ async def test_it_leaves_after_its_game_when_told_to_or_when_the_daemon_is_full(
         elif "draining" in cause:
             household.set_draining(True)
         else:
-            household.ledger.book(Booking("elsewhere", "ogs", "1", "someone", "live", began=0))
+            household.quotas.book(Reservation("elsewhere", "ogs", "1", "someone", "live", began=0))
         await server.host(offer, CHALLENGER, opponent)
         await until(lambda: "sitting out" in caplog.messages)
         assert caplog.records[caplog.messages.index("sitting out")].cause.endswith(cause)
@@ -68,13 +68,16 @@ async def test_it_leaves_after_its_game_when_told_to_or_when_the_daemon_is_full(
 
 
 async def test_its_game_is_seen_resynchronised_and_resigned_at_its_next_turn(tmp_path, caplog):
-    household, opponent = Household(Settings(state_dir=tmp_path, strength={"level": "random"})), Puppet()
+    household, opponent = (
+        Household(Settings(state_dir=tmp_path, strength={"level": "random"})),
+        ScriptedOpponent(),
+    )
     offer = Offer(9, Absolute(600), bot_color=Color.WHITE)
     async with on_cgos(household) as server, running(server.host(offer, CHALLENGER, opponent)) as game:
         opponent.play("E5")
-        await until(lambda: any(view.thoughts for view in household.games()))
+        await until(lambda: any(view.move_stats for view in household.games()))
         (view,), (account,) = household.games(), household.members.values()
-        assert (view.sight.ticking, view.sight.ranked, set(view.sight.clocks)) == (
+        assert (view.game_snapshot.ticking, view.game_snapshot.ranked, set(view.game_snapshot.clocks)) == (
             Color.BLACK,
             True,
             set(Color),

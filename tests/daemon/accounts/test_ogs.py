@@ -20,63 +20,63 @@ DEFAULT = {"ranked": True, "automatic_handicap": True, "bot_color": Color.WHITE}
         ({"automatic_handicap": False}, False),
     ],
 )
-async def test_the_default_challenge_is_accepted_exactly_when_the_picker_offers_it(scene, policy, offered):
-    scene.write(challenges=policy)
-    async with scene.daemon():
-        accepted = not isinstance(await scene.challenge(**DEFAULT), Exception)
-        assert scene.server.bot_config["allow_ranked_handicap"] == accepted == offered
+async def test_the_default_challenge_is_accepted_exactly_when_the_picker_offers_it(harness, policy, offered):
+    harness.write(challenges=policy)
+    async with harness.daemon():
+        accepted = not isinstance(await harness.challenge(**DEFAULT), Exception)
+        assert harness.server.bot_config["allow_ranked_handicap"] == accepted == offered
 
 
 @pytest.mark.parametrize("rules", ["chinese", "japanese"])
-async def test_an_automatic_handicap_is_played_up_to_the_limit_and_cancelled_beyond_it(scene, rules):
-    scene.write(challenges={"max_ranked_handicap": 4})
-    async with scene.daemon():
-        within = await scene.challenge(10, handicap=4, rules=rules, **DEFAULT)
+async def test_an_automatic_handicap_is_played_up_to_the_limit_and_cancelled_beyond_it(harness, rules):
+    harness.write(challenges={"max_ranked_handicap": 4})
+    async with harness.daemon():
+        within = await harness.challenge(10, handicap=4, rules=rules, **DEFAULT)
         if rules == "chinese":
-            scene.opponents[1].play("C3", "G7", "C7", "G3")
+            harness.opponents[1].play("C3", "G7", "C7", "G3")
         await until(lambda: Color.WHITE in dict(within.referee.game.moves))
-        await scene.challenge(11, handicap=5, rules=rules, **DEFAULT)
-        beyond = await scene.hosts[1]
+        await harness.challenge(11, handicap=5, rules=rules, **DEFAULT)
+        beyond = await harness.hosts[1]
         assert (beyond.outcome, beyond.game.moves) == ("Cancellation", [])
-        assert "handicap of 0 to 4" in scene.server.rooms[2].chat[0]["line"]["body"]
+        assert "handicap of 0 to 4" in harness.server.rooms[2].chat[0]["line"]["body"]
 
 
-async def test_a_draining_bot_leaves_the_picker(scene):
-    async with scene.daemon():
-        await scene.challenge()
-        assert not scene.server.bot_config["hidden"]
-        await scene.ctl("drain")
-        await until(lambda: scene.server.bot_config["hidden"])
+async def test_a_draining_bot_leaves_the_picker(harness):
+    async with harness.daemon():
+        await harness.challenge()
+        assert not harness.server.bot_config["hidden"]
+        await harness.ctl("drain")
+        await until(lambda: harness.server.bot_config["hidden"])
 
 
 @pytest.mark.parametrize("when", ["running", "stopped", "stopped, with the notification gone"])
-async def test_an_abandoned_game_is_no_win(scene, when, caplog):
+async def test_an_abandoned_game_is_no_win(harness, when, caplog):
     caplog.set_level("INFO")
 
     def abandon():
         room.forfeit(Color.WHITE, "Abandonment")
-        return asyncio.gather(*scene.hosts)
+        return asyncio.gather(*harness.hosts)
 
-    async with scene.daemon():
-        room = await scene.challenge()
+    async with harness.daemon():
+        room = await harness.challenge()
         await until(lambda: room.referee.game.moves)
         if when == "running":
-            scene.server.faults.notice_delay = 0.05
+            harness.server.faults.notice_delay = 0.05
             await abandon()
-            await until(lambda: not scene.household.live_games())
+            await until(lambda: not harness.household.live_games())
     if when != "running":
         await abandon()
         if when == "stopped":
-            scene.server.faults.rest_statuses += [403]  # a private game
+            harness.server.faults.rest_statuses += [403]  # a private game
         else:
-            scene.server.notifications.clear()
-        async with scene.daemon():
-            await until(lambda: scene.stored() and not scene.household.live_games())
-    stored = scene.stored()["1"]
+            harness.server.notifications.clear()
+        async with harness.daemon():
+            await until(lambda: harness.stored() and not harness.household.live_games())
+    stored = harness.stored()["1"]
     assert (stored.result, stored.annulled) == ("void", True)
     (line,) = (line for line in caplog.records if line.msg == "game finished")
     assert (line.result, str(line.score)) == ("void", "Void")
-    counted = next(iter(scene.household.metrics.games_finished.collect())).samples
+    counted = next(iter(harness.household.metrics.games_finished.collect())).samples
     assert {
         sample.labels["result"] for sample in counted if sample.name.endswith("_total") and sample.value
     } == {"void"}

@@ -8,92 +8,99 @@ from types import SimpleNamespace
 import pytest
 
 from gobot.daemon.accounts import game_task as game_module
-from gobot.daemon.admission.quotas import Booking
+from gobot.daemon.admission.quotas import Reservation
 from gobot.go.clock import Fischer, Simple
 from gobot.go.points import RESIGN, Color
-from gobot.play.levels import Occasion
+from gobot.play.levels import GameContext
 from gobot.play.players.simple import RandomPlayer
 from gobot.practice.referee import Member
 from gobot.servers.events import ChatLine
 from gobot.servers.ogs.game.state import GameState
-from tests.servers.harness import LONG_GAME, Puppet, running, until
+from tests.servers.harness import LONG_GAME, ScriptedOpponent, running, until
 
 
-async def test_games_that_ended_while_it_was_stopped_are_stored_once(scene):
-    async with scene.daemon():
-        moved_in = await scene.challenge(name="first")
-        await scene.challenge(player=11, name="second", bot_color=Color.WHITE)
+async def test_games_that_ended_while_it_was_stopped_are_stored_once(harness):
+    async with harness.daemon():
+        moved_in = await harness.challenge(name="first")
+        await harness.challenge(player=11, name="second", bot_color=Color.WHITE)
         await until(lambda: moved_in.referee.game.moves)
     moved_in.forfeit(Color.BLACK, "Timeout")
-    scene.opponents[2].play(RESIGN)
-    await asyncio.gather(*scene.hosts)
-    async with scene.daemon():
-        await until(lambda: len(scene.stored()) == 2 and not scene.household.live_games())
-    joins = len(scene.heard("game/connect"))
-    async with scene.daemon():
-        await scene.challenge(player=12)
-    assert len(scene.heard("game/connect")) == joins + 1
-    games = scene.household.store.archive.games()
+    harness.opponents[2].play(RESIGN)
+    await asyncio.gather(*harness.hosts)
+    async with harness.daemon():
+        await until(lambda: len(harness.stored()) == 2 and not harness.household.live_games())
+    joins = len(harness.heard("game/connect"))
+    async with harness.daemon():
+        await harness.challenge(player=12)
+    assert len(harness.heard("game/connect")) == joins + 1
+    games = harness.household.store.archive.games()
     assert sorted((game.opponent, game.result, game.reason) for game in games) == [
         ("first", "loss", "time"),
         ("second", "win", "resignation"),
     ]
-    assert len(scene.household.store.archive.moves(scene.stored()["1"].id)) == 1
+    assert len(harness.household.store.archive.moves(harness.stored()["1"].id)) == 1
 
 
-async def test_a_challenge_that_it_was_about_to_accept_is_still_answered(scene):
-    async with scene.daemon():
-        scene.household.ledger.book(Booking(scene.server.account.url, "ogs", "1", "10", "blitz", time.time()))
-    async with running(scene.server.host(LONG_GAME, Member(10, "someone"), Puppet())), scene.daemon():
-        await until(lambda: scene.server.rooms and scene.server.rooms[1].referee.game.moves)
+async def test_a_challenge_that_it_was_about_to_accept_is_still_answered(harness):
+    async with harness.daemon():
+        harness.household.quotas.book(
+            Reservation(harness.server.account.url, "ogs", "1", "10", "blitz", time.time())
+        )
+    async with (
+        running(harness.server.host(LONG_GAME, Member(10, "someone"), ScriptedOpponent())),
+        harness.daemon(),
+    ):
+        await until(lambda: harness.server.rooms and harness.server.rooms[1].referee.game.moves)
 
 
-async def test_the_most_urgent_game_is_resumed_first(scene):
+async def test_the_most_urgent_game_is_resumed_first(harness):
     offers = [
         {"speed": "correspondence", "clock": Simple(86400)},
         {"clock": Fischer(300, 10, 900), "bot_color": Color.WHITE},
         {"clock": Fischer(3000, 10, 9000)},
         {"clock": Fischer(600, 10, 900)},
     ]
-    async with scene.daemon():
-        rooms = [await scene.challenge(player, **terms) for player, terms in enumerate(offers, 10)]
+    async with harness.daemon():
+        rooms = [await harness.challenge(player, **terms) for player, terms in enumerate(offers, 10)]
         await until(lambda: sum(len(room.referee.game.moves) for room in rooms) == 3)
     for number in (1, 3, 4):
         game = rooms[number - 1].referee.game
-        scene.opponents[number].play(game.legal_points()[0])
+        harness.opponents[number].play(game.legal_points()[0])
     await until(lambda: sum(len(room.referee.game.moves) for room in rooms) == 6)
-    scene.server.heard.clear()
-    async with scene.daemon():
-        await until(lambda: len(scene.heard("game/connect")) == 4)
-    assert [data["game_id"] for data in scene.heard("game/connect")] == [4, 3, 2, 1]
+    harness.server.heard.clear()
+    async with harness.daemon():
+        await until(lambda: len(harness.heard("game/connect")) == 4)
+    assert [data["game_id"] for data in harness.heard("game/connect")] == [4, 3, 2, 1]
 
 
-async def test_a_player_is_made_for_the_games_terms_before_and_after_a_restart(scene, monkeypatch):
+async def test_a_player_is_made_for_the_games_terms_before_and_after_a_restart(harness, monkeypatch):
     occasions = []
 
-    def settings_for(settings, occasion):
-        occasions.append(occasion)
+    def settings_for(settings, game_context):
+        occasions.append(game_context)
         return settings.strength.model_copy(update={"level": "crawler"}), settings.time
 
     monkeypatch.setattr(game_module, "settings_for", settings_for)
-    async with scene.daemon():
-        await scene.challenge(ranking=21.7, size=13, ranked=True, handicap=3, bot_color=Color.WHITE)
+    async with harness.daemon():
+        await harness.challenge(ranking=21.7, size=13, ranked=True, handicap=3, bot_color=Color.WHITE)
         await until(lambda: occasions)
-    async with scene.daemon():
+    async with harness.daemon():
         await until(lambda: len(occasions) == 2)
-        scene.opponents[1].play(RESIGN)
-        await until(scene.stored)
-    assert occasions == [Occasion(13, "blitz", True, 21, 3)] * 2
-    assert (scene.stored()["1"].level, scene.stored()["1"].speed) == ("crawler", "blitz")
+        harness.opponents[1].play(RESIGN)
+        await until(harness.stored)
+    assert occasions == [GameContext(13, "blitz", True, 21, 3)] * 2
+    assert (harness.stored()["1"].level, harness.stored()["1"].speed) == ("crawler", "blitz")
 
 
-async def test_the_view_has_both_clocks_and_the_open_chat_once(scene):
+async def test_the_view_has_both_clocks_and_the_open_chat_once(harness):
     def say(channel, body):
-        scene.server.publish("game/1/chat", {"channel": channel, "line": {"username": "them", "body": body}})
+        harness.server.publish(
+            "game/1/chat", {"channel": channel, "line": {"username": "them", "body": body}}
+        )
 
-    scene.write(conduct={"greeting": ""})
-    async with scene.daemon():
-        await scene.challenge(bot_color=Color.WHITE)
+    harness.write(conduct={"greeting": ""})
+    async with harness.daemon():
+        await harness.challenge(bot_color=Color.WHITE)
         for channel, body in (
             ("main", "hi"),
             ("malkovich", "secret"),
@@ -102,11 +109,13 @@ async def test_the_view_has_both_clocks_and_the_open_chat_once(scene):
             ("main", "!"),
         ):
             say(channel, body)
-        await until(lambda: len(scene.household.game("ogs", "1").sight.chat) == 2)
-        sight = scene.household.game("ogs", "1").sight
-        await until(lambda: scene.household.game("ogs", "1").sight.clocks[Color.BLACK].time_left < 599.95)
-    assert sight.chat == (ChatLine("them", "hi", 0), ChatLine("them", "!", 0))
-    assert (sight.ticking, sight.clocks[Color.WHITE].time_left) == (Color.BLACK, 600)
+        await until(lambda: len(harness.household.game("ogs", "1").game_snapshot.chat) == 2)
+        game_snapshot = harness.household.game("ogs", "1").game_snapshot
+        await until(
+            lambda: harness.household.game("ogs", "1").game_snapshot.clocks[Color.BLACK].time_left < 599.95
+        )
+    assert game_snapshot.chat == (ChatLine("them", "hi", 0), ChatLine("them", "!", 0))
+    assert (game_snapshot.ticking, game_snapshot.clocks[Color.WHITE].time_left) == (Color.BLACK, 600)
 
 
 class Hung(RandomPlayer):
@@ -122,17 +131,17 @@ def no_player(*_):
 
 
 @pytest.mark.parametrize("new_player", [lambda *_: Hung(), no_player], ids=["hangs", "cannot be made"])
-async def test_a_game_whose_player_fails_is_still_played(scene, monkeypatch, new_player):
+async def test_a_game_whose_player_fails_is_still_played(harness, monkeypatch, new_player):
     monkeypatch.setattr(game_module, "OVERRUN", 0.05)
-    scene.write(time={"max_move_time": 0.01})
-    scene.new_player = new_player
-    async with scene.daemon():
-        await scene.challenge()
-        await until(lambda: scene.household.games()[0].thoughts)
-        assert scene.household.games()[0].thoughts[0].degraded == "error"
+    harness.write(time={"max_move_time": 0.01})
+    harness.new_player = new_player
+    async with harness.daemon():
+        await harness.challenge()
+        await until(lambda: harness.household.games()[0].move_stats)
+        assert harness.household.games()[0].move_stats[0].degraded == "error"
 
 
-async def test_a_bug_in_following_one_game_leaves_the_link_and_the_others_alone(scene, monkeypatch):
+async def test_a_bug_in_following_one_game_leaves_the_link_and_the_others_alone(harness, monkeypatch):
     record, bugs = GameState.record, [RuntimeError("a bug")]
 
     def failing_once(*arguments, **options):
@@ -141,17 +150,17 @@ async def test_a_bug_in_following_one_game_leaves_the_link_and_the_others_alone(
         return record(*arguments, **options)
 
     monkeypatch.setattr(GameState, "record", failing_once)
-    async with scene.daemon():
+    async with harness.daemon():
         for player in (10, 11):
-            await scene.challenge(player, bot_color=Color.WHITE)
-        scene.opponents[1].play(RESIGN)
-        await until(scene.stored)
+            await harness.challenge(player, bot_color=Color.WHITE)
+        harness.opponents[1].play(RESIGN)
+        await until(harness.stored)
     assert not bugs
-    assert [data["game_id"] for data in scene.heard("game/connect")].count(2) == 1
+    assert [data["game_id"] for data in harness.heard("game/connect")].count(2) == 1
 
 
 @pytest.mark.parametrize("step", [-7 * 86400, 7 * 86400])
-async def test_a_step_of_the_wall_clock_moves_no_game_clock_and_no_quota(scene, monkeypatch, step):
+async def test_a_step_of_the_wall_clock_moves_no_game_clock_and_no_quota(harness, monkeypatch, step):
     clocks, wall_clock = [], time.time
 
     class Watcher(RandomPlayer):
@@ -159,37 +168,37 @@ async def test_a_step_of_the_wall_clock_moves_no_game_clock_and_no_quota(scene, 
             clocks.append(clock.time_left)
             return await super().choose(game, clock, lag)
 
-    scene.write(challenges={"daily_games_per_player": 1})
-    scene.new_player = lambda *_: Watcher()
-    async with scene.daemon():
-        await scene.challenge(bot_color=Color.WHITE)
+    harness.write(challenges={"daily_games_per_player": 1})
+    harness.new_player = lambda *_: Watcher()
+    async with harness.daemon():
+        await harness.challenge(bot_color=Color.WHITE)
         monkeypatch.setattr(time, "time", lambda: wall_clock() + step)
-        scene.opponents[1].play("E5")
+        harness.opponents[1].play("E5")
         await until(lambda: clocks)
-        scene.server.drop_links()
-        await until(lambda: len(scene.heard("game/connect")) == 2)
-        scene.opponents[1].play(scene.server.rooms[1].referee.game.legal_points()[0], RESIGN)
-        await until(scene.stored)
-        assert "24 hours" in str(await scene.challenge())
+        harness.server.drop_links()
+        await until(lambda: len(harness.heard("game/connect")) == 2)
+        harness.opponents[1].play(harness.server.rooms[1].referee.game.legal_points()[0], RESIGN)
+        await until(harness.stored)
+        assert "24 hours" in str(await harness.challenge())
     assert all(500 < seconds <= 620 for seconds in clocks)
 
 
-async def test_a_game_that_the_server_counts_alone_has_our_count_too(scene):
-    scene.write(challenges={"board_sizes": [5]})
-    async with scene.daemon():
-        await scene.server.host(replace(LONG_GAME, size=5), Member(10, "someone"), RandomPlayer(1))
-        await until(lambda: any(game.our_count is not None for game in scene.stored().values()))
-    assert scene.stored()["1"].server_count is not None
+async def test_a_game_that_the_server_counts_alone_has_our_count_too(harness):
+    harness.write(challenges={"board_sizes": [5]})
+    async with harness.daemon():
+        await harness.server.host(replace(LONG_GAME, size=5), Member(10, "someone"), RandomPlayer(1))
+        await until(lambda: any(game.our_count is not None for game in harness.stored().values()))
+    assert harness.stored()["1"].server_count is not None
 
 
-async def test_a_challenge_waits_for_an_engine_that_is_loading(scene):
+async def test_a_challenge_waits_for_an_engine_that_is_loading(harness):
     loaded = asyncio.Event()
     engine = SimpleNamespace(healthy=False, loading=True, ready=loaded.wait, failure=None, network_fault=None)
-    scene.write(strength={"level": "max"})
-    scene.new_player = lambda *_: RandomPlayer()
-    async with scene.daemon(engine):
-        scene.household.engine_wanted.set()
-        async with running(scene.challenge()) as answer:
+    harness.write(strength={"level": "max"})
+    harness.new_player = lambda *_: RandomPlayer()
+    async with harness.daemon(engine):
+        harness.household.engine_wanted.set()
+        async with running(harness.challenge()) as answer:
             await asyncio.sleep(0.1)
             assert not answer.done()
             engine.healthy, engine.loading = True, False

@@ -4,30 +4,30 @@ import json
 
 from gobot.cli.daemon.check import check
 from gobot.daemon.accounts.stranded import stranded_games
-from gobot.daemon.admission.quotas import DAY, Booking, Ledger
+from gobot.daemon.admission.quotas import DAY, Quotas, Reservation
 from tests.servers.harness import until
 
 
-async def test_the_reload_the_status_the_log_and_check_name_its_games(scene, capfd):
+async def test_the_reload_the_status_the_log_and_check_name_its_games(harness, capfd):
     other = {"servers": [{"kind": "kgs"}], "engine": {"network": "none"}}
     told = (
-        f"account ogs on {scene.server.account.url} is no longer in the settings, but has 1 running game: 1"
+        f"account ogs on {harness.server.account.url} is no longer in the settings, but has 1 running game: 1"
     )
     log = []
-    async with scene.daemon():
-        await scene.challenge()
-        scene.write(**other)
-        assert told in (await scene.ctl("reload"))["warnings"]
-        assert told in (await scene.ctl("status"))["summary"]
+    async with harness.daemon():
+        await harness.challenge()
+        harness.write(**other)
+        assert told in (await harness.ctl("reload"))["warnings"]
+        assert told in (await harness.ctl("status"))["summary"]
         await until(lambda: told in "".join(log.append(capfd.readouterr().err) or log))
-        assert "cannot play just now" in str(await scene.challenge(player=11))
-        await until(lambda: scene.server.bot_config["decline_new_challenges"])
-        scene.write()
-        await scene.ctl("reload")
-        assert scene.steward.troubles() == []
-        await until(lambda: not scene.server.bot_config["decline_new_challenges"])
-    scene.write(**other)
-    check(scene.config, as_json=True)
+        assert "cannot play just now" in str(await harness.challenge(player=11))
+        await until(lambda: harness.server.bot_config["decline_new_challenges"])
+        harness.write()
+        await harness.ctl("reload")
+        assert harness.lifecycle.troubles() == []
+        await until(lambda: not harness.server.bot_config["decline_new_challenges"])
+    harness.write(**other)
+    check(harness.config, as_json=True)
     out, err = capfd.readouterr()
     assert told in json.loads(out)["warnings"] and told in err
 
@@ -35,9 +35,9 @@ async def test_the_reload_the_status_the_log_and_check_name_its_games(scene, cap
 def test_a_game_is_named_for_as_long_as_it_could_be_running():
     unheard = {"began": 0, "running": False, "unrecorded": True}
     games = [
-        Booking("site", "bot", "1", "77", "live", **unheard),
-        Booking("site", "bot", "2", "77", "correspondence", **unheard),
-        Booking("site", "bot", "3", "77", "correspondence", began=0, running=False),
+        Reservation("site", "bot", "1", "77", "live", **unheard),
+        Reservation("site", "bot", "2", "77", "correspondence", **unheard),
+        Reservation("site", "bot", "3", "77", "correspondence", began=0, running=False),
     ]
     named = [
         [line.partition("has ")[2] for line in stranded_games(games, [], now)]
@@ -47,8 +47,8 @@ def test_a_game_is_named_for_as_long_as_it_could_be_running():
 
 
 async def test_a_renamed_account_takes_its_games_with_it(tmp_path):
-    async with Ledger(lambda: 5).kept_in(tmp_path / "file") as ledger:
-        ledger.book(Booking("site", "old", "1", "77", "live", began=0))
-    async with Ledger(lambda: 5).kept_in(tmp_path / "file") as ledger:
-        ledger.book(Booking("site", "new", "1", "77", "", began=5))
-        assert ledger.bookings() == [Booking("site", "new", "1", "77", "live", began=0)]
+    async with Quotas(lambda: 5).kept_in(tmp_path / "file") as quotas:
+        quotas.book(Reservation("site", "old", "1", "77", "live", began=0))
+    async with Quotas(lambda: 5).kept_in(tmp_path / "file") as quotas:
+        quotas.book(Reservation("site", "new", "1", "77", "", began=5))
+        assert quotas.bookings() == [Reservation("site", "new", "1", "77", "live", began=0)]

@@ -25,33 +25,33 @@ def test_an_accounts_list_is_added_to_the_general_one(own, both):
     assert settings.for_account(settings.servers[0]).challenges.block == both
 
 
-async def test_a_block_follows_a_player_who_has_challenged_to_a_new_name_and_over_a_restart(scene):
-    scene.write(challenges={"block": "Listed"})
-    async with scene.daemon():
-        assert is_blocked(await scene.challenge(10, "listed"))
-        assert not is_blocked(await scene.challenge(11, "pest", size=7))  # It is declined for the board.
-        await scene.ctl("block", player="Pest")
-        assert is_blocked(await scene.challenge(11, "saint"))
-    async with scene.daemon():
-        assert is_blocked(await scene.challenge(10, "angel"))
-        assert is_blocked(await scene.challenge(11, "saint"))
-        await scene.ctl("unblock", player="pest")
-        scene.write()
-        await scene.ctl("reload")
+async def test_a_block_follows_a_player_who_has_challenged_to_a_new_name_and_over_a_restart(harness):
+    harness.write(challenges={"block": "Listed"})
+    async with harness.daemon():
+        assert is_blocked(await harness.challenge(10, "listed"))
+        assert not is_blocked(await harness.challenge(11, "pest", size=7))  # It is declined for the board.
+        await harness.ctl("block", player="Pest")
+        assert is_blocked(await harness.challenge(11, "saint"))
+    async with harness.daemon():
+        assert is_blocked(await harness.challenge(10, "angel"))
+        assert is_blocked(await harness.challenge(11, "saint"))
+        await harness.ctl("unblock", player="pest")
+        harness.write()
+        await harness.ctl("reload")
         for player, name in ((10, "angel"), (11, "saint")):
-            assert (await scene.challenge(player, name)).referee.phase == "play"
+            assert (await harness.challenge(player, name)).referee.phase == "play"
 
 
-async def test_a_block_finds_the_last_opponent_of_that_name_in_the_records(scene):
-    async with scene.daemon():
+async def test_a_block_finds_the_last_opponent_of_that_name_in_the_records(harness):
+    async with harness.daemon():
         for number, player in enumerate((10, 11), 1):
-            await scene.challenge(player, "pest", bot_color=Color.WHITE)
-            scene.opponents[number].play(RESIGN)
-            await until(lambda number=number: str(number) in scene.stored())
-    scene.write(challenges={"block": "pest"})
-    async with scene.daemon():
-        assert is_blocked(await scene.challenge(11, "saint"))
-        assert (await scene.challenge(10, "innocent")).referee.phase == "play"
+            await harness.challenge(player, "pest", bot_color=Color.WHITE)
+            harness.opponents[number].play(RESIGN)
+            await until(lambda number=number: str(number) in harness.stored())
+    harness.write(challenges={"block": "pest"})
+    async with harness.daemon():
+        assert is_blocked(await harness.challenge(11, "saint"))
+        assert (await harness.challenge(10, "innocent")).referee.phase == "play"
 
 
 async def test_a_number_on_another_site_is_another_player(tmp_path):
@@ -77,17 +77,17 @@ def test_no_damage_passes_for_an_empty_list(tmp_path, name):
         assert name in Blocks(tmp_path).damage
 
 
-async def test_while_the_file_is_damaged_it_is_kept_and_nobody_is_let_in(scene):
-    (path := scene.state_dir / "blocked.json").write_text(FILE[:-1])
-    async with scene.daemon():
-        assert "cannot play just now" in str(await scene.challenge(name="pest"))
-        assert f"cannot read {path}" in (await scene.ctl("status"))["summary"]
-        assert scene.household.unready()
+async def test_while_the_file_is_damaged_it_is_kept_and_nobody_is_let_in(harness):
+    (path := harness.state_dir / "blocked.json").write_text(FILE[:-1])
+    async with harness.daemon():
+        assert "cannot play just now" in str(await harness.challenge(name="pest"))
+        assert f"cannot read {path}" in (await harness.ctl("status"))["summary"]
+        assert harness.household.why_unready()
         with pytest.raises(InputError, match="damaged"):
-            await scene.ctl("block", player="other")
+            await harness.ctl("block", player="other")
         assert path.read_text() == FILE[:-1]
         path.write_text(FILE)
-        await scene.ctl("reload")
-        assert is_blocked(await scene.challenge(name="pest"))
-        assert (await scene.challenge(12)).referee.phase == "play"
-        assert scene.steward.troubles() == []
+        await harness.ctl("reload")
+        assert is_blocked(await harness.challenge(name="pest"))
+        assert (await harness.challenge(12)).referee.phase == "play"
+        assert harness.lifecycle.troubles() == []

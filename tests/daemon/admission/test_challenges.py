@@ -6,7 +6,7 @@ from typing import get_args
 import pytest
 
 from gobot.daemon.admission.challenges import judge_load, judge_terms
-from gobot.daemon.admission.quotas import DAY, Booking
+from gobot.daemon.admission.quotas import DAY, Reservation
 from gobot.go.rules import RULE_SETS
 from gobot.servers.events import Objection
 from gobot.servers.ogs.lobby.terms import read_challenge, write_refusal
@@ -14,7 +14,7 @@ from gobot.servers.ogs.wire.payloads import ChallengeData, parse
 from gobot.settings.policy import ChallengeSettings, GameLimits, RuleSet
 
 USER = {"id": 77, "username": "Ann Lee", "ranking": 24.3}  # 6 kyu
-WANTED = Booking("site", "bot", "9", "77", "live", began=10 * DAY)
+WANTED = Reservation("site", "bot", "9", "77", "live", began=10 * DAY)
 
 
 def clock(system, speed="live", **fields):

@@ -4,56 +4,56 @@ import pytest
 from pydantic import SecretStr
 
 from gobot.daemon.accounts.logins import LoginMark
-from gobot.daemon.admission.quotas import DAY, ON_TRUST, Booking, Ledger
+from gobot.daemon.admission.quotas import DAY, ON_TRUST, Quotas, Reservation
 from tests.servers.harness import until
 
 START = 10.0 * DAY
-GAME = Booking("site", "bot", "1", "77", "live", START)
+GAME = Reservation("site", "bot", "1", "77", "live", START)
 
 
 @pytest.fixture
 async def path(tmp_path):
     """A file with one game running."""
     path = tmp_path / "challenges.json"
-    async with Ledger(lambda: START).kept_in(path) as ledger:
-        ledger.book(GAME)
+    async with Quotas(lambda: START).kept_in(path) as quotas:
+        quotas.book(GAME)
         await until(path.exists)  # and not only at the end, which a kill never reaches
     return path
 
 
-def running(ledger):
-    return [booking.running for booking in ledger.bookings()]
+def running(quotas):
+    return [booking.running for booking in quotas.bookings()]
 
 
 async def test_a_resumed_game_counts_once_and_for_as_long_as_it_runs(path):
     now = [START + 5]
-    async with Ledger(lambda: now[0]).kept_in(path) as ledger:
-        ledger.book(Booking("site", "bot", "1", "77", "", now[0]))
-        ledger.end_unconfirmed("site", "bot")
+    async with Quotas(lambda: now[0]).kept_in(path) as quotas:
+        quotas.book(Reservation("site", "bot", "1", "77", "", now[0]))
+        quotas.end_unconfirmed("site", "bot")
         now[0] += 2 * DAY
-        assert ledger.bookings() == [GAME]
-        ledger.end(GAME.key)
-        ledger.close(GAME.key)
+        assert quotas.bookings() == [GAME]
+        quotas.end(GAME.key)
+        quotas.close(GAME.key)
     assert json.loads(path.read_text()) == {"version": 1, "games": []}
 
 
 async def test_a_game_that_its_server_does_not_name_has_ended_but_counts_for_the_day(path):
-    async with Ledger(lambda: START).kept_in(path) as ledger:
-        ledger.end_unconfirmed("site", "another account")
-        assert running(ledger) == [True]
-        ledger.end_unconfirmed("site", "bot")
-        assert running(ledger) == [False]
+    async with Quotas(lambda: START).kept_in(path) as quotas:
+        quotas.end_unconfirmed("site", "another account")
+        assert running(quotas) == [True]
+        quotas.end_unconfirmed("site", "bot")
+        assert running(quotas) == [False]
 
 
 async def test_a_silent_server_and_a_clock_set_back_hold_nothing_for_ever(path):
     now = [0.0]
-    async with Ledger(lambda: now[0]).kept_in(path) as ledger:
+    async with Quotas(lambda: now[0]).kept_in(path) as quotas:
         now[0] = ON_TRUST + 1
-        assert running(ledger) == [False]
+        assert running(quotas) == [False]
         now[0] = DAY
-        assert [booking.game for booking in ledger.unrecorded("site", "bot")] == ["1"]
-        ledger.close(GAME.key)
-        assert running(ledger) == []
+        assert [booking.game for booking in quotas.unrecorded("site", "bot")] == ["1"]
+        quotas.close(GAME.key)
+        assert running(quotas) == []
 
 
 @pytest.mark.parametrize("content", [b"", b"\xff{", b"[]", b'{"version": 2, "games": []}'])
@@ -61,18 +61,18 @@ async def test_an_unreadable_file_is_reported_and_set_aside(path, caplog, conten
     earlier = path.with_name("challenges.json.unreadable-1")
     earlier.write_bytes(b"older")
     path.write_bytes(content)
-    async with Ledger().kept_in(path) as ledger:
-        assert ledger.bookings() == []
+    async with Quotas().kept_in(path) as quotas:
+        assert quotas.bookings() == []
     assert caplog.messages == ["the quotas start afresh"]
     assert json.loads(path.read_text())["version"] == 1
     assert (earlier.read_bytes(), caplog.records[0].kept_as.read_bytes()) == (b"older", content)
 
 
 async def test_limits_hold_though_the_file_cannot_be_written(path, caplog):
-    async with Ledger().kept_in(path / "below-a-file") as ledger:
-        ledger.book(GAME)
+    async with Quotas().kept_in(path / "below-a-file") as quotas:
+        quotas.book(GAME)
         await until(lambda: "could not save the quotas" in caplog.messages)
-        assert running(ledger) == [True]
+        assert running(quotas) == [True]
 
 
 def test_a_key_is_remembered_without_being_kept(tmp_path):
@@ -83,16 +83,16 @@ def test_a_key_is_remembered_without_being_kept(tmp_path):
     assert "hunter2" not in mark.name + mark.read_text()
 
 
-async def test_a_game_that_we_cancel_over_its_handicap_uses_no_quota(scene):
-    scene.write(challenges={"max_handicap": 4, "daily_games_per_player": 1})
-    async with scene.daemon():
-        await scene.challenge(handicap=5, automatic_handicap=True)
-        await until(scene.stored)
-        assert not isinstance(await scene.challenge(handicap=4), Exception)
-        assert "in 24 hours" in str(await scene.challenge())
+async def test_a_game_that_we_cancel_over_its_handicap_uses_no_quota(harness):
+    harness.write(challenges={"max_handicap": 4, "daily_games_per_player": 1})
+    async with harness.daemon():
+        await harness.challenge(handicap=5, automatic_handicap=True)
+        await until(harness.stored)
+        assert not isinstance(await harness.challenge(handicap=4), Exception)
+        assert "in 24 hours" in str(await harness.challenge())
 
 
 async def test_a_byte_order_mark_resets_no_quota(path):
     path.write_text(path.read_text(), "utf-8-sig")
-    async with Ledger(lambda: START).kept_in(path) as ledger:
-        assert ledger.bookings() == [GAME]
+    async with Quotas(lambda: START).kept_in(path) as quotas:
+        assert quotas.bookings() == [GAME]

@@ -16,62 +16,62 @@ from gobot.go.points import Color
 from tests.servers.harness import until
 
 
-async def test_status_is_printed_for_people_and_for_programs(scene):
+async def test_status_is_printed_for_people_and_for_programs(harness):
     async def gobot(*words):
         result = await asyncio.to_thread(CliRunner().invoke, app, ["ctl", *words], catch_exceptions=False)
         return result.stdout
 
-    async with scene.daemon():
-        room = await scene.challenge(name="[b]x\x1b[2J")
-        await until(lambda: room.referee.game.moves and scene.household.games()[0].sight.game.moves)
-        status = json.loads(await gobot("status", "--json", "--config", str(scene.config)))
-        text = await gobot("--set", f"state_dir={scene.state_dir}", "status")
-        assert stat.S_IMODE((scene.state_dir / SOCKET_NAME).stat().st_mode) == 0o600
+    async with harness.daemon():
+        room = await harness.challenge(name="[b]x\x1b[2J")
+        await until(lambda: room.referee.game.moves and harness.household.games()[0].game_snapshot.game.moves)
+        status = json.loads(await gobot("status", "--json", "--config", str(harness.config)))
+        text = await gobot("--set", f"state_dir={harness.state_dir}", "status")
+        assert stat.S_IMODE((harness.state_dir / SOCKET_NAME).stat().st_mode) == 0o600
     (account,), (game,) = status["accounts"], status["games"]
     assert (account["state"], account["username"], account["rating"]) == ("connected", "gobot", 1004)
     assert (game["game"], game["level"], game["moves"], game["our_turn"]) == ("1", "random", 1, False)
     assert "1 game (1 live), 1 of 1 account connected" in text
     assert r"[b]x\x1b[2J" in text
     with pytest.raises(NotRunningError):
-        await scene.ctl("status")
+        await harness.ctl("status")
 
 
-async def test_a_drain_turns_challenges_away_until_it_is_undone(scene):
-    async with scene.daemon():
-        await scene.ctl("drain")
-        assert (await scene.challenge()).details["rejection_code"] == "not_accepting_new_challenges"
-        assert scene.household.unready() == "draining"
-        await until(lambda: scene.server.bot_config["decline_new_challenges"])
-        await scene.ctl("undrain")
-        assert (await scene.challenge()).referee.phase == "play"
-        await until(lambda: not scene.server.bot_config["decline_new_challenges"])
+async def test_a_drain_turns_challenges_away_until_it_is_undone(harness):
+    async with harness.daemon():
+        await harness.ctl("drain")
+        assert (await harness.challenge()).details["rejection_code"] == "not_accepting_new_challenges"
+        assert harness.household.why_unready() == "draining"
+        await until(lambda: harness.server.bot_config["decline_new_challenges"])
+        await harness.ctl("undrain")
+        assert (await harness.challenge()).referee.phase == "play"
+        await until(lambda: not harness.server.bot_config["decline_new_challenges"])
 
 
-async def test_a_block_outlasts_a_restart(scene):
-    async with scene.daemon():
-        await scene.ctl("block", player="Pest")
-        await scene.ctl("block", player="11")
-    async with scene.daemon():
+async def test_a_block_outlasts_a_restart(harness):
+    async with harness.daemon():
+        await harness.ctl("block", player="Pest")
+        await harness.ctl("block", player="11")
+    async with harness.daemon():
         for who in ({"name": "PEST"}, {"player": 11}):
-            assert (await scene.challenge(**who)).details["rejection_code"] == "blacklisted"
-        assert await scene.ctl("unblock", player="pest") == {"blocked": ["11"]}
-        assert (await scene.challenge(name="Pest")).referee.phase == "play"
+            assert (await harness.challenge(**who)).details["rejection_code"] == "blacklisted"
+        assert await harness.ctl("unblock", player="pest") == {"blocked": ["11"]}
+        assert (await harness.challenge(name="Pest")).referee.phase == "play"
 
 
-async def test_a_block_that_cannot_be_saved_is_refused(scene):
-    async with scene.daemon():
-        (scene.state_dir / "blocked.json").mkdir()
+async def test_a_block_that_cannot_be_saved_is_refused(harness):
+    async with harness.daemon():
+        (harness.state_dir / "blocked.json").mkdir()
         with pytest.raises(InputError, match="cannot write"):
-            await scene.ctl("block", player="pest")
-        assert (await scene.ctl("status"))["blocked"] == []
+            await harness.ctl("block", player="pest")
+        assert (await harness.ctl("status"))["blocked"] == []
 
 
 @pytest.mark.parametrize("color", Color, ids=["while it thinks", "while it waits"])
-async def test_a_game_is_resigned_whoever_is_to_move(scene, color):
-    scene.new_player = lambda *_: Dreamer()
-    async with scene.daemon():
-        room = await scene.challenge(bot_color=color, speed="correspondence", clock=Simple(86400))
-        await scene.ctl("resign", game="1")
+async def test_a_game_is_resigned_whoever_is_to_move(harness, color):
+    harness.new_player = lambda *_: Dreamer()
+    async with harness.daemon():
+        room = await harness.challenge(bot_color=color, speed="correspondence", clock=Simple(86400))
+        await harness.ctl("resign", game="1")
         await until(lambda: room.referee.phase == "finished")
     assert (room.referee.outcome, room.referee.winner) == ("Resignation", color.opponent)
 
@@ -84,22 +84,22 @@ class Dreamer:
         pass
 
 
-async def test_a_resync_brings_a_move_of_which_nothing_was_heard(scene):
-    async with scene.daemon():
-        game = (await scene.challenge(bot_color=Color.WHITE)).referee.game
+async def test_a_resync_brings_a_move_of_which_nothing_was_heard(harness):
+    async with harness.daemon():
+        game = (await harness.challenge(bot_color=Color.WHITE)).referee.game
         game.play(game.legal_points()[0])
-        await scene.ctl("resync", game="1", account="ogs")
+        await harness.ctl("resync", game="1", account="ogs")
         await until(lambda: len(game.moves) == 2)
 
 
-async def test_a_bad_request_is_answered_with_its_cause(scene):
+async def test_a_bad_request_is_answered_with_its_cause(harness):
     def send(line):
-        with socket.socket(socket.AF_UNIX) as daemon, socket_address(scene.state_dir) as address:
+        with socket.socket(socket.AF_UNIX) as daemon, socket_address(harness.state_dir) as address:
             daemon.connect(address)
             daemon.sendall(line + b"\n")
             return json.loads(daemon.recv(4096))["error"]
 
-    async with scene.daemon():
+    async with harness.daemon():
         for command, details, cause in (
             ("resign", {"game": "7"}, "no game 7 is running"),
             ("resync", {"game": "7", "account": "other"}, "no account other; there is ogs"),
@@ -107,7 +107,7 @@ async def test_a_bad_request_is_answered_with_its_cause(scene):
             ("block", {"player": " "}, "a player is a number, or a name"),
         ):
             with pytest.raises(InputError, match=cause):
-                await scene.ctl(command, **details)
+                await harness.ctl(command, **details)
         for line in (b"\xff", b'{"version": 2, "command": "status"}'):
             assert "does not understand" in await asyncio.to_thread(send, line)
         assert "4096 bytes" in await asyncio.to_thread(send, b"x" * 5000)

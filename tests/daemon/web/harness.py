@@ -18,12 +18,12 @@ from gobot.practice.server import PracticeServer
 from gobot.records.store import Store
 from gobot.servers.ogs.client import OgsClient
 from gobot.settings.model import Settings
-from tests.servers.harness import LONG_GAME, PATIENT, Puppet, point, running, until
+from tests.servers.harness import LONG_GAME, LONG_TIMEOUTS, ScriptedOpponent, point, running, until
 
 WIN_RATE, LEAD = 0.625, 4.5
 
 
-class Reciter:
+class ScriptedBot:
     """The bot's player: it plays whichever of the test's points is free, and then passes."""
 
     def __init__(self, vertices):
@@ -54,14 +54,14 @@ class Site:
     def new_player(self, strength, timing):
         self.levels.append(strength.level)
         engine = self.household.engine
-        return make_player(strength, timing, engine) if engine else Reciter(self.vertices)
+        return make_player(strength, timing, engine) if engine else ScriptedBot(self.vertices)
 
     def configure(self, **settings):
         self.household.adopt(self.household.settings.model_copy(update=_web(settings)))
 
     async def game(self, name="rival", replies=(), **terms):
         """The bot takes Black. Returns the room once it has answered the last of the opponent's replies."""
-        rooms, opponent = [], Puppet()
+        rooms, opponent = [], ScriptedOpponent()
         opponent.play(*replies)
         offer, member = replace(LONG_GAME, **terms), Member(next(self._ids), name)
         await self._stack.enter_async_context(
@@ -72,7 +72,7 @@ class Site:
 
     def _moves_seen(self, room):
         view = self.household.game("practice", str(room.referee.id))
-        return view and view.sight and len(view.sight.game.moves)
+        return view and view.game_snapshot and len(view.game_snapshot.game.moves)
 
     async def end(self, room):
         """The opponent resigns."""
@@ -117,7 +117,7 @@ async def open_site(state_dir, *, practice=True, engine=None):
         household = Household(settings, engine, await stack.enter_async_context(Store(state_dir)))
         household.practice = server if practice else None
         site = Site(household, server, stack)
-        client = OgsClient(server.account, settings, replace(PATIENT, scoring=0.01, overdue=0.1))
+        client = OgsClient(server.account, settings, replace(LONG_TIMEOUTS, scoring=0.01, overdue=0.1))
         await stack.enter_async_context(
             running(Account(server.account, client, household, site.new_player).run())
         )

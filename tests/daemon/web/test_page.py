@@ -143,10 +143,10 @@ async def test_the_page_says_when_the_daemon_has_gone(tmp_path, tab):
 async def test_the_scripts_capture_and_keep_time_as_the_daemon_does(site, tab):
     await tab.go(site.url)
     await tab.shows(".tile")
-    game, dice = Game(5, NEW_ZEALAND), random.Random(1)
+    game, rng = Game(5, NEW_ZEALAND), random.Random(1)
     expected = []
     while len(game.moves) < 150:
-        game.play(dice.choice(game.legal_points() or [0]))
+        game.play(rng.choice(game.legal_points() or [0]))
         stones = game.stones()
         board = "".join(stones[p].letter if p in stones else "." for p in all_points(5))
         expected.append([board, game.prisoners(Color.BLACK), game.prisoners(Color.WHITE)])

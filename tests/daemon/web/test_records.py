@@ -16,7 +16,7 @@ async def test_an_annulled_game_is_no_win_and_keeps_its_conditions_and_chat(real
     site = real_site
     room = await site.game("rival", replies=["A1"], ranked=True)
     site.say(room, "<b>bye</b>")
-    await until(lambda: site.household.game("practice", "1").sight.chat)
+    await until(lambda: site.household.game("practice", "1").game_snapshot.chat)
     room.forfeit(Color.WHITE, "Cancellation")
     await until(lambda: "game finished" in caplog.messages)
 

@@ -15,12 +15,12 @@ GAME = "/api/game?account=practice&id=1"
 
 
 async def test_the_probes_follow_the_daemon(site, monkeypatch):
-    await until(lambda: not site.household.unready())
+    await until(lambda: not site.household.why_unready())
     assert await site.ask("/healthz") == await site.ask("/readyz") == (200, "ok\n")
     site.household.set_draining(True)
     assert [await site.ask("/healthz"), await site.ask("/readyz")] == [(200, "ok\n"), (503, "draining\n")]
     assert (await site.get("/api/status"))["state"] == "draining"
-    monkeypatch.setattr(site.household, "unwell", lambda: "a game is stuck")
+    monkeypatch.setattr(site.household, "why_unhealthy", lambda: "a game is stuck")
     assert await site.ask("/healthz") == (503, "a game is stuck\n")
     assert (await site.get("/api/status"))["problems"] == ["a game is stuck"]
 

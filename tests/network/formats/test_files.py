@@ -83,10 +83,10 @@ def test_a_file_that_cannot_be_run_is_refused_by_name(tmp_path, data, cause):
 
 
 def test_a_damaged_token_never_gives_any_other_error(tmp_path):
-    dice, lines, refused = random.Random(0), random_network(15, binary=False).split(b"\n"), 0
+    rng, lines, refused = random.Random(0), random_network(15, binary=False).split(b"\n"), 0
     for _ in range(150):
         damaged = list(lines)
-        damaged[dice.randrange(len(lines))] = dice.choice(
+        damaged[rng.randrange(len(lines))] = rng.choice(
             [b"0", b"-1", b"2", b"99999999999", b"9" * 30, b"x", b""]
         )
         (tmp_path / "net").write_bytes(b"\n".join(damaged))

@@ -91,8 +91,8 @@ async def test_it_finds_the_move_that_decides_a_fight(weight, visits):
             (KO, Color.WHITE, 7.5, {"A5"}),
         ]:
             game = Game.from_diagram(diagram, color, komi=komi)
-            outlook = await engine.outcome(engine.search(game, Limits(visits=visits)))
-            assert named(game, [outlook.candidates[0].move]) <= answers, game
+            snapshot = await engine.outcome(engine.search(game, Limits(visits=visits)))
+            assert named(game, [snapshot.candidates[0].move]) <= answers, game
 
 
 async def test_playouts_dispute_a_large_race_and_then_have_a_say():

@@ -8,8 +8,8 @@ from gobot.go.clock import NoClock
 from gobot.go.game import Game
 from gobot.go.points import PASS, RESIGN, Color, xy
 from gobot.go.rules import JAPANESE
-from gobot.matches.referee import Referee
-from gobot.matches.scripted_players import TRICKS
+from gobot.matches.referee import MatchReferee
+from gobot.matches.scripted_players import SCRIPTED_PLAYERS
 from gobot.play.levels import make_player
 from gobot.play.mirror import break_mirror, image_of, is_mirrored
 from gobot.play.players.ranked import RankPlayer
@@ -151,11 +151,11 @@ async def test_mirror_go_is_broken_by_a_capture_in_the_centre(opening):
 
 
 @pytest.mark.parametrize("color", Color)
-@pytest.mark.parametrize("trick", TRICKS)
+@pytest.mark.parametrize("trick", SCRIPTED_PLAYERS)
 async def test_no_single_trick_beats_a_rank_well_above_it(engine, trick, color):
     def game(seed):
-        players = {color: rank(engine, "5k", seed), color.opponent: TRICKS[trick](seed)}
-        return Referee(Game(9), players, 243, can_play_out=True).play()
+        players = {color: rank(engine, "5k", seed), color.opponent: SCRIPTED_PLAYERS[trick](seed)}
+        return MatchReferee(Game(9), players, 243, can_play_out=True).play()
 
     # The engine's dice cannot be seeded, so one loss earns two more games, which must both be won.
     assert (await game(0)).winner is color or {(await game(seed)).winner for seed in (1, 2)} == {color}

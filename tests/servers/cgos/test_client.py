@@ -15,35 +15,35 @@ from gobot.practice.offers import Offer
 from gobot.search.snapshot import Candidate, Snapshot
 from gobot.servers.cgos import wire
 from gobot.servers.cgos.client import CgosClient
-from gobot.servers.cgos.timeouts import Patience
+from gobot.servers.cgos.timeouts import CgosTimeouts
 from gobot.servers.events import Finished, Idle, Joined, LoginError, Ready, Turn, Waiting
 from tests.games import named
-from tests.servers.harness import CHALLENGER, Puppet, point, running, until
+from tests.servers.harness import CHALLENGER, ScriptedOpponent, point, running, until
 
 # No alarm rings unless a test shortens it, so a slow machine changes nothing.
-PATIENT = Patience(
+PATIENT = CgosTimeouts(
     request=600, retry=0.01, longest_retry=0.02, relogin=0.02, settle=600, overdue=600, quiet=600,
     silence=600, parting=600, recovery=0, poll=0.005,
 )  # fmt: skip
 
 
-def outlook(game):
+def snapshot(game):
     return Snapshot(9, 0.5, 0.0, (Candidate(PASS, 9, 0.5, 0.0, 1.0, (PASS,)),))
 
 
 class Scene:
     def __init__(self, server):
-        self.server, self.faults, self.hindrance = server, server.faults, None
-        self.opponent, self.told, self.hosts, self.healthy = Puppet(), [], [], True
+        self.server, self.faults, self.unavailable_reason = server, server.faults, None
+        self.opponent, self.events, self.hosts, self.healthy = ScriptedOpponent(), [], [], True
         self._read = 0
 
-    def told_of(self, kind):
-        return [event for event in self.told if isinstance(event, kind)]
+    def events_of(self, kind):
+        return [event for event in self.events if isinstance(event, kind)]
 
     async def next(self, kind):
         while True:
-            await until(lambda: self._read < len(self.told))
-            event, self._read = self.told[self._read], self._read + 1
+            await until(lambda: self._read < len(self.events))
+            event, self._read = self.events[self._read], self._read + 1
             if isinstance(event, kind):
                 return event
 
@@ -62,221 +62,223 @@ class Scene:
 
 
 @asynccontextmanager
-async def stage(*, older=False, account=None, has_worked=False, **patience):
+async def stage(*, older=False, account=None, has_worked=False, **timeouts):
     async with CgosPracticeServer(info_interval=0.02, older=older) as server:
-        scene = Scene(server)
-        scene.client = CgosClient(
+        harness = Scene(server)
+        harness.client = CgosClient(
             server.account.model_copy(update=account),
-            lambda: scene.healthy,
-            lambda: scene.hindrance,
-            outlook,
-            replace(PATIENT, **patience),
+            lambda: harness.healthy,
+            lambda: harness.unavailable_reason,
+            snapshot,
+            replace(PATIENT, **timeouts),
             password_has_worked=has_worked,
         )
-        async with running(scene.client.run(scene.told.append)) as scene.task:
+        async with running(harness.client.run(harness.events.append)) as harness.task:
             try:
-                yield scene
+                yield harness
             finally:
-                for host in scene.hosts:
+                for host in harness.hosts:
                     host.cancel()
-                await asyncio.gather(*scene.hosts, return_exceptions=True)
+                await asyncio.gather(*harness.hosts, return_exceptions=True)
 
 
 @pytest.mark.parametrize("older", [False, True])
 async def test_it_says_one_line_for_each_prompt_and_analysis_only_where_agreed(older):
-    async with stage(older=older) as scene:
-        scene.pair(Color.WHITE)
-        scene.opponent.play("E5", PASS)
-        turn = await scene.play("C3")
+    async with stage(older=older) as harness:
+        harness.pair(Color.WHITE)
+        harness.opponent.play("E5", PASS)
+        turn = await harness.play("C3")
         assert (turn.game.to_play, turn.game.komi, turn.game.rules.removes_dead) == (Color.WHITE, 7, False)
-        turn = await scene.next(Turn)
+        turn = await harness.next(Turn)
         for stray in ("password", "username", "protocol", "", "hello"):
-            scene.server.say(stray)
+            harness.server.say(stray)
         await asyncio.sleep(0.05)  # with `info` lines coming all the while
         for _ in range(2):
-            scene.client.play(turn, PASS)
-        assert await scene.result() == "W+7"
-        await until(lambda: scene.server.bot_is_waiting)
-        greeting, _, _, *moves, last = scene.server.heard
+            harness.client.play(turn, PASS)
+        assert await harness.result() == "W+7"
+        await until(lambda: harness.server.bot_is_waiting)
+        greeting, _, _, *moves, last = harness.server.heard
     assert [move.split()[0] for move in moves] + [last] == ["C3", "pass", "ready"]
     assert ("genmove_analyze" in greeting, "winrate" in moves[0]) == (not older, not older)
-    assert [joined.opponent.name for joined in scene.told_of(Joined)] == [CHALLENGER.username]
+    assert [joined.opponent.name for joined in harness.events_of(Joined)] == [CHALLENGER.username]
 
 
 async def test_analysis_can_be_switched_off():
-    async with stage(account={"analysis": False}) as scene:
-        scene.pair()
-        await scene.play("E5")
-        await until(lambda: "E5" in scene.server.heard)
+    async with stage(account={"analysis": False}) as harness:
+        harness.pair()
+        await harness.play("E5")
+        await until(lambda: "E5" in harness.server.heard)
 
 
 async def test_suicide_and_superko_are_never_sent_and_an_opponents_are_applied():
     ko = "B1 0 C1 0 A2 0 B2 0 J9 0 A1 0"
-    async with stage() as scene:
-        await until(lambda: scene.server.bot_is_waiting)
+    async with stage() as harness:
+        await until(lambda: harness.server.bot_is_waiting)
         for history, refused in (("J9 0 A2 0 J8 0 B2 0 A1 0 C1 0", "B1"), (f"{ko} pass 0 pass 0", "B1")):
-            scene.server.say(f"setup 7 9 7.0 1000 them(1) gobot(1) {history}")
-            scene.server.say("genmove b 1000")
-            scene.server.heard.clear()
-            await scene.play(refused)
-            await until(lambda: scene.server.heard)
-            assert scene.server.heard[0].split()[0] == "pass"
-        scene.server.say(f"setup 7 9 7.0 1000 them(1) gobot(1) {ko} pass 0 pass 0 B1 0 J1 0")
-        scene.server.say("genmove b 1000")
-        game = (await scene.next(Turn)).game
+            harness.server.say(f"setup 7 9 7.0 1000 them(1) gobot(1) {history}")
+            harness.server.say("genmove b 1000")
+            harness.server.heard.clear()
+            await harness.play(refused)
+            await until(lambda: harness.server.heard)
+            assert harness.server.heard[0].split()[0] == "pass"
+        harness.server.say(f"setup 7 9 7.0 1000 them(1) gobot(1) {ko} pass 0 pass 0 B1 0 J1 0")
+        harness.server.say("genmove b 1000")
+        game = (await harness.next(Turn)).game
         assert "A1" not in named(game, game.stones())
 
 
 async def test_a_move_for_a_game_that_has_ended_never_reaches_the_next():
-    async with stage() as scene:
-        scene.pair(seconds=0.001)
-        stale = await scene.next(Turn)
-        assert await scene.result() == "W+T"
-        second = scene.pair()
-        turn = await scene.next(Turn)
-        scene.client.play(stale, point("A1"))
-        scene.client.play(turn, RESIGN)
+    async with stage() as harness:
+        harness.pair(seconds=0.001)
+        stale = await harness.next(Turn)
+        assert await harness.result() == "W+T"
+        second = harness.pair()
+        turn = await harness.next(Turn)
+        harness.client.play(stale, point("A1"))
+        harness.client.play(turn, RESIGN)
         assert (await second).game.moves == []
 
 
 @pytest.mark.parametrize("arrives", [True, False])
 async def test_a_game_is_resumed_whether_or_not_our_last_move_arrived(arrives):
-    async with stage() as scene:
-        scene.faults.deaf_to = [] if arrives else ["move"]
-        scene.pair()
-        await scene.play("E5")
-        await until(lambda: any(line.startswith("E5") for line in scene.server.heard))
-        scene.server.drop_links()
-        await scene.next(Idle)
-        scene.opponent.play("C3")
-        turn = await scene.next(Turn)
+    async with stage() as harness:
+        harness.faults.deaf_to = [] if arrives else ["move"]
+        harness.pair()
+        await harness.play("E5")
+        await until(lambda: any(line.startswith("E5") for line in harness.server.heard))
+        harness.server.drop_links()
+        await harness.next(Idle)
+        harness.opponent.play("C3")
+        turn = await harness.next(Turn)
         assert len(turn.game.moves) == 2 * arrives
-        assert len(scene.told_of(Joined)) == 1
+        assert len(harness.events_of(Joined)) == 1
 
 
 @pytest.mark.parametrize("fault", [Fault.LOSE, Fault.REPEAT, Fault.GARBLE, Fault.TRUNCATE])
 @pytest.mark.parametrize("event", ["setup", "play", "genmove", "gameover"])
 async def test_a_game_survives_a_spoilt_line(event, fault):
-    async with stage(overdue=0.05) as scene:
-        scene.faults.events = [(event, fault)]
-        game = scene.pair()
-        scene.opponent.play("C3", PASS)
-        while len((turn := await scene.next(Turn)).game.moves) < 4:
-            scene.client.play(turn, point("F5" if turn.game.moves else "E5"))
-        async with running(keep_passing(scene, turn)):
+    async with stage(overdue=0.05) as harness:
+        harness.faults.events = [(event, fault)]
+        game = harness.pair()
+        harness.opponent.play("C3", PASS)
+        while len((turn := await harness.next(Turn)).game.moves) < 4:
+            harness.client.play(turn, point("F5" if turn.game.moves else "E5"))
+        async with running(keep_passing(harness, turn)):
             assert (await game).outcome == "6 points"
-            scene.pair()  # a game that has ended unheard is given up when the next begins
-            await until(lambda: scene.told_of(Finished))
-        assert str(scene.told_of(Finished)[0].record.result) == "W+6"
-        assert not scene.faults.events
+            harness.pair()  # a game that has ended unheard is given up when the next begins
+            await until(lambda: harness.events_of(Finished))
+        assert str(harness.events_of(Finished)[0].record.result) == "W+6"
+        assert not harness.faults.events
 
 
-async def keep_passing(scene, turn):
+async def keep_passing(harness, turn):
     while turn.game.moves:
-        scene.client.play(turn, PASS)
-        turn = await scene.next(Turn)
+        harness.client.play(turn, PASS)
+        turn = await harness.next(Turn)
 
 
 async def test_a_move_that_is_lost_on_a_link_that_looks_sound_is_noticed():
-    async with stage(quiet=0.05) as scene:
-        scene.faults.deaf_to = ["move"]
-        scene.pair()
-        await scene.play("E5")
-        assert (await scene.next(Turn)).game.moves == []
+    async with stage(quiet=0.05) as harness:
+        harness.faults.deaf_to = ["move"]
+        harness.pair()
+        await harness.play("E5")
+        assert (await harness.next(Turn)).game.moves == []
 
 
 async def test_a_game_that_ended_in_our_absence_is_finished():
-    async with stage(settle=0.05) as scene:
-        game = scene.pair()
-        await scene.play("E5")
-        await scene.next(Waiting)
-        await until(lambda: scene.server.referee.game.moves)
-        scene.faults.refuse_logins = 1000
-        scene.server.drop_links()
-        scene.opponent.play(RESIGN)
+    async with stage(settle=0.05) as harness:
+        game = harness.pair()
+        await harness.play("E5")
+        await harness.next(Waiting)
+        await until(lambda: harness.server.referee.game.moves)
+        harness.faults.refuse_logins = 1000
+        harness.server.drop_links()
+        harness.opponent.play(RESIGN)
         await game
-        scene.faults.refuse_logins = 0
-        assert await scene.result() == "?"
+        harness.faults.refuse_logins = 0
+        assert await harness.result() == "?"
 
 
 @pytest.mark.parametrize("older", [False, True])
 async def test_a_password_that_has_never_worked_stops_the_account(older):
-    async with stage(older=older, account={"password": SecretStr("match")}) as scene:
-        scene.faults.lag = 0.03  # so that an `info` comes between the password and its refusal
+    async with stage(older=older, account={"password": SecretStr("match")}) as harness:
+        harness.faults.lag = 0.03  # so that an `info` comes between the password and its refusal
         with pytest.raises(LoginError, match="refuses the username or password") as refusal:
-            await scene.task
+            await harness.task
     assert "match" not in str(refusal.value)
-    assert not scene.told
+    assert not harness.events
 
 
 async def test_a_password_that_has_worked_is_tried_again():
-    async with stage(settle=0) as scene:
-        await scene.next(Ready)
-        scene.faults.refuse_logins = 2
-        scene.server.drop_links()
-        await until(lambda: scene.server.logins == 2)
+    async with stage(settle=0) as harness:
+        await harness.next(Ready)
+        harness.faults.refuse_logins = 2
+        harness.server.drop_links()
+        await until(lambda: harness.server.logins == 2)
 
 
 @pytest.mark.parametrize("older", [False, True])
 async def test_two_programs_with_one_name_do_not_throw_each_other_off_in_turn(older, caplog):
-    async with stage(older=older, relogin=600) as scene:
-        await until(lambda: scene.server.logins)
-        rival = CgosClient(scene.server.account, lambda: True, lambda: None, patience=PATIENT)
+    async with stage(older=older, relogin=600) as harness:
+        await until(lambda: harness.server.logins)
+        rival = CgosClient(harness.server.account, lambda: True, lambda: None, timeouts=PATIENT)
         async with running(rival.run(lambda event: None)):
             await until(lambda: caplog.records)
             await asyncio.sleep(0.1)
-            assert scene.server.logins == (1 if older else 2)
-            scene.task.cancel()
-            await until(lambda: scene.server.logins == 2)
+            assert harness.server.logins == (1 if older else 2)
+            harness.task.cancel()
+            await until(lambda: harness.server.logins == 2)
 
 
 @pytest.mark.parametrize("reason", ["engine", "operator"])
 @pytest.mark.parametrize("playing", [True, False])
 async def test_it_sits_out_between_games_and_comes_back(caplog, reason, playing):
-    async with stage(settle=0) as scene:
-        await until(lambda: scene.server.bot_is_waiting)
+    async with stage(settle=0) as harness:
+        await until(lambda: harness.server.bot_is_waiting)
         if playing:
-            scene.pair()
-            turn = await scene.next(Turn)
-        scene.healthy, scene.hindrance = (False, None) if reason == "engine" else (True, "told to")
+            harness.pair()
+            turn = await harness.next(Turn)
+        harness.healthy, harness.unavailable_reason = (
+            (False, None) if reason == "engine" else (True, "told to")
+        )
         if playing:
             await asyncio.sleep(0.03)
-            scene.client.play(turn, RESIGN)
-            assert await scene.result() == "W+R"
+            harness.client.play(turn, RESIGN)
+            assert await harness.result() == "W+R"
         await until(lambda: "sitting out" in caplog.messages)
         await asyncio.sleep(0.03)
-        assert (scene.server.bot_is_waiting, scene.server.logins) == (False, 1)
-        assert not {"ready", "quit"} & set(scene.server.heard)
-        scene.healthy, scene.hindrance = True, None
-        await until(lambda: scene.server.bot_is_waiting)
+        assert (harness.server.bot_is_waiting, harness.server.logins) == (False, 1)
+        assert not {"ready", "quit"} & set(harness.server.heard)
+        harness.healthy, harness.unavailable_reason = True, None
+        await until(lambda: harness.server.bot_is_waiting)
 
 
 async def test_a_game_paired_just_as_it_leaves_is_played():
-    async with stage(settle=0) as scene:
-        await until(lambda: scene.server.bot_is_waiting)
-        scene.server.pairing = 0.1
-        game = scene.pair()
+    async with stage(settle=0) as harness:
+        await until(lambda: harness.server.bot_is_waiting)
+        harness.server.pairing = 0.1
+        game = harness.pair()
         await asyncio.sleep(0)
-        scene.healthy = False
-        await scene.play(RESIGN)
+        harness.healthy = False
+        await harness.play(RESIGN)
         assert (await game).outcome == "Resignation"
 
 
 async def test_it_leaves_after_a_set_number_of_games():
-    async with stage(account={"games": 2}) as scene:
+    async with stage(account={"games": 2}) as harness:
         for _ in range(2):
-            scene.pair()
-            await scene.play(RESIGN)
-        await scene.task
-        assert list(scene.server.heard).count("ready") == 1
+            harness.pair()
+            await harness.play(RESIGN)
+        await harness.task
+        assert list(harness.server.heard).count("ready") == 1
 
 
 async def test_a_board_that_it_cannot_play_on_stops_the_account():
-    async with stage() as scene:
-        await until(lambda: scene.server.bot_is_waiting)
-        scene.server.say("setup 1 25 7.5 1000 gobot(1) them(1)")
+    async with stage() as harness:
+        await until(lambda: harness.server.bot_is_waiting)
+        harness.server.say("setup 1 25 7.5 1000 gobot(1) them(1)")
         with pytest.raises(LoginError, match="25x25"):
-            await scene.task
+            await harness.task
 
 
 @pytest.mark.parametrize(

@@ -8,7 +8,7 @@ from gobot.go.points import PASS, RESIGN, Color, from_gtp
 from gobot.go.rules import JAPANESE
 from gobot.search.snapshot import Candidate, Snapshot
 from gobot.servers.cgos import wire
-from gobot.servers.cgos.state import RULES, Table
+from gobot.servers.cgos.state import RULES, CgosGameState
 
 B, W = Color.BLACK, Color.WHITE
 
@@ -45,7 +45,7 @@ def test_lines(line, message):
     ],
 )
 def test_malformed_lines(line):
-    with pytest.raises(wire.MalformedError):
+    with pytest.raises(wire.MalformedLineError):
         wire.read_line(line.encode())
 
 
@@ -82,7 +82,7 @@ def test_which_errors_no_retry_would_cure(text, refuses):
 def test_an_opponents_move_is_read_as_loosely_as_the_server_reads_it():
     assert {wire.read_move(word, 9) for word in ("E5", "e5", "e005")} == {from_gtp("E5", 9)}
     assert {wire.read_move(word, 9) for word in ("PASS", "pa", "Passe")} == {PASS}
-    with pytest.raises(wire.MalformedError):
+    with pytest.raises(wire.MalformedLineError):
         wire.read_move("e5x", 9)
 
 
@@ -91,8 +91,8 @@ def test_analysis_is_one_line_of_json_from_the_movers_side():
     candidate = Candidate(
         centre, visits=80, win_rate=0.6, score=1.5, prior=0.25, pv=(centre, centre + 1, PASS)
     )
-    outlook = Snapshot(99, 0.55, 1.0, (candidate,), ownership=np.array([1.0, -1.0, 0.0] + [0.5] * 22))
-    vertex, analysis = wire.write_move(centre, game, outlook).split(" ", 1)
+    snapshot = Snapshot(99, 0.55, 1.0, (candidate,), ownership=np.array([1.0, -1.0, 0.0] + [0.5] * 22))
+    vertex, analysis = wire.write_move(centre, game, snapshot).split(" ", 1)
     assert vertex == "C3"
     assert json.loads(analysis) == {
         "visits": 99,
@@ -105,7 +105,9 @@ def test_analysis_is_one_line_of_json_from_the_movers_side():
 
 
 def table(moves="", scoring="area"):
-    return Table(wire.Setup("1", 9, 7.0, "them", "us", tuple(moves.split())), "us", RULES[scoring], lag=0.2)
+    return CgosGameState(
+        wire.Setup("1", 9, 7.0, "them", "us", tuple(moves.split())), "us", RULES[scoring], lag=0.2
+    )
 
 
 def test_the_lag_is_what_the_server_charges_beyond_our_own_thinking():
@@ -121,7 +123,7 @@ def test_the_lag_is_what_the_server_charges_beyond_our_own_thinking():
 
 def test_the_record_has_the_ratings_and_the_clock_of_the_setup():
     setup = wire.read_line(b"setup 1 9 7.0 300000 them(1800?) us(-12)")
-    record = Table(setup, "us", RULES["area"], lag=0).finish().record
+    record = CgosGameState(setup, "us", RULES["area"], lag=0).finish().record
     assert (record.white.rating, record.black.rating) == (1800, -12)
     assert (record.ranked, record.time_control.time_left) == (True, 300)
 

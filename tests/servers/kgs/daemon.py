@@ -7,7 +7,7 @@ from contextlib import asynccontextmanager
 from gobot.daemon.accounts.account import Account
 from gobot.daemon.household import Household
 from gobot.go.sgf import read_game
-from gobot.gtp.analyzer import Analyst
+from gobot.gtp.analyzer import Analyzer
 from gobot.records.store import Store
 from gobot.servers.kgs.server import KgsServer
 from gobot.settings.model import KgsAccount, Settings
@@ -26,7 +26,7 @@ class Daemon:
             self.path,
             [5, 7, 9],
             lambda: player,
-            lambda: engine and Analyst(engine, 1),
+            lambda: engine and Analyzer(engine, 1),
             grace,
         )
         self.household = Household(Settings(state_dir=self.folder), store=Store(self.folder))
@@ -39,7 +39,7 @@ class Daemon:
             yield self
 
     def games_running(self):
-        return sum(booking.running for booking in self.household.ledger.bookings())
+        return sum(booking.running for booking in self.household.quotas.bookings())
 
     async def records(self, count):
         """Each game's result and number of moves, once so many are stored and none is running."""

@@ -2,7 +2,7 @@ import pytest
 
 from gobot.go.game import Game
 from gobot.go.points import Color
-from gobot.servers.kgs.lobby import Table
+from gobot.servers.kgs.lobby import KgsGame
 from tests.games import played
 
 
@@ -16,4 +16,4 @@ from tests.games import played
     ],
 )
 def test_a_replay_without_the_last_passes_is_the_same_game(left, replayed, same):
-    assert Table("1", Color.BLACK, played(Game(5), left)).leads_to(played(Game(5), replayed)) is same
+    assert KgsGame("1", Color.BLACK, played(Game(5), left)).leads_to(played(Game(5), replayed)) is same

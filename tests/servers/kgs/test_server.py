@@ -10,9 +10,9 @@ import pytest
 from gobot.go.clock import Absolute, ByoYomi, Canadian, NoClock, Simple
 from gobot.go.points import Color
 from gobot.play.players.simple import CrawlerPlayer, RandomPlayer
-from gobot.practice.bridge import Habits, PracticeBridge
+from gobot.practice.bridge import BridgeQuirks, PracticeBridge
 from gobot.practice.offers import Offer
-from gobot.servers.events import Connection, LoginError
+from gobot.servers.events import ConnectionState, LoginError
 from gobot.servers.kgs.server import MOST_BRIDGES
 from tests.gtp.scripted import ScriptedPlayer
 from tests.servers.harness import CHALLENGER, until
@@ -111,12 +111,12 @@ async def test_it_drops_connections_beyond_its_limit_and_those_that_do_not_read(
 
 
 GAMES = [
-    (Offer(7, NoClock(), rules="japanese", handicap=2), Habits(disputes=True, repeats=True)),
-    (Offer(7, Absolute(600), handicap=3), Habits("before", terms_first=True, disputes=True)),
-    (Offer(5, ByoYomi(0, 600, 2), rules="aga"), Habits("never", takes_back="replay", disputes=True)),
+    (Offer(7, NoClock(), rules="japanese", handicap=2), BridgeQuirks(disputes=True, repeats=True)),
+    (Offer(7, Absolute(600), handicap=3), BridgeQuirks("before", terms_first=True, disputes=True)),
+    (Offer(5, ByoYomi(0, 600, 2), rules="aga"), BridgeQuirks("never", takes_back="replay", disputes=True)),
     (
         Offer(5, Canadian(0, 600, 5), rules="nz", handicap=2, bot_color=Color.WHITE),
-        Habits(takes_back="nothing", disputes=True, restarts_at=6),
+        BridgeQuirks(takes_back="nothing", disputes=True, restarts_at=6),
     ),
 ]
 
@@ -124,8 +124,8 @@ GAMES = [
 async def test_each_reading_of_the_bridge_gets_a_whole_game_recorded_once_with_its_result(daemon):
     results = []
     async with daemon.up(CrawlerPlayer(1)), PracticeBridge(daemon.relay) as bridge:
-        for offer, habits in GAMES:
-            referee = await bridge.host(offer, CHALLENGER, RandomPlayer(2), habits)
+        for offer, quirks in GAMES:
+            referee = await bridge.host(offer, CHALLENGER, RandomPlayer(2), quirks)
             assert referee.game.rules.removes_dead == (offer.rules == "japanese")
             results.append((f"{referee.winner.letter}+{referee.outcome.split()[0]}", len(referee.game.moves)))
         assert await daemon.records(len(GAMES)) == results
@@ -139,7 +139,7 @@ async def test_a_drain_lets_a_game_finish_and_no_other_begin(daemon):
             daemon.household.set_draining(True)
             await bridge.ask(f"boardsize 9; clear_board; genmove b; play w C3; {replay}; genmove b")
             assert await bridge.ask("boardsize 7") == "? unacceptable size"
-        await until(lambda: daemon.server.presence.state is Connection.CONNECTING)
+        await until(lambda: daemon.server.presence.state is ConnectionState.CONNECTING)
         async with connected(daemon) as bridge:  # it has been restarted
             await bridge.ask(f"{replay}; play b F6; play w C4; genmove b; kgs-game_over")
             assert await daemon.records(1) == [("?", 5)]
@@ -155,7 +155,7 @@ async def test_the_daemon_sees_the_time_control_and_the_player_is_told_the_lag_t
         for move in range(5):
             await bridge.ask(f"play b E{move + 1}; time_left w {900 - 2 * move} 0; genmove w")
         (game,) = daemon.household.members["kgs"].games
-        assert daemon.server.look(game).time_control == Absolute(900)
+        assert daemon.server.snapshot_of(game).time_control == Absolute(900)
     assert player.lags[0] == 0.25
     assert 1 < player.lags[-1] < 2
 

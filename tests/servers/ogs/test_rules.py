@@ -9,7 +9,7 @@ from gobot.gtp.commands import Commands
 from gobot.gtp.wire import parse_command
 from gobot.servers.events import Turn
 from tests.gtp.scripted import ScriptedPlayer
-from tests.servers.harness import stage
+from tests.servers.harness import open_harness
 from tests.servers.ogs.wire.test_parsing import state
 
 # The flags that goban gives each rule set: suicide, superko, area, free handicap, compensation, AGA's.
@@ -50,10 +50,10 @@ def test_a_handicap_game_that_names_no_komi_has_the_sites(rules, komi):
 @pytest.mark.parametrize("handicap", [0, 3])
 @pytest.mark.parametrize("rules", FLAGS)
 async def test_the_network_is_told_what_it_is_told_over_gtp(rules, handicap):
-    async with stage() as scene:
-        await scene.start(rules=rules, handicap=handicap, komi=5.5, bot_color=Color.WHITE)
-        scene.opponent.play("C3", "G7", "G3")
-        game = (await scene.next(Turn)).game
+    async with open_harness() as harness:
+        await harness.start(rules=rules, handicap=handicap, komi=5.5, bot_color=Color.WHITE)
+        harness.opponent.play("C3", "G7", "G3")
+        game = (await harness.next(Turn)).game
     stones = " ".join(to_gtp(stone, 9) for stone in game.stones())
     commands = Commands(ScriptedPlayer())
     opening = f"set_free_handicap {stones}" if handicap else f"play b {stones}"

@@ -9,190 +9,190 @@ from gobot.go.clock import ByoYomi, Canadian, Fischer
 from gobot.go.points import RESIGN, Color
 from gobot.practice.faults import Fault
 from gobot.practice.referee import Member
-from gobot.servers.events import Challenge, Classed, Counting, Finished, Turn, Waiting
+from gobot.servers.events import Challenge, Counting, Finished, SpeedKnown, Turn, Waiting
 from gobot.servers.ogs.game.chat import MAX_LINES
 from gobot.servers.ogs.game.conduct import MAX_CANCELLATIONS
 from gobot.settings.values import write_rank
-from tests.servers.harness import CHALLENGER, LONG_GAME, SOON, point, reach_stone_removal, stage, until
+from tests.servers.harness import CHALLENGER, LONG_GAME, SOON, open_harness, point, reach_stone_removal, until
 
 
-async def waiting_game(scene, **terms):
-    await scene.start(bot_color=Color.WHITE, **terms)
-    await scene.next(Waiting)
+async def waiting_game(harness, **terms):
+    await harness.start(bot_color=Color.WHITE, **terms)
+    await harness.next(Waiting)
 
 
 @pytest.mark.parametrize("ignores_rejoining", [False, True])
 async def test_an_opponent_who_thinks_long_is_shown_no_countdown(ignores_rejoining):
-    async with stage(quiet=SOON / 4) as scene:
-        scene.faults.ignores_rejoining = ignores_rejoining
-        await waiting_game(scene)
-        await until(lambda: len(scene.heard("game/connect")) > 3)
-        scene.opponent.play("C3")
-        await scene.next(Turn)
-        assert (scene.room.countdowns, scene.heard("game/disconnect")) == (0, [])
+    async with open_harness(quiet=SOON / 4) as harness:
+        harness.faults.ignores_rejoining = ignores_rejoining
+        await waiting_game(harness)
+        await until(lambda: len(harness.heard("game/connect")) > 3)
+        harness.opponent.play("C3")
+        await harness.next(Turn)
+        assert (harness.room.countdowns, harness.heard("game/disconnect")) == (0, [])
 
 
 @pytest.mark.parametrize("event", ["error", "undo_accepted", "move", "gamedata"])
 async def test_a_resynchronisation_shows_no_countdown(event):
-    async with stage() as scene:
-        await waiting_game(scene)
-        scene.faults.events.append(("gamedata", Fault.GARBLE))
-        scene.server.publish(f"game/1/{event}", 1)
-        await scene.next(Waiting)
-        assert (scene.room.countdowns, scene.heard("game/disconnect")) == (0, [])
+    async with open_harness() as harness:
+        await waiting_game(harness)
+        harness.faults.events.append(("gamedata", Fault.GARBLE))
+        harness.server.publish(f"game/1/{event}", 1)
+        await harness.next(Waiting)
+        assert (harness.room.countdowns, harness.heard("game/disconnect")) == (0, [])
 
 
 async def test_a_server_that_ignores_a_second_join_is_left_for_an_instant():
-    async with stage(answer=SOON) as scene:
-        await waiting_game(scene)
-        scene.faults.ignores_rejoining = True
-        scene.server.publish("game/1/error", "something")
-        await scene.next(Waiting)
-        commands = [command.name for command in scene.server.heard]
+    async with open_harness(answer=SOON) as harness:
+        await waiting_game(harness)
+        harness.faults.ignores_rejoining = True
+        harness.server.publish("game/1/error", "something")
+        await harness.next(Waiting)
+        commands = [command.name for command in harness.server.heard]
         assert commands[commands.index("game/disconnect") + 1] == "game/connect"
 
 
 async def test_a_bot_that_leaves_a_live_game_forfeits_it():
-    async with stage() as scene:
-        await waiting_game(scene)
-        scene.faults.grace = 0.01
-        scene.room.bot_leaves()
-        record = (await scene.next(Finished)).record
-        assert (scene.room.countdowns, str(record.result), record.annulled) == (1, "B+F", True)
+    async with open_harness() as harness:
+        await waiting_game(harness)
+        harness.faults.grace = 0.01
+        harness.room.bot_leaves()
+        record = (await harness.next(Finished)).record
+        assert (harness.room.countdowns, str(record.result), record.annulled) == (1, "B+F", True)
 
 
 async def test_marks_that_were_lost_are_given_again_after_a_silence():
-    async with stage(scoring=0, quiet=SOON) as scene:
-        scene.faults.deaf_to.append("game/removed_stones/accept")
-        await reach_stone_removal(scene)
-        while not scene.told_of(Finished):
-            if isinstance(event := await scene.next(Counting | Finished), Counting):
-                scene.client.mark_dead(event, frozenset({point("A1")}))
-        assert (scene.room.referee.outcome, scene.room.countdowns) == ("73.5 points", 0)
+    async with open_harness(scoring=0, quiet=SOON) as harness:
+        harness.faults.deaf_to.append("game/removed_stones/accept")
+        await reach_stone_removal(harness)
+        while not harness.events_of(Finished):
+            if isinstance(event := await harness.next(Counting | Finished), Counting):
+                harness.client.mark_dead(event, frozenset({point("A1")}))
+        assert (harness.room.referee.outcome, harness.room.countdowns) == ("73.5 points", 0)
 
 
 @pytest.mark.parametrize(("outcome", "annulled"), [("Abandonment", True), ("Resignation", False)])
 @pytest.mark.parametrize("source", ["late notification", "record", "neither"])
 async def test_the_flag_of_an_annulled_game_comes_after_its_gamedata(source, outcome, annulled, caplog):
-    patience = {"late notification": {}, "record": {"overdue": SOON / 2}, "neither": {"annulment": 0}}[source]
-    async with stage(**patience) as scene:
-        await waiting_game(scene)
-        scene.faults.notice_delay = SOON if source == "late notification" else 600
-        scene.faults.rest_statuses += [502]
-        scene.room.forfeit(Color.BLACK, outcome)
-        record = (await scene.next(Finished)).record
+    timeouts = {"late notification": {}, "record": {"overdue": SOON / 2}, "neither": {"annulment": 0}}[source]
+    async with open_harness(**timeouts) as harness:
+        await waiting_game(harness)
+        harness.faults.notice_delay = SOON if source == "late notification" else 600
+        harness.faults.rest_statuses += [502]
+        harness.room.forfeit(Color.BLACK, outcome)
+        record = (await harness.next(Finished)).record
         assert (record.result.winner, record.annulled) == (Color.WHITE, annulled)
         assert any("has not said" in line for line in caplog.messages) is (source == "neither")
 
 
 async def test_the_flag_is_awaited_across_a_lost_link_with_one_farewell():
-    async with stage(conduct={"greeting": ""}) as scene:
-        await waiting_game(scene)
-        scene.faults.events.append(("notification", Fault.LOSE))
-        scene.room.forfeit(Color.BLACK, "Abandonment")
-        await until(lambda: scene.heard("game/chat"))
-        scene.server.drop_links()
-        assert (await scene.next(Finished)).record.annulled
-        assert len(scene.heard("game/chat")) == 1
+    async with open_harness(conduct={"greeting": ""}) as harness:
+        await waiting_game(harness)
+        harness.faults.events.append(("notification", Fault.LOSE))
+        harness.room.forfeit(Color.BLACK, "Abandonment")
+        await until(lambda: harness.heard("game/chat"))
+        harness.server.drop_links()
+        assert (await harness.next(Finished)).record.annulled
+        assert len(harness.heard("game/chat")) == 1
 
 
 async def test_a_rematch_is_told_only_after_the_game_that_awaits_its_flag():
-    async with stage() as scene:
-        await waiting_game(scene)
-        scene.faults.notice_delay = SOON
-        scene.opponent.play(RESIGN)
-        await until(lambda: len(scene.heard("game/chat")) == 2)
-        await scene.challenge()
-        order = [type(event) for event in scene.told if isinstance(event, Challenge | Finished)]
+    async with open_harness() as harness:
+        await waiting_game(harness)
+        harness.faults.notice_delay = SOON
+        harness.opponent.play(RESIGN)
+        await until(lambda: len(harness.heard("game/chat")) == 2)
+        await harness.challenge()
+        order = [type(event) for event in harness.events if isinstance(event, Challenge | Finished)]
         assert order == [Challenge, Finished, Challenge]
 
 
 async def test_a_three_day_game_with_no_speed_is_correspondence():
-    async with stage() as scene:
-        challenge = await scene.challenge(speed="", clock=Fischer(3 * 86400, 86400, 7 * 86400))
-        await scene.client.accept(challenge)
-        assert challenge.speed == (await scene.next(Classed)).speed == "correspondence"
-        assert (await scene.next(Turn)).correspondence
+    async with open_harness() as harness:
+        challenge = await harness.challenge(speed="", clock=Fischer(3 * 86400, 86400, 7 * 86400))
+        await harness.client.accept(challenge)
+        assert challenge.speed == (await harness.next(SpeedKnown)).speed == "correspondence"
+        assert (await harness.next(Turn)).correspondence
 
 
 async def test_a_professionals_rank():
-    async with stage() as scene:
-        challenge = await scene.challenge(Member(78, "professional", 1037))
-        await scene.client.accept(challenge)
-        await scene.next(Turn)
-        opponent = scene.client.look("1").opponent
+    async with open_harness() as harness:
+        challenge = await harness.challenge(Member(78, "professional", 1037))
+        await harness.client.accept(challenge)
+        await harness.next(Turn)
+        opponent = harness.client.snapshot_of("1").opponent
         assert (write_rank(challenge.rank), write_rank(opponent.rank), opponent.rating) == ("1p", "1p", None)
 
 
 @pytest.mark.parametrize("clock", [Fischer(600, 0, 600), ByoYomi(0, 200, 3), Canadian(0, 600, 5)], ids=repr)
 async def test_the_server_is_told_our_lag_and_our_clock(clock):
-    async with stage() as scene:
-        await scene.start(clock=clock)
-        await scene.next(Turn)
-        scene.faults.lag = 0.02
-        scene.server.drop_links()
-        turn = await scene.next(Turn)
-        await until(lambda: scene.room.referee.latency >= 0.019)
-        referee = scene.room.referee
+    async with open_harness() as harness:
+        await harness.start(clock=clock)
+        await harness.next(Turn)
+        harness.faults.lag = 0.02
+        harness.server.drop_links()
+        turn = await harness.next(Turn)
+        await until(lambda: harness.room.referee.latency >= 0.019)
+        referee = harness.room.referee
         referee.latency, referee.last_move = (
             600,
             referee.last_move - 250,
         )  # as if the move took that to arrive
-        scene.client.play(turn, point("E5"))
-        await scene.next(Waiting)
+        harness.client.play(turn, point("E5"))
+        await harness.next(Waiting)
         assert referee.clocks[Color.BLACK].time_left == pytest.approx(600, abs=60)
 
 
 async def test_the_lag_is_reported_again_and_again_but_not_in_correspondence():
-    async with stage(ping=SOON / 2) as scene:
-        await scene.start(speed="correspondence")
-        await scene.start()
-        await until(lambda: len(scene.heard("game/latency")) > 2)
-        assert {report["game_id"] for report in scene.heard("game/latency")} == {2}
+    async with open_harness(ping=SOON / 2) as harness:
+        await harness.start(speed="correspondence")
+        await harness.start()
+        await until(lambda: len(harness.heard("game/latency")) > 2)
+        assert {report["game_id"] for report in harness.heard("game/latency")} == {2}
 
 
 @pytest.mark.parametrize("order", list(permutations(["active_game", "clock", "move"])), ids="-".join)
 async def test_the_events_of_a_move_come_in_any_order(order):
-    async with stage(overdue=SOON) as scene:
-        scene.faults.move_events = order
-        await scene.start()
-        scene.opponent.play("C3")
-        await scene.play("E5")
-        turn = await scene.next(Turn, moves=2)
+    async with open_harness(overdue=SOON) as harness:
+        harness.faults.move_events = order
+        await harness.start()
+        harness.opponent.play("C3")
+        await harness.play("E5")
+        turn = await harness.next(Turn, moves=2)
         await asyncio.sleep(1.5 * SOON)  # by when an event that was wrongly foretold would be missed
-        assert (turn.clock.time_left, len(scene.heard("game/connect"))) == (pytest.approx(610, abs=9), 1)
+        assert (turn.clock.time_left, len(harness.heard("game/connect"))) == (pytest.approx(610, abs=9), 1)
 
 
 async def test_a_handicap_that_cannot_be_cancelled_is_played_rather_than_lost_on_time():
-    async with stage(challenges={"max_handicap": 4}, answer=SOON / 2) as scene:
-        scene.faults.deaf_to += ["game/cancel"] * MAX_CANCELLATIONS
-        await scene.start(handicap=5, automatic_handicap=True)
-        await scene.next(Turn)
-        assert len(scene.heard("game/cancel")) == MAX_CANCELLATIONS
+    async with open_harness(challenges={"max_handicap": 4}, answer=SOON / 2) as harness:
+        harness.faults.deaf_to += ["game/cancel"] * MAX_CANCELLATIONS
+        await harness.start(handicap=5, automatic_handicap=True)
+        await harness.next(Turn)
+        assert len(harness.heard("game/cancel")) == MAX_CANCELLATIONS
 
 
 async def test_the_record_has_the_terms_the_first_ranks_and_the_whole_chat():
-    async with stage(conduct={"greeting": "Hi", "farewell": "Bye"}) as scene:
-        await waiting_game(scene, ranked=True)
-        await scene.settle()
+    async with open_harness(conduct={"greeting": "Hi", "farewell": "Bye"}) as harness:
+        await waiting_game(harness, ranked=True)
+        await harness.settle()
         for text in ["ok"] * 60:
-            scene.room.say(Color.BLACK, {"type": "main", "body": text})
-        scene.room.say(Color.BLACK, {"type": "malkovich", "body": "secret"})
-        scene.server.drop_links()
-        await scene.next(Waiting)
-        scene.room.referee.players[Color.BLACK] = Member(CHALLENGER.id, CHALLENGER.username, 14.0)
-        scene.opponent.play(RESIGN)
-        record = (await scene.next(Finished)).record
+            harness.room.say(Color.BLACK, {"type": "main", "body": text})
+        harness.room.say(Color.BLACK, {"type": "malkovich", "body": "secret"})
+        harness.server.drop_links()
+        await harness.next(Waiting)
+        harness.room.referee.players[Color.BLACK] = Member(CHALLENGER.id, CHALLENGER.username, 14.0)
+        harness.opponent.play(RESIGN)
+        record = (await harness.next(Finished)).record
         assert (record.ranked, record.annulled, record.time_control) == (True, False, LONG_GAME.clock)
         assert (write_rank(record.black.rank), record.black.rating) == ("15k", 1004)
         assert [line.text for line in record.chat] == ["Hi", *["ok"] * 60, "Bye"]
 
 
 async def test_only_the_end_of_an_endless_chat_is_kept():
-    async with stage(conduct={"greeting": "", "farewell": ""}) as scene:
-        await waiting_game(scene)
+    async with open_harness(conduct={"greeting": "", "farewell": ""}) as harness:
+        await waiting_game(harness)
         for number in range(MAX_LINES + 1):
-            scene.room.say(Color.BLACK, {"type": "main", "body": str(number)})
-        scene.opponent.play(RESIGN)
-        chat = (await scene.next(Finished)).record.chat
+            harness.room.say(Color.BLACK, {"type": "main", "body": str(number)})
+        harness.opponent.play(RESIGN)
+        chat = (await harness.next(Finished)).record.chat
         assert (len(chat), chat[0].text) == (MAX_LINES, "1")

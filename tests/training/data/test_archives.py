@@ -59,11 +59,11 @@ def test_archives_that_cannot_be_read_at_a_bounded_cost_or_at_all(tmp_path):
 
 @pytest.mark.parametrize("name", ["a.zip", "a.tar", "a.tar.gz", "a.tar.xz"])
 def test_damage_never_gives_any_other_error(tmp_path, name):
-    dice, refused = random.Random(0), 0
+    rng, refused = random.Random(0), 0
     whole = pack(path := tmp_path / name, FILES).read_bytes()
     for _ in range(80):
         data = bytearray(whole)
-        data[dice.randrange(min(len(data), 1200))] = dice.randrange(256)
+        data[rng.randrange(min(len(data), 1200))] = rng.randrange(256)
         path.write_bytes(data)
         try:
             list(sgf_files(path))

@@ -12,12 +12,12 @@ from gobot.errors import InputError
 from gobot.training.data import shards
 from gobot.training.data.corpus import load_corpus
 from gobot.training.data.records import games_in
-from gobot.training.data.shards import Deck, read_arrays, write_arrays
+from gobot.training.data.shards import ShardSampler, read_arrays, write_arrays
 
 
 def games_of(corpus, held_out):
-    shelf = corpus.shelf(held_out=held_out)
-    return list(shelf.deal(0, len(shelf)))
+    game_split = corpus.game_split(held_out=held_out)
+    return list(game_split.sample(0, len(game_split)))
 
 
 def test_games_are_found_in_folders_and_archives_and_broken_ones_named(records, tmp_path, caplog):
@@ -60,7 +60,9 @@ def test_a_deck_deals_each_row_once_a_pass_from_a_bounded_window_and_from_any_pl
         return [(name, row) for name in names for row in range(counts[name])]
 
     def dealt(place, count):
-        return [rows[n] for rows, numbers in Deck(counts, load, 5).deal(place, count) for n in numbers]
+        return [
+            rows[n] for rows, numbers in ShardSampler(counts, load, 5).sample(place, count) for n in numbers
+        ]
 
     two_passes = dealt(0, 2 * total)
     assert len(set(two_passes[:total])) == len(set(two_passes[total:])) == total

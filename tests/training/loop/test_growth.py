@@ -6,7 +6,7 @@ from gobot.features.planes import GLOBALS, PLANES
 from gobot.network.formats.files import load_network, save_network
 from gobot.network.modules import build_network, shape_of
 from gobot.training.data.corpus import load_corpus
-from gobot.training.loop.distributed import Team
+from gobot.training.loop.distributed import Distributed
 from gobot.training.loop.growth import grown
 from gobot.training.loop.learning import Schedule, Student
 from gobot.training.loop.run import Run
@@ -39,7 +39,7 @@ def test_new_blocks_and_channels_learn(records, tmp_path):
     save_network(used_network(1, 8), tmp_path / "small")
     student = Student(2, 16, tmp_path / "small", grows=True)
     run = Run(tmp_path / "large")
-    train_policy(load_corpus([records]), student, Schedule(6, 8, 5e-3), run, Team(torch.device("cpu")))
+    train_policy(load_corpus([records]), student, Schedule(6, 8, 5e-3), run, Distributed(torch.device("cpu")))
     weights = load_network(run.output).state_dict()
     assert weights["trunk.1.3.weight"].any() and weights["trunk.0.1.weight"][:, 8:].any()
     assert not torch.equal(weights["trunk.0.1.weight"][:8], weights["trunk.0.1.weight"][8:])

@@ -13,7 +13,7 @@ from gobot.training.cpu_kernels.batch_norm import RectifiedNorm, use_rectified_n
 from gobot.training.cpu_kernels.convolution import WinogradConv, use_winograd
 from gobot.training.data.corpus import load_corpus
 from gobot.training.loop import learning
-from gobot.training.loop.distributed import Team, join_team
+from gobot.training.loop.distributed import Distributed, init_distributed
 from gobot.training.loop.learning import Schedule, Student
 from gobot.training.loop.run import Run
 from gobot.training.stages.policy import train_policy
@@ -71,7 +71,7 @@ def test_a_killed_run_resumes_to_the_same_network_and_curve(records, tmp_path, m
                 yield step
 
         run = Run(tmp_path / name, seed, track)
-        train_policy(corpus, Student(3, 16), Schedule(6, 4, 5e-3), run, Team(CPU))
+        train_policy(corpus, Student(3, 16), Schedule(6, 4, 5e-3), run, Distributed(CPU))
         return load_network(run.output).state_dict(), run.curve
 
     with pytest.raises(KeyboardInterrupt):
@@ -85,7 +85,9 @@ def test_a_killed_run_resumes_to_the_same_network_and_curve(records, tmp_path, m
 
 def test_a_network_that_is_trained_further_keeps_its_batch_statistics(records, tmp_path):
     def statistics_and_filters(name, student):
-        train_policy(load_corpus([records]), student, Schedule(3, 4, 5e-3), Run(tmp_path / name), Team(CPU))
+        train_policy(
+            load_corpus([records]), student, Schedule(3, 4, 5e-3), Run(tmp_path / name), Distributed(CPU)
+        )
         trunk = load_network(tmp_path / name).trunk
         return trunk[-1][0].running_mean, trunk[0][1].weight
 
@@ -106,15 +108,19 @@ def test_a_network_that_is_trained_further_keeps_its_batch_statistics(records, t
 def test_a_processor_uses_mixed_precision_only_where_that_is_faster(monkeypatch, name, features, mixed):
     monkeypatch.setattr(binding, "get_host_cpu_name", lambda: name)
     monkeypatch.setattr(binding, "get_host_cpu_features", lambda: dict.fromkeys(features, True))
-    with join_team("cpu") as team:
-        assert team.bfloat16 is mixed
+    with init_distributed("cpu") as world:
+        assert world.bfloat16 is mixed
 
 
 def test_mixed_precision_learns_much_the_same(records, tmp_path):
     runs = [Run(tmp_path / name) for name in ("full", "mixed")]
     for run, bfloat16 in zip(runs, (False, True), strict=True):
         train_policy(
-            load_corpus([records]), Student(1, 8), Schedule(6, 8, 5e-3), run, Team(CPU, bfloat16=bfloat16)
+            load_corpus([records]),
+            Student(1, 8),
+            Schedule(6, 8, 5e-3),
+            run,
+            Distributed(CPU, bfloat16=bfloat16),
         )
     full, mixed = (run.curve[-1] for run in runs)
     assert full != mixed == pytest.approx(full, abs=0.05)
@@ -124,17 +130,17 @@ TEAM = """
 import sys, torch
 from gobot.network.modules import build_network
 from gobot.training.loop.optimiser import Optimiser
-from gobot.training.loop.distributed import join_team
+from gobot.training.loop.distributed import init_distributed
 
-with join_team("cpu") as team:
+with init_distributed("cpu") as world:
     torch.manual_seed(0)
     network = build_network(1, 8).eval()
-    optimiser, boards = Optimiser(network, 0.01, team), torch.randint(1 << 22, (2, 5, 5), dtype=torch.int32)
-    own = boards[team.rank :: team.size]
+    optimiser, boards = Optimiser(network, 0.01, world), torch.randint(1 << 22, (2, 5, 5), dtype=torch.int32)
+    own = boards[world.rank :: world.size]
     sum(head.square().mean() for head in network(own, torch.zeros(len(own), 19))).backward()
     optimiser.step(0.2)
-    assert team.anyone(team.rank == team.size - 1) and not team.anyone(False)
-    torch.save(network.state_dict(), f"{sys.argv[1]}/{team.rank}-of-{team.size}")
+    assert world.anyone(world.rank == world.size - 1) and not world.anyone(False)
+    torch.save(network.state_dict(), f"{sys.argv[1]}/{world.rank}-of-{world.size}")
 """
 
 

@@ -8,13 +8,20 @@ from typer.testing import CliRunner
 from gobot.cli.main import app
 from gobot.errors import InputError
 from gobot.matches.league import League
-from gobot.matches.results import Effort as Thinking
-from gobot.matches.results import Ending, GameResult
+from gobot.matches.results import GameResult, MatchEnding
+from gobot.matches.results import ThinkingStats as Thinking
 from gobot.matches.terms import Outside, built_in, conditions_for
 from gobot.settings.load import load_settings
 from gobot.settings.ranks import Rating
 from gobot.settings.values import read_rank
-from gobot.training.stages.ranks import Anchor, Calibration, Effort, falls_short, name_of, place_ranks
+from gobot.training.stages.ranks import (
+    Anchor,
+    Calibration,
+    CalibrationBudget,
+    falls_short,
+    name_of,
+    place_ranks,
+)
 
 RUNGS = (0.001, 0.01, 0.1, 1.0, 10.0)
 
@@ -37,7 +44,8 @@ async def play_by_the_odds(matches):
         for number in match.unplayed():
             winner = "a" if round(share * number) > round(share * (number - 1)) else "b"
             match.results.games[number] = GameResult(
-                number=number, black="a", winner=winner, result="", ending=Ending.COUNTED, note="", moves=0,
+                number=number, black="a", winner=winner, result="", ending=MatchEnding.COUNTED, note="",
+                moves=0,
                 digest="", a=Thinking(), b=Thinking(),
             )  # fmt: skip
 
@@ -47,7 +55,9 @@ async def test_calibration_finds_the_work_for_each_rank(tmp_path):
         return built_in(load_settings(None, [f"strength.level={level}"]))
 
     with League(tmp_path, conditions_for(19)) as league:
-        calibration = Calibration(league, entrant, play_by_the_odds, Effort(300, 300, 200, 100), RUNGS)
+        calibration = Calibration(
+            league, entrant, play_by_the_odds, CalibrationBudget(300, 300, 200, 100), RUNGS
+        )
         ladder = await calibration.run([Anchor("peer", read_rank("5k"), Outside(command=("peer",)))])
     ranks = {rank.name: rank for rank in ladder.ranks}
     assert (ladder.elo_per_rank, ladder.ranks[0].name, ladder.ranks[-1].name) == (40, "25k", "4k")
@@ -77,7 +87,7 @@ def test_an_anchor_that_loses_to_the_crawler_is_refused():
 
 def test_the_command_writes_the_ladder_and_its_plot_and_fails_if_ranks_are_too_close(tmp_path, monkeypatch):
     monkeypatch.setattr(
-        "gobot.cli.match.progress.run_in_hall", lambda work, *_: asyncio.run(work(play_by_the_odds))
+        "gobot.cli.match.progress.run_with_runner", lambda work, *_: asyncio.run(work(play_by_the_odds))
     )
     files = f"--folder {tmp_path} --output {tmp_path}/ranks.json --plot {tmp_path}/ladder.svg --json".split()
     command = ["train", "ranks", *files, *(f"--rung={work}" for work in RUNGS)]

@@ -15,14 +15,14 @@ from gobot.cli.train.commands import UNFINISHED, app
 from gobot.errors import InputError
 from gobot.features.planes import KOMI, RECENT_PASS, TERRITORY
 from gobot.go.points import move_at
-from gobot.matches.pool import Pool
+from gobot.matches.pool import JobPool
 from gobot.network.formats.files import load_network
 from gobot.paths import BUNDLED_NETWORK, PACKAGE
 from gobot.rollout.tables import Policies
 from gobot.training.data import labelling
 from gobot.training.data.corpus import load_corpus
 from gobot.training.data.examples import StoredExamples
-from gobot.training.loop.distributed import Team
+from gobot.training.loop.distributed import Distributed
 from gobot.training.loop.learning import forward
 from gobot.training.loop.optimiser import Optimiser
 from gobot.training.stages import distill, gate, reinforce
@@ -50,7 +50,7 @@ def in_steps(*words):
 
 def stored(folder, pattern):
     examples = StoredExamples(folder.rglob(pattern), 0)
-    return examples.deal(0, len(examples))
+    return examples.sample(0, len(examples))
 
 
 def weights(path):
@@ -91,7 +91,7 @@ def test_the_whole_pipeline(records, tmp_path, monkeypatch):
     assert train("measure", supervised, records)["validation"] == report["validation"]
     assert json.loads((tmp_path / "supervised.curve.json").read_text())["points"] == report["curve"]
 
-    regimen = (
+    config = (
         "--size",
         5,
         "--iterations",
@@ -104,8 +104,8 @@ def test_the_whole_pipeline(records, tmp_path, monkeypatch):
         4,
         *ALONE,
     )
-    report = train("reinforce", supervised, "--output", reinforced, *regimen)
-    assert in_steps("reinforce", supervised, "--output", tmp_path / "stepped", *regimen) == (report, 3)
+    report = train("reinforce", supervised, "--output", reinforced, *config)
+    assert in_steps("reinforce", supervised, "--output", tmp_path / "stepped", *config) == (report, 3)
     torch.testing.assert_close(weights(tmp_path / "stepped"), weights(reinforced))
 
     games = ("--size", 5, "--games", 96, "--steps", 100, "--batch", 32, "--rate", 0.02, *ALONE)
@@ -123,27 +123,27 @@ def test_the_whole_pipeline(records, tmp_path, monkeypatch):
 
 
 def test_the_policy_gradient_makes_the_moves_of_wins_likelier():
-    network, team, parcel = (
+    network, world, shared_file = (
         load_network(BUNDLED_NETWORK),
-        Team(torch.device("cpu")),
-        Pool().send(BUNDLED_NETWORK),
+        Distributed(torch.device("cpu")),
+        JobPool().send(BUNDLED_NETWORK),
     )
-    games = reinforce.play_bout(reinforce.Bout(parcel, parcel, "cpu", 7, 16, 1.0, [1]))
+    games = reinforce.play_game_batch(reinforce.GameBatch(shared_file, shared_file, "cpu", 7, 16, 1.0, [1]))
 
     def objective():
-        logits = forward(network, games.planes, games.globals, team).policy.detach()
+        logits = forward(network, games.planes, games.globals, world).policy.detach()
         log_chances = logits.masked_fill(~torch.from_numpy(games.sensible), -torch.inf).log_softmax(1).numpy()
         return log_chances[np.arange(len(games.moves)), games.moves] @ games.advantages
 
-    optimiser = Optimiser(network, 1e-4, team)
+    optimiser = Optimiser(network, 1e-4, world)
     before = objective()
-    reinforce.add_gradient(network, games, 16, team)
+    reinforce.add_gradient(network, games, 16, world)
     optimiser.step(0.2)
     assert objective() > before
 
 
 def test_self_play_covers_what_expert_records_lack():
-    task = labelling.Labelling(Pool().send(BUNDLED_NETWORK), "cpu", 7, 1200, [], True, [0])
+    task = labelling.Labelling(JobPool().send(BUNDLED_NETWORK), "cpu", 7, 1200, [], True, [0])
     examples = labelling.label(task)
     assert len(examples.planes) == 1200
     assert np.allclose(examples.policy.sum(1), 1, atol=1e-4)
@@ -153,8 +153,8 @@ def test_self_play_covers_what_expert_records_lack():
 
 
 def test_an_experts_move_is_taught_only_where_no_detour_has_left_the_game(records, monkeypatch):
-    games = list(load_corpus([records]).shelves(held_out=False, seed=0)[7].deal(0, 60))
-    task = labelling.Labelling(Pool().send(BUNDLED_NETWORK), "cpu", 7, 60, games, False, [0])
+    games = list(load_corpus([records]).game_splits(held_out=False, seed=0)[7].sample(0, 60))
+    task = labelling.Labelling(JobPool().send(BUNDLED_NETWORK), "cpu", 7, 60, games, False, [0])
     monkeypatch.setattr(labelling, "EXPERT_SHARE", 1.0)
     policy = labelling.label(task).policy
     assert np.allclose(policy.sum(1), 1, atol=1e-4)

@@ -5,7 +5,7 @@ import logging
 from contextlib import suppress
 
 from gobot.servers.events import Ending, Result
-from gobot.servers.ogs.timeouts import Patience
+from gobot.servers.ogs.timeouts import OgsTimeouts
 from gobot.servers.ogs.wire.rest import Rest
 
 log = logging.getLogger(__name__)
@@ -16,9 +16,9 @@ _DESERTED = ("Abandonment", "Disconnection")  # the site annuls a bot's game tha
 class Annulment:
     """It lasts as long as the game."""
 
-    def __init__(self, game_id: int, patience: Patience) -> None:
+    def __init__(self, game_id: int, timeouts: OgsTimeouts) -> None:
         self._game_id = game_id
-        self._patience = patience
+        self._timeouts = timeouts
         self._annulled = False
         self._known = asyncio.Event()
 
@@ -37,7 +37,7 @@ class Annulment:
             async with asyncio.TaskGroup() as tasks:
                 asking = tasks.create_task(self._keep_asking(rest, at_once=not notified_soon))
                 with suppress(TimeoutError):
-                    async with asyncio.timeout(self._patience.annulment):
+                    async with asyncio.timeout(self._timeouts.annulment):
                         await self._known.wait()
                 asking.cancel()
         if self._known.is_set():
@@ -46,7 +46,7 @@ class Annulment:
         return outcome in _DESERTED
 
     async def _keep_asking(self, rest: Rest, *, at_once: bool) -> None:
-        await asyncio.sleep(0 if at_once else self._patience.overdue)
+        await asyncio.sleep(0 if at_once else self._timeouts.overdue)
         while (annulled := await rest.is_annulled(self._game_id)) is None:  # noqa: ASYNC110 (nothing says when)
-            await asyncio.sleep(self._patience.overdue)
+            await asyncio.sleep(self._timeouts.overdue)
         self.hear(annulled=annulled)

@@ -4,7 +4,7 @@ import time
 from enum import Enum
 
 
-class Alarm(Enum):
+class Deadline(Enum):
     """The value says what it means if the wait runs out."""
 
     GAMEDATA = "no gamedata came"
@@ -21,24 +21,24 @@ class Alarm(Enum):
     ABSENCE = "the opponent has been gone long enough"
 
 
-class Alarms:
+class Deadlines:
     def __init__(self) -> None:
-        self._due: dict[Alarm, float] = {}
+        self._due: dict[Deadline, float] = {}
 
-    def __contains__(self, alarm: Alarm) -> bool:
-        return alarm in self._due
+    def __contains__(self, deadline: Deadline) -> bool:
+        return deadline in self._due
 
-    def arm(self, alarm: Alarm, seconds: float) -> None:
+    def arm(self, deadline: Deadline, seconds: float) -> None:
         """An alarm that is already set keeps its time."""
-        self._due.setdefault(alarm, time.monotonic() + seconds)
+        self._due.setdefault(deadline, time.monotonic() + seconds)
 
-    def disarm(self, *alarms: Alarm) -> None:
-        for alarm in alarms:
-            self._due.pop(alarm, None)
+    def disarm(self, *deadlines: Deadline) -> None:
+        for deadline in deadlines:
+            self._due.pop(deadline, None)
 
-    def next(self) -> tuple[Alarm, float] | tuple[None, None]:
+    def next(self) -> tuple[Deadline, float] | tuple[None, None]:
         """The first to ring, and the seconds until it does."""
         if not self._due:
             return None, None
-        alarm = min(self._due, key=self._due.__getitem__)
-        return alarm, self._due[alarm] - time.monotonic()
+        deadline = min(self._due, key=self._due.__getitem__)
+        return deadline, self._due[deadline] - time.monotonic()

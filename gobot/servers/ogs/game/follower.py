@@ -1,6 +1,6 @@
 """Following one game, across resynchronisations and lost links.
 
-The server is the truth. Any doubt ends the `Sitting`: we wait until whatever was in flight has landed, and
+The server is the truth. Any doubt ends the `GameSession`: we wait until nothing is in flight, and
 join again for fresh gamedata. A move carries no number, so one sent twice could be played on a later turn;
 that wait is what makes it safe to move again in a position where we have moved before.
 
@@ -13,15 +13,15 @@ from typing import Any
 
 from gobot.errors import InputError
 from gobot.servers.backoff import Backoff
-from gobot.servers.events import Challenge, Ending, Finished, Idle, Listener, Result, Sight
+from gobot.servers.events import Challenge, Ending, Finished, GameSnapshot, Idle, Listener, Result
 from gobot.servers.ogs.game.annulment import Annulment
 from gobot.servers.ogs.game.chat import Transcript
 from gobot.servers.ogs.game.conduct import Conduct
-from gobot.servers.ogs.game.session import Seat, Sitting
-from gobot.servers.ogs.game.state import DoubtError, GameState
-from gobot.servers.ogs.timeouts import Patience
-from gobot.servers.ogs.wire.frames import MalformedError
-from gobot.servers.ogs.wire.link import Link
+from gobot.servers.ogs.game.session import GameMemory, GameSession
+from gobot.servers.ogs.game.state import GameState, ResyncNeededError
+from gobot.servers.ogs.timeouts import OgsTimeouts
+from gobot.servers.ogs.wire.frames import MalformedFrameError
+from gobot.servers.ogs.wire.link import OgsLink
 from gobot.servers.ogs.wire.payloads import Chat, parse
 from gobot.servers.ogs.wire.rest import Rest
 
@@ -35,30 +35,30 @@ MAX_SLOWNESS = 16
 SHOWN_CHAT = 50  # lines
 
 
-class Table:
+class GameFollower:
     def __init__(
-        self, game_id: int, tell: Listener, patience: Patience, conduct: Conduct, *, recalled: bool
+        self, game_id: int, tell: Listener, timeouts: OgsTimeouts, conduct: Conduct, *, recalled: bool
     ) -> None:
         """A `recalled` game is one that we remember and the server has not named, so it is probably over."""
         self.id, self.recalled = game_id, recalled
-        self.annulment = Annulment(game_id, patience)
+        self.annulment = Annulment(game_id, timeouts)
         self.held: list[Challenge] = []  # those that wait for this game to make room
         self.follower: asyncio.Task[None] | None = None
-        self.sitting: Sitting | None = None  # None while we are away from the game
-        self._seat = Seat(game_id, tell, patience, conduct)
+        self.session: GameSession | None = None  # None while we are away from the game
+        self._memory = GameMemory(game_id, tell, timeouts, conduct)
         self._chat = Transcript()
         self._result: Result | None = None
         self._outcome = ""
-        self._state: GameState | None = None  # as the last sitting left it
-        self._backoff = Backoff(patience.retry, patience.longest_retry)
+        self._state: GameState | None = None  # as the last session left it
+        self._backoff = Backoff(timeouts.retry, timeouts.longest_retry)
         self._hearsay: Result | None = None  # the end, as told by other means than gamedata
         self._unplayable = 0
-        self._overdue = False  # whether the last sitting ended without gamedata
+        self._overdue = False  # whether the last session ended without gamedata
         self._slowness = 1  # a factor on the wait for gamedata
 
     @property
     def state(self) -> GameState | None:
-        return (self.sitting and self.sitting.state) or self._state
+        return (self.session and self.session.state) or self._state
 
     @property
     def closing(self) -> bool:
@@ -69,27 +69,27 @@ class Table:
     def _moves_played(self) -> int:
         return len(self._state.game.moves) if self._state else 0
 
-    def sight(self, now: float) -> Sight | None:
-        return self.state.sight(now, self._chat.lines[-SHOWN_CHAT:]) if self.state else None
+    def game_snapshot(self, now: float) -> GameSnapshot | None:
+        return self.state.game_snapshot(now, self._chat.lines[-SHOWN_CHAT:]) if self.state else None
 
     def hear_of_end(self, result: Result | None = None) -> None:
         """The final gamedata may still come, before or after such news, and is the better witness."""
         self._hearsay = result or self._hearsay or Result(Ending.OTHER)
-        if self.sitting:
-            self.sitting.expect_result()
+        if self.session:
+            self.session.expect_result()
 
     def deliver(self, event: str, data: Any) -> None:
         if event == "chat":  # it follows the gamedata, the final one too
             try:
                 self._chat.add(parse(Chat, data))
-            except MalformedError as error:
+            except MalformedFrameError as error:
                 log.warning("malformed message", extra={"cause": str(error)})
-        elif self.sitting:
-            self.sitting.deliver(event, data)
+        elif self.session:
+            self.session.deliver(event, data)
         elif event == "gamedata" and self._overdue:  # not lost, then, but slower than our patience
             self._overdue, self._slowness = False, min(2 * self._slowness, MAX_SLOWNESS)
 
-    async def follow(self, link: Link, rest: Rest, me: int) -> Finished:
+    async def follow(self, link: OgsLink, rest: Rest, me: int) -> Finished:
         """Follow the game to its end. When the link is lost, cancel this and call it with the next."""
         if self._result is None:
             self._result = await self._await_result(link, me)
@@ -103,57 +103,57 @@ class Table:
         self._leave(link)
         return Finished(str(self.id), record)
 
-    async def _await_result(self, link: Link, me: int) -> Result | None:
+    async def _await_result(self, link: OgsLink, me: int) -> Result | None:
         """None if we give up on a game that we cannot read."""
-        seat, fruitless, after_end, joined = self._seat, 0, 0, False
-        seat.conduct.forget_absence()  # we may have missed the opponent's return
+        memory, fruitless, after_end, joined = self._memory, 0, 0, False
+        memory.conduct.forget_absence()  # we may have missed the opponent's return
         while True:
             after_end += self._hearsay is not None
-            sitting = Sitting(seat, link, me)
-            result = await self._sit(sitting, self._slowness * self._affordable(seat.patience.answer, link))
-            fruitless = 0 if sitting.state else fruitless + 1
+            session = GameSession(memory, link, me)
+            result = await self._sit(session, self._slowness * self._affordable(memory.timeouts.answer, link))
+            fruitless = 0 if session.state else fruitless + 1
             if result is None and after_end == MAX_JOINS_AFTER_END:
                 result = self._hearsay
             state = self._state
             most = MAX_RECALLS if self.recalled else MAX_FRUITLESS_JOINS
             hopeless = not state and (fruitless == most or self._unplayable == MAX_UNPLAYABLE)
             if state and result and not self.recalled:
-                sitting.send(seat.conduct.take_leave(state, result))
+                session.send(memory.conduct.take_leave(state, result))
             elif hopeless and not self.recalled:  # unrated, and the opponent need not wait for our clock
-                sitting.send([("game/cancel", {})])
+                session.send([("game/cancel", {})])
             if result or hopeless:
-                self._outcome = sitting.outcome
+                self._outcome = session.outcome
                 return result
-            self._overdue = not sitting.answered
+            self._overdue = not session.answered
             pause = self._affordable(self._backoff.next(), link)
             await asyncio.gather(link.catch_up(), asyncio.sleep(pause))
             if joined and self._overdue:  # the server may ignore a socket that joins twice
-                self._leave(link)  # the next sitting joins in the same instant
+                self._leave(link)  # the next session joins in the same instant
             joined = True
 
-    def _leave(self, link: Link) -> None:
+    def _leave(self, link: OgsLink) -> None:
         link.send("game/disconnect", {"game_id": self.id})
 
-    def _affordable(self, seconds: float, link: Link) -> float:
-        least, state = self._seat.patience.retry, self._state
+    def _affordable(self, seconds: float, link: OgsLink) -> float:
+        least, state = self._memory.timeouts.retry, self._state
         return state.affordable(seconds, least, link.server_time()) if state else seconds
 
-    async def _sit(self, sitting: Sitting, gamedata_wait: float) -> Result | None:
-        self.sitting, moves_before = sitting, self._moves_played
+    async def _sit(self, session: GameSession, gamedata_wait: float) -> Result | None:
+        self.session, moves_before = session, self._moves_played
         if self._hearsay:
-            sitting.expect_result()
+            session.expect_result()
         try:
-            return await sitting.run(gamedata_wait)
-        except (DoubtError, MalformedError, InputError) as doubt:
-            log.warning("resynchronising", extra={"cause": str(doubt)})
-            self._unplayable += isinstance(doubt, InputError)
-            if sitting.unechoed:
-                self._seat.failures[sitting.unechoed] += 1
+            return await session.run(gamedata_wait)
+        except (ResyncNeededError, MalformedFrameError, InputError) as request_resync:
+            log.warning("resynchronising", extra={"cause": str(request_resync)})
+            self._unplayable += isinstance(request_resync, InputError)
+            if session.unechoed:
+                self._memory.failures[session.unechoed] += 1
         except Exception:
             log.exception("resynchronising after a bug")
         finally:
-            self.sitting, self._state = None, sitting.state or self._state
-            self._seat.tell(Idle(str(self._seat.game_id)))
+            self.session, self._state = None, session.state or self._state
+            self._memory.tell(Idle(str(self._memory.game_id)))
         if self._moves_played > moves_before:  # so this is a new trouble, and not the last one again
             self._backoff.reset()
         return None

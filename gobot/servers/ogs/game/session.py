@@ -1,6 +1,6 @@
-"""One stay at a game: from joining it until it ends, or until something is in doubt.
+"""One session of a game: from joining it until it ends, or until something is in doubt.
 
-Within a sitting each position is announced once, however often gamedata repeats it, and each turn is
+Within a session each position is announced once, however often gamedata repeats it, and each turn is
 answered at most once. Everything happens in the order of one inbox.
 """
 
@@ -14,16 +14,16 @@ from typing import Any, TypeAlias
 
 from gobot.go.points import RESIGN, Move
 from gobot.play.player import Decision
-from gobot.servers.events import Classed, Counting, Idle, Listener, Result, Turn, Waiting
+from gobot.servers.events import Counting, Idle, Listener, Result, SpeedKnown, Turn, Waiting
 from gobot.servers.ogs.game.conduct import Command, Conduct
-from gobot.servers.ogs.game.deadlines import Alarm, Alarms
+from gobot.servers.ogs.game.deadlines import Deadline, Deadlines
 from gobot.servers.ogs.game.removal import Removal
-from gobot.servers.ogs.game.state import DoubtError, GameState
-from gobot.servers.ogs.timeouts import Patience
+from gobot.servers.ogs.game.state import GameState, ResyncNeededError
+from gobot.servers.ogs.timeouts import OgsTimeouts
 from gobot.servers.ogs.wire import payloads, translate
 from gobot.servers.ogs.wire.clocks import write_clock
-from gobot.servers.ogs.wire.frames import MalformedError, Reply
-from gobot.servers.ogs.wire.link import Link
+from gobot.servers.ogs.wire.frames import MalformedFrameError, Reply
+from gobot.servers.ogs.wire.link import OgsLink
 from gobot.servers.ogs.wire.payloads import parse
 
 log = logging.getLogger(__name__)
@@ -34,12 +34,12 @@ MAX_ATTEMPTS = 3  # at one move in one position, before we conclude that the ser
 
 
 @dataclass
-class Seat:
-    """What each sitting at a game hands on to the next."""
+class GameMemory:
+    """What each session of a game hands on to the next."""
 
     game_id: int
     tell: Listener
-    patience: Patience
+    timeouts: OgsTimeouts
     conduct: Conduct
     removal: Removal = field(default_factory=Removal)
     failures: Counter[Attempt] = field(default_factory=Counter)
@@ -47,22 +47,22 @@ class Seat:
 
 
 def _raise_doubt(cause: str) -> None:
-    raise DoubtError(cause)
+    raise ResyncNeededError(cause)
 
 
-class Sitting:
-    def __init__(self, seat: Seat, link: Link, me: int) -> None:
+class GameSession:
+    def __init__(self, memory: GameMemory, link: OgsLink, me: int) -> None:
         self.state: GameState | None = None
         self.unechoed: Attempt | None = None
         self.answered = False  # whether our joining drew an answer, be it of use or not
         self.outcome = ""  # the server's words for the result
-        self._seat = seat
-        self._id, self._tell, self._patience = str(seat.game_id), seat.tell, seat.patience
-        self._conduct = seat.conduct
+        self._memory = memory
+        self._id, self._tell, self._timeouts = str(memory.game_id), memory.tell, memory.timeouts
+        self._conduct = memory.conduct
         self._link = link
         self._me = me
         self._inbox: asyncio.Queue[Callable[[], None]] = asyncio.Queue()
-        self._alarms = Alarms()
+        self._deadlines = Deadlines()
         self._announced: tuple[str, int] | None = None  # the phase and the move number
         self._question: Turn | Counting | None = None  # the one that the daemon has yet to answer
         self._dead: frozenset[Move] | None = None  # by our own judgement
@@ -70,22 +70,22 @@ class Sitting:
 
     async def run(self, gamedata_wait: float) -> Result:
         self._ask_for_gamedata()
-        self._arm(Alarm.GAMEDATA, gamedata_wait)
+        self._arm(Deadline.GAMEDATA, gamedata_wait)
         while self._result is None:
-            alarm, seconds = self._alarms.next()
+            deadline, seconds = self._deadlines.next()
             try:
                 async with asyncio.timeout(seconds):
                     job = await self._inbox.get()
             except TimeoutError:
-                if alarm and self._inbox.empty():
-                    self._ring(alarm)
+                if deadline and self._inbox.empty():
+                    self._ring(deadline)
             else:
                 job()
         return self._result
 
     def send(self, commands: Iterable[Command]) -> None:
         for command, data in commands:
-            self._link.send(command, {"game_id": self._seat.game_id, **data})
+            self._link.send(command, {"game_id": self._memory.game_id, **data})
 
     def _ask_for_gamedata(self) -> None:
         self.send([("game/connect", {"chat": True})])
@@ -107,7 +107,7 @@ class Sitting:
     def resign(self) -> None:
         self._inbox.put_nowait(self._resign)
 
-    def doubt(self, cause: str) -> None:
+    def request_resync(self, cause: str) -> None:
         self._inbox.put_nowait(partial(_raise_doubt, cause))
 
     def compare(self, summary: payloads.ActiveGame) -> None:
@@ -127,7 +127,7 @@ class Sitting:
         if event == "gamedata":
             self._on_gamedata(parse(payloads.GameData, data))
         elif event == "error":
-            raise DoubtError(f"the server says: {data}")
+            raise ResyncNeededError(f"the server says: {data}")
         elif state := self.state:  # whatever comes before gamedata is part of it
             match event:
                 case "move":
@@ -139,7 +139,7 @@ class Sitting:
                 case "removed_stones_accepted" if (end := parse(payloads.Outcome, data)).outcome:
                     self._on_end(state, end)
                 case "undo_accepted":
-                    raise DoubtError("a move was taken back")
+                    raise ResyncNeededError("a move was taken back")
                 case _:
                     self._receive_aside(state, event, data)
 
@@ -153,7 +153,7 @@ class Sitting:
                     request = data if isinstance(data, dict) else {"move_number": data}
                     self._on_undo_request(state, parse(payloads.UndoRequest, request))
                 case "auto_resign":
-                    earliest = self._link.server_time() + 1000 * self._patience.absence
+                    earliest = self._link.server_time() + 1000 * self._timeouts.absence
                     self._conduct.note_absence(state, parse(payloads.Absence, data), earliest)
                     self._watch_opponent(state)
                 case "clear_auto_resign" if parse(payloads.Absence, data).player_id != self._me:
@@ -161,27 +161,27 @@ class Sitting:
                     self._watch_opponent(state)
                 case "stalling_score_estimate" if data and state.phase == "play":
                     self.send(self._conduct.claim_stalling(state, parse(payloads.StallingEstimate, data)))
-        except MalformedError as error:
+        except MalformedFrameError as error:
             log.warning("malformed message", extra={"cause": str(error)})
 
     def _on_gamedata(self, data: payloads.GameData) -> None:
         state, before = GameState(data, self._me, self._link.server_time()), self.state
         if data.phase != "finished" and before and state.game.moves_since(before.game) is None:
-            raise DoubtError("gamedata contradicts the moves so far")
+            raise ResyncNeededError("gamedata contradicts the moves so far")
         self.state = state
-        self._alarms.disarm(Alarm.GAMEDATA)
-        state.players = self._seat.players = self._seat.players or data.players
+        self._deadlines.disarm(Deadline.GAMEDATA)
+        state.players = self._memory.players = self._memory.players or data.players
         if data.phase == "finished":
             self._on_end(state, data)
             return
-        self._tell(Classed(self._id, state.speed))
+        self._tell(SpeedKnown(self._id, state.speed))
         if refusal := self._conduct.refuse_handicap(state):
             log.info("cancelling a game with too large a handicap", extra={"handicap": state.game.handicap})
             self.send(refusal)
-            self._arm_urgently(Alarm.RESULT, self._patience.answer)
+            self._arm_urgently(Deadline.RESULT, self._timeouts.answer)
             return
         self.send(self._conduct.greet(state))
-        if Alarm.LATENCY not in self._alarms and not state.correspondence:
+        if Deadline.LATENCY not in self._deadlines and not state.correspondence:
             self._report_latency()
         self._watch_opponent(state)
         self._announce(state)
@@ -192,7 +192,7 @@ class Sitting:
     def _on_move(self, state: GameState, event: payloads.MoveData) -> None:
         if state.apply(event, self._link.server_time() - 1000 * self._link.lag):
             if state.phase != "play":
-                raise DoubtError("a move came during stone removal")
+                raise ResyncNeededError("a move came during stone removal")
             self._watch_opponent(state)
             self._announce(state, just_moved=True)
 
@@ -201,18 +201,20 @@ class Sitting:
         state.update_clocks(snapshot)
         self._watch_opponent(state)
         if state.clock.paused != was_paused:
-            self._tell(Classed(self._id, state.speed))
-            if Alarm.QUIET in self._alarms:
+            self._tell(SpeedKnown(self._id, state.speed))
+            if Deadline.QUIET in self._deadlines:
                 self._watch_silence(state)
         if state.clock.running_for_us and not was_ours and not state.our_turn and state.phase == "play":
-            self._arm_urgently(Alarm.FORETOLD, self._patience.overdue)  # the clock comes just before the move
+            self._arm_urgently(
+                Deadline.FORETOLD, self._timeouts.overdue
+            )  # the clock comes just before the move
 
     def _on_phase(self, state: GameState, phase: payloads.Phase) -> None:
         if phase == "finished":
             self._expect_result()
         elif phase != state.phase:
             if phase == "play":
-                raise DoubtError("play was resumed, and only gamedata says whose turn it is")
+                raise ResyncNeededError("play was resumed, and only gamedata says whose turn it is")
             state.phase = phase
             self._announce(state)
 
@@ -221,29 +223,36 @@ class Sitting:
             marked, state.marked = state.marked, frozenset(translate.read_points(text, state.game.size))
             if state.marked != marked and state.phase == "stone removal":
                 # Once we know our mind we answer quickly: marks that stand when the time is up are final.
-                self._arm(Alarm.MARKS, self._patience.scoring if self._dead is None else self._patience.retry)
+                self._arm(
+                    Deadline.MARKS, self._timeouts.scoring if self._dead is None else self._timeouts.retry
+                )
 
     def _on_undo_request(self, state: GameState, request: payloads.UndoRequest) -> None:
         void = self.unechoed or request.move_number != len(state.game.moves)  # a later move voids it
-        if void or request.requested_by == self._me or state.phase != "play" or Alarm.UNDO in self._alarms:
+        if (
+            void
+            or request.requested_by == self._me
+            or state.phase != "play"
+            or Deadline.UNDO in self._deadlines
+        ):
             return
         if self._conduct.grants_undo(state):
             self._withdraw_question()  # its answer would land in another position
-            self._arm_urgently(Alarm.UNDO, self._patience.answer)
+            self._arm_urgently(Deadline.UNDO, self._timeouts.answer)
         self.send(self._conduct.answer_undo(state, request))
 
     def _compare(self, summary: payloads.ActiveGame) -> None:
         state = self.state
         if state and (summary.move_number > len(state.game.moves) or summary.phase != state.phase):
-            self._arm_urgently(Alarm.FORETOLD, self._patience.overdue)
+            self._arm_urgently(Deadline.FORETOLD, self._timeouts.overdue)
 
     def _expect_result(self) -> None:
         self._withdraw_question()
-        self._arm(Alarm.RESULT, self._patience.overdue)
+        self._arm(Deadline.RESULT, self._timeouts.overdue)
 
     def _suspect_loss(self) -> None:
         if self.state and not self.state.our_turn:
-            self._arm_urgently(Alarm.FORETOLD, self._patience.overdue)
+            self._arm_urgently(Deadline.FORETOLD, self._timeouts.overdue)
 
     # What we tell the daemon, and its answers.
 
@@ -252,22 +261,24 @@ class Sitting:
         self._tell(Idle(self._id))
 
     def _announce(self, state: GameState, *, just_moved: bool = False) -> None:
-        number, removal = len(state.game.moves), self._seat.removal
-        awaited = Alarm.RESULT in self._alarms or Alarm.UNDO in self._alarms
+        number, removal = len(state.game.moves), self._memory.removal
+        awaited = Deadline.RESULT in self._deadlines or Deadline.UNDO in self._deadlines
         if awaited or self._announced == (state.phase, number):
             return
         self._announced = (state.phase, number)
         self.unechoed = self._question = self._dead = None
-        self._alarms.disarm(Alarm.ECHO, Alarm.FORETOLD, Alarm.PHASE, Alarm.QUIET, Alarm.MARKS)
+        self._deadlines.disarm(
+            Deadline.ECHO, Deadline.FORETOLD, Deadline.PHASE, Deadline.QUIET, Deadline.MARKS
+        )
         if state.phase == "stone removal":
             removal.reached = True
-            self._arm(Alarm.MARKS, self._patience.scoring)
+            self._arm(Deadline.MARKS, self._timeouts.scoring)
             self._tell(Idle(self._id))
         elif just_moved and state.game.passes >= 2:
-            self._arm_urgently(Alarm.PHASE, self._patience.overdue)
+            self._arm_urgently(Deadline.PHASE, self._timeouts.overdue)
             self._tell(Idle(self._id))
         elif state.our_turn:
-            failures = self._seat.failures
+            failures = self._memory.failures
             refused = {move for at, move in failures if at == number and failures[at, move] >= MAX_ATTEMPTS}
             self._question = Turn(
                 self._id,
@@ -297,7 +308,7 @@ class Sitting:
         else:
             self._await_echo()
             self.unechoed = (len(turn.game.moves), move)
-            data: dict[str, Any] = {"game_id": self._seat.game_id, "move": translate.write_move(move)}
+            data: dict[str, Any] = {"game_id": self._memory.game_id, "move": translate.write_move(move)}
             if self.state and (clock := self.state.clock.claim(self._link.server_time())):
                 data["clock"] = write_clock(clock)  # so that the move's journey is not charged to us
             self._link.send("game/move", data, self._on_move_reply)
@@ -308,7 +319,7 @@ class Sitting:
 
     def _await_echo(self) -> None:
         self._question = None
-        self._arm_urgently(Alarm.ECHO, self._patience.answer)
+        self._arm_urgently(Deadline.ECHO, self._timeouts.answer)
 
     def _on_move_reply(self, reply: Reply) -> None:
         if reply.error:
@@ -321,7 +332,7 @@ class Sitting:
 
     def _settle_marks(self, state: GameState) -> None:
         if self._dead is not None:
-            self.send(self._seat.removal.answer(state, self._dead))
+            self.send(self._memory.removal.answer(state, self._dead))
         elif self._question is None:
             self._question = Counting(self._id, state.game.copy())
             self._tell(self._question)
@@ -329,23 +340,23 @@ class Sitting:
 
     # Alarms.
 
-    def _arm(self, alarm: Alarm, seconds: float) -> None:
-        self._alarms.arm(alarm, seconds + self._link.lag)
+    def _arm(self, deadline: Deadline, seconds: float) -> None:
+        self._deadlines.arm(deadline, seconds + self._link.lag)
 
-    def _arm_urgently(self, alarm: Alarm, seconds: float) -> None:
+    def _arm_urgently(self, deadline: Deadline, seconds: float) -> None:
         """For a wait during which our clock may be running."""
         if self.state:
-            seconds = self.state.affordable(seconds, self._patience.retry, self._link.server_time())
-        self._arm(alarm, seconds)
+            seconds = self.state.affordable(seconds, self._timeouts.retry, self._link.server_time())
+        self._arm(deadline, seconds)
 
     def _watch_silence(self, state: GameState) -> None:
         """Were all news of the opponent's move lost, our clock would be running unseen."""
-        patience = self._patience
-        seconds = patience.lull if state.correspondence else patience.quiet
+        timeouts = self._timeouts
+        seconds = timeouts.lull if state.correspondence else timeouts.quiet
         if state.phase == "play" and not state.clock.paused:
-            seconds = state.affordable(seconds, patience.overdue, self._link.server_time())
-        self._alarms.disarm(Alarm.QUIET)
-        self._arm(Alarm.QUIET, seconds)
+            seconds = state.affordable(seconds, timeouts.overdue, self._link.server_time())
+        self._deadlines.disarm(Deadline.QUIET)
+        self._arm(Deadline.QUIET, seconds)
 
     def _check_silence(self, state: GameState) -> None:
         """Nothing is known to be wrong, so we stay as we are, whether or not the gamedata comes."""
@@ -356,32 +367,32 @@ class Sitting:
 
     def _report_latency(self) -> None:
         self.send([("game/latency", {"latency": round(1000 * self._link.lag)})])
-        self._alarms.arm(Alarm.LATENCY, self._patience.ping)
+        self._deadlines.arm(Deadline.LATENCY, self._timeouts.ping)
 
     def _watch_opponent(self, state: GameState) -> None:
         now = self._link.server_time()
-        for alarm, seconds in (
-            (Alarm.PAUSE, self._conduct.pause_left(state, now)),
-            (Alarm.ABSENCE, self._conduct.absence_left(state, now)),
+        for deadline, seconds in (
+            (Deadline.PAUSE, self._conduct.pause_left(state, now)),
+            (Deadline.ABSENCE, self._conduct.absence_left(state, now)),
         ):
-            self._alarms.disarm(alarm)
+            self._deadlines.disarm(deadline)
             if seconds is not None:
-                self._alarms.arm(alarm, seconds)
+                self._deadlines.arm(deadline, seconds)
 
-    def _ring(self, alarm: Alarm) -> None:
-        self._alarms.disarm(alarm)
-        match alarm, self.state:
-            case Alarm.MARKS, GameState() as state:
+    def _ring(self, deadline: Deadline) -> None:
+        self._deadlines.disarm(deadline)
+        match deadline, self.state:
+            case Deadline.MARKS, GameState() as state:
                 self._settle_marks(state)
-            case Alarm.PAUSE, _:
+            case Deadline.PAUSE, _:
                 log.info("ending the opponent's pause")
                 self.send(self._conduct.end_pause(self._link.server_time()))
-            case Alarm.ABSENCE, GameState() as state:
+            case Deadline.ABSENCE, GameState() as state:
                 log.info("claiming the game of an opponent who has left")
                 self.send(self._conduct.claim_absence(state))
-            case Alarm.QUIET, GameState() as state:
+            case Deadline.QUIET, GameState() as state:
                 self._check_silence(state)
-            case Alarm.LATENCY, _:
+            case Deadline.LATENCY, _:
                 self._report_latency()
             case _:
-                raise DoubtError(alarm.value)
+                raise ResyncNeededError(deadline.value)

@@ -6,7 +6,7 @@ from dataclasses import replace
 from gobot.errors import InputError
 from gobot.go.game import Game
 from gobot.go.points import PASS, Color, Move
-from gobot.servers.events import ChatLine, Record, Result, Sight
+from gobot.servers.events import ChatLine, FinishedGame, GameSnapshot, Result
 from gobot.servers.ogs.wire import translate
 from gobot.servers.ogs.wire.clocks import GameClock, read_speed, starting_clock
 from gobot.servers.ogs.wire.payloads import ClockData, GameData, MoveData
@@ -14,7 +14,7 @@ from gobot.servers.ogs.wire.payloads import ClockData, GameData, MoveData
 WAITING_SHARE = 1 / 4  # of our time left, which one wait for the server may take
 
 
-class DoubtError(Exception):
+class ResyncNeededError(Exception):
     """Our copy of a game may differ from the server's."""
 
 
@@ -60,7 +60,7 @@ class GameState:
         if 1 <= event.move_number <= len(known) and known[event.move_number - 1][1] == move:
             return False
         if event.move_number != len(known) + 1:
-            raise DoubtError(f"move {event.move_number} came after move {len(known)}")
+            raise ResyncNeededError(f"move {event.move_number} came after move {len(known)}")
         ours = self.game.to_play is self.color
         translate.add_move(self.game, move)
         self.clock.saw_move(now, ours=ours, our_turn=self.game.to_play is self.color)
@@ -88,8 +88,8 @@ class GameState:
         """A wait, shortened to suit the time that we have left, but not below `least`."""
         return min(seconds, max(least, WAITING_SHARE * self.clock.read(now).time_left))
 
-    def sight(self, now: float, chat: Sequence[ChatLine]) -> Sight:
-        return Sight(
+    def game_snapshot(self, now: float, chat: Sequence[ChatLine]) -> GameSnapshot:
+        return GameSnapshot(
             self.game,
             self.color,
             translate.read_person(self.players.black),
@@ -103,8 +103,10 @@ class GameState:
             time_control=self._time_control,
         )
 
-    def record(self, result: Result, chat: Sequence[ChatLine] = (), *, annulled: bool = False) -> Record:
+    def record(
+        self, result: Result, chat: Sequence[ChatLine] = (), *, annulled: bool = False
+    ) -> FinishedGame:
         black, white = translate.read_person(self.players.black), translate.read_person(self.players.white)
-        return Record(
+        return FinishedGame(
             self.game, self.color, black, white, result, self.ranked, annulled, self._time_control, chat
         )

@@ -7,8 +7,8 @@ from typing import Any
 
 from gobot.servers.events import Challenge
 from gobot.servers.ogs.lobby.terms import read_challenge
-from gobot.servers.ogs.wire.frames import MalformedError
-from gobot.servers.ogs.wire.link import Link
+from gobot.servers.ogs.wire.frames import MalformedFrameError
+from gobot.servers.ogs.wire.link import OgsLink
 from gobot.servers.ogs.wire.payloads import ChallengeData, Notification, parse
 from gobot.servers.ogs.wire.rest import Rest, RestError
 
@@ -19,15 +19,15 @@ MAX_WAITING = 1000  # beyond these a challenge stays with the server, until the 
 PACE = 0.01  # seconds between challenges, so that a burst of them does not hold up the games
 
 
-class Lobby:
+class OgsLobby:
     rest: Rest  # from the first login on
-    _link: Link
+    _link: OgsLink
 
     def __init__(self) -> None:
         self._waiting: asyncio.Queue[tuple[Notification, Any]] = asyncio.Queue()
         self._notifications: dict[str, str] = {}  # of the challenges that we have passed on, by challenge
 
-    def open(self, link: Link, rest: Rest) -> None:
+    def open(self, link: OgsLink, rest: Rest) -> None:
         """What was waiting on the last link comes again on this one."""
         self._link, self.rest, self._waiting = link, rest, asyncio.Queue()
 
@@ -47,7 +47,7 @@ class Lobby:
                     del self._notifications[next(iter(self._notifications))]
                 try:
                     challenge = read_challenge(parse(ChallengeData, data), self._link.lag)
-                except MalformedError as error:
+                except MalformedFrameError as error:
                     log.warning("unreadable challenge declined", extra={"cause": str(error)})
                     tasks.create_task(
                         self.decline(challenge_id, {"message": "I cannot read these settings."})

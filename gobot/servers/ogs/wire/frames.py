@@ -7,7 +7,7 @@ from typing import Any
 MAX_FRAME_BYTES = 4 << 20  # the gamedata of a thousand moves is about 50 KiB
 
 
-class MalformedError(ValueError):
+class MalformedFrameError(ValueError):
     """The other side sent something that the protocol does not allow."""
 
 
@@ -39,10 +39,10 @@ def decode(text: str | bytes) -> Message | Reply:
     try:
         items = json.loads(text)
     except (ValueError, RecursionError):
-        raise MalformedError("the frame is not JSON") from None
+        raise MalformedFrameError("the frame is not JSON") from None
     match [*items[:3], None, None] if isinstance(items, list) else None:
         case [str(name), data, request, *_]:
             return Message(name, data, request if type(request) is int else None)
         case [request, data, error, *_] if type(request) is int:
             return Reply(request, data, error)
-    raise MalformedError("the frame is not an array that starts with a name or a number")
+    raise MalformedFrameError("the frame is not an array that starts with a name or a number")

@@ -9,8 +9,8 @@ from typing import Any
 
 from aiohttp import ClientWebSocketResponse, WSMsgType
 
-from gobot.servers.ogs.timeouts import Patience
-from gobot.servers.ogs.wire.frames import MalformedError, Message, Reply, decode, encode
+from gobot.servers.ogs.timeouts import OgsTimeouts
+from gobot.servers.ogs.wire.frames import MalformedFrameError, Message, Reply, decode, encode
 from gobot.servers.ogs.wire.payloads import Pong, parse
 
 log = logging.getLogger(__name__)
@@ -18,18 +18,18 @@ log = logging.getLogger(__name__)
 READ_AT_ONCE = 64  # frames
 
 
-class LinkError(Exception):
+class OgsLinkError(Exception):
     """The link is lost."""
 
 
-class Link:
+class OgsLink:
     """What has not been sent when a link is lost goes with it, so nothing stale reaches the next one."""
 
-    def __init__(self, socket: ClientWebSocketResponse, patience: Patience) -> None:
-        self.events: asyncio.Queue[Message | MalformedError] = asyncio.Queue()
+    def __init__(self, socket: ClientWebSocketResponse, timeouts: OgsTimeouts) -> None:
+        self.events: asyncio.Queue[Message | MalformedFrameError] = asyncio.Queue()
         self.lag = 0.0  # the last round trip, in seconds
         self._socket = socket
-        self._patience = patience
+        self._timeouts = timeouts
         self._outbox: asyncio.Queue[Message] = asyncio.Queue()
         self._ids = itertools.count(1)
         self._waiting: dict[int, Callable[[Reply], None]] = {}
@@ -95,13 +95,13 @@ class Link:
 
     async def _keep_alive(self) -> None:
         unanswered = 0
-        while unanswered * self._patience.ping < self._patience.silence:
+        while unanswered * self._timeouts.ping < self._timeouts.silence:
             answered = self._answered_ping
-            await asyncio.sleep(self._patience.ping / 2)
+            await asyncio.sleep(self._timeouts.ping / 2)
             self._ping()
-            await asyncio.sleep(self._patience.ping / 2)
+            await asyncio.sleep(self._timeouts.ping / 2)
             unanswered = 0 if self._answered_ping > answered else unanswered + 1
-        raise LinkError("the server has stopped answering pings")
+        raise OgsLinkError("the server has stopped answering pings")
 
     async def _write(self) -> None:
         while True:
@@ -111,14 +111,14 @@ class Link:
         numbers = itertools.count(1)
         async for message in self._socket:
             if message.type is WSMsgType.ERROR:
-                raise LinkError(message.data)
+                raise OgsLinkError(message.data)
             try:
                 self._receive(decode(message.data))
-            except MalformedError as error:
+            except MalformedFrameError as error:
                 self.events.put_nowait(error)
             if next(numbers) % READ_AT_ONCE == 0:
                 await asyncio.sleep(0)  # frames that are already buffered would come without a break
-        raise LinkError(f"the server closed the connection with code {self._socket.close_code}")
+        raise OgsLinkError(f"the server closed the connection with code {self._socket.close_code}")
 
     def _receive(self, frame: Message | Reply) -> None:
         if isinstance(frame, Reply):

@@ -22,7 +22,7 @@ from pydantic import (
 )
 from pydantic_core import PydanticUseDefault
 
-from gobot.servers.ogs.wire.frames import MalformedError
+from gobot.servers.ogs.wire.frames import MalformedFrameError
 
 log = logging.getLogger(__name__)
 
@@ -66,7 +66,7 @@ def parse(kind: type[P], data: Any) -> P:
     except ValidationError as error:
         first = error.errors()[0]
         where = ".".join([kind.__name__, *map(str, first["loc"])])
-        raise MalformedError(f"{where}: {first['msg']}") from None
+        raise MalformedFrameError(f"{where}: {first['msg']}") from None
 
 
 class Pong(Payload):

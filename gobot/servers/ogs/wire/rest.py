@@ -8,7 +8,7 @@ import aiohttp
 from pydantic import SecretStr, ValidationError
 
 from gobot.servers.backoff import Backoff, read_retry_after
-from gobot.servers.ogs.timeouts import Patience
+from gobot.servers.ogs.timeouts import OgsTimeouts
 from gobot.servers.ogs.wire.frames import MAX_FRAME_BYTES
 from gobot.servers.ogs.wire.payloads import GameRecord
 
@@ -27,12 +27,12 @@ class Rest:
     """Accepting is sent as a form and declining as JSON, as the official bridge sends them."""
 
     def __init__(
-        self, http: aiohttp.ClientSession, url: str, api_key: SecretStr, me: int, patience: Patience
+        self, http: aiohttp.ClientSession, url: str, api_key: SecretStr, me: int, timeouts: OgsTimeouts
     ) -> None:
         self._http = http
         self._url = f"{url}/api/v1"
         self._credentials = {"apikey": api_key.get_secret_value(), "bot_id": me}
-        self._patience = patience
+        self._timeouts = timeouts
 
     async def accept(self, challenge_id: str) -> None:
         await self._post(f"{challenge_id}/accept", data=self._credentials)
@@ -61,7 +61,7 @@ class Rest:
 
     async def _post(self, path: str, **body: Any) -> None:
         """No body of a response is read, so none can be too large or reach a log."""
-        backoff, asked = Backoff(self._patience.retry, self._patience.longest_retry), 0.0
+        backoff, asked = Backoff(self._timeouts.retry, self._timeouts.longest_retry), 0.0
         url = f"{self._url}/me/challenges/{path}"
         for attempt in range(ATTEMPTS):
             if attempt:
@@ -70,7 +70,7 @@ class Rest:
                 # A redirect could carry the key to another host.
                 async with self._http.post(url, allow_redirects=False, **body) as response:
                     status, is_page = response.status, response.content_type == "text/html"
-                    asked = read_retry_after(response.headers, self._patience.request)
+                    asked = read_retry_after(response.headers, self._timeouts.request)
             except (aiohttp.ClientError, TimeoutError) as error:
                 failure = str(error) or type(error).__name__
                 continue

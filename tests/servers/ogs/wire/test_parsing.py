@@ -6,10 +6,10 @@ from gobot.errors import InputError
 from gobot.go.clock import Absolute, ByoYomi, Canadian, Fischer, NoClock, Simple
 from gobot.go.points import PASS, Color, from_gtp
 from gobot.go.rules import Compensation, Ko
-from gobot.servers.ogs.game.state import DoubtError, GameState
+from gobot.servers.ogs.game.state import GameState, ResyncNeededError
 from gobot.servers.ogs.wire import translate
 from gobot.servers.ogs.wire.clocks import UNREADABLE, write_clock
-from gobot.servers.ogs.wire.frames import MalformedError, Message, Reply, decode, encode
+from gobot.servers.ogs.wire.frames import MalformedFrameError, Message, Reply, decode, encode
 from gobot.servers.ogs.wire.payloads import (
     ClockData,
     GameData,
@@ -84,7 +84,7 @@ def test_frames(text, frame):
     ],
 )
 def test_malformed_frames(text):
-    with pytest.raises(MalformedError):
+    with pytest.raises(MalformedFrameError):
         decode(text)
 
 
@@ -146,7 +146,7 @@ def test_a_repeated_move_is_dropped_and_any_other_misfit_is_a_doubt():
     known = state(moves=[[3, 3], [-1, -1]])
     assert not known.apply(MoveData(move_number=2, move=(-1, -1)), 0)
     for number in (-1, 0, 2, 4):
-        with pytest.raises(DoubtError):
+        with pytest.raises(ResyncNeededError):
             known.apply(MoveData(move_number=number, move=(5, 5)), 0)
     assert known.game.moves[-1] == (Color.WHITE, PASS)
 
@@ -172,7 +172,7 @@ def test_impossible_positions(fields):
     [{"moves": None}, {"moves": ["pd"]}, {"komi": "nan"}, {"phase": 3}, {"moves": [[-1, -1]] * 10_001}],
 )
 def test_malformed_gamedata_names_the_field(fields):
-    with pytest.raises(MalformedError, match=next(iter(fields))):
+    with pytest.raises(MalformedFrameError, match=next(iter(fields))):
         state(**fields)
 
 
