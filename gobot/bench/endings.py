@@ -3,11 +3,11 @@
 import logging
 import math
 from collections import Counter
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from contextlib import AsyncExitStack, suppress
 from functools import partial
 
-from gobot.bench.half_point import half_point_ahead, is_finished
+from gobot.bench.half_point import half_point_ahead, is_finished, with_dame_filled
 from gobot.bench.suites import PEER_REPLY_TIME, Figures
 from gobot.engine.engine import Engine
 from gobot.go.game import Game
@@ -36,7 +36,7 @@ async def _peer_margins(peer: OutsidePlayer, game: Game) -> dict[str, float]:
     return margins
 
 
-async def _keeps_win(player: Player, game: Game, dead: frozenset[Move], rules: Rules) -> bool:
+async def _keeps_win(player: Player, game: Game, dead: Collection[Move], rules: Rules) -> bool:
     ending = await half_point_ahead(game, dead, rules)
     start, lead = len(ending.game.moves), await ending.finish(player)
     player.rest()
@@ -62,7 +62,11 @@ async def _measure(
     if record.territory and await is_finished(game, dead):
         figures["half_point_leads"] = 1
         figures["wins_kept_by_territory"] = await _keeps_win(new_player(), game, dead, JAPANESE)
-        figures["wins_kept_by_area"] = await _keeps_win(new_player(), game, dead, CHINESE)
+        filled, still_dead = await with_dame_filled(game, dead)
+        figures["wins_kept_by_area"] = await _keeps_win(new_player(), filled, still_dead, CHINESE)
+        if filled.stones() != game.stones():
+            figures["leads_with_dame_left"] = 1
+            figures["wins_kept_by_area_with_dame_left"] = await _keeps_win(new_player(), game, dead, CHINESE)
     return figures
 
 

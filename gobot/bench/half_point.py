@@ -87,3 +87,10 @@ async def half_point_ahead(game: Game, dead: Collection[Move], rules: Rules) -> 
     side = trial.game.to_play
     await trial.finish()
     return KnownEnding(game, dead, rules, trial.margin() - side.sign * 0.5)
+
+
+async def with_dame_filled(game: Game, dead: Collection[Move]) -> tuple[Game, set[Move]]:
+    """Return the game as area rules would end it, where a dame is worth a point, and its dead stones."""
+    ending = KnownEnding(game, dead, JAPANESE, 0.0)
+    await ending.finish()
+    return ending.game, ending.dead()

@@ -35,7 +35,7 @@ def best_move(game: Game, snapshot: Snapshot) -> Move | None:
 
 
 def closing_move(game: Game, snapshot: Snapshot, endgame: Endgame) -> Move:
-    """Return the search's best move of those that the endgame allows, with its chores before a pass."""
+    """Return the search's best move of those that the endgame allows, with its clean-up before a pass."""
     tried = [candidate for candidate in snapshot.candidates if candidate.move in endgame.moves]
     if tried and tried[0].move != PASS:
         cleanup_moves = (

@@ -40,6 +40,7 @@ def test_a_record_that_marks_its_territory_is_played_on_from_half_a_point_ahead(
     figures = json.loads(result.stdout)
     assert figures["games"] == figures["gobot_within_3_points"] == figures["half_point_leads"] == 1
     assert figures["wins_kept_by_territory"] == figures["wins_kept_by_area"] == 1
+    assert figures["leads_with_dame_left"] == figures["wins_kept_by_area_with_dame_left"] == 1
 
 
 @pytest.mark.parametrize(

@@ -89,9 +89,12 @@ async def examine(reader: FightReader, game: Game, snapshot: Snapshot, seconds: 
     if not (is_due and (glance := await estimate_ownership(engine, passed, seconds / 2))):
         guess = Status(snapshot.ownership, dict.fromkeys(Color, frozenset()), frozenset(), complete=False)
         return endgame_of(game, snapshot, guess, Snapshot())
+    suspects = [candidate.move for candidate in snapshot.candidates[:SUSPECTS]]
+    if suspects and suspects[0] in judge(game, snapshot.ownership, game.to_play).unclaimed:
+        # A dame needs no excuse, so the time is better spent on choosing which.
+        return endgame_of(game, snapshot, await settle(reader, passed, glance, deadline, ()), Snapshot())
     reply = engine.search(passed, Limits(deadline - time.monotonic(), CHECK_VISITS))
     try:
-        suspects = [candidate.move for candidate in snapshot.candidates[:SUSPECTS]]
         status = await settle(reader, passed, glance, deadline, suspects)
         await reply.wait(max(0.0, deadline - seconds / 3 - time.monotonic()))
         return endgame_of(game, snapshot, status, reply.snapshot())
