@@ -1,1 +1,1 @@
-"""Shared memory, the worker and evaluator processes, and their async face."""
+"""Shared memory, the worker and evaluator processes, and the asyncio interface to them."""

@@ -10,7 +10,8 @@ def _kind(slot: Slot) -> tuple[int, int]:
 
 
 @kernel
-def lanes_at_work(shared: Shared) -> int:
+def active_lanes(shared: Shared) -> int:
+    """Return the lanes that may take batches. The spare ones are left out while any search has rollouts."""
     if shared.spare_lanes:
         for number in range(MOST_JOBS):
             job = shared.jobs[number]
@@ -22,8 +23,11 @@ def lanes_at_work(shared: Shared) -> int:
 
 @kernel
 def claim_batch(shared: Shared, batch: Array, spare: bool) -> int:
-    """Fill `batch` with the oldest request's slot and others of its network and size, from any game."""
-    lanes = lanes_at_work(shared)
+    """Fill `batch` with the oldest request's slot and others of its network and size, from any game.
+
+    Return how many were claimed.
+    """
+    lanes = active_lanes(shared)
     if spare and lanes < shared.lanes:
         return 0
     oldest, busy = -1, 0
@@ -34,7 +38,7 @@ def claim_batch(shared: Shared, batch: Array, spare: bool) -> int:
             oldest = number
     if oldest < 0:
         return 0
-    most = min(len(batch), max(-(-busy // lanes), 1))  # leave the other evaluators their share
+    most = min(len(batch), max(-(-busy // lanes), 1))  # The other evaluators must get their share.
     count, kind = 0, _kind(shared.slots[oldest])
     for step in range(shared.slots_in_use):
         number = (oldest + step) % shared.slots_in_use
@@ -43,7 +47,7 @@ def claim_batch(shared: Shared, batch: Array, spare: bool) -> int:
             if _kind(slot) == kind:
                 batch[count] = number
                 count += 1
-            else:  # it was answered and filled again since the first look
+            else:  # It has been answered and filled again since the first check.
                 atomic_store(slot, "state", QUEUED)
     return count
 

@@ -37,7 +37,7 @@ def _mix(state: int, word: int) -> int:
 
 @kernel
 def key_of(request: EvalRequest, in_any_order: bool) -> int:
-    """With `in_any_order`, one answer serves all the ways to reach a position."""
+    """Return a request's cache key. With `in_any_order`, all move orders to a position share one key."""
     ignored = ORDER_OF_PLAY if in_any_order else 0
     key = _mix(request.board_size, ignored)
     for number in request.inputs.globals:
@@ -64,10 +64,11 @@ def store_answer(cache: Array, key: int, answer: Answer) -> None:
 
 @kernel
 def find_answer(cache: Array, key: int, answer: Answer) -> bool:
-    """Fill in `answer`, if the entry is this key's and nobody wrote it while it was being read."""
+    """Copy the cached answer into `answer`. Return False if there is none, or if a write overlapped."""
     entry = _entry_for(cache, key)
     version = atomic_load(entry, "version")
     if version == 0 or version % 2 or entry.key != key:
         return False
     copy_record(answer, entry.answer)
-    return compare_exchange(entry, "version", version, version)  # unlike a load, it waits for the copy
+    # Unlike a load, this is ordered after the copy.
+    return compare_exchange(entry, "version", version, version)

@@ -43,7 +43,7 @@ log = logging.getLogger(__name__)
 
 FIRST_TRIES = 3  # at the first start, before the engine is given up
 RECENT_CHECKS = 25  # over which the batch size is averaged
-CROWDED = 0.75  # of the memory or of the jobs; beyond it, trees that no move waits for are dropped
+EVICTION_THRESHOLD = 0.75  # of the memory or of the jobs; beyond it, trees that no move waits for are dropped
 
 
 @dataclass(frozen=True)
@@ -76,7 +76,7 @@ class EngineLoad:
 
 
 class Engine:
-    """Use it with `async with`, after `compile_kernels`.
+    """The searches of all games, and the processes that run them. Use `async with`, after `compile_kernels`.
 
     `network` and `ranks_network` name what the evaluators last loaded, and are None until they have.
     """
@@ -90,12 +90,12 @@ class Engine:
         niceness: int = 0,
         stand_in: bool = False,
     ) -> None:
-        """By default it takes all the cores that it may, and entering it waits until it is `ready`.
+        """By default the engine uses every usable core, and entering it waits until it is `ready`.
 
-        With `niceness`, the children give way by so much to this process, once they have loaded.
+        Once the children have loaded, their nice value is set to this process's plus `niceness`.
         With `stand_in`, a bundled network replaces one that will not start, and `network_fault` says why.
         """
-        self._cores, self._waits, self._niceness, self._may_stand_in = cores, wait, niceness, stand_in
+        self._cores, self._waits, self._niceness, self._may_fall_back = cores, wait, niceness, stand_in
         self.network: NetworkId | None = None
         self.ranks_network: NetworkId | None = None
         self.network_fault: str | None = None
@@ -106,9 +106,9 @@ class Engine:
         self._process_group: ProcessGroup | None = None
         self._searches: dict[Search, None] = {}  # a set that keeps the oldest first
         self._snapshot_lock = asyncio.Lock()
-        self._past = EngineStats()
+        self._earlier_stats = EngineStats()
         self._recent: deque[EngineStats] = deque(maxlen=RECENT_CHECKS)
-        self._dismissal: asyncio.Task[None] | None = None  # of the last process group; it is never cut short
+        self._stopping: asyncio.Task[None] | None = None  # of the last process group; it is never cancelled
         self._loaded = asyncio.Event()
         self._last_up = time.monotonic()
 
@@ -129,7 +129,7 @@ class Engine:
 
     async def __aenter__(self) -> Self:
         self._last_up = time.monotonic()
-        self._watcher = asyncio.create_task(self._watch())
+        self._supervisor = asyncio.create_task(self._supervise())
         try:
             if self._waits:
                 await self.ready()
@@ -145,13 +145,13 @@ class Engine:
         self._copies.clear()
 
     async def _stop(self) -> None:
-        self._watcher.cancel()
-        await asyncio.wait([self._watcher])
-        if self._dismissal:
-            await self._dismissal
+        self._supervisor.cancel()
+        await asyncio.wait([self._supervisor])
+        if self._stopping:
+            await self._stopping
 
     async def ready(self) -> None:
-        """Wait for the first start. Raises InputError if it has failed for good, as with a bad network."""
+        """Wait for the first start. Raise InputError if it has failed for good, as with a bad network."""
         await self._loaded.wait()
         if self.failure:
             raise InputError(self.failure)
@@ -162,7 +162,7 @@ class Engine:
         await self._stop()
         self._configure(settings)
         self.network_fault, self._last_up = None, time.monotonic()
-        self._watcher = asyncio.create_task(self._watch())
+        self._supervisor = asyncio.create_task(self._supervise())
 
     @property
     def loading(self) -> bool:
@@ -194,7 +194,11 @@ class Engine:
         return self._process_group.evaluators if self._process_group else 0
 
     def stats(self) -> EngineStats:
-        return self._past.plus(self._process_group.shared.counters) if self._process_group else self._past
+        return (
+            self._earlier_stats.plus(self._process_group.shared.counters)
+            if self._process_group
+            else self._earlier_stats
+        )
 
     def load(self) -> EngineLoad:
         unfinished = [search for search in self._searches if not search.finished]
@@ -212,7 +216,7 @@ class Engine:
         )
 
     def hears_disputes(self, size: int) -> bool:
-        """Whether a search on this board can be `disputed`, which gives rollouts a say in it."""
+        """Return whether a search on this board can be `disputed`, which mixes rollouts into its values."""
         return size in self._tunings_in_dispute
 
     def search(
@@ -223,28 +227,34 @@ class Engine:
         return self._submit(game, limits, SEARCH, tuning, reuse)
 
     async def evaluate(self, game: Game, seconds: float = math.inf) -> Snapshot:
-        """The network's view without a search, averaged over all symmetries. Empty if time runs out."""
+        """Return the network's evaluation without a search, averaged over all symmetries.
+
+        The snapshot is empty if time runs out.
+        """
         tuning = PLAIN if self._settings.network_file else ROLLOUTS_ALONE
         return await self.outcome(self._submit(game, Limits(seconds, visits=1), EVALUATE, tuning))
 
     async def calibrated(self, game: Game, evaluations: int, seconds: float = math.inf) -> Snapshot:
-        """A search by the ranks' network alone, which no load or hardware changes until time runs out."""
-        self._networks = self._networks or [RANKS_NETWORK]  # if it had none, the process group is replaced
+        """Return the result of a search by the ranks' network alone.
+
+        Neither load nor hardware changes it, unless time runs out.
+        """
+        self._networks = self._networks or [RANKS_NETWORK]  # A group without a network is then replaced.
         return await self.outcome(self._submit(game, Limits(seconds, evaluations), CALIBRATED, PLAIN))
 
     async def ownership(self, game: Game, playouts: int, seconds: float = math.inf) -> Array | None:
-        """Each point's mean owner, Black being 1. None if time runs out before a quarter of the playouts."""
+        """Return each point's mean owner, Black being 1, or None if under a quarter of the playouts ran."""
         snapshot = await self.outcome(
             self._submit(game, Limits(seconds, visits=playouts), OWNERSHIP, ROLLOUTS_ALONE)
         )
         return snapshot.ownership if snapshot.ownership_samples >= playouts / 4 else None
 
     def fight(self, game: Game, target: Move, limits: Limits, reuse: Search | None = None) -> Search:
-        """Start a search without the network, which whoever ends up with one point wins."""
+        """Start a search without the network, in which the final owner of `target` is the winner."""
         return self._submit(game, replace(limits, target=target), FIGHT, WITH_RAVE, reuse)
 
     def snapshot(self, game: Game) -> Snapshot:
-        """From the largest search of this very position that anyone holds. Empty if there is none."""
+        """Return a snapshot of the largest held search of this exact position, or an empty one."""
         snapshots = (
             search.snapshot()
             for search in self._searches
@@ -257,7 +267,7 @@ class Engine:
 
     @staticmethod
     async def outcome(search: Search) -> Snapshot:
-        """Wait for a search to finish, and release it."""
+        """Wait for a search to finish, release it, and return its last snapshot."""
         try:
             await search.wait()
             return search.snapshot()
@@ -279,42 +289,47 @@ class Engine:
     def _forget(self, search: Search) -> None:
         self._searches.pop(search, None)
 
-    def _tend(self) -> None:
+    def _update_searches(self) -> None:
         """Note the searches that have finished, and post those that are waiting for a job."""
         process_group = self._process_group
         for search in self._searches:
             search.refresh()
             if process_group and not search.posted and not search.finished:
                 search.post(process_group)
-                process_group = (
-                    process_group if search.posted else None
-                )  # there is no vacant job for the rest either
+                # If this search found no vacant job, neither will the rest.
+                process_group = process_group if search.posted else None
 
-    def _make_room(self, process_group: ProcessGroup) -> None:
+    def _evict_trees(self, process_group: ProcessGroup) -> None:
+        """Drop the oldest pondering or finished trees if memory or jobs are running short."""
         posted = [search for search in self._searches if search.posted]
-        if max(share_used(process_group.pool), len(posted) / MOST_JOBS) > CROWDED:
-            spare = [search for search in posted if search.limits.ponder or search.finished]
-            for search in spare[: 1 + len(spare) // 8]:
+        if max(share_used(process_group.pool), len(posted) / MOST_JOBS) > EVICTION_THRESHOLD:
+            evictable = [search for search in posted if search.limits.ponder or search.finished]
+            for search in evictable[: 1 + len(evictable) // 8]:
                 search.stop()
-                search.lose_tree()
+                search.drop_tree()
 
-    async def _watch(self) -> None:
-        """Any fault ends all the children and discards their memory, which a dying one may have left torn."""
+    async def _supervise(self) -> None:
+        """Start a process group, and replace it after each fault. Return if the first start fails for good.
+
+        Any fault ends all the children and discards their memory, which a dying one may have corrupted.
+        """
         while True:
             process_group, wait = None, 0.0
             try:
                 networks = await self._copy_networks()
                 weights = {size: tuning.rollout_weight for size, tuning in self._tunings.items()}
-                process_group = ProcessGroup(self._settings, networks, weights, self._gpus, self._tend)
+                process_group = ProcessGroup(
+                    self._settings, networks, weights, self._gpus, self._update_searches
+                )
                 await process_group.start(self._cores or usable_cores())
-                process_group.give_way(self._niceness)
-                await self._employ(process_group)
+                process_group.lower_priority(self._niceness)
+                await self._run_group(process_group)
             except Exception as error:
                 wait = self._recover(process_group, error)
             finally:
                 if process_group:
-                    await self._dismiss(process_group)
-            if self.failure and not self._stand_in():
+                    await self._shut_down(process_group)
+            if self.failure and not self._fall_back():
                 self._loaded.set()
                 return
             await asyncio.sleep(wait)
@@ -328,19 +343,19 @@ class Engine:
                     self._tune(self._settings.model_copy(update={"network": str(copy.location)}))
         return [self._copies[path] for path in wanted]
 
-    def _stand_in(self) -> bool:
+    def _fall_back(self) -> bool:
         """After a failed first start, change to a bundled network if allowed, and return whether it did."""
         own = self._settings.network_file
-        if not (self._may_stand_in and own) or self.network_fault:
-            self.network_fault = None  # If a stand-in has failed too, the network was not the cause.
+        if not (self._may_fall_back and own) or self.network_fault:
+            self.network_fault = None  # If the fallback has failed too, the network was not the cause.
             return False
         self.network_fault = self.failure
         bundled = RANKS_NETWORK if own == BUNDLED_NETWORK else BUNDLED_NETWORK
         self._configure(self._settings.model_copy(update={"network": str(bundled)}))
         return True
 
-    async def _employ(self, process_group: ProcessGroup) -> None:
-        """Until it fails, or lacks a network that is wanted."""
+    async def _run_group(self, process_group: ProcessGroup) -> None:
+        """Serve searches with a started group. Raise if it fails, and return if it lacks a wanted network."""
         self._process_group, self._gpus = (
             process_group,
             process_group.gpus if process_group.networks else None,
@@ -349,40 +364,41 @@ class Engine:
         own = self._settings.network_file
         self.network, self.ranks_network = loaded[own] if own else None, loaded.get(RANKS_NETWORK)
         self._loaded.set()
-        self._tend()
+        self._update_searches()
         while list(loaded) == self._networks:
             self._recent.append(self.stats())
             await asyncio.sleep(CHECK_INTERVAL)
             process_group.check()
-            self._make_room(process_group)
+            self._evict_trees(process_group)
 
     def _recover(self, process_group: ProcessGroup | None, error: Exception) -> float:
-        """Decide what follows a fault. Returns the seconds to wait for the next process group."""
+        """Handle a fault, and return the seconds to wait before starting the next process group."""
         recovery, cause = self._recovery, str(error)
         wait = recovery.wait_after(started=self.healthy)
-        # At the first start the operator is there, and is told rather than given what was not asked for.
+        # The operator is present at the first start, so a bad setting is reported and not worked around.
         if self.loading and isinstance(error, InputError):
             self.failure = cause
             return 0.0
-        insists = self.loading and self._settings.device != "auto"
-        gpus_fault = process_group and process_group.gpus and process_group.culprit == "evaluator"
-        if gpus_fault and not insists and recovery.strike(time.monotonic()):
+        device_is_required = self.loading and self._settings.device != "auto"
+        is_gpu_fault = process_group and process_group.gpus and process_group.failed_role == "evaluator"
+        if is_gpu_fault and not device_is_required and recovery.note_gpu_fault(time.monotonic()):
             self._gpus, wait = 0, 0.0
             log.error("the GPU keeps failing: on the CPU until gobot is restarted", extra={"cause": cause})
         if self.loading and recovery.failed_starts >= FIRST_TRIES:
             self.failure = f"{cause}, on each of {FIRST_TRIES} tries"
             return 0.0
-        foreseen = isinstance(error, ProcessGroupError | InputError | OSError)
-        log.error("restarting the engine", extra={"cause": cause, "wait": wait}, exc_info=not foreseen)
-        self._past = replace(self._past, restarts=self._past.restarts + 1)
+        is_expected = isinstance(error, ProcessGroupError | InputError | OSError)
+        log.error("restarting the engine", extra={"cause": cause, "wait": wait}, exc_info=not is_expected)
+        self._earlier_stats = replace(self._earlier_stats, restarts=self._earlier_stats.restarts + 1)
         return wait
 
-    async def _dismiss(self, process_group: ProcessGroup) -> None:
+    async def _shut_down(self, process_group: ProcessGroup) -> None:
         if self._process_group:
-            self._process_group, self._past, self._last_up = None, self.stats(), time.monotonic()
+            self._process_group, self._earlier_stats, self._last_up = None, self.stats(), time.monotonic()
             for search in self._searches:
-                search.lose_tree()
-                if search.limits.ponder:  # if its position was the cause, it would be again for minutes
+                search.drop_tree()
+                # If its position caused the fault, it would do so again for minutes.
+                if search.limits.ponder:
                     search.stop()
-        self._dismissal = asyncio.create_task(process_group.dismiss())
-        await asyncio.shield(self._dismissal)
+        self._stopping = asyncio.create_task(process_group.dismiss())
+        await asyncio.shield(self._stopping)

@@ -50,14 +50,14 @@ def has_root(job: Job) -> bool:
     return atomic_load(job, "state") >= LIVE
 
 
-def _is_sound(snapshot: Snapshot) -> bool:
+def _is_finite(snapshot: Snapshot) -> bool:
     total = (snapshot.win_rate or 0.0) + (snapshot.score or 0.0) + sum(snapshot.priors.values())
     total += sum(candidate.win_rate + candidate.score for candidate in snapshot.candidates)
     return math.isfinite(total if snapshot.ownership is None else total + snapshot.ownership.sum())
 
 
 class Search:
-    """Holds its tree's memory until it is released, or handed to the next search for reuse."""
+    """A search's handle. It holds the tree's memory until it is released, or reused by the next search."""
 
     def __init__(
         self,
@@ -69,14 +69,14 @@ class Search:
         forget: Callable[["Search"], None],
         snapshot_lock: asyncio.Lock,
     ) -> None:
-        """All share one `snapshot_lock`."""
+        """All searches of an engine must share one `snapshot_lock`."""
         self.game, self.limits = game.copy(), limits
         self.purpose, self._tuning, self._forget = purpose, tuning, forget
         self._has_network = has_network
         self._process_group: ProcessGroup | None = None
         self._number = NO_JOB
-        self._kept = Snapshot()  # the latest, which is all that is left once the tree has gone
-        self._seen: tuple[int, ...] = ()  # the tree's counts when that was taken
+        self._last_snapshot = Snapshot()  # all that is left once the tree has gone
+        self._last_counts: tuple[int, ...] = ()  # the tree's counts when that was taken
         self._snapshot_lock = snapshot_lock
         self._finished = asyncio.Event()
         self._timer = asyncio.get_running_loop().call_later(
@@ -92,28 +92,29 @@ class Search:
         return self._process_group is not None
 
     async def wait(self, seconds: float = math.inf) -> None:
-        """Until the search has finished, or for so long."""
+        """Wait until the search has finished, or for at most `seconds`."""
         with suppress(TimeoutError):
             async with asyncio.timeout(None if math.isinf(seconds) else seconds):
                 await self._finished.wait()
-        # Callers go on one by one, or fifty that are due together would hold up the loop for all their work.
+        # Callers resume one at a time, or fifty that finish together would block the loop for all their work.
         async with self._snapshot_lock:
             await asyncio.sleep(0)
 
     def snapshot(self) -> Snapshot:
-        """Needs no other process, so it works while they are all hung."""
+        """Return the results so far. This needs no other process, so it works while they are all hung."""
         if self._process_group and has_root(self._process_group.shared.jobs[self._number]):
             pool, tree = self._process_group.pool, self._process_group.shared.trees[self._number]
             root = Edge.over(pool[tree.root :])
             eval_state = Node.over(pool[root.child :]).eval_state
-            counts = root.visits, root.network.count, tree.owned_samples, eval_state
-            if counts != self._seen:
+            counts = root.visits, root.network.count, tree.ownership_samples, eval_state
+            if counts != self._last_counts:
                 fresh = take_snapshot(pool, tree)
-                if not _is_sound(fresh):
-                    self._process_group.complain("has a result that is not a number")
-                elif fresh.visits >= self._kept.visits:  # after a restart, the lost tree may still know more
-                    self._kept, self._seen = fresh, counts
-        return self._kept
+                if not _is_finite(fresh):
+                    self._process_group.report_worker_fault("has a result that is not a number")
+                # After a restart, the lost tree's snapshot may still have more visits.
+                elif fresh.visits >= self._last_snapshot.visits:
+                    self._last_snapshot, self._last_counts = fresh, counts
+        return self._last_snapshot
 
     def stop(self) -> None:
         """End the work and keep the tree."""
@@ -124,28 +125,29 @@ class Search:
 
     def release(self) -> None:
         self.stop()
-        self._give_up(ABANDONED)
+        self._release_job(ABANDONED)
         self._forget(self)
 
     # The rest is for the engine.
 
-    def _give_up(self, holder: int) -> None:
+    def _release_job(self, holder: int) -> None:
         if self._process_group:
             self._process_group.shared.jobs[self._number].holder = holder
             self._process_group.wake_workers()
             self._process_group = None
 
-    def lose_tree(self) -> None:
-        """Keep what the tree has found and let its memory go. If unfinished, it can be posted again."""
-        self._kept, self._seen = self.snapshot(), ()
-        self._give_up(ABANDONED)
+    def drop_tree(self) -> None:
+        """Keep a last snapshot and free the tree's memory. An unfinished search can be posted again."""
+        self._last_snapshot, self._last_counts = self.snapshot(), ()
+        self._release_job(ABANDONED)
 
     def refresh(self) -> None:
+        """Mark the search as finished if a worker has ended its job."""
         if self._process_group and not self._process_group.shared.jobs[self._number].wanted:
             self.stop()
 
-    def _descent_from(self, earlier: "Search") -> list[Move] | None:
-        """The path in an earlier search's tree that leads to this one's position, if there can be one."""
+    def _reuse_moves_from(self, earlier: "Search") -> list[Move] | None:
+        """Return the moves from an earlier search's root to this one's, or None if reuse is impossible."""
         moves = self.game.moves_since(earlier.game)
         is_alike = earlier.purpose == self.purpose and earlier._tuning is self._tuning
         is_alike &= earlier.limits.target == self.limits.target
@@ -159,7 +161,7 @@ class Search:
         return [move for _, move in moves] if alternating else None
 
     def post(self, process_group: ProcessGroup, reuse_from: "Search | None" = None) -> None:
-        """Take a vacant job, if there is one."""
+        """Hand the search to the workers if a job is vacant, and otherwise leave it unposted."""
         number = next((n for n, job in enumerate(process_group.shared.jobs) if job.state == VACANT), None)
         if number is None:
             return
@@ -178,14 +180,14 @@ class Search:
         if (
             reuse_from
             and reuse_from._process_group is process_group
-            and (reuse_moves := self._descent_from(reuse_from)) is not None
+            and (reuse_moves := self._reuse_moves_from(reuse_from)) is not None
         ):
             job.reuse_from, job.steps, job.reuse_moves[: len(reuse_moves)] = (
                 reuse_from._number,
                 len(reuse_moves),
                 reuse_moves,
             )
-            reuse_from._give_up(HANDED_OVER)
+            reuse_from._release_job(HANDED_OVER)
         publish(job)
         self._process_group, self._number = process_group, number
         process_group.wake_workers()

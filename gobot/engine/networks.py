@@ -28,7 +28,7 @@ class NetworkCopy:
     """A file's content in memory. Any process that has `descriptor` can open it at `location`."""
 
     def __init__(self, path: Path) -> None:
-        """Read the whole file, which blocks. Raises InputError if it cannot be read."""
+        """Read the whole file, which blocks. Raise InputError if it cannot be read."""
         try:
             status = path.stat()
             if not stat.S_ISREG(status.st_mode) or status.st_size > MAX_FILE_BYTES:
@@ -42,6 +42,6 @@ class NetworkCopy:
         self.location = Path(f"/proc/self/fd/{self.descriptor}")
         self.id = NetworkId(path, digest_of(self.location))
 
-    def named_in(self, message: str) -> str:
+    def with_original_path(self, message: str) -> str:
         """Return a child's message with the file's path in place of the copy's."""
         return message.replace(f"{self.location}:", f"{self.id.path}:")

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from gobot.engine.batches import lanes_at_work
+from gobot.engine.batches import active_lanes
 from gobot.engine.cache import find_answer, key_of, store_answer
 from gobot.engine.shared_memory import (
     ABANDONED,
@@ -55,9 +55,9 @@ from gobot.search.simulation import (
 from gobot.search.tree import REPLY_TABLES, copy_subtree, edge_at, follow
 
 SLICE = 2000  # in simulations times board area: a millisecond or two
-# Each request in flight is a guess made without the others' answers, which a small tree can ill afford.
-# A search starts with a quarter of a batch for each evaluator, and may have another for so many visits.
-VISITS_A_REQUEST = 100
+# Each leaf is chosen without the evaluations that are still pending, so large batches weaken a short search.
+# A search starts with a quarter of a batch for each evaluator, and gains one request for so many visits.
+VISITS_PER_REQUEST = 100
 
 # What a round did, as bits: they say whether to sleep, and whom to wake.
 WORKED, WAKE_WORKERS, WAKE_EVALUATORS, WAKE_DAEMON = 1, 2, 4, 8
@@ -65,7 +65,7 @@ WORKED, WAKE_WORKERS, WAKE_EVALUATORS, WAKE_DAEMON = 1, 2, 4, 8
 
 @inline
 def _enter(job: Job) -> bool:
-    """Keep a job from being cleared until `_leave`. Returns False if it is not there to be worked on."""
+    """Keep a job from being cleared until `_leave`. Return False if it is not live and held."""
     atomic_add(job, "users", 1)
     if atomic_load(job, "holder") == HELD and atomic_load(job, "state") >= LIVE:
         return True
@@ -80,7 +80,7 @@ def _leave(job: Job) -> None:
 
 @kernel
 def _apply_answers(shared: Shared, memory: Array, cache: Array) -> int:
-    news = 0
+    flags = 0
     for number in range(shared.slots_in_use):
         slot = shared.slots[number]
         if atomic_load(slot, "state") == DONE and compare_exchange(slot, "state", DONE, APPLYING):
@@ -92,13 +92,13 @@ def _apply_answers(shared: Shared, memory: Array, cache: Array) -> int:
                 _leave(job)
             store_answer(cache, slot.key, slot.request.answer)
             atomic_store(slot, "state", FREE)
-            news = WAKE_WORKERS
-    return news
+            flags = WAKE_WORKERS
+    return flags
 
 
 @kernel
-def _inherit(shared: Shared, memory: Array, number: int) -> bool:
-    """Take a job's subtree from its predecessor. Returns False while a worker is still inside that."""
+def _reuse_subtree(shared: Shared, memory: Array, number: int) -> bool:
+    """Copy a job's subtree from the job that it reuses. Return False if that is not yet live and idle."""
     job = shared.jobs[number]
     if job.reuse_from != NO_JOB:
         reuse_from = shared.jobs[job.reuse_from]
@@ -117,18 +117,18 @@ def _inherit(shared: Shared, memory: Array, number: int) -> bool:
 
 
 @kernel
-def _tend(shared: Shared, memory: Array, tables: Tables, searcher: Searcher, number: int) -> int:
-    """Plant a job that has been posted, or clear one that has been abandoned."""
+def _init_or_clear(shared: Shared, memory: Array, tables: Tables, searcher: Searcher, number: int) -> int:
+    """Give a posted job its root, or clear an abandoned one. Return the flags for what was done."""
     job, tree = shared.jobs[number], shared.trees[number]
     if atomic_load(job, "state") == POSTED and compare_exchange(job, "state", POSTED, INITIALISING):
         # One that is no longer held needs no root, but must still let go of its predecessor.
-        ready = _inherit(shared, memory, number) and (
+        ready = _reuse_subtree(shared, memory, number) and (
             atomic_load(job, "holder") != HELD or init_root(memory, tree, tables, searcher)
         )
         atomic_store(job, "state", LIVE if ready else POSTED)
         return WORKED | WAKE_WORKERS if ready else 0
     if atomic_load(job, "holder") == ABANDONED and compare_exchange(job, "state", LIVE, CLEARING):
-        # Look again: since the first look the job may have been cleared, and another posted in its place.
+        # Since the first check, the job may have been cleared, and another posted in its place.
         if atomic_load(job, "holder") == ABANDONED and atomic_load(job, "users") == 0:
             free_arena(memory, tree.arena)
             atomic_store(job, "state", VACANT)
@@ -150,7 +150,7 @@ def _reserve_slot(shared: Shared) -> int:
 def _is_complete(shared: Shared, memory: Array, number: int) -> bool:
     job, tree = shared.jobs[number], shared.trees[number]
     return (
-        tree.owned_samples if job.purpose == OWNERSHIP else edge_at(memory, tree.root).visits
+        tree.ownership_samples if job.purpose == OWNERSHIP else edge_at(memory, tree.root).visits
     ) >= job.visits
 
 
@@ -162,7 +162,7 @@ def _simulate_once(
     tables: Tables,
     searcher: Searcher,
     number: int,
-    allowance: int,
+    max_in_flight: int,
 ) -> int:
     job, tree = shared.jobs[number], shared.trees[number]
     if job.purpose == OWNERSHIP:
@@ -172,12 +172,12 @@ def _simulate_once(
     if root.visits + root.pending >= job.visits:
         return 0
     if job.purpose == CALIBRATED:
-        allowance = 1
+        max_in_flight = 1
     elif tree.tuning.rollout_weight == 0:
         at_first = shared.lanes * max(shared.batch // 4, 1)
-        allowance = min(allowance, at_first + root.visits // VISITS_A_REQUEST)
+        max_in_flight = min(max_in_flight, at_first + root.visits // VISITS_PER_REQUEST)
     reserved = (
-        _reserve_slot(shared) if tree.has_network and atomic_load(tree, "in_flight") < allowance else -1
+        _reserve_slot(shared) if tree.has_network and atomic_load(tree, "in_flight") < max_in_flight else -1
     )
     if reserved < 0 and tree.tuning.rollout_weight == 0:
         return 0
@@ -211,9 +211,9 @@ def _work_slice(
     tables: Tables,
     searcher: Searcher,
     number: int,
-    allowance: int,
+    max_in_flight: int,
 ) -> int:
-    job, news = shared.jobs[number], 0
+    job, flags = shared.jobs[number], 0
     if not _enter(job):
         return 0
     area = shared.trees[number].position.board.size ** 2
@@ -222,20 +222,20 @@ def _work_slice(
             break
         if _is_complete(shared, memory, number):
             atomic_store(job, "wanted", 0)
-            news |= WAKE_DAEMON
+            flags |= WAKE_DAEMON
             break
-        step = _simulate_once(shared, memory, cache, tables, searcher, number, allowance)
-        news |= step
+        step = _simulate_once(shared, memory, cache, tables, searcher, number, max_in_flight)
+        flags |= step
         if not step & WORKED:
             break
         atomic_add(job, "effort", area)
     _leave(job)
-    return news
+    return flags
 
 
 @inline
-def _claim_on_workers(job: Job) -> float:
-    """The job with the least effort for each second of its budget goes first, and pondering last."""
+def _priority_key(job: Job) -> float:
+    """Return a sort key that puts the least effort for each second of budget first, and pondering last."""
     return job.effort / job.seconds + (1e15 if job.pondering else 0.0)
 
 
@@ -250,30 +250,31 @@ def _publish_counts(shared: Shared, searcher: Searcher) -> None:
 
 @kernel
 def work_round(shared: Shared, memory: Array, cache: Array, tables: Tables, searcher: Searcher) -> int:
-    news = _apply_answers(shared, memory, cache)
+    """Run one round, and return WORKED and the WAKE flags that apply, or 0 if there was nothing to do."""
+    flags = _apply_answers(shared, memory, cache)
     waiting, count, on_move = stack_array(np.int16, MOST_JOBS), 0, 0
     for number in range(MOST_JOBS):
         job = shared.jobs[number]
         if atomic_load(job, "state") != VACANT:
-            news |= _tend(shared, memory, tables, searcher, number)
+            flags |= _init_or_clear(shared, memory, tables, searcher, number)
             if job.state == LIVE and job.holder == HELD and job.wanted:
                 waiting[count] = number
                 count, on_move = count + 1, on_move + (not job.pondering)
-    slots = min((lanes_at_work(shared) + 1) * shared.batch, shared.slots_in_use)
-    allowance = max(shared.batch, slots // max(on_move, 1))
+    slots = min((active_lanes(shared) + 1) * shared.batch, shared.slots_in_use)
+    max_in_flight = max(shared.batch, slots // max(on_move, 1))
 
     # A search that is waiting for the network gives way to the next.
     for remaining in range(count, 0, -1):
         first, least = 0, math.inf
         for i in range(remaining):
-            if _claim_on_workers(shared.jobs[waiting[i]]) < least:
-                first, least = i, _claim_on_workers(shared.jobs[waiting[i]])
+            if _priority_key(shared.jobs[waiting[i]]) < least:
+                first, least = i, _priority_key(shared.jobs[waiting[i]])
         number, waiting[first] = waiting[first], waiting[remaining - 1]
         # Pondering must not take the slots that a game on move is waiting for.
         yields = on_move > 0 and shared.jobs[number].pondering
-        step = _work_slice(shared, memory, cache, tables, searcher, number, 0 if yields else allowance)
-        news |= step
+        step = _work_slice(shared, memory, cache, tables, searcher, number, 0 if yields else max_in_flight)
+        flags |= step
         if step & WORKED:
             break
     _publish_counts(shared, searcher)
-    return news
+    return flags

@@ -56,7 +56,7 @@ class Slot(Record):
     state: int
     job: int
     generation: int
-    network: int  # which of the evaluator's
+    network: int  # an index into the evaluator's networks
     key: int  # in the cache
     ticket: int  # the oldest is served first
     request: EvalRequest
@@ -80,7 +80,7 @@ class Shared(Record):
     ranks_network: int  # its number; the operator's network comes first, if there is one
     tickets: int
     counters: Counters
-    due: Array = array(np.float64, MOST_CHILDREN)  # by when each child will next show that it is alive
+    heartbeat_deadlines: Array = array(np.float64, MOST_CHILDREN)  # for each child, by time.monotonic
     jobs: Array = array(Job, MOST_JOBS)
     trees: Array = array(Tree, MOST_JOBS)
     slots: Array = array(Slot, MOST_SLOTS)
@@ -90,7 +90,10 @@ POOL_START = -(-Shared.dtype.itemsize // CHUNK) * CHUNK
 
 
 def attach(descriptor: int) -> tuple[Shared, Array, Array]:
-    """The shared record, and the budget that follows it: the trees' pool, and an eighth for the cache."""
+    """Map the memory, and return the shared record, the trees' pool and the cache.
+
+    The last two divide the memory budget, of which the cache gets an eighth.
+    """
     memory = map_memory(descriptor)
     budget = np.frombuffer(memory, np.uint8, offset=POOL_START)
     pool, cache = np.split(budget, [len(budget) // CHUNK * 7 // 8 * CHUNK])

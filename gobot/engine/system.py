@@ -1,7 +1,7 @@
 """Shared memory and wake-ups between processes. This is the only file that needs Linux.
 
 Both are anonymous file descriptors, so they vanish with their last process however it ends, and a killed
-waiter wedges nobody. `multiprocessing`'s locks, queues and named memory promise neither.
+waiter blocks nobody. `multiprocessing`'s locks, queues and named memory promise neither.
 """
 
 import ctypes
@@ -16,7 +16,7 @@ _MFD_CLOEXEC = 1
 
 
 def new_memory(size: int) -> int:
-    """A descriptor for zeroed memory, which the system provides page by page as it is touched."""
+    """Return a descriptor for zeroed memory, which the system provides page by page as it is touched."""
     # A Python that was built for an old C library has no `os.memfd_create`, whichever one it runs with.
     descriptor = ctypes.CDLL(None, use_errno=True).memfd_create(b"gobot", _MFD_CLOEXEC)
     if descriptor < 0:
@@ -30,7 +30,7 @@ def map_memory(descriptor: int) -> mmap.mmap:
 
 
 def new_wakeup() -> int:
-    """A descriptor that any process can ring, and any number can listen to."""
+    """Return an eventfd that any process can notify, and any number can listen to."""
     return os.eventfd(0, os.EFD_NONBLOCK | os.EFD_CLOEXEC)
 
 
@@ -39,7 +39,7 @@ def notify(wakeup: int) -> None:
 
 
 class WakeupListener:
-    """Hears each notification, even one that came while it was not listening. It takes none from others."""
+    """A waiter that sees every notification, even one sent while it was busy, and consumes none."""
 
     def __init__(self, wakeup: int, *pipes: int) -> None:
         self._wakeup, self._poll = wakeup, select.epoll()
@@ -48,18 +48,18 @@ class WakeupListener:
             self._poll.register(pipe, select.EPOLLIN)
 
     def wait(self, seconds: float) -> bool:
-        """Until the wakeup rings or the time is up. Returns False if one of the pipes has closed."""
+        """Wait for a notification, for at most `seconds`. Return False if one of the pipes has closed."""
         return all(descriptor == self._wakeup for descriptor, _ in self._poll.poll(seconds))
 
 
-def silence(wakeup: int) -> None:
-    """For a wakeup that a single event loop watches."""
+def clear_wakeup(wakeup: int) -> None:
+    """Consume a wakeup's notifications. This is only for a wakeup that a single event loop watches."""
     with suppress(BlockingIOError):
         os.eventfd_read(wakeup)
 
 
 def usable_cores() -> int:
-    """The cores that this process may run on, or fewer if a control group's quota allows no more."""
+    """Return how many cores this process may run on, or fewer if a control group's quota is lower."""
     cores = len(os.sched_getaffinity(0))
     with suppress(OSError):
         group = Path(Path("/proc/self/cgroup").read_text().rpartition("0::")[2].strip().lstrip("/"))

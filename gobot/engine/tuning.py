@@ -15,7 +15,7 @@ WITH_RAVE = Tuning(rollout_weight=1.0, exploration=1.5, rave=1000)
 
 
 def rollout_weights(settings: EngineSettings) -> dict[int, float]:
-    """For each board size."""
+    """Return the rollout weight, AlphaGo's lambda, for each board size."""
     if settings.network_file is None:
         return dict.fromkeys(SIZES, 1.0)
     if settings.rollout_weight != "auto":
@@ -43,7 +43,10 @@ def tunings(settings: EngineSettings) -> dict[int, Tuning]:
 
 
 def tunings_in_dispute(settings: EngineSettings) -> dict[int, Tuning]:
-    """For the boards on which our own network judges alone only until playouts contradict it."""
+    """Return the tunings, with rollouts, for the sizes at which our own network normally searches alone.
+
+    They are for positions in which playouts contradict the network.
+    """
     if settings.rollout_weight != "auto" or not (settings.network_file and is_ours(settings.network_file)):
         return {}
     large = [size for size in SIZES if size > LARGEST_BOARD_FOR_ROLLOUTS]

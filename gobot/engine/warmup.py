@@ -12,7 +12,7 @@ from gobot.go.points import index_of, move_at, point_at, sign_of
 from gobot.go.rules import JAPANESE
 from gobot.go.scoring import score
 from gobot.jit.cache import is_compiled, load_or_compile
-from gobot.network.cpu.stem import add_lit_filters
+from gobot.network.cpu.stem import add_active_filters
 from gobot.network.cpu.vectors import LANES
 from gobot.network.cpu.winograd import convolve
 from gobot.rollout.playout import mean_ownership, new_playout
@@ -57,18 +57,18 @@ def _call_the_childrens_kernels() -> None:
     claim_batch(shared, batch, False)
     return_batch(shared, batch)
     maps, row = np.zeros((0, 5, 5, LANES), np.float32), np.zeros((3, LANES), np.float32)
-    add_lit_filters(np.zeros((0, 5, 5), np.int32), np.zeros((1, 1, 1, LANES), np.float32), maps)
+    add_active_filters(np.zeros((0, 5, 5), np.int32), np.zeros((1, 1, 1, LANES), np.float32), maps)
     convolve(maps, row, maps, row, maps, False)
 
 
 def kernels_compiled() -> bool:
-    """Whether `compile_kernels` has only to load them."""
+    """Return whether the kernels are all in the cache, so that `compile_kernels` has only to load them."""
     return is_compiled(__name__)
 
 
 def compile_kernels() -> None:
     """Load the kernels that this process needs, and compile any that it or a child would miss.
 
-    Raises InputError if they cannot be saved.
+    Raise InputError if they cannot be saved.
     """
     load_or_compile(__name__, _call_the_daemons_kernels, _call_the_childrens_kernels)

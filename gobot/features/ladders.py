@@ -11,11 +11,11 @@ from gobot.jit import Array, Record, array, kernel
 from gobot.tactics.reader import Reader, atari_captures, cannot_escape
 
 NODE_BUDGET = 25_000
-REMEMBERED = 1 << 12  # boards
+CACHE_SIZE = 1 << 12  # boards
 LONG_LADDER = 8  # moves; in a shorter one, a stone more may be a useful sacrifice or a ko threat
 
-# Bits of a mark. The attack on a chain of some colour is ATTACK_ON << (color & 1), and its run likewise.
-LADDERED, ATTACK_ON, VAIN_RUN = 1, 2, 8
+# Bits of a mark. The attack on a chain of some colour is ATTACK_ON << (color & 1), and its escape likewise.
+LADDERED, ATTACK_ON, FAILED_ESCAPE = 1, 2, 8
 
 
 class LadderMarks(Record):
@@ -25,7 +25,7 @@ class LadderMarks(Record):
 
 class Ladders(Record):
     reader: Reader
-    charts: Array = array(LadderMarks, REMEMBERED)
+    cached: Array = array(LadderMarks, CACHE_SIZE)
 
 
 def new_ladders() -> Ladders:
@@ -44,10 +44,10 @@ def _mark(reader: Reader, board: Board, marks: Array) -> None:
         caught = False
         if liberties(board, chain) == 1:
             caught = cannot_escape(reader, board, chain)
-            run, color = only_liberty(board, chain), board.color[chain]
+            escape, color = only_liberty(board, chain), board.color[chain]
             is_long = reader.longest >= LONG_LADDER and board.stones[chain] > 1
-            if caught and is_long and not short_sides(board, run, color ^ 1, 1):
-                marks[index_of(run, board.size)] |= VAIN_RUN << (color & 1)
+            if caught and is_long and not short_sides(board, escape, color ^ 1, 1):
+                marks[index_of(escape, board.size)] |= FAILED_ESCAPE << (color & 1)
         else:
             for atari in both_liberties(board, chain):
                 if atari_captures(reader, board, chain, atari):
@@ -60,21 +60,21 @@ def _mark(reader: Reader, board: Board, marks: Array) -> None:
 
 
 @kernel
-def chart(ladders: Ladders, board: Board) -> int:
-    """Returns the number of the board's chart, which holds until the next call."""
+def find_marks(ladders: Ladders, board: Board) -> int:
+    """Return the index in `ladders.cached` of the board's marks, which are valid until the next call."""
     key = board.hash ^ ZOBRIST[EMPTY, board.ko] ^ ZOBRIST[EDGE, board.size]
-    number = key & REMEMBERED - 1
-    if ladders.charts[number].key != key:
-        ladders.charts[number].key = key
-        _mark(ladders.reader, board, ladders.charts[number].marks)
-    return number
+    slot = key & CACHE_SIZE - 1
+    if ladders.cached[slot].key != key:
+        ladders.cached[slot].key = key
+        _mark(ladders.reader, board, ladders.cached[slot].marks)
+    return slot
 
 
 @kernel
-def vain_run(ladders: Ladders, board: Board) -> int:
-    """Where the player to move could run on in a long ladder that is lost, in reading order, or -1."""
-    marks = ladders.charts[chart(ladders, board)].marks
+def failed_ladder_escape(ladders: Ladders, board: Board) -> int:
+    """Return the index in reading order where the player to move could extend a long, lost ladder, or -1."""
+    marks = ladders.cached[find_marks(ladders, board)].marks
     for index in range(board.size**2):
-        if marks[index] & VAIN_RUN << (board.to_play & 1):
+        if marks[index] & FAILED_ESCAPE << (board.to_play & 1):
             return index
     return -1

@@ -5,7 +5,7 @@ The planes are all zeros and ones, so each point's are packed into the bits of o
 
 import numpy as np
 
-from gobot.features.ladders import ATTACK_ON, LADDERED, Ladders, chart
+from gobot.features.ladders import ATTACK_ON, LADDERED, Ladders, find_marks
 from gobot.go.areas import mark_area, mark_pass_alive
 from gobot.go.board import Board, liberties
 from gobot.go.points import CELLS, EMPTY, MAX_AREA, ORIGIN, PASS, STRIDE, WHITE, index_of
@@ -30,7 +30,7 @@ ON_BOARD, OWN_STONE, ENEMY_STONE, LIBERTIES, KO_BAN = 0, 1, 2, 3, 6
 RECENT_MOVE, LADDER, LADDER_ATTACK, OWN_AREA, ENEMY_AREA = 9, 14, 17, 18, 19
 ORDER_OF_PLAY = (1 << HISTORY) - 1 << RECENT_MOVE | 0b11 << LADDER + 1  # the last moves, and earlier ladders
 
-# The globals, likewise.
+# The first global of each group.
 RECENT_PASS, KOMI, HAS_SUPERKO, SUPERKO_KIND, SUICIDE, TERRITORY, SEKI_TAX = 0, 5, 6, 7, 8, 9, 10
 PASS_ENDS_GAME, KOMI_PARITY = 14, 18
 
@@ -42,7 +42,7 @@ class Inputs(Record):
 
 @kernel
 def _mark_ladders(ladders: Ladders, board: Board, ago: int, planes: Array) -> None:
-    marks = ladders.charts[chart(ladders, board)].marks
+    marks = ladders.cached[find_marks(ladders, board)].marks
     attack = ATTACK_ON << (board.to_play & 1 ^ 1) if ago == 0 else 0
     for index in range(board.size**2):
         planes[index] |= (marks[index] & LADDERED) << LADDER + ago | (
@@ -90,15 +90,16 @@ def _describe_rules(position: Position, numbers: Array) -> None:
 
 @kernel
 def encode(position: Position, ladders: Ladders, inputs: Inputs) -> None:
+    """Fill `inputs` with a position's planes and globals, as the player to move sees them."""
     board, planes, numbers = position.board, inputs.planes, inputs.globals
     for i in range(GLOBALS):
         numbers[i] = 0
     _describe_rules(position, numbers)
     _mark_points(position, planes)
 
-    shown, repeats_pass = min(position.unbroken, HISTORY), passed_here_before(position)
+    shown, repeats_pass = min(position.alternating_moves, HISTORY), passed_here_before(position)
     if position.passes == 1 and position.removes_dead and not position.territory and not repeats_pass:
-        shown = 0  # told of the pass, a network would capture every dead stone before it passed too
+        shown = 0  # If shown the pass, a network would capture every dead stone before it passed too.
     else:
         numbers[PASS_ENDS_GAME] = position.passes > 0 or repeats_pass
     for i in range(shown):

@@ -13,7 +13,7 @@ from gobot.rollout.quick_moves import sensible_moves
 
 
 def sample_games(size: int, count: int) -> list[Game]:
-    """Always the same: stages of one game by the tree policy, up to a half-full board."""
+    """Return `count` stages of one fixed game played by the tree policy, up to a half-full board."""
     game, rng, games = Game(size), random.Random(size), []
     for number in range(1, count + 1):
         while len(game.moves) < size * size * number // (2 * count):
@@ -23,7 +23,7 @@ def sample_games(size: int, count: int) -> list[Game]:
 
 
 def sample_inputs(size: int, count: int) -> tuple[Array, Array]:
-    """The planes and the globals of `sample_games`."""
+    """Return the planes and the globals of `sample_games`."""
     ladders, encoded = new_ladders(), [Inputs() for _ in range(count)]
     for game, inputs in zip(sample_games(size, count), encoded, strict=True):
         encode(game.position, ladders, inputs)

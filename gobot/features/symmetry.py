@@ -11,7 +11,10 @@ SYMMETRIES = 8
 
 @functools.cache
 def _orders(size: int) -> tuple[Array, Array]:
-    """Bits 1, 2 and 4 of a symmetry flip the rows, flip the columns and transpose, in that order."""
+    """Return each symmetry's permutation of the moves, and the inverses.
+
+    Bits 1, 2 and 4 of a symmetry flip the rows, flip the columns and transpose, in that order.
+    """
     orders = []
     for symmetry in range(SYMMETRIES):
         grid = np.arange(size * size).reshape(size, size)
@@ -21,7 +24,7 @@ def _orders(size: int) -> tuple[Array, Array]:
 
 
 def apply_symmetry(rows: Array, size: int, symmetries: Array) -> Array:
-    """Apply one symmetry to each row. A row has a value for each point, and perhaps one for the pass."""
+    """Return each row under its symmetry. A row has a value for each point, and perhaps for the pass."""
     return np.take_along_axis(rows, _orders(size)[0][symmetries, : rows.shape[1]], axis=1)
 
 

@@ -1,4 +1,4 @@
-"""Whose each point is: by plain area counting, and by Benson's proof of unconditional life."""
+"""Who owns each point: by plain area counting, and by Benson's proof of unconditional life."""
 
 import numpy as np
 
@@ -13,7 +13,7 @@ _MOST_VITAL_PAIRS = 4 * MAX_AREA
 def flood(board: Board, seed: Move, colors: int, seen: Array, points: Array, end: int) -> int:
     """Append to `points[:end]` the region round `seed` whose cells are in a bit set of colours.
 
-    Returns the new end of the list.
+    Return the new end of the list.
     """
     seen[seed], points[end] = True, seed
     cursor, end = end, end + 1
@@ -65,7 +65,7 @@ def _borders(board: Board, region: Array, chains: Array) -> bool:
 
 @kernel
 def _has_room_to_live(board: Board, region: Array, color: int) -> bool:
-    """Two eyes need two points that do not touch the surrounding colour."""
+    """Return whether a region has the two points, not touching `color`, that two eyes would need."""
     inner = 0
     for point in region:
         touching = False
@@ -99,26 +99,32 @@ def _mark_pass_alive_of(board: Board, color: int, suicide: bool, owner: Array) -
     if pairs < 2:
         return
 
-    dropped, spoiled = stack_array(np.bool_, CELLS), stack_array(np.bool_, CELLS)
+    dropped_chains, dropped_regions = stack_array(np.bool_, CELLS), stack_array(np.bool_, CELLS)
     changed = True
     while changed:
         changed = False
         eyes = stack_array(np.int16, CELLS)
         for pair in range(pairs):
-            eyes[vital_chain[pair]] += not spoiled[vital_region[pair]]
+            eyes[vital_chain[pair]] += not dropped_regions[vital_region[pair]]
         for point in range(ORIGIN, end_of(board)):
             if board.color[point] == color and board.chain[point] == point and eyes[point] < 2:
-                changed |= not dropped[point]
-                dropped[point] = True
+                changed |= not dropped_chains[point]
+                dropped_chains[point] = True
         for r in range(regions):
-            spoiled[r] = spoiled[r] or _borders(board, points[starts[r] : starts[r + 1]], dropped)
+            dropped_regions[r] = dropped_regions[r] or _borders(
+                board, points[starts[r] : starts[r + 1]], dropped_chains
+            )
 
     for point in range(ORIGIN, end_of(board)):
-        if board.chain[point] != NO_CHAIN and board.color[point] == color and not dropped[board.chain[point]]:
+        if (
+            board.chain[point] != NO_CHAIN
+            and board.color[point] == color
+            and not dropped_chains[board.chain[point]]
+        ):
             owner[point] = color
     for r in range(regions):
         region = points[starts[r] : starts[r + 1]]
-        if not spoiled[r] and not _has_room_to_live(board, region, color):
+        if not dropped_regions[r] and not _has_room_to_live(board, region, color):
             for point in region:
                 owner[point] = color
 

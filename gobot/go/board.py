@@ -65,12 +65,12 @@ def clear(board: Board, size: int) -> None:
         inside = cell >= ORIGIN and (cell - ORIGIN) % STRIDE < size and (cell - ORIGIN) // STRIDE < size
         board.color[cell] = EMPTY if inside else EDGE
         board.chain[cell] = NO_CHAIN
-    board.liberty_set[NO_CHAIN] = 1  # lets patterns read any cell without asking whether it is a stone
+    board.liberty_set[NO_CHAIN] = 1  # Patterns can then read any cell without testing for a stone.
 
 
 @inline
 def end_of(board: Board) -> int:
-    """`range(ORIGIN, end_of(board))` covers every point, and the edge cells between the rows."""
+    """Return the cell after the last point. The range from ORIGIN to it also has edge cells between rows."""
     return ORIGIN + (board.size - 1) * STRIDE + board.size
 
 
@@ -91,36 +91,36 @@ def chain_size(board: Board, stone: Move) -> int:
 
 @inline
 def only_liberty(board: Board, stone: Move) -> Move:
-    """The liberty of a chain in atari."""
+    """Return the liberty of a chain in atari."""
     return board.liberty_set[board.chain[stone]] >> _SUM_SHIFT & _SUM_MASK
 
 
 @inline
 def both_liberties(board: Board, stone: Move) -> tuple[Move, Move]:
-    """The liberties of a chain that has two, from (a - b)^2 = 2(a^2 + b^2) - (a + b)^2.
+    """Return the liberties of a chain that has two, from (a - b)^2 = 2(a^2 + b^2) - (a + b)^2.
 
     For a chain in atari the first is 0.
     """
-    held = board.liberty_set[board.chain[stone]]
-    total = held >> _SUM_SHIFT & _SUM_MASK
-    gap = int(math.sqrt(2 * (held >> _SQUARE_SHIFT) - total * total))
+    packed = board.liberty_set[board.chain[stone]]
+    total = packed >> _SUM_SHIFT & _SUM_MASK
+    gap = int(math.sqrt(2 * (packed >> _SQUARE_SHIFT) - total * total))
     return (total - gap) >> 1, (total + gap) >> 1
 
 
 @inline
 def touches(board: Board, point: Move, chain: int) -> bool:
-    of = board.chain
+    chains = board.chain
     return (
-        (of[point - STRIDE] == chain)
-        | (of[point - 1] == chain)
-        | (of[point + 1] == chain)
-        | (of[point + STRIDE] == chain)
+        (chains[point - STRIDE] == chain)
+        | (chains[point - 1] == chain)
+        | (chains[point + 1] == chain)
+        | (chains[point + STRIDE] == chain)
     )
 
 
 @inline
 def new_neighbour(board: Board, point: Move, side: int) -> int:
-    """The chain on one of a point's four sides, or NO_CHAIN if an earlier side has the same chain."""
+    """Return the chain on one of a point's four sides, or NO_CHAIN if an earlier side has the same one."""
     chain = board.chain[point + SIDES[side]]
     is_new = True
     for earlier in range(side):
@@ -129,18 +129,18 @@ def new_neighbour(board: Board, point: Move, side: int) -> int:
 
 
 @inline
-def short_sides(board: Board, point: Move, color: int, most: int) -> int:
-    """A bit for each side of a point where a chain of one colour has at most so many liberties."""
+def short_sides(board: Board, point: Move, color: int, max_liberties: int) -> int:
+    """Return a bit for each side of a point where a chain of `color` has at most `max_liberties`."""
     sides = 0
     for i in range(4):
         there = point + SIDES[i]
-        sides |= ((board.color[there] == color) & (liberties(board, there) <= most)) << i
+        sides |= ((board.color[there] == color) & (liberties(board, there) <= max_liberties)) << i
     return sides
 
 
 @inline
 def first_side(sides: int) -> int:
-    """The step to the first of a bit set of sides. `sides &= sides - 1` then drops it from the set."""
+    """Return the step to the first of a bit set of sides. `sides &= sides - 1` then drops that side."""
     return _FIRST_SIDE[sides]
 
 
@@ -159,13 +159,13 @@ def is_suicide(board: Board, point: Move, color: int) -> bool:
         if there == EMPTY:
             return False
         if there != EDGE and (there == color) == (liberties(board, point + side) > 1):
-            return False  # it joins a chain with a liberty to spare, or it captures
+            return False  # It joins a chain with a liberty to spare, or it captures.
     return True
 
 
 @inline
 def is_playable(board: Board, point: Move, color: int) -> bool:
-    """Empty, not the ko point and not suicide."""
+    """Return whether a point is empty, is not the ko point and is not suicide. Superko is not checked."""
     return board.color[point] == EMPTY and point != board.ko and not is_suicide(board, point, color)
 
 
@@ -219,7 +219,7 @@ def place(board: Board, point: Move, color: int) -> None:
 
 @kernel
 def play(board: Board, move: Move, color: int) -> None:
-    """Pass, or play on an empty point. Legality is the caller's business; a suicide removes its chain."""
+    """Pass, or play on an empty point. The caller checks legality, and a suicide removes its chain."""
     board.move_number += 1
     board.second_last, board.last, board.to_play = board.last, move, color ^ 1
     board.ko, board.just_captured = NOWHERE, 0
@@ -239,7 +239,7 @@ def play(board: Board, move: Move, color: int) -> None:
 
 @kernel
 def hash_after(board: Board, point: Move, color: int) -> int:
-    """The hash that the board would have after a move."""
+    """Return the hash that the board would have after a move."""
     suicide = is_suicide(board, point, color)
     result = board.hash if suicide else board.hash ^ ZOBRIST[color, point]
     removed = color if suicide else color ^ 1
@@ -254,7 +254,7 @@ def hash_after(board: Board, point: Move, color: int) -> int:
 
 @kernel
 def liberties_after(board: Board, point: Move, color: int, enough: int) -> int:
-    """The liberties that a stone's chain would have, counted up to `enough`, which is at most 4."""
+    """Return the liberties that a new stone's chain would have, counted up to `enough` (at most 4)."""
     found = stack_array(np.int64, 8)
     count = longest = 0
     captures = short_sides(board, point, color ^ 1, 1)
@@ -269,7 +269,7 @@ def liberties_after(board: Board, point: Move, color: int, enough: int) -> int:
         stone = new_neighbour(board, point, side)
         if board.color[stone] != color:
             continue
-        if not captures and liberties(board, stone) <= 2:  # no need to walk the chain
+        if not captures and liberties(board, stone) <= 2:  # There is no need to walk the chain.
             first, second = both_liberties(board, stone)
             count = add_once(found, count, first + second - point) if first else count
             continue
@@ -294,7 +294,7 @@ def _is_free_after(board: Board, cell: Move, move: Move, color: int) -> bool:
 
 @inline
 def add_once(points: Array, count: int, point: Move) -> int:
-    """Append to a short list unless it is full or has the point already. Returns the new count."""
+    """Append to a short list unless it is full or has the point already, and return the new count."""
     for i in range(count):
         if points[i] == point:
             return count

@@ -3,7 +3,7 @@
 Every clock answers the same three questions:
 
     time_left           how long this move may take before the game is lost, all overtime included
-    running(seconds)    the clock after that much thought, the move not yet made
+    running(seconds)    the clock after that much time, with the move not yet made
     moved(seconds)      the clock after a move that took that long
 """
 

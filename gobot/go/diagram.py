@@ -32,7 +32,7 @@ def draw(size: int, stones: Mapping[Move, Color], last: Move = NOWHERE) -> str:
 
 
 def read(diagram: str) -> tuple[int, dict[Move, Color]]:
-    """Returns the size and the stones."""
+    """Return the size and the stones. Raise InputError if the diagram is not a square of X, O and dots."""
     rows = ["".join(c for c in line if c not in "0123456789() \t") for line in diagram.splitlines()]
     rows = [row for row in rows if row and not row.startswith("AB")]
     stones: dict[Move, Color] = {}

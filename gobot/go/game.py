@@ -49,14 +49,15 @@ class IllegalMoveError(InputError):
 
 
 def colors_by_point(cells: Array) -> dict[Move, Color]:
-    """The cells that are Black's or White's."""
+    """Return the colour of each cell that holds BLACK or WHITE."""
     points, colors = np.flatnonzero(cells >= BLACK), {int(color): color for color in Color}
     return dict(zip(points.tolist(), map(colors.__getitem__, cells[points].tolist()), strict=True))
 
 
 class Game:
-    """`black` and `white` are the stones that stand before the first move, a fixed handicap among them.
+    """A game's set-up, moves and current position. An impossible set-up raises InputError.
 
+    `black` and `white` are the stones that stand before the first move, a fixed handicap among them.
     With a handicap of two or more and no black set-up stones, the handicap is free: Black makes that many
     moves in a row. `first` defaults to White after a fixed handicap, and to Black otherwise.
     """
@@ -160,11 +161,11 @@ class Game:
         return chain_size(self.position.board, stone)
 
     def prisoners(self, color: Color) -> int:
-        """The stones that `color` has captured."""
+        """Return the number of stones that `color` has captured."""
         return int(self.position.board.lost[color.opponent])
 
     def pass_alive(self) -> dict[Move, Color]:
-        """The stones and the territory that each side keeps even if it passes for ever."""
+        """Return the stones and the territory that each side keeps even if it passes for ever."""
         owner = np.zeros(CELLS, np.uint8)
         mark_pass_alive(self.position.board, self.rules.suicide, owner)
         return colors_by_point(owner)
@@ -194,7 +195,7 @@ class Game:
         advance(self.position, move, int(color))
         self.moves.append((color, int(move)))
         if placing:
-            self.position.unbroken = 0  # to a network, handicap stones are set-up and not moves
+            self.position.alternating_moves = 0  # A network sees handicap stones as set-up, not as moves.
             if self.handicap_left:
                 self.position.board.to_play = BLACK
 
@@ -203,9 +204,10 @@ class Game:
         if color is not self.to_play:
             self.position.board.to_play = color
             self.position.board.ko = NOWHERE
-            self.position.unbroken = self.position.passes = 0
+            self.position.alternating_moves = self.position.passes = 0
 
     def undo(self, count: int = 1) -> None:
+        """Take back the last `count` moves. Raise InputError if `count` is negative or too large."""
         if not 0 <= count <= len(self.moves):
             raise InputError(f"cannot undo {count} of {len(self.moves)} moves")
         kept, avoids_repetition = self.moves[: len(self.moves) - count], self.avoids_repetition
@@ -215,12 +217,12 @@ class Game:
             self.play(move, color, lenient=True)
 
     def copy(self) -> Self:
-        twin = copy.copy(self)
-        twin.moves, twin.position = list(self.moves), self.position.clone()
-        return twin
+        duplicate = copy.copy(self)
+        duplicate.moves, duplicate.position = list(self.moves), self.position.clone()
+        return duplicate
 
     def moves_since(self, earlier: "Game") -> list[tuple[Color, Move]] | None:
-        """The moves that lead from an earlier state of this game to this one; None if it is not one."""
+        """Return the moves from an earlier state of this game to this one, or None if it is not one."""
         same = all(
             getattr(self, name) == getattr(earlier, name)
             for name in ("size", "rules", "komi", "handicap", "black", "white", "first")

@@ -9,7 +9,10 @@ def most_fixed_stones(size: int) -> int:
 
 
 def fixed_handicap(size: int, stones: int, *, third_lower_right: bool = False) -> list[Move]:
-    """The star points for a handicap. GTP puts the third stone upper left, and OGS lower right."""
+    """Return the star points for a handicap. Raise InputError if the board has no such fixed handicap.
+
+    GTP puts the third stone upper left, and OGS lower right.
+    """
     if not 2 <= stones <= most_fixed_stones(size):
         raise InputError(f"a {size}x{size} board has no fixed handicap of {stones}")
     near = 3 if size >= 13 else 2

@@ -43,7 +43,7 @@ class Color(IntEnum):
 
     @property
     def sign(self) -> int:
-        """Scores and ownership are positive for Black unless they say otherwise."""
+        """1 for Black and -1 for White. Scores and ownership are Black's unless they say otherwise."""
         return 1 if self is Color.BLACK else -1
 
 
@@ -57,7 +57,7 @@ def xy(point: Move) -> tuple[int, int]:
 
 
 def all_points(size: int) -> list[Move]:
-    """The board in reading order."""
+    """Return the points in reading order: row by row from the top, each from left to right."""
     return [point_at(x, y) for y in range(size) for x in range(size)]
 
 
@@ -67,7 +67,7 @@ def on_board(point: Move, size: int) -> bool:
 
 @inline
 def index_of(move: Move, size: int) -> int:
-    """A move's place in reading order, which networks use. The pass comes after the last point."""
+    """Return a move's index in reading order, which networks use. The pass follows the last point."""
     if move == PASS:
         return size * size
     return (move - ORIGIN) // STRIDE * size + (move - ORIGIN) % STRIDE
@@ -75,7 +75,7 @@ def index_of(move: Move, size: int) -> int:
 
 @inline
 def move_at(index: int, size: int) -> Move:
-    """The inverse of `index_of`."""
+    """Return the move at an index in reading order. This is the inverse of `index_of`."""
     return PASS if index == size * size else ORIGIN + index // size * STRIDE + index % size
 
 
@@ -92,7 +92,7 @@ def to_gtp(move: Move, size: int) -> str:
 
 
 def from_gtp(text: str, size: int) -> Move:
-    """Read a vertex such as `Q16`, or `pass`, in either case."""
+    """Return the move for a vertex such as `Q16` or `pass`, in either case. Raise InputError for others."""
     if text.lower() == "pass":
         return PASS
     column, row = text[:1].upper(), text[1:]
@@ -103,11 +103,12 @@ def from_gtp(text: str, size: int) -> Move:
 
 
 def to_letters(point: Move) -> str:
-    """A point as SGF and OGS write it, such as `pd`. Each of them has its own way to write a pass."""
+    """Return a point as SGF and OGS write it, such as `pd`. Each has its own way to write a pass."""
     return "".join(chr(ord("a") + coordinate) for coordinate in xy(point))
 
 
 def from_letters(text: str, size: int) -> Move:
+    """Return the point for two letters such as `pd`. Raise InputError if the board has no such point."""
     if len(text) == 2:
         x, y = ord(text[0]) - ord("a"), ord(text[1]) - ord("a")
         if 0 <= x < size and 0 <= y < size:

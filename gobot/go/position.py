@@ -7,7 +7,7 @@ from gobot.go.points import CELLS, EMPTY, PASS, SIDES, Move, sign_of
 from gobot.go.rules import Ko
 from gobot.jit import Array, Record, array, copy_prefix, copy_record, inline, kernel
 
-MEMORY = 1024  # superko looks back this many moves
+HISTORY_LENGTH = 1024  # superko looks back this many moves
 
 LEGAL, OCCUPIED, SUICIDE, KO, SUPERKO = range(5)
 
@@ -32,21 +32,22 @@ class Position(Record):
     removes_dead: bool
     komi: float  # with White's compensation for a handicap
     stones_placed: int  # Black's less White's, captured ones included: area less this is territory
-    passes: int  # in a row, just now
-    unbroken: int  # how many of the last moves alternated, with no end of the game before the newest
+    passes: int  # consecutive ones, up to the last move
+    # How many of the last moves alternated, with no end of the game before the newest.
+    alternating_moves: int
     ever_occupied: Array = array(np.uint8, CELLS)
-    turns: Array = array(HistoryEntry, MEMORY)  # a ring, by move number
+    turns: Array = array(HistoryEntry, HISTORY_LENGTH)  # a ring, by move number
 
 
 _TURN_BYTES = HistoryEntry.dtype.itemsize
-_BEFORE_TURNS = Position.dtype.itemsize - MEMORY * _TURN_BYTES
+_BEFORE_TURNS = Position.dtype.itemsize - HISTORY_LENGTH * _TURN_BYTES
 
 
 @kernel
 def start(position: Position, size: int) -> None:
     """Empty the board and the history, and keep the rules."""
     clear(position.board, size)
-    position.stones_placed = position.passes = position.unbroken = 0
+    position.stones_placed = position.passes = position.alternating_moves = 0
     for cell in range(CELLS):
         position.ever_occupied[cell] = False
 
@@ -60,23 +61,23 @@ def set_up(position: Position, point: Move, color: int) -> None:
 
 @inline
 def copy_position(target: Position, source: Position) -> None:
-    """Leaves out the turns that have yet to be played, which are half of its bytes."""
-    copy_prefix(target, source, _BEFORE_TURNS + min(source.board.move_number, MEMORY) * _TURN_BYTES)
+    """Copy a position without its unused history entries, which can be half of its bytes."""
+    copy_prefix(target, source, _BEFORE_TURNS + min(source.board.move_number, HISTORY_LENGTH) * _TURN_BYTES)
 
 
 @inline
 def turn_ago(position: Position, ago: int) -> HistoryEntry:
-    return position.turns[(position.board.move_number - ago) % MEMORY]
+    return position.turns[(position.board.move_number - ago) % HISTORY_LENGTH]
 
 
 @inline
-def _remembered(position: Position) -> int:
-    return min(position.board.move_number, MEMORY)
+def _history_count(position: Position) -> int:
+    return min(position.board.move_number, HISTORY_LENGTH)
 
 
 @kernel
 def legality_under(position: Position, move: Move, color: int, ko_rule: int) -> int:
-    """LEGAL, or the reason why not."""
+    """Return LEGAL if the move may be played under `ko_rule`, or else the reason why not."""
     board = position.board
     if move == PASS:
         return LEGAL
@@ -94,7 +95,7 @@ def legality_under(position: Position, move: Move, color: int, ko_rule: int) -> 
     # A board with a stone where none has ever stood is new, which spares most moves the look back.
     if ko_rule != SIMPLE_KO and (suicide or position.ever_occupied[move] > 0):
         after = hash_after(board, move, color)
-        for ago in range(1, _remembered(position) + 1):
+        for ago in range(1, _history_count(position) + 1):
             turn = turn_ago(position, ago)
             if turn.hash == after and (ko_rule == POSITIONAL_SUPERKO or turn.color != color):
                 return SUPERKO
@@ -103,23 +104,26 @@ def legality_under(position: Position, move: Move, color: int, ko_rule: int) -> 
 
 @kernel
 def legality(position: Position, move: Move, color: int) -> int:
-    """LEGAL if the move may be played, or the reason why not."""
+    """Return LEGAL if the move may be played, or else the reason why not."""
     ko_rule = POSITIONAL_SUPERKO if position.avoids_repetition else position.ko_rule
     return legality_under(position, move, color, ko_rule)
 
 
 @inline
 def is_plainly_legal(position: Position, point: Move) -> bool:
-    """True of most empty points, and much quicker than `legality`."""
+    """Return True for most legal points, much sooner than `legality`. False means only "not sure"."""
     return (position.ever_occupied[point] == 0) & (empty_sides(position.board, point) > 0)
 
 
 @kernel
 def passed_here_before(position: Position) -> bool:
-    """Under simple ko, a second pass by one player on the same board ends a cycle, and so the game."""
+    """Return whether the ko rule is simple and the player to move has passed on this board before.
+
+    A second such pass ends a cycle, and so the game.
+    """
     board = position.board
     if position.ko_rule == SIMPLE_KO:
-        for ago in range(1, _remembered(position) + 1):
+        for ago in range(1, _history_count(position) + 1):
             turn = turn_ago(position, ago)
             if turn.move == PASS and turn.hash == board.hash and turn.color == board.to_play:
                 return True
@@ -129,7 +133,7 @@ def passed_here_before(position: Position) -> bool:
 @kernel
 def _is_third_repetition(position: Position) -> bool:
     seen = 1
-    for ago in range(1, _remembered(position) + 1):
+    for ago in range(1, _history_count(position) + 1):
         turn = turn_ago(position, ago)
         if turn.move == PASS:
             break
@@ -142,7 +146,7 @@ def advance(position: Position, move: Move, color: int) -> None:
     """Play a pass or a move on an empty point, legal or not."""
     board = position.board
     if color != board.to_play:
-        position.unbroken = position.passes = 0
+        position.alternating_moves = position.passes = 0
     ends = move == PASS and (position.passes > 0 or passed_here_before(position))
     turn = turn_ago(position, 0)
     turn.hash, turn.color, turn.move = board.hash, color, move
@@ -159,4 +163,4 @@ def advance(position: Position, move: Move, color: int) -> None:
         position.passes = 0
         position.stones_placed += sign_of(color)
         position.ever_occupied[move] = True
-    position.unbroken = 1 if ends else position.unbroken + 1
+    position.alternating_moves = 1 if ends else position.alternating_moves + 1

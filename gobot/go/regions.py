@@ -26,7 +26,7 @@ def around(points: Iterable[Move]) -> set[Move]:
 
 
 def fight_around(game: Game, points: Set[Move]) -> frozenset[Move]:
-    """Return the points within two steps, and the liberties of the chains there that are short of them."""
+    """Return the points within two steps, plus each chain there with few liberties and its neighbours."""
     board = set(all_points(game.size))
     near = set(points)
     for _ in range(2):

@@ -80,7 +80,10 @@ def rules_named(name: str) -> Rules:
 
 
 def _from_katago(options: dict[str, str]) -> Rules:
-    """Komi is not taken from them, as KataGo's `kata-set-rules` also leaves it alone."""
+    """Return the rules for KataGo's options. Raise ValueError for one that gobot does not support.
+
+    Komi is not taken from them, as KataGo's `kata-set-rules` also leaves it alone.
+    """
     fields: dict[str, Any] = {
         "ko": Ko.POSITIONAL,
         "territory": False,

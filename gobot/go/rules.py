@@ -25,7 +25,7 @@ class Compensation(Enum):
 
 @dataclass(frozen=True)
 class Rules:
-    """A server's variant of a rule set is made with `dataclasses.replace`."""
+    """A rule set. A server's variant of one is made with `dataclasses.replace`."""
 
     name: str
     ko: Ko

@@ -37,7 +37,7 @@ class Score:
 
     @property
     def margin(self) -> float:
-        """Positive if Black has won."""
+        """Black's points less White's."""
         return self.black.total - self.white.total
 
     @property
@@ -45,7 +45,7 @@ class Score:
         return None if self.margin == 0 else Color.BLACK if self.margin > 0 else Color.WHITE
 
     def __str__(self) -> str:
-        """As SGF and GTP write it: `B+3.5`, or `0` for a draw."""
+        """Return the result as SGF and GTP write it: `B+3.5`, or `0` for a draw."""
         return f"{self.winner.letter}+{abs(self.margin):g}" if self.winner else "0"
 
 
@@ -65,7 +65,7 @@ def _area_owners(board: Board) -> dict[Move, Color]:
 
 
 def area_owners(game: Game, dead: Collection[Move] = ()) -> dict[Move, Color]:
-    """The living stones, and the empty regions that only one colour of them touches."""
+    """Return the owners of the living stones, and of the empty regions that only one colour touches."""
     return _area_owners(_without(game, dead))
 
 
@@ -79,22 +79,25 @@ def score(game: Game, dead: Collection[Move] = ()) -> Score:
         for point in (connections | _in_seki(board, owners)) - living.keys():
             del owners[point]
 
-    def tally(color: Color) -> SideScore:
+    def side_score(color: Color) -> SideScore:
         alive = sum(stone is color for stone in living.values())
         taken = sum(stones[point] is color.opponent for point in stones.keys() - living.keys())
         return SideScore(
             stones=0 if by_territory else alive,
-            territory=sum(held is color for held in owners.values()) - alive,
+            territory=sum(owner is color for owner in owners.values()) - alive,
             prisoners=game.prisoners(color) + taken if by_territory else 0,
             komi=game.komi if color is Color.WHITE else 0,
             compensation=game.compensation if color is Color.WHITE else 0,
         )
 
-    return Score(tally(Color.BLACK), tally(Color.WHITE), owners)
+    return Score(side_score(Color.BLACK), side_score(Color.WHITE), owners)
 
 
 def _connect(board: Board, owners: dict[Move, Color]) -> set[Move]:
-    """Play on `board` the connections that filling the dame would force, which are no territory."""
+    """Play on `board` the connections that filling the dame would force, and return them.
+
+    They do not count as territory.
+    """
     connections: set[Move] = set()
     neutral = set(all_points(board.size)) - owners.keys()
     for color in Color:
@@ -114,7 +117,7 @@ def _connect(board: Board, owners: dict[Move, Color]) -> set[Move]:
 
 
 def _in_seki(board: Board, owners: dict[Move, Color]) -> set[Move]:
-    """The points of groups in seki, eyes included: those with at most one eye, beside a shared liberty.
+    """Return the points, eyes included, of groups in seki: with at most one eye, beside a shared liberty.
 
     Players leave dame unfilled, so they are filled first, on `board`. What neither side can fill without
     going into atari is a shared liberty.
@@ -135,6 +138,7 @@ def _in_seki(board: Board, owners: dict[Move, Color]) -> set[Move]:
 
 
 def _fill(board: Board, point: Move) -> bool:
+    """Fill a dame for a side that neither captures nor goes into atari by it, and return whether one did."""
     in_atari = {board.color[point + side] for side in SIDES if liberties(board, point + side) == 1}
     for color in (BLACK, WHITE):
         if color ^ 1 not in in_atari and liberties_after(board, point, color, 2) == 2:

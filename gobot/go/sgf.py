@@ -66,7 +66,10 @@ class SgfRecord:
     territory: frozenset[Move] = frozenset()  # both sides', where the last node marks it; its stones are dead
 
     def replay(self, moves: int | None = None) -> Game:
-        """The game after its first `moves` moves, or at its end."""
+        """Return the game after its first `moves` moves, or at its end.
+
+        Raise InputError if a set-up is impossible or a move is on an occupied point.
+        """
         game = Game(
             self.size,
             self.rules,
@@ -110,7 +113,7 @@ def read_game(data: bytes) -> SgfRecord:
 
 
 def _text(node: Node, name: str) -> str:
-    """The start of a property's text, which is all that is ever needed, on one line."""
+    """Return the first 500 bytes of a property's text, which is all that is ever needed, on one line."""
     if name not in node:
         return ""
     text = node[name][0].strip()[:500]
@@ -138,7 +141,10 @@ def _points(node: Node, name: str, size: int) -> Iterator[Move]:
 
 
 def _territory(node: Node, size: int) -> frozenset[Move]:
-    """The marks are only a note on the result, so faulty ones are left out and do not spoil the game."""
+    """Return the points marked as territory, or none if a mark is faulty.
+
+    The marks are only a note on the result, so a faulty one does not spoil the game.
+    """
     with suppress(InputError):
         return frozenset(p for name in ("TB", "TW") for p in islice(_points(node, name, size), size * size))
     return frozenset()
@@ -153,7 +159,7 @@ def _size(root: Node) -> int:
 
 
 def _moves_and_setups(nodes: list[Node], size: int) -> tuple[list[tuple[Color, Move]], list[SgfSetup]]:
-    """The first set-up is what stands before move 1, and is always there."""
+    """Return the moves and the set-ups. The first set-up is always there, and precedes move 1."""
     moves: list[tuple[Color, Move]] = []
     points: dict[int, dict[Move, Color | None]] = {0: {}}
     turns: dict[int, Color | None] = {}
@@ -182,7 +188,7 @@ def _interpret(nodes: list[Node], find_rules: Callable[[str], Rules]) -> SgfReco
         raise InputError(f"GM[{_text(root, 'GM')[:20]}] is not a game of Go")
     size = _size(root)
     moves, (start, *later) = _moves_and_setups(nodes, size)
-    black, white = (tuple(point for point, held in start.points if held is color) for color in Color)
+    black, white = (tuple(point for point, content in start.points if content is color) for color in Color)
     rules = find_rules(name) if (name := _text(root, "RU")) else JAPANESE
     result = _RESULT.match(_text(root, "RE"))
     winner = _COLORS[result[1].upper()] if result else None

@@ -41,7 +41,10 @@ def main_lines(data: bytes) -> Iterator[list[Node] | InputError]:
 
 
 def _as_utf8(data: bytes) -> bytes:
-    """Decode by CA before parsing, since a character of Shift JIS, GBK or Big5 can end in `]` or `\\`."""
+    """Return the file in UTF-8, decoded as CA says. Raise InputError if that is not safely possible.
+
+    This precedes parsing, since a character of Shift JIS, GBK or Big5 can end in `]` or `\\`.
+    """
     charset = named[1].decode() if (named := _CHARSET.search(data)) else "UTF-8"
     try:
         if "(;)".encode(charset) != b"(;)":
@@ -55,7 +58,10 @@ def _as_utf8(data: bytes) -> bytes:
 
 
 def _cut_main_lines(data: bytes) -> Iterator[bytes]:
-    """A main line ends at the game's first closing parenthesis. Other variations are passed over."""
+    """Yield each game's main line, which ends at its first closing parenthesis, and skip the variations.
+
+    Raise InputError if there is no game, or if one is never closed.
+    """
     if not (game := _GAME.search(data)):
         raise InputError("not an SGF record: no game begins in it (UTF-16 must be saved again as UTF-8)")
     while game:

@@ -42,7 +42,7 @@ _must_save = ContextVar("must_save", default=False)
 
 @functools.cache
 def _target() -> str:
-    """All but the source that the machine code depends on."""
+    """Return a hash of everything but the source that the machine code depends on."""
     processor = binding.get_host_cpu_name(), binding.get_host_cpu_features().flatten()
     versions = _FORMAT, numba.__version__, llvmlite.__version__, np.__version__, sys.implementation.cache_tag
     facts = versions, processor, bool(numba.config.BOUNDSCHECK)
@@ -59,7 +59,7 @@ def cache_folder(module: str) -> Path:
 
 
 def _read(path: Path) -> bytes | None:
-    """Returns None for a file that is missing, unreadable or damaged."""
+    """Return a file's content without its checksum, or None if it is missing, unreadable or damaged."""
     try:
         stored = path.read_bytes()
     except OSError:
@@ -73,7 +73,10 @@ def _write(path: Path, content: bytes) -> None:
 
 
 class KernelCache(caching.NullCache):  # type: ignore[misc]
-    """Numba's own trusts what it reads, and goes by the source's path, so another install would miss."""
+    """A replacement for numba's cache.
+
+    Numba's own trusts what it reads, and is keyed by the source's path, so another install would miss it.
+    """
 
     def __init__(self, function: Callable[..., Any]) -> None:
         self._function = function
@@ -100,28 +103,28 @@ class KernelCache(caching.NullCache):  # type: ignore[misc]
         return CompileResult._rebuild(context, *pickle.loads(content))
 
     def save_overload(self, signature: Any, compiled: Any) -> None:
-        if compiled.library.has_dynamic_globals:  # it holds addresses that only this process has
+        if compiled.library.has_dynamic_globals:  # It holds addresses that only this process has.
             raise TypeError(f"{self._function.__qualname__} uses a pointer or a large array as a global")
         file = self._file(signature, compiled.codegen)
         try:
             _write(file, serialize.dumps(compiled._reduce()))
         except OSError:
-            if _must_save.get():  # otherwise a game may be waiting for the kernel, which works all the same
+            if _must_save.get():  # Otherwise a game may be waiting for the kernel, which works unsaved.
                 raise
         else:
             _used.add(file)
 
 
 def is_compiled(module: str) -> bool:
-    """Whether `load_or_compile` would find the cache whole."""
+    """Return whether `load_or_compile` would find every kernel in the cache, undamaged."""
     files = _listed(cache_folder(module))
     return bool(files) and all(_read(file) is not None for file in files)
 
 
 def load_or_compile(module: str, call_own: Callable[[], None], call_others: Callable[[], None]) -> None:
-    """Load the kernels that `call_own` calls. Unless the cache has them whole, compile `call_others`'s too.
+    """Load the kernels that `call_own` calls. If the cache is incomplete, compile `call_others`'s too.
 
-    `module` imports them all. Raises InputError if they have to be compiled and cannot be saved.
+    `module` must import them all. Raise InputError if they have to be compiled and cannot be saved.
     """
     folder = cache_folder(module)
     if is_compiled(module):
@@ -129,13 +132,13 @@ def load_or_compile(module: str, call_own: Callable[[], None], call_others: Call
         _mark_listed_used(folder)
         call_own()
         return
-    _prune_other_versions()  # first, as it may make room
+    _prune_other_versions()  # This comes first, as it may free disk space.
     require_writable(folder)
     _hold(folder)
     log.info("compiling the kernels, which takes a minute or two and is done only once")
     started = time.monotonic()
     with _saving(), (folder / "lock").open("w") as lock:
-        fcntl.flock(lock, fcntl.LOCK_EX)  # if another process is at it, wait and load its work
+        fcntl.flock(lock, fcntl.LOCK_EX)  # If another process is compiling, wait and load its work.
         call_own()
         call_others()
         names = sorted(str(file.relative_to(_root())) for file in _used)
@@ -145,6 +148,7 @@ def load_or_compile(module: str, call_own: Callable[[], None], call_others: Call
 
 @contextmanager
 def _saving() -> Iterator[None]:
+    """Make a failure to save a kernel raise InputError, where it would otherwise be ignored."""
     token = _must_save.set(True)
     try:
         yield
@@ -155,6 +159,7 @@ def _saving() -> Iterator[None]:
 
 
 def _listed(folder: Path) -> list[Path]:
+    """Return the files that a folder's manifest lists, or none if the manifest is missing or damaged."""
     return [_root() / name for name in (_read(folder / _MANIFEST) or b"").decode().splitlines()]
 
 
@@ -183,7 +188,7 @@ def _is_held(folder: Path) -> bool:
 
 
 def _prune_other_versions() -> None:
-    """Each module keeps this version's folder, the other that was used last, and all used of late."""
+    """Delete old versions, but keep each module's current one, the last other one and recently used ones."""
     folders = set(_root().glob("gobot.*-*-*"))
     for folder in [folder for folder in folders if (folder / _MANIFEST).exists() and _is_held(folder)]:
         _mark_listed_used(folder)

@@ -22,8 +22,11 @@ numba.config.LOOP_VECTORIZE = 0
 
 
 def _index_without_wrapping(context: Any, builder: Any, kind: Any, index: Any, size: Any) -> Any:
-    """Numba lets every signed index count from the end, which doubles the instructions of board code."""
-    if context.enable_nrt:  # someone else's function
+    """Return an index as it is, in kernels only.
+
+    Numba lets every signed index count from the end, which doubles the instructions of board code.
+    """
+    if context.enable_nrt:  # Kernels have no runtime, so this is another library's function.
         return _wrap_index(context, builder, kind, index, size)
     return context.cast(builder, index, kind, types.intp)
 
@@ -39,7 +42,7 @@ def _widen(kind: Any) -> Any:
 
 
 class Kernel(CPUDispatcher):  # type: ignore[misc]
-    """Takes every number at full width, so that literals and narrow fields cause no second compilation."""
+    """A dispatcher that widens all numbers, so that literals and narrow fields cause no recompilation."""
 
     def compile(self, sig: Any) -> Any:
         arguments = tuple(_widen(kind) for kind in sig)
@@ -69,5 +72,5 @@ def kernel(function: Function) -> Function:
 
 
 def inline(function: Function) -> Function:
-    """A kernel so small and hot that it is always folded into its callers."""
+    """Compile like `kernel`, and always inline the function into its callers. Use it for small, hot ones."""
     return _compile_lazily(function, forceinline=True)

@@ -10,18 +10,18 @@ from pathlib import Path
 from gobot.paths import PACKAGE
 
 # These decide where machine code is kept and not what it is, so a change to them compiles nothing again.
-_UPKEEP = {"gobot.jit.cache", "gobot.jit.fingerprints"}
+_NOT_HASHED = {"gobot.jit.cache", "gobot.jit.fingerprints"}
 
 
 @functools.cache
 def fingerprint(module: str, package: Path = PACKAGE) -> str:
-    """A hash of a module's source and of all that it imports from `package`, directly or not."""
+    """Return a hash of a module's source and of all that it imports from `package`, directly or not."""
     digests: dict[str, bytes] = {}
     waiting = {module}
     while waiting:
         name = waiting.pop()
         digests[name], imported = _read(name, package)
-        waiting |= imported - digests.keys() - _UPKEEP
+        waiting |= imported - digests.keys() - _NOT_HASHED
     return hashlib.sha256(repr(sorted(digests.items())).encode()).hexdigest()[:16]
 
 
@@ -32,7 +32,7 @@ def _source_file(module: str, package: Path) -> Path:
 
 @functools.cache
 def _read(module: str, package: Path) -> tuple[bytes, set[str]]:
-    """The digest of a module's source, and the package's modules that it imports."""
+    """Return the digest of a module's source, and the package's modules that it imports."""
     file = _source_file(module, package)
     source = file.read_bytes()
     parent = module if file.name == "__init__.py" else module.rpartition(".")[0]
@@ -41,7 +41,7 @@ def _read(module: str, package: Path) -> tuple[bytes, set[str]]:
 
 
 def _imports(node: ast.AST, parent: str) -> Iterator[str]:
-    """Each name that the statements under `node` import, whether or not it is a module."""
+    """Yield each name that the statements under `node` import, whether or not it is a module."""
     if isinstance(node, ast.Import):
         for alias in node.names:  # `import a.b` also gives access to all that `a` defines
             parts = alias.name.split(".")

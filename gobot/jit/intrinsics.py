@@ -25,7 +25,10 @@ def _intrinsic(definition: Callable[..., Any]) -> Callable[..., Any]:
 
 
 def _atomic(holder: Any, key: Any, operands: tuple[Any, ...], emit: Callable[..., Any], result: Any) -> Any:
-    """Type an operation on `holder[key]`. `result` is None where it returns the target's own value."""
+    """Return the signature and the code generator of an atomic operation on `holder[key]`.
+
+    `result` is the operation's return type, or None if it returns the target's own value.
+    """
     in_record = isinstance(holder, types.Record)
     element = holder.typeof(key.literal_value) if in_record else holder.dtype
     wide = types.float64 if isinstance(element, types.Float) else types.int64
@@ -45,7 +48,7 @@ def _atomic(holder: Any, key: Any, operands: tuple[Any, ...], emit: Callable[...
 
 @_intrinsic
 def atomic_load(_: Any, holder: Any, key: Any) -> Any:
-    """Read afresh. The compiler would hoist a plain read out of a loop that waits for it to change."""
+    """Return the current value. The compiler would hoist a plain read out of a loop that waits on it."""
 
     def emit(builder: Any, target: Any) -> Any:
         return builder.load_atomic(target, _ORDER, target.type.pointee.width // 8)
@@ -55,7 +58,7 @@ def atomic_load(_: Any, holder: Any, key: Any) -> Any:
 
 @_intrinsic
 def atomic_store(_: Any, holder: Any, key: Any, value: Any) -> Any:
-    """Write, publishing every write before it. Returns the old value."""
+    """Write a value, publishing every earlier write, and return the old value."""
     return _atomic(
         holder, key, (value,), lambda b, target, new: b.atomic_rmw("xchg", target, new, _ORDER), None
     )
@@ -63,7 +66,7 @@ def atomic_store(_: Any, holder: Any, key: Any, value: Any) -> Any:
 
 @_intrinsic
 def atomic_add(_: Any, holder: Any, key: Any, amount: Any) -> Any:
-    """Add to an integer or a float. Returns the old value."""
+    """Add to an integer or a float, and return the old value."""
 
     def emit(builder: Any, target: Any, step: Any) -> Any:
         return builder.atomic_rmw(
@@ -75,7 +78,7 @@ def atomic_add(_: Any, holder: Any, key: Any, amount: Any) -> Any:
 
 @_intrinsic
 def compare_exchange(_: Any, holder: Any, key: Any, expected: Any, value: Any) -> Any:
-    """Write `value` if the target holds `expected`. Returns whether it did."""
+    """Write `value` if the target holds `expected`, and return whether it did."""
 
     def emit(builder: Any, target: Any, old: Any, new: Any) -> Any:
         return builder.extract_value(builder.cmpxchg(target, old, new, _ORDER, _ORDER), 1)
@@ -95,7 +98,7 @@ def copy_record(_: Any, target: Any, source: Any) -> Any:
 
 @_intrinsic
 def copy_prefix(_: Any, target: Any, source: Any, length: Any) -> Any:
-    """Like `copy_record`, for only the first so many bytes."""
+    """Overwrite the first `length` bytes of a record with those of another of its type."""
 
     def generate(context: Any, builder: Any, signature: Any, args: Any) -> None:
         cgutils.raw_memcpy(builder, *args, 1)
@@ -105,7 +108,7 @@ def copy_prefix(_: Any, target: Any, source: Any, length: Any) -> Any:
 
 @_intrinsic
 def stack_array(_: Any, kind: Any, length: Any) -> Any:
-    """Zeros of a constant length, which last until the calling kernel returns."""
+    """Return a zeroed array of a constant length, which is valid until the calling kernel returns."""
     result = types.Array(kind.instance_type, 1, "C")
     count = length.literal_value
 
@@ -150,7 +153,7 @@ def yield_core(_: Any) -> Any:
 
 
 def record_viewer(record: type[AnyRecord]) -> Callable[[Array, int], AnyRecord]:
-    """Make `view(memory, offset)`, which gives the record at a byte offset of a byte array."""
+    """Return an intrinsic `view(memory, offset)`, which gives the record at an offset of a byte array."""
     result = numba.from_dtype(record.dtype)
 
     @_intrinsic

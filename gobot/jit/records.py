@@ -32,7 +32,7 @@ else:
 
 
 class _RecordType(_StructureType):
-    """Lays the annotated fields out twice alike: for ctypes, which Python uses, and for numba."""
+    """A metaclass that gives the annotated fields the same layout in ctypes, for Python, and in numba."""
 
     def __new__(cls, name: str, bases: tuple[type, ...], body: dict[str, Any]) -> Any:
         if ctypes.Structure not in bases:
@@ -60,12 +60,12 @@ class Record(ctypes.Structure, metaclass=_RecordType):  # type: ignore[metaclass
 
     @property
     def data(self) -> Self:
-        """Where numba looks for a record's memory."""
+        """Return the record itself, since numba looks for a record's memory in this attribute."""
         return self
 
     @classmethod
     def over(cls, buffer: Any) -> Self:
-        """A record that lives at the start of a writable buffer."""
+        """Return a record that uses the start of a writable buffer as its memory, without copying it."""
         return cast(Any, cls).from_buffer(buffer)
 
     def clone(self) -> Self:

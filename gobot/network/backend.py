@@ -52,7 +52,10 @@ class Backend:
         self.runner, self.tolerance = runner, tolerance
 
     def start(self, size: int, planes: Array, numbers: Array, symmetries: Array) -> Callable[[], Answers]:
-        """Show the network each position under its symmetry. The result waits, and turns the answers back."""
+        """Start evaluating each position under its symmetry.
+
+        Return a function that waits for the answers, and gives them in the original orientation.
+        """
         area = size * size
         pending = self.runner.start(
             apply_symmetry(planes[:, :area], size, symmetries).reshape(-1, size, size), numbers
@@ -73,7 +76,7 @@ class Backend:
         return collect
 
     def average(self, size: int, planes: Array, numbers: Array) -> Answers:
-        """One position's answers over all eight symmetries, as a single row."""
+        """Return one position's answers averaged over all eight symmetries, as a single row."""
         planes, numbers = (np.tile(row, (SYMMETRIES, 1)) for row in (planes, numbers))
         policies, *others = self.start(size, planes, numbers, np.arange(SYMMETRIES))()
         policy = np.logaddexp.reduce(policies, keepdims=True) - np.log(SYMMETRIES)
@@ -87,7 +90,7 @@ class Backend:
 
 
 def choose_device(wanted: str) -> torch.device:
-    """`wanted` is auto, cpu, cuda, or a numbered GPU such as cuda:1."""
+    """Return the device for auto, cpu, cuda or cuda:N. Raise InputError if CUDA is wanted and missing."""
     if wanted == "auto":
         wanted = "cuda" if torch.cuda.is_available() else "cpu"
     if wanted != "cpu" and not torch.cuda.is_available():
@@ -96,17 +99,17 @@ def choose_device(wanted: str) -> torch.device:
     return torch.device("cuda:0" if wanted == "cuda" else wanted)
 
 
-def _placed(network: Network, device: torch.device, precision: torch.dtype) -> Network:
+def _copy_to_device(network: Network, device: torch.device, precision: torch.dtype) -> Network:
     return copy.deepcopy(network).eval().to(device, precision, memory_format=torch.channels_last)  # type: ignore[call-overload]
 
 
 def device_backend(
     network: Network, device: torch.device, new_queue: Callable[[torch.device], Queue]
 ) -> Backend:
-    """In half precision, unless that changes this network's answers too much."""
+    """Return a back end in half precision, or in full if half changes this network's answers too much."""
 
     def backend(precision: torch.dtype, tolerance: Errors) -> Backend:
-        placed = _placed(network, device, precision)
+        placed = _copy_to_device(network, device, precision)
         return Backend(DeviceRunner(placed, [new_queue(device), new_queue(device)]), tolerance)
 
     half, full = backend(torch.float16, HALF_PRECISION), backend(torch.float32, FULL_PRECISION)
@@ -118,4 +121,4 @@ def device_backend(
 def open_backend(network: Network, device: torch.device) -> Backend:
     if device.type == "cuda":
         return device_backend(network, device, CudaQueue)
-    return Backend(CpuRunner(fuse(_placed(network, device, torch.float32))))
+    return Backend(CpuRunner(fuse(_copy_to_device(network, device, torch.float32))))

@@ -17,7 +17,7 @@ from gobot.network.formats.signature import is_ours
 from gobot.paths import require_writable
 from gobot.settings.places import MODEL_SUFFIXES
 
-SILENCE = 60.0  # seconds without a byte, after which a download is given up
+READ_TIMEOUT = 60.0  # seconds without a byte, after which a download is given up
 
 Progress = Callable[[int, int | None], None]  # the bytes so far, and in all if the server says
 
@@ -46,8 +46,11 @@ def _name(wanted: str | None, url: URL) -> str:
 
 
 async def _download(url: URL, file: BinaryIO, progress: Progress) -> str:
-    """Returns the SHA-256. Errors name the host alone, since an address can hold a secret."""
-    digest, timeout = hashlib.sha256(), aiohttp.ClientTimeout(connect=SILENCE, sock_read=SILENCE)
+    """Download into `file`, and return the SHA-256.
+
+    Raise InputError on failure. It names the host alone, since an address can hold a secret.
+    """
+    digest, timeout = hashlib.sha256(), aiohttp.ClientTimeout(connect=READ_TIMEOUT, sock_read=READ_TIMEOUT)
     try:
         async with (
             aiohttp.ClientSession(timeout=timeout, trust_env=True, auto_decompress=False) as session,
@@ -73,7 +76,10 @@ async def _download(url: URL, file: BinaryIO, progress: Progress) -> str:
 async def fetch_network(
     address: str, folder: Path, name: str | None, sha256: str | None, progress: Progress
 ) -> tuple[str, Path]:
-    """The file appears only once it is whole, has the right checksum, and has been seen to run."""
+    """Download a network into `folder`, and return its name and path. Raise InputError on any failure.
+
+    The file appears only once it is whole, has the right checksum, and has been seen to run.
+    """
     url = _address(address)
     name = _name(name, url)
     if sha256 is not None and not re.fullmatch(r"[0-9a-fA-F]{64}", sha256):

@@ -6,7 +6,8 @@ from typing import Any
 import torch
 from torch import Tensor
 
-_REHEARSALS = 3  # cuDNN picks its algorithms and allocates in these, which it cannot do while being recorded
+# cuDNN picks its algorithms and allocates in these runs, which it cannot do while being recorded.
+_WARM_UP_RUNS = 3
 
 _cuda: Any = torch.cuda  # much of it has no type annotations
 
@@ -19,14 +20,14 @@ class CudaQueue:
         _cuda.synchronize()  # the weights were sent on another stream
         self.device = device
         self._stream = _cuda.Stream(device)
-        self._done = _cuda.Event(blocking=True)  # or waiting would spin
+        self._done = _cuda.Event(blocking=True)  # Waiting would otherwise spin.
 
     def host_tensor(self, *shape: int, dtype: torch.dtype) -> Tensor:
         return torch.empty(shape, dtype=dtype, pin_memory=True)
 
     def record(self, work: Callable[[], None]) -> Callable[[], None]:
         with _cuda.stream(self._stream):
-            for _ in range(_REHEARSALS):
+            for _ in range(_WARM_UP_RUNS):
                 work()
         self._stream.synchronize()
         graph = _cuda.CUDAGraph()

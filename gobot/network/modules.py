@@ -24,7 +24,11 @@ class Heads(NamedTuple):
 
 
 def pool(x: Tensor, *, for_value: bool = False) -> Tensor:
-    """Three numbers for each channel. Two are scaled by the board's size, which tells the network that."""
+    """Return KataGo's global pooling: three numbers for each channel.
+
+    The second, and for the value head the third, is scaled by the board's size, which tells the network that
+    size.
+    """
     mean, stretch = x.mean((2, 3)), (x.shape[-1] - 14) / 10
     return torch.cat([mean, mean * stretch, mean * (stretch**2 - 0.1) if for_value else x.amax((2, 3))], 1)
 
@@ -34,7 +38,10 @@ class Stem(nn.Conv2d):
         super().__init__(PLANES, channels, width, padding=width // 2, bias=False)
 
     def forward(self, packed: Tensor, bias: Tensor) -> Tensor:  # type: ignore[override]
-        """`packed` is [batch, size, size], a plane in each bit, which keeps the copy to a GPU small."""
+        """Return the convolution of the planes, plus `bias`.
+
+        `packed` is [batch, size, size], a plane in each bit, which keeps the copy to a GPU small.
+        """
         planes = packed[..., None] >> torch.arange(PLANES, dtype=packed.dtype, device=packed.device) & 1
         return super().forward(planes.to(self.weight.dtype).permute(0, 3, 1, 2)) + bias[:, :, None, None]
 
@@ -96,12 +103,12 @@ class Network(nn.Module):
 
 
 def shape_of(network: Network) -> tuple[int, int]:
-    """The blocks and channels of one that `build_network` made."""
+    """Return the blocks and channels of a network that `build_network` made."""
     return len(list(network.trunk.children())) - 1, len(network.stem.get_parameter("weight"))
 
 
 def build_network(blocks: int, channels: int) -> Network:
-    """Our own architecture, untrained. Every third block sees the whole board."""
+    """Return an untrained network of our own architecture. Every third block has global pooling."""
 
     def conv(inputs: int, outputs: int, width: int) -> nn.Conv2d:
         return nn.Conv2d(inputs, outputs, width, padding=width // 2, bias=False)

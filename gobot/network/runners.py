@@ -45,10 +45,10 @@ class Queue(Protocol):
     device: torch.device
 
     def host_tensor(self, *shape: int, dtype: torch.dtype) -> Tensor:
-        """Memory that the device can copy to and from while it computes."""
+        """Return memory that the device can copy to and from while it computes."""
 
     def record(self, work: Callable[[], None]) -> Callable[[], None]:
-        """Returns a quick way to enqueue the same work again."""
+        """Record `work`, and return a function that enqueues it again quickly."""
 
     def wait(self) -> None:
         """Sleep until all that was enqueued is done."""
@@ -65,7 +65,7 @@ class _Program:
 
         def work() -> None:
             packed, numbers = (
-                held.to(queue.device, non_blocking=True) for held in (self.packed, self.numbers)
+                tensor.to(queue.device, non_blocking=True) for tensor in (self.packed, self.numbers)
             )
             self.rows.copy_(torch.cat(network(packed, numbers.to(precision)), 1).float(), non_blocking=True)
 
@@ -88,7 +88,7 @@ class _Lane:
         self._programs.clear()
 
     def start(self, packed: Array, numbers: Array, batch: int) -> Pending:
-        self.drain()  # its result must be out of the buffers before they are used again
+        self.drain()  # The last result must be out of the buffers before they are used again.
         count, size, _ = packed.shape
         if (size, batch) not in self._programs:
             self._programs[size, batch] = _Program(self._network, self._queue, size, batch)
@@ -106,7 +106,7 @@ class _Lane:
 
 
 class DeviceRunner:
-    """Batches take turns on the queues, so that one is copied while another is computed."""
+    """A runner whose batches take turns on the queues, so that one is copied while another is computed."""
 
     def __init__(self, network: Network, queues: list[Queue]) -> None:
         self.batch, self.lanes = DEVICE_BATCH, len(queues)

@@ -1,8 +1,8 @@
 """Patterns as integers: the 3x3 shape round a point, and the 12-point diamond.
 
-      8            A cell's look takes three bits: empty, off the board, or a stone's colour with its
-   4  0  5         chain's liberties (one, two, or more). A diamond holds the looks of these twelve
-9  1  .  2  10     cells and then of its centre. A shape holds the looks of cells 0 to 3 and only the
+      8            A cell's code takes three bits: empty, off the board, or a stone's colour with its
+   4  0  5         chain's liberties (one, two, or more). A diamond holds the codes of these twelve
+9  1  .  2  10     cells and then of its centre. A shape holds the codes of cells 0 to 3 and only the
    6  3  7         colours of 4 to 7, which makes it short enough to index a table.
      11
 """
@@ -17,11 +17,11 @@ DIAMOND = (*SIDES, *CORNERS, *(2 * side for side in SIDES))
 SHAPE_CODES = 1 << 20
 RESPONSE_SHIFT = 39  # a response is a diamond's code with the answering cell's number above it
 
-_SIDE_BITS, _CORNER_BITS, _DIAMOND_BITS = 0o1111, 0x55 << 12, 0o1111111111111  # each cell's lowest
+_SIDE_BITS, _CORNER_BITS, _DIAMOND_BITS = 0o1111, 0x55 << 12, 0o1111111111111  # each cell's lowest bit
 
 
 @inline
-def look_of(board: Board, cell: int) -> int:
+def cell_code(board: Board, cell: int) -> int:
     return board.color[cell] + 2 * min(liberties(board, cell) - 1, 2)
 
 
@@ -29,28 +29,28 @@ def look_of(board: Board, cell: int) -> int:
 def shape_at(board: Board, point: Move) -> int:
     code = 0
     for i in range(4):
-        code |= look_of(board, point + SIDES[i]) << 3 * i | board.color[point + CORNERS[i]] << 12 + 2 * i
+        code |= cell_code(board, point + SIDES[i]) << 3 * i | board.color[point + CORNERS[i]] << 12 + 2 * i
     return code
 
 
 @inline
 def shape_for(shape: int, color: int) -> int:
-    """Weights are learned for Black, so White sees the colours exchanged."""
+    """Return a shape as `color` sees it. Weights are learned for Black, so White's colours are exchanged."""
     stones = (shape >> 1 | shape >> 2) & _SIDE_BITS | shape >> 1 & _CORNER_BITS
     return shape ^ stones if color == WHITE else shape
 
 
 @inline
 def diamond_for(board: Board, point: Move, color: int) -> int:
-    code = look_of(board, point) << 36
+    code = cell_code(board, point) << 36
     for i in range(12):
-        code |= look_of(board, point + DIAMOND[i]) << 3 * i
+        code |= cell_code(board, point + DIAMOND[i]) << 3 * i
     return code ^ (code >> 1 | code >> 2) & _DIAMOND_BITS if color == WHITE else code
 
 
 @kernel
 def is_possible(shape: int) -> bool:
-    """Whether just those corners are off the board that lie beside a side which is."""
+    """Return whether a shape can occur: a corner is off the board exactly when a side beside it is."""
     for i in range(4):
         above_or_below, left_or_right = shape >> 9 * (i >> 1) & 7, shape >> 3 + 3 * (i & 1) & 7
         if (shape >> 12 + 2 * i & 3 == EDGE) != (above_or_below == EDGE or left_or_right == EDGE):
@@ -60,21 +60,21 @@ def is_possible(shape: int) -> bool:
 
 @kernel
 def is_sensible(shape: int) -> bool:
-    """Whether Black may play in the middle of a shape: it is not suicide and does not fill a true eye."""
-    breathes, enclosed = False, True
+    """Return whether Black's move in the middle of a shape is neither suicide nor fills a true eye."""
+    has_liberty, enclosed = False, True
     enemy_corners = on_edge = 0
     for i in range(4):
-        look, corner = shape >> 3 * i & 7, shape >> 12 + 2 * i & 3
-        safe_friend = look > WHITE and look & 1 == 0
-        breathes |= look == EMPTY or look == WHITE or safe_friend
-        enclosed &= look == EDGE or safe_friend
+        side_code, corner = shape >> 3 * i & 7, shape >> 12 + 2 * i & 3
+        safe_friend = side_code > WHITE and side_code & 1 == 0
+        has_liberty |= side_code == EMPTY or side_code == WHITE or safe_friend
+        enclosed &= side_code == EDGE or safe_friend
         enemy_corners += corner == BLACK ^ 1
         on_edge |= corner == EDGE
-    return breathes and not (enclosed and enemy_corners + on_edge < 2)
+    return has_liberty and not (enclosed and enemy_corners + on_edge < 2)
 
 
 def _permutations() -> Array:
-    """Where each symmetry of the board sends each cell of the diamond."""
+    """Return, for each symmetry of the board, where it sends each cell of the diamond."""
     cells = [divmod(offset + 2 * STRIDE + 2, STRIDE) for offset in DIAMOND]
     flips = [[(y, x), (4 - y, x), (y, 4 - x), (4 - y, 4 - x)] for y, x in cells]
     images = [[*flipped, *((x, y) for y, x in flipped)] for flipped in flips]
@@ -93,7 +93,7 @@ def _images(codes: Array, shifts: list[int], masks: list[int]) -> Array:
 
 
 def shape_images(shapes: Array) -> Array:
-    """The eight rotations and reflections of each code, one row for each."""
+    """Return the eight rotations and reflections of the codes, one row for each symmetry."""
     return _images(shapes, [0, 3, 6, 9, 12, 14, 16, 18], [7] * 4 + [3] * 4)
 
 

@@ -11,8 +11,8 @@ from gobot.rollout.replies import Replies, as_reply, good_reply
 from gobot.rollout.rng import Rng
 from gobot.rollout.sampler import (
     Sampler,
+    can_be_drawn,
     draw,
-    is_on_offer,
     play_and_reshape,
     prepare_draw,
     rule_out,
@@ -24,7 +24,7 @@ from gobot.tactics.nakade import is_wasteful_self_atari
 from gobot.tactics.reader import Reader
 
 LONGEST = 3  # in boardfuls of moves; playouts know no superko, so this is what ends a triple ko
-READER_PATIENCE = 200  # enough for a ladder across the board, with a few forks
+READER_NODE_BUDGET = 200  # enough for a ladder across the board, with a few branches
 
 
 class Playout(Record):
@@ -46,13 +46,16 @@ def new_playout(seed: int, stone_age: int = TACTICS) -> Playout:
     playout = Playout()
     playout.rng.state = int(np.random.SeedSequence(seed).generate_state(1, np.uint64)[0])
     playout.age.mode = stone_age
-    playout.reader.node_budget = READER_PATIENCE
+    playout.reader.node_budget = READER_NODE_BUDGET
     return playout
 
 
 @kernel
 def _gives_up_guarded(playout: Playout, move: Move) -> bool:
-    """A small chain in seki looks like a sacrifice, so other playouts give it away."""
+    """Return whether a move puts the guarded chain into atari and captures nothing.
+
+    A small chain in seki looks like a nakade sacrifice, so a playout without the guard gives it away.
+    """
     board, stone, color = playout.board, playout.guarded, playout.board.to_play
     return (
         board.color[stone] == color
@@ -73,9 +76,10 @@ def _is_acceptable(playout: Playout, move: Move, hopeless: Move) -> bool:
 
 @inline
 def choose_move(playout: Playout, tables: Tables, replies: Replies) -> Move:
+    """Return the reader's urgent move, or else the last good reply, or else a draw from the policy."""
     board, sampler, color = playout.board, playout.sampler, playout.board.to_play
     urgent, hopeless = keep_status(playout.age, playout.reader, board)
-    if urgent != NOWHERE and is_on_offer(sampler, board, tables, urgent):
+    if urgent != NOWHERE and can_be_drawn(sampler, board, tables, urgent):
         return urgent
     with_patterns = patterns_apply(playout.age, board)
     if with_patterns:
@@ -100,7 +104,7 @@ def begin(playout: Playout, tables: Tables, start: Board) -> None:
 
 @kernel
 def play_out(playout: Playout, tables: Tables, replies: Replies, start: Board) -> int:
-    """Play to the end. Returns Black's area less White's."""
+    """Play from `start` to the end, and return Black's area less White's."""
     begin(playout, tables, start)
     board, passes = playout.board, 0
     while passes < 2 and playout.length - 2 < LONGEST * board.size**2:
@@ -119,7 +123,7 @@ def play_out(playout: Playout, tables: Tables, replies: Replies, start: Board) -
 
 @kernel
 def add_ownership(playout: Playout, totals: Array) -> None:
-    """Add the last playout's end to totals in reading order: 1 for Black, -1 for White."""
+    """Add the last playout's final owners to `totals`, in reading order: 1 for Black, -1 for White."""
     size = playout.board.size
     for y in range(size):
         for x in range(size):
@@ -128,7 +132,7 @@ def add_ownership(playout: Playout, totals: Array) -> None:
 
 
 def mean_ownership(playout: Playout, tables: Tables, board: Board, playouts: int) -> Array:
-    """Each point's ownership, from 1 for Black to -1 for White, over independent playouts."""
+    """Return each point's mean owner, from 1 for Black to -1 for White, over independent playouts."""
     totals, no_replies = np.zeros(board.size**2, np.float32), Replies()
     for _ in range(playouts):
         play_out(playout, tables, no_replies, board)

@@ -44,7 +44,7 @@ class FeatureMatches(Record):
 
 
 @inline
-def _note(matches: FeatureMatches, point: Move, feature: int) -> None:
+def _add_match(matches: FeatureMatches, point: Move, feature: int) -> None:
     matches.point[matches.count], matches.feature[matches.count] = point, feature
     matches.count += 1
 
@@ -55,10 +55,10 @@ def _match_responses(board: Board, tables: Tables, matches: FeatureMatches) -> N
     for cell in range(12):
         point = board.last + DIAMOND[cell]
         if cell < 8 and board.color[point] == EMPTY:
-            _note(matches, point, NEIGHBOUR + cell)
+            _add_match(matches, point, NEIGHBOUR + cell)
         if tables.response_features[slot, cell] != NO_FEATURE:
-            _note(matches, point, ANY_RESPONSE)
-            _note(matches, point, tables.response_features[slot, cell])
+            _add_match(matches, point, ANY_RESPONSE)
+            _add_match(matches, point, tables.response_features[slot, cell])
 
 
 @inline
@@ -74,10 +74,10 @@ def match_tactics(board: Board, matches: FeatureMatches) -> None:
             defences = stack_array(np.int16, MOST_DEFENCES)
             for move in defences[: list_defences(board, chain, defences)]:
                 if liberties_after(board, move, color, 2) == 2:
-                    _note(matches, move, SAVES_ATARI)
+                    _add_match(matches, move, SAVES_ATARI)
     shape, vital = nakade_after_capture(board)
     if shape != NO_SHAPE:
-        _note(matches, vital, NAKADE + shape)
+        _add_match(matches, vital, NAKADE + shape)
 
 
 @inline
@@ -88,7 +88,7 @@ def _distance(point: Move, other: Move) -> int:
 
 @kernel
 def match_all(board: Board, tables: Tables, matches: FeatureMatches) -> int:
-    """List every feature of every playable move. Returns how many, at the front, the rollout policy uses."""
+    """List every feature of every playable move. Return how many, at the front, the rollout policy uses."""
     color = board.to_play
     match_tactics(board, matches)
     if board.last > NOWHERE:
@@ -96,17 +96,17 @@ def match_all(board: Board, tables: Tables, matches: FeatureMatches) -> int:
     first_shape = matches.count
     for point in range(ORIGIN, end_of(board)):
         if is_playable(board, point, color):
-            _note(matches, point, tables.shape_feature[shape_for(shape_at(board, point), color)])
+            _add_match(matches, point, tables.shape_feature[shape_for(shape_at(board, point), color)])
     rollout_count = matches.count
     for point in matches.point[first_shape:rollout_count]:
         slot = slot_of(tables.diamond_keys, diamond_for(board, point, color))
-        _note(matches, point, tables.diamond_features[slot])
+        _add_match(matches, point, tables.diamond_features[slot])
         if empty_sides(board, point) < 2 and liberties_after(board, point, color, 2) == 1:
-            _note(matches, point, SELF_ATARI)
+            _add_match(matches, point, SELF_ATARI)
         if board.last > NOWHERE:
-            _note(matches, point, DISTANCE + _distance(point, board.last))
+            _add_match(matches, point, DISTANCE + _distance(point, board.last))
         if board.second_last > NOWHERE:
-            _note(matches, point, DISTANCE + DISTANCES + _distance(point, board.second_last))
+            _add_match(matches, point, DISTANCE + DISTANCES + _distance(point, board.second_last))
     return rollout_count
 
 

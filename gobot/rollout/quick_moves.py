@@ -23,7 +23,7 @@ def _weigh_sensible(position: Position, tables: Tables, matches: FeatureMatches,
 
 
 def sensible_moves_in(position: Position) -> list[Move]:
-    """The legal points that are neither suicide nor one's own true eye, the likeliest first."""
+    """Return the legal points that are neither suicide nor one's own true eye, the likeliest first."""
     priors = np.zeros(CELLS, np.float32)
     _weigh_sensible(position, bundled_tables(), FeatureMatches(), priors)
     return np.argsort(-priors, kind="stable")[: np.count_nonzero(priors)].tolist()

@@ -38,7 +38,10 @@ def _pair(second_last: Move, last: Move) -> int:
 
 @inline
 def good_reply(replies: Replies, sampler: Sampler, board: Board) -> Move:
-    """Its shape was played into before, so it is neither suicide nor an eye."""
+    """Return the stored reply to the last two moves, or else to the last one, or else NOWHERE.
+
+    Its shape was played into before, so it is neither suicide nor an eye.
+    """
     side, last = board.to_play & 1, board.last
     for reply in (replies.to_pair[side, _pair(board.second_last, last)], replies.to_move[side, last]):
         if (board.color[move_of(reply)] == EMPTY) & (as_reply(sampler, move_of(reply)) == reply):
@@ -48,13 +51,17 @@ def good_reply(replies: Replies, sampler: Sampler, board: Board) -> Move:
 
 @inline
 def _revise(table: Array, key: int, reply: int, won: bool) -> None:
-    if won != (table[key] == reply):  # a needless write would take the line from other workers' caches
+    if won != (table[key] == reply):  # A needless write would evict the line from other workers' caches.
         table[key] = reply if won else 0
 
 
 @kernel
 def learn(replies: Replies, line: Array, first: int, winner: int) -> None:
-    """`line` holds the two moves before a playout and then its own, which `first` began."""
+    """Store the winner's replies, and forget the loser's.
+
+    `line` holds the two moves before a playout and then its own, of which the colour `first` played the
+    first.
+    """
     for i in range(2, len(line)):
         second_last, last, color = move_of(line[i - 2]), move_of(line[i - 1]), first ^ i & 1
         if last > NOWHERE and move_of(line[i]) > NOWHERE:

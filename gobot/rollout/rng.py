@@ -11,7 +11,7 @@ class Rng(Record):
 
 @inline
 def uniform(rng: Rng) -> float:
-    """From 0 up to but not including 1: the high bits of a linear congruential generator."""
+    """Return a number in [0, 1), from the high bits of a linear congruential generator."""
     state = np.uint64(rng.state) * np.uint64(6364136223846793005) + np.uint64(1442695040888963407)
     rng.state = int(state)
     return float(np.int64(state >> np.uint64(16))) * 2.0**-48

@@ -1,6 +1,6 @@
 """The rollout policy, updated incrementally: a move changes the weights of only a few points.
 
-A move updates shapes at once, and only sends for their weights, which are out in memory. They are put in
+A move updates shapes at once, and only prefetches their weights, which are seldom cached. They are put in
 place when a draw needs them. This is the engine's innermost loop. Where it can, it does a little needless
 work to avoid a branch.
 """
@@ -10,7 +10,7 @@ import numpy as np
 from gobot.go.board import Board, both_liberties, first_side, liberties, new_neighbour, play, short_sides
 from gobot.go.points import CELLS, CORNERS, EMPTY, NOWHERE, ORIGIN, PASS, SIDES, Move
 from gobot.jit import Array, Record, array, inline, kernel
-from gobot.rollout.patterns import DIAMOND, diamond_for, look_of, shape_at
+from gobot.rollout.patterns import DIAMOND, cell_code, diamond_for, shape_at
 from gobot.rollout.policy import FeatureMatches, match_tactics
 from gobot.rollout.rng import Rng, uniform
 from gobot.rollout.tables import (
@@ -46,20 +46,20 @@ class Sampler(Record):
 
 
 @inline
-def _half(pair: int, color: int) -> int:
+def _weight_for(pair: int, color: int) -> int:
     return pair >> 32 * (color & 1) & 0xFFFFFFFF
 
 
 @inline
-def _due_weights(sampler: Sampler, board: Board, tables: Tables, cell: int) -> int:
+def _current_weights(sampler: Sampler, board: Board, tables: Tables, cell: int) -> int:
     is_empty = board.color[cell] == EMPTY
     return is_empty * shape_weights(tables, is_empty * sampler.shape[cell])
 
 
 @inline
-def is_on_offer(sampler: Sampler, board: Board, tables: Tables, point: Move) -> bool:
-    """Whether the policy could draw a point at all."""
-    return _half(_due_weights(sampler, board, tables, point), board.to_play) > 0
+def can_be_drawn(sampler: Sampler, board: Board, tables: Tables, point: Move) -> bool:
+    """Return whether a point's shape has a weight above zero for the side to play."""
+    return _weight_for(_current_weights(sampler, board, tables, point), board.to_play) > 0
 
 
 @inline
@@ -78,7 +78,7 @@ def _mark_stale(sampler: Sampler, point: Move, wanted: bool) -> None:
 
 @inline
 def rule_out(sampler: Sampler, point: Move) -> None:
-    """Until the weights are next brought up to date."""
+    """Keep a point from being drawn until the weights are next brought up to date."""
     _set_weights(sampler, point, 0)
     _mark_stale(sampler, point, True)
 
@@ -86,19 +86,19 @@ def rule_out(sampler: Sampler, point: Move) -> None:
 @inline
 def reweigh(sampler: Sampler, board: Board, tables: Tables) -> None:
     for i in range(sampler.stale_count):
-        _set_weights(sampler, sampler.stale[i], _due_weights(sampler, board, tables, sampler.stale[i]))
+        _set_weights(sampler, sampler.stale[i], _current_weights(sampler, board, tables, sampler.stale[i]))
     sampler.stale_count = 0
 
 
 @inline
-def _send_for_responses(sampler: Sampler, board: Board, tables: Tables) -> None:
+def _prefetch_responses(sampler: Sampler, board: Board, tables: Tables) -> None:
     sampler.diamond = diamond_for(board, board.last, board.to_play) if board.last > NOWHERE else 0
     sampler.row = prefetch_row(tables, sampler.diamond)
 
 
 @kernel
 def weigh_all(sampler: Sampler, board: Board, tables: Tables) -> None:
-    _send_for_responses(sampler, board, tables)
+    _prefetch_responses(sampler, board, tables)
     sampler.totals = sampler.stale_count = 0
     for block in range(_BLOCKS):
         sampler.block_totals[block] = 0
@@ -112,7 +112,7 @@ def weigh_all(sampler: Sampler, board: Board, tables: Tables) -> None:
 
 @inline
 def _mark_short_liberties(sampler: Sampler, board: Board, stone: Move) -> None:
-    """Shapes tell one and two liberties from more, so only such a chain's liberties can see it change."""
+    """Mark a chain's liberties as stale if it has at most two, since shapes tell no higher counts apart."""
     if liberties(board, stone) <= 2:
         first, second = both_liberties(board, stone)
         _mark_stale(sampler, first, first != 0)
@@ -120,7 +120,7 @@ def _mark_short_liberties(sampler: Sampler, board: Board, stone: Move) -> None:
 
 
 @inline
-def _mark_round(sampler: Sampler, board: Board, point: Move, sides: int) -> None:
+def _mark_adjacent_chains(sampler: Sampler, board: Board, point: Move, sides: int) -> None:
     while sides:
         _mark_short_liberties(sampler, board, point + first_side(sides))
         sides &= sides - 1
@@ -128,12 +128,12 @@ def _mark_round(sampler: Sampler, board: Board, point: Move, sides: int) -> None
 
 @kernel
 def _mark_captured(sampler: Sampler, board: Board, stone: Move) -> None:
-    """Mark the points that will see a chain go."""
+    """Mark as stale the points whose shapes will change when a chain is captured."""
     for _ in range(board.stones[stone]):
         _mark_stale(sampler, stone, True)
         for corner in CORNERS:
             _mark_stale(sampler, stone + corner, board.color[stone + corner] == EMPTY)
-        _mark_round(sampler, board, stone, short_sides(board, stone, board.to_play, 2))
+        _mark_adjacent_chains(sampler, board, stone, short_sides(board, stone, board.to_play, 2))
         stone = board.next_stone[stone]
 
 
@@ -147,32 +147,32 @@ def _add_to_shape(sampler: Sampler, board: Board, tables: Tables, cell: int, bit
 
 @inline
 def play_and_reshape(sampler: Sampler, board: Board, tables: Tables, move: Move) -> None:
-    """Play a move that is not suicide for the side to play."""
+    """Play a move for the side to play, and update the shapes. The move must not be suicide."""
     color = board.to_play
-    if sampler.stale_count > CELLS:  # a long run of moves without a draw
+    if sampler.stale_count > CELLS:  # A long run of moves without a draw would overflow the list.
         reweigh(sampler, board, tables)
     first_changed = sampler.stale_count
     if move != PASS:
-        _mark_round(sampler, board, move, short_sides(board, move, color, 2))
+        _mark_adjacent_chains(sampler, board, move, short_sides(board, move, color, 2))
         if short_sides(board, move, color ^ 1, 1):
             for side in range(4):
                 chain = new_neighbour(board, move, side)
                 if board.color[chain] == color ^ 1 and liberties(board, chain) == 1:
                     _mark_captured(sampler, board, chain)
     play(board, move, color)
-    _send_for_responses(sampler, board, tables)
+    _prefetch_responses(sampler, board, tables)
     if move == PASS:
         return
     _set_weights(sampler, move, 0)
     _mark_short_liberties(sampler, board, move)
-    _mark_round(sampler, board, move, short_sides(board, move, color ^ 1, 2))
+    _mark_adjacent_chains(sampler, board, move, short_sides(board, move, color ^ 1, 2))
     for i in range(first_changed, sampler.stale_count):
         sampler.shape[sampler.stale[i]] = shape_at(board, sampler.stale[i])
         prefetch_weights(tables, sampler.shape[sampler.stale[i]])
     # The eight cells round the stone each see it from the opposite direction.
-    look = look_of(board, move)
+    code = cell_code(board, move)
     for i in range(4):
-        _add_to_shape(sampler, board, tables, move + SIDES[3 - i], look << 3 * i)
+        _add_to_shape(sampler, board, tables, move + SIDES[3 - i], code << 3 * i)
         _add_to_shape(sampler, board, tables, move + CORNERS[3 - i], color << 12 + 2 * i)
 
 
@@ -198,38 +198,41 @@ def prepare_draw(
 
 
 @inline
-def _point_for(sampler: Sampler, color: int, ticket: int) -> Move:
+def _point_for(sampler: Sampler, color: int, sample: int) -> Move:
     block = ORIGIN >> _BLOCK_BITS
-    while ticket >= _half(sampler.block_totals[block], color):
-        ticket -= _half(sampler.block_totals[block], color)
+    while sample >= _weight_for(sampler.block_totals[block], color):
+        sample -= _weight_for(sampler.block_totals[block], color)
         block += 1
     point = first = block << _BLOCK_BITS
     for cell in range(_BLOCK):
-        ticket -= _half(sampler.weights[first + cell], color)
-        point += ticket >= 0
+        sample -= _weight_for(sampler.weights[first + cell], color)
+        point += sample >= 0
     return point
 
 
 @inline
 def draw(sampler: Sampler, color: int, rng: Rng) -> Move:
-    """Draw a move in proportion to its weight, times its factor if it is an answer. PASS if none is left."""
-    total = _half(sampler.totals, color)
+    """Return a move drawn in proportion to its weight, times its factor if it is an answer.
+
+    Return PASS if no point has any weight.
+    """
+    total = _weight_for(sampler.totals, color)
     if total == 0:
         return PASS
     answering = np.float32(0)
     for i in range(_ANSWERS):
-        answering += np.float32(_half(sampler.weights[sampler.answers[i]], color)) * sampler.factors[i]
+        answering += np.float32(_weight_for(sampler.weights[sampler.answers[i]], color)) * sampler.factors[i]
         sampler.running_total[i] = answering
     while True:
-        ticket = uniform(rng) * (answering + total)
-        if ticket < answering:
+        sample = uniform(rng) * (answering + total)
+        if sample < answering:
             passed = 0
             for i in range(_ANSWERS):
-                passed += sampler.running_total[i] <= ticket
+                passed += sampler.running_total[i] <= sample
             return sampler.answers[passed]
-        point = _point_for(sampler, color, min(int(ticket - answering), total - 1))
+        point = _point_for(sampler, color, min(int(sample - answering), total - 1))
         is_answer = False
         for i in range(_ANSWERS):
             is_answer |= sampler.answers[i] == point
-        if not is_answer:  # which has had its chance already
+        if not is_answer:  # An answer's weight was counted above, so it is not drawn here.
             return point

@@ -23,12 +23,13 @@ class StoneAge(Record):
 
 @inline
 def is_prehistoric(age: StoneAge, board: Board, stone: Move) -> bool:
+    """Return whether any stone of a chain was on the board when the playout began."""
     return board.born[board.chain[stone]] <= age.start_move
 
 
 @inline
 def patterns_apply(age: StoneAge, board: Board) -> bool:
-    """Whether the last move gets response patterns and replies."""
+    """Return whether the last move gets response patterns and replies."""
     if age.mode != ALL or board.last <= NOWHERE:
         return True
     for side in SIDES:
@@ -47,7 +48,7 @@ def _worth_reading(age: StoneAge, board: Board, stone: Move) -> bool:
 
 @inline
 def keep_status(age: StoneAge, reader: Reader, board: Board) -> tuple[Move, Move]:
-    """Returns the answer that the last move demands and an escape that is hopeless, or NOWHERE for either.
+    """Return the answer that the last move demands and an escape that is hopeless, or NOWHERE for either.
 
     A chain that has tried to run and cannot is captured, and one that is threatened and can be saved is
     saved. The largest comes first.
@@ -64,9 +65,9 @@ def keep_status(age: StoneAge, reader: Reader, board: Board) -> tuple[Move, Move
     if ran and _worth_reading(age, board, last):
         urgent = capturing_move(reader, board, last)
         stake = 0 if urgent == NOWHERE else chain_size(board, last)
-    pressed, seen = short_sides(board, last, board.to_play, 2), NO_CHAIN
-    while pressed:
-        chain = board.chain[last + first_side(pressed)]
+    threatened, seen = short_sides(board, last, board.to_play, 2), NO_CHAIN
+    while threatened:
+        chain = board.chain[last + first_side(threatened)]
         if (
             chain != seen
             and chain_size(board, chain) > stake
@@ -78,5 +79,5 @@ def keep_status(age: StoneAge, reader: Reader, board: Board) -> tuple[Move, Move
                 urgent, stake = rescue, chain_size(board, chain)
             elif liberties(board, chain) == 1:
                 hopeless = only_liberty(board, chain)
-        pressed, seen = pressed & pressed - 1, chain
+        threatened, seen = threatened & threatened - 1, chain
     return urgent, hopeless

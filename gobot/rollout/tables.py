@@ -74,19 +74,19 @@ class Tables(Record):
 
 
 @inline
-def _place_of(shape: int) -> int:
+def _index_of_shape(shape: int) -> int:
     return (shape & 0o7777) * _CORNER_CODES + _CORNER_CODE[shape >> 12]
 
 
 @inline
 def prefetch_weights(tables: Tables, shape: int) -> None:
-    prefetch(tables.shape_grades, _place_of(shape))
+    prefetch(tables.shape_grades, _index_of_shape(shape))
 
 
 @inline
 def shape_weights(tables: Tables, shape: int) -> int:
-    """Black's weight, and White's 32 bits up."""
-    grades = tables.shape_grades[_place_of(shape)]
+    """Return a shape's weights in one word: Black's in the low 32 bits, and White's in the high."""
+    grades = tables.shape_grades[_index_of_shape(shape)]
     return _WEIGHT_OF[grades & 255] | _WEIGHT_OF[grades >> 8] << 32
 
 
@@ -97,7 +97,7 @@ def _hash(code: int) -> int:
 
 @inline
 def slot_of(keys: Array, code: int) -> int:
-    """Where a code is in a hash table, or else the free slot, without features, where it would go."""
+    """Return a code's slot in a hash table, or else the free slot, without features, where it would go."""
     slot = _hash(code) & len(keys) - 1
     while keys[slot] != ~code and keys[slot] != 0:
         slot = slot + 1 & len(keys) - 1
@@ -106,7 +106,7 @@ def slot_of(keys: Array, code: int) -> int:
 
 @inline
 def prefetch_row(tables: Tables, diamond: int) -> int:
-    """Start to fetch a diamond's responses. Returns the row at which `find_row` should begin."""
+    """Start to fetch a diamond's responses, and return the row at which `find_row` should begin."""
     hashed = _hash(diamond)
     row = hashed & NO_RESPONSE - 1 if tables.sieve[hashed >> 3] >> (hashed & 7) & 1 else NO_RESPONSE
     prefetch(tables.response_rows, 4 * row)
@@ -123,7 +123,7 @@ def find_row(tables: Tables, diamond: int, row: int) -> int:
 
 @inline
 def response_factor(tables: Tables, row: int, cell: int) -> float:
-    """A factor is kept as the upper half of its float32, which is good to 0.4%."""
+    """Return a cell's factor. It is stored as the upper half of its float32, which is good to 0.4%."""
     return np.int32(tables.response_rows[row, 1 + cell // 4] >> cell % 4 * 16 << 16).view(np.float32)  # type: ignore[return-value]
 
 
@@ -146,8 +146,8 @@ def _weigh_shapes(tables: Tables) -> None:
         if is_possible(shape) and is_sensible(shape):
             bits = math.log2(1 + _UNIT_WEIGHT * tables.rollout_factors[tables.shape_feature[shape]])
             grade = min(int(1.5 + bits * _GRADES_PER_BIT), _TOP_GRADE)
-            tables.shape_grades[_place_of(shape)] |= grade
-            tables.shape_grades[_place_of(shape_for(shape, WHITE))] |= grade << 8
+            tables.shape_grades[_index_of_shape(shape)] |= grade
+            tables.shape_grades[_index_of_shape(shape_for(shape, WHITE))] |= grade << 8
 
 
 @kernel
@@ -168,7 +168,7 @@ def _weigh_responses(tables: Tables) -> None:
 
 @dataclass(frozen=True)
 class Policies:
-    """Each pattern is stored once, as the least of its eight images."""
+    """The learned patterns and weights. Each pattern is stored once, as the least of its eight images."""
 
     shapes: Array
     responses: Array
@@ -197,6 +197,7 @@ class Policies:
 
     @classmethod
     def load(cls, path: Path = BUNDLED_PATTERNS) -> "Policies":
+        """Return the policies in a file. Raise InputError if it is unreadable or does not fit the tables."""
         try:
             with safe_open(path, "numpy") as file:
                 if file.metadata() != {"format": FORMAT, "version": VERSION}:
@@ -208,7 +209,7 @@ class Policies:
         return policies
 
     def _check(self) -> None:
-        """Kernels check no bounds, so a file must be proved to fit the tables."""
+        """Raise ValueError unless the arrays fit the tables, since kernels check no bounds."""
         limits = (self.shapes, SHAPE_CODES), (self.responses, 12 << RESPONSE_SHIFT), (self.diamonds, 1 << 36)
         for codes, limit in limits:
             if codes.dtype != np.int64 or codes.ndim != 1 or ((codes < 0) | (codes >= limit)).any():

@@ -15,9 +15,8 @@ from gobot.jit import (
 )
 
 CHUNK = 1 << 16
-RESERVE_CHUNKS = (
-    2  # a tree of fewer chunks may draw on the reserve, so that old trees cannot starve a new one
-)
+# A tree of fewer chunks may draw on the reserve, so that old trees cannot starve a new one.
+RESERVE_CHUNKS = 2
 
 
 class Lock(Record):
@@ -49,7 +48,10 @@ _pool_at, _chunk_at = record_viewer(ChunkPool), record_viewer(Chunk)
 
 @inline
 def acquire(lock: Lock) -> None:
-    """Locks are held for a microsecond. If a holder is killed, the engine discards all of the memory."""
+    """Spin until the lock is taken.
+
+    Locks are held for a microsecond. If a holder is killed, the engine discards all of the memory.
+    """
     while not compare_exchange(lock, "held", 0, 1):
         yield_core()
 
@@ -81,7 +83,7 @@ def _take_chunk(memory: Array, from_reserve: bool) -> int:
 
 @kernel
 def allocate(memory: Array, arena: TreeArena, size: int) -> int:
-    """Zeroed bytes for a tree, or 0 if the pool has no more for it."""
+    """Return the offset of `size` zeroed bytes in a tree's arena, or 0 if the pool has no more for it."""
     size = size + 7 & ~7
     acquire(arena.lock)
     if arena.chunks == 0 or arena.used + size > CHUNK:

@@ -16,14 +16,14 @@ SCORE_UTILITY = 0.2  # keeps the play purposeful when the winner is no longer in
 
 
 @inline
-def _means(tally: ValueSums) -> tuple[float, float]:
-    count = max(tally.count, 1)
-    return tally.wins / count, tally.lead / count
+def _means(sums: ValueSums) -> tuple[float, float]:
+    count = max(sums.count, 1)
+    return sums.wins / count, sums.lead / count
 
 
 @inline
 def estimate(edge: Edge, rollout_weight: float) -> tuple[float, float]:
-    """Black's value and lead, from whichever of the two sources have spoken."""
+    """Return Black's value and lead, mixed from the network and the rollouts, or from the one with data."""
     weight = 0.0 if edge.rollouts.count == 0 else 1.0 if edge.network.count == 0 else rollout_weight
     (network_value, network_lead), (rollout_value, rollout_lead) = _means(edge.network), _means(edge.rollouts)
     return network_value + weight * (rollout_value - network_value), network_lead + weight * (
@@ -32,23 +32,23 @@ def estimate(edge: Edge, rollout_weight: float) -> tuple[float, float]:
 
 
 @inline
-def _gain(
-    tally: ValueSums, parent: tuple[float, float], fpu_reduction: float, prior: float
+def _advantage(
+    sums: ValueSums, parent: tuple[float, float], fpu_reduction: float, prior: float
 ) -> tuple[float, float]:
-    """How much better for Black an edge's value and lead are than its parent's.
+    """Return how much better for Black an edge's value and lead are than its parent's.
 
     The two sources have different biases, so each is compared with itself before they are mixed.
     """
-    if tally.count == 0:
+    if sums.count == 0:
         return fpu_reduction, 0.0
-    share = 1 / (tally.count + prior)
-    wins, lead = tally.wins - tally.count * parent[0], tally.lead - tally.count * parent[1]
+    share = 1 / (sums.count + prior)
+    wins, lead = sums.wins - sums.count * parent[0], sums.lead - sums.count * parent[1]
     return (wins + prior * fpu_reduction) * share, lead * share
 
 
 @inline
 def utility(value: float, lead: float, size: int) -> float:
-    """`lead` is how many points better a move is than the position was thought to be."""
+    """Return a value plus a bounded bonus for `lead`, the points that a move gains over its position."""
     return value + SCORE_UTILITY * lead / (abs(lead) + size)
 
 
@@ -58,11 +58,11 @@ def _best_untried(
     tree: Tree,
     node: Node,
     sign: int,
-    usual: float,
+    baseline: float,
     fpu_reduction: float,
     exploration_scale: float,
 ) -> tuple[int, float]:
-    """The move, and its selection value. Without RAVE that is the likeliest."""
+    """Return the best untried move's index and selection value. Without RAVE it has the highest prior."""
     if not node.amaf:
         untried = node.untried[node.best_untried]
         return node.best_untried, exploration_scale * unpack_prior(
@@ -71,9 +71,9 @@ def _best_untried(
     best, best_value = 0, -math.inf
     for index in range(tree.position.board.size**2 + 1):
         if node.untried[index]:
-            said, trust = amaf_estimate(memory, tree, node, index, ROLLOUT_PRIOR, usual)
+            amaf_gain, beta = amaf_estimate(memory, tree, node, index, ROLLOUT_PRIOR, baseline)
             selection_value = (
-                tree.tuning.rollout_weight * trust * (sign * said + fpu_reduction) - fpu_reduction
+                tree.tuning.rollout_weight * beta * (sign * amaf_gain + fpu_reduction) - fpu_reduction
             )
             selection_value += exploration_scale * unpack_prior(node.untried[index])
             if selection_value > best_value:
@@ -83,14 +83,18 @@ def _best_untried(
 
 @kernel
 def select(memory: Array, tree: Tree, parent: Edge, color: int, at_root: bool) -> int:
-    """Choose among the moves of the node that `parent` leads to. Returns 0 only if memory has run out."""
+    """Return the edge to follow from the node that `parent` leads to, or 0 if memory has run out."""
     node, sign, rollout_weight = node_at(memory, parent.child), sign_of(color), tree.tuning.rollout_weight
     first, size = atomic_load(node, "first_edge"), tree.position.board.size
-    visits, tried, at = 0, 0.0, first
+    visits, explored_prior, at = 0, 0.0, first
     while at:
         edge = edge_at(memory, at)
-        visits, tried, at = visits + edge.visits + edge.pending, tried + edge.prior, edge.sibling
-    fpu_reduction = (ROOT_FPU_REDUCTION if at_root else FPU_REDUCTION) * math.sqrt(tried)
+        visits, explored_prior, at = (
+            visits + edge.visits + edge.pending,
+            explored_prior + edge.prior,
+            edge.sibling,
+        )
+    fpu_reduction = (ROOT_FPU_REDUCTION if at_root else FPU_REDUCTION) * math.sqrt(explored_prior)
     growth = EXPLORATION_GROWTH * math.log(1 + visits / EXPLORATION_BASE)
     exploration_scale = (tree.tuning.exploration + growth) * math.sqrt(visits + 0.01)
     network_value, rollout_value = _means(parent.network), _means(parent.rollouts)
@@ -99,17 +103,19 @@ def select(memory: Array, tree: Tree, parent: Edge, color: int, at_root: bool) -
     best, best_value, at = 0, -math.inf, first
     while at:
         edge = edge_at(memory, at)
-        value, lead = _gain(edge.network, network_value, -sign * fpu_reduction, 0.0)
-        rolled_value, rolled_lead = _gain(edge.rollouts, rollout_value, -sign * fpu_reduction, ROLLOUT_PRIOR)
+        value, lead = _advantage(edge.network, network_value, -sign * fpu_reduction, 0.0)
+        rollout_gain, rollout_lead_gain = _advantage(
+            edge.rollouts, rollout_value, -sign * fpu_reduction, ROLLOUT_PRIOR
+        )
         if node.amaf:
             playouts = edge.rollouts.count + ROLLOUT_PRIOR
-            said, trust = amaf_estimate(
+            amaf_gain, beta = amaf_estimate(
                 memory, tree, node, index_of(edge.move, size), playouts, rollout_value[0]
             )
-            rolled_value += trust * (said - rolled_value)
+            rollout_gain += beta * (amaf_gain - rollout_gain)
         value, lead = (
-            value + rollout_weight * (rolled_value - value),
-            lead + rollout_weight * (rolled_lead - lead),
+            value + rollout_weight * (rollout_gain - value),
+            lead + rollout_weight * (rollout_lead_gain - lead),
         )
         selection_value = sign * utility(value, lead, size)
         if edge.pending:

@@ -5,7 +5,7 @@ The network's answer comes later, and whichever process sees it first backs it u
 
 import numpy as np
 
-from gobot.features.ladders import Ladders, new_ladders, vain_run
+from gobot.features.ladders import Ladders, failed_ladder_escape, new_ladders
 from gobot.features.planes import Inputs, encode
 from gobot.features.symmetry import SYMMETRIES
 from gobot.go.areas import mark_area
@@ -29,9 +29,9 @@ from gobot.rollout.policy import FeatureMatches, tree_policy
 from gobot.rollout.replies import learn
 from gobot.rollout.rng import uniform
 from gobot.rollout.tables import Tables
-from gobot.search.bias import bias_of, correct_path, kind_of
+from gobot.search.bias import bias_key, bias_of, correct_path
 from gobot.search.pool import allocate
-from gobot.search.rave import share_result
+from gobot.search.rave import update_amaf
 from gobot.search.selection import select
 from gobot.search.tree import (
     EDGE_BYTES,
@@ -66,7 +66,7 @@ class Path(Record):
 
 
 class Answer(Record):
-    """The network's view, for the player to move."""
+    """The network's output, for the player to move."""
 
     value: float
     lead: float
@@ -114,14 +114,14 @@ def _may_play(position: Position, point: Move) -> bool:
 
 @kernel
 def _expand(memory: Array, tree: Tree, tables: Tables, searcher: Searcher, at: int, ply: int) -> bool:
-    """Give an edge its node, for the searcher's position. Returns whether it has one now."""
-    made = new_node(memory, tree)
-    if not made:
+    """Give an edge a node for the searcher's position. Return False if there is no memory for it."""
+    offset = new_node(memory, tree)
+    if not offset:
         return False
-    position, node = searcher.position, node_at(memory, made)
+    position, node = searcher.position, node_at(memory, offset)
     board, area = position.board, position.board.size**2
     priors = stack_array(np.float32, CELLS)
-    if tree.tuning.rollout_weight > 0:  # else nothing passes through a node before the network has answered
+    if tree.tuning.rollout_weight > 0:  # Otherwise no simulation passes a node before its evaluation.
         tree_policy(board, tables, searcher.matches, priors)
     barred, has_move = tree.barred[board.to_play - BLACK], False
     for y in range(board.size):
@@ -132,14 +132,14 @@ def _expand(memory: Array, tree: Tree, tables: Tables, searcher: Searcher, at: i
     if barred[area] <= ply or not has_move:
         node.untried[area] = pack_prior(LOCAL_PASS if tree.target else LEAST_PASS / area)
     find_best_untried(node, board.size)
-    node.kind = kind_of(board) if tree.tuning.value_bias else 0
-    compare_exchange(edge_at(memory, at), "child", 0, made)  # if another worker was first, use its node
+    node.kind = bias_key(board) if tree.tuning.value_bias else 0
+    compare_exchange(edge_at(memory, at), "child", 0, offset)  # If another worker was first, its node stays.
     return True
 
 
 @kernel
 def init_root(memory: Array, tree: Tree, tables: Tables, searcher: Searcher) -> bool:
-    """See that a tree has a root edge and a root node. Returns False if there is no memory for them."""
+    """Give a tree a root edge and a root node, unless it has them. Return False if there is no memory."""
     tree.threshold = 1.0 if tree.has_network else THRESHOLD_WITHOUT_NETWORK
     if not tree.root:
         tree.root = allocate(memory, tree.arena, EDGE_BYTES)
@@ -150,8 +150,8 @@ def init_root(memory: Array, tree: Tree, tables: Tables, searcher: Searcher) -> 
 
 
 @kernel
-def _descend(memory: Array, tree: Tree, searcher: Searcher, can_ask: bool) -> int:
-    """Walk to a leaf, leaving a virtual loss on each edge. Returns the last edge."""
+def _descend(memory: Array, tree: Tree, searcher: Searcher, can_evaluate: bool) -> int:
+    """Walk to a leaf, leaving a virtual loss on each edge, and return the last edge."""
     position, path, at = searcher.position, searcher.path, tree.root
     copy_position(position, tree.position)
     path.length = 0
@@ -160,11 +160,11 @@ def _descend(memory: Array, tree: Tree, searcher: Searcher, can_ask: bool) -> in
         atomic_add(edge, "pending", 1)
         path.edges[path.length] = at
         path.length += 1
-        if not atomic_load(edge, "child") or _is_last_stop(searcher):
+        if not atomic_load(edge, "child") or _is_terminal(searcher):
             return at
         eval_state = atomic_load(node_at(memory, edge.child), "eval_state")
         if eval_state != EVALUATED and (
-            tree.tuning.rollout_weight == 0 or (can_ask and eval_state == UNEVALUATED)
+            tree.tuning.rollout_weight == 0 or (can_evaluate and eval_state == UNEVALUATED)
         ):
             return at
         chosen = select(memory, tree, edge, position.board.to_play, at == tree.root)
@@ -176,18 +176,18 @@ def _descend(memory: Array, tree: Tree, searcher: Searcher, can_ask: bool) -> in
 
 @inline
 def _game_over(searcher: Searcher) -> bool:
-    """Never at the root, where the question itself shows that play goes on."""
+    """Return whether two passes have ended the game. At the root they have not, since a move is wanted."""
     return searcher.position.passes >= 2 and searcher.path.length > 1
 
 
 @inline
-def _is_last_stop(searcher: Searcher) -> bool:
+def _is_terminal(searcher: Searcher) -> bool:
     return _game_over(searcher) or searcher.path.length == MAX_DEPTH
 
 
 @inline
 def area_komi(position: Position) -> float:
-    """The komi at which counting area names the same winner as the game's own rules."""
+    """Return the komi at which counting area names the same winner as the game's own rules."""
     if not position.territory:
         return position.komi
     # Each stone costs its player a point, and the side to move plays the last one half of the time.
@@ -208,8 +208,8 @@ def _back_up(memory: Array, path: Path, by_rollout: bool, wins: float, lead: flo
 
 
 @kernel
-def _close(memory: Array, path: Path, visits: int) -> None:
-    """Take back a simulation's virtual losses, and count it as a visit or as none."""
+def _finish_path(memory: Array, path: Path, visits: int) -> None:
+    """Take back a simulation's virtual losses, and add `visits`, which is 1 or 0, to each edge."""
     for at in path.edges[: path.length]:
         atomic_add(edge_at(memory, at), "visits", visits)
         atomic_add(edge_at(memory, at), "pending", -1)
@@ -219,8 +219,8 @@ def _close(memory: Array, path: Path, visits: int) -> None:
 def _play_out(tree: Tree, tables: Tables, searcher: Searcher, board: Board) -> int:
     searcher.playout.guarded = tree.target
     balance = play_out(searcher.playout, tables, tree.replies[searcher.reply_table], board)
-    add_ownership(searcher.playout, tree.owned)
-    atomic_add(tree, "owned_samples", 1)
+    add_ownership(searcher.playout, tree.ownership_sums)
+    atomic_add(tree, "ownership_samples", 1)
     searcher.rollouts += 1
     return balance
 
@@ -242,11 +242,11 @@ def _roll_out(memory: Array, tree: Tree, tables: Tables, searcher: Searcher) -> 
         learn(replies, playout.line[: playout.length], board.to_play, BLACK if lead > 0 else WHITE)
     _back_up(memory, searcher.path, True, np.sign(lead), lead)
     if tree.tuning.rave:
-        share_result(memory, tree, searcher.path.edges[: searcher.path.length], playout, np.sign(lead))
+        update_amaf(memory, tree, searcher.path.edges[: searcher.path.length], playout, np.sign(lead))
 
 
 @kernel
-def _count_as_it_stands(memory: Array, tree: Tree, searcher: Searcher) -> None:
+def _back_up_final_score(memory: Array, tree: Tree, searcher: Searcher) -> None:
     owner, lead = stack_array(np.uint8, CELLS), -area_komi(searcher.position)
     mark_area(searcher.position.board, owner)
     for point in range(CELLS):
@@ -260,61 +260,70 @@ def _count_as_it_stands(memory: Array, tree: Tree, searcher: Searcher) -> None:
 
 
 @inline
-def _deserves_node(tree: Tree, visits: int, can_ask: bool) -> bool:
-    """The threshold moves until leaves qualify as fast as the network answers."""
+def _should_expand(tree: Tree, visits: int, can_evaluate: bool) -> bool:
+    """Return whether a leaf should get a node, and adjust the expansion threshold.
+
+    The threshold moves until leaves qualify as fast as the network evaluates them.
+    """
     if tree.tuning.rollout_weight == 0:
         return True
     qualifies = visits >= tree.threshold
     if not tree.has_network:
         return qualifies
-    if qualifies != can_ask:
+    if qualifies != can_evaluate:
         step = THRESHOLD_STEP if qualifies else -THRESHOLD_STEP
         tree.threshold = min(max(tree.threshold + step, 0.0), HIGHEST_THRESHOLD)
-    return qualifies and can_ask
+    return qualifies and can_evaluate
 
 
 @kernel
 def simulate(
-    memory: Array, tree: Tree, tables: Tables, searcher: Searcher, request: EvalRequest, can_ask: bool
+    memory: Array, tree: Tree, tables: Tables, searcher: Searcher, request: EvalRequest, can_evaluate: bool
 ) -> int:
-    """Run one simulation. If it returns NEEDS_EVAL, which needs `can_ask`, it has filled in `request`."""
-    at = _descend(memory, tree, searcher, can_ask)
+    """Run one simulation, and return FINISHED, NEEDS_EVAL, BLOCKED or OUT_OF_MEMORY.
+
+    NEEDS_EVAL is returned only with `can_evaluate`, and means that `request` has been filled in.
+    """
+    at = _descend(memory, tree, searcher, can_evaluate)
     leaf, position, path = edge_at(memory, at), searcher.position, searcher.path
     if _game_over(searcher) and not position.removes_dead:
-        _count_as_it_stands(memory, tree, searcher)
-        _close(memory, path, 1)
+        _back_up_final_score(memory, tree, searcher)
+        _finish_path(memory, path, 1)
         return FINISHED
 
-    if not leaf.child and _deserves_node(tree, leaf.visits, can_ask):
+    if not leaf.child and _should_expand(tree, leaf.visits, can_evaluate):
         _expand(memory, tree, tables, searcher, at, path.length - 1)
-    asking = (
-        can_ask
+    needs_eval = (
+        can_evaluate
         and leaf.child != 0
         and compare_exchange(node_at(memory, leaf.child), "eval_state", UNEVALUATED, EVAL_PENDING)
     )
-    if asking:
+    if needs_eval:
         copy_record(request.path, path)
         request.color, request.board_size = position.board.to_play, position.board.size
         request.symmetry = int(SYMMETRIES * uniform(searcher.playout.rng))
         encode(position, searcher.ladders, request.inputs)
-        request.banned_move = vain_run(searcher.ladders, position.board) if tree.tuning.avoids_ladders else -1
+        request.banned_move = (
+            failed_ladder_escape(searcher.ladders, position.board) if tree.tuning.avoids_ladders else -1
+        )
 
     if tree.tuning.rollout_weight > 0:
         _roll_out(memory, tree, tables, searcher)
-        _close(memory, path, 1)
-    elif not asking:
-        if not (_is_last_stop(searcher) and leaf.network.count):
-            _close(memory, path, 0)
+        _finish_path(memory, path, 1)
+    elif not needs_eval:
+        if not (_is_terminal(searcher) and leaf.network.count):
+            _finish_path(memory, path, 0)
             waiting = leaf.child != 0 and node_at(memory, leaf.child).eval_state != EVALUATED
             return BLOCKED if waiting or tree.in_flight else OUT_OF_MEMORY
-        said = leaf.network  # nothing follows this position, so the network's word on it stands
-        _back_up(memory, path, False, said.wins / said.count, said.lead / said.count)
-        _close(memory, path, 1)
-    return NEEDS_EVAL if asking else FINISHED
+        sums = leaf.network  # Nothing follows this position, so its evaluation is backed up again.
+        _back_up(memory, path, False, sums.wins / sums.count, sums.lead / sums.count)
+        _finish_path(memory, path, 1)
+    return NEEDS_EVAL if needs_eval else FINISHED
 
 
 @kernel
 def apply_answer(memory: Array, tree: Tree, request: EvalRequest) -> None:
+    """Give a leaf the network's priors, and back up the network's value if the search uses it."""
     path, answer, size, sign = request.path, request.answer, request.board_size, sign_of(request.color)
     node = node_at(memory, edge_at(memory, path.edges[path.length - 1]).child)
     if tree.tuning.rollout_weight < 1:
@@ -326,6 +335,6 @@ def apply_answer(memory: Array, tree: Tree, request: EvalRequest) -> None:
     replace_priors(memory, node, size, answer.policy, LEAST_PASS / size**2, request.banned_move)
     if tree.tuning.rollout_weight == 0:
         for index in range(size * size):
-            tree.owned[index] += sign * answer.ownership[index]
-        atomic_add(tree, "owned_samples", 1)
-        _close(memory, path, 1)
+            tree.ownership_sums[index] += sign * answer.ownership[index]
+        atomic_add(tree, "ownership_samples", 1)
+        _finish_path(memory, path, 1)

@@ -1,4 +1,4 @@
-"""What a search thinks so far, read without stopping it or taking any lock."""
+"""A search's results so far, read without stopping it or taking any lock."""
 
 import math
 from dataclasses import dataclass, field
@@ -9,13 +9,13 @@ from gobot.search.selection import estimate, utility
 from gobot.search.tree import EVALUATED, Edge, Node, Tree, unpack_prior
 
 LONGEST_VARIATION = 16
-CONTENDER = 0.15  # of the leader's visits, which a move needs to be chosen over it
-VARIATIONS = 12  # so many of the best candidates get theirs
+MIN_VISIT_SHARE = 0.15  # of the most visited move's visits, which another needs to be chosen over it
+VARIATIONS = 12  # how many of the best candidates get a principal variation
 
 
 @dataclass(frozen=True)
 class Candidate:
-    """A move that has been tried. Like the rest of a snapshot, it speaks for the side to move."""
+    """A move that has been tried. Like the rest of a snapshot, its figures are for the side to move."""
 
     move: Move
     visits: int
@@ -34,7 +34,7 @@ class Candidate:
 @dataclass(frozen=True)
 class Snapshot:
     visits: int = 0
-    win_rate: float | None = None  # None, like the score, until the network or a playout has spoken
+    win_rate: float | None = None  # None, like the score, until there is an evaluation or a playout
     score: float | None = None
     candidates: tuple[Candidate, ...] = ()  # the best first, and then the most visited
     priors: dict[Move, float] = field(default_factory=dict)  # of every legal move
@@ -62,32 +62,41 @@ def _variation(memory: Array, edge: Edge, longest: int) -> tuple[tuple[Move, ...
 
 
 def take_snapshot(memory: Array, tree: Tree) -> Snapshot:
-    """The tree must have been planted."""
+    """Return a search's results so far. The tree must have a root, from `init_root`."""
     size, sign = tree.position.board.size, sign_of(tree.position.board.to_play)
 
-    def snapshot(edge: Edge) -> tuple[float, float]:
+    def win_rate_and_lead(edge: Edge) -> tuple[float, float]:
         value, lead = estimate(edge, tree.tuning.rollout_weight)
         return min(max((1 + sign * value) / 2, 0.0), 1.0), sign * lead
 
     root = Edge.over(memory[tree.root :])
     node = Node.over(memory[root.child :])
     from_network = node.eval_state == EVALUATED
-    untried = node.untried[: size * size + 1].tolist()  # before the edges, or a move could be in neither
+    untried = node.untried[
+        : size * size + 1
+    ].tolist()  # Read before the edges, or a move could be in neither.
     priors = {move_at(index, size): unpack_prior(packed) for index, packed in enumerate(untried) if packed}
     edges = edges_of(memory, root)
     priors |= {edge.move: edge.prior for edge in edges}
     tried = sorted(
-        ((edge.visits, *snapshot(edge), edge) for edge in edges), key=lambda row: row[:2], reverse=True
+        ((edge.visits, *win_rate_and_lead(edge), edge) for edge in edges),
+        key=lambda row: row[:2],
+        reverse=True,
     )
-    network_value = root.network.count or root.rollouts.count  # read first, so that it covers the figures
-    win_rate, lead = snapshot(root)
+    has_estimate = root.network.count or root.rollouts.count  # Read first, so the figures include this count.
+    win_rate, lead = win_rate_and_lead(root)
 
     def lower_bound(row: tuple[int, float, float, Edge]) -> float:
-        """A lower bound on a move's worth. Visits lag behind values, so the best may not have the most."""
+        """Return a lower bound on a move's utility.
+
+        Visits lag behind values, so the best move may not have the most.
+        """
         visits, rate, score, _ = row
         return utility(2 * rate - 1, score - lead, size) - tree.tuning.caution / math.sqrt(visits)
 
-    contenders = [row for row in tried if row[0] > CONTENDER * tried[0][0]] if tree.tuning.caution else []
+    contenders = (
+        [row for row in tried if row[0] > MIN_VISIT_SHARE * tried[0][0]] if tree.tuning.caution else []
+    )
     if contenders:
         best = max(contenders, key=lower_bound)
         tried.sort(key=lambda row: row is not best)
@@ -103,12 +112,12 @@ def take_snapshot(memory: Array, tree: Tree) -> Snapshot:
         for rank, (visits, rate, score, edge) in enumerate(tried)
         if visits
     )
-    samples = tree.owned_samples
-    ownership = tree.owned[: size * size] / samples if samples else None
+    samples = tree.ownership_samples
+    ownership = tree.ownership_sums[: size * size] / samples if samples else None
     return Snapshot(
         root.visits,
-        win_rate if network_value else None,
-        lead if network_value else None,
+        win_rate if has_estimate else None,
+        lead if has_estimate else None,
         candidates,
         priors,
         from_network,

@@ -31,7 +31,7 @@ MAX_DEPTH = 128
 BIASES = 8192
 REPLY_TABLES = 4  # workers that share one keep taking its cache lines from each other
 
-# Where a node stands with the network.
+# Whether the network has evaluated a node.
 UNEVALUATED, EVAL_PENDING, EVALUATED = range(3)
 
 
@@ -69,7 +69,10 @@ class Node(Record):
 
 
 class Amaf(Record):
-    """All moves as first. In reading order and as long as the board needs: the playouts, and their sum."""
+    """All moves as first: each move's playouts and the sum of their results, in reading order.
+
+    Only as many rows are allocated as the board needs.
+    """
 
     moves: Array = array(np.float32, MOVES, 2)
 
@@ -85,8 +88,9 @@ class Tuning(Record):
     exploration: float  # AlphaGo's c_puct
     value_bias: float  # how much of a bias is taken off the network's value
     rave: float  # at so many playouts of its own, a move's AMAF weighs at most half; 0 for no RAVE
-    caution: float  # over the root of a move's visits, this is taken off its value in the final choice
-    avoids_ladders: bool  # a small network thinks that running on puts off the loss, so it is given no chance
+    caution: float  # the final choice lowers a move's value by this over the square root of its visits
+    # Extending a long, lost ladder gets no prior, since a small network thinks that it puts off the loss.
+    avoids_ladders: bool
 
 
 class Tree(Record):
@@ -102,8 +106,8 @@ class Tree(Record):
     threshold: float  # the visits that an edge needs before it gets a node
     in_flight: int  # requests to the network
     # From Black's side, in reading order. Workers add without locks: a lost sample hardly moves a mean.
-    owned_samples: int
-    owned: Array = array(np.float32, MAX_AREA)
+    ownership_samples: int
+    ownership_sums: Array = array(np.float32, MAX_AREA)
 
 
 edge_at, node_at, amaf_at = record_viewer(Edge), record_viewer(Node), record_viewer(Amaf)
@@ -112,7 +116,7 @@ EDGE_BYTES, _NODE_HEADER = Edge.dtype.itemsize, Node.dtype.itemsize - 2 * MOVES
 
 @inline
 def pack_prior(prior: float) -> int:
-    """The square root keeps small priors apart."""
+    """Return a prior as a non-zero 16-bit number. Storing its square root keeps small priors apart."""
     return max(1, int(65535 * math.sqrt(prior)))
 
 
@@ -123,12 +127,13 @@ def unpack_prior(packed: int) -> float:
 
 @kernel
 def new_node(memory: Array, tree: Tree) -> int:
+    """Allocate a zeroed node, and return its offset, or 0 if there is no memory."""
     moves = tree.position.board.size**2 + 1
     node_bytes = _NODE_HEADER + 2 * moves + 7 & ~7
-    made = allocate(memory, tree.arena, node_bytes + (8 * moves if tree.tuning.rave else 0))
-    if made and tree.tuning.rave:
-        node_at(memory, made).amaf = made + node_bytes
-    return made
+    offset = allocate(memory, tree.arena, node_bytes + (8 * moves if tree.tuning.rave else 0))
+    if offset and tree.tuning.rave:
+        node_at(memory, offset).amaf = offset + node_bytes
+    return offset
 
 
 @kernel
@@ -141,20 +146,20 @@ def find_best_untried(node: Node, size: int) -> None:
 
 @kernel
 def widen(memory: Array, tree: Tree, node: Node, index: int) -> int:
-    """Give an untried move an edge. Returns it, or 0 if the move has one by now or there is no memory."""
-    size, made = tree.position.board.size, 0
+    """Give an untried move an edge and return it. Return 0 if it has one by now or there is no memory."""
+    size, offset = tree.position.board.size, 0
     acquire(node.lock)
     if node.untried[index]:
-        made = allocate(memory, tree.arena, EDGE_BYTES)
-    if made:
-        edge = edge_at(memory, made)
+        offset = allocate(memory, tree.arena, EDGE_BYTES)
+    if offset:
+        edge = edge_at(memory, offset)
         edge.move, edge.prior = move_at(index, size), unpack_prior(node.untried[index])
         edge.sibling = node.first_edge
-        atomic_store(node, "first_edge", made)
+        atomic_store(node, "first_edge", offset)
         node.untried[index] = 0
         find_best_untried(node, size)
     release(node.lock)
-    return made
+    return offset
 
 
 @kernel
@@ -190,15 +195,15 @@ def replace_priors(
 
 
 @inline
-def record(tally: ValueSums, wins: float, lead: float) -> None:
-    atomic_add(tally, "wins", wins)
-    atomic_add(tally, "lead", lead)
-    atomic_add(tally, "count", 1)
+def record(sums: ValueSums, wins: float, lead: float) -> None:
+    atomic_add(sums, "wins", wins)
+    atomic_add(sums, "lead", lead)
+    atomic_add(sums, "count", 1)
 
 
 @kernel
 def follow(memory: Array, at: int, move: Move) -> int:
-    """The edge for a move from the position that an edge leads to, or 0."""
+    """Return the edge for a move from the position that the edge `at` leads to, or 0 if there is none."""
     if not at or not edge_at(memory, at).child:
         return 0
     at = node_at(memory, edge_at(memory, at).child).first_edge
@@ -208,49 +213,55 @@ def follow(memory: Array, at: int, move: Move) -> int:
 
 
 @kernel
-def _copy_node(memory: Array, tree: Tree, was: Node, node: Node) -> None:
-    # An answer that is still to come will be dropped, so the question must be asked again.
-    node.eval_state = EVALUATED if was.eval_state == EVALUATED else UNEVALUATED
-    node.best_untried, node.kind = was.best_untried, was.kind
-    node.network_value, node.corrected = was.network_value, was.corrected
-    bias = tree.biases[node.kind % BIASES]  # the new tree's table is made from the nodes that it keeps
-    if was.evidence and (not bias.kind or bias.kind == node.kind):
-        node.error, node.evidence = was.error, was.evidence
-        bias.kind, bias.error, bias.evidence = node.kind, bias.error + was.error, bias.evidence + was.evidence
+def _copy_node(memory: Array, tree: Tree, original: Node, node: Node) -> None:
+    # A pending evaluation will be dropped, so the copy must request its own.
+    node.eval_state = EVALUATED if original.eval_state == EVALUATED else UNEVALUATED
+    node.best_untried, node.kind = original.best_untried, original.kind
+    node.network_value, node.corrected = original.network_value, original.corrected
+    bias = tree.biases[node.kind % BIASES]  # The new tree's table is made from the nodes that it keeps.
+    if original.evidence and (not bias.kind or bias.kind == node.kind):
+        node.error, node.evidence = original.error, original.evidence
+        bias.kind, bias.error, bias.evidence = (
+            node.kind,
+            bias.error + original.error,
+            bias.evidence + original.evidence,
+        )
     for index in range(tree.position.board.size**2 + 1):
-        node.untried[index] = was.untried[index]
+        node.untried[index] = original.untried[index]
         if node.amaf:
             for field in range(2):
-                amaf_at(memory, node.amaf).moves[index, field] = amaf_at(memory, was.amaf).moves[index, field]
+                amaf_at(memory, node.amaf).moves[index, field] = amaf_at(memory, original.amaf).moves[
+                    index, field
+                ]
 
 
 @kernel
 def _copy_edge(memory: Array, tree: Tree, source: int) -> int:
-    """Copy an edge and its node, but not that node's edges. Returns 0 if memory has run out."""
-    made = allocate(memory, tree.arena, EDGE_BYTES)
-    if made:
-        old, new = edge_at(memory, source), edge_at(memory, made)
+    """Copy an edge and its node, but not that node's edges. Return the copy, or 0 if there is no memory."""
+    offset = allocate(memory, tree.arena, EDGE_BYTES)
+    if offset:
+        old, new = edge_at(memory, source), edge_at(memory, offset)
         copy_record(new, old)
         new.pending = new.sibling = 0
         new.child = new_node(memory, tree) if old.child else 0
         if new.child:
             _copy_node(memory, tree, node_at(memory, old.child), node_at(memory, new.child))
-    return made
+    return offset
 
 
 @kernel
 def copy_subtree(memory: Array, tree: Tree, source: int) -> int:
     """Copy a subtree into a tree's own chunks, so that the old tree can be freed whole.
 
-    If memory runs out the rest is left behind, as moves untried. Returns the copy of the edge, or 0.
+    If memory runs out the rest is left behind, as moves untried. Return the copy of the edge, or 0.
     """
     uncopied, parents = stack_array(np.int64, MAX_DEPTH), stack_array(np.int64, MAX_DEPTH)
     size, depth = tree.position.board.size, -1
-    root = made = _copy_edge(memory, tree, source)
+    root = offset = _copy_edge(memory, tree, source)
     while True:
-        if made and edge_at(memory, made).child:
+        if offset and edge_at(memory, offset).child:
             depth += 1
-            parents[depth] = edge_at(memory, made).child
+            parents[depth] = edge_at(memory, offset).child
             uncopied[depth] = node_at(memory, edge_at(memory, source).child).first_edge
         while depth >= 0 and not uncopied[depth]:
             depth -= 1
@@ -259,9 +270,9 @@ def copy_subtree(memory: Array, tree: Tree, source: int) -> int:
         source, parent = uncopied[depth], node_at(memory, parents[depth])
         old = edge_at(memory, source)
         uncopied[depth] = old.sibling
-        made = _copy_edge(memory, tree, source)
-        if made:
-            edge_at(memory, made).sibling, parent.first_edge = parent.first_edge, made
+        offset = _copy_edge(memory, tree, source)
+        if offset:
+            edge_at(memory, offset).sibling, parent.first_edge = parent.first_edge, offset
         else:
             parent.untried[index_of(old.move, size)] = pack_prior(old.prior)
             find_best_untried(parent, size)

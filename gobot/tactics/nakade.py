@@ -23,7 +23,10 @@ SHAPES = 7
 
 @kernel
 def _shape_of(points: Array, count: int) -> tuple[int, Move]:
-    """Name a connected set of points by how they touch each other, and find the one that touches most."""
+    """Return the nakade shape of a connected set of points, and its vital point, which touches the most.
+
+    Return NO_SHAPE and NOWHERE if the set is not a nakade shape.
+    """
     links, most, centre = 0, 0, NOWHERE
     for point in points[:count]:
         touching = 0
@@ -46,7 +49,7 @@ def _shape_of(points: Array, count: int) -> tuple[int, Move]:
 
 @kernel
 def _gather(board: Board, seed: Move, color: int, points: Array) -> int:
-    """List `seed` and the cells of one colour joined to it, as far as there is room."""
+    """List `seed` and the cells of `color` joined to it, until `points` is full, and return the count."""
     points[0] = seed
     cursor, count = 0, 1
     while cursor < count < len(points):
@@ -59,7 +62,7 @@ def _gather(board: Board, seed: Move, color: int, points: Array) -> int:
 
 @kernel
 def nakade_after_capture(board: Board) -> tuple[int, Move]:
-    """The shape and vital point of the space that the last move's capture left."""
+    """Return the shape and vital point of the space that the last move's capture left, or NO_SHAPE."""
     if not 3 <= board.just_captured <= LARGEST_SHAPE:
         return NO_SHAPE, NOWHERE
     points = stack_array(np.int64, _ONE_TOO_MANY)
@@ -76,13 +79,13 @@ def _touches_color(board: Board, point: Move, color: int) -> bool:
 
 @kernel
 def _is_wasteful(board: Board, point: Move, color: int) -> bool:
-    stones, breathes = 1, empty_sides(board, point) > 1
+    stones, has_liberties = 1, empty_sides(board, point) > 1
     for side in range(4):
         chain = new_neighbour(board, point, side)
         is_friend, count = board.color[chain] == color, liberties(board, chain)
         stones += is_friend * board.stones[chain]
-        breathes |= is_friend & (count > 2) | (board.color[chain] == color ^ 1) & (count == 1)
-    if breathes | (stones < 4) or liberties_after(board, point, color, 2) > 1:
+        has_liberties |= is_friend & (count > 2) | (board.color[chain] == color ^ 1) & (count == 1)
+    if has_liberties | (stones < 4) or liberties_after(board, point, color, 2) > 1:
         return False
     points = stack_array(np.int64, _ONE_TOO_MANY)
     count = _gather(board, point, color, points)
@@ -97,8 +100,8 @@ def _is_wasteful(board: Board, point: Move, color: int) -> bool:
 
 @inline
 def is_wasteful_self_atari(board: Board, point: Move, color: int) -> bool:
-    """Whether a move takes nothing and offers four or more stones that have an eye or no killing shape.
+    """Return whether a self-atari captures nothing and gives up four or more stones to no purpose.
 
-    Playouts that make such moves break every seki.
+    That is so if they have an eye or form no killing shape. Playouts that make such moves break every seki.
     """
     return short_sides(board, point, color, 2) != 0 and _is_wasteful(board, point, color)

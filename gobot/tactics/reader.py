@@ -26,7 +26,7 @@ from gobot.go.points import EDGE, NOWHERE, SIDES, STRIDE, Move
 from gobot.jit import Array, Record, array, copy_record, inline, kernel, stack_array
 
 MOST_DEFENCES = 24
-MOST_FORKS = 96  # in one line; a line with more is given up as not caught
+MAX_BRANCHES = 96  # in one line; a line with more is given up as not caught
 
 CAUGHT, FREE, OPEN = range(3)
 
@@ -44,12 +44,15 @@ class Branch(Record):
 class Reader(Record):
     node_budget: int  # the moves that one reading may try before it calls the chain free
     longest: int  # the moves in the last reading's longest line
-    forks: Array = array(Branch, MOST_FORKS)
+    branches: Array = array(Branch, MAX_BRANCHES)
 
 
 @kernel
 def list_defences(board: Board, stone: Move, moves: Array) -> int:
-    """List the playable liberties of a chain that has one or two, then its captures of a neighbour."""
+    """List a chain's playable liberties, then its captures of a neighbour, and return the count.
+
+    The chain must have one or two liberties.
+    """
     color = board.color[stone]
     count = 0
     if liberties(board, stone) == 1:
@@ -97,119 +100,120 @@ def _dies_in_double_ko(board: Board, stone: Move, first: Move, second: Move) -> 
 
 
 @inline
-def _breaks_out(board: Board, escape: Move, atari: Move) -> bool:
-    """Whether running out of an atari plainly gains three liberties, which spares the reading."""
+def _escapes_at_once(board: Board, escape: Move, atari: Move) -> bool:
+    """Return whether running out of an atari plainly gains three liberties, which spares the reading."""
     return empty_sides(board, escape) - (abs(escape - atari) == 1 or abs(escape - atari) == STRIDE) >= 3
 
 
 @kernel
-def _judge(fork: Branch, stone: Move) -> int:
-    """CAUGHT or FREE if that is plain; else OPEN, with the moves worth trying listed in the fork."""
-    board = fork.board
+def _classify(branch: Branch, stone: Move) -> int:
+    """Return CAUGHT or FREE if that needs no reading. Otherwise list the branch's moves and return OPEN."""
+    board = branch.board
     count = liberties(board, stone)
-    if fork.defending:
+    if branch.defending:
         if count > 1 or board.ko != NOWHERE:
-            return FREE  # a capture that depends on a ko is no sure capture
+            return FREE  # A capture that depends on a ko is not certain.
         if liberties_after(board, only_liberty(board, stone), board.color[stone], 3) == 3:
             return FREE
-        fork.untried = list_defences(board, stone, fork.moves)
-        return OPEN if fork.untried else CAUGHT
+        branch.untried = list_defences(board, stone, branch.moves)
+        return OPEN if branch.untried else CAUGHT
     if count != 2:
         return CAUGHT if count == 1 else FREE
     first, second = both_liberties(board, stone)
     if _dies_in_double_ko(board, stone, first, second):
         return CAUGHT
-    fork.untried = 0
+    branch.untried = 0
     for atari, escape in ((first, second), (second, first)):
-        if not _breaks_out(board, escape, atari) and is_playable(board, atari, board.color[stone] ^ 1):
-            fork.moves[fork.untried] = atari
-            fork.untried += 1
-    return OPEN if fork.untried else FREE
+        if not _escapes_at_once(board, escape, atari) and is_playable(board, atari, board.color[stone] ^ 1):
+            branch.moves[branch.untried] = atari
+            branch.untried += 1
+    return OPEN if branch.untried else FREE
 
 
 @kernel
 def _read(reader: Reader, stone: Move, defending: bool) -> bool:
-    """Whether the chain is caught on the first fork's board.
+    """Return whether the chain is caught on the first branch's board, or False if the budget runs out.
 
-    A fork's last move is played on the fork's own board, so a straight ladder copies no board at all.
+    A branch's last move is played on the branch's own board, so a straight ladder copies no board at all.
     """
-    top, fork = 0, reader.forks[0]
-    fork.defending, fork.depth, reader.longest = defending, 0, 0
-    defender, deepest = fork.board.color[stone], 3 * fork.board.size**2 // 2
-    verdict = _judge(fork, stone)
+    top, branch = 0, reader.branches[0]
+    branch.defending, branch.depth, reader.longest = defending, 0, 0
+    defender, deepest = branch.board.color[stone], 3 * branch.board.size**2 // 2
+    verdict = _classify(branch, stone)
     for _ in range(reader.node_budget):
         while verdict != OPEN:
             if top == 0:
                 return verdict == CAUGHT
             top -= 1
-            if (verdict == CAUGHT) == reader.forks[top].defending:
-                verdict = OPEN  # that move failed its player, who has another
-        fork = reader.forks[top]
-        fork.untried -= 1
-        move, defending, depth = fork.moves[fork.untried], fork.defending, fork.depth
-        if fork.untried:
+            if (verdict == CAUGHT) == reader.branches[top].defending:
+                verdict = OPEN  # That move failed for its player, who has another to try.
+        branch = reader.branches[top]
+        branch.untried -= 1
+        move, defending, depth = branch.moves[branch.untried], branch.defending, branch.depth
+        if branch.untried:
             top += 1
-            if top == MOST_FORKS:
+            if top == MAX_BRANCHES:
                 break
-            copy_record(reader.forks[top].board, fork.board)
-            fork = reader.forks[top]
-        play(fork.board, move, defender if defending else defender ^ 1)
-        fork.defending, fork.depth = not defending, depth + 1
-        reader.longest = max(reader.longest, fork.depth)
-        verdict = CAUGHT if fork.depth >= deepest else _judge(fork, stone)
+            copy_record(reader.branches[top].board, branch.board)
+            branch = reader.branches[top]
+        play(branch.board, move, defender if defending else defender ^ 1)
+        branch.defending, branch.depth = not defending, depth + 1
+        reader.longest = max(reader.longest, branch.depth)
+        verdict = CAUGHT if branch.depth >= deepest else _classify(branch, stone)
     return False
 
 
 @inline
-def _desk(reader: Reader, board: Board) -> Board:
-    copy_record(reader.forks[0].board, board)
-    return reader.forks[0].board
+def _load_board(reader: Reader, board: Board) -> Board:
+    """Copy a board into the first branch, where `_read` starts, and return the copy."""
+    copy_record(reader.branches[0].board, board)
+    return reader.branches[0].board
 
 
 @kernel
 def cannot_escape(reader: Reader, board: Board, stone: Move) -> bool:
-    """Whether a chain in atari is caught even if its owner moves first and has no ko to wait for."""
-    _desk(reader, board).ko = NOWHERE
+    """Return whether a chain in atari is caught even if its owner moves first and has no ko to wait for."""
+    _load_board(reader, board).ko = NOWHERE
     return _read(reader, stone, True)
 
 
 @kernel
 def atari_captures(reader: Reader, board: Board, stone: Move, atari: Move) -> bool:
-    """Whether playing on one of a chain's two liberties catches it."""
+    """Return whether playing on one of a chain's two liberties catches it."""
     attacker = board.color[stone] ^ 1
     first, second = both_liberties(board, stone)
     escape = first + second - atari
-    if _breaks_out(board, escape, atari) or not is_playable(board, atari, attacker):
+    if _escapes_at_once(board, escape, atari) or not is_playable(board, atari, attacker):
         return False
     if not short_sides(board, escape, attacker, 1) and liberties_after(board, escape, attacker ^ 1, 4) == 4:
-        return False  # the atari can take away only one of them
-    desk = _desk(reader, board)
-    play(desk, atari, attacker)
-    desk.ko = NOWHERE
+        return False  # The atari can take away only one of those four liberties.
+    scratch = _load_board(reader, board)
+    play(scratch, atari, attacker)
+    scratch.ko = NOWHERE
     return _read(reader, stone, True)
 
 
 @kernel
 def is_snapback(board: Board, stone: Move) -> bool:
-    """Whether taking a lone stone in atari leaves the taker's chain to be taken back at once."""
+    """Return whether taking a lone stone in atari leaves the taker's chain to be taken back at once."""
     capture, taker = only_liberty(board, stone), board.color[stone] ^ 1
     if chain_size(board, stone) > 1 or liberties_after(board, capture, taker, 2) > 1:
         return False
     for side in range(4):
         if board.color[new_neighbour(board, capture, side)] == taker:
             return True
-    return False  # a lone taker makes a ko
+    return False  # A lone capturing stone makes a ko.
 
 
 @kernel
 def capturing_move(reader: Reader, board: Board, stone: Move) -> Move:
-    """A move that takes a chain with one or two liberties by force, or NOWHERE."""
+    """Return a move that takes a chain with one or two liberties by force, or NOWHERE."""
     if liberties(board, stone) == 1:
         capture = only_liberty(board, stone)
         return NOWHERE if capture == board.ko or is_snapback(board, stone) else capture
     first, second = both_liberties(board, stone)
     if empty_sides(board, first) < empty_sides(board, second):
-        first, second = second, first  # block the roomier side first
+        first, second = second, first  # Blocking the more open side is tried first.
     for atari in (first, second):
         if atari_captures(reader, board, stone, atari):
             return atari
@@ -218,7 +222,7 @@ def capturing_move(reader: Reader, board: Board, stone: Move) -> Move:
 
 @kernel
 def saving_move(reader: Reader, board: Board, stone: Move) -> Move:
-    """A move after which a chain with one or two liberties is not caught, or NOWHERE. Captures come first."""
+    """Return a move that saves a chain with one or two liberties, or NOWHERE. Captures are tried first."""
     moves = stack_array(np.int16, MOST_DEFENCES)
     for i in range(list_defences(board, stone, moves) - 1, -1, -1):
         if (
@@ -226,7 +230,7 @@ def saving_move(reader: Reader, board: Board, stone: Move) -> Move:
             and liberties_after(board, moves[i], board.color[stone], 3) == 3
         ):
             return moves[i]
-        play(_desk(reader, board), moves[i], board.color[stone])
+        play(_load_board(reader, board), moves[i], board.color[stone])
         if not _read(reader, stone, False):
             return moves[i]
     return NOWHERE

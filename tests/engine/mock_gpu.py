@@ -26,8 +26,8 @@ class Runner:
 
     def start(self, packed, numbers):
         rows = np.zeros((len(packed), 2 * packed.shape[1] ** 2 + 6), np.float32)
-        rehearsal = not numbers.any()
-        return lambda: rows + np.nan if self._fault == "nan" and not rehearsal else rows
+        is_warm_up = not numbers.any()
+        return lambda: rows + np.nan if self._fault == "nan" and not is_warm_up else rows
 
 
 backend.open_backend = lambda network, device: backend.Backend(Runner(device))

@@ -34,11 +34,11 @@ def test_a_search_shares_an_answer_among_transpositions_but_not_across_a_pass_or
     assert len(keys("C3 G7 C7 pass", "C3 pass C7 G7", "C3 G7 G3 C7", "C3 G7 C7 G3")) == 4
     assert len(keys("A2 B2 B1 C1 J9 A1", "A2 B2 J9 C1 B1 A1")) == 1
     assert len(keys("A2 B2 B1 C1 J9 A1 J8 H8", "A2 B2 B1 C1 J9 H8 J8 A1")) == 2
-    assert keys("") != {key(Game(9))}  # an exact question never gets another order's answer
+    assert keys("") != {key(Game(9))}  # An exact request never gets another move order's answer.
 
 
 @kernel
-def hammer(cache, own_key, written, read):
+def write_and_read(cache, own_key, written, read):
     hits = torn = 0
     for _ in range(100_000):
         store_answer(cache, own_key, written)
@@ -55,7 +55,7 @@ def test_two_writers_of_one_entry_never_give_a_reader_a_mixture():
     def run(number):
         answer = Answer()
         answer.value = answer.policy[:] = answer.ownership[:] = number
-        return hammer(cache, number, answer, Answer())
+        return write_and_read(cache, number, answer, Answer())
 
     assert not find_answer(cache, 0, Answer())
     with ThreadPoolExecutor(2) as threads:

@@ -158,9 +158,8 @@ async def test_pondering_gives_way_to_a_game_on_move(engine_settings):
 
 @pytest.mark.parametrize("fault", [signal.SIGKILL, signal.SIGSTOP])
 async def test_a_search_outlives_a_dead_or_frozen_worker(engine_settings, fault, monkeypatch):
-    monkeypatch.setattr(
-        "gobot.engine.processes.group.STOPPED_LIMIT", 1e9
-    )  # so it is the heartbeat that tells
+    # Only the missing heartbeat can then reveal the stopped worker.
+    monkeypatch.setattr("gobot.engine.processes.group.STOPPED_LIMIT", 1e9)
     async with Engine(engine_settings) as engine:
         search = engine.search(Game(9), Limits())
         await until(lambda: search.snapshot().visits > 100)

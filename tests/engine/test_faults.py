@@ -39,13 +39,13 @@ async def test_a_search_waits_for_an_engine_that_is_loading_and_outlives_a_nan(e
             not engine.loading and engine.down_for == engine.load().waiting == 0 < engine.load().memory_used
         )
 
-        def spoil():
+        def inject_nan():
             root = engine._process_group.shared.trees[0].root
             Edge.over(engine._process_group.pool[root:]).rollouts.wins = math.nan
             assert math.isfinite(search.snapshot().win_rate)
             return engine.stats().restarts
 
-        await until(lambda: not engine.healthy or spoil())
+        await until(lambda: not engine.healthy or inject_nan())
         assert engine.stats().restarts == 1
     assert shared_memories() == before
 
@@ -66,11 +66,11 @@ async def test_searches_that_are_due_together_let_the_loop_turn_between_them(eng
 def gpu(monkeypatch):
     monkeypatch.setitem(group.MODULES, "evaluator", "tests.engine.mock_gpu")
     monkeypatch.setenv("PYTHONPATH", str(Path(__file__).parents[2]))
-    monkeypatch.setattr(recovery, "STRIKES", 2)
+    monkeypatch.setattr(recovery, "MAX_GPU_FAULTS", 2)
     return lambda fault: monkeypatch.setenv("MOCK_GPU", fault)
 
 
-async def test_a_gpu_that_keeps_failing_gives_way_to_the_cpu(gpu, caplog):
+async def test_a_gpu_that_keeps_failing_falls_back_to_the_cpu(gpu, caplog):
     gpu("nan")
     async with Engine(EngineSettings(workers=1, memory="64MiB"), cores=2) as engine:
         assert engine.device == "cuda"
@@ -111,6 +111,6 @@ def test_only_failing_to_start_makes_the_wait_long():
     assert policy.wait_after(started=True) == 0.25
 
 
-def test_a_gpu_is_forgiven_its_rare_faults():
+def test_a_gpu_is_given_up_only_after_frequent_faults():
     policy = Recovery()
-    assert [policy.strike(second) for second in (0, 400, 800, 1200, 1300)] == [False] * 4 + [True]
+    assert [policy.note_gpu_fault(second) for second in (0, 400, 800, 1200, 1300)] == [False] * 4 + [True]

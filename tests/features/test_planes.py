@@ -13,11 +13,11 @@ from tests.games import named, played
 def test_a_position_with_a_ladder_a_ko_and_a_pass():
     game, inputs = played(Game(9, TROMP_TAYLOR), "C5 D5 D6 G1 E4 H2 J2 pass H1 J1"), Inputs()
     encode(game.position, new_ladders(), inputs)
-    lit = {
+    set_points = {
         plane: named(game, np.array(all_points(9))[inputs.planes[:81] >> plane & 1 == 1].tolist())
         for plane in range(1, PLANES)
     }
-    assert {plane: " ".join(sorted(points)) for plane, points in lit.items() if points} == {
+    assert {plane: " ".join(sorted(points)) for plane, points in set_points.items() if points} == {
         1: "C5 D6 E4 J2",
         2: "D5 G1 H2 J1",
         3: "J1 J2",
@@ -41,7 +41,7 @@ def test_a_position_with_a_ladder_a_ko_and_a_pass():
 
 def test_the_eight_symmetries_differ_keep_the_pass_last_and_can_be_undone():
     rows, symmetries = np.tile(np.arange(26), (8, 1)), np.arange(8)
-    turned = apply_symmetry(rows, 5, symmetries)
-    assert len(np.unique(turned, axis=0)) == 8
-    assert (turned[:, 25] == 25).all()
-    assert (invert_symmetry(turned, 5, symmetries) == rows).all()
+    transformed = apply_symmetry(rows, 5, symmetries)
+    assert len(np.unique(transformed, axis=0)) == 8
+    assert (transformed[:, 25] == 25).all()
+    assert (invert_symmetry(transformed, 5, symmetries) == rows).all()

@@ -31,6 +31,6 @@ def test_time_left_after_moves(clock, moves, left):
     "clock", [Absolute(20), Fischer(20, 5), Simple(20), ByoYomi(5, 5, 3), Canadian(5, 15, 2)]
 )
 def test_thinking_uses_the_time_second_for_second_until_the_flag_falls(clock):
-    for thought in range(1, 30):
+    for elapsed in range(1, 30):
         clock = clock.running(1)
-        assert clock.time_left == 20 - thought
+        assert clock.time_left == 20 - elapsed

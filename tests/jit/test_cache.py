@@ -59,7 +59,7 @@ class Install:
         )
 
     def start(self, *arguments, version=1):
-        """Returns the kernel's answer and the names of the kernels that had to be compiled."""
+        """Return the kernel's answer and the names of the kernels that had to be compiled."""
         with self.launch(*arguments, version=version) as process:
             printed = process.communicate()[0]
         assert process.returncode == 0
@@ -110,14 +110,14 @@ def test_a_new_version_prunes_all_but_the_previous_and_those_in_use(install):
         (in_use,) = install.kernels.iterdir()
         last_used(in_use, 400)
         previous, *_ = (last_used(install.kernels / f"gobot.gone-{age}-0", age) for age in (40, 50, 60))
-        stranger = last_used(install.kernels / "notes", 400)
+        unrelated = last_used(install.kernels / "notes", 400)
         old = last_used(install.kernels / "gobot.tiny-old-0", 300)
         assert install.start(version=2) == "12 own childs"
     left = set(install.kernels.iterdir())
-    assert (left > {in_use, previous, stranger}, len(left), old in left) == (True, 4, False)
+    assert (left > {in_use, previous, unrelated}, len(left), old in left) == (True, 4, False)
 
 
-def test_what_was_used_or_read_of_late_is_never_pruned(tmp_path):
+def test_what_was_recently_used_or_read_is_never_pruned(tmp_path):
     days = RECENT // 86_400
     recent, read, old = (tmp_path / name for name in ("recent", "read", "old"))
     read.mkdir()

@@ -28,7 +28,7 @@ def test_exchanging_the_colours_changes_no_prior():
 
 
 @pytest.mark.parametrize("symmetry", range(1, 8))
-def test_a_pattern_has_one_weight_however_it_is_turned(symmetry):
+def test_a_pattern_has_one_weight_under_every_symmetry(symmetry):
     *_, game = scuffle(Game(9), 40, seed=2, passes=0)
     points, symmetries = all_points(9), np.array([symmetry])
     image = dict(zip(apply_symmetry(np.array([points]), 9, symmetries)[0].tolist(), points, strict=True))

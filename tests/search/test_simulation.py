@@ -8,7 +8,7 @@ from gobot.go.points import PASS, Color, index_of
 from gobot.go.rules import JAPANESE, TROMP_TAYLOR
 from gobot.rollout.stone_age import TACTICS
 from gobot.rollout.tables import bundled_tables
-from gobot.search.bias import bias_of, kind_of
+from gobot.search.bias import bias_key, bias_of
 from gobot.search.pool import CHUNK, free_arena, share_used
 from gobot.search.simulation import (
     BLOCKED,
@@ -36,7 +36,7 @@ LIFE_AND_DEATH = """
     . . . O X O ."""
 
 
-class Bench:
+class SearchHarness:
     def __init__(self, game, rollout_weight=1.0, network=None, chunks=200, memory=None, **tuning):
         self.memory = np.zeros(chunks * CHUNK, np.uint8) if memory is None else memory
         self.tree, self.searcher, self.network, self.queue = Tree(), new_searcher(1, TACTICS), network, []
@@ -45,9 +45,9 @@ class Bench:
         self.tree.has_network = network is not None
         self.evaluations = 0
 
-    def step(self, can_ask=True):
+    def step(self, can_evaluate=True):
         request = EvalRequest()
-        outcome = simulate(self.memory, self.tree, bundled_tables(), self.searcher, request, can_ask)
+        outcome = simulate(self.memory, self.tree, bundled_tables(), self.searcher, request, can_evaluate)
         if outcome == NEEDS_EVAL:
             self.queue.append(request)
         return outcome
@@ -82,7 +82,7 @@ def indifferent(request):
 def test_rollouts_alone_find_the_vital_point_for_either_side():
     for color in Color:
         game = Game.from_diagram(LIFE_AND_DEATH, color, komi=2.5)
-        best = Bench(game).run(1500).candidates[0]
+        best = SearchHarness(game).run(1500).candidates[0]
         assert best.move == at(game, "B1")
         assert best.win_rate > 0.8
 
@@ -94,18 +94,18 @@ def test_values_alone_steer_the_search_and_no_rollout_is_played():
         planes = request.inputs.planes[index_of(at(game, "B2"), 5)]
         request.answer.value = 0.8 * ((planes >> 1 & 1) - (planes >> 2 & 1))
 
-    bench = Bench(game, 0.0, likes_black_on_b2)
-    best = bench.run(1500).candidates[0]
+    harness = SearchHarness(game, 0.0, likes_black_on_b2)
+    best = harness.run(1500).candidates[0]
     assert (best.move, best.win_rate) == (at(game, "B2"), pytest.approx(0.9, abs=0.02))
-    assert bench.searcher.rollouts == 0
+    assert harness.searcher.rollouts == 0
 
 
 @pytest.mark.parametrize("weight", [0.25, 0.5, 1.0])
-def test_the_two_judgements_are_mixed_by_the_weight(weight):
+def test_network_and_rollout_values_are_mixed_by_the_weight(weight):
     def black_wins(request):
         request.answer.value = Color(request.color).sign
 
-    snapshot = Bench(Game(5, komi=100), weight, black_wins).run(200)
+    snapshot = SearchHarness(Game(5, komi=100), weight, black_wins).run(200)
     assert snapshot.win_rate == pytest.approx(1 - weight)
 
 
@@ -115,13 +115,13 @@ def test_the_networks_priors_replace_the_tree_policys():
     def likes_the_corner(request):
         request.answer.policy[0] = 8.0
 
-    bench = Bench(game, 0.5, likes_the_corner)
-    assert bench.run(0).priors[at(game, "A9")] < 0.01
+    harness = SearchHarness(game, 0.5, likes_the_corner)
+    assert harness.run(0).priors[at(game, "A9")] < 0.01
     for _ in range(30):
-        bench.step(can_ask=not bench.queue)
-    assert not take_snapshot(bench.memory, bench.tree).from_network
-    bench.answer()
-    snapshot = take_snapshot(bench.memory, bench.tree)
+        harness.step(can_evaluate=not harness.queue)
+    assert not take_snapshot(harness.memory, harness.tree).from_network
+    harness.answer()
+    snapshot = take_snapshot(harness.memory, harness.tree)
     assert snapshot.from_network and snapshot.priors[at(game, "A9")] > 0.9
     assert snapshot.priors.keys() == {*game.legal_points(), PASS}
     assert sum(snapshot.priors.values()) == pytest.approx(1, abs=0.01)
@@ -129,26 +129,26 @@ def test_the_networks_priors_replace_the_tree_policys():
 
 @pytest.mark.parametrize("weight", [0.0, 0.5, 1.0])
 def test_no_virtual_loss_is_left_and_visits_add_up(weight):
-    bench = Bench(Game(5), weight, indifferent)
-    bench.run(800, batch=16, period=20)
-    for edge in bench.edges():
+    harness = SearchHarness(Game(5), weight, indifferent)
+    harness.run(800, batch=16, period=20)
+    for edge in harness.edges():
         assert edge.pending == 0
-        assert edge.visits >= sum(child.visits for child in edges_of(bench.memory, edge))
+        assert edge.visits >= sum(child.visits for child in edges_of(harness.memory, edge))
         assert edge.visits == (edge.rollouts if weight else edge.network).count
 
 
 def test_virtual_loss_spreads_a_batch_and_an_unanswered_leaf_is_not_asked_twice():
-    bench = Bench(Game(9), 0.0, indifferent)
-    bench.run(0)
-    assert [bench.step(), bench.step()] == [NEEDS_EVAL, BLOCKED]
-    bench.answer()
-    assert [bench.step() for _ in range(20)] == [NEEDS_EVAL] * 20
-    assert len({request.inputs.planes.tobytes() for request in bench.queue}) == 20
-    assert len({request.symmetry for request in bench.queue}) > 4
+    harness = SearchHarness(Game(9), 0.0, indifferent)
+    harness.run(0)
+    assert [harness.step(), harness.step()] == [NEEDS_EVAL, BLOCKED]
+    harness.answer()
+    assert [harness.step() for _ in range(20)] == [NEEDS_EVAL] * 20
+    assert len({request.inputs.planes.tobytes() for request in harness.queue}) == 20
+    assert len({request.symmetry for request in harness.queue}) > 4
 
 
 def test_the_threshold_rises_when_the_network_is_slow_and_falls_when_it_is_quick():
-    slow, quick = (Bench(Game(5), 0.5, indifferent) for _ in range(2))
+    slow, quick = (SearchHarness(Game(5), 0.5, indifferent) for _ in range(2))
     slow.run(2000, period=100)
     quick.run(2000, period=1)
     assert quick.tree.threshold < 1 < 2 < slow.tree.threshold
@@ -156,13 +156,13 @@ def test_the_threshold_rises_when_the_network_is_slow_and_falls_when_it_is_quick
 
 def test_a_subtree_is_kept_whole_and_the_old_tree_freed():
     game = Game(5)
-    old = Bench(game)
+    old = SearchHarness(game)
     best = old.run(3000).candidates[0]
     game.play(best.move)
-    new = Bench(game, memory=old.memory)
+    new = SearchHarness(game, memory=old.memory)
     new.tree.root = copy_subtree(new.memory, new.tree, follow(old.memory, old.tree.root, best.move))
     free_arena(old.memory, old.tree.arena)
-    Bench(Game(5), memory=old.memory).run(500)  # tramples the freed chunks
+    SearchHarness(Game(5), memory=old.memory).run(500)  # This overwrites the freed chunks.
     kept = new.run(0)
     assert (kept.visits, kept.candidates[0].pv[:2]) == (best.visits, best.pv[1:3])
     assert kept.win_rate == pytest.approx(1 - best.win_rate)
@@ -170,20 +170,20 @@ def test_a_subtree_is_kept_whole_and_the_old_tree_freed():
 
 
 def test_full_memory_stops_the_growth_but_not_the_search():
-    bench = Bench(Game(9), chunks=2)
-    assert bench.run(2000).visits == 2000
-    assert share_used(bench.memory) == 1
-    free_arena(bench.memory, bench.tree.arena)
-    assert share_used(bench.memory) == 0
-    bench = Bench(Game(9), 0.0, indifferent, chunks=2)
-    bench.run(2000)
-    assert bench.step() == OUT_OF_MEMORY
+    harness = SearchHarness(Game(9), chunks=2)
+    assert harness.run(2000).visits == 2000
+    assert share_used(harness.memory) == 1
+    free_arena(harness.memory, harness.tree.arena)
+    assert share_used(harness.memory) == 0
+    harness = SearchHarness(Game(9), 0.0, indifferent, chunks=2)
+    harness.run(2000)
+    assert harness.step() == OUT_OF_MEMORY
 
 
 @pytest.mark.parametrize(("komi", "passes"), [(0.5, True), (30.5, False)])
 def test_where_the_board_is_counted_as_it_stands_a_pass_is_taken_only_when_it_wins(komi, passes):
     game = played(Game(5, TROMP_TAYLOR, komi), "C3 pass")
-    snapshot = Bench(game, 0.0, indifferent).run(3000)
+    snapshot = SearchHarness(game, 0.0, indifferent).run(3000)
     assert (snapshot.candidates[0].move == PASS) == passes
 
 
@@ -192,19 +192,19 @@ def test_under_territory_rules_a_needless_stone_costs_a_point():
     assert komis == [6.5, 7.5]
 
 
-def node_of(bench, edge):
-    return Node.over(bench.memory[edge.child :])
+def node_of(harness, edge):
+    return Node.over(harness.memory[edge.child :])
 
 
 def always_favours_the_mover(request):
-    """So each value is contradicted by the next. Its priors keep the search to a few points."""
+    """Give values that each contradict the last, and priors that keep the search to a few points."""
     request.answer.value = 0.5
     request.answer.policy[[0, 1, 2, 78, 79, 80]] = 9.0
 
 
 def test_a_kind_of_node_is_its_last_two_moves_and_their_surroundings():
     def kind(moves):
-        return kind_of(played(Game(9), moves).position.board)
+        return bias_key(played(Game(9), moves).position.board)
 
     assert kind("J9 J8 C3 C4") == kind("A9 H8 C3 C4")
     assert len({kind("J9 J8 C3 C4"), kind("J9 J8 D3 C4"), kind("E6 J8 C3 C4"), kind("J9 E6 C3 C4")}) == 4
@@ -212,22 +212,22 @@ def test_a_kind_of_node_is_its_last_two_moves_and_their_surroundings():
 
 
 def test_a_repeated_error_is_learned_and_taken_off_new_values():
-    bench = Bench(Game(9), 0.0, always_favours_the_mover, value_bias=0.5)
-    bench.run(600)
-    nodes = [node_of(bench, edge) for edge in bench.edges()[1:]]
+    harness = SearchHarness(Game(9), 0.0, always_favours_the_mover, value_bias=0.5)
+    harness.run(600)
+    nodes = [node_of(harness, edge) for edge in harness.edges()[1:]]
     assert all(abs(node.network_value) == 0.5 and abs(node.corrected) <= 0.5 for node in nodes)
     assert any(abs(node.corrected) < 0.3 and not node.evidence for node in nodes)
-    for edge in bench.edges():  # however often a value has been corrected, the sums above it have followed
-        below = sum(child.network.wins for child in edges_of(bench.memory, edge))
-        assert edge.network.wins == pytest.approx(node_of(bench, edge).corrected + below, abs=1e-3)
+    for edge in harness.edges():  # however often a value has been corrected, the sums above it have followed
+        below = sum(child.network.wins for child in edges_of(harness.memory, edge))
+        assert edge.network.wins == pytest.approx(node_of(harness, edge).corrected + below, abs=1e-3)
 
 
 def test_a_kept_subtree_brings_its_own_share_of_the_biases():
     game = Game(9)
-    old = Bench(game, 0.0, always_favours_the_mover, value_bias=0.5)
+    old = SearchHarness(game, 0.0, always_favours_the_mover, value_bias=0.5)
     move = old.run(600).candidates[0].move
     game.play(move)
-    new = Bench(game, 0.0, always_favours_the_mover, memory=old.memory, value_bias=0.5)
+    new = SearchHarness(game, 0.0, always_favours_the_mover, memory=old.memory, value_bias=0.5)
     new.tree.root = copy_subtree(new.memory, new.tree, follow(old.memory, old.tree.root, move))
     nodes = [node_of(new, edge) for edge in new.edges()]
     kept = sum(bias.evidence for bias in new.tree.biases)
@@ -248,7 +248,7 @@ def test_a_better_move_with_fewer_visits_is_chosen_unless_they_are_too_few(cauti
         alone = not planes[corner] & 6
         request.answer.value = 0.08 * alone * ((planes[better] >> 1 & 1) - (planes[better] >> 2 & 1))
 
-    snapshot = Bench(game, 0.0, expects_a5_and_likes_b2, caution=caution).run(400)
+    snapshot = SearchHarness(game, 0.0, expects_a5_and_likes_b2, caution=caution).run(400)
     visits = {candidate.move: candidate.visits for candidate in snapshot.candidates}
     assert visits[at(game, "A5")] > visits[at(game, "B2")]
     assert (snapshot.candidates[0].move, snapshot.contested) == (at(game, choice), caution > 0)
@@ -256,20 +256,20 @@ def test_a_better_move_with_fewer_visits_is_chosen_unless_they_are_too_few(cauti
 
 @pytest.mark.parametrize("color", Color)
 def test_rave_credits_a_point_to_the_side_that_took_it_first_and_a_kept_subtree_remembers(color):
-    def opinions(bench):
-        root = node_of(bench, bench.edges()[0])
-        return Amaf.over(bench.memory[root.amaf :]).moves[:49].copy()
+    def root_amaf(harness):
+        root = node_of(harness, harness.edges()[0])
+        return Amaf.over(harness.memory[root.amaf :]).moves[:49].copy()
 
     game = Game.from_diagram(LIFE_AND_DEATH, color, komi=2.5)
-    bench = Bench(game, rave=1000)
-    best = bench.run(600).candidates[0]
-    heard, wins = opinions(bench)[index_of(at(game, "B1"), 7)]
-    assert best.move == at(game, "B1") and best.visits < heard < 600
-    assert color.sign * wins / heard > 0.6
+    harness = SearchHarness(game, rave=1000)
+    best = harness.run(600).candidates[0]
+    amaf_count, wins = root_amaf(harness)[index_of(at(game, "B1"), 7)]
+    assert best.move == at(game, "B1") and best.visits < amaf_count < 600
+    assert color.sign * wins / amaf_count > 0.6
 
-    new = Bench(game, memory=bench.memory, rave=1000)
-    new.tree.root = copy_subtree(new.memory, new.tree, bench.tree.root)
-    assert (opinions(new) == opinions(bench)).all()
+    new = SearchHarness(game, memory=harness.memory, rave=1000)
+    new.tree.root = copy_subtree(new.memory, new.tree, harness.tree.root)
+    assert (root_amaf(new) == root_amaf(harness)).all()
 
 
 LADDER = """
@@ -295,16 +295,16 @@ SHORT_LADDER = """
 
 
 @pytest.mark.parametrize(
-    ("diagram", "run", "minds", "runs"),
+    ("diagram", "run", "avoids", "runs"),
     [
         (LADDER.replace("?", "."), "D4", True, False),
         (LADDER.replace("?", "."), "D4", False, True),
         (LADDER.replace("?", "O"), "D4", True, True),
         (SHORT_LADDER, "C1", True, True),
     ],
-    ids=["lost", "unminded", "broken", "short"],
+    ids=["lost", "not avoided", "broken", "short"],
 )
-def test_a_long_lost_ladder_is_not_run_however_the_network_likes_it(diagram, run, minds, runs):
+def test_a_long_lost_ladder_is_not_run_however_the_network_likes_it(diagram, run, avoids, runs):
     game = Game.from_diagram(diagram, Color.WHITE)
     index = index_of(at(game, run), 9)
 
@@ -313,31 +313,31 @@ def test_a_long_lost_ladder_is_not_run_however_the_network_likes_it(diagram, run
         request.answer.policy[index] = 100.0
         request.answer.value = 0.9 * ((planes >> 1 & 1) - (planes >> 2 & 1))
 
-    snapshot = Bench(game, 0.0, wants_to_run, avoids_ladders=minds).run(60)
+    snapshot = SearchHarness(game, 0.0, wants_to_run, avoids_ladders=avoids).run(60)
     assert (snapshot.candidates[0].move == at(game, run)) == runs
     assert snapshot.priors.keys() == {*game.legal_points(), PASS}
 
 
 def test_a_search_has_no_estimate_until_something_has_been_evaluated():
-    bench = Bench(Game(7))
-    init_root(bench.memory, bench.tree, bundled_tables(), bench.searcher)
-    snapshot = take_snapshot(bench.memory, bench.tree)
+    harness = SearchHarness(Game(7))
+    init_root(harness.memory, harness.tree, bundled_tables(), harness.searcher)
+    snapshot = take_snapshot(harness.memory, harness.tree)
     assert (snapshot.win_rate, snapshot.score) == (None, None)
-    bench.step()
-    assert take_snapshot(bench.memory, bench.tree).win_rate in (0.0, 1.0)
+    harness.step()
+    assert take_snapshot(harness.memory, harness.tree).win_rate in (0.0, 1.0)
 
 
 @pytest.mark.parametrize("plies", [1, 3])
 def test_a_barred_move_is_not_tried_in_the_first_plies(plies):
     game = Game.from_diagram(LIFE_AND_DEATH)
-    bench, vital = Bench(game), at(game, "B1")
-    bench.tree.barred[:, index_of(vital, 7)] = plies
-    init_root(bench.memory, bench.tree, bundled_tables(), bench.searcher)
+    harness, vital = SearchHarness(game), at(game, "B1")
+    harness.tree.barred[:, index_of(vital, 7)] = plies
+    init_root(harness.memory, harness.tree, bundled_tables(), harness.searcher)
     for _ in range(2000):
-        bench.step()
-    level, first_seen = [Edge.over(bench.memory[bench.tree.root :])], None
+        harness.step()
+    level, first_seen = [Edge.over(harness.memory[harness.tree.root :])], None
     for ply in range(plies + 1):
-        level = [edge for parent in level for edge in edges_of(bench.memory, parent)]
+        level = [edge for parent in level for edge in edges_of(harness.memory, parent)]
         if first_seen is None and any(edge.move == vital for edge in level):
             first_seen = ply
     assert first_seen == plies

@@ -15,11 +15,11 @@ from gobot.errors import InputError
 from gobot.jit import fingerprint
 
 HEARTBEAT_TIMEOUT = 3.0  # seconds without a heartbeat before a child counts as frozen
-_NAP = 0.5  # seconds between the heartbeats of an idle child
+_IDLE_INTERVAL = 0.5  # seconds between the heartbeats of an idle child
 
 
 def build_number() -> int:
-    """Differs between any two versions of the code that reads the shared memory."""
+    """Return a number that differs between any two versions of the code that reads the shared memory."""
     return int(fingerprint("gobot.engine.scheduler")[:15], 16)
 
 
@@ -47,35 +47,37 @@ class Child:
     def __init__(self) -> None:
         given = json.loads(sys.argv[1])
         self.shared, self.memory, self.cache = attach(given["memory"])
-        if self.shared.build != build_number():  # first, since another build may give other arguments
+        if self.shared.build != build_number():  # Checked first, as another build's arguments may differ.
             raise InputError("gobot was upgraded while it ran; restart it")
         self.args = ChildArgs(**given | {"wakeups": Wakeups(*given["wakeups"])})
-        self._due = self.shared.due
+        self._deadlines = self.shared.heartbeat_deadlines
 
-    def beat(self, timeout: float = HEARTBEAT_TIMEOUT) -> None:
-        self._due[self.args.number] = time.monotonic() + timeout
+    def heartbeat(self, timeout: float = HEARTBEAT_TIMEOUT) -> None:
+        """Tell the daemon that this child is alive, and is frozen if silent for `timeout` more seconds."""
+        self._deadlines[self.args.number] = time.monotonic() + timeout
 
     @staticmethod
-    def report(**facts: Any) -> None:
-        print(json.dumps(facts), flush=True)
+    def report(**fields: Any) -> None:
+        print(json.dumps(fields), flush=True)
 
-    def serve(self, wakeup: int, work: Callable[[], bool], **facts: Any) -> None:
-        """Report `facts` to the daemon, then work until it has gone, asleep while `work` finds none."""
-        listener, busy = (
-            WakeupListener(wakeup, sys.stdin.fileno()),
-            work(),
-        )  # the first call loads the kernels
+    def serve(self, wakeup: int, work: Callable[[], bool], **fields: Any) -> None:
+        """Report readiness with `fields`, then call `work` until the daemon has gone.
+
+        Whenever `work` returns False, sleep until `wakeup` is notified or a heartbeat is due.
+        """
+        # The first call of `work` loads the kernels, so it comes before the report.
+        listener, busy = WakeupListener(wakeup, sys.stdin.fileno()), work()
         gc.freeze()
         gc.enable()
-        self.beat()
-        self.report(ready=True, **facts)
-        while listener.wait(0 if busy else _NAP):
+        self.heartbeat()
+        self.report(ready=True, **fields)
+        while listener.wait(0 if busy else _IDLE_INTERVAL):
             busy = work()
-            self.beat()
+            self.heartbeat()
 
 
 def run_child(main: Callable[[Child], None]) -> None:
-    """A child ends its reports to the daemon by saying that it is ready, or what the operator has to mend."""
+    """Run a child's `main`. An InputError is reported to the daemon, for the operator to mend."""
     with suppress(BrokenPipeError):
         try:
             main(Child())

@@ -20,12 +20,13 @@ def main() -> None:
     _, daemon, module, *arguments = sys.argv
     if ctypes.CDLL(None, use_errno=True).prctl(_PR_SET_PDEATHSIG, ctypes.c_ulong(signal.SIGKILL)):
         raise OSError(ctypes.get_errno(), "cannot be tied to the daemon")
-    if os.getppid() != int(daemon):  # it has died already
+    if os.getppid() != int(daemon):  # The daemon has died already.
         return
     with suppress(OSError):
         score = Path("/proc/self/oom_score_adj")
         score.write_text(str(min(int(score.read_text()) + _OOM_SCORE, 1000)))
-    gc.disable()  # until it serves: imports make little garbage, and looking for it slows a restart
+    # Imports make little garbage, and looking for it slows a restart. `Child.serve` enables the collector.
+    gc.disable()
     sys.argv[1:] = arguments
     runpy.run_module(module, run_name="__main__", alter_sys=True)
 

@@ -20,8 +20,8 @@ from gobot.network.cpu.heap import keep_freed_memory
 from gobot.network.formats.files import load_network
 from gobot.network.runners import SMALLEST_BATCH
 
-REHEARSED_SIZES = (9, 13, 19)  # on a GPU; others are recorded when they first come
-RECORDING_PATIENCE = 15.0  # seconds
+WARM_UP_SIZES = (9, 13, 19)  # on a GPU; other sizes' CUDA graphs are recorded at their first use
+RECORDING_TIMEOUT = 15.0  # seconds for a batch that may have to record a CUDA graph
 
 
 def _write(requests: Array, slots: Array, answers: Answers) -> None:
@@ -33,7 +33,10 @@ def _write(requests: Array, slots: Array, answers: Answers) -> None:
 
 
 def start_batch(backend: Backend, requests: Array, batch: Array) -> Callable[[], None]:
-    """`requests` is every slot's request, as a structured array. The result waits, and writes the answers."""
+    """Start evaluating a batch of slots, and return a function that waits and writes the answers.
+
+    `requests` is every slot's request, as a structured array.
+    """
     size, symmetries = int(requests["board_size"][batch[0]]), requests["symmetry"]
     planes, numbers = requests["inputs"]["planes"], requests["inputs"]["globals"]
     for slot in batch[symmetries[batch] == ALL_SYMMETRIES]:
@@ -45,8 +48,8 @@ def start_batch(backend: Backend, requests: Array, batch: Array) -> Callable[[],
     return lambda: _write(requests, batch, collect())
 
 
-def _rehearse(backend: Backend, size: int, count: int) -> float:
-    """Returns the seconds that a batch of empty boards takes."""
+def _time_batch(backend: Backend, size: int, count: int) -> float:
+    """Run a batch of empty boards, and return the seconds that it took."""
     started = time.monotonic()
     planes, numbers = np.ones((count, MAX_AREA), np.int32), np.zeros((count, GLOBALS), np.float32)
     backend.start(size, planes, numbers, np.zeros(count, np.int64))()
@@ -54,14 +57,14 @@ def _rehearse(backend: Backend, size: int, count: int) -> float:
 
 
 def _warm_up(backend: Backend, device: torch.device) -> float:
-    """Returns how long a batch may take before the evaluator counts as frozen."""
+    """Run trial batches, and return how long a batch may take before the evaluator counts as frozen."""
     runner = backend.runner
-    if device.type == "cpu":  # where a large network needs seconds
-        return HEARTBEAT_TIMEOUT + 3 * runner.batch * min(_rehearse(backend, 19, 1) for _ in range(2))
-    for size in REHEARSED_SIZES:
+    if device.type == "cpu":  # A large network needs seconds for a batch there.
+        return HEARTBEAT_TIMEOUT + 3 * runner.batch * min(_time_batch(backend, 19, 1) for _ in range(2))
+    for size in WARM_UP_SIZES:
         for doubling in range((runner.batch // SMALLEST_BATCH).bit_length()):
             for _ in range(runner.lanes):
-                _rehearse(backend, size, SMALLEST_BATCH << doubling)
+                _time_batch(backend, size, SMALLEST_BATCH << doubling)
     return HEARTBEAT_TIMEOUT
 
 
@@ -78,15 +81,15 @@ def main(child: Child) -> None:
     running: deque[tuple[Array, Callable[[], None]]] = deque()
 
     def work() -> bool:
-        child.beat(timeout)
+        child.heartbeat(timeout)
         batch = np.zeros(min(backend.runner.batch for backend in backends), np.int64)
         batch = batch[: claim_batch(shared, batch, args.spare)]
         if len(batch):
             network, size = slots["network"][batch[0]], requests["board_size"][batch[0]]
             backend = backends[network]
-            rehearsed = size in REHEARSED_SIZES and backend.runner.batch == full_batches[network]
-            if device.type == "cuda" and not rehearsed:
-                child.beat(RECORDING_PATIENCE)
+            is_recorded = size in WARM_UP_SIZES and backend.runner.batch == full_batches[network]
+            if device.type == "cuda" and not is_recorded:
+                child.heartbeat(RECORDING_TIMEOUT)
             running.append((batch, start_batch(backend, requests, batch)))
         if not running:
             return False

@@ -1,4 +1,4 @@
-"""One life of the engine's processes and of the memory that they share. It is never mended, only replaced."""
+"""The engine's child processes and the memory that they share. After a fault the whole group is replaced."""
 
 import asyncio
 import json
@@ -16,17 +16,17 @@ from typing import Any
 from gobot.engine.networks import NetworkCopy
 from gobot.engine.processes.child import ChildArgs, Wakeups, build_number
 from gobot.engine.shared_memory import MOST_CHILDREN, MOST_SLOTS, POOL_START, attach
-from gobot.engine.system import new_memory, new_wakeup, notify, silence
+from gobot.engine.system import clear_wakeup, new_memory, new_wakeup, notify
 from gobot.errors import InputError
 from gobot.go.points import MAX_SIZE
 from gobot.settings.model import EngineSettings
 
 log = logging.getLogger(__name__)
 
-START_LIMIT = 300.0  # seconds for a child to load its network
+START_TIMEOUT = 300.0  # seconds for a child to load its network
 CHECK_INTERVAL = 0.2  # seconds
 STOPPED_LIMIT = 0.5  # seconds for which a child may be stopped by a signal
-DYING_LIMIT = 3.0  # seconds; one that is stuck in a GPU's driver may never die, and is left behind
+KILL_TIMEOUT = 3.0  # seconds; one that is stuck in a GPU's driver may never die, and is left behind
 MOST_CPU_EVALUATORS = 8  # each holds a copy of torch and of the network
 
 MODULES = {"worker": "gobot.engine.processes.worker", "evaluator": "gobot.engine.processes.evaluator"}
@@ -36,7 +36,7 @@ _ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM
 
 
 class ProcessGroupError(Exception):
-    """A child has died, hung or talked nonsense."""
+    """A child could not be started, has died or hung, or has produced an invalid result."""
 
 
 @dataclass
@@ -49,7 +49,10 @@ class _ChildProcess:
     stopped_at: float | None = None
 
     def stopped_for(self, now: float) -> float:
-        """The system tells this sooner than a missing heartbeat would, and also while the child loads."""
+        """Return the seconds for which the child has been seen stopped by a signal, or 0.
+
+        The system tells this sooner than a missing heartbeat would, and also while the child loads.
+        """
         try:
             stopped = os.waitid(os.P_PID, self.process.pid, os.WSTOPPED | os.WNOHANG | os.WNOWAIT)
         except ChildProcessError:
@@ -59,12 +62,15 @@ class _ChildProcess:
 
 
 def divide_cores(cores: int, workers: int | None, rollout_weight: float, gpus: int | None) -> tuple[int, int]:
-    """How many workers and evaluators to run. `gpus` is 0 for a network on the CPU, None for no network."""
+    """Return how many workers and evaluators to run.
+
+    `gpus` is 0 for a network on the CPU, and None for no network.
+    """
     if gpus is None:
         return workers or cores, 0
     if gpus:
         return workers or max(1, cores - gpus), gpus
-    if rollout_weight == 0:  # a worker then needs only a sliver of a core
+    if rollout_weight == 0:  # A worker then needs only a small part of a core.
         return workers or 1, min(cores, MOST_CPU_EVALUATORS)
     evaluators = min(max(1, cores - workers if workers else cores // 2), MOST_CPU_EVALUATORS)
     return workers or max(1, cores - evaluators), evaluators
@@ -77,13 +83,13 @@ class ProcessGroup:
         networks: list[NetworkCopy],
         rollout_weights: Mapping[int, float],
         gpus: int | None,
-        on_news: Callable[[], None],
+        on_update: Callable[[], None],
     ) -> None:
         """The last of `networks` serves the ranks. With `gpus` None, `settings.device` decides how many."""
         self.networks, self.gpus = networks, gpus if networks else 0
-        self.culprit: str | None = None  # the role of the child that failed
-        self._complaint: str | None = None
-        self._settings, self._weights, self._on_news = settings, rollout_weights, on_news
+        self.failed_role: str | None = None  # the role of the child that failed
+        self._worker_fault: str | None = None
+        self._settings, self._weights, self._on_update = settings, rollout_weights, on_update
         self._memory = new_memory(POOL_START + settings.memory)
         self.shared, self.pool, self.cache = attach(self._memory)
         self.shared.build = build_number()
@@ -92,15 +98,18 @@ class ProcessGroup:
         self._children: list[_ChildProcess] = []
 
     async def start(self, cores: int) -> None:
-        """Raises InputError for a bad network or device, and ProcessGroupError for anything else."""
+        """Start the children, and wait until all are ready.
+
+        Raise InputError for a bad network or device, and ProcessGroupError for anything else.
+        """
         settings = self._settings
-        asyncio.get_running_loop().add_reader(self._wakeups.daemon, self._answer_bell)
+        asyncio.get_running_loop().add_reader(self._wakeups.daemon, self._on_wakeup)
         await self._spawn("worker")
         if self.networks:
             device = settings.device if self.gpus is None else "cuda" if self.gpus else "cpu"
             await self._spawn("evaluator", device)
-            if self.gpus is None:  # only an evaluator can tell, so the rest wait for its word
-                self.gpus = (await self._report(self._children[1], "gpus"))["gpus"]
+            if self.gpus is None:  # Only an evaluator can count the GPUs, so the rest wait for its report.
+                self.gpus = (await self._read_report(self._children[1], "gpus"))["gpus"]
         divide = partial(
             divide_cores,
             min(cores, MOST_CHILDREN // 2),
@@ -108,23 +117,25 @@ class ProcessGroup:
             gpus=self.gpus if self.networks else None,
         )
         # Where only some boards have rollouts, spare evaluators use the workers' cores on the others.
-        workers, regulars = divide(max(self._weights.values()))
+        workers, regular_evaluators = divide(max(self._weights.values()))
         _, evaluators = divide(min(self._weights.values()))
         for _ in range(1, workers):
             await self._spawn("worker")
         for number in range(1, evaluators):
-            await self._spawn("evaluator", f"cuda:{number}" if self.gpus else "cpu", number >= regulars)
-        reports = [await self._report(child, "ready") for child in self._children]
-        facts = {"network": settings.network, "device": "cpu"}
+            await self._spawn(
+                "evaluator", f"cuda:{number}" if self.gpus else "cpu", number >= regular_evaluators
+            )
+        reports = [await self._read_report(child, "ready") for child in self._children]
+        log_fields = {"network": settings.network, "device": "cpu"}
         if evaluators:
             batch, lanes, half = (reports[1][name] for name in ("batch", "lanes", "half"))
             self.shared.batch, self.shared.lanes = batch, lanes * evaluators
-            self.shared.spare_lanes = lanes * (evaluators - regulars)
+            self.shared.spare_lanes = lanes * (evaluators - regular_evaluators)
             self.shared.slots_in_use = min((self.shared.lanes + 1) * batch, MOST_SLOTS)
             if self.gpus:
-                facts["device"] = "cuda, half precision" if half else "cuda, full precision"
+                log_fields["device"] = "cuda, half precision" if half else "cuda, full precision"
         counts = {"workers": workers, "evaluators": evaluators, "rollout_weight": self._weights[MAX_SIZE]}
-        log.info("engine ready", extra=facts | counts)
+        log.info("engine ready", extra=log_fields | counts)
 
     async def _spawn(self, role: str, device: str = "cpu", spare: bool = False) -> None:
         settings = self._settings
@@ -152,10 +163,13 @@ class ProcessGroup:
             raise ProcessGroupError(f"the engine's {role} could not be started: {error}") from None
         self._children.append(_ChildProcess(role, process))
 
-    async def _report(self, child: _ChildProcess, subject: str) -> dict[str, Any]:
-        """Wait for a child's word on a subject, with an eye on the others."""
+    async def _read_report(self, child: _ChildProcess, key: str) -> dict[str, Any]:
+        """Return a child's next report that has `key`, checking all the children while waiting.
+
+        Raise InputError if it reports an error, and ProcessGroupError if a child fails or time runs out.
+        """
         assert child.process.stdout
-        deadline = time.monotonic() + START_LIMIT
+        deadline = time.monotonic() + START_TIMEOUT
         while time.monotonic() < deadline:
             try:
                 async with asyncio.timeout(CHECK_INTERVAL):
@@ -166,29 +180,30 @@ class ProcessGroup:
             if not line:
                 break
             report: dict[str, Any] = {}
-            with suppress(ValueError):  # a library may print as well
+            with suppress(ValueError):  # A library may print to the same pipe.
                 report = json.loads(line) if line.startswith(b"{") else {}
             if "error" in report:
-                self.culprit = child.role
+                self.failed_role = child.role
                 message = report["error"]
                 for network in self.networks:
-                    message = network.named_in(message)
+                    message = network.with_original_path(message)
                 raise InputError(message)
-            if subject in report:
+            if key in report:
                 child.ready = "ready" in report
                 return report
-        raise self._blame(child.role, "did not start")
+        raise self._child_failed(child.role, "did not start")
 
-    def _blame(self, role: str, fault: str) -> ProcessGroupError:
-        self.culprit = role
+    def _child_failed(self, role: str, fault: str) -> ProcessGroupError:
+        """Record which role has failed, and return the error to raise."""
+        self.failed_role = role
         return ProcessGroupError(f"the engine's {role} {fault}")
 
-    def _answer_bell(self) -> None:
-        silence(self._wakeups.daemon)
-        self._on_news()
+    def _on_wakeup(self) -> None:
+        clear_wakeup(self._wakeups.daemon)
+        self._on_update()
 
-    def give_way(self, niceness: int) -> None:
-        """Put the children's priority so far below this process's."""
+    def lower_priority(self, niceness: int) -> None:
+        """Set the children's nice value to this process's plus `niceness`, where that is permitted."""
         for pid in self.pids:
             with suppress(OSError):
                 os.setpriority(os.PRIO_PROCESS, pid, os.getpriority(os.PRIO_PROCESS, 0) + niceness)
@@ -204,25 +219,25 @@ class ProcessGroup:
     def evaluators(self) -> int:
         return sum(child.role == "evaluator" for child in self._children)
 
-    def complain(self, fault: str) -> None:
-        """Of the workers' results. The next check fails."""
-        self._complaint = fault
+    def report_worker_fault(self, fault: str) -> None:
+        """Record a fault in the workers' results, which makes the next `check` raise."""
+        self._worker_fault = fault
 
     def check(self) -> None:
-        """Raises ProcessGroupError unless every child is alive and heard from."""
-        if self._complaint:
-            raise self._blame("worker", self._complaint)
+        """Raise ProcessGroupError if a child has ended or is frozen, or a worker's fault was reported."""
+        if self._worker_fault:
+            raise self._child_failed("worker", self._worker_fault)
         now = time.monotonic()
-        for child, due in zip(self._children, self.shared.due.tolist(), strict=False):
+        for child, deadline in zip(self._children, self.shared.heartbeat_deadlines.tolist(), strict=False):
             if status := child.process.returncode:
-                raise self._blame(child.role, f"ended with status {status}")
-            if status == 0 and child.ready:  # else its last report says why
-                raise self._blame(child.role, "ended")
-            if (child.ready and now > due) or child.stopped_for(now) > STOPPED_LIMIT:
-                raise self._blame(child.role, "is frozen")
+                raise self._child_failed(child.role, f"ended with status {status}")
+            if status == 0 and child.ready:  # One that was not ready says why in its last report.
+                raise self._child_failed(child.role, "ended")
+            if (child.ready and now > deadline) or child.stopped_for(now) > STOPPED_LIMIT:
+                raise self._child_failed(child.role, "is frozen")
 
     async def dismiss(self) -> None:
-        """The children keep nothing worth saving, so they are simply killed."""
+        """Kill the children, which keep nothing worth saving, and free the shared memory."""
         asyncio.get_running_loop().remove_reader(self._wakeups.daemon)
         for wakeup in self._wakeups:
             os.close(wakeup)
@@ -231,10 +246,10 @@ class ProcessGroup:
                 child.process.kill()
         del self.shared, self.pool, self.cache
         try:
-            async with asyncio.timeout(DYING_LIMIT):
+            async with asyncio.timeout(KILL_TIMEOUT):
                 for child in self._children:
                     await child.process.communicate(b"")
         except TimeoutError:
             stuck = [child.process.pid for child in self._children if child.process.returncode is None]
             log.error("the engine's children are slow to die", extra={"pids": stuck})
-        await asyncio.to_thread(os.close, self._memory)  # whoever lets go last waits while it is freed
+        await asyncio.to_thread(os.close, self._memory)  # The last close blocks while the memory is freed.

@@ -11,18 +11,18 @@ from gobot.search.simulation import new_searcher
 def main(child: Child) -> None:
     wakeups, tables = child.args.wakeups, bundled_tables()
     searcher = new_searcher(child.args.seed, MODES[child.args.stone_age], child.args.number)
-    summons = (
+    wakeup_for_flag = (
         (WAKE_EVALUATORS, wakeups.evaluators),
         (WAKE_WORKERS, wakeups.workers),
         (WAKE_DAEMON, wakeups.daemon),
     )
 
     def work() -> bool:
-        news = work_round(child.shared, child.memory, child.cache, tables, searcher)
-        for flag, wakeup in summons:
-            if news & flag:
+        flags = work_round(child.shared, child.memory, child.cache, tables, searcher)
+        for flag, wakeup in wakeup_for_flag:
+            if flags & flag:
                 notify(wakeup)
-        return news != 0
+        return flags != 0
 
     child.serve(wakeups.workers, work)
 

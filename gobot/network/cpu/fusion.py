@@ -8,14 +8,14 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from gobot.jit import Array
-from gobot.network.cpu.stem import add_lit_filters
+from gobot.network.cpu.stem import add_active_filters
 from gobot.network.cpu.vectors import LANES
 from gobot.network.cpu.winograd import CELLS, FILTER_TRANSFORM, convolve, scratch_for
 from gobot.network.modules import Network, PooledBias, Residual, Stem, pool
 
 
 def maps_of(x: Tensor) -> Array:
-    """[batch, y, x, channel], which is how a channels-last tensor already lies in memory."""
+    """Return a tensor as an array of [batch, y, x, channel], which needs no copy if it is channels-last."""
     return x.detach().permute(0, 2, 3, 1).contiguous().numpy()
 
 
@@ -36,7 +36,7 @@ def fits_winograd(layer: nn.Module) -> TypeGuard[nn.Conv2d]:
 
 
 def transform_filters(filters: Tensor) -> Array:
-    """From torch's [output, input, y, x] to [cell, vector of outputs, input, lane]."""
+    """Return Winograd's transform of [output, input, y, x] as [cell, vector of outputs, input, lane]."""
     outputs, inputs = filters.shape[:2]
     weights = filters.detach().reshape(outputs // LANES, LANES, inputs, 9).permute(3, 0, 2, 1).reshape(9, -1)
     return (torch.from_numpy(FILTER_TRANSFORM) @ weights).view(CELLS, -1, inputs, LANES).numpy()
@@ -59,7 +59,7 @@ class Winograd(nn.Module):
         self._scratch = scratch_for(max(filters.shape[:2]))
 
     def forward(self, x: Tensor, onto: Tensor | None = None) -> Tensor:
-        """The result is added to `onto`, in place, if that is given."""
+        """Return the convolution of `x`. If `onto` is given, the result is added to it in place."""
         maps = maps_of(self._before(x) if self._before else x)
         result = torch.empty(*maps.shape[:3], self._outputs).numpy() if onto is None else maps_of(onto)
         convolve(maps, self._norm, self._filters, self._scratch, result, onto is not None)
@@ -89,7 +89,7 @@ class PooledWinograd(nn.Module):
 
 
 class FusedResidual(nn.Module):
-    """Overwrites its input, which nothing else reads."""
+    """A residual block that overwrites its input, which nothing else reads."""
 
     def __init__(self, first: nn.Module, second: Winograd) -> None:
         super().__init__()
@@ -114,7 +114,7 @@ class SparseStem(nn.Module):
                 self._stem(ones, torch.zeros_like(bias[:1])).permute(0, 2, 3, 1).contiguous()
             )
         maps = self._empty_boards[size] + bias[:, None, None, :]
-        add_lit_filters(packed.numpy(), self._filters, maps.numpy())
+        add_active_filters(packed.numpy(), self._filters, maps.numpy())
         return _tensor(maps)
 
 
@@ -137,7 +137,7 @@ def _fuse_block(block: nn.Module) -> nn.Module:
 
 @torch.no_grad()
 def fuse(network: Network) -> Network:
-    """The same function, for evaluation on the CPU only."""
+    """Return a faster network that computes the same function, for evaluation on the CPU only."""
     stem = network.stem
     if isinstance(stem, Stem) and _is_plain(stem, stem.kernel_size[0]) and stem.out_channels % LANES == 0:
         stem = SparseStem(stem)

@@ -39,7 +39,7 @@ _vector = _VectorType()
 
 
 def aligned(values: Array) -> Array:
-    """A contiguous float32 copy that starts on a cache line, so that no vector straddles two."""
+    """Return a contiguous float32 copy that starts on a cache line, so that no vector straddles two."""
     memory = np.empty(values.size + LANES, np.float32)
     copy = memory[-memory.ctypes.data // 4 % LANES :][: values.size].reshape(values.shape)
     copy[...] = values
@@ -60,7 +60,7 @@ def _address(context: Any, builder: Any, kind: Any, array: Any, index: Any) -> A
 
 @_intrinsic
 def load(_: Any, array: Any, index: Any) -> Any:
-    """From a flat index of a contiguous float32 array."""
+    """Return the vector at a flat index of a contiguous float32 array."""
 
     def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         return builder.load(_address(context, builder, array, *args), align=4)
@@ -78,7 +78,7 @@ def store(_: Any, array: Any, index: Any, value: Any) -> Any:
 
 @_intrinsic
 def spread(_: Any, number: Any) -> Any:
-    """A number in every lane."""
+    """Return a vector with `number` in every lane."""
 
     def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         first = builder.insert_element(_FLOATS(ir.Undefined), args[0], ir.IntType(32)(0))
@@ -95,12 +95,12 @@ def _binary(emit: Callable[[Any, Any, Any], Any]) -> Callable[..., Any]:
     return operation
 
 
-greater = _binary(
-    lambda builder, a, b: builder.select(builder.fcmp_ordered("<", a, b), b, a)
-)  # keeps a NaN in a
+# The greater of a and b in each lane. A NaN in a is kept.
+greater = _binary(lambda builder, a, b: builder.select(builder.fcmp_ordered("<", a, b), b, a))
+# b in the lanes where a is positive, and zero elsewhere.
 where_positive = _binary(
     lambda builder, a, b: builder.select(builder.fcmp_ordered(">", a, _FLOATS(None)), b, _FLOATS(None))
-)  # b, and zero elsewhere
+)
 
 
 def _define(symbol: Callable[..., Any], instruction: str) -> None:

@@ -39,7 +39,7 @@ def _forward(source: Array, at: int, step: int, target: Array, to: int, stride: 
 
 @inline
 def _backward(source: Array, at: int, step: int) -> tuple[Vector, Vector, Vector, Vector]:
-    """Six products back into four outputs."""
+    """Transform six products back, and return the four outputs."""
     a, b, c = load(source, at), load(source, at + step), load(source, at + 2 * step)
     d, e, f = load(source, at + 3 * step), load(source, at + 4 * step), load(source, at + 5 * step)
     return a + (b + c) + (d + e), (b - c) + 2 * (d - e), (b + c) + 4 * (d + e), (b - c) + 8 * (d - e) + f
@@ -47,13 +47,13 @@ def _backward(source: Array, at: int, step: int) -> tuple[Vector, Vector, Vector
 
 @inline
 def place(tile: int, lane: int, width: int) -> int:
-    """Where a vector lies in a cell's part of the scratch: [group of tiles, vector, tile of the group]."""
+    """Return a vector's offset in a cell's scratch, laid out as [group of tiles, vector, tile in group]."""
     return (tile - tile % ROWS) * width + lane * ROWS + tile % ROWS * LANES
 
 
 @inline
 def corner(tile: int, size: int) -> tuple[int, int, int]:
-    """The position that a tile belongs to, and its top row and left column."""
+    """Return the position that a tile belongs to, and its top row and left column."""
     across = (size + TILE - 1) // TILE
     return tile // across**2, tile // across % across * TILE, tile % across * TILE
 
@@ -80,7 +80,10 @@ def cut_window(maps: Array, tile: int, norm: Array, scratch: Array, slot: int) -
 
 @kernel
 def _multiply(scratch: Array, tiles: int, filters: Array) -> None:
-    """Each cell's products overwrite the cell before it, which halves the cache that a block needs."""
+    """Multiply each cell's tiles by its filters.
+
+    Each cell's products overwrite the cell before it, which halves the cache that a block needs.
+    """
     _, vectors, inputs, _ = filters.shape
     sums, stride = stack_array(np.float32, _SUM_FLOATS), scratch.shape[1]
     for cell in range(CELLS):
@@ -126,9 +129,8 @@ def convolve(maps: Array, norm: Array, filters: Array, scratch: Array, result: A
     """Convolve max(maps * norm[0] + norm[1], norm[2]) into `result`, or add it to what is there."""
     tiles = len(maps) * ((maps.shape[1] + TILE - 1) // TILE) ** 2
     blocks = max(1, (tiles + BLOCK - 1) // BLOCK)
-    step = (
-        max(1, (tiles + blocks * ROWS - 1) // (blocks * ROWS)) * ROWS
-    )  # even blocks: each reads all filters
+    # The blocks are made even in size, since each one reads all the filters.
+    step = max(1, (tiles + blocks * ROWS - 1) // (blocks * ROWS)) * ROWS
     for first in range(0, tiles, step):
         count = min(step, tiles - first)
         for slot in range(count):
@@ -140,5 +142,8 @@ def convolve(maps: Array, norm: Array, filters: Array, scratch: Array, result: A
 
 @functools.cache
 def scratch_for(channels: int) -> Array:
-    """One for all layers of a width. The spare vector keeps the cells from sharing sets of the cache."""
+    """Return the scratch array that all layers of a width share.
+
+    The spare vector keeps the cells from sharing sets of the cache.
+    """
     return aligned(np.zeros((CELLS + 1, BLOCK * channels + LANES)))

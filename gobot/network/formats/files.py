@@ -62,7 +62,8 @@ def _read(path: Path) -> Network:
     return parse_katago(data)
 
 
-def _rehearse(network: Network) -> None:
+def _check_runs(network: Network) -> None:
+    """Run a network on an empty board. Raise ValueError if its weights, layers or outputs are invalid."""
     if not all(tensor.isfinite().all() for tensor in network.state_dict().values()):
         raise ValueError("some of its weights are not numbers")
     try:
@@ -77,10 +78,13 @@ def _rehearse(network: Network) -> None:
 
 
 def load_network(path: Path) -> Network:
-    """A network in evaluation mode, known to run. The kind of file is told by its content."""
+    """Return a network in evaluation mode that has been seen to run, or raise InputError.
+
+    The kind of file is told by its content.
+    """
     try:
         network = _read(path).eval()
-        _rehearse(network)
+        _check_runs(network)
     except (OSError, EOFError, zlib.error, SafetensorError, ValueError, RecursionError) as error:
         reason = getattr(error, "strerror", None) or error
         raise InputError(f"cannot load the network {path}: {reason}") from None
@@ -88,7 +92,7 @@ def load_network(path: Path) -> Network:
 
 
 def load_own_network(path: Path) -> Network:
-    """One that can be trained further, and saved."""
+    """Return a network that can be trained further and saved. Raise InputError for KataGo's or a bad file."""
     network = load_network(path)
     if not is_ours(path):
         raise InputError(

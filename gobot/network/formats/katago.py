@@ -64,7 +64,7 @@ class _Tokens:
 
 
 class _Layers(_Tokens):
-    """Each layer starts with a name, which means nothing to us."""
+    """A reader with a method for each kind of layer. Each layer starts with a name, which is skipped."""
 
     version = 0
 
@@ -99,7 +99,7 @@ class _Layers(_Tokens):
         return _ACTIVATIONS[kind]()
 
     def norm(self) -> nn.Sequential:
-        """A batch normalisation and its activation."""
+        """Read a batch normalisation and its activation."""
         self.word()
         (width,), epsilon, (has_scale, has_bias) = self.integers(1), self.positive(), self.integers(2)
         mean, variance = self.floats(width), self.floats(width)

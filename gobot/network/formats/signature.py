@@ -7,7 +7,7 @@ def _first_bytes(path: Path) -> bytes:
     try:
         with path.open("rb") as file:
             return file.read(9)
-    except OSError:  # whoever goes on to load it will say why
+    except OSError:  # Loading the file will report the cause.
         return b""
 
 
