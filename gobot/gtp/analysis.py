@@ -14,14 +14,14 @@ COMMANDS = [f"{dialect}{verb}" for verb in ("analyze", "genmove_analyze") for di
 
 _COUNTS = ("interval", "minmoves", "maxmoves")
 _MOVE_LISTS = ("avoid", "allow")
-_LINE_VISITS = ("pvVisits", "pvEdgeVisits")  # the same figures, as no two lines of a tree share a node
-_UNMEASURED = (
+_PV_VISITS = ("pvVisits", "pvEdgeVisits")  # the same figures, as no two lines of a tree share a node
+_IGNORED_SWITCHES = (
     "ownershipStdev",
     "movesOwnership",
     "movesOwnershipStdev",
     "noResultValue",
 )  # nothing is printed
-_SWITCHES = ("ownership", "rootInfo", *_LINE_VISITS, *_UNMEASURED)
+_SWITCHES = ("ownership", "rootInfo", *_PV_VISITS, *_IGNORED_SWITCHES)
 
 
 @dataclass(frozen=True)
@@ -65,7 +65,7 @@ def read_request(name: str, arguments: Sequence[str], size: int) -> AnalysisRequ
         options.get("maxmoves"),
         leela,
         frozenset(key for key in _SWITCHES if options.get(key)),
-        _barred(lists["avoid"], lists["allow"], size),
+        _banned_moves(lists["avoid"], lists["allow"], size),
     )
 
 
@@ -90,16 +90,16 @@ def _read_moves(text: str, size: int) -> set[Move]:
     return moves
 
 
-def _barred(
+def _banned_moves(
     avoided: Mapping[tuple[Color, Move], int], allowed: Mapping[tuple[Color, Move], int], size: int
 ) -> dict[tuple[Color, Move], int]:
-    barred = dict(avoided)
+    banned = dict(avoided)
     for color in Color:
         depth = max((plies for (side, _), plies in allowed.items() if side is color), default=0)
         for move in (*all_points(size), PASS):
             if (color, move) not in allowed:
-                barred[color, move] = max(depth, barred.get((color, move), 0))
-    return {key: plies for key, plies in barred.items() if plies}
+                banned[color, move] = max(depth, banned.get((color, move), 0))
+    return {key: plies for key, plies in banned.items() if plies}
 
 
 def info_line(snapshot: Snapshot, game: Game, request: AnalysisRequest) -> str:
@@ -114,10 +114,12 @@ def info_line(snapshot: Snapshot, game: Game, request: AnalysisRequest) -> str:
     shown = list(rows.values())[: request.max_moves]
     parts = [_info(row, order, game.size, request) for order, row in enumerate(shown)]
     if parts and "rootInfo" in request.switches:
-        parts.append(f"rootInfo visits {snapshot.visits} winrate {win_rate:.4f} {_lead(win_rate, score)}")
+        parts.append(
+            f"rootInfo visits {snapshot.visits} winrate {win_rate:.4f} {_score_fields(win_rate, score)}"
+        )
     if parts and "ownership" in request.switches and snapshot.ownership is not None:
         ours = game.to_play.sign * snapshot.ownership
-        parts += ["ownership", *(f"{held:z.2f}" for held in ours.tolist())]
+        parts += ["ownership", *(f"{value:z.2f}" for value in ours.tolist())]
     return " ".join(parts)
 
 
@@ -129,13 +131,13 @@ def _info(row: Candidate, order: int, size: int, request: AnalysisRequest) -> st
     )
     words = [f"info move {to_gtp(row.move, size)} visits {row.visits} winrate {win_rate}"]
     if not request.leela:
-        words.append(_lead(row.win_rate, row.score))
+        words.append(_score_fields(row.win_rate, row.score))
     words += [f"prior {prior} lcb {lcb} order {order} pv", *(to_gtp(step, size) for step in row.pv)]
-    for key in _LINE_VISITS:
+    for key in _PV_VISITS:
         if key in request.switches:
             words += [key, *map(str, row.pv_visits)]
     return " ".join(words)
 
 
-def _lead(win_rate: float, score: float) -> str:
+def _score_fields(win_rate: float, score: float) -> str:
     return f"utility {2 * win_rate - 1:z.4f} scoreMean {score:z.2f} scoreLead {score:z.2f}"

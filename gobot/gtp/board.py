@@ -17,62 +17,62 @@ class GtpBoard:
         """`pads` is whether the controller may put white passes between the stones of a handicap."""
         self.size, self.rules, self.komi = size, rules, rules.komi if komi is None else komi
         self._pads = pads
-        self._told: Game | None = None  # move for move
+        self._as_sent: Game | None = None  # move for move
         self._game: Game | None = None
         self._first_chosen: int | None = None  # the index of the first move that we chose ourselves
 
     @property
-    def told(self) -> Game:
+    def as_sent(self) -> Game:
         """The game with every move that was sent as a move. It must not be changed."""
-        self._told = self._told or Game(self.size, self.rules, self.komi)
-        return self._told
+        self._as_sent = self._as_sent or Game(self.size, self.rules, self.komi)
+        return self._as_sent
 
     @property
     def game(self) -> Game:
         """The game, in which a handicap sent as moves is set-up stones. It must not be changed."""
-        self._game = self._game or self._with_handicap(self.told)
+        self._game = self._game or self._with_handicap(self.as_sent)
         return self._game
 
     def load(self, game: Game) -> None:
         self.size, self.rules, self.komi = game.size, game.rules, game.komi
-        self._told, self._game, self._first_chosen = game, None, None
+        self._as_sent, self._game, self._first_chosen = game, None, None
 
-    def set_terms(self, rules: Rules, komi: float) -> None:
+    def set_rules_and_komi(self, rules: Rules, komi: float) -> None:
         self.rules, self.komi, self._game = rules, komi, None
-        if self._told:
-            self._told = replayed(self._told, rules=rules, komi=komi)
+        if self._as_sent:
+            self._as_sent = replayed(self._as_sent, rules=rules, komi=komi)
 
     def play(self, move: Move, color: Color, *, chosen: bool = False) -> None:
         """`chosen` is whether the move is our own."""
-        index = len(self.told.moves)
-        self.told.play(move, color, lenient=True)
+        index = len(self.as_sent.moves)
+        self.as_sent.play(move, color, lenient=True)
         self._game = None
         if chosen and self._first_chosen is None:
             self._first_chosen = index
 
     def undo(self) -> None:
-        self.told.undo()
+        self.as_sent.undo()
         self._game = None
-        if self._first_chosen == len(self.told.moves):
+        if self._first_chosen == len(self.as_sent.moves):
             self._first_chosen = None
 
-    def _with_handicap(self, told: Game) -> Game:
-        if told.handicap or told.black or told.white:
-            return told
-        opening = told.moves[: _handicap_length(told.moves, padded=False)]
-        padded = _handicap_length(told.moves, padded=self._pads)
+    def _with_handicap(self, as_sent: Game) -> Game:
+        if as_sent.handicap or as_sent.black or as_sent.white:
+            return as_sent
+        opening = as_sent.moves[: _handicap_length(as_sent.moves, padded=False)]
+        padded = _handicap_length(as_sent.moves, padded=self._pads)
         # Where we chose one of these moves a game was under way, and White's passes were meant.
         if self._first_chosen is None or self._first_chosen >= padded:
-            opening = told.moves[:padded]
+            opening = as_sent.moves[:padded]
         stones = [move for color, move in opening if color is Color.BLACK]
-        later = told.moves[len(opening) :]
+        later = as_sent.moves[len(opening) :]
         colors = [Color.BLACK, *(color for color, _ in later[:ALTERNATING_MOVES])]
         if not 2 <= len(stones) < self.size**2 or any(one is other for one, other in pairwise(colors)):
-            return told
-        game = Game(told.size, told.rules, told.komi, handicap=len(stones), black=stones)
+            return as_sent
+        game = Game(as_sent.size, as_sent.rules, as_sent.komi, handicap=len(stones), black=stones)
         for color, move in later:
             game.play(move, color, lenient=True)
-        game.set_to_play(told.to_play)
+        game.set_to_play(as_sent.to_play)
         return game
 
 

@@ -71,13 +71,13 @@ def _sudden_death(main: float) -> Clock:
 
 
 @dataclass
-class _Side:
+class _SideClock:
     clock: Clock  # as we believe that it stands
-    lagless: Clock  # the last report, less our own time since
+    without_lag: Clock  # the last report, less our own time since
     unreported: int = 0  # our moves since that report
     has_moved: bool = False
     has_report: bool = False
-    least_lag: float = 0.0  # as a lost period has shown it
+    min_lag: float = 0.0  # as a lost period has shown it
 
 
 class Clocks:
@@ -86,7 +86,7 @@ class Clocks:
     def __init__(self, settings: Clock | None = None, lag: Lag | None = None) -> None:
         """`settings` is None until the controller has sent any."""
         self.settings, self._lag = settings, lag or Lag()
-        self._sides = {color: _Side(settings or NoClock(), settings or NoClock()) for color in Color}
+        self._sides = {color: _SideClock(settings or NoClock(), settings or NoClock()) for color in Color}
 
     def __getitem__(self, color: Color) -> Clock:
         return self._sides[color].clock
@@ -95,40 +95,40 @@ class Clocks:
         """Return the lag to allow that colour's next move, on a board of so many points."""
         side = self._sides[color]
         settings = self.settings or side.clock
-        if side.has_moved and self._is_blind(side) and not _has_margin_for_any_lag(side.clock):
+        if side.has_moved and self._lag_is_unknown(side) and not _has_margin_for_any_lag(side.clock):
             return self._lag.worst(settings, area)
-        return max(self._lag.likely(settings, area), side.least_lag)
+        return max(self._lag.likely(settings, area), side.min_lag)
 
-    def _is_blind(self, side: _Side) -> bool:
+    def _lag_is_unknown(self, side: _SideClock) -> bool:
         return not (side.has_report or self._lag.known)
 
     def charge(self, color: Color, seconds: float, area: int) -> None:
         """Account for a move that took so long here, and for its lag."""
         side = self._sides[color]
         settings = self.settings or side.clock
-        lag = self._lag.worst(settings, area) if self._is_blind(side) else self._lag.estimate
-        clock = _moved(side.clock, seconds + lag)
+        lag = self._lag.worst(settings, area) if self._lag_is_unknown(side) else self._lag.estimate
+        clock = _after_move(side.clock, seconds + lag)
         if isinstance(clock, Canadian) and not side.has_report:
             # We cannot tell where the controller's periods begin, so no move may leave time to the next.
             clock = replace(clock, used=max(clock.used, clock.played * seconds_per_move(clock)))
-        side.clock, side.lagless = clock, _moved(side.lagless, seconds)
+        side.clock, side.without_lag = clock, _after_move(side.without_lag, seconds)
         side.unreported, side.has_moved = side.unreported + 1, True
 
     def run(self, color: Color, seconds: float) -> None:
         """Account for time that has gone on a move that is yet to be made."""
         side = self._sides[color]
-        side.clock, side.lagless = side.clock.running(seconds), side.lagless.running(seconds)
+        side.clock, side.without_lag = side.clock.running(seconds), side.without_lag.running(seconds)
 
     def correct(self, color: Color, seconds: float, count: int) -> None:
         """Take `time_left`. A `count` of 0 means main time; in overtime it is stones or periods left."""
         side, clock = self._sides[color], self._reported(max(0.0, seconds), count)
         if side.unreported:
-            expected = side.lagless
+            expected = side.without_lag
             self._lag.learn(expected, clock, side.unreported)
             if isinstance(expected, ByoYomi) and 0 < count < expected.periods:
-                side.least_lag = max(self._lag.estimate, side.least_lag) + RESERVE
+                side.min_lag = max(self._lag.estimate, side.min_lag) + RESERVE
         if side.unreported or not side.has_moved:  # what a second report adds is counted with the next move
-            side.lagless = clock
+            side.without_lag = clock
         side.clock, side.unreported, side.has_report = clock, 0, True
 
     def _reported(self, seconds: float, count: int) -> Clock:
@@ -155,7 +155,7 @@ def _has_margin_for_any_lag(clock: Clock) -> bool:
     return isinstance(clock, NoClock)
 
 
-def _moved(clock: Clock, seconds: float) -> Clock:
+def _after_move(clock: Clock, seconds: float) -> Clock:
     """If play goes on after the last period, the controller has let the overrun pass."""
     clock = clock.moved(seconds)
     return replace(clock, periods=1) if isinstance(clock, ByoYomi) and clock.periods == 0 else clock

@@ -60,7 +60,7 @@ class Commands:
         self._player = player
         self._rules = rules  # for each new game; a loaded record has its own
         self._side: Color | None = None  # the colour that the player last thought for
-        self._verdict: tuple[Game, frozenset[Move]] | None = None
+        self._cached_dead: tuple[Game, frozenset[Move]] | None = None
         self._cleaning_up = False  # whether dead stones must be captured before we pass
         self._handlers: dict[str, _Handler] = {
             "protocol_version": lambda: "2",
@@ -70,7 +70,7 @@ class Commands:
             "list_commands": lambda: "\n".join(self.listed),
             "quit": player.rest,
             "boardsize": self._boardsize,
-            "clear_board": lambda: self._begin(self._board.size),
+            "clear_board": lambda: self._new_game(self._board.size),
             "komi": self._komi,
             "play": self._play,
             "genmove": lambda color: self.genmove(read_color(color)),
@@ -135,15 +135,15 @@ class Commands:
     def _boardsize(self, size: str) -> None:
         if not MIN_SIZE <= read_count(size) <= MAX_SIZE:
             raise InputError("unacceptable size")
-        self._begin(int(size))
+        self._new_game(int(size))
 
     def _komi(self, komi: str) -> None:
-        self._board.set_terms(self._board.rules, _checked_komi(read_number(komi)))
+        self._board.set_rules_and_komi(self._board.rules, _checked_komi(read_number(komi)))
         self._player.rest()
 
     def _set_rules(self, rules: Rules) -> None:
         self._rules = rules
-        self._board.set_terms(rules, self._board.komi)
+        self._board.set_rules_and_komi(rules, self._board.komi)
         self._player.rest()
 
     def _loadsgf(self, file: str, move_number: str | None = None) -> None:
@@ -157,10 +157,10 @@ class Commands:
         except (OSError, InputError) as error:
             cause = error.strerror if isinstance(error, OSError) else error
             raise InputError(f"cannot load file: {cause}") from None
-        self._begin(game.size)
+        self._new_game(game.size)
         self._board.load(game)
 
-    def _begin(self, size: int) -> None:
+    def _new_game(self, size: int) -> None:
         self._player.rest()
         self._board = GtpBoard(size, self._rules, self._board.komi, pads=self.pads_handicap)
         self.clocks, self._cleaning_up = Clocks(self.clocks.settings, self._lag), False
@@ -210,7 +210,7 @@ class Commands:
             move = from_gtp(vertex, self.game.size)
         except InputError as error:
             raise InputError(f"illegal move: {error}") from None
-        if _no_rules_allow(self.game, move, mover):
+        if _is_always_illegal(self.game, move, mover):
             raise InputError("illegal move")
         self._board.play(move, mover)
         if self.game.passes >= 2:
@@ -256,7 +256,7 @@ class Commands:
         return self.clocks[color]
 
     def _undo(self) -> None:
-        if not self._board.told.moves:
+        if not self._board.as_sent.moves:
             raise InputError("cannot undo")
         self._player.rest()
         self._board.undo()
@@ -304,11 +304,15 @@ class Commands:
             return frozenset()
         if (dead := self._known_dead()) is None:
             dead = await self._player.dead_stones(self.game)
-            self._verdict = self.game.copy(), dead
+            self._cached_dead = self.game.copy(), dead
         return dead
 
     def _known_dead(self) -> frozenset[Move] | None:
-        return self._verdict[1] if self._verdict and self.game.moves_since(self._verdict[0]) == [] else None
+        return (
+            self._cached_dead[1]
+            if self._cached_dead and self.game.moves_since(self._cached_dead[0]) == []
+            else None
+        )
 
 
 def _file_and_number(text: str) -> tuple[str, ...]:
@@ -321,7 +325,7 @@ def _file_and_number(text: str) -> tuple[str, ...]:
     return (name, *number) if name else ()
 
 
-def _no_rules_allow(game: Game, move: Move, color: Color) -> bool:
+def _is_always_illegal(game: Game, move: Move, color: Color) -> bool:
     """GTP does not convey the rules, so superko and the suicide of a chain are left to the controller."""
     reason = game.why_illegal(move, color)
     if reason is Illegal.SUICIDE:

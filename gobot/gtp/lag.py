@@ -9,9 +9,9 @@ from gobot.play.time.budget import most_own_moves, seconds_per_move
 USUAL_LAG = 0.25  # seconds, until the controller has had a chance to report
 WORST_LAG = 1.0  # seconds, for a controller that never reports
 WINDOW = 30  # moves; reports are in whole seconds, and their rounding cancels out over so many
-FIRST_SAMPLES = 3  # fewer are mostly rounding
-LONGEST_SAMPLE = 3.0  # seconds; more than this is an outage, which says little about the next move
-MOST_GAINED = 1.5  # seconds; a clock that has gained more has been given time
+MIN_SAMPLES = 3  # fewer are mostly rounding
+MAX_SAMPLE = 3.0  # seconds; more than this is an outage, which says little about the next move
+MAX_GAIN = 1.5  # seconds; a clock that has gained more has been given time
 AFFORDABLE_SHARE = 0.9  # of what the clock gives a move, which is the most lag that is assumed unseen
 
 
@@ -34,22 +34,22 @@ class Lag:
 
     def likely(self, settings: Clock, area: int) -> float:
         """Return the estimate, but let no doubt about the first few reports rush the opening."""
-        if len(self._samples) >= FIRST_SAMPLES:
+        if len(self._samples) >= MIN_SAMPLES:
             return self.estimate
-        return max(self._least, min(self.estimate, _survivable(settings, area) / 2))
+        return max(self._least, min(self.estimate, _max_survivable_lag(settings, area) / 2))
 
     def worst(self, settings: Clock, area: int) -> float:
         """Return the lag to assume unseen. One that not even instant moves could survive is not assumed."""
-        return max(self._least, min(self._worst, AFFORDABLE_SHARE * _survivable(settings, area)))
+        return max(self._least, min(self._worst, AFFORDABLE_SHARE * _max_survivable_lag(settings, area)))
 
     def learn(self, expected: Clock, reported: Clock, moves: int) -> None:
         """Take in a report that follows so many moves. `expected` is the clock as it would be with no lag."""
         lost = expected.time_left - reported.time_left
-        if _shows_lag(expected, reported) and lost > -MOST_GAINED:
-            self._samples.extend([min(lost / moves, LONGEST_SAMPLE)] * moves)
+        if _shows_lag(expected, reported) and lost > -MAX_GAIN:
+            self._samples.extend([min(lost / moves, MAX_SAMPLE)] * moves)
 
 
-def _survivable(settings: Clock, area: int) -> float:
+def _max_survivable_lag(settings: Clock, area: int) -> float:
     """The lag at which instant moves would just last through the longest game."""
     overtime = seconds_per_move(settings)
     main = 0.0 if isinstance(settings, NoClock | Simple) else settings.main / most_own_moves(area, 0)

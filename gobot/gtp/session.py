@@ -50,7 +50,7 @@ class Session:
             if analyzer and command.name in analysis.COMMANDS:
                 request = read_request(command.name, command.arguments, self._commands.game.size)
                 self._streams.write(f"={command.id}\n")
-                await (self._move_aloud if moving else self._analyze)(request, analyzer)
+                await (self._genmove_analyze if moving else self._analyze)(request, analyzer)
                 self._streams.write("\n")
             else:
                 self._streams.write(wire.success(command, await self._commands.answer(command)))
@@ -66,16 +66,16 @@ class Session:
         search = analyzer.start(game, request.avoid)
         try:
             while not await self._interrupted_within(request.interval):
-                self._say(info_line(search.snapshot(), game, request))
+                self._write_line(info_line(search.snapshot(), game, request))
         finally:
             search.stop()
 
-    async def _move_aloud(self, request: AnalysisRequest, analyzer: Analyzer) -> None:
+    async def _genmove_analyze(self, request: AnalysisRequest, analyzer: Analyzer) -> None:
         """One line for each interval of the move's search and one at its end, then the move."""
         game = self._commands.game_for(request.color or self._commands.game.to_play)
 
         def report() -> None:
-            self._say(info_line(analyzer.snapshot(game), game, request))
+            self._write_line(info_line(analyzer.snapshot(game), game, request))
 
         # A player cannot be told to avoid moves.
         choose = partial(analyzer.choose, request.avoid) if request.avoid else None
@@ -85,9 +85,9 @@ class Session:
                 report()
         finally:
             moving.cancel()
-        self._say(f"play {moving.result()}")
+        self._write_line(f"play {moving.result()}")
 
-    def _say(self, line: str) -> None:
+    def _write_line(self, line: str) -> None:
         if line:  # an empty one would end the reply
             self._streams.write(f"{line}\n")
 

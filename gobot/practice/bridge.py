@@ -64,7 +64,7 @@ class PracticeBridge:
         await self._play_on(referee, sparring, "genmove")
         if referee.phase == "stone removal":
             await self._count(referee, sparring)
-        await self._tell("kgs-game_over")
+        await self._send_idempotent("kgs-game_over")
         return referee
 
     async def _start(self) -> None:
@@ -78,7 +78,7 @@ class PracticeBridge:
             await self._engine.close()
             raise
 
-    async def _tell(self, *commands: str) -> None:
+    async def _send_idempotent(self, *commands: str) -> None:
         for command in commands:
             for _ in range(1 + self._quirks.repeats):
                 await self._engine.ask(command)
@@ -86,8 +86,12 @@ class PracticeBridge:
     async def _set_up(self, referee: PracticeReferee) -> None:
         game = referee.game
         terms = [f"komi {game.komi:g}", f"kgs-time_settings {_time_settings(referee.offer.clock)}"]
-        await self._tell(f"kgs-rules {game.rules.name.replace('-', '_')}", f"boardsize {game.size}")
-        await self._tell(*([*terms, "clear_board"] if self._quirks.terms_first else ["clear_board", *terms]))
+        await self._send_idempotent(
+            f"kgs-rules {game.rules.name.replace('-', '_')}", f"boardsize {game.size}"
+        )
+        await self._send_idempotent(
+            *([*terms, "clear_board"] if self._quirks.terms_first else ["clear_board", *terms])
+        )
         if game.black:
             await self._engine.ask(f"set_free_handicap {' '.join(to_gtp(p, game.size) for p in game.black)}")
         for color, move in game.moves:
@@ -128,7 +132,9 @@ class PracticeBridge:
     async def _ask_for_move(self, referee: PracticeReferee, genmove: str) -> None:
         game, color, quirks = referee.game, referee.game.to_play, self._quirks
         if quirks.time_left == "before" and len(game.moves) > 1:
-            await self._tell_time(color, referee.clocks[color].running(referee.elapsed(time.monotonic())))
+            await self._send_time_left(
+                color, referee.clocks[color].running(referee.elapsed(time.monotonic()))
+            )
         reply = await self._engine.ask(f"{genmove} {color.letter}")
         await asyncio.sleep(quirks.lag)
         try:
@@ -136,9 +142,9 @@ class PracticeBridge:
         except InputError:
             referee.finish(color.opponent, "Illegal move")
         if quirks.time_left == "after":
-            await self._tell_time(color, referee.clocks[color])
+            await self._send_time_left(color, referee.clocks[color])
 
-    async def _tell_time(self, color: Color, clock: Clock) -> None:
+    async def _send_time_left(self, color: Color, clock: Clock) -> None:
         match clock:
             case ByoYomi(main=0):
                 seconds, count = clock.period - clock.used, clock.periods
@@ -148,7 +154,7 @@ class PracticeBridge:
                 seconds, count = clock.main, 0
             case _:
                 return
-        await self._tell(f"time_left {color.letter} {max(0, math.floor(seconds))} {count}")
+        await self._send_idempotent(f"time_left {color.letter} {max(0, math.floor(seconds))} {count}")
 
     async def _count(self, referee: PracticeReferee, sparring: Player) -> None:
         """Under Japanese rules the opponent gives way. Under others a dispute is played out."""

@@ -20,12 +20,12 @@ from gobot.practice.referee import BOT, Member, PracticeReferee
 from gobot.servers.cgos.state import RULES
 from gobot.settings.model import CgosAccount
 
-GIFT = 0.25  # seconds of each move that are not charged
+FREE_SECONDS = 0.25  # seconds of each move that are not charged
 KEPT_LINES = 2000
 _ENDINGS = {"Timeout": "Time", "Resignation": "Resign", "Illegal move": "Illegal"}
 
 
-class _Line:
+class _Connection:
     """The server's end of one connection. Its `state` is the prompt that is open, if one is."""
 
     def __init__(self, writer: asyncio.StreamWriter, faults: Faults) -> None:
@@ -42,9 +42,9 @@ class _Line:
         for copy in copies.get(self._faults.take_event_fault(word), [text]):
             self._outbox.put_nowait((time.monotonic() + self._faults.lag, copy))
 
-    def hang_up(self, last_output: str = "") -> None:
-        if last_output:
-            self.send(last_output)
+    def hang_up(self, last_line: str = "") -> None:
+        if last_line:
+            self.send(last_line)
         self.state = "closed"
         self._outbox.put_nowait((0, None))
 
@@ -74,15 +74,15 @@ class CgosPracticeServer:
         self._pace, self._info_interval, self._older = pace, info_interval, older
         self._password = secrets.token_hex(8)
         self._numbers = itertools.count(1)
-        self._lines: set[_Line] = set()
-        self._bot: _Line | None = None
+        self._connections: set[_Connection] = set()
+        self._bot: _Connection | None = None
         self._history: list[str] = []
-        self._changed, self._listening = asyncio.Event(), asyncio.Lock()
+        self._changed, self._input_lock = asyncio.Event(), asyncio.Lock()
         self._tasks: set[asyncio.Task[None]] = set()
 
     async def __aenter__(self) -> Self:
-        self._server = await asyncio.start_server(self._admit, "127.0.0.1", 0)
-        self._tasks.add(asyncio.create_task(self._keep_informing()))
+        self._server = await asyncio.start_server(self._on_connection, "127.0.0.1", 0)
+        self._tasks.add(asyncio.create_task(self._send_info_periodically()))
         self.account = CgosAccount(
             kind="cgos",
             name="practice-cgos",
@@ -105,123 +105,126 @@ class CgosPracticeServer:
         return self._bot is not None and self._bot.state == "waiting"
 
     def drop_links(self) -> None:
-        for line in self._lines:
-            line.state = "closed"
-            line.transport.abort()
+        for connection in self._connections:
+            connection.state = "closed"
+            connection.transport.abort()
 
     def say(self, text: str) -> None:
         """To every connection that has answered the greeting."""
-        for line in self._lines:
-            if line.state != "protocol":
-                line.send(text)
+        for connection in self._connections:
+            if connection.state != "protocol":
+                connection.send(text)
 
     async def host(self, offer: Offer, opponent: Member, sparring: Player) -> PracticeReferee:
         """Pair the bot when it is next waiting, and play the game out. The clock must be `Absolute`."""
         while not self.bot_is_waiting:
-            await self._change()
-        async with self._listening:
+            await self._wait_for_change()
+        async with self._input_lock:
             await asyncio.sleep(self.pairing)
             self.referee = referee = PracticeReferee(next(self._numbers), offer, opponent, time.monotonic())
             referee.game, self._history = Game(offer.size, RULES["area"], 7.0 if offer.size == 9 else 7.5), []
-            self._catch_up(referee)
+            self._send_setup(referee)
         try:
             while referee.phase != "finished":
                 if referee.game.to_play is offer.bot_color:
-                    await self._change(referee.expiration + GIFT - time.monotonic())
+                    await self._wait_for_change(referee.expiration + FREE_SECONDS - time.monotonic())
                     self._check_time(referee)
                 else:
-                    await self._spar(referee, sparring)
+                    await self._play_sparring_move(referee, sparring)
         finally:
             self.referee = None
         return referee
 
-    async def _change(self, seconds: float | None = None) -> None:
+    async def _wait_for_change(self, seconds: float | None = None) -> None:
         self._changed.clear()
         with suppress(TimeoutError):
             async with asyncio.timeout(seconds):
                 await self._changed.wait()
 
-    async def _keep_informing(self) -> None:
+    async def _send_info_periodically(self) -> None:
         while True:
             await asyncio.sleep(self._info_interval)
             self.say(f"info Games in progress: {int(bool(self.referee))} Players:2")
 
     # Connections.
 
-    def _admit(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
-        line = _Line(writer, self.faults)
-        for job in (self._read(reader, line), line.write()):
+    def _on_connection(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
+        connection = _Connection(writer, self.faults)
+        for job in (self._read(reader, connection), connection.write()):
             self._tasks.add(task := asyncio.create_task(job))
             task.add_done_callback(self._tasks.discard)
 
-    async def _read(self, reader: asyncio.StreamReader, line: _Line) -> None:
-        self._lines.add(line)
-        line.send("protocol" if self._older else "protocol genmove_analyze")
+    async def _read(self, reader: asyncio.StreamReader, connection: _Connection) -> None:
+        self._connections.add(connection)
+        connection.send("protocol" if self._older else "protocol genmove_analyze")
         with suppress(OSError, ValueError):
-            while line.state != "closed" and (data := await reader.readline()):
-                async with self._listening:
-                    self._hear(line, data.decode("utf-8", "replace").strip())
+            while connection.state != "closed" and (data := await reader.readline()):
+                async with self._input_lock:
+                    self._on_line(connection, data.decode("utf-8", "replace").strip())
                 self._changed.set()
-        async with self._listening:
-            line.hang_up()
-            self._lines.remove(line)
+        async with self._input_lock:
+            connection.hang_up()
+            self._connections.remove(connection)
 
-    def _hear(self, line: _Line, text: str) -> None:
+    def _on_line(self, connection: _Connection, text: str) -> None:
         self.heard.append(text)
-        match line.state:
+        match connection.state:
             case "protocol" if text.startswith("e1"):
-                line.state, line.analysis = "username", "genmove_analyze" in text.split() and not self._older
-                line.send("username")
+                connection.state, connection.analysis = (
+                    "username",
+                    "genmove_analyze" in text.split() and not self._older,
+                )
+                connection.send("username")
             case "protocol":
-                line.hang_up("Error: invalid response")
+                connection.hang_up("Error: invalid response")
             case "username":
-                line.state, line.name = "password", text
-                line.send("password")
+                connection.state, connection.name = "password", text
+                connection.send("password")
             case "password":
-                self._log_in(line, text)
+                self._log_in(connection, text)
             case "gameover" if text == "ready":
-                line.state = "waiting"
+                connection.state = "waiting"
             case "genmove" if "move" in self.faults.deaf_to:
                 self.faults.deaf_to.remove("move")
             case "genmove" if self.referee:
-                line.state = "ok"
-                self._play(self.referee, text.partition(" ")[0] if line.analysis else text)
+                connection.state = "ok"
+                self._play(self.referee, text.partition(" ")[0] if connection.analysis else text)
 
-    def _log_in(self, line: _Line, password: str) -> None:
-        if self.faults.refuse_logins or (line.name, password) != (BOT.username, self._password):
+    def _log_in(self, connection: _Connection, password: str) -> None:
+        if self.faults.refuse_logins or (connection.name, password) != (BOT.username, self._password):
             self.faults.refuse_logins = max(0, self.faults.refuse_logins - 1)
-            line.hang_up(("" if self._older else "Error: ") + "Sorry, password doesn't match")
+            connection.hang_up(("" if self._older else "Error: ") + "Sorry, password doesn't match")
             return
         if self._bot and self._bot.state != "closed":
             if self._older:
-                line.hang_up("Error: You are already logged on!  Closing connection.")
+                connection.hang_up("Error: You are already logged on!  Closing connection.")
                 return
             self._bot.hang_up("info another login is being attempted using this user name")
-        self._bot, line.state = line, "waiting"
+        self._bot, connection.state = connection, "waiting"
         self.logins += 1
         if self.referee and self.referee.phase != "finished":
-            self._catch_up(self.referee)
+            self._send_setup(self.referee)
 
     # The game.
 
-    def _tell_bot(self, text: str, state: str = "ok") -> None:
+    def _send_to_bot(self, text: str, state: str = "ok") -> None:
         if self._bot and self._bot.state != "closed":
             self._bot.state = state
             self._bot.send(text)
 
-    def _catch_up(self, referee: PracticeReferee) -> None:
+    def _send_setup(self, referee: PracticeReferee) -> None:
         game = referee.game
         white, black = (f"{referee.players[color].username}(1800?)" for color in (Color.WHITE, Color.BLACK))
         terms = f"{referee.id} {game.size} {game.komi} {round(1000 * referee.offer.clock.time_left)}"
-        self._tell_bot(f"setup {terms} {white} {black} {' '.join(self._history)}")
+        self._send_to_bot(f"setup {terms} {white} {black} {' '.join(self._history)}")
         self._ask_for_move(referee)
 
     def _ask_for_move(self, referee: PracticeReferee) -> None:
         if (color := referee.game.to_play) is referee.offer.bot_color:
             left = round(1000 * (referee.expiration - time.monotonic()))
-            self._tell_bot(f"genmove {color.letter.lower()} {left}", "genmove")
+            self._send_to_bot(f"genmove {color.letter.lower()} {left}", "genmove")
 
-    async def _spar(self, referee: PracticeReferee, sparring: Player) -> None:
+    async def _play_sparring_move(self, referee: PracticeReferee, sparring: Player) -> None:
         await asyncio.sleep(self._pace)
         game = referee.game
         vertex = to_gtp((await sparring.choose(game, referee.clocks[game.to_play])).move, game.size)
@@ -229,7 +232,7 @@ class CgosPracticeServer:
 
     def _check_time(self, referee: PracticeReferee) -> None:
         if referee.phase == "play":
-            referee.check_time(time.monotonic() - GIFT)
+            referee.check_time(time.monotonic() - FREE_SECONDS)
             self._announce_end(referee)
 
     def _play(self, referee: PracticeReferee, text: str) -> None:
@@ -237,22 +240,22 @@ class CgosPracticeServer:
         if referee.phase != "play":
             return
         color, now = referee.game.to_play, time.monotonic()
-        referee.last_move = min(now, referee.last_move + GIFT)
+        referee.last_move = min(now, referee.last_move + FREE_SECONDS)
         try:
             move = RESIGN if text.lower() == "resign" else from_gtp(text, referee.game.size)
             if move == RESIGN:
                 referee.finish(color.opponent, "Resignation")
             else:
                 referee.play(color, move, now)
-                self._pass_on(referee, color, f"{text} {round(1000 * referee.clocks[color].time_left)}")
+                self._relay_move(referee, color, f"{text} {round(1000 * referee.clocks[color].time_left)}")
         except InputError:
             referee.finish(color.opponent, "Illegal move")
         self._announce_end(referee)
 
-    def _pass_on(self, referee: PracticeReferee, color: Color, move_and_time: str) -> None:
+    def _relay_move(self, referee: PracticeReferee, color: Color, move_and_time: str) -> None:
         self._history.append(move_and_time)
         if color is not referee.offer.bot_color:
-            self._tell_bot(f"play {color.letter.lower()} {move_and_time}")
+            self._send_to_bot(f"play {color.letter.lower()} {move_and_time}")
         if referee.phase == "stone removal":
             referee.count()
         else:
@@ -263,4 +266,4 @@ class CgosPracticeServer:
             how = _ENDINGS.get(referee.outcome) or f"{float(referee.outcome.split()[0]):.1f}"
             draw = "B+0.0" if self._older else "Draw"
             result = f"{referee.winner.letter}+{how}" if referee.winner else draw
-            self._tell_bot(f"gameover {time.strftime('%Y-%m-%d', time.gmtime())} {result} ", "gameover")
+            self._send_to_bot(f"gameover {time.strftime('%Y-%m-%d', time.gmtime())} {result} ", "gameover")

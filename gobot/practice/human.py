@@ -19,7 +19,7 @@ from gobot.settings.values import one_of
 PERSON = Member(0x7FFF_0000, "guest")  # far from the sparring players' numbers
 RULES = ("chinese", "japanese", "korean", "aga")
 HANDICAPS = (0, *range(2, 10))
-LONGEST_WAIT = 60  # seconds for the bot to accept, which may have to start its engine first
+ACCEPT_TIMEOUT = 60  # seconds for the bot to accept, which may have to start its engine first
 
 # Given a player's id and a level. While it is entered, the bot takes that player's challenge at that level.
 Admission: TypeAlias = Callable[[str, str], AbstractAsyncContextManager[None]]
@@ -98,9 +98,9 @@ class HumanSeat:
             begun.set_result(None)
 
         try:
-            async with asyncio.timeout(LONGEST_WAIT) as timeout, self._admit(str(PERSON.id), terms.level):
+            async with asyncio.timeout(ACCEPT_TIMEOUT) as timeout, self._admit(str(PERSON.id), terms.level):
                 await self._server.host(terms.offer, PERSON, None, opened)
         except DeclinedError as refusal:
             raise InputError(f"the bot declines: {refusal}") from None
         except TimeoutError:
-            raise InputError(f"the bot has not accepted within {LONGEST_WAIT} s") from None
+            raise InputError(f"the bot has not accepted within {ACCEPT_TIMEOUT} s") from None

@@ -18,7 +18,7 @@ from gobot.practice.referee import PracticeReferee
 from gobot.servers.ogs.wire.translate import read_points, write_points
 
 KEPT_CHAT = 2000  # lines
-MOST_LATENCY = 1000  # milliseconds of lag that a move may be forgiven
+MAX_LATENCY = 1000  # milliseconds of lag that a move may be forgiven
 
 
 class Room:
@@ -39,7 +39,7 @@ class Room:
         self.referee = referee
         self.chat: deque[wire.Data] = deque(maxlen=KEPT_CHAT)
         self.countdowns = 0  # to the bot's forfeit, that its opponent has been shown
-        self._lines = itertools.count(1)
+        self._chat_ids = itertools.count(1)
         self._sparring = sparring
         self._pace = pace
         self._publish = publish
@@ -47,7 +47,9 @@ class Room:
         self._faults = faults
         self._bot = referee.offer.bot_color
         self._changed = asyncio.Event()
-        self._thought: asyncio.Task[Move] | None = None  # the sparring player's, about the position as it is
+        self._sparring_move: asyncio.Task[Move] | None = (
+            None  # the sparring player's, about the position as it is
+        )
         self._away = False  # the sparring player
         self._undo: tuple[int, int] | None = None  # the move number that was asked about, and how many moves
         self._predicted_winner: Color | None = None
@@ -65,7 +67,7 @@ class Room:
                 self._changed.clear()
                 await (self._count() if referee.phase == "stone removal" else self._await_move())
         finally:
-            self._stop_thinking()
+            self._cancel_sparring_move()
         self._announce(self._faults.closing_events)
 
     def obey(self, command: str, data: wire.Data) -> None:
@@ -81,7 +83,7 @@ class Room:
             case "chat", _:
                 self.say(self._bot, data)
             case "latency", _ if isinstance(latency := data.get("latency"), int | float):
-                referee.latency = min(max(0, latency), MOST_LATENCY) / 1000
+                referee.latency = min(max(0, latency), MAX_LATENCY) / 1000
             case "resign", "play" | "stone removal":
                 self._play(self._bot, RESIGN)
             case "cancel", "play" if referee.can_be_cancelled:
@@ -112,7 +114,7 @@ class Room:
         self._changed.set()
 
     def say(self, color: Color, said: wire.Data) -> None:
-        self.chat.append(wire.chat(self.referee, self.referee.players[color], said, next(self._lines)))
+        self.chat.append(wire.chat(self.referee, self.referee.players[color], said, next(self._chat_ids)))
         self._emit("chat", self.chat[-1])
 
     def bot_leaves(self) -> None:
@@ -147,7 +149,7 @@ class Room:
     def set_away(self, away: bool) -> None:
         """The server names a time for the forfeit, and then leaves it to the bot to claim."""
         self._away = away
-        self._stop_thinking()
+        self._cancel_sparring_move()
         self._emit_absence(self._bot.opponent, self._now() if away else None)
 
     def _emit_absence(self, color: Color, forfeit_at: float | None) -> None:
@@ -167,7 +169,7 @@ class Room:
 
     def take_back(self, count: int) -> None:
         number, self._undo = len(self.referee.game.moves), None
-        self._stop_thinking()
+        self._cancel_sparring_move()
         self.referee.undo(count, self._now())
         self._emit("undo_accepted", {"move_number": number, "undo_move_count": count})
         self._changed.set()
@@ -192,10 +194,10 @@ class Room:
 
     async def _await_move(self) -> None:
         referee, other = self.referee, self._bot.opponent
-        if self._sparring and referee.game.to_play is other and not (self._thought or self._away):
-            self._thought = asyncio.create_task(self._think(self._sparring, other))
-            self._thought.add_done_callback(lambda _: self._changed.set())
-        if not (self._thought and self._thought.done()):
+        if self._sparring and referee.game.to_play is other and not (self._sparring_move or self._away):
+            self._sparring_move = asyncio.create_task(self._choose_sparring_move(self._sparring, other))
+            self._sparring_move.add_done_callback(lambda _: self._changed.set())
+        if not (self._sparring_move and self._sparring_move.done()):
             left = (
                 min(referee.forfeit_at, math.inf if referee.paused_since else referee.expiration)
                 - self._now()
@@ -204,18 +206,18 @@ class Room:
                 async with asyncio.timeout(left if math.isfinite(left) else None):
                     await self._changed.wait()
         referee.check_time(self._now())
-        if self._thought and self._thought.done() and referee.phase == "play":
-            move, self._thought = self._thought.result(), None
+        if self._sparring_move and self._sparring_move.done() and referee.phase == "play":
+            move, self._sparring_move = self._sparring_move.result(), None
             self._play(other, move)
 
-    async def _think(self, sparring: Player, color: Color) -> Move:
+    async def _choose_sparring_move(self, sparring: Player, color: Color) -> Move:
         await asyncio.sleep(self._pace)
         return (await sparring.choose(self.referee.game, self.referee.clocks[color])).move
 
-    def _stop_thinking(self) -> None:
-        if self._thought:
-            self._thought.cancel()
-            self._thought = None
+    def _cancel_sparring_move(self) -> None:
+        if self._sparring_move:
+            self._sparring_move.cancel()
+            self._sparring_move = None
 
     async def _count(self) -> None:
         if self._faults.waits_for_acceptance or self._judged:

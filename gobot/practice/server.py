@@ -48,11 +48,11 @@ class PracticeServer:
         self._epoch = time.time() - time.monotonic()
         self._numbers = itertools.count(1)
         self._connections: set[PracticeConnection] = set()
-        self._desk = ChallengeEndpoint(self._key, self.faults)
+        self._challenges = ChallengeEndpoint(self._key, self.faults)
         self._finished: deque[int] = deque()
         app = web.Application(client_max_size=MAX_REQUEST_BYTES)
         app.router.add_get("/", self._websocket)
-        app.router.add_post(ROUTE, self._desk.answer)
+        app.router.add_post(ROUTE, self._challenges.answer)
         app.router.add_get("/api/v1/games/{number:[0-9]{1,18}}", self._record)
         self._runner = web.AppRunner(app, access_log=None, shutdown_timeout=1)
 
@@ -83,12 +83,12 @@ class PracticeServer:
         """
         number = next(self._numbers)
         challenge = wire.challenge(number, offer, challenger)
-        self._desk.answers[number] = asyncio.get_running_loop().create_future()
+        self._challenges.answers[number] = asyncio.get_running_loop().create_future()
         self.notify(challenge)
         try:
-            await self._desk.answers[number]
+            await self._challenges.answers[number]
         finally:
-            del self._desk.answers[number]
+            del self._challenges.answers[number]
             self.notifications.pop(challenge["id"], None)
         room = self._open(PracticeReferee(number, offer, challenger, self.now()), sparring)
         if opened:
@@ -174,16 +174,21 @@ class PracticeServer:
             if command.name == "authenticate":
                 self._authenticate(connection, command)
             else:
-                self._obey(connection, command.name, command.data)
+                self._handle_command(connection, command.name, command.data)
                 connection.answer(command)
         except InputError as error:
-            rebuffs = {"authenticate": self.faults.login_rejection, "game/move": self.faults.move_rejection}
-            self._rebuff(connection, command, rebuffs.get(command.name, Rejection.ERROR_REPLY), str(error))
+            rejections = {
+                "authenticate": self.faults.login_rejection,
+                "game/move": self.faults.move_rejection,
+            }
+            self._reject(connection, command, rejections.get(command.name, Rejection.ERROR_REPLY), str(error))
 
-    def _rebuff(self, connection: PracticeConnection, command: Message, rebuff: Rejection, why: str) -> None:
+    def _reject(
+        self, connection: PracticeConnection, command: Message, rejection: Rejection, why: str
+    ) -> None:
         number = command.data.get("game_id")
         room = self.rooms.get(number) if isinstance(number, int) else None
-        match rebuff:
+        match rejection:
             case Rejection.ERROR_REPLY:
                 connection.answer(command, error={"code": "refused", "message": why})
             case Rejection.EMPTY_REPLY:
@@ -199,7 +204,7 @@ class PracticeServer:
             case Rejection.FORFEIT if room and room.referee.phase != "finished":
                 room.forfeit(room.referee.offer.bot_color, "Disqualification")
 
-    def _obey(self, connection: PracticeConnection, command: str, data: wire.Data) -> None:
+    def _handle_command(self, connection: PracticeConnection, command: str, data: wire.Data) -> None:
         if command == "net/ping":
             connection.send(
                 "net/pong", {"client": data.get("client"), "server": wire.milliseconds(self.now())}
@@ -212,7 +217,7 @@ class PracticeServer:
         elif command == "notification/delete":
             self.notifications.pop(str(data.get("notification_id")), None)
         elif command.startswith("game/"):
-            self._obey_in_game(connection, command.removeprefix("game/"), data)
+            self._handle_game_command(connection, command.removeprefix("game/"), data)
 
     def _authenticate(self, connection: PracticeConnection, command: Message) -> None:
         faults, me = self.faults, {"id": BOT.id, "username": BOT.username}
@@ -234,7 +239,7 @@ class PracticeServer:
         if not faults.replies_first:
             connection.answer(command, me)
 
-    def _obey_in_game(self, connection: PracticeConnection, command: str, data: wire.Data) -> None:
+    def _handle_game_command(self, connection: PracticeConnection, command: str, data: wire.Data) -> None:
         number = data.get("game_id")
         if not isinstance(number, int) or not (room := self.rooms.get(number)):
             raise InputError("there is no such game")
@@ -243,11 +248,11 @@ class PracticeServer:
                 return
             connection.games.add(number)
             room.bot_joins()
-            describe = partial(self._describe, connection, room, chat=bool(data.get("chat")))
+            send_gamedata = partial(self._send_gamedata, connection, room, chat=bool(data.get("chat")))
             if delay := self.faults.gamedata_delay:
-                asyncio.get_running_loop().call_later(delay, describe)
+                asyncio.get_running_loop().call_later(delay, send_gamedata)
             else:
-                describe()
+                send_gamedata()
         elif command == "disconnect":
             connection.games.discard(number)
             room.bot_leaves()
@@ -255,7 +260,7 @@ class PracticeServer:
             room.obey(command, data)
 
     @staticmethod
-    def _describe(connection: PracticeConnection, room: Room, *, chat: bool) -> None:
+    def _send_gamedata(connection: PracticeConnection, room: Room, *, chat: bool) -> None:
         referee = room.referee
         connection.send(f"game/{referee.id}/gamedata", wire.gamedata(referee))
         connection.send(f"game/{referee.id}/clock", wire.clock(referee))

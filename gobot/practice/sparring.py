@@ -30,9 +30,9 @@ class Sparring:
         await self._server.configured.wait()
         async with asyncio.TaskGroup() as seats:
             for seat in range(len(SIZES)):
-                seats.create_task(self._keep_seat(seat))
+                seats.create_task(self._run_seat(seat))
 
-    async def _keep_seat(self, seat: int) -> None:
+    async def _run_seat(self, seat: int) -> None:
         """Each challenge is on new terms, since those of the last may be why it was declined."""
         rounds = itertools.count()
         while self._games_left > 0:

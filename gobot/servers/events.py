@@ -242,7 +242,7 @@ class Server(Protocol):
     @property
     def presence(self) -> Presence: ...
 
-    async def run(self, tell: Listener) -> None:
+    async def run(self, emit: Listener) -> None:
         """Stay logged in until cancelled or there is no more to play, or raise LoginError."""
 
     async def accept(self, challenge: Challenge) -> None:

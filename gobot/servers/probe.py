@@ -16,7 +16,7 @@ from gobot.servers.ogs.wire.frames import MAX_FRAME_BYTES
 from gobot.settings.model import CgosAccount, OgsAccount
 
 TIMEOUT = 15.0  # seconds
-LONGEST_REPORT = 300
+MAX_REPORT_LENGTH = 300
 
 _FAILURES = (
     InputError,
@@ -33,7 +33,7 @@ async def try_login(account: OgsAccount | CgosAccount) -> str:
     """Returns what came of it, or raises InputError. Either text may quote the server, but not the secret."""
 
     def masked(text: str) -> str:
-        return text.replace(account.secret.get_secret_value(), "***")[:LONGEST_REPORT]
+        return text.replace(account.secret.get_secret_value(), "***")[:MAX_REPORT_LENGTH]
 
     try:
         async with asyncio.timeout(TIMEOUT):
@@ -57,9 +57,9 @@ async def _try_ogs(account: OgsAccount) -> str:
             asyncio.TaskGroup() as tasks,
         ):
             link = ogs_link.OgsLink(socket, timeout)
-            carrying = tasks.create_task(link.run())
+            link_task = tasks.create_task(link.run())
             me = await Login(account, timeout, has_worked=False).attempt(link)
-            carrying.cancel()
+            link_task.cancel()
     except ExceptionGroup as group:
         cause: Exception = group
         while isinstance(cause, ExceptionGroup):
@@ -77,20 +77,20 @@ async def _try_cgos(account: CgosAccount) -> str:
     ]
     with closing(await cgos_link.CgosLink.open(account.host, account.port)) as link:
         for prompts, answer in answers:
-            while await _hear(link) not in prompts:
+            while await _read_message(link) not in prompts:
                 pass
             link.send(answer)
         link.stop_sending()
         accepted = f"logged in to {account.site} as {account.username}"
         try:
-            while not isinstance(await _hear(link), wire.Setup):
+            while not isinstance(await _read_message(link), wire.Setup):
                 pass
         except cgos_link.CgosLinkError:
             return accepted
         return f"{accepted}, which has a game under way: start the daemon to play it"
 
 
-async def _hear(link: cgos_link.CgosLink) -> wire.Message | None:
+async def _read_message(link: cgos_link.CgosLink) -> wire.Message | None:
     if isinstance(message := await link.read(), wire.Error):
         raise InputError(message.text)
     return message

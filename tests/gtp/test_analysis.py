@@ -72,7 +72,7 @@ def test_katagos_form_has_a_point_in_every_fraction_and_speaks_for_the_side_to_m
     assert info_line(Snapshot(), Game(5), request) == ""
 
 
-def test_no_estimate_is_no_line():
+def test_no_line_is_printed_without_a_win_rate():
     snapshot = Snapshot(priors={PASS: 1.0})
     assert info_line(snapshot, Game(5), AnalysisRequest(min_moves=1, switches=frozenset({"rootInfo"}))) == ""
 
@@ -85,18 +85,18 @@ def test_an_optional_key_is_printed_only_if_the_search_has_its_figures():
     assert info_line(snapshot, Game(5), request) == f"{plain} pvVisits 8 3 pvEdgeVisits 8 3"
 
 
-def barred(words):
+def banned(words):
     avoid = read_request("lz-analyze", words.split(), 5).avoid
     return {f"{color.letter} {to_gtp(move, 5)}": plies for (color, move), plies in avoid.items()}
 
 
 def test_avoided_moves_add_up():
-    assert barred("b 10 avoid b c3,pass,resign 1 avoid w B2:A1 3 avoid black C3 2 avoid w E5 0") == {
+    assert banned("b 10 avoid b c3,pass,resign 1 avoid w B2:A1 3 avoid black C3 2 avoid w E5 0") == {
         **{"B C3": 2, "B pass": 1, "B resign": 1},
         **dict.fromkeys(("W A1", "W A2", "W B1", "W B2"), 3),
     }
 
 
 def test_allowing_moves_avoids_all_others_of_that_colour():
-    avoided = barred("allow w A1:E4 2 allow w A5,B5,C5,D5 2")
+    avoided = banned("allow w A1:E4 2 allow w A5,B5,C5,D5 2")
     assert avoided == {"W E5": 2, "W pass": 2}

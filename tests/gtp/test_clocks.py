@@ -66,30 +66,30 @@ def test_katagos_time_settings(words, clock):
     assert read_kata_time_settings(*words.split()) == clock
 
 
-def lagged(clocks, lags, true):
+def play_with_lag(clocks, lags, true_clock):
     """Moves of half a second, each followed by a report in whole seconds. Returns the lag then allowed."""
     for lag in lags:
-        true = true.moved(0.5 + lag)
+        true_clock = true_clock.moved(0.5 + lag)
         clocks.charge(Color.BLACK, 0.5, 81)
-        clocks.correct(Color.BLACK, math.floor(true.main), 0)
+        clocks.correct(Color.BLACK, math.floor(true_clock.main), 0)
     return clocks.lag(Color.BLACK, 81)
 
 
 @pytest.mark.parametrize("clock", [Absolute(600), Fischer(600, 3), ByoYomi(600, 9, 3), Canadian(600, 60, 5)])
 @pytest.mark.parametrize("lag", [0.0, 0.3, 1.7])
 def test_the_lag_is_learned_from_whole_seconds(clock, lag):
-    assert lagged(Clocks(clock), [lag] * 40, clock) == pytest.approx(lag, abs=0.06)
+    assert play_with_lag(Clocks(clock), [lag] * 40, clock) == pytest.approx(lag, abs=0.06)
 
 
-def test_an_outage_and_a_gift_of_time_say_little_about_the_lag():
+def test_an_outage_and_added_time_barely_change_the_lag_estimate():
     clock = Absolute(600)
-    assert lagged(Clocks(clock), [0.3] * 30 + [90, -300, 0.3], clock) == pytest.approx(0.4, abs=0.06)
+    assert play_with_lag(Clocks(clock), [0.3] * 30 + [90, -300, 0.3], clock) == pytest.approx(0.4, abs=0.06)
 
 
 def test_the_lag_outlasts_a_game_and_is_never_below_the_least():
     clock, lag = Absolute(600), Lag(least=0.5)
-    assert lagged(Clocks(clock, lag), [0.0] * 30, clock) == 0.5
-    lagged(Clocks(clock, lag), [2.0] * 30, clock)
+    assert play_with_lag(Clocks(clock, lag), [0.0] * 30, clock) == 0.5
+    play_with_lag(Clocks(clock, lag), [2.0] * 30, clock)
     assert Clocks(ByoYomi(0, 30, 3), lag).lag(Color.WHITE, 81) > 1.9
 
 

@@ -158,5 +158,5 @@ def test_cgos(scoring, rules):
     for ours, theirs in zip(OURS, [*THEIRS, "A1"], strict=True):
         turns.append(inputs_of(game.open_turn(wire.Genmove(Color.BLACK, 300), 0).game))
         game.answer(point(ours), 0)
-        game.hear_move(wire.Play(Color.WHITE, theirs))
+        game.apply_opponent_move(wire.Play(Color.WHITE, theirs))
     assert turns == expected(rules, 0)

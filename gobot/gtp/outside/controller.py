@@ -11,7 +11,7 @@ from gobot.errors import InputError
 from gobot.gtp.wire import one_line
 
 MAX_OUTPUT = 1 << 20  # bytes in answer to one command
-GRACE = 2.0  # seconds for an engine to quit, or to finish dying
+EXIT_TIMEOUT = 2.0  # seconds for an engine to quit, or to finish dying
 
 _STDERR_KEPT = 8192  # bytes
 
@@ -87,7 +87,7 @@ class Controller:
             self._kill()
             raise
         if reply is None:
-            raise EngineError(f"{self.name} {await self._cause_of_death(command)}")
+            raise EngineError(f"{self.name} {await self._describe_exit(command)}")
         if reply.startswith("?"):
             raise RefusedError(f"{self.name} refused `{command}`: {one_line(reply[1:])}")
         return reply[1:].strip()
@@ -128,7 +128,7 @@ class Controller:
         while data := await stderr.read(1 << 16):
             self._last_output = (self._last_output + data)[-_STDERR_KEPT:]
 
-    async def _cause_of_death(self, command: str) -> str:
+    async def _describe_exit(self, command: str) -> str:
         await self._wait_for_exit()
         status = self._process.returncode
         self._kill()
@@ -141,7 +141,7 @@ class Controller:
 
     async def _wait_for_exit(self) -> None:
         with suppress(TimeoutError):
-            async with asyncio.timeout(GRACE):
+            async with asyncio.timeout(EXIT_TIMEOUT):
                 while await self._stdout.read(1 << 16):  # asyncio sees no exit while output is unread
                     pass
                 await self._process.wait()

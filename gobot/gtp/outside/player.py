@@ -25,8 +25,8 @@ class OutsidePlayer:
     def __init__(self, command: Sequence[str], reply_time: float) -> None:
         self._command, self._reply_time = command, reply_time
         self._controller: Controller | None = None
-        self._known: frozenset[str] = frozenset()
-        self._told: Game | None = None  # what is on the engine's board, where we can be sure
+        self._known_commands: frozenset[str] = frozenset()
+        self._engine_game: Game | None = None  # what is on the engine's board, where we can be sure
 
     async def __aenter__(self) -> Self:
         return self
@@ -38,46 +38,46 @@ class OutsidePlayer:
     @property
     def cleans_up(self) -> bool:
         """Whether it can be asked to capture dead stones before it passes. Known after `prepare`."""
-        return _CLEANUP in self._known
+        return _CLEANUP in self._known_commands
 
     async def prepare(self, game: Game) -> Controller:
         """Start the engine if it is not running, and bring its board up to the game."""
-        engine = await self._running()
-        told, self._told = self._told, None
-        moves = game.moves_since(told) if told else None
+        engine = await self._ensure_running()
+        engine_game, self._engine_game = self._engine_game, None
+        moves = game.moves_since(engine_game) if engine_game else None
         if moves is None:
-            if "kgs-rules" in self._known and game.rules.name in _KGS_RULES:
+            if "kgs-rules" in self._known_commands and game.rules.name in _KGS_RULES:
                 await engine.ask(f"kgs-rules {_KGS_RULES[game.rules.name]}")
             for command in (f"boardsize {game.size}", "clear_board", f"komi {game.komi:g}"):
                 await engine.ask(command)
             moves = [(Color.BLACK, point) for point in game.black]
             # Played as moves, the stones would earn White no compensation in the engine's count.
-            if game.handicap and moves and "set_free_handicap" in self._known:
+            if game.handicap and moves and "set_free_handicap" in self._known_commands:
                 await engine.ask(f"set_free_handicap {' '.join(to_gtp(p, game.size) for p in game.black)}")
                 moves = []
             moves += [(Color.WHITE, point) for point in game.white] + game.moves
         for color, move in moves:
             await engine.ask(f"play {color.letter} {to_gtp(move, game.size)}")
-        self._told = game.copy()
+        self._engine_game = game.copy()
         return engine
 
     async def choose(self, game: Game, clock: Clock, lag: float = 0.0) -> Decision:
         engine = await self.prepare(game)
-        told, self._told = game.copy(), None
+        engine_game, self._engine_game = game.copy(), None
         genmove = _CLEANUP if self.cleans_up and not game.rules.removes_dead else "genmove"
         reply = await engine.ask(f"{genmove} {game.to_play.letter}")
         if reply.lower() == "resign":
             return Decision(RESIGN)
         move = _read_vertex(engine, reply, game.size)
-        if not told.why_illegal(move):
-            told.play(move)
-            self._told = told
+        if not engine_game.why_illegal(move):
+            engine_game.play(move)
+            self._engine_game = engine_game
         return Decision(move)
 
     async def dead_stones(self, game: Game) -> frozenset[Move]:
         """Raises RefusedError if the engine gives no opinion."""
         engine = await self.prepare(game)
-        if "final_status_list" not in self._known:
+        if "final_status_list" not in self._known_commands:
             raise RefusedError(f"{engine.name} has no final_status_list")
         reply = await engine.ask("final_status_list dead")
         named = {_read_vertex(engine, word, game.size) for word in reply.split()}
@@ -87,13 +87,16 @@ class OutsidePlayer:
         """Whether the engine ponders is up to its command line."""
 
     def rest(self) -> None:
-        self._told = None
+        self._engine_game = None
 
-    async def _running(self) -> Controller:
+    async def _ensure_running(self) -> Controller:
         if not (self._controller and self._controller.usable):
             await self.__aexit__()
-            self._controller, self._told = await Controller.start(self._command, self._reply_time), None
-            self._known = frozenset((await self._controller.ask("list_commands")).split())
+            self._controller, self._engine_game = (
+                await Controller.start(self._command, self._reply_time),
+                None,
+            )
+            self._known_commands = frozenset((await self._controller.ask("list_commands")).split())
         return self._controller
 
 

@@ -40,7 +40,7 @@ class Journal:
         if name in ("boardsize", "clear_board"):
             for earlier in (*self._game, command):
                 if earlier.name in _TERMS:
-                    self._keep(earlier)
+                    self._store_term(earlier)
             self._game, self._playing = [], False
         elif name in _TERMS or name in _MOVES or name == "time_left":
             self._game.append(command)
@@ -54,7 +54,7 @@ class Journal:
         elif name == "kgs-game_over":
             self._playing = False
 
-    def _keep(self, command: Command) -> None:
+    def _store_term(self, command: Command) -> None:
         term, line = _TERMS[command.name], _line(command)
         if command.name == "kata-set-rule":  # it builds on the rules before it
             self._terms.setdefault(term, []).append(line)

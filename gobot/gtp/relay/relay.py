@@ -17,8 +17,8 @@ from gobot.errors import InputError
 from gobot.gtp import wire
 from gobot.gtp.relay.journal import Journal, asks_for_move
 
-RETRY = 0.1  # seconds; a game's clock may be running
-MOST_AHEAD = 64  # lines taken from the controller and not yet answered
+RETRY_INTERVAL = 0.1  # seconds; a game's clock may be running
+MAX_PENDING = 64  # lines taken from the controller and not yet answered
 
 _CLOCK_STOPS = ("boardsize", "clear_board", "undo", "final_status_list", "kgs-game_over")
 
@@ -28,12 +28,12 @@ class _Request:
     line: bytes
     command: wire.Command | None  # None for a blank line, which has no reply but does end an analysis
     since: float = 0.0  # from when its answer has been costing time
-    ours: bool = False  # the relay's own, whose reply the controller must not see
+    internal: bool = False  # the relay's own, whose reply the controller must not see
     opened: bool = False  # whether the controller has had the first line of the reply
 
 
-def _own(line: str) -> _Request:
-    return _Request(line.encode(), wire.parse_command(line.encode()), ours=True)
+def _internal_request(line: str) -> _Request:
+    return _Request(line.encode(), wire.parse_command(line.encode()), internal=True)
 
 
 class Relay:
@@ -63,20 +63,20 @@ class Relay:
 
     @property
     def _wants_input(self) -> bool:
-        return not self._input_ended and len(self._unsent) + len(self._sent) < MOST_AHEAD
+        return not self._input_ended and len(self._unsent) + len(self._sent) < MAX_PENDING
 
     def _step(self) -> None:
         if not self._daemon:
             self._connect()
         self._forward()
         sources = [self._source] * self._wants_input + ([self._daemon.fileno()] if self._daemon else [])
-        for ready in select.select(sources, [], [], None if self._daemon else RETRY)[0]:
+        for ready in select.select(sources, [], [], None if self._daemon else RETRY_INTERVAL)[0]:
             if ready == self._source:
                 data = os.read(self._source, 1 << 16)
                 self._input.feed(data)
                 self._input_ended = not data
             else:
-                self._hear_daemon()
+                self._read_from_daemon()
         self._take_input()
 
     # The controller's side.
@@ -95,7 +95,7 @@ class Relay:
             if command or self._unsent or self._sent:
                 self._unsent.append(request)
 
-    def _say(self, data: bytes) -> None:
+    def _write_to_controller(self, data: bytes) -> None:
         while data:
             data = data[os.write(self._sink, data) :]
 
@@ -103,7 +103,7 @@ class Relay:
 
     def _connect(self) -> None:
         if self._unsent and (command := self._unsent[0].command) and command.name == "quit":
-            self._say(wire.success(command).encode())
+            self._write_to_controller(wire.success(command).encode())
             self._quit, self._input_ended = True, True
             return
         daemon = socket.socket(socket.AF_UNIX)
@@ -111,14 +111,14 @@ class Relay:
             daemon.connect(str(self._path))
         except OSError as error:
             daemon.close()
-            self._miss_daemon(error.strerror or str(error))
+            self._note_daemon_down(error.strerror or str(error))
             return
         self._daemon = daemon
-        self._unsent.extendleft(map(_own, reversed(self._journal.replay())))
+        self._unsent.extendleft(map(_internal_request, reversed(self._journal.replay())))
         if not self._unsent:
             self._lost_at = None
 
-    def _miss_daemon(self, cause: str) -> None:
+    def _note_daemon_down(self, cause: str) -> None:
         if self._lost_at is None:
             self._lost_at = time.monotonic()
             print(f"gobot: waiting for the daemon at {self._path}: {cause}", file=sys.stderr, flush=True)
@@ -129,62 +129,64 @@ class Relay:
         if not self._daemon:
             return
         with suppress(OSError):  # the next read finds the link lost
-            while self._unsent and len(self._sent) < MOST_AHEAD:
+            while self._unsent and len(self._sent) < MAX_PENDING:
                 request = self._unsent.popleft()
                 batch = [request]
                 if request.command and asks_for_move(request.command):
-                    batch.insert(0, _own(f"gobot-waited {time.monotonic() - request.since:.3f}"))
+                    batch.insert(0, _internal_request(f"gobot-waited {time.monotonic() - request.since:.3f}"))
                 if request.command or self._sent:
                     self._sent += batch
                     self._daemon.sendall(b"".join(part.line + b"\n" for part in batch))
 
-    def _hear_daemon(self) -> None:
+    def _read_from_daemon(self) -> None:
         assert self._daemon
         data = b""
         with suppress(OSError):
             data = self._daemon.recv(1 << 16)
         if not data:
-            self._lose_daemon()
+            self._on_daemon_closed()
             return
         *lines, self._received = (self._received + data).split(b"\n")
         for line in lines:
             if self._sent:
-                self._hear_line(self._sent[0], line)
+                self._on_reply_line(self._sent[0], line)
 
-    def _lose_daemon(self) -> None:
+    def _on_daemon_closed(self) -> None:
         """A reply that was cut short is forgotten, and its command is asked again."""
         assert self._daemon
         self._daemon.close()
-        self._unsent = deque(request for request in (*self._sent, *self._unsent) if not request.ours)
+        self._unsent = deque(request for request in (*self._sent, *self._unsent) if not request.internal)
         self._daemon, self._sent, self._received, self._reply = None, deque(), b"", []
-        self._miss_daemon("it closed the connection")
-        time.sleep(RETRY)
+        self._note_daemon_down("it closed the connection")
+        time.sleep(RETRY_INTERVAL)
 
-    def _hear_line(self, request: _Request, line: bytes) -> None:
+    def _on_reply_line(self, request: _Request, line: bytes) -> None:
         assert request.command
         if not line:
-            self._conclude(request, request.command)
+            self._finish_reply(request, request.command)
         elif line.startswith(b"info ") and request.opened:
-            self._say(line + b"\n")
+            self._write_to_controller(line + b"\n")
         else:  # held back until the reply is whole, but for the opening of an analysis
             self._reply.append(line)
             if line.startswith(b"=") and request.command.name.endswith("analyze") and not request.opened:
-                self._say(line + b"\n")
+                self._write_to_controller(line + b"\n")
                 request.opened = True
 
-    def _conclude(self, request: _Request, command: wire.Command) -> None:
+    def _finish_reply(self, request: _Request, command: wire.Command) -> None:
         lines, self._reply = self._reply, []
         self._sent.popleft()
         while self._sent and not self._sent[0].command:
             self._sent.popleft()
         head, _, text = b" ".join(lines).decode("utf-8", "replace").partition(" ")
         succeeded = head.startswith("=")
-        if request.ours and not succeeded:  # to go on would be to play on another board than the controller
+        if (
+            request.internal and not succeeded
+        ):  # to go on would be to play on another board than the controller
             raise InputError(f"the daemon refuses `{request.line.decode()}`: {wire.one_line(text)}")
-        if not request.ours:
-            self._say(b"".join(line + b"\n" for line in (*lines[request.opened :], b"")))
+        if not request.internal:
+            self._write_to_controller(b"".join(line + b"\n" for line in (*lines[request.opened :], b"")))
             if succeeded:
                 self._journal.note(command, text, time.monotonic() - request.since)
                 self._quit = command.name == "quit"
-        if not (request.ours and (self._sent or self._unsent)):
+        if not (request.internal and (self._sent or self._unsent)):
             self._lost_at = None

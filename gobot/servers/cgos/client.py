@@ -44,7 +44,7 @@ class _RefusedError(Exception):
     """The server objects to the name or the password."""
 
 
-class _OustedError(Exception):
+class _DuplicateLoginError(Exception):
     pass
 
 
@@ -55,11 +55,11 @@ class _Login:
     link: CgosLink
     analysis: bool  # whether the extension is agreed
     round_trip: float
-    progress: float  # when the password was sent, or a game last moved on
-    informed: bool = False  # whether an `info` has come
+    last_progress: float  # when the password was sent, or a game last moved on
+    info_received: bool = False  # whether an `info` has come
     accepted: bool = False  # as far as we can tell, for the server does not say
-    seated: bool = False  # whether the table is as this link has described it
-    doubted: bool = False  # whether the operator wants it described afresh
+    game_set_up: bool = False  # whether the table is as this link has described it
+    resync_requested: bool = False  # whether the operator wants it described afresh
 
 
 class CgosClient:
@@ -68,7 +68,7 @@ class CgosClient:
     `snapshot` gives the analysis that goes with a move.
     """
 
-    _tell: Listener
+    _emit: Listener
 
     def __init__(
         self,
@@ -88,7 +88,7 @@ class CgosClient:
         self._games_left = account.games or math.inf
         self._password_has_worked = password_has_worked
         self._login: _Login | None = None
-        self._table: CgosGameState | None = None
+        self._state: CgosGameState | None = None
         self._sitting_out = False
         self._rating: int | None = None
 
@@ -99,22 +99,22 @@ class CgosClient:
             ConnectionState.CONNECTED if self._login else away, self._account.username, self._rating
         )
 
-    async def run(self, tell: Listener) -> None:
+    async def run(self, emit: Listener) -> None:
         """Returns once the account has played its `games`. It always logs in once: a game may be waiting."""
-        self._tell = tell
+        self._emit = emit
         while True:
             try:
-                await self._attend()
+                await self._run_connection()
             except Exception as error:
                 await asyncio.sleep(self._delay_after(error))
                 continue
-            if not (self._games_left or self._table):
+            if not (self._games_left or self._state):
                 log.info("left the server", extra={"games": self._account.games})
                 return
-            if not self._table and (excuse := self._queue_policy.excuse()):
-                log.warning("sitting out", extra={"cause": excuse})
+            if not self._state and (why_sit_out := self._queue_policy.why_sit_out()):
+                log.warning("sitting out", extra={"cause": why_sit_out})
                 self._sitting_out = True
-                while self._queue_policy.excuse():  # noqa: ASYNC110 (nothing tells us of a change)
+                while self._queue_policy.why_sit_out():  # noqa: ASYNC110 (nothing tells us of a change)
                     await asyncio.sleep(self._timeouts.poll)
                 self._sitting_out = False
 
@@ -125,25 +125,25 @@ class CgosClient:
         """CGOS has no challenges."""
 
     def play(self, turn: Turn, move: Move) -> None:
-        login, table = self._login, self._table
-        if not (login and login.seated and table and table.turn is turn):
+        login, state = self._login, self._state
+        if not (login and login.game_set_up and state and state.turn is turn):
             return
-        if move != RESIGN and (objection := table.game.why_illegal(move)):  # it would lose at once
+        if move != RESIGN and (objection := state.game.why_illegal(move)):  # it would lose at once
             log.error("passing in place of an illegal move", extra={"cause": objection.value})
             move = PASS
         snapshot = self._snapshot(turn.game) if self._snapshot and login.analysis else Snapshot()
         login.link.send(wire.write_move(move, turn.game, snapshot))
-        login.progress = time.monotonic()
-        table.answer(move, login.progress)
+        login.last_progress = time.monotonic()
+        state.answer(move, login.last_progress)
         self._backoff.reset()
-        self._tell(Idle(table.id) if table.owes_us_a_line else table.waiting())
+        self._emit(Idle(state.id) if state.expects_server_line else state.waiting())
 
     def mark_dead(self, counting: Counting, stones: frozenset[Move]) -> None:
         """CGOS counts every stone as alive."""
 
     def snapshot_of(self, game_id: str) -> GameSnapshot | None:
         return (
-            self._table.game_snapshot(time.monotonic()) if self._table and self._table.id == game_id else None
+            self._state.game_snapshot(time.monotonic()) if self._state and self._state.id == game_id else None
         )
 
     def reconfigure(self, settings: Settings, *, accepting: bool) -> None:
@@ -159,7 +159,7 @@ class CgosClient:
     def resync(self, game_id: str) -> None:
         if not self._login:
             raise InputError("the account is not connected; its game is resynchronised at its next login")
-        self._login.doubted = True
+        self._login.resync_requested = True
 
     # The link.
 
@@ -174,7 +174,7 @@ class CgosClient:
                 f"{account.host}:{account.port} refuses the username or password of account "
                 f"{account.name}: {words!r}"
             )
-        if isinstance(error, _RefusedError | _OustedError):
+        if isinstance(error, _RefusedError | _DuplicateLoginError):
             delay = Backoff(self._timeouts.relogin, self._timeouts.relogin).next()
         else:
             delay = self._backoff.next()
@@ -184,7 +184,7 @@ class CgosClient:
         log.warning(event, extra={"cause": cause, "retry_in": round(delay, 1)})
         return delay
 
-    async def _attend(self) -> None:
+    async def _run_connection(self) -> None:
         """Hold one link. Returns on leaving by choice, and raises on any other end."""
         async with asyncio.timeout(self._timeouts.request):
             link = await CgosLink.open(self._account.host, self._account.port)
@@ -195,24 +195,24 @@ class CgosClient:
                 await self._serve(login)
             finally:
                 self._login = None
-                if self._table and login.seated:
-                    self._tell(Idle(self._table.id))
+                if self._state and login.game_set_up:
+                    self._emit(Idle(self._state.id))
 
     async def _log_in(self, link: CgosLink) -> _Login:
         """Each prompt is answered once and in its turn, so the password goes only to a CGOS."""
-        greeting = await self._prompted(link, wire.Prompt.PROTOCOL, wire.Prompt.PROTOCOL_WITH_ANALYSIS)
+        greeting = await self._await_prompt(link, wire.Prompt.PROTOCOL, wire.Prompt.PROTOCOL_WITH_ANALYSIS)
         analysis = bool(self._snapshot) and greeting is wire.Prompt.PROTOCOL_WITH_ANALYSIS
         link.send(wire.write_greeting(analysis=analysis))
-        await self._prompted(link, wire.Prompt.USERNAME)
+        await self._await_prompt(link, wire.Prompt.USERNAME)
         link.send(self._account.username)
         asked = time.monotonic()
-        await self._prompted(link, wire.Prompt.PASSWORD)
+        await self._await_prompt(link, wire.Prompt.PASSWORD)
         link.send(self._account.password.get_secret_value())
         log.info("logging in", extra={"host": self._account.host, "username": self._account.username})
         return _Login(link, analysis, time.monotonic() - asked, time.monotonic())
 
     @staticmethod
-    async def _prompted(link: CgosLink, *prompts: wire.Prompt) -> wire.Message | None:
+    async def _await_prompt(link: CgosLink, *prompts: wire.Prompt) -> wire.Message | None:
         while (message := await link.read()) not in prompts:
             if isinstance(message, wire.Error):
                 raise _failure(message)
@@ -225,32 +225,32 @@ class CgosClient:
             self._queue_policy.note_health()
             if isinstance(message, wire.GameOver):
                 self._on_game_over(login, message)
-                if not self._games_left or self._queue_policy.excuse():
+                if not self._games_left or self._queue_policy.why_sit_out():
                     return  # without `ready` we are not paired again
                 login.link.send("ready")
             elif message:
                 self._receive(login, message)
-            if login.doubted:
+            if login.resync_requested:
                 raise OutOfStepError("the operator asked for it")
             now = time.monotonic()
             if now - login.link.last_heard > timeouts.silence:
                 raise CgosLinkError(f"the server has said nothing for {timeouts.silence:g} s")
-            if settled := now - login.progress > timeouts.settle:
+            if settled := now - login.last_progress > timeouts.settle:
                 self._backoff.reset()
-            if self._table and login.seated:
-                self._watch(self._table, now - login.progress)
+            if self._state and login.game_set_up:
+                self._check_timeouts(self._state, now - login.last_progress)
             elif settled:
                 self._finish()  # a game under way would have been announced by now
-                if login.informed:  # sooner, it could have crossed with a wrong password
+                if login.info_received:  # sooner, it could have crossed with a wrong password
                     self._note_acceptance(login)
-                if not self._games_left or self._queue_policy.excuse():
+                if not self._games_left or self._queue_policy.why_sit_out():
                     await self._leave_queue(login)
                     return
 
-    def _watch(self, table: CgosGameState, waited: float) -> None:
-        if table.owes_us_a_line and waited > self._timeouts.overdue:
+    def _check_timeouts(self, state: CgosGameState, waited: float) -> None:
+        if state.expects_server_line and waited > self._timeouts.overdue:
             raise OutOfStepError("a genmove or a gameover is overdue")
-        if not table.turn and waited > self._timeouts.quiet:
+        if not state.turn and waited > self._timeouts.quiet:
             raise OutOfStepError("the opponent's move is long in coming")
 
     async def _leave_queue(self, login: _Login) -> None:
@@ -258,7 +258,7 @@ class CgosClient:
         self._login = None
         login.link.stop_sending()
         with suppress(CgosLinkError, OSError):
-            async with asyncio.timeout(self._timeouts.parting):
+            async with asyncio.timeout(self._timeouts.leave_queue):
                 while not isinstance(message := await login.link.read(), wire.Setup):
                     pass
                 self._on_setup(login, message)
@@ -270,28 +270,30 @@ class CgosClient:
             case wire.Error():
                 raise _failure(message)
             case wire.Info():
-                login.informed = True
-                if message.ousted:  # coming straight back would throw the other one off, and so on for ever
-                    raise _OustedError("another program has logged in under this username")
+                login.info_received = True
+                if (
+                    message.duplicate_login
+                ):  # coming straight back would throw the other one off, and so on for ever
+                    raise _DuplicateLoginError("another program has logged in under this username")
             case wire.Setup():
                 self._on_setup(login, message)
             case wire.Play():
-                self._seat(login).hear_move(message)
-                login.progress = time.monotonic()
+                self._require_game(login).apply_opponent_move(message)
+                login.last_progress = time.monotonic()
             case wire.Genmove():
-                if turn := self._seat(login).open_turn(message, time.monotonic()):
-                    self._tell(turn)
+                if turn := self._require_game(login).open_turn(message, time.monotonic()):
+                    self._emit(turn)
 
     def _note_acceptance(self, login: _Login) -> None:
         if not login.accepted:
             login.accepted = self._password_has_worked = True
-            self._tell(Ready())
+            self._emit(Ready())
             log.info("logged in", extra={"host": self._account.host, "username": self._account.username})
 
-    def _seat(self, login: _Login) -> CgosGameState:
-        if not (self._table and login.seated):
+    def _require_game(self, login: _Login) -> CgosGameState:
+        if not (self._state and login.game_set_up):
             raise OutOfStepError("the server speaks of a game that it has not set up")
-        return self._table
+        return self._state
 
     def _on_setup(self, login: _Login, setup: wire.Setup) -> None:
         account = self._account
@@ -301,27 +303,27 @@ class CgosClient:
                 f"account {account.name} cannot play on {account.host}:{account.port}: the board there is "
                 f"{setup.size}x{setup.size}, and gobot plays on {MIN_SIZE} to {MAX_SIZE}"
             )
-        table = CgosGameState(setup, account.username, RULES[account.scoring], login.round_trip)
+        state = CgosGameState(setup, account.username, RULES[account.scoring], login.round_trip)
         self._rating = setup.ratings.get(account.username, self._rating)
-        if not (self._table and table.continues(self._table)):
+        if not (self._state and state.continues(self._state)):
             self._finish()
-            self._tell(Joined(table.id, table.opponent))
-        self._table, login.seated, login.progress = table, True, time.monotonic()
+            self._emit(Joined(state.id, state.opponent))
+        self._state, login.game_set_up, login.last_progress = state, True, time.monotonic()
         self._note_acceptance(login)
-        self._tell(Idle(table.id) if table.owes_us_a_line else table.waiting())
+        self._emit(Idle(state.id) if state.expects_server_line else state.waiting())
 
     def _on_game_over(self, login: _Login, over: wire.GameOver) -> None:
         """Raises if we know of no game: a second `ready` could be taken for a move in the next."""
-        table = self._seat(login)
+        state = self._require_game(login)
         if over.result.ending is Ending.OTHER:
-            log.warning("the game was forfeited", extra={"game": table.id, "cause": over.text})
-        login.seated = False
+            log.warning("the game was forfeited", extra={"game": state.id, "cause": over.text})
+        login.game_set_up = False
         self._finish(over.result)
 
     def _finish(self, result: Result | None = None) -> None:
-        if table := self._table:
-            self._table, self._games_left = None, max(0, self._games_left - 1)
-            self._tell(table.finish(result))
+        if state := self._state:
+            self._state, self._games_left = None, max(0, self._games_left - 1)
+            self._emit(state.finish(result))
 
 
 def _failure(error: wire.Error) -> Exception:

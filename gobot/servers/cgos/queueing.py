@@ -12,16 +12,16 @@ class QueuePolicy:
         self, healthy: Callable[[], bool], unavailable_reason: Callable[[], str | None], recovery: float
     ) -> None:
         self._healthy, self._unavailable_reason, self._recovery = healthy, unavailable_reason, recovery
-        self._last_unwell = -math.inf
+        self._last_unhealthy = -math.inf
 
     def note_health(self) -> None:
         """Call this often, since an engine that keeps crashing is well in between."""
         if not self._healthy():
-            self._last_unwell = time.monotonic()
+            self._last_unhealthy = time.monotonic()
 
-    def excuse(self) -> str | None:
+    def why_sit_out(self) -> str | None:
         """Why not to play the next round, if there is a reason."""
         self.note_health()
-        if not self._healthy() or time.monotonic() - self._last_unwell < self._recovery:
+        if not self._healthy() or time.monotonic() - self._last_unhealthy < self._recovery:
             return "the engine is unwell"
         return self._unavailable_reason()

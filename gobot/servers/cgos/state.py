@@ -48,7 +48,7 @@ class CgosGameState:
         return self.white if self.color is Color.BLACK else self.black
 
     @property
-    def owes_us_a_line(self) -> bool:
+    def expects_server_line(self) -> bool:
         """Whether a `genmove` or a `gameover` must be on its way."""
         return not self.turn and (self.game.to_play is self.color or self.game.passes >= 2 or self._resigned)
 
@@ -74,7 +74,7 @@ class CgosGameState:
             time_control=self._time_control,
         )
 
-    def hear_move(self, play: wire.Play) -> None:
+    def apply_opponent_move(self, play: wire.Play) -> None:
         if play.color is self.color:
             raise OutOfStepError("the server reports a move of our own")
         if play.color is self.game.to_play:

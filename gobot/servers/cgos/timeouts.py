@@ -15,6 +15,8 @@ class CgosTimeouts:
     overdue: float = 3  # for a line that other lines have foretold
     quiet: float = 60  # for an opponent's move, before checking that we missed nothing
     silence: float = 180  # for any line; the server sends `info` about once a minute
-    parting: float = 5  # on leaving the queue, for a game that had just been paired; that takes the server 3
+    leave_queue: float = (
+        5  # on leaving the queue, for a game that had just been paired; that takes the server 3
+    )
     recovery: float = 30  # for which the engine must be well again before we queue
     poll: float = 0.25  # between looks at the engine and at all of these

@@ -20,7 +20,9 @@ MAX_KOMI = 1000  # either way
 ANALYSIS = "genmove_analyze"
 SHOWN_MOVES = 5  # in the analysis of a move, which then stays under 2 KiB
 
-_SHADES = string.ascii_uppercase + string.ascii_lowercase + string.digits + "+"  # of ownership, -1 to 1
+_OWNERSHIP_DIGITS = (
+    string.ascii_uppercase + string.ascii_lowercase + string.digits + "+"
+)  # of ownership, -1 to 1
 _RATED = re.compile(r"([^(]+)\((-?[0-9]{1,6})\??\)")  # a question mark while it is provisional
 _COLORS = {"b": Color.BLACK, "w": Color.WHITE}
 _ENDINGS = {"resign": Ending.RESIGNATION, "time": Ending.TIME}
@@ -77,7 +79,7 @@ class Info:
     text: str
 
     @property
-    def ousted(self) -> bool:
+    def duplicate_login(self) -> bool:
         return self.text.startswith("another login")
 
 
@@ -169,11 +171,11 @@ def write_move(move: Move, game: Game, snapshot: Snapshot) -> str:
     vertex = to_gtp(move, game.size)
     if not snapshot.candidates:
         return vertex
-    analysis = _figures(snapshot)
+    analysis = _search_stats(snapshot)
     analysis["moves"] = [
         {
             "move": to_gtp(candidate.move, game.size),
-            **_figures(candidate),
+            **_search_stats(candidate),
             "prior": round(candidate.prior, 4),
             "pv": " ".join(to_gtp(step, game.size) for step in candidate.pv[1:]),
         }
@@ -181,14 +183,14 @@ def write_move(move: Move, game: Game, snapshot: Snapshot) -> str:
     ]
     if snapshot.ownership is not None:
         ours = (game.to_play.sign * snapshot.ownership).clip(-1, 1)
-        analysis["ownership"] = "".join(_SHADES[round((held + 1) * 31)] for held in ours.tolist())
+        analysis["ownership"] = "".join(_OWNERSHIP_DIGITS[round((value + 1) * 31)] for value in ours.tolist())
     return f"{vertex} {json.dumps(analysis, separators=(',', ':'))}"
 
 
-def _figures(view: Snapshot | Candidate) -> dict[str, object]:
-    figures: dict[str, object] = {"visits": view.visits}
+def _search_stats(view: Snapshot | Candidate) -> dict[str, object]:
+    stats: dict[str, object] = {"visits": view.visits}
     if view.win_rate is not None:
-        figures["winrate"] = round(view.win_rate, 4)
+        stats["winrate"] = round(view.win_rate, 4)
     if view.score is not None:
-        figures["score"] = round(view.score, 1)
-    return figures
+        stats["score"] = round(view.score, 1)
+    return stats

@@ -14,8 +14,8 @@ from gobot.gtp.lag import Lag
 from gobot.servers.events import Ending, Result
 from gobot.servers.kgs.player import BridgePlayer
 
-BLIND_MOVE = Simple(3)  # for a game that has been replayed to us with no word of the time left
-SETTING_UP = 60  # seconds for which a game that has been accepted may still be set up during a drain
+UNKNOWN_TIME_CLOCK = Simple(3)  # for a game that has been replayed to us with no word of the time left
+SETUP_TIMEOUT = 60  # seconds for which a game that has been accepted may still be set up during a drain
 
 
 @dataclass
@@ -29,9 +29,9 @@ class Admission:
 class BridgeCommands(Commands):
     pads_handicap = False  # on KGS a pass is always a move of the game
 
-    def __init__(self, seat: BridgePlayer, admission: Admission, least_lag: float) -> None:
-        super().__init__(seat, lag=Lag(least_lag))
-        self._seat, self._admission = seat, admission
+    def __init__(self, player: BridgePlayer, admission: Admission, least_lag: float) -> None:
+        super().__init__(player, lag=Lag(least_lag))
+        self._bridge_player, self._admission = player, admission
         self._accepted: tuple[int, float] | None = (
             None  # the size of the game to come, and until when it holds
         )
@@ -52,12 +52,12 @@ class BridgeCommands(Commands):
 
     def leave(self) -> None:
         """The board is about to go, though the game may not be over."""
-        self._seat.stand(self.game, self._result(), for_good=False)
+        self._bridge_player.leave_game(self.game, self._result(), for_good=False)
 
     async def _game_over(self) -> None:
         if self.game.passes >= 2 and not self._cleaning_up:
             await self._dead_stones()
-        self._seat.stand(self.game, self._result(), for_good=True)
+        self._bridge_player.leave_game(self.game, self._result(), for_good=True)
         self._accepted = None
 
     def _result(self) -> Result:
@@ -75,16 +75,16 @@ class BridgeCommands(Commands):
         wanted, now = read_count(size), time.monotonic()
         promised = self._accepted and self._accepted[0] == wanted and now < self._accepted[1]
         if self._admission.accepting and wanted in self._admission.board_sizes:
-            self._accepted = wanted, now + SETTING_UP
-        elif not promised and (self._resigned or not self._seat.may_resume(wanted)):
+            self._accepted = wanted, now + SETUP_TIMEOUT
+        elif not promised and (self._resigned or not self._bridge_player.may_resume(wanted)):
             raise InputError("unacceptable size")
         super()._boardsize(size)
 
-    def _begin(self, size: int) -> None:
+    def _new_game(self, size: int) -> None:
         self.rest()
         self.leave()
         self._ours, self._resigned, self._untimed = None, False, set()
-        super()._begin(size)
+        super()._new_game(size)
 
     def _play(self, color: str, vertex: str) -> None:
         super()._play(color, vertex)
@@ -97,20 +97,20 @@ class BridgeCommands(Commands):
     def _clock_of(self, color: Color) -> Clock:
         clock = self.clocks[color]
         if color in self._untimed and not isinstance(clock, NoClock):
-            return BLIND_MOVE if BLIND_MOVE.time_left < clock.time_left else clock
+            return UNKNOWN_TIME_CLOCK if UNKNOWN_TIME_CLOCK.time_left < clock.time_left else clock
         return clock
 
     async def genmove(
         self, mover: Color, on_choice: Callable[[], None] = lambda: None, choose: Chooser | None = None
     ) -> str:
-        self._seat.sit(self.game, mover, self.clocks.settings)
+        self._bridge_player.enter_game(self.game, mover, self.clocks.settings)
         self.clocks.run(mover, self._waited)
         self._waited = 0.0
         vertex = await super().genmove(mover, on_choice, choose)
-        self._note_own(mover, vertex)
+        self._note_own_move(mover, vertex)
         return vertex
 
-    def _note_own(self, mover: Color, vertex: str) -> None:
+    def _note_own_move(self, mover: Color, vertex: str) -> None:
         self._ours, self._resigned = mover, vertex == "resign"
         self._untimed.discard(mover)
         self._accepted = None
@@ -124,8 +124,8 @@ class BridgeCommands(Commands):
             self._play(mover.letter, vertex)
         self.clocks.charge(mover, max(0.0, spent), self.game.size**2)
         self._cleaning_up |= bool(cleanup) and not self.game.rules.territory
-        self._note_own(mover, vertex)
+        self._note_own_move(mover, vertex)
 
     def _gobot_resume(self) -> None:
         if self._ours:
-            self._seat.sit(self.game, self._ours, self.clocks.settings)
+            self._bridge_player.enter_game(self.game, self._ours, self.clocks.settings)

@@ -51,11 +51,11 @@ class KgsGame:
 class KgsLobby:
     """A bridge that clears the board or goes away may yet replay its game, so that is kept a while."""
 
-    def __init__(self, name: str, tell: Listener, grace: float) -> None:
-        self.tell = tell
+    def __init__(self, name: str, emit: Listener, grace: float) -> None:
+        self.emit = emit
         self._me, self._grace = Person(name, name), grace
         self._started, self._numbers = int(time.time()), itertools.count(1)
-        self._tables: dict[str, KgsGame] = {}
+        self._games: dict[str, KgsGame] = {}
         self._left: dict[KgsGame, asyncio.TimerHandle] = {}
         self._questions: dict[str, tuple[Turn | Counting, asyncio.Future[Any]]] = {}
 
@@ -65,63 +65,71 @@ class KgsLobby:
         return list(self._left)
 
     def begin(self, game: Game, color: Color, time_control: Clock | None) -> KgsGame:
-        table = KgsGame(f"{self._started}-{next(self._numbers)}", color, game.copy(), time_control)
-        self._tables[table.id] = table
-        self.tell(Joined(table.id, table.opponent))
-        return table
+        kgs_game = KgsGame(f"{self._started}-{next(self._numbers)}", color, game.copy(), time_control)
+        self._games[kgs_game.id] = kgs_game
+        self.emit(Joined(kgs_game.id, kgs_game.opponent))
+        return kgs_game
 
-    def leave(self, table: KgsGame) -> None:
-        self._left[table] = asyncio.get_running_loop().call_later(self._grace, self.give_up, table)
+    def leave(self, kgs_game: KgsGame) -> None:
+        self._left[kgs_game] = asyncio.get_running_loop().call_later(self._grace, self.give_up, kgs_game)
 
     def return_to(self, game: Game) -> KgsGame | None:
         """The table that was left with this game on it."""
-        table = next((table for table in self._left if table.leads_to(game)), None)
-        if table:
-            self._left.pop(table).cancel()
-        return table
+        kgs_game = next((kgs_game for kgs_game in self._left if kgs_game.leads_to(game)), None)
+        if kgs_game:
+            self._left.pop(kgs_game).cancel()
+        return kgs_game
 
-    def give_up(self, table: KgsGame) -> None:
+    def give_up(self, kgs_game: KgsGame) -> None:
         """Finish a table that was left, unless a bridge has returned to it."""
-        if timer := self._left.pop(table, None):
+        if timer := self._left.pop(kgs_game, None):
             timer.cancel()
-            self.finish(table)
+            self.finish(kgs_game)
 
-    def finish(self, table: KgsGame) -> None:
-        del self._tables[table.id]
+    def finish(self, kgs_game: KgsGame) -> None:
+        del self._games[kgs_game.id]
         record = FinishedGame(
-            table.game, table.color, *self._players(table), table.result, time_control=table.time_control
+            kgs_game.game,
+            kgs_game.color,
+            *self._players(kgs_game),
+            kgs_game.result,
+            time_control=kgs_game.time_control,
         )
-        self.tell(Finished(table.id, record))
+        self.emit(Finished(kgs_game.id, record))
 
     def snapshot_of(self, game_id: str) -> GameSnapshot | None:
-        if not (table := self._tables.get(game_id)):
+        if not (kgs_game := self._games.get(game_id)):
             return None
         clocks = (
-            {table.color: table.clock[0].running(time.monotonic() - table.clock[1])} if table.clock else {}
+            {kgs_game.color: kgs_game.clock[0].running(time.monotonic() - kgs_game.clock[1])}
+            if kgs_game.clock
+            else {}
         )
         return GameSnapshot(
-            table.game,
-            table.color,
-            *self._players(table),
+            kgs_game.game,
+            kgs_game.color,
+            *self._players(kgs_game),
             clocks,
-            table.game.to_play,
-            time_control=table.time_control,
+            kgs_game.game.to_play,
+            time_control=kgs_game.time_control,
         )
 
-    def _players(self, table: KgsGame) -> tuple[Person, Person]:
-        return (self._me, table.opponent) if table.color is Color.BLACK else (table.opponent, self._me)
+    def _players(self, kgs_game: KgsGame) -> tuple[Person, Person]:
+        return (
+            (self._me, kgs_game.opponent) if kgs_game.color is Color.BLACK else (kgs_game.opponent, self._me)
+        )
 
     def close(self) -> None:
         for timer in self._left.values():
             timer.cancel()
-        self.tell = lambda event: None
+        self.emit = lambda event: None
 
     async def ask(self, question: Turn | Counting) -> Any:
         """Returns what is given to `answer`."""
         answer = asyncio.get_running_loop().create_future()
         self._questions[question.game_id] = question, answer
         try:
-            self.tell(question)
+            self.emit(question)
             return await answer
         finally:
             del self._questions[question.game_id]

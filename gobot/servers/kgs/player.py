@@ -11,63 +11,63 @@ from gobot.play.player import Decision, Player
 from gobot.servers.events import Counting, Ending, Idle, Result, Turn, Waiting
 from gobot.servers.kgs.lobby import KgsGame, KgsLobby
 
-LONGEST_COUNT = 30  # seconds; the daemon's task gives no answer if its player fails
+COUNT_TIMEOUT = 30  # seconds; the daemon's task gives no answer if its player fails
 
 
 class BridgePlayer:
     """A game begins with our first move, since a bridge may set up a board only to see if it is accepted."""
 
-    def __init__(self, lobby: KgsLobby, onlooker: Player) -> None:
+    def __init__(self, lobby: KgsLobby, fallback: Player) -> None:
         """`onlooker` judges the positions of games in which we have not moved."""
-        self._lobby, self._onlooker = lobby, onlooker
-        self._table: KgsGame | None = None
+        self._lobby, self._fallback = lobby, fallback
+        self._current: KgsGame | None = None
         self._left: KgsGame | None = None
 
-    def sit(self, game: Game, color: Color, time_control: Clock | None = None) -> KgsGame:
-        self._table = self._find(game) or self._lobby.begin(game, color, time_control)
+    def enter_game(self, game: Game, color: Color, time_control: Clock | None = None) -> KgsGame:
+        self._current = self._find(game) or self._lobby.begin(game, color, time_control)
         if self._left:  # it was not this game, or we would have returned to it
             self._lobby.give_up(self._left)
-        self._table.color, self._left = color, None
-        return self._table
+        self._current.color, self._left = color, None
+        return self._current
 
-    def stand(self, game: Game, result: Result, *, for_good: bool) -> None:
-        if table := self._find(game) if for_good else self._table:
-            table.game, table.result, self._table = game.copy(), result, None
+    def leave_game(self, game: Game, result: Result, *, for_good: bool) -> None:
+        if kgs_game := self._find(game) if for_good else self._current:
+            kgs_game.game, kgs_game.result, self._current = game.copy(), result, None
             if for_good or result.ending is Ending.RESIGNATION:
-                self._lobby.finish(table)
+                self._lobby.finish(kgs_game)
             else:
-                self._lobby.leave(table)
-                self._left = table
+                self._lobby.leave(kgs_game)
+                self._left = kgs_game
 
     def may_resume(self, size: int) -> bool:
         """Return whether a game of that size is under way, which a bridge could be setting up again."""
-        return any(table and table.game.size == size for table in (self._table, *self._lobby.left))
+        return any(kgs_game and kgs_game.game.size == size for kgs_game in (self._current, *self._lobby.left))
 
     def _find(self, game: Game) -> KgsGame | None:
-        self._table = self._table or self._lobby.return_to(game)
-        return self._table
+        self._current = self._current or self._lobby.return_to(game)
+        return self._current
 
     async def choose(self, game: Game, clock: Clock, lag: float = 0.0) -> Decision:
-        table = self._table or self.sit(game, game.to_play)
-        table.game, table.clock = game.copy(), (clock, time.monotonic())
+        kgs_game = self._current or self.enter_game(game, game.to_play)
+        kgs_game.game, kgs_game.clock = game.copy(), (clock, time.monotonic())
         try:
-            return Decision(await self._lobby.ask(Turn(table.id, game.copy(), clock, lag)))
+            return Decision(await self._lobby.ask(Turn(kgs_game.id, game.copy(), clock, lag)))
         finally:
-            table.clock = None
+            kgs_game.clock = None
 
     def ponder(self, game: Game) -> None:
-        if self._table:
-            self._table.game = game.copy()
-            self._lobby.tell(Waiting(self._table.id, game.copy()))
+        if self._current:
+            self._current.game = game.copy()
+            self._lobby.emit(Waiting(self._current.id, game.copy()))
 
     async def dead_stones(self, game: Game) -> frozenset[Move]:
-        if table := self._find(game):
+        if kgs_game := self._find(game):
             with suppress(TimeoutError):
-                async with asyncio.timeout(LONGEST_COUNT):
-                    return await self._lobby.ask(Counting(table.id, game.copy()))
-        return await self._onlooker.dead_stones(game)
+                async with asyncio.timeout(COUNT_TIMEOUT):
+                    return await self._lobby.ask(Counting(kgs_game.id, game.copy()))
+        return await self._fallback.dead_stones(game)
 
     def rest(self) -> None:
-        self._onlooker.rest()
-        if self._table:
-            self._lobby.tell(Idle(self._table.id))
+        self._fallback.rest()
+        if self._current:
+            self._lobby.emit(Idle(self._current.id))

@@ -33,7 +33,7 @@ from gobot.settings.model import KgsAccount, Settings
 
 log = logging.getLogger(__name__)
 
-MOST_BRIDGES = 16
+MAX_BRIDGES = 16
 GRACE = 60  # seconds for a bridge to come back to its game
 
 
@@ -52,7 +52,7 @@ class KgsServer:
         grace: float = GRACE,
     ) -> None:
         self._account, self._path, self._admission = account, path, Admission(board_sizes)
-        self._new_player, self._new_analyst, self._grace = new_player, new_analyst, grace
+        self._new_player, self._new_analyzer, self._grace = new_player, new_analyst, grace
         self._bridges: set[asyncio.Task[None]] = set()
 
     @property
@@ -60,12 +60,12 @@ class KgsServer:
         """Whether a bridge is there. Only the bridge knows whether it has reached KGS."""
         return Presence(ConnectionState.CONNECTED if self._bridges else ConnectionState.CONNECTING)
 
-    async def run(self, tell: Listener) -> None:
-        self._lobby = KgsLobby(self._account.name, tell, self._grace)
+    async def run(self, emit: Listener) -> None:
+        self._lobby = KgsLobby(self._account.name, emit, self._grace)
         with self._listening() as listener:
-            server = await asyncio.start_unix_server(self._admit, sock=listener)
+            server = await asyncio.start_unix_server(self._on_connection, sock=listener)
             log.info("waiting for a bridge", extra={"socket": self._path})
-            tell(Ready())
+            emit(Ready())
             try:
                 await asyncio.Event().wait()
             finally:
@@ -122,9 +122,9 @@ class KgsServer:
             finally:
                 path.unlink(missing_ok=True)
 
-    def _admit(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
-        if len(self._bridges) >= MOST_BRIDGES:
-            log.warning("too many bridges", extra={"limit": MOST_BRIDGES})
+    def _on_connection(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
+        if len(self._bridges) >= MAX_BRIDGES:
+            log.warning("too many bridges", extra={"limit": MAX_BRIDGES})
             writer.close()
             return
         bridge = asyncio.create_task(self._serve(SocketStreams(reader, writer)))
@@ -138,7 +138,7 @@ class KgsServer:
             BridgePlayer(self._lobby, self._new_player()), self._admission, self._account.lag
         )
         try:
-            await Session(streams, commands, self._new_analyst()).run()
+            await Session(streams, commands, self._new_analyzer()).run()
         except Exception:
             log.exception("dropping a bridge after a bug")  # its relay will come back and replay the game
         commands.leave()

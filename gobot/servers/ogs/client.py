@@ -52,19 +52,19 @@ from gobot.settings.policy import SPEEDS
 
 log = logging.getLogger(__name__)
 
-REMEMBERED = 1000  # finished games, of which the server may tell us again
-TAKEN_AT_ONCE = 16  # events
-JOINED_AT_ONCE = 25  # games that can wait, so that a live one's news never queues behind hundreds of them
+MAX_REMEMBERED = 1000  # finished games, of which the server may tell us again
+EVENT_BATCH = 16  # events
+JOIN_BATCH = 25  # games that can wait, so that a live one's news never queues behind hundreds of them
 
 _GAME_EVENT = re.compile(r"game/([0-9]{1,18})/(.+)")
 
 T = TypeVar("T")
 
 
-def _remember(facts: dict[int, T], game_id: int, fact: T) -> None:
-    facts[game_id] = fact
-    if len(facts) > REMEMBERED:
-        del facts[next(iter(facts))]
+def _remember(cache: dict[int, T], game_id: int, value: T) -> None:
+    cache[game_id] = value
+    if len(cache) > MAX_REMEMBERED:
+        del cache[next(iter(cache))]
 
 
 @dataclass(frozen=True)
@@ -84,7 +84,7 @@ class _Connection:
 class OgsClient:
     """A `Server` and a `Commentator`. `settings` are the account's own."""
 
-    _tell: Listener
+    _emit: Listener
 
     def __init__(
         self,
@@ -100,12 +100,12 @@ class OgsClient:
         self._login = Login(account, self._timeouts, has_worked=key_has_worked)
         self._logged_in_at = math.inf
         self._lobby = OgsLobby()
-        self._visit: _Connection | None = None
-        self._tables: dict[int, GameFollower] = {}
-        self._finished: deque[int] = deque(maxlen=REMEMBERED)
+        self._connection: _Connection | None = None
+        self._followers: dict[int, GameFollower] = {}
+        self._finished: deque[int] = deque(maxlen=MAX_REMEMBERED)
         # These two are for games that have no table yet.
         self._annulled: dict[int, bool] = {}
-        self._most_stones: dict[int, int | None] = {}  # where the handicap is automatic
+        self._handicap_limits: dict[int, int | None] = {}  # where the handicap is automatic
         self._status: dict[str, int] | None = None
         self._accepting = True
         self._presence = Presence()
@@ -113,10 +113,12 @@ class OgsClient:
 
     @property
     def presence(self) -> Presence:
-        return replace(self._presence, state=ConnectionState.CONNECTED) if self._visit else self._presence
+        return (
+            replace(self._presence, state=ConnectionState.CONNECTED) if self._connection else self._presence
+        )
 
-    async def run(self, tell: Listener) -> None:
-        self._tell = tell
+    async def run(self, emit: Listener) -> None:
+        self._emit = emit
         timeouts = self._timeouts
         backoff = Backoff(timeouts.retry, timeouts.longest_retry)
         async with aiohttp.ClientSession(
@@ -125,7 +127,7 @@ class OgsClient:
         ) as http:
             while True:
                 self._logged_in_at = math.inf
-                error = await self._hold_link(http)
+                error = await self._run_connection(http)
                 if time.monotonic() - self._logged_in_at > timeouts.steady:
                     backoff.reset()
                 if self._login.is_refused():
@@ -142,12 +144,12 @@ class OgsClient:
     async def accept(self, challenge: Challenge) -> None:
         game_id = int(challenge.game_id)
         if challenge.handicap is None:
-            most = self._settings.challenges.handicap_limit(ranked=challenge.ranked)
-            _remember(self._most_stones, game_id, most)
+            limit = self._settings.challenges.handicap_limit(ranked=challenge.ranked)
+            _remember(self._handicap_limits, game_id, limit)
         try:
             await self._lobby.rest.accept(challenge.id)
         except RestError as error:
-            if game_id not in self._tables:  # or else it did start, and only the answer was lost
+            if game_id not in self._followers:  # or else it did start, and only the answer was lost
                 log.warning("could not accept a challenge", extra={"cause": str(error)})
                 await self._lobby.decline(challenge.id, {"message": "Sorry, the game could not be started."})
         else:
@@ -169,19 +171,19 @@ class OgsClient:
             session.mark_dead(counting, stones)
 
     def snapshot_of(self, game_id: str) -> GameSnapshot | None:
-        table = self._tables.get(int(game_id))
-        return table.game_snapshot(self._last_link.server_time()) if table and self._last_link else None
+        follower = self._followers.get(int(game_id))
+        return follower.game_snapshot(self._last_link.server_time()) if follower and self._last_link else None
 
     def reconfigure(self, settings: Settings, *, accepting: bool) -> None:
         self._settings, self._accepting = settings, accepting
-        if self._visit:
-            self._send_config(self._visit)
+        if self._connection:
+            self._send_config(self._connection)
 
     def recall(self, game_id: str, opponent: Person) -> bool:
         if not re.fullmatch(r"[0-9]{1,18}", game_id):
             return False
-        if (table := self._open_table(int(game_id), opponent, recalled=True)) and self._visit:
-            self._visit.recalled.put_nowait(table)
+        if (follower := self._add_follower(int(game_id), opponent, recalled=True)) and self._connection:
+            self._connection.recalled.put_nowait(follower)
         return True
 
     def resign(self, game_id: str) -> None:
@@ -189,18 +191,18 @@ class OgsClient:
             session.resign()
 
     def resync(self, game_id: str) -> None:
-        if not self._visit:
+        if not self._connection:
             raise InputError("the account is not connected; every game is resynchronised at its next login")
         if session := self._session(game_id):  # or else it is about to be joined afresh
             session.request_resync("the operator asked for it")
 
     def _session(self, game_id: str) -> GameSession | None:
-        table = self._tables.get(int(game_id))
-        return table.session if table else None
+        follower = self._followers.get(int(game_id))
+        return follower.session if follower else None
 
     # The link.
 
-    async def _hold_link(self, http: aiohttp.ClientSession) -> BaseException:
+    async def _run_connection(self, http: aiohttp.ClientSession) -> BaseException:
         """Connect, log in and serve. Returns what put an end to that."""
         url = self._account.url.replace("http", "ws", 1) + "/"
         timeout = aiohttp.ClientWSTimeout(ws_close=1)
@@ -227,173 +229,177 @@ class OgsClient:
         self._presence = replace(self._presence, username=translate.read_person(me).name)
         self._lobby.open(link, Rest(http, account.url, account.api_key, me.id, self._timeouts))
         async with asyncio.TaskGroup() as tasks:
-            self._visit = visit = _Connection(link, me, tasks)
+            self._connection = connection = _Connection(link, me, tasks)
             try:
-                self._send_config(visit)
+                self._send_config(connection)
                 self._status = None
                 self._send_status()
-                tasks.create_task(self._resume(visit))
-                tasks.create_task(self._take_challenges(visit))
-                await self._take_events(visit)
+                tasks.create_task(self._resume(connection))
+                tasks.create_task(self._take_challenges(connection))
+                await self._take_events(connection)
             finally:
-                self._visit = None
+                self._connection = None
 
-    async def _take_events(self, visit: _Connection) -> None:
+    async def _take_events(self, connection: _Connection) -> None:
         """Hundreds may be waiting, so take a break after a few, or after one that means replaying a game."""
         for number in itertools.count(1):
-            self._receive(visit, event := await visit.link.events.get())
-            if number % TAKEN_AT_ONCE == 0 or (
-                isinstance(event, Message) and event.name.endswith("/gamedata")
-            ):
+            self._receive(connection, event := await connection.link.events.get())
+            if number % EVENT_BATCH == 0 or (isinstance(event, Message) and event.name.endswith("/gamedata")):
                 await asyncio.sleep(0)
 
-    async def _resume(self, visit: _Connection) -> None:
+    async def _resume(self, connection: _Connection) -> None:
         """Go back to every game, the most urgent first. Those that ended meanwhile give their results."""
-        await visit.link.catch_up()
-        now = visit.link.server_time()
-        needs = {
-            table: urgency(visit.summaries.pop(table.id, None), table.state, visit.me.id, now)
-            for table in self._tables.values()
+        await connection.link.catch_up()
+        now = connection.link.server_time()
+        urgencies = {
+            follower: urgency(
+                connection.summaries.pop(follower.id, None), follower.state, connection.me.id, now
+            )
+            for follower in self._followers.values()
         }
-        visit.resumed.set()
-        for number, table in enumerate(sorted(needs, key=needs.__getitem__)):
-            can_wait = needs.pop(table).can_wait
-            if number and number % JOINED_AT_ONCE == 0:
-                await (visit.link.catch_up() if can_wait else asyncio.sleep(0))
-            self._sit_down(visit, table)
+        connection.resumed.set()
+        for number, follower in enumerate(sorted(urgencies, key=urgencies.__getitem__)):
+            can_wait = urgencies.pop(follower).can_wait
+            if number and number % JOIN_BATCH == 0:
+                await (connection.link.catch_up() if can_wait else asyncio.sleep(0))
+            self._start_following(connection, follower)
         for number in itertools.count(1):
-            self._sit_down(visit, await visit.recalled.get())
-            if number % JOINED_AT_ONCE == 0:
-                await visit.link.catch_up()
+            self._start_following(connection, await connection.recalled.get())
+            if number % JOIN_BATCH == 0:
+                await connection.link.catch_up()
 
-    async def _take_challenges(self, visit: _Connection) -> None:
+    async def _take_challenges(self, connection: _Connection) -> None:
         # Stored challenges may come before the games under way, which count against the limits.
-        await visit.resumed.wait()
+        await connection.resumed.wait()
         await asyncio.sleep(self._timeouts.settle)
-        self._tell(Ready())
-        await self._lobby.pass_on(self._tell_of_challenge)
+        self._emit(Ready())
+        await self._lobby.pass_on(self._emit_challenge)
 
-    def _receive(self, visit: _Connection, event: Message | MalformedFrameError) -> None:
+    def _receive(self, connection: _Connection, event: Message | MalformedFrameError) -> None:
         try:
             if isinstance(event, MalformedFrameError):
                 raise event
             if game_event := _GAME_EVENT.fullmatch(event.name):
-                if table := self._tables.get(int(game_event[1])):
-                    table.deliver(game_event[2], event.data)
+                if follower := self._followers.get(int(game_event[1])):
+                    follower.deliver(game_event[2], event.data)
             elif event.name == "active_game":
-                self._on_active_game(visit, parse(payloads.ActiveGame, event.data))
+                self._on_active_game(connection, parse(payloads.ActiveGame, event.data))
             elif event.name == "notification":
-                self._on_notification(visit, event.data)
+                self._on_notification(connection, event.data)
             elif event.name == "ERROR":
                 log.warning("the server reports an error", extra={"error": event.data})
         except MalformedFrameError as error:
             log.warning("malformed message", extra={"cause": str(error)})
-            for table in self._tables.values():
-                if table.session:
-                    table.session.suspect_loss()
+            for follower in self._followers.values():
+                if follower.session:
+                    follower.session.suspect_loss()
 
-    def _on_notification(self, visit: _Connection, data: Any) -> None:
+    def _on_notification(self, connection: _Connection, data: Any) -> None:
         notification = parse(payloads.Notification, data)
         if notification.type == "challenge" and notification.challenge_id is not None:
             self._lobby.receive(notification, data)
         elif notification.type != "delete":  # answering that one with a delete would never end
             if notification.type == "gameEnded" and notification.game_id is not None:
                 self._on_game_ended(notification.game_id, notification)
-            visit.link.send("notification/delete", {"notification_id": notification.id})
+            connection.link.send("notification/delete", {"notification_id": notification.id})
 
     # Games.
 
     def _on_game_ended(self, game_id: int, ended: payloads.Notification) -> None:
-        if table := self._tables.get(game_id):
-            table.annulment.hear(annulled=ended.annulled)
-            table.hear_of_end(translate.read_notified_result(ended))
+        if follower := self._followers.get(game_id):
+            follower.annulment.set_flag(annulled=ended.annulled)
+            follower.note_game_ended(translate.read_notified_result(ended))
         else:  # it comes at the login, before the daemon recalls the games that ended while it was down
             _remember(self._annulled, game_id, ended.annulled)
 
-    def _on_active_game(self, visit: _Connection, summary: payloads.ActiveGame) -> None:
-        table = self._tables.get(summary.id)
+    def _on_active_game(self, connection: _Connection, summary: payloads.ActiveGame) -> None:
+        follower = self._followers.get(summary.id)
         ours, theirs = summary.black, summary.white
-        if ours.id != visit.me.id:
+        if ours.id != connection.me.id:
             ours, theirs = theirs, ours
         if rating := translate.read_rating(ours):
             self._presence = replace(self._presence, rating=rating)
-        if not visit.resumed.is_set():
-            visit.summaries[summary.id] = summary
+        if not connection.resumed.is_set():
+            connection.summaries[summary.id] = summary
         if summary.phase == "finished":
-            if table:
-                table.hear_of_end()
-        elif table is None:
+            if follower:
+                follower.note_game_ended()
+        elif follower is None:
             self._join(summary.id, translate.read_person(theirs))
-        elif table.session:
-            table.session.compare(summary)
+        elif follower.session:
+            follower.session.compare(summary)
 
     def _join(self, game_id: int, opponent: Person) -> None:
-        table, visit = self._open_table(game_id, opponent, recalled=False), self._visit
-        if table and visit and visit.resumed.is_set():
-            self._sit_down(visit, table)
+        follower, connection = self._add_follower(game_id, opponent, recalled=False), self._connection
+        if follower and connection and connection.resumed.is_set():
+            self._start_following(connection, follower)
 
-    def _open_table(self, game_id: int, opponent: Person, *, recalled: bool) -> GameFollower | None:
-        if game_id in self._tables or game_id in self._finished:
+    def _add_follower(self, game_id: int, opponent: Person, *, recalled: bool) -> GameFollower | None:
+        if game_id in self._followers or game_id in self._finished:
             return None
-        conduct = Conduct(self._settings.conduct, self._most_stones.pop(game_id, None))
-        table = GameFollower(game_id, self._tell_of_game, self._timeouts, conduct, recalled=recalled)
+        conduct = Conduct(self._settings.conduct, self._handicap_limits.pop(game_id, None))
+        follower = GameFollower(game_id, self._emit_game_event, self._timeouts, conduct, recalled=recalled)
         if game_id in self._annulled:
-            table.annulment.hear(annulled=self._annulled.pop(game_id))
-        self._tables[game_id] = table
-        self._tell(Joined(str(game_id), opponent, recalled))
-        return table
+            follower.annulment.set_flag(annulled=self._annulled.pop(game_id))
+        self._followers[game_id] = follower
+        self._emit(Joined(str(game_id), opponent, recalled))
+        return follower
 
-    def _sit_down(self, visit: _Connection, table: GameFollower) -> None:
-        if self._tables.get(table.id) is table:
-            table.follower = visit.tasks.create_task(self._follow(visit, table))
+    def _start_following(self, connection: _Connection, follower: GameFollower) -> None:
+        if self._followers.get(follower.id) is follower:
+            follower.task = connection.tasks.create_task(self._follow(connection, follower))
 
-    async def _follow(self, visit: _Connection, table: GameFollower) -> None:
+    async def _follow(self, connection: _Connection, follower: GameFollower) -> None:
         """A bug that ended this would take the link, and so every game, with it."""
         finished = None
-        with log_context(game=str(table.id)):
+        with log_context(game=str(follower.id)):
             while finished is None:
                 try:
-                    finished = await table.follow(visit.link, self._lobby.rest, visit.me.id)
+                    finished = await follower.follow(connection.link, self._lobby.rest, connection.me.id)
                 except Exception:
                     log.exception("resynchronising after a bug")
                     await asyncio.sleep(self._timeouts.longest_retry)
-        self._close_table(table, finished)
+        self._remove_follower(follower, finished)
 
-    def _close_table(self, table: GameFollower, finished: Finished) -> None:
-        del self._tables[table.id]
+    def _remove_follower(self, follower: GameFollower, finished: Finished) -> None:
+        del self._followers[follower.id]
         if finished.record:
-            self._finished.append(table.id)
-        self._tell_of_game(finished)
-        for challenge in table.held:
-            self._tell_of_challenge(challenge)
+            self._finished.append(follower.id)
+        self._emit_game_event(finished)
+        for challenge in follower.deferred_challenges:
+            self._emit_challenge(challenge)
 
-    def _tell_of_challenge(self, challenge: Challenge) -> None:
+    def _emit_challenge(self, challenge: Challenge) -> None:
         # A rematch may be right behind the result, and must not be declined for the game that is over.
-        if closing := next((one for one in self._tables.values() if one.closing and not one.recalled), None):
-            closing.held.append(challenge)
+        if closing := next(
+            (one for one in self._followers.values() if one.closing and not one.recalled), None
+        ):
+            closing.deferred_challenges.append(challenge)
             return
         # We may recall a game whose challenge we were about to accept when we stopped. It never began.
-        table = self._tables.get(int(challenge.game_id))
-        if table and table.recalled and not table.state:
-            if table.follower:
-                table.follower.cancel()
-            self._close_table(table, Finished(challenge.game_id, None))
-        self._tell(challenge)
+        follower = self._followers.get(int(challenge.game_id))
+        if follower and follower.recalled and not follower.state:
+            if follower.task:
+                follower.task.cancel()
+            self._remove_follower(follower, Finished(challenge.game_id, None))
+        self._emit(challenge)
 
-    def _tell_of_game(self, event: Event) -> None:
+    def _emit_game_event(self, event: Event) -> None:
         if isinstance(event, SpeedKnown | Finished):
             self._send_status()
-        self._tell(event)
+        self._emit(event)
 
-    def _send_config(self, visit: _Connection) -> None:
+    def _send_config(self, connection: _Connection) -> None:
         offered = self._settings.challenges.and_also(self._settings.all_accounts)
-        visit.link.send("bot/config", terms.write_config(visit.me, offered, accepting=self._accepting))
+        connection.link.send(
+            "bot/config", terms.write_config(connection.me, offered, accepting=self._accepting)
+        )
 
     def _send_status(self) -> None:
         """Paused games are left out, as the official bridge leaves them out."""
-        states = [table.state for table in self._tables.values()]
+        states = [follower.state for follower in self._followers.values()]
         speeds = [state.speed for state in states if state and not state.clock.paused]
         status = {f"ongoing_{speed}_count": speeds.count(speed) for speed in SPEEDS}
-        if self._visit and status != self._status:
+        if self._connection and status != self._status:
             self._status = status
-            self._visit.link.send("bot/status", status)
+            self._connection.link.send("bot/status", status)

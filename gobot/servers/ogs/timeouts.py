@@ -18,7 +18,7 @@ class OgsTimeouts:
     answer: float = 4  # for gamedata, or for the echo of our move
     overdue: float = 2  # for an event that other events have foretold
     quiet: float = 60  # for an opponent's move in a live game, before checking that we missed nothing
-    lull: float = 1800  # the same in correspondence
+    quiet_correspondence: float = 1800  # the same in correspondence
     annulment: float = 10  # after a game, for word of whether it counts
     scoring: float = 5  # for the server to count a game without our help
     absence: float = 60  # for an opponent who has left, at the least, before we claim the game

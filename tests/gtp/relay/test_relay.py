@@ -36,7 +36,7 @@ async def relay(*command):
         await process.communicate()
 
 
-class Stuck(ScriptedPlayer):
+class HangingPlayer(ScriptedPlayer):
     """Thinks for ever once its moves have run out."""
 
     async def choose(self, game, clock, lag=0.0):
@@ -45,7 +45,7 @@ class Stuck(ScriptedPlayer):
 
 
 async def test_a_game_goes_on_across_restarts_with_its_clock_charged(daemon):
-    first, second = Stuck("C3 G7 D4 F6"), ScriptedPlayer("G3")
+    first, second = HangingPlayer("C3 G7 D4 F6"), ScriptedPlayer("G3")
     async with relay(*daemon.relay) as bridge:
         bridge.send("1 name")  # before there is a daemon
         async with daemon.up(first):
@@ -102,9 +102,9 @@ async def test_it_imports_nothing_heavy_and_answers_a_whole_script(daemon):
 async def test_it_gives_up_on_a_daemon_that_stays_away(daemon):
     settings = ["--set", "servers.0.kind=kgs", "--set", f"servers.0.socket={daemon.path}"]
     async with relay(*daemon.relay[:-1], *settings, "--wait", "0") as bridge:
-        output, complaint = await bridge.process.communicate(b"name\n")
+        output, stderr = await bridge.process.communicate(b"name\n")
     assert (output, bridge.process.returncode) == (b"", 2)
-    assert f"no daemon has answered at {daemon.path}" in complaint.decode()
+    assert f"no daemon has answered at {daemon.path}" in stderr.decode()
 
 
 def test_the_journal_forgets_earlier_games_but_not_their_terms():

@@ -21,9 +21,9 @@ from tests.games import named
 from tests.servers.harness import CHALLENGER, ScriptedOpponent, point, running, until
 
 # No alarm rings unless a test shortens it, so a slow machine changes nothing.
-PATIENT = CgosTimeouts(
+LONG_TIMEOUTS = CgosTimeouts(
     request=600, retry=0.01, longest_retry=0.02, relogin=0.02, settle=600, overdue=600, quiet=600,
-    silence=600, parting=600, recovery=0, poll=0.005,
+    silence=600, leave_queue=600, recovery=0, poll=0.005,
 )  # fmt: skip
 
 
@@ -31,7 +31,7 @@ def snapshot(game):
     return Snapshot(9, 0.5, 0.0, (Candidate(PASS, 9, 0.5, 0.0, 1.0, (PASS,)),))
 
 
-class Scene:
+class CgosHarness:
     def __init__(self, server):
         self.server, self.faults, self.unavailable_reason = server, server.faults, None
         self.opponent, self.events, self.hosts, self.healthy = ScriptedOpponent(), [], [], True
@@ -62,15 +62,15 @@ class Scene:
 
 
 @asynccontextmanager
-async def stage(*, older=False, account=None, has_worked=False, **timeouts):
+async def open_harness(*, older=False, account=None, has_worked=False, **timeouts):
     async with CgosPracticeServer(info_interval=0.02, older=older) as server:
-        harness = Scene(server)
+        harness = CgosHarness(server)
         harness.client = CgosClient(
             server.account.model_copy(update=account),
             lambda: harness.healthy,
             lambda: harness.unavailable_reason,
             snapshot,
-            replace(PATIENT, **timeouts),
+            replace(LONG_TIMEOUTS, **timeouts),
             password_has_worked=has_worked,
         )
         async with running(harness.client.run(harness.events.append)) as harness.task:
@@ -84,7 +84,7 @@ async def stage(*, older=False, account=None, has_worked=False, **timeouts):
 
 @pytest.mark.parametrize("older", [False, True])
 async def test_it_says_one_line_for_each_prompt_and_analysis_only_where_agreed(older):
-    async with stage(older=older) as harness:
+    async with open_harness(older=older) as harness:
         harness.pair(Color.WHITE)
         harness.opponent.play("E5", PASS)
         turn = await harness.play("C3")
@@ -104,7 +104,7 @@ async def test_it_says_one_line_for_each_prompt_and_analysis_only_where_agreed(o
 
 
 async def test_analysis_can_be_switched_off():
-    async with stage(account={"analysis": False}) as harness:
+    async with open_harness(account={"analysis": False}) as harness:
         harness.pair()
         await harness.play("E5")
         await until(lambda: "E5" in harness.server.heard)
@@ -112,7 +112,7 @@ async def test_analysis_can_be_switched_off():
 
 async def test_suicide_and_superko_are_never_sent_and_an_opponents_are_applied():
     ko = "B1 0 C1 0 A2 0 B2 0 J9 0 A1 0"
-    async with stage() as harness:
+    async with open_harness() as harness:
         await until(lambda: harness.server.bot_is_waiting)
         for history, refused in (("J9 0 A2 0 J8 0 B2 0 A1 0 C1 0", "B1"), (f"{ko} pass 0 pass 0", "B1")):
             harness.server.say(f"setup 7 9 7.0 1000 them(1) gobot(1) {history}")
@@ -128,7 +128,7 @@ async def test_suicide_and_superko_are_never_sent_and_an_opponents_are_applied()
 
 
 async def test_a_move_for_a_game_that_has_ended_never_reaches_the_next():
-    async with stage() as harness:
+    async with open_harness() as harness:
         harness.pair(seconds=0.001)
         stale = await harness.next(Turn)
         assert await harness.result() == "W+T"
@@ -141,7 +141,7 @@ async def test_a_move_for_a_game_that_has_ended_never_reaches_the_next():
 
 @pytest.mark.parametrize("arrives", [True, False])
 async def test_a_game_is_resumed_whether_or_not_our_last_move_arrived(arrives):
-    async with stage() as harness:
+    async with open_harness() as harness:
         harness.faults.deaf_to = [] if arrives else ["move"]
         harness.pair()
         await harness.play("E5")
@@ -156,8 +156,8 @@ async def test_a_game_is_resumed_whether_or_not_our_last_move_arrived(arrives):
 
 @pytest.mark.parametrize("fault", [Fault.LOSE, Fault.REPEAT, Fault.GARBLE, Fault.TRUNCATE])
 @pytest.mark.parametrize("event", ["setup", "play", "genmove", "gameover"])
-async def test_a_game_survives_a_spoilt_line(event, fault):
-    async with stage(overdue=0.05) as harness:
+async def test_a_game_survives_a_lost_repeated_or_corrupted_line(event, fault):
+    async with open_harness(overdue=0.05) as harness:
         harness.faults.events = [(event, fault)]
         game = harness.pair()
         harness.opponent.play("C3", PASS)
@@ -178,7 +178,7 @@ async def keep_passing(harness, turn):
 
 
 async def test_a_move_that_is_lost_on_a_link_that_looks_sound_is_noticed():
-    async with stage(quiet=0.05) as harness:
+    async with open_harness(quiet=0.05) as harness:
         harness.faults.deaf_to = ["move"]
         harness.pair()
         await harness.play("E5")
@@ -186,7 +186,7 @@ async def test_a_move_that_is_lost_on_a_link_that_looks_sound_is_noticed():
 
 
 async def test_a_game_that_ended_in_our_absence_is_finished():
-    async with stage(settle=0.05) as harness:
+    async with open_harness(settle=0.05) as harness:
         game = harness.pair()
         await harness.play("E5")
         await harness.next(Waiting)
@@ -201,7 +201,7 @@ async def test_a_game_that_ended_in_our_absence_is_finished():
 
 @pytest.mark.parametrize("older", [False, True])
 async def test_a_password_that_has_never_worked_stops_the_account(older):
-    async with stage(older=older, account={"password": SecretStr("match")}) as harness:
+    async with open_harness(older=older, account={"password": SecretStr("match")}) as harness:
         harness.faults.lag = 0.03  # so that an `info` comes between the password and its refusal
         with pytest.raises(LoginError, match="refuses the username or password") as refusal:
             await harness.task
@@ -210,7 +210,7 @@ async def test_a_password_that_has_never_worked_stops_the_account(older):
 
 
 async def test_a_password_that_has_worked_is_tried_again():
-    async with stage(settle=0) as harness:
+    async with open_harness(settle=0) as harness:
         await harness.next(Ready)
         harness.faults.refuse_logins = 2
         harness.server.drop_links()
@@ -219,9 +219,9 @@ async def test_a_password_that_has_worked_is_tried_again():
 
 @pytest.mark.parametrize("older", [False, True])
 async def test_two_programs_with_one_name_do_not_throw_each_other_off_in_turn(older, caplog):
-    async with stage(older=older, relogin=600) as harness:
+    async with open_harness(older=older, relogin=600) as harness:
         await until(lambda: harness.server.logins)
-        rival = CgosClient(harness.server.account, lambda: True, lambda: None, timeouts=PATIENT)
+        rival = CgosClient(harness.server.account, lambda: True, lambda: None, timeouts=LONG_TIMEOUTS)
         async with running(rival.run(lambda event: None)):
             await until(lambda: caplog.records)
             await asyncio.sleep(0.1)
@@ -233,7 +233,7 @@ async def test_two_programs_with_one_name_do_not_throw_each_other_off_in_turn(ol
 @pytest.mark.parametrize("reason", ["engine", "operator"])
 @pytest.mark.parametrize("playing", [True, False])
 async def test_it_sits_out_between_games_and_comes_back(caplog, reason, playing):
-    async with stage(settle=0) as harness:
+    async with open_harness(settle=0) as harness:
         await until(lambda: harness.server.bot_is_waiting)
         if playing:
             harness.pair()
@@ -254,7 +254,7 @@ async def test_it_sits_out_between_games_and_comes_back(caplog, reason, playing)
 
 
 async def test_a_game_paired_just_as_it_leaves_is_played():
-    async with stage(settle=0) as harness:
+    async with open_harness(settle=0) as harness:
         await until(lambda: harness.server.bot_is_waiting)
         harness.server.pairing = 0.1
         game = harness.pair()
@@ -265,7 +265,7 @@ async def test_a_game_paired_just_as_it_leaves_is_played():
 
 
 async def test_it_leaves_after_a_set_number_of_games():
-    async with stage(account={"games": 2}) as harness:
+    async with open_harness(account={"games": 2}) as harness:
         for _ in range(2):
             harness.pair()
             await harness.play(RESIGN)
@@ -274,7 +274,7 @@ async def test_it_leaves_after_a_set_number_of_games():
 
 
 async def test_a_board_that_it_cannot_play_on_stops_the_account():
-    async with stage() as harness:
+    async with open_harness() as harness:
         await until(lambda: harness.server.bot_is_waiting)
         harness.server.say("setup 1 25 7.5 1000 gobot(1) them(1)")
         with pytest.raises(LoginError, match="25x25"):
@@ -303,6 +303,8 @@ async def test_a_peer_that_is_no_working_cgos_is_tried_again(caplog, reply, caus
 
     async with await asyncio.start_server(serve, "127.0.0.1", 0) as peer:
         account = {"port": peer.sockets[0].getsockname()[1], "password": SecretStr("hunter2")}
-        async with stage(account=account, request=0.05 if cause == "TimeoutError" else 600, silence=0.05):
+        async with open_harness(
+            account=account, request=0.05 if cause == "TimeoutError" else 600, silence=0.05
+        ):
             await until(lambda: sum(cause in getattr(r, "cause", "") for r in caplog.records) >= 2)
     assert (b"hunter2\n" in heard) == (cause == "said nothing")

@@ -104,7 +104,7 @@ def test_analysis_is_one_line_of_json_from_the_movers_side():
     assert wire.write_move(RESIGN, game, Snapshot()) == "resign"
 
 
-def table(moves="", scoring="area"):
+def game_state(moves="", scoring="area"):
     return CgosGameState(
         wire.Setup("1", 9, 7.0, "them", "us", tuple(moves.split())), "us", RULES[scoring], lag=0.2
     )
@@ -112,10 +112,10 @@ def table(moves="", scoring="area"):
 
 def test_the_lag_is_what_the_server_charges_beyond_our_own_thinking():
     def lag_after(charged):
-        game = table()
+        game = game_state()
         game.open_turn(wire.Genmove(B, 100), now=0)
         game.answer(from_gtp("E5", 9), now=2)
-        game.hear_move(wire.Play(W, "C3"))
+        game.apply_opponent_move(wire.Play(W, "C3"))
         return game.open_turn(wire.Genmove(B, 100 - charged), now=50).lag
 
     assert lag_after(1.75) < 0.2 < lag_after(3)
@@ -129,12 +129,12 @@ def test_the_record_has_the_ratings_and_the_clock_of_the_setup():
 
 
 def test_no_board_is_repeated_under_territory_counting_though_the_rules_stay_japanese():
-    game = table(scoring="territory").waiting().game
+    game = game_state(scoring="territory").waiting().game
     assert game.rules == JAPANESE
     assert game.avoids_repetition
 
 
 def test_stones_count_as_alive_unless_people_settle_the_score():
-    assert not table().game.rules.removes_dead
-    assert str(table("E5 pass pass").finish().record.result) == "B+74"
-    assert str(table("E5 pass pass", "territory").finish().record.result) == "?"
+    assert not game_state().game.rules.removes_dead
+    assert str(game_state("E5 pass pass").finish().record.result) == "B+74"
+    assert str(game_state("E5 pass pass", "territory").finish().record.result) == "?"

@@ -13,7 +13,7 @@ from gobot.play.players.simple import CrawlerPlayer, RandomPlayer
 from gobot.practice.bridge import BridgeQuirks, PracticeBridge
 from gobot.practice.offers import Offer
 from gobot.servers.events import ConnectionState, LoginError
-from gobot.servers.kgs.server import MOST_BRIDGES
+from gobot.servers.kgs.server import MAX_BRIDGES
 from tests.gtp.scripted import ScriptedPlayer
 from tests.servers.harness import CHALLENGER, until
 from tests.servers.kgs.daemon import Conversation, Daemon
@@ -100,7 +100,7 @@ async def test_it_drops_connections_beyond_its_limit_and_those_that_do_not_read(
     caplog.set_level("INFO")
     async with daemon.up(ScriptedPlayer()):
         bridges = [
-            Conversation(*await asyncio.open_unix_connection(daemon.path)) for _ in range(MOST_BRIDGES + 1)
+            Conversation(*await asyncio.open_unix_connection(daemon.path)) for _ in range(MAX_BRIDGES + 1)
         ]
         assert await bridges[-1].reader.read() == b""
         bridges[0].send("list_commands\n" * 10_000)

@@ -40,7 +40,7 @@ from tests.servers.harness import (
     until,
 )
 
-OF_LOGINS = [
+LOGIN_REJECTIONS = [
     Rejection.EMPTY_REPLY,
     Rejection.ERROR_REPLY,
     Rejection.ERROR_EVENT,
@@ -49,10 +49,12 @@ OF_LOGINS = [
 ]
 
 
-@pytest.mark.parametrize("rebuff", [rebuff for rebuff in Rejection if rebuff is not Rejection.FORFEIT])
-async def test_a_refused_move_leads_to_a_new_turn(rebuff):
+@pytest.mark.parametrize(
+    "rejection", [rejection for rejection in Rejection if rejection is not Rejection.FORFEIT]
+)
+async def test_a_refused_move_leads_to_a_new_turn(rejection):
     async with open_harness(answer=SOON) as harness:
-        harness.faults.forbidden, harness.faults.move_rejection = {point("E5")}, rebuff
+        harness.faults.forbidden, harness.faults.move_rejection = {point("E5")}, rejection
         await harness.start()
         await harness.keep_playing("E5", till=lambda: harness.heard("game/move"))
         await harness.keep_playing("F5", till=lambda: harness.room.referee.game.moves)
@@ -67,10 +69,10 @@ async def test_a_refused_move_that_forfeits_the_game_is_recorded():
         assert str((await harness.next(Finished)).record.result) == "W+F"
 
 
-@pytest.mark.parametrize("rebuff", OF_LOGINS)
-async def test_a_key_that_never_worked_stops_the_client(rebuff):
+@pytest.mark.parametrize("rejection", LOGIN_REJECTIONS)
+async def test_a_key_that_never_worked_stops_the_client(rejection):
     async with PracticeServer() as server:
-        server.faults.login_rejection = rebuff
+        server.faults.login_rejection = rejection
         account = server.account.model_copy(update={"api_key": SecretStr("mistyped")})
         client = OgsClient(account, Settings(), replace(LONG_TIMEOUTS, request=SOON, longest_retry=0.01))
         with pytest.raises(LoginError, match="refuses the api_key of account practice") as refusal:
@@ -79,10 +81,10 @@ async def test_a_key_that_never_worked_stops_the_client(rebuff):
     assert {command.name for command in server.heard} == {"net/ping", "authenticate"}
 
 
-@pytest.mark.parametrize("rebuff", [Rejection.EMPTY_REPLY, Rejection.HANG_UP])
-async def test_a_key_that_worked_before_a_restart_is_tried_again(rebuff):
+@pytest.mark.parametrize("rejection", [Rejection.EMPTY_REPLY, Rejection.HANG_UP])
+async def test_a_key_that_worked_before_a_restart_is_tried_again(rejection):
     async with PracticeServer() as server:
-        server.faults.login_rejection, server.faults.refuse_logins = rebuff, 6
+        server.faults.login_rejection, server.faults.refuse_logins = rejection, 6
         async with running(
             OgsClient(server.account, Settings(), LONG_TIMEOUTS, key_has_worked=True).run(print)
         ):
@@ -132,7 +134,7 @@ async def test_the_events_that_end_a_game_come_in_any_order_and_only_then_we_lea
         assert (len(harness.heard("game/connect")), len(harness.heard("game/disconnect"))) == (1, 1)
 
 
-async def test_a_refusal_gets_through_a_server_that_dislikes_its_code():
+async def test_a_refusal_is_sent_again_without_a_code_that_the_server_rejects():
     async with open_harness() as harness:
         harness.faults.knows_no_codes = True
         await harness.client.decline(await harness.challenge(), Refusal(Objection.SPEED, "Too quick."))

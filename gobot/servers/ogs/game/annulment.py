@@ -10,7 +10,7 @@ from gobot.servers.ogs.wire.rest import Rest
 
 log = logging.getLogger(__name__)
 
-_DESERTED = ("Abandonment", "Disconnection")  # the site annuls a bot's game that ends so
+_ANNULLED_OUTCOMES = ("Abandonment", "Disconnection")  # the site annuls a bot's game that ends so
 
 
 class Annulment:
@@ -22,7 +22,7 @@ class Annulment:
         self._annulled = False
         self._known = asyncio.Event()
 
-    def hear(self, *, annulled: bool) -> None:
+    def set_flag(self, *, annulled: bool) -> None:
         self._annulled = annulled
         self._known.set()
 
@@ -35,18 +35,18 @@ class Annulment:
             return True
         if not self._known.is_set():
             async with asyncio.TaskGroup() as tasks:
-                asking = tasks.create_task(self._keep_asking(rest, at_once=not notified_soon))
+                polling = tasks.create_task(self._poll_rest(rest, at_once=not notified_soon))
                 with suppress(TimeoutError):
                     async with asyncio.timeout(self._timeouts.annulment):
                         await self._known.wait()
-                asking.cancel()
+                polling.cancel()
         if self._known.is_set():
             return self._annulled
         log.warning("the server has not said whether the game is annulled", extra={"outcome": outcome})
-        return outcome in _DESERTED
+        return outcome in _ANNULLED_OUTCOMES
 
-    async def _keep_asking(self, rest: Rest, *, at_once: bool) -> None:
+    async def _poll_rest(self, rest: Rest, *, at_once: bool) -> None:
         await asyncio.sleep(0 if at_once else self._timeouts.overdue)
         while (annulled := await rest.is_annulled(self._game_id)) is None:  # noqa: ASYNC110 (nothing says when)
             await asyncio.sleep(self._timeouts.overdue)
-        self.hear(annulled=annulled)
+        self.set_flag(annulled=annulled)

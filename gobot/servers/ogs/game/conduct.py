@@ -26,10 +26,10 @@ def _say(text: str, state: GameState) -> list[Command]:
 
 
 class Conduct:
-    def __init__(self, settings: ConductSettings, most_stones: int | None = None) -> None:
+    def __init__(self, settings: ConductSettings, max_handicap: int | None = None) -> None:
         """`most_stones` is the limit on a handicap that the challenge left to the server."""
         self._settings = settings
-        self._most_stones = most_stones
+        self._max_handicap = max_handicap
         self._cancellations = 0
         self._greeted = False
         self._undos = 0
@@ -40,7 +40,7 @@ class Conduct:
 
     def refuse_handicap(self, state: GameState) -> list[Command]:
         """Cancel a game that turns out to have too many stones, which costs neither player a rating."""
-        stones, most = state.game.handicap, self._most_stones
+        stones, most = state.game.handicap, self._max_handicap
         if most is None or stones <= most or self._cancellations == MAX_CANCELLATIONS:
             return []
         self._cancellations += 1
@@ -55,7 +55,7 @@ class Conduct:
         greeted, self._greeted = self._greeted, True
         return [] if greeted or state.moves_by(state.color) else _say(self._settings.greeting, state)
 
-    def take_leave(self, state: GameState, result: Result) -> list[Command]:
+    def farewell(self, state: GameState, result: Result) -> list[Command]:
         return [] if result.ending is Ending.CANCELLED else _say(self._settings.farewell, state)
 
     def analyse(self, turn: Turn, decision: Decision) -> list[Command]:

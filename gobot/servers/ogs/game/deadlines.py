@@ -10,7 +10,7 @@ class Deadline(Enum):
     GAMEDATA = "no gamedata came"
     ECHO = "our move drew no echo"
     UNDO = "the undo that we granted never came"
-    FORETOLD = "an event that was foretold never came"
+    EXPECTED_EVENT = "an event that was foretold never came"
     PHASE = "two passes were not followed by stone removal"
     RESULT = "the game is over but no result came"
     # The rest are reminders, and no cause for doubt.

@@ -27,34 +27,34 @@ from gobot.servers.ogs.wire.rest import Rest
 
 log = logging.getLogger(__name__)
 
-MAX_FRUITLESS_JOINS = 20  # of a game whose position we have never been able to read
+MAX_FAILED_JOINS = 20  # of a game whose position we have never been able to read
 MAX_RECALLS = 5  # the same, for a game that the server may never have had
 MAX_UNPLAYABLE = 3  # of those, with gamedata that is sound but that we cannot play
 MAX_JOINS_AFTER_END = 3  # for the final gamedata, before we make do with other news of the result
-MAX_SLOWNESS = 16
+MAX_WAIT_FACTOR = 16
 SHOWN_CHAT = 50  # lines
 
 
 class GameFollower:
     def __init__(
-        self, game_id: int, tell: Listener, timeouts: OgsTimeouts, conduct: Conduct, *, recalled: bool
+        self, game_id: int, emit: Listener, timeouts: OgsTimeouts, conduct: Conduct, *, recalled: bool
     ) -> None:
         """A `recalled` game is one that we remember and the server has not named, so it is probably over."""
         self.id, self.recalled = game_id, recalled
         self.annulment = Annulment(game_id, timeouts)
-        self.held: list[Challenge] = []  # those that wait for this game to make room
-        self.follower: asyncio.Task[None] | None = None
+        self.deferred_challenges: list[Challenge] = []  # those that wait for this game to make room
+        self.task: asyncio.Task[None] | None = None
         self.session: GameSession | None = None  # None while we are away from the game
-        self._memory = GameMemory(game_id, tell, timeouts, conduct)
+        self._memory = GameMemory(game_id, emit, timeouts, conduct)
         self._chat = Transcript()
         self._result: Result | None = None
         self._outcome = ""
         self._state: GameState | None = None  # as the last session left it
         self._backoff = Backoff(timeouts.retry, timeouts.longest_retry)
-        self._hearsay: Result | None = None  # the end, as told by other means than gamedata
+        self._reported_result: Result | None = None  # the end, as told by other means than gamedata
         self._unplayable = 0
         self._overdue = False  # whether the last session ended without gamedata
-        self._slowness = 1  # a factor on the wait for gamedata
+        self._wait_factor = 1  # a factor on the wait for gamedata
 
     @property
     def state(self) -> GameState | None:
@@ -72,9 +72,9 @@ class GameFollower:
     def game_snapshot(self, now: float) -> GameSnapshot | None:
         return self.state.game_snapshot(now, self._chat.lines[-SHOWN_CHAT:]) if self.state else None
 
-    def hear_of_end(self, result: Result | None = None) -> None:
+    def note_game_ended(self, result: Result | None = None) -> None:
         """The final gamedata may still come, before or after such news, and is the better witness."""
-        self._hearsay = result or self._hearsay or Result(Ending.OTHER)
+        self._reported_result = result or self._reported_result or Result(Ending.OTHER)
         if self.session:
             self.session.expect_result()
 
@@ -87,7 +87,7 @@ class GameFollower:
         elif self.session:
             self.session.deliver(event, data)
         elif event == "gamedata" and self._overdue:  # not lost, then, but slower than our patience
-            self._overdue, self._slowness = False, min(2 * self._slowness, MAX_SLOWNESS)
+            self._overdue, self._wait_factor = False, min(2 * self._wait_factor, MAX_WAIT_FACTOR)
 
     async def follow(self, link: OgsLink, rest: Rest, me: int) -> Finished:
         """Follow the game to its end. When the link is lost, cancel this and call it with the next."""
@@ -105,27 +105,29 @@ class GameFollower:
 
     async def _await_result(self, link: OgsLink, me: int) -> Result | None:
         """None if we give up on a game that we cannot read."""
-        memory, fruitless, after_end, joined = self._memory, 0, 0, False
+        memory, failed_joins, after_end, joined = self._memory, 0, 0, False
         memory.conduct.forget_absence()  # we may have missed the opponent's return
         while True:
-            after_end += self._hearsay is not None
+            after_end += self._reported_result is not None
             session = GameSession(memory, link, me)
-            result = await self._sit(session, self._slowness * self._affordable(memory.timeouts.answer, link))
-            fruitless = 0 if session.state else fruitless + 1
+            result = await self._run_session(
+                session, self._wait_factor * self._limit_wait(memory.timeouts.answer, link)
+            )
+            failed_joins = 0 if session.state else failed_joins + 1
             if result is None and after_end == MAX_JOINS_AFTER_END:
-                result = self._hearsay
+                result = self._reported_result
             state = self._state
-            most = MAX_RECALLS if self.recalled else MAX_FRUITLESS_JOINS
-            hopeless = not state and (fruitless == most or self._unplayable == MAX_UNPLAYABLE)
+            most = MAX_RECALLS if self.recalled else MAX_FAILED_JOINS
+            giving_up = not state and (failed_joins == most or self._unplayable == MAX_UNPLAYABLE)
             if state and result and not self.recalled:
-                session.send(memory.conduct.take_leave(state, result))
-            elif hopeless and not self.recalled:  # unrated, and the opponent need not wait for our clock
+                session.send(memory.conduct.farewell(state, result))
+            elif giving_up and not self.recalled:  # unrated, and the opponent need not wait for our clock
                 session.send([("game/cancel", {})])
-            if result or hopeless:
+            if result or giving_up:
                 self._outcome = session.outcome
                 return result
             self._overdue = not session.answered
-            pause = self._affordable(self._backoff.next(), link)
+            pause = self._limit_wait(self._backoff.next(), link)
             await asyncio.gather(link.catch_up(), asyncio.sleep(pause))
             if joined and self._overdue:  # the server may ignore a socket that joins twice
                 self._leave(link)  # the next session joins in the same instant
@@ -134,26 +136,26 @@ class GameFollower:
     def _leave(self, link: OgsLink) -> None:
         link.send("game/disconnect", {"game_id": self.id})
 
-    def _affordable(self, seconds: float, link: OgsLink) -> float:
+    def _limit_wait(self, seconds: float, link: OgsLink) -> float:
         least, state = self._memory.timeouts.retry, self._state
-        return state.affordable(seconds, least, link.server_time()) if state else seconds
+        return state.limit_wait(seconds, least, link.server_time()) if state else seconds
 
-    async def _sit(self, session: GameSession, gamedata_wait: float) -> Result | None:
+    async def _run_session(self, session: GameSession, gamedata_wait: float) -> Result | None:
         self.session, moves_before = session, self._moves_played
-        if self._hearsay:
+        if self._reported_result:
             session.expect_result()
         try:
             return await session.run(gamedata_wait)
-        except (ResyncNeededError, MalformedFrameError, InputError) as request_resync:
-            log.warning("resynchronising", extra={"cause": str(request_resync)})
-            self._unplayable += isinstance(request_resync, InputError)
+        except (ResyncNeededError, MalformedFrameError, InputError) as error:
+            log.warning("resynchronising", extra={"cause": str(error)})
+            self._unplayable += isinstance(error, InputError)
             if session.unechoed:
                 self._memory.failures[session.unechoed] += 1
         except Exception:
             log.exception("resynchronising after a bug")
         finally:
             self.session, self._state = None, session.state or self._state
-            self._memory.tell(Idle(str(self._memory.game_id)))
+            self._memory.emit(Idle(str(self._memory.game_id)))
         if self._moves_played > moves_before:  # so this is a new trouble, and not the last one again
             self._backoff.reset()
         return None

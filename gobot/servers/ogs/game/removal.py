@@ -21,7 +21,7 @@ class Removal:
     def answer(self, state: GameState, dead: frozenset[Move]) -> list[Command]:
         """Accept the marked stones, or put `dead` in their place, or resume play."""
         commands: list[Command] = []
-        if not _will_do(state, dead):
+        if not _marks_acceptable(state, dead):
             self._corrections += 1
             # Under territory rules, capturing dead stones would cost us points.
             can_capture = not state.game.rules.territory and self._resumptions < MAX_RESUMPTIONS
@@ -38,7 +38,7 @@ class Removal:
         return [*commands, ("game/removed_stones/accept", accepted)]
 
 
-def _will_do(state: GameState, dead: frozenset[Move]) -> bool:
+def _marks_acceptable(state: GameState, dead: frozenset[Move]) -> bool:
     """Whether the marked stones still let us win, or leave us no worse off than `dead` would."""
     marked, ours = (score(state.game, stones).margin * state.color.sign for stones in (state.marked, dead))
     return marked > 0 or marked >= ours

@@ -38,7 +38,7 @@ class GameMemory:
     """What each session of a game hands on to the next."""
 
     game_id: int
-    tell: Listener
+    emit: Listener
     timeouts: OgsTimeouts
     conduct: Conduct
     removal: Removal = field(default_factory=Removal)
@@ -46,7 +46,7 @@ class GameMemory:
     players: payloads.Players | None = None  # as we first saw them, before the result changed their ranks
 
 
-def _raise_doubt(cause: str) -> None:
+def _raise_resync(cause: str) -> None:
     raise ResyncNeededError(cause)
 
 
@@ -57,7 +57,7 @@ class GameSession:
         self.answered = False  # whether our joining drew an answer, be it of use or not
         self.outcome = ""  # the server's words for the result
         self._memory = memory
-        self._id, self._tell, self._timeouts = str(memory.game_id), memory.tell, memory.timeouts
+        self._id, self._emit, self._timeouts = str(memory.game_id), memory.emit, memory.timeouts
         self._conduct = memory.conduct
         self._link = link
         self._me = me
@@ -78,7 +78,7 @@ class GameSession:
                     job = await self._inbox.get()
             except TimeoutError:
                 if deadline and self._inbox.empty():
-                    self._ring(deadline)
+                    self._on_deadline(deadline)
             else:
                 job()
         return self._result
@@ -108,7 +108,7 @@ class GameSession:
         self._inbox.put_nowait(self._resign)
 
     def request_resync(self, cause: str) -> None:
-        self._inbox.put_nowait(partial(_raise_doubt, cause))
+        self._inbox.put_nowait(partial(_raise_resync, cause))
 
     def compare(self, summary: payloads.ActiveGame) -> None:
         self._inbox.put_nowait(partial(self._compare, summary))
@@ -141,9 +141,9 @@ class GameSession:
                 case "undo_accepted":
                     raise ResyncNeededError("a move was taken back")
                 case _:
-                    self._receive_aside(state, event, data)
+                    self._receive_optional(state, event, data)
 
-    def _receive_aside(self, state: GameState, event: str, data: Any) -> None:
+    def _receive_optional(self, state: GameState, event: str, data: Any) -> None:
         """We can play on without these. Rejoining would only bring another like the one we cannot read."""
         try:
             match event:
@@ -174,7 +174,7 @@ class GameSession:
         if data.phase == "finished":
             self._on_end(state, data)
             return
-        self._tell(SpeedKnown(self._id, state.speed))
+        self._emit(SpeedKnown(self._id, state.speed))
         if refusal := self._conduct.refuse_handicap(state):
             log.info("cancelling a game with too large a handicap", extra={"handicap": state.game.handicap})
             self.send(refusal)
@@ -201,12 +201,12 @@ class GameSession:
         state.update_clocks(snapshot)
         self._watch_opponent(state)
         if state.clock.paused != was_paused:
-            self._tell(SpeedKnown(self._id, state.speed))
+            self._emit(SpeedKnown(self._id, state.speed))
             if Deadline.QUIET in self._deadlines:
                 self._watch_silence(state)
         if state.clock.running_for_us and not was_ours and not state.our_turn and state.phase == "play":
             self._arm_urgently(
-                Deadline.FORETOLD, self._timeouts.overdue
+                Deadline.EXPECTED_EVENT, self._timeouts.overdue
             )  # the clock comes just before the move
 
     def _on_phase(self, state: GameState, phase: payloads.Phase) -> None:
@@ -244,7 +244,7 @@ class GameSession:
     def _compare(self, summary: payloads.ActiveGame) -> None:
         state = self.state
         if state and (summary.move_number > len(state.game.moves) or summary.phase != state.phase):
-            self._arm_urgently(Deadline.FORETOLD, self._timeouts.overdue)
+            self._arm_urgently(Deadline.EXPECTED_EVENT, self._timeouts.overdue)
 
     def _expect_result(self) -> None:
         self._withdraw_question()
@@ -252,13 +252,13 @@ class GameSession:
 
     def _suspect_loss(self) -> None:
         if self.state and not self.state.our_turn:
-            self._arm_urgently(Deadline.FORETOLD, self._timeouts.overdue)
+            self._arm_urgently(Deadline.EXPECTED_EVENT, self._timeouts.overdue)
 
     # What we tell the daemon, and its answers.
 
     def _withdraw_question(self) -> None:
         self._question = None
-        self._tell(Idle(self._id))
+        self._emit(Idle(self._id))
 
     def _announce(self, state: GameState, *, just_moved: bool = False) -> None:
         number, removal = len(state.game.moves), self._memory.removal
@@ -268,15 +268,15 @@ class GameSession:
         self._announced = (state.phase, number)
         self.unechoed = self._question = self._dead = None
         self._deadlines.disarm(
-            Deadline.ECHO, Deadline.FORETOLD, Deadline.PHASE, Deadline.QUIET, Deadline.MARKS
+            Deadline.ECHO, Deadline.EXPECTED_EVENT, Deadline.PHASE, Deadline.QUIET, Deadline.MARKS
         )
         if state.phase == "stone removal":
             removal.reached = True
             self._arm(Deadline.MARKS, self._timeouts.scoring)
-            self._tell(Idle(self._id))
+            self._emit(Idle(self._id))
         elif just_moved and state.game.passes >= 2:
             self._arm_urgently(Deadline.PHASE, self._timeouts.overdue)
-            self._tell(Idle(self._id))
+            self._emit(Idle(self._id))
         elif state.our_turn:
             failures = self._memory.failures
             refused = {move for at, move in failures if at == number and failures[at, move] >= MAX_ATTEMPTS}
@@ -288,13 +288,13 @@ class GameSession:
                 state.ignored_moves | refused,
                 state.correspondence,
             )
-            self._tell(self._question)
+            self._emit(self._question)
         else:
             self._watch_silence(state)
             if state.correspondence:
-                self._tell(Idle(self._id))
+                self._emit(Idle(self._id))
             else:
-                self._tell(Waiting(self._id, state.for_player(disputed=removal.reached)))
+                self._emit(Waiting(self._id, state.for_player(disputed=removal.reached)))
 
     def _comment(self, turn: Turn, decision: Decision) -> None:
         if turn is self._question:
@@ -335,7 +335,7 @@ class GameSession:
             self.send(self._memory.removal.answer(state, self._dead))
         elif self._question is None:
             self._question = Counting(self._id, state.game.copy())
-            self._tell(self._question)
+            self._emit(self._question)
         self._watch_silence(state)
 
     # Alarms.
@@ -346,15 +346,15 @@ class GameSession:
     def _arm_urgently(self, deadline: Deadline, seconds: float) -> None:
         """For a wait during which our clock may be running."""
         if self.state:
-            seconds = self.state.affordable(seconds, self._timeouts.retry, self._link.server_time())
+            seconds = self.state.limit_wait(seconds, self._timeouts.retry, self._link.server_time())
         self._arm(deadline, seconds)
 
     def _watch_silence(self, state: GameState) -> None:
         """Were all news of the opponent's move lost, our clock would be running unseen."""
         timeouts = self._timeouts
-        seconds = timeouts.lull if state.correspondence else timeouts.quiet
+        seconds = timeouts.quiet_correspondence if state.correspondence else timeouts.quiet
         if state.phase == "play" and not state.clock.paused:
-            seconds = state.affordable(seconds, timeouts.overdue, self._link.server_time())
+            seconds = state.limit_wait(seconds, timeouts.overdue, self._link.server_time())
         self._deadlines.disarm(Deadline.QUIET)
         self._arm(Deadline.QUIET, seconds)
 
@@ -379,7 +379,7 @@ class GameSession:
             if seconds is not None:
                 self._deadlines.arm(deadline, seconds)
 
-    def _ring(self, deadline: Deadline) -> None:
+    def _on_deadline(self, deadline: Deadline) -> None:
         self._deadlines.disarm(deadline)
         match deadline, self.state:
             case Deadline.MARKS, GameState() as state:

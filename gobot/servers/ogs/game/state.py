@@ -84,7 +84,7 @@ class GameState:
         game.position.removes_dead, game.avoids_repetition = removes_dead, True
         return game
 
-    def affordable(self, seconds: float, least: float, now: float) -> float:
+    def limit_wait(self, seconds: float, least: float, now: float) -> float:
         """A wait, shortened to suit the time that we have left, but not below `least`."""
         return min(seconds, max(least, WAITING_SHARE * self.clock.read(now).time_left))
 

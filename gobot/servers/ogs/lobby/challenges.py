@@ -14,7 +14,7 @@ from gobot.servers.ogs.wire.rest import Rest, RestError
 
 log = logging.getLogger(__name__)
 
-REMEMBERED = 1000  # challenges, of which the server may tell us again
+MAX_REMEMBERED = 1000  # challenges, of which the server may tell us again
 MAX_WAITING = 1000  # beyond these a challenge stays with the server, until the next login
 PACE = 0.01  # seconds between challenges, so that a burst of them does not hold up the games
 
@@ -35,7 +35,7 @@ class OgsLobby:
         if self._waiting.qsize() < MAX_WAITING:
             self._waiting.put_nowait((notification, data))
 
-    async def pass_on(self, tell: Callable[[Challenge], None]) -> None:
+    async def pass_on(self, emit: Callable[[Challenge], None]) -> None:
         """Runs until the link is lost."""
         async with asyncio.TaskGroup() as tasks:
             while True:
@@ -43,7 +43,7 @@ class OgsLobby:
                 if (challenge_id := str(notification.challenge_id)) in self._notifications:
                     continue
                 self._notifications[challenge_id] = notification.id
-                if len(self._notifications) > REMEMBERED:
+                if len(self._notifications) > MAX_REMEMBERED:
                     del self._notifications[next(iter(self._notifications))]
                 try:
                     challenge = read_challenge(parse(ChallengeData, data), self._link.lag)
@@ -53,7 +53,7 @@ class OgsLobby:
                         self.decline(challenge_id, {"message": "I cannot read these settings."})
                     )
                 else:
-                    tell(challenge)
+                    emit(challenge)
                 await asyncio.sleep(PACE)
 
     async def decline(self, challenge_id: str, reason: dict[str, Any]) -> None:

@@ -34,10 +34,10 @@ def read_challenge(data: ChallengeData, lag: float = 0.0) -> Challenge:
     )
 
 
-def _code(challenge: Challenge, refusal: Refusal) -> tuple[str, dict[str, Any]] | None:
+def _rejection_code(challenge: Challenge, refusal: Refusal) -> tuple[str, dict[str, Any]] | None:
     board, limit = {"width": challenge.width, "height": challenge.height}, refusal.limit
 
-    def missed(name: str, value: float) -> tuple[str, dict[str, Any]]:
+    def out_of_range(name: str, value: float) -> tuple[str, dict[str, Any]]:
         return f"{name}_out_of_range", {"range": refusal.allowed, name: value}
 
     match refusal.objection, challenge.clock:
@@ -61,15 +61,15 @@ def _code(challenge: Challenge, refusal: Refusal) -> tuple[str, dict[str, Any]] 
             system = "none" if isinstance(clock, NoClock) else type(clock).__name__.lower()
             return "time_control_system_not_allowed", {"time_control_system": system}
         case Objection.MAIN_TIME, ByoYomi(main):
-            return missed("main_time", main)
+            return out_of_range("main_time", main)
         case Objection.OVERTIME, ByoYomi(period=period):
-            return missed("period_time", period)
+            return out_of_range("period_time", period)
         case Objection.OVERTIME, Fischer(increment=increment):
-            return missed("time_increment", increment)
+            return out_of_range("time_increment", increment)
         case Objection.OVERTIME, Simple(per_move):
-            return missed("per_move_time", per_move)
+            return out_of_range("per_move_time", per_move)
         case Objection.PERIODS, ByoYomi(periods=periods):
-            return missed("periods", periods)
+            return out_of_range("periods", periods)
         case Objection.HANDICAP, _ if limit == 0:  # the site's text says that no handicap will do
             return "handicap_not_allowed", {
                 "handicap": -1 if challenge.handicap is None else challenge.handicap
@@ -85,13 +85,13 @@ def _code(challenge: Challenge, refusal: Refusal) -> tuple[str, dict[str, Any]] 
 
 def write_refusal(challenge: Challenge, refusal: Refusal) -> dict[str, Any]:
     """The site shows its own translation of a code that it knows, and otherwise the message."""
-    if (known := _code(challenge, refusal)) is None:
+    if (known := _rejection_code(challenge, refusal)) is None:
         return {"message": refusal.message}
     rejection = {"rejection_code": known[0], "message": refusal.message, "details": known[1]}
     return {"message": refusal.message, "rejection_details": rejection}
 
 
-def _at_speed(speed: str, settings: ChallengeSettings) -> dict[str, Any] | None:
+def _speed_settings(speed: str, settings: ChallengeSettings) -> dict[str, Any] | None:
     if speed not in settings.speeds:
         return None
     main, overtime, periods = (
@@ -132,7 +132,7 @@ def write_config(me: User, settings: ChallengeSettings, *, accepting: bool = Tru
         "decline_new_challenges": closed,
         "allowed_time_control_systems": [kind for kind in ADVERTISED_CLOCKS if kind in settings.clocks],
         "allowed_board_sizes": settings.board_sizes,
-        **{f"allowed_{speed}_settings": _at_speed(speed, settings) for speed in SPEEDS},
+        **{f"allowed_{speed}_settings": _speed_settings(speed, settings) for speed in SPEEDS},
         "allow_ranked": settings.ranked,
         "allow_unranked": settings.unranked,
         "allow_ranked_handicap": _takes_handicap(settings, ranked=True),

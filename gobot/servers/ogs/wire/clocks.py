@@ -68,7 +68,7 @@ class GameClock:
         self._color = color
         self._player = (data.players.black if color is Color.BLACK else data.players.white).id
         self._pause = Pause(paused_since=data.paused_since, pause_control=data.pause_control)
-        self._clock = _stopped(self._control, None)  # as it stood when this turn began
+        self._clock = _clock_at_last_move(self._control, None)  # as it stood when this turn began
         self._turn_began = now
         self._first_move_due: float | None = None
         self._newest = -math.inf  # the time of the newest snapshot
@@ -98,7 +98,7 @@ class GameClock:
         if snapshot.last_move < self._newest and not snapshot.pause:  # it has been overtaken
             return
         time = snapshot.black_time if self._color is Color.BLACK else snapshot.white_time
-        self._clock, self._fresh, self._from_server = _stopped(self._control, time), True, True
+        self._clock, self._fresh, self._from_server = _clock_at_last_move(self._control, time), True, True
         self._turn_began = self._newest = snapshot.last_move
         self._first_move_due = (snapshot.expiration or math.inf) if snapshot.start_mode else None
         self.running_for_us = snapshot.current_player == self._player
@@ -130,7 +130,7 @@ class GameClock:
         return max(0, (self.paused_since or now) - self._turn_began) / 1000
 
 
-def _stopped(control: TimeControl | None, time: PlayerTime | float | None) -> Clock:
+def _clock_at_last_move(control: TimeControl | None, time: PlayerTime | float | None) -> Clock:
     """A player's clock as it stood at the last move."""
     if control is None:
         return UNREADABLE

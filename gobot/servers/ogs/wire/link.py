@@ -15,7 +15,7 @@ from gobot.servers.ogs.wire.payloads import Pong, parse
 
 log = logging.getLogger(__name__)
 
-READ_AT_ONCE = 64  # frames
+READ_BATCH = 64  # frames
 
 
 class OgsLinkError(Exception):
@@ -37,7 +37,7 @@ class OgsLink:
         self._drift = 0.0
         self._last_ping = 0
         self._answered_ping = 0.0
-        self._ponged = asyncio.Event()
+        self._pong_received = asyncio.Event()
 
     def server_time(self) -> float:
         """In epoch milliseconds."""
@@ -59,8 +59,8 @@ class OgsLink:
         """Return once the server has read all that we sent before, and we have read its answers."""
         stamp = self._ping()
         while self._answered_ping < stamp:
-            self._ponged.clear()
-            await self._ponged.wait()
+            self._pong_received.clear()
+            await self._pong_received.wait()
 
     async def catch_up(self) -> None:
         """As `round_trip`, and every event that came before has been taken from `events`."""
@@ -91,7 +91,7 @@ class OgsLink:
             latency = max(0, now - pong.client)
             self.lag, self._drift = latency / 1000, now - latency / 2 - pong.server
             self._answered_ping = pong.client
-            self._ponged.set()
+            self._pong_received.set()
 
     async def _keep_alive(self) -> None:
         unanswered = 0
@@ -116,7 +116,7 @@ class OgsLink:
                 self._receive(decode(message.data))
             except MalformedFrameError as error:
                 self.events.put_nowait(error)
-            if next(numbers) % READ_AT_ONCE == 0:
+            if next(numbers) % READ_BATCH == 0:
                 await asyncio.sleep(0)  # frames that are already buffered would come without a break
         raise OgsLinkError(f"the server closed the connection with code {self._socket.close_code}")
 

@@ -7,7 +7,7 @@ from gobot.go.points import RESIGN, Color, point_at
 from gobot.practice import wire
 from gobot.practice.faults import Fault
 from gobot.servers.events import Counting, Ending, Finished, Idle, Joined, Turn, Waiting
-from gobot.servers.ogs.game.follower import MAX_FRUITLESS_JOINS
+from gobot.servers.ogs.game.follower import MAX_FAILED_JOINS
 from gobot.servers.ogs.game.session import MAX_ATTEMPTS
 from tests.servers.harness import SOON, open_harness, point, reach_stone_removal, until
 
@@ -157,7 +157,7 @@ async def test_checking_a_silence_throws_no_pondering_away():
 
 
 async def test_a_correspondence_game_is_checked_too():
-    async with open_harness(lull=SOON) as harness:
+    async with open_harness(quiet_correspondence=SOON) as harness:
         await harness.start(speed="correspondence", bot_color=Color.WHITE)
         await harness.next(Idle)
         harness.faults.events += [(event, Fault.LOSE) for event in ("active_game", "clock", "move")]
@@ -272,7 +272,7 @@ async def test_without_final_gamedata_the_notification_gives_the_result():
 
 async def test_a_game_that_can_never_be_read_is_given_up():
     async with open_harness(retry=0.001, longest_retry=0.001) as harness:
-        harness.faults.events += [("gamedata", Fault.GARBLE)] * MAX_FRUITLESS_JOINS
+        harness.faults.events += [("gamedata", Fault.GARBLE)] * MAX_FAILED_JOINS
         await harness.start()
         assert (await harness.next(Finished)).record is None
 

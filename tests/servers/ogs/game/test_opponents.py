@@ -114,7 +114,7 @@ async def test_a_long_pause_is_ended_once_though_a_clock_event_omits_it():
         assert len(harness.heard("game/resume")) == 1
 
 
-async def test_a_pause_is_timed_from_its_start_and_a_deaf_server_is_not_pestered():
+async def test_a_pause_is_timed_from_its_start_and_an_ignored_resume_is_not_repeated_at_once():
     async with open_harness(conduct={"max_pause": "1h"}) as harness:
         await harness.start(bot_color=Color.WHITE)
         await harness.next(Waiting)

@@ -142,7 +142,7 @@ def test_a_reported_move_stands_even_if_we_think_it_illegal():
     assert ko.our_turn
 
 
-def test_a_repeated_move_is_dropped_and_any_other_misfit_is_a_doubt():
+def test_a_repeated_move_is_dropped_and_any_other_mismatch_needs_a_resync():
     known = state(moves=[[3, 3], [-1, -1]])
     assert not known.apply(MoveData(move_number=2, move=(-1, -1)), 0)
     for number in (-1, 0, 2, 4):
@@ -177,7 +177,7 @@ def test_malformed_gamedata_names_the_field(fields):
 
 
 @pytest.mark.parametrize("field", ["clock", "time_control"])
-def test_a_game_is_played_briskly_without_a_readable_clock(field):
+def test_an_unreadable_clock_is_replaced_by_a_short_one(field):
     assert state(**{field: "soon"}).clock.read(LAST_MOVE) == UNREADABLE
 
 
