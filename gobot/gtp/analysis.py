@@ -14,13 +14,13 @@ COMMANDS = [f"{dialect}{verb}" for verb in ("analyze", "genmove_analyze") for di
 
 _COUNTS = ("interval", "minmoves", "maxmoves")
 _MOVE_LISTS = ("avoid", "allow")
-_PV_VISITS = ("pvVisits", "pvEdgeVisits")  # the same figures, as no two lines of a tree share a node
+_PV_VISITS = ("pvVisits", "pvEdgeVisits")  # These are equal, since no two variations share a node.
 _IGNORED_SWITCHES = (
     "ownershipStdev",
     "movesOwnership",
     "movesOwnershipStdev",
     "noResultValue",
-)  # nothing is printed
+)  # These are accepted, but nothing is printed for them.
 _SWITCHES = ("ownership", "rootInfo", *_PV_VISITS, *_IGNORED_SWITCHES)
 
 
@@ -32,11 +32,12 @@ class AnalysisRequest:
     max_moves: int | None = None
     leela: bool = False  # whether to write as Leela Zero does, rather than as KataGo does
     switches: frozenset[str] = frozenset()  # those that are true
-    avoid: Mapping[tuple[Color, Move], int] = field(default_factory=dict)  # for so many plies; RESIGN too
+    # This gives the number of plies for which each move is banned. RESIGN may be among the moves.
+    avoid: Mapping[tuple[Color, Move], int] = field(default_factory=dict)
 
 
 def read_request(name: str, arguments: Sequence[str], size: int) -> AnalysisRequest:
-    """Read one of COMMANDS and its `[COLOR] [CENTISECONDS] [key value]...`, or raise InputError."""
+    """Parse the `[COLOR] [CENTISECONDS] [key value]...` of one of COMMANDS, or raise InputError."""
     words, leela = list(arguments), name.startswith("lz-")
     keys = _COUNTS + _MOVE_LISTS + (() if leela else _SWITCHES)
     color = read_color(words.pop(0)) if words and is_color(words[0]) else None
@@ -76,7 +77,7 @@ def _read_switch(word: str) -> int:
 
 
 def _read_moves(text: str, size: int) -> set[Move]:
-    """Vertices between commas. `C3:E5` is a rectangle."""
+    """Return the moves in a comma-separated list of vertices, in which `C3:E5` is a rectangle."""
     moves = set()
     for word in filter(None, text.split(",")):
         if ":" not in word:
@@ -93,6 +94,7 @@ def _read_moves(text: str, size: int) -> set[Move]:
 def _banned_moves(
     avoided: Mapping[tuple[Color, Move], int], allowed: Mapping[tuple[Color, Move], int], size: int
 ) -> dict[tuple[Color, Move], int]:
+    """Merge the `avoid` and `allow` lists into the number of plies for which each move is banned."""
     banned = dict(avoided)
     for color in Color:
         depth = max((plies for (side, _), plies in allowed.items() if side is color), default=0)
@@ -103,7 +105,7 @@ def _banned_moves(
 
 
 def info_line(snapshot: Snapshot, game: Game, request: AnalysisRequest) -> str:
-    """Return the moves that have been tried, best first, for the side to move. Empty if there are none."""
+    """Return the `info` line of the side to move, best move first, or "" if there is nothing to report."""
     rows = {candidate.move: candidate for candidate in snapshot.candidates}
     win_rate, score = snapshot.win_rate, snapshot.score
     if win_rate is None or score is None:

@@ -14,7 +14,7 @@ from gobot.search.snapshot import Snapshot
 
 
 class Analyzer:
-    """Its tree outlives a pause, since a GUI pauses it for every move it shows."""
+    """Runs analysis searches. It keeps the tree between them, since a GUI stops one at every move."""
 
     def __init__(self, engine: Engine, longest_move: float) -> None:
         """`longest_move` is the most seconds that `choose` takes."""
@@ -22,13 +22,13 @@ class Analyzer:
         self._search: Search | None = None
 
     def start(self, game: Game, avoid: Mapping[tuple[Color, Move], int]) -> Search:
-        """Return a search without end."""
+        """Start and return a search with no time or visit limit, reusing the last one's tree."""
         limits = Limits(avoid={key: plies for key, plies in avoid.items() if key[1] != RESIGN})
         self._search = self._engine.search(game, limits, reuse=self._search)
         return self._search
 
     def snapshot(self, game: Game) -> Snapshot:
-        """Return what its own search has found, or if it has none, what a player's has in this position."""
+        """Return a snapshot of the analysis search or, without one, of a player's search of `game`."""
         return self._search.snapshot() if self._search else self._engine.snapshot(game)
 
     async def choose(

@@ -1,4 +1,4 @@
-"""The words that GTP commands are made of."""
+"""Parsers for the arguments of GTP commands. Each `read_` function raises InputError for a bad word."""
 
 import re
 

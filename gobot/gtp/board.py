@@ -11,25 +11,25 @@ ALTERNATING_MOVES = 6  # after a handicap; stones that come in any other order a
 
 
 class GtpBoard:
-    """An empty one needs no kernel until it is looked at, so it can be set up while they compile."""
+    """A controller's board. It builds its `Game` lazily, so it can be set up while the kernels compile."""
 
     def __init__(self, size: int, rules: Rules, komi: float | None = None, *, pads: bool = True) -> None:
         """`pads` is whether the controller may put white passes between the stones of a handicap."""
         self.size, self.rules, self.komi = size, rules, rules.komi if komi is None else komi
         self._pads = pads
-        self._as_sent: Game | None = None  # move for move
+        self._as_sent: Game | None = None
         self._game: Game | None = None
         self._first_chosen: int | None = None  # the index of the first move that we chose ourselves
 
     @property
     def as_sent(self) -> Game:
-        """The game with every move that was sent as a move. It must not be changed."""
+        """The game exactly as it was sent, with no moves taken as a handicap. Callers must not change it."""
         self._as_sent = self._as_sent or Game(self.size, self.rules, self.komi)
         return self._as_sent
 
     @property
     def game(self) -> Game:
-        """The game, in which a handicap sent as moves is set-up stones. It must not be changed."""
+        """The game, with a handicap sent as moves turned into set-up stones. Callers must not change it."""
         self._game = self._game or self._with_handicap(self.as_sent)
         return self._game
 
@@ -43,7 +43,7 @@ class GtpBoard:
             self._as_sent = replayed(self._as_sent, rules=rules, komi=komi)
 
     def play(self, move: Move, color: Color, *, chosen: bool = False) -> None:
-        """`chosen` is whether the move is our own."""
+        """Play a move leniently. `chosen` is whether we generated it ourselves."""
         index = len(self.as_sent.moves)
         self.as_sent.play(move, color, lenient=True)
         self._game = None
@@ -57,6 +57,7 @@ class GtpBoard:
             self._first_chosen = None
 
     def _with_handicap(self, as_sent: Game) -> Game:
+        """Return the game with Black's opening run of stones as a handicap, or unchanged if it is none."""
         if as_sent.handicap or as_sent.black or as_sent.white:
             return as_sent
         opening = as_sent.moves[: _handicap_length(as_sent.moves, padded=False)]
@@ -77,7 +78,10 @@ class GtpBoard:
 
 
 def _handicap_length(moves: list[tuple[Color, Move]], *, padded: bool) -> int:
-    """How many moves Black's opening run of stones takes up. If `padded`, a white pass may follow each."""
+    """Return the length in moves of Black's opening run of stones.
+
+    If `padded`, a white pass may follow each stone.
+    """
     length = 0
     for index, (color, move) in enumerate(moves):
         if color is Color.BLACK and move != PASS:

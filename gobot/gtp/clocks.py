@@ -61,12 +61,12 @@ def _seconds(word: str) -> float:
 
 
 def _limit(word: str) -> float:
-    """A negative one is none."""
+    """Return a limit in seconds, which is infinite if the word is negative."""
     return math.inf if (seconds := read_number(word)) < 0 else seconds
 
 
 def _sudden_death(main: float) -> Clock:
-    """No time at all is how some controllers say that there is no clock."""
+    """Return an absolute clock, or NoClock for zero time, which is how some controllers say "no clock"."""
     return Absolute(main) if main else NoClock()
 
 
@@ -77,7 +77,7 @@ class _SideClock:
     unreported: int = 0  # our moves since that report
     has_moved: bool = False
     has_report: bool = False
-    min_lag: float = 0.0  # as a lost period has shown it
+    min_lag: float = 0.0  # raised when a byo-yomi period is lost unexpectedly
 
 
 class Clocks:
@@ -92,7 +92,7 @@ class Clocks:
         return self._sides[color].clock
 
     def lag(self, color: Color, area: int) -> float:
-        """Return the lag to allow that colour's next move, on a board of so many points."""
+        """Return the seconds of lag to allow for that colour's next move, on a board of `area` points."""
         side = self._sides[color]
         settings = self.settings or side.clock
         if side.has_moved and self._lag_is_unknown(side) and not _has_margin_for_any_lag(side.clock):
@@ -103,7 +103,7 @@ class Clocks:
         return not (side.has_report or self._lag.known)
 
     def charge(self, color: Color, seconds: float, area: int) -> None:
-        """Account for a move that took so long here, and for its lag."""
+        """Charge a move to that colour's clock: the `seconds` measured here, plus the assumed lag."""
         side = self._sides[color]
         settings = self.settings or side.clock
         lag = self._lag.worst(settings, area) if self._lag_is_unknown(side) else self._lag.estimate
@@ -115,19 +115,23 @@ class Clocks:
         side.unreported, side.has_moved = side.unreported + 1, True
 
     def run(self, color: Color, seconds: float) -> None:
-        """Account for time that has gone on a move that is yet to be made."""
+        """Charge time that has already been spent on a move that is yet to be made."""
         side = self._sides[color]
         side.clock, side.without_lag = side.clock.running(seconds), side.without_lag.running(seconds)
 
     def correct(self, color: Color, seconds: float, count: int) -> None:
-        """Take `time_left`. A `count` of 0 means main time; in overtime it is stones or periods left."""
+        """Apply a `time_left` report.
+
+        `count` is 0 in main time, and the stones or periods left in overtime.
+        """
         side, clock = self._sides[color], self._reported(max(0.0, seconds), count)
         if side.unreported:
             expected = side.without_lag
             self._lag.learn(expected, clock, side.unreported)
             if isinstance(expected, ByoYomi) and 0 < count < expected.periods:
                 side.min_lag = max(self._lag.estimate, side.min_lag) + RESERVE
-        if side.unreported or not side.has_moved:  # what a second report adds is counted with the next move
+        # Time lost between two reports is counted with the next move.
+        if side.unreported or not side.has_moved:
             side.without_lag = clock
         side.clock, side.unreported, side.has_report = clock, 0, True
 
@@ -149,13 +153,17 @@ class Clocks:
 
 
 def _has_margin_for_any_lag(clock: Clock) -> bool:
-    """A period that every move renews has. One too short for the margin is all there is, once it runs."""
+    """Return whether the clock can absorb the worst lag without a larger allowance.
+
+    A period that every move renews can. One too short for the margin counts too once main time is gone, since
+    there is then no other time to draw on.
+    """
     if isinstance(clock, ByoYomi) or (isinstance(clock, Canadian) and clock.stones == 1):
         return clock.period > RESERVE or not clock.main
     return isinstance(clock, NoClock)
 
 
 def _after_move(clock: Clock, seconds: float) -> Clock:
-    """If play goes on after the last period, the controller has let the overrun pass."""
+    """Return the clock after a move. One period always remains, as the controller let any overrun pass."""
     clock = clock.moved(seconds)
     return replace(clock, periods=1) if isinstance(clock, ByoYomi) and clock.periods == 0 else clock

@@ -47,7 +47,7 @@ _WITHOUT_KERNELS = {
 
 
 class Commands:
-    """A board, its clocks and the player who thinks about them."""
+    """The handlers of the GTP commands, with the board, clocks and player that they act on."""
 
     pads_handicap = True  # whether the controller may put white passes between the stones of a handicap
 
@@ -107,6 +107,7 @@ class Commands:
         return name in self.listed and name not in _WITHOUT_KERNELS
 
     async def answer(self, command: Command) -> str:
+        """Run a command and return the text of its reply. Raise InputError if it fails."""
         if not (handler := self._handlers.get(command.name)):
             raise InputError("unknown command")
         signature = inspect.signature(handler)
@@ -122,7 +123,7 @@ class Commands:
         self._player.rest()
 
     def game_for(self, color: Color) -> Game:
-        """A copy of the game, as the player is to see it when it is that colour's turn."""
+        """Return a copy of the game with `color` to play, in which all stones count during a clean-up."""
         if self._cleaning_up:
             game = replayed(self.game, rules=replace(self.game.rules, removes_dead=False))
         else:
@@ -149,7 +150,7 @@ class Commands:
     def _loadsgf(self, file: str, move_number: str | None = None) -> None:
         moves = None if move_number is None else max(0, read_count(move_number) - 1)
         try:
-            if not Path(file).is_file():  # a pipe or a terminal would never let go of us
+            if not Path(file).is_file():  # Reading a pipe or a terminal could block for ever.
                 raise InputError("there is no such file")
             with Path(file).open("rb") as source:
                 game = sgf.read_game(source.read(sgf.MAX_BYTES + 1)).replay(moves)
@@ -219,7 +220,10 @@ class Commands:
     async def genmove(
         self, mover: Color, on_choice: Callable[[], None] = lambda: None, choose: Chooser | None = None
     ) -> str:
-        """`on_choice` is called while the search behind the move is held. `choose` replaces the player's."""
+        """Choose and play a move, charge it to the clock, and return its vertex.
+
+        `on_choice` is called while the move's search is still held. `choose` replaces the player's method.
+        """
         started = time.monotonic()
         move = await self._choose(mover, choose)
         on_choice()
@@ -233,7 +237,10 @@ class Commands:
         return to_gtp(move, self.game.size)
 
     async def _kgs_genmove_cleanup(self, color: str) -> str:
-        """KGS may then count every stone as alive, so where captures are free this holds to the end."""
+        """Play a move as if no dead stones will be removed, and return its vertex.
+
+        KGS may then count every stone as alive, so where captures are free the mode lasts to the game's end.
+        """
         mover, self._cleaning_up = read_color(color), True
         try:
             return await self.genmove(mover)
@@ -247,7 +254,8 @@ class Commands:
 
     async def _choose(self, color: Color, choose: Chooser | None = None) -> Move:
         if choose or color is not self._side:
-            self._player.rest()  # what it remembers, such as how long it has been losing, is the other side's
+            # The player's state, such as how long it has been losing, is the other side's.
+            self._player.rest()
             self._side = color
         lag = self.clocks.lag(color, self.game.size**2)
         return (await (choose or self._player.choose)(self.game_for(color), self._clock_of(color), lag)).move
@@ -299,7 +307,7 @@ class Commands:
         )
 
     async def _dead_stones(self) -> frozenset[Move]:
-        """Judged once for a position, so that the lists and the score agree with each other."""
+        """Return the dead stones. They are cached by position, so that the lists and the score agree."""
         if not self.game.rules.removes_dead:
             return frozenset()
         if (dead := self._known_dead()) is None:
@@ -316,7 +324,10 @@ class Commands:
 
 
 def _file_and_number(text: str) -> tuple[str, ...]:
-    """A name may have spaces in it and quotes round it. A last number is a move's, if no file has it."""
+    """Split the text of `loadsgf` into a file name and, if there is one, a move number.
+
+    The name may have spaces and quotes. A final number is part of the name only if such a file exists.
+    """
     start, _, last = text.rpartition(" ")
     numbered = start and last.isdigit() and not os.path.isfile(text)  # noqa: PTH113 (Path's may raise)
     name, *number = (start.rstrip(), last) if numbered else (text,)
@@ -326,7 +337,10 @@ def _file_and_number(text: str) -> tuple[str, ...]:
 
 
 def _is_always_illegal(game: Game, move: Move, color: Color) -> bool:
-    """GTP does not convey the rules, so superko and the suicide of a chain are left to the controller."""
+    """Return whether every rule set forbids the move.
+
+    GTP does not convey the rules, so superko and the suicide of a chain are left to the controller.
+    """
     reason = game.why_illegal(move, color)
     if reason is Illegal.SUICIDE:
         stones = game.stones()

@@ -12,14 +12,14 @@ WINDOW = 30  # moves; reports are in whole seconds, and their rounding cancels o
 MIN_SAMPLES = 3  # fewer are mostly rounding
 MAX_SAMPLE = 3.0  # seconds; more than this is an outage, which says little about the next move
 MAX_GAIN = 1.5  # seconds; a clock that has gained more has been given time
-AFFORDABLE_SHARE = 0.9  # of what the clock gives a move, which is the most lag that is assumed unseen
+AFFORDABLE_SHARE = 0.9  # of a move's time; the most lag that is assumed without reports
 
 
 class Lag:
-    """It lasts from game to game, as the link does."""
+    """An estimate of a link's lag. Like the link, it lasts from game to game."""
 
     def __init__(self, least: float = 0.0, worst: float = WORST_LAG) -> None:
-        """`least` is always allowed, and `worst` is assumed of a controller that reports nothing."""
+        """`least` is the minimum allowance, and `worst` is assumed of a controller that never reports."""
         self._least, self._worst = least, max(least, worst)
         self._samples: deque[float] = deque(maxlen=WINDOW)
 
@@ -29,35 +29,35 @@ class Lag:
 
     @property
     def estimate(self) -> float:
-        """The recent mean, in which the usual lag counts as one move."""
+        """The mean of the recent samples, with USUAL_LAG as one more sample, and never below `least`."""
         return max(self._least, fmean([min(USUAL_LAG, self._worst), *self._samples]))
 
     def likely(self, settings: Clock, area: int) -> float:
-        """Return the estimate, but let no doubt about the first few reports rush the opening."""
+        """Return the estimate, capped while samples are few so that their noise cannot rush the opening."""
         if len(self._samples) >= MIN_SAMPLES:
             return self.estimate
         return max(self._least, min(self.estimate, _max_survivable_lag(settings, area) / 2))
 
     def worst(self, settings: Clock, area: int) -> float:
-        """Return the lag to assume unseen. One that not even instant moves could survive is not assumed."""
+        """Return the lag to assume without reports, capped at what instant moves could survive."""
         return max(self._least, min(self._worst, AFFORDABLE_SHARE * _max_survivable_lag(settings, area)))
 
     def learn(self, expected: Clock, reported: Clock, moves: int) -> None:
-        """Take in a report that follows so many moves. `expected` is the clock as it would be with no lag."""
+        """Add samples from a report that follows `moves` moves. `expected` is the clock without any lag."""
         lost = expected.time_left - reported.time_left
         if _shows_lag(expected, reported) and lost > -MAX_GAIN:
             self._samples.extend([min(lost / moves, MAX_SAMPLE)] * moves)
 
 
 def _max_survivable_lag(settings: Clock, area: int) -> float:
-    """The lag at which instant moves would just last through the longest game."""
+    """Return the lag at which instant moves would just last through the longest game."""
     overtime = seconds_per_move(settings)
     main = 0.0 if isinstance(settings, NoClock | Simple) else settings.main / most_own_moves(area, 0)
     return main + overtime if isinstance(settings, Fischer) else max(main, overtime)
 
 
 def _shows_lag(expected: Clock, reported: Clock) -> bool:
-    """A clock that has just been refilled has forgotten the lag."""
+    """Return whether the clocks' difference measures lag, which it does not just after a refill."""
     match expected, reported:
         case NoClock() | Simple(), _:
             return False

@@ -1,11 +1,11 @@
-"""A game in progress, moved to other terms."""
+"""Replaying a game under other rules or with another komi."""
 
 from gobot.go.game import Game
 from gobot.go.rules import Rules
 
 
 def replayed(game: Game, *, rules: Rules | None = None, komi: float | None = None) -> Game:
-    """The same stones and moves under other rules, or with another komi."""
+    """Return a new game with the same stones and moves, under other rules or with another komi."""
     again = Game(
         game.size,
         rules or game.rules,

@@ -14,7 +14,7 @@ from gobot.gtp.streams import Streams
 
 class Session:
     def __init__(self, streams: Streams, commands: Commands, analyzer: Analyzer | None) -> None:
-        """Without an analyst there is no analysis."""
+        """Without an `analyzer`, the analysis commands are not offered."""
         self._streams, self._commands, self._analyzer = streams, commands, analyzer
         if analyzer:
             commands.listed += analysis.COMMANDS
@@ -40,7 +40,7 @@ class Session:
                 self._analyzer.rest()
 
     async def _reply_to(self, command: wire.Command) -> bool:
-        """Returns whether the command succeeded."""
+        """Run a command, write its reply, and return whether it succeeded."""
         analyzer, moving = self._analyzer, "genmove" in command.name
         try:
             if command.too_long:
@@ -60,7 +60,7 @@ class Session:
         return True
 
     async def _analyze(self, request: AnalysisRequest, analyzer: Analyzer) -> None:
-        """One line for each interval, until any input arrives."""
+        """Write an `info` line at each interval, until any input arrives."""
         game = self._commands.game_for(request.color or self._commands.game.to_play)
         self._commands.rest()
         search = analyzer.start(game, request.avoid)
@@ -71,7 +71,7 @@ class Session:
             search.stop()
 
     async def _genmove_analyze(self, request: AnalysisRequest, analyzer: Analyzer) -> None:
-        """One line for each interval of the move's search and one at its end, then the move."""
+        """Write an `info` line at each interval of the move's search and at its end, then the move."""
         game = self._commands.game_for(request.color or self._commands.game.to_play)
 
         def report() -> None:

@@ -23,7 +23,7 @@ async def serve(session: Session, engine: Engine | None) -> None:
         async def load() -> None:
             if compiling:
                 await _compile_in_child()
-            compile_kernels()  # if the child has failed, this says why
+            compile_kernels()  # If the child failed, this raises the cause.
             if engine:
                 await stack.enter_async_context(engine)
 
@@ -47,7 +47,7 @@ async def serve(session: Session, engine: Engine | None) -> None:
 
 
 async def _compile_in_child() -> None:
-    """A thread could not be stopped."""
+    """Compile the kernels in a child process, which unlike a thread can be stopped on cancellation."""
     log.info("compiling the kernels, which takes a minute or two and is done only once")
     child = await asyncio.create_subprocess_exec(
         *(sys.executable, "-P", "-m", "gobot.engine.processes.child_main", str(os.getpid()), __name__),

@@ -18,7 +18,7 @@ class Streams(ABC):
         self._ended = False
 
     async def read_line(self) -> bytes | None:
-        """The next line, or None once the input has ended."""
+        """Return the next line, or None once the input has ended."""
         await self.wait_for_line()
         return self._buffer.lines.popleft() if self._buffer.lines else None
 
@@ -31,15 +31,15 @@ class Streams(ABC):
 
     @abstractmethod
     async def _read(self) -> bytes:
-        """Nothing means the end."""
+        """Return the next bytes, or b"" at the end of the input."""
 
     @abstractmethod
     def write(self, text: str) -> None:
-        """Raises ConnectionError if the controller has gone."""
+        """Send text to the controller. Raise ConnectionError if it has gone."""
 
 
 class SocketStreams(Streams):
-    """Never blocks the daemon, whatever the other end does."""
+    """Streams on a socket. They never block the daemon, whatever the other end does."""
 
     def __init__(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
         super().__init__()

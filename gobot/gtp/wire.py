@@ -4,20 +4,20 @@ import re
 from collections import deque
 from dataclasses import dataclass, field
 
-MAX_LINE = 8192  # bytes; the longest honest line, a set_free_handicap of 360 stones, has under 1,500
+MAX_LINE = 8192  # bytes; the longest valid line, a set_free_handicap of 360 stones, has under 1,500
 
 _CONTROLS = re.compile(rb"[\x00-\x08\x0a-\x1f\x7f]|^\xef\xbb\xbf")  # and a script's byte-order mark
 
 
 class LineBuffer:
-    """Cuts bytes into lines. Of a line that is too long it keeps just enough to show that it was."""
+    """Splits bytes into lines. An overlong line is cut to MAX_LINE + 1 bytes, so it can be recognised."""
 
     def __init__(self) -> None:
         self.lines: deque[bytes] = deque()
         self._partial = b""
 
     def feed(self, data: bytes) -> None:
-        """No data means the end of the input, which also ends a line."""
+        """Add data. Empty data means the end of the input, which also ends a line."""
         *whole, partial = (self._partial + (data or b"\n")).split(b"\n")
         self.lines.extend(line[: MAX_LINE + 1] for line in whole)
         self._partial = partial[: MAX_LINE + 1]
@@ -33,7 +33,7 @@ class Command:
 
 
 def parse_command(line: bytes) -> Command | None:
-    """None for a blank line or a comment, which get no reply."""
+    """Return the line's command, or None for a blank line or a comment, which get no reply."""
     text = line.partition(b"#")[0]
     too_long = len(text) > MAX_LINE
     text = _CONTROLS.sub(b"", text).replace(b"\t", b" ").strip()
@@ -46,7 +46,7 @@ def parse_command(line: bytes) -> Command | None:
 
 
 def success(command: Command, text: str = "") -> str:
-    """`text` may span lines, but an empty one would end the reply."""
+    """Return a success reply. `text` may span lines, but an empty line would end the reply early."""
     return f"={command.id} {text}\n\n"
 
 
@@ -55,6 +55,6 @@ def failure(command: Command, message: str) -> str:
 
 
 def one_line(text: str, limit: int = 200) -> str:
-    """Someone else's text, made fit to show."""
+    """Return untrusted text as one printable line, cut after `limit` characters."""
     line = " ".join("".join(c if c.isprintable() else " " for c in text).split())
     return line if len(line) <= limit else f"{line[:limit]}..."

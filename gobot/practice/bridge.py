@@ -56,7 +56,10 @@ class PracticeBridge:
     async def host(
         self, offer: Offer, opponent: Member, sparring: Player, quirks: BridgeQuirks
     ) -> PracticeReferee:
-        """Play one game out, on one of KGS's clocks. Raises EngineError if the engine refuses a command."""
+        """Play one game on one of KGS's clocks and return its referee.
+
+        Raise EngineError if the engine fails.
+        """
         self._quirks = quirks
         await self._engine.ask(f"boardsize {offer.size}")  # as if to see whether the challenge is acceptable
         referee = PracticeReferee(next(self._numbers), offer, opponent, time.monotonic())
@@ -79,6 +82,7 @@ class PracticeBridge:
             raise
 
     async def _send_idempotent(self, *commands: str) -> None:
+        """Send commands that are safe to repeat, twice each if the quirks say so."""
         for command in commands:
             for _ in range(1 + self._quirks.repeats):
                 await self._engine.ask(command)
@@ -98,7 +102,7 @@ class PracticeBridge:
             await self._engine.ask(f"play {color.letter} {to_gtp(move, game.size)}")
 
     async def _place_handicap(self, referee: PracticeReferee, sparring: Player) -> None:
-        """GTP has a free handicap placed all at once, as set-up stones."""
+        """Set the game up. A free handicap becomes set-up stones, since GTP places it all at once."""
         game, by_bot = referee.game, referee.offer.bot_color is Color.BLACK
         if game.handicap_left and by_bot:
             await self._set_up(referee)
@@ -157,7 +161,10 @@ class PracticeBridge:
         await self._send_idempotent(f"time_left {color.letter} {max(0, math.floor(seconds))} {count}")
 
     async def _count(self, referee: PracticeReferee, sparring: Player) -> None:
-        """Under Japanese rules the opponent gives way. Under others a dispute is played out."""
+        """Score the game.
+
+        A dispute is played out under area rules; under territory rules the engine's list stands.
+        """
         game, quirks = referee.game, self._quirks
         referee.marked = frozenset(_points(await self._engine.ask("final_status_list dead"), game))
         if not game.rules.territory and (quirks.disputes or referee.marked != await judge_dead_stones(game)):
@@ -174,7 +181,7 @@ class PracticeBridge:
 
 
 def _play(referee: PracticeReferee, move: Move) -> bool:
-    """Returns whether the move went on the board. Raises InputError for an illegal one."""
+    """Return whether the move went on the board. Raise InputError for an illegal one."""
     color, now = referee.game.to_play, time.monotonic()
     referee.check_time(now)
     if referee.phase != "play":

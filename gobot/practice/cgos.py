@@ -1,4 +1,4 @@
-"""A CGOS for one bot, on a loopback port. It is as unforgiving as the real one."""
+"""A practice CGOS server for one bot, on a loopback port. It is as strict as the real one."""
 
 import asyncio
 import itertools
@@ -65,9 +65,9 @@ class CgosPracticeServer:
     account: CgosAccount
 
     def __init__(self, pace: float = 0.0, *, info_interval: float = 60, older: bool = False) -> None:
-        """`older` gives it the habits of the Tcl server."""
+        """With `older`, it behaves as the older Tcl server does."""
         self.faults = Faults()
-        self.pairing = 0.0  # seconds between pairing and `setup`, for which it hears nothing
+        self.pairing = 0.0  # seconds between pairing and `setup`, during which it handles no input
         self.heard: deque[str] = deque(maxlen=KEPT_LINES)
         self.logins = 0
         self.referee: PracticeReferee | None = None  # of the game under way
@@ -110,13 +110,16 @@ class CgosPracticeServer:
             connection.transport.abort()
 
     def say(self, text: str) -> None:
-        """To every connection that has answered the greeting."""
+        """Send a line to every connection that has answered the greeting."""
         for connection in self._connections:
             if connection.state != "protocol":
                 connection.send(text)
 
     async def host(self, offer: Offer, opponent: Member, sparring: Player) -> PracticeReferee:
-        """Pair the bot when it is next waiting, and play the game out. The clock must be `Absolute`."""
+        """Pair the bot when it next waits, play the game, and return its referee.
+
+        The clock must be `Absolute`.
+        """
         while not self.bot_is_waiting:
             await self._wait_for_change()
         async with self._input_lock:
@@ -228,7 +231,8 @@ class CgosPracticeServer:
         await asyncio.sleep(self._pace)
         game = referee.game
         vertex = to_gtp((await sparring.choose(game, referee.clocks[game.to_play])).move, game.size)
-        self._play(referee, vertex.swapcase() if len(game.moves) % 3 == 0 else vertex)  # any case will do
+        # The protocol allows either letter case.
+        self._play(referee, vertex.swapcase() if len(game.moves) % 3 == 0 else vertex)
 
     def _check_time(self, referee: PracticeReferee) -> None:
         if referee.phase == "play":

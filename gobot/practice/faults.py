@@ -9,7 +9,7 @@ from gobot.go.points import Move
 class Fault(Enum):
     LOSE = auto()
     REPEAT = auto()
-    GARBLE = auto()  # the frame is sound, but its data is not
+    GARBLE = auto()  # the frame is valid, but its data is not
     TRUNCATE = auto()  # the frame is not even JSON
     DELAY = auto()  # the next frame overtakes it
 
@@ -53,10 +53,11 @@ class Faults:
     disputes: int = 0  # so many times, the opponent answers the bot's marks by marking all its stones dead
     waits_for_acceptance: bool = False  # of the dead stones, when it should count the game by itself
     deaf_to: list[str] = field(default_factory=list)  # each ignores one command of that name
-    # Each spoils one event, named without its game: ("move", Fault.LOSE).
+    # Each applies to one event, named without its game: ("move", Fault.LOSE).
     events: list[tuple[str, Fault]] = field(default_factory=list)
 
     def take_event_fault(self, event: str) -> Fault | None:
+        """Remove and return the first fault that is queued for the event, or return None."""
         name = event.rpartition("/")[2]
         for at, (wanted, _) in enumerate(self.events):
             if wanted == name:

@@ -44,7 +44,10 @@ class HumanTerms:
 
 
 class HumanSeat:
-    """Whatever cannot be done raises InputError. `room` and `terms` are those of the latest game."""
+    """A person's side of a game against the bot. `room` and `terms` are those of the latest game.
+
+    A method raises InputError if its action is not possible now.
+    """
 
     def __init__(self, server: PracticeServer, admit: Admission) -> None:
         self.room: Room | None = None
@@ -54,7 +57,7 @@ class HumanSeat:
         self._hosting: asyncio.Task[None] | None = None
 
     async def start(self, terms: HumanTerms) -> None:
-        """Return once the bot has accepted."""
+        """Challenge the bot, and return once it has accepted."""
         if self._hosting and not self._hosting.done():
             raise InputError("a game is under way: finish it or resign first")
         begun = asyncio.get_running_loop().create_future()

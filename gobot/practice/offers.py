@@ -26,7 +26,7 @@ class Offer:
     black: tuple[Move, ...] = ()  # set-up stones, as in a forked game
     white: tuple[Move, ...] = ()
     ranked: bool = False
-    automatic_handicap: bool = False  # the challenge then keeps `handicap` to itself
+    automatic_handicap: bool = False  # if so, the challenge does not state `handicap`
     komi: float | None = None  # None is automatic
     start_clock: float | None = None  # seconds for the first move, during which the players' clocks stand
     passes_to_end: int = 2
@@ -47,11 +47,11 @@ def offer_for(
     ranked: Sequence[bool] = (False, True),
     handicapped: Sequence[bool] = (False, True),
 ) -> Offer:
-    """A seat's next game, within the sizes, speeds and kinds of game that the bot advertises.
+    """Return a seat's next game, within the sizes, speeds and kinds of game that the bot advertises.
 
     `handicapped` has those of the kinds in `ranked` that may have a handicap. In a ranked game it is
-    automatic, as in the site's default challenge. The first round is even games under Chinese rules.
-    Every clock allows a second or two a move, whatever speed the game is called.
+    automatic, as in the site's default challenge. The first round is even games under Chinese rules. Every
+    clock allows a second or two a move, whatever speed the game is called.
     """
     size = SIZES[seat]
     if size not in sizes:

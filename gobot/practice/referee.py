@@ -44,7 +44,10 @@ class PracticeReferee:
 
     @property
     def annulled(self) -> bool:
-        """A bot's game that either player leaves has a winner, but does not count."""
+        """Whether the game does not count, as when either player leaves a bot's game.
+
+        It still has a winner.
+        """
         return self.outcome in ("Cancellation", "Abandonment", "Disconnection")
 
     @property
@@ -72,7 +75,7 @@ class PracticeReferee:
             self.finish(self.offer.bot_color.opponent, "Disconnection")
 
     def play(self, color: Color, move: Move, now: float, time_left: float | None = None) -> None:
-        """Raises InputError for a move that is refused.
+        """Play a move and charge its time. Raise InputError if it is refused.
 
         The bot's own reading of its `time_left` is taken if its latency explains the difference.
         """

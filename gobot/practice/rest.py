@@ -12,7 +12,7 @@ ROUTE = r"/api/v1/me/challenges/{number:[0-9]{1,18}}{accept:(/accept)?}"
 
 
 class DeclinedError(Exception):
-    """The bot's reason for declining a challenge."""
+    """The bot declined a challenge. The message is its reason."""
 
     def __init__(self, message: object, details: object = None) -> None:
         super().__init__(message)
@@ -20,7 +20,7 @@ class DeclinedError(Exception):
 
 
 def error_page(status: int, faults: Faults) -> web.Response:
-    """What a proxy sends in the server's place."""
+    """Return an HTML error page, as a proxy would send in the server's place."""
     headers = {"Retry-After": str(faults.retry_after)} if faults.retry_after else None
     page = f"<html><body><h1>{HTTPStatus(status).phrase}</h1></body></html>"
     return web.Response(status=status, text=page, content_type="text/html", headers=headers)

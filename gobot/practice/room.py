@@ -22,9 +22,9 @@ MAX_LATENCY = 1000  # milliseconds of lag that a move may be forgiven
 
 
 class Room:
-    """`pace` is the sparring player's time for a move, and `publish` sends out an event.
+    """Runs one game. `pace` is the sparring player's time for a move, and `publish` sends out an event.
 
-    With no sparring player a person sits there, who calls `move`, and at the end `agree`.
+    With no sparring player the opponent is a person, who calls `move`, and at the end `agree`.
     """
 
     def __init__(
@@ -38,7 +38,7 @@ class Room:
     ) -> None:
         self.referee = referee
         self.chat: deque[wire.Data] = deque(maxlen=KEPT_CHAT)
-        self.countdowns = 0  # to the bot's forfeit, that its opponent has been shown
+        self.countdowns = 0  # how many countdowns to the bot's forfeit the opponent has been shown
         self._chat_ids = itertools.count(1)
         self._sparring = sparring
         self._pace = pace
@@ -47,9 +47,7 @@ class Room:
         self._faults = faults
         self._bot = referee.offer.bot_color
         self._changed = asyncio.Event()
-        self._sparring_move: asyncio.Task[Move] | None = (
-            None  # the sparring player's, about the position as it is
-        )
+        self._sparring_move: asyncio.Task[Move] | None = None  # for the current position
         self._away = False  # the sparring player
         self._undo: tuple[int, int] | None = None  # the move number that was asked about, and how many moves
         self._predicted_winner: Color | None = None
@@ -118,7 +116,7 @@ class Room:
         self._emit("chat", self.chat[-1])
 
     def bot_leaves(self) -> None:
-        """The site takes `game/disconnect` for a player who has closed the page."""
+        """Start a live game's countdown to the bot's forfeit, as the site does on `game/disconnect`."""
         referee = self.referee
         live = referee.offer.speed != "correspondence"
         if live and referee.phase != "finished" and referee.forfeit_at == math.inf:
@@ -147,7 +145,10 @@ class Room:
         self._changed.set()
 
     def set_away(self, away: bool) -> None:
-        """The server names a time for the forfeit, and then leaves it to the bot to claim."""
+        """Mark the opponent as away or back.
+
+        The server names a time for the forfeit, but the bot must claim it.
+        """
         self._away = away
         self._cancel_sparring_move()
         self._emit_absence(self._bot.opponent, self._now() if away else None)

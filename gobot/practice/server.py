@@ -1,4 +1,4 @@
-"""An OGS for one bot, on a loopback port: the websocket, and the REST calls."""
+"""A practice OGS server for one bot, on a loopback port: the websocket and the REST calls."""
 
 import asyncio
 import itertools
@@ -77,9 +77,9 @@ class PracticeServer:
         sparring: Player | None,
         opened: Callable[[Room], None] | None = None,
     ) -> PracticeReferee:
-        """Challenge the bot and play the game to its end, or raise DeclinedError.
+        """Challenge the bot, play the game to its end and return its referee, or raise DeclinedError.
 
-        Without a sparring player a person sits there, and acts through the room that `opened` is given.
+        Without a sparring player the opponent is a person, who acts through the room given to `opened`.
         """
         number = next(self._numbers)
         challenge = wire.challenge(number, offer, challenger)
@@ -96,14 +96,17 @@ class PracticeServer:
         return await self.conduct(room)
 
     def set_up(self, offer: Offer, opponent: Member, sparring: Player, moves: Sequence[Move]) -> Room:
-        """A game that is under way already, as correspondence games are when a bot starts. `conduct` it."""
+        """Return the room of a game already under way, as correspondence games are when a bot starts.
+
+        Pass the room to `conduct` to play on.
+        """
         referee = PracticeReferee(next(self._numbers), offer, opponent, self.now())
         for move in moves:
             referee.play(referee.game.to_play, move, self.now())
         return self._open(referee, sparring)
 
     async def conduct(self, room: Room) -> PracticeReferee:
-        """Play a game to its end."""
+        """Play a game to its end, send its notification, and return its referee."""
         await room.run()
         if self.faults.notice_delay:
             await asyncio.sleep(self.faults.notice_delay)
@@ -124,7 +127,7 @@ class PracticeServer:
         self.publish("notification", notification)
 
     def publish(self, event: str, data: Any) -> None:
-        """A game's events go to the sockets that have joined it, and the others to all that are logged in."""
+        """Send an event to the logged-in sockets. A game's event goes only to those that have joined it."""
         game = int(event.split("/")[1]) if event.startswith("game/") else None
         for connection in self._connections:
             if connection.logged_in and (game is None or game in connection.games):

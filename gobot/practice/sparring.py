@@ -33,7 +33,10 @@ class Sparring:
                 seats.create_task(self._run_seat(seat))
 
     async def _run_seat(self, seat: int) -> None:
-        """Each challenge is on new terms, since those of the last may be why it was declined."""
+        """Play games at one seat.
+
+        Each challenge has new terms, in case the last was declined for its terms.
+        """
         rounds = itertools.count()
         while self._games_left > 0:
             self._games_left -= 1
@@ -42,7 +45,10 @@ class Sparring:
                 await asyncio.sleep(backoff.next())
 
     async def _play(self, seat: int, round_: int) -> bool:
-        """Ask only for what the bot advertises, as the site's bot picker does. False if there is no game."""
+        """Challenge the bot on terms that it advertises, as the site does.
+
+        Return whether a game was played.
+        """
         config = self._server.bot_config
         if config["hidden"]:
             return False

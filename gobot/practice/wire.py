@@ -109,7 +109,7 @@ def chat(referee: PracticeReferee, speaker: Member, said: Data, number: int) -> 
 
 
 def _user(member: Member, ranking: str) -> Data:
-    """`ranking` is the field's name, which differs between a challenge and a game."""
+    """Return a player's payload. `ranking` names its rank field, which differs between challenge and game."""
     professional = member.ranking > 1000
     return {
         "id": member.id,
@@ -124,7 +124,7 @@ def _players(referee: PracticeReferee) -> Data:
 
 
 def _time_per_move(offer: Offer) -> int:
-    """0 without a clock."""
+    """Return the mean seconds for a move, or 0 without a clock."""
     seconds = mean_move_time(offer.clock, offer.size**2)
     return round(seconds) if math.isfinite(seconds) else 0
 
@@ -182,7 +182,7 @@ def gamedata(referee: PracticeReferee) -> Data:
 
 
 def challenge(number: int, offer: Offer, challenger: Member) -> Data:
-    """The notification. The challenge and its game share a number."""
+    """Return the notification of a challenge. The challenge and its game share a number."""
     return {
         "id": f"challenge:{number}",
         "type": "challenge",
@@ -202,7 +202,7 @@ def challenge(number: int, offer: Offer, challenger: Member) -> Data:
 
 
 def game_ended(referee: PracticeReferee) -> Data:
-    """The notification."""
+    """Return the `gameEnded` notification."""
     return {
         "id": f"gameEnded:{referee.id}",
         "type": "gameEnded",
@@ -215,7 +215,7 @@ def game_ended(referee: PracticeReferee) -> Data:
 
 
 def record(referee: PracticeReferee) -> Data:
-    """The game in the REST interface."""
+    """Return the game as the REST interface describes it."""
     ended = (
         datetime.fromtimestamp(referee.last_move, UTC).isoformat() if referee.phase == "finished" else None
     )
@@ -223,7 +223,7 @@ def record(referee: PracticeReferee) -> Data:
 
 
 def read_time_left(clock: Any, offer: Offer) -> float | None:
-    """All the seconds that the `clock` of a move claims. None if there is none that can be read."""
+    """Return the total seconds left that a move's `clock` claims, or None if it cannot be read."""
     try:
         left = clock["main_time"] + clock.get("period_time_left", 0) + clock.get("block_time_left", 0)
         spare = (clock["periods_left"] - 1) * offer.clock.period if isinstance(offer.clock, ByoYomi) else 0

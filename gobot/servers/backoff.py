@@ -12,6 +12,7 @@ class Backoff:
         self._longest = longest
 
     def next(self, at_least: float = 0.0) -> float:
+        """Return the next delay in seconds, which is never below `at_least`."""
         delay, self._delay = self._delay, min(self._longest, 2 * self._delay)
         return max(delay * random.uniform(0.75, 1.25), at_least * random.uniform(1, 1.25))
 
@@ -20,6 +21,6 @@ class Backoff:
 
 
 def read_retry_after(headers: Mapping[str, str], longest: float) -> float:
-    """The seconds that an HTTP response asks us to stay away, up to `longest`; 0 if it names none."""
+    """Return the seconds of the Retry-After header, capped at `longest`, or 0 if it has no whole number."""
     text = headers.get("Retry-After", "")
     return min(float(text), longest) if text.isascii() and text.isdigit() else 0.0

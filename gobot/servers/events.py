@@ -98,7 +98,7 @@ class Result:
     margin: float | None = None
 
     def __str__(self) -> str:
-        """As SGF writes it."""
+        """Return the result as SGF writes it."""
         if self.ending is Ending.CANCELLED:
             return "Void"
         if self.winner is None:
@@ -138,7 +138,7 @@ class ConnectionState(StrEnum):
 
 @dataclass(frozen=True)
 class Presence:
-    """How an account stands with its server."""
+    """The state of an account's connection, with its username and rating."""
 
     state: ConnectionState = ConnectionState.CONNECTING
     username: str = ""
@@ -243,10 +243,10 @@ class Server(Protocol):
     def presence(self) -> Presence: ...
 
     async def run(self, emit: Listener) -> None:
-        """Stay logged in until cancelled or there is no more to play, or raise LoginError."""
+        """Pass events to `emit` until cancelled or there is no more to play, or raise LoginError."""
 
     async def accept(self, challenge: Challenge) -> None:
-        """If the game starts, `Joined` is told before this returns.
+        """Accept a challenge. If the game starts, `Joined` is emitted before this returns.
 
         A game whose automatic handicap turns out to be over the settings' limit is then cancelled.
         """
@@ -259,13 +259,16 @@ class Server(Protocol):
     def mark_dead(self, counting: Counting, stones: frozenset[Move]) -> None: ...
 
     def snapshot_of(self, game_id: str) -> GameSnapshot | None:
-        """None unless the game is running and the server has described it."""
+        """Return the game as it stands, or None unless it is running and the server has described it."""
 
     def reconfigure(self, settings: Settings, *, accepting: bool) -> None:
-        """The account's own settings have changed, or whether it wants new games."""
+        """Apply a change in the account's settings, or in whether it accepts new games."""
 
     def recall(self, game_id: str, opponent: Person) -> bool:
-        """After `Ready`, join a game that the server has not named, to learn its end. False if we cannot."""
+        """After `Ready`, join a game that the server has not listed, to learn how it ended.
+
+        Return False if that is not possible.
+        """
 
     def resign(self, game_id: str) -> None:
         """Resign without waiting for a `Turn`, where the server allows that."""
@@ -279,4 +282,4 @@ class Commentator(Protocol):
     """A `Server` that can publish what the player thinks."""
 
     def comment(self, turn: Turn, decision: Decision) -> None:
-        """Called just before `play`."""
+        """Publish the player's evaluation. It is called just before `play`."""

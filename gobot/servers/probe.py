@@ -30,7 +30,7 @@ _GREETINGS = (wire.Prompt.PROTOCOL, wire.Prompt.PROTOCOL_WITH_ANALYSIS)
 
 
 async def try_login(account: OgsAccount | CgosAccount) -> str:
-    """Returns what came of it, or raises InputError. Either text may quote the server, but not the secret."""
+    """Return a report of the login, or raise InputError. Both may quote the server, but never the secret."""
 
     def masked(text: str) -> str:
         return text.replace(account.secret.get_secret_value(), "***")[:MAX_REPORT_LENGTH]
@@ -47,7 +47,7 @@ async def try_login(account: OgsAccount | CgosAccount) -> str:
 
 
 async def _try_ogs(account: OgsAccount) -> str:
-    """It offers no games, joins none, and leaves the challenges that are waiting as they are."""
+    """Log in and return a report. No game is offered or joined, and waiting challenges are left alone."""
     url, timeout = account.url.replace("http", "ws", 1) + "/", OgsTimeouts(request=TIMEOUT)
     closing_time = aiohttp.ClientWSTimeout(ws_close=1)
     try:
@@ -69,7 +69,10 @@ async def _try_ogs(account: OgsAccount) -> str:
 
 
 async def _try_cgos(account: CgosAccount) -> str:
-    """A login joins the queue, so we leave with the password. The server speaks only to refuse it."""
+    """Log in and return a report.
+
+    A login joins the queue, so we leave right after the password. The server replies only to refuse it.
+    """
     answers = [
         (_GREETINGS, wire.write_greeting(analysis=False)),
         ((wire.Prompt.USERNAME,), account.username),

@@ -36,7 +36,7 @@ class ScriptedPlayer:
 
 
 def mock_engine(log, **replies):
-    """The command line of mock_engine.py, which says what `replies` may be."""
+    """Return the command line of mock_engine.py, whose docstring says what `replies` may be."""
     script = Path(__file__).with_name("mock_engine.py")
     return [sys.executable, "-S", str(script), str(log), json.dumps(replies)]
 

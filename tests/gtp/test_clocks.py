@@ -67,7 +67,7 @@ def test_katagos_time_settings(words, clock):
 
 
 def play_with_lag(clocks, lags, true_clock):
-    """Moves of half a second, each followed by a report in whole seconds. Returns the lag then allowed."""
+    """Play half-second moves, each followed by a report in whole seconds. Return the lag then allowed."""
     for lag in lags:
         true_clock = true_clock.moved(0.5 + lag)
         clocks.charge(Color.BLACK, 0.5, 81)

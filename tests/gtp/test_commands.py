@@ -15,7 +15,7 @@ WALLS = "; ".join(f"play b C{row}; play w D{row}" for row in range(1, 6))
 
 
 async def send(commands, script):
-    """Returns the last reply."""
+    """Run the commands of a script, separated by semicolons, and return the last reply."""
     return [await commands.answer(parse_command(line.encode())) for line in script.split(";")][-1]
 
 

@@ -1,4 +1,4 @@
-"""Games of three boardfuls, with a controller that lags and reports whole seconds or nothing."""
+"""Games of three moves for each point, with a controller that lags and reports whole seconds or nothing."""
 
 import math
 import random
@@ -30,7 +30,10 @@ def report(clock):
 
 
 def play(true, size, lag, *, reports, hard=True):
-    """Returns the budgets. If `hard`, most moves take all that they may. Fails if the flag falls."""
+    """Return the budgets, or fail on a loss on time.
+
+    If `hard`, most moves take all the time that they may.
+    """
     area, rng, clocks, budgets = size * size, random.Random(size), Clocks(true), []
     for number in range(math.ceil(1.5 * area)):
         stones, allowed = min(2 * number, int(area * rng.uniform(0.6, 0.9))), clocks.lag(US, area)

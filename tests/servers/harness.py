@@ -15,7 +15,7 @@ from gobot.servers.ogs.client import OgsClient
 from gobot.servers.ogs.timeouts import OgsTimeouts
 from gobot.settings.model import Settings
 
-# No alarm rings unless a test shortens it, so a slow machine changes nothing.
+# No timeout expires unless a test shortens it, so a slow machine changes nothing.
 LONG_TIMEOUTS = OgsTimeouts(
     retry=0.01,
     longest_retry=0.05,
@@ -87,7 +87,7 @@ class ClientHarness:
         return [event for event in self.events if isinstance(event, kind)]
 
     async def next(self, kind, moves=None):
-        """The next event of a kind, if need be with so many moves played."""
+        """Return the next event of a kind. With `moves`, its game must have that many moves."""
         while True:
             await until(lambda: self._read < len(self.events))
             event, self._read = self.events[self._read], self._read + 1
@@ -146,7 +146,7 @@ async def open_harness(*, drift=0, conduct=None, challenges=None, **timeouts):
 
 
 async def reach_stone_removal(harness, **terms):
-    """Black, the bot, owns the board if White's one stone is dead."""
+    """Play to stone removal, where Black, the bot, owns the board if White's one stone is dead."""
     harness.faults.waits_for_acceptance = True
     await harness.start(**terms)
     harness.opponent.play("A1", "pass")

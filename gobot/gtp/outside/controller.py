@@ -11,7 +11,7 @@ from gobot.errors import InputError
 from gobot.gtp.wire import one_line
 
 MAX_OUTPUT = 1 << 20  # bytes in answer to one command
-EXIT_TIMEOUT = 2.0  # seconds for an engine to quit, or to finish dying
+EXIT_TIMEOUT = 2.0  # seconds to wait for an engine to exit
 
 _STDERR_KEPT = 8192  # bytes
 
@@ -21,11 +21,11 @@ class EngineError(InputError):
 
 
 class RefusedError(EngineError):
-    """It answered `?`, and is still running."""
+    """The engine answered `?`, and is still running."""
 
 
 class Controller:
-    """Make one with `start`, and `close` it."""
+    """The GTP controller of one engine process. Create it with `start`, and `close` it afterwards."""
 
     def __init__(self, process: asyncio.subprocess.Process, name: str, timeout: float) -> None:
         assert process.stdin and process.stdout and process.stderr
@@ -38,7 +38,7 @@ class Controller:
 
     @classmethod
     async def start(cls, command: Sequence[str], reply_time: float) -> Self:
-        """`reply_time` is the seconds that any one reply may take."""
+        """Start the engine, or raise EngineError. `reply_time` is the seconds that any one reply may take."""
         name, pipe = one_line(command[0].rpartition("/")[2]), asyncio.subprocess.PIPE
         try:
             # Its own process group lets us end a wrapper script together with the engine that it started.
@@ -55,11 +55,14 @@ class Controller:
 
     @property
     def last_output(self) -> str:
-        """The end of what it has written to stderr."""
+        """The end of what the engine has written to stderr."""
         return self._last_output.decode("utf-8", "replace")
 
     async def watch(self, command: str, seconds: float) -> list[tuple[float, str]]:
-        """Let an analysis run for a while. Returns its lines, each with the time at which it came."""
+        """Run an analysis for `seconds`, and return its lines with their arrival times.
+
+        Raise RefusedError if the engine refuses the command.
+        """
         loop, lines = asyncio.get_running_loop(), []
         self._stdin.write(f"{command}\n".encode())
         with suppress(TimeoutError):
@@ -72,7 +75,11 @@ class Controller:
         return lines
 
     async def ask(self, command: str) -> str:
-        """Returns the reply. Cancelling ends the engine, since GTP has no other way to stop it."""
+        """Send a command and return its reply.
+
+        Raise RefusedError for `?`, and EngineError for other failures. Cancelling kills the engine, since GTP
+        has no other way to stop a command.
+        """
         try:
             async with asyncio.timeout(self._timeout):
                 self._stdin.write(f"{command}\n".encode())
@@ -105,7 +112,10 @@ class Controller:
             self._draining.cancel()
 
     async def _read_reply(self) -> str | None:
-        """None at the end of its output. What comes before the `=` or `?`, such as a banner, is skipped."""
+        """Return the next reply, or None at the end of the output. Raise OverflowError if it is too long.
+
+        What comes before the `=` or `?`, such as a banner, is skipped.
+        """
         lines: list[str] = []
         size = 0
         while size <= MAX_OUTPUT:
@@ -124,7 +134,7 @@ class Controller:
         raise OverflowError
 
     async def _drain(self, stderr: asyncio.StreamReader) -> None:
-        """An engine blocks once its stderr is full."""
+        """Keep reading stderr, since an engine blocks once that pipe is full."""
         while data := await stderr.read(1 << 16):
             self._last_output = (self._last_output + data)[-_STDERR_KEPT:]
 

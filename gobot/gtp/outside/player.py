@@ -41,7 +41,7 @@ class OutsidePlayer:
         return _CLEANUP in self._known_commands
 
     async def prepare(self, game: Game) -> Controller:
-        """Start the engine if it is not running, and bring its board up to the game."""
+        """Start the engine if need be, bring its board up to the game, and return its controller."""
         engine = await self._ensure_running()
         engine_game, self._engine_game = self._engine_game, None
         moves = game.moves_since(engine_game) if engine_game else None
@@ -75,7 +75,10 @@ class OutsidePlayer:
         return Decision(move)
 
     async def dead_stones(self, game: Game) -> frozenset[Move]:
-        """Raises RefusedError if the engine gives no opinion."""
+        """Return every chain of which the engine lists a stone as dead.
+
+        Raise RefusedError if it will not say.
+        """
         engine = await self.prepare(game)
         if "final_status_list" not in self._known_commands:
             raise RefusedError(f"{engine.name} has no final_status_list")
@@ -84,7 +87,7 @@ class OutsidePlayer:
         return frozenset(stone for chain in game.chains() if chain & named for stone in chain)
 
     def ponder(self, game: Game) -> None:
-        """Whether the engine ponders is up to its command line."""
+        """Do nothing, since the engine's command line decides whether it ponders."""
 
     def rest(self) -> None:
         self._engine_game = None

@@ -35,7 +35,7 @@ class Journal:
         self._playing = False
 
     def note(self, command: Command, reply: str, seconds: float) -> None:
-        """Take in a command that has succeeded. `seconds` are those that it cost on the clock."""
+        """Record a command that has succeeded. `seconds` is what it cost on the clock."""
         name, words = command.name, reply.split()
         if name in ("boardsize", "clear_board"):
             for earlier in (*self._game, command):
@@ -62,6 +62,7 @@ class Journal:
             self._terms[term] = [f"gobot-{line}" if term == "size" else line]
 
     def replay(self) -> list[str]:
+        """Return the command lines that bring a fresh engine to the current state."""
         terms = [line for lines in self._terms.values() for line in lines]
         return [*terms, *map(_line, self._game), *["gobot-resume"] * self._playing]
 

@@ -38,7 +38,7 @@ def _internal_request(line: str) -> _Request:
 
 class Relay:
     def __init__(self, path: Path, source: int, sink: int, timeout: float) -> None:
-        """`timeout` is the seconds for which the daemon may be away."""
+        """`timeout` is the seconds for which the daemon may be unreachable."""
         self._path, self._source, self._sink, self._timeout = path, source, sink, timeout
         self._input, self._input_ended = wire.LineBuffer(), False
         self._journal = Journal()
@@ -52,7 +52,10 @@ class Relay:
         self._quit = False
 
     def run(self) -> None:
-        """Until `quit`, the end of the input, or a controller that no longer listens. Raises InputError."""
+        """Relay until `quit`, the end of the input, or the controller stops listening.
+
+        Raise InputError if the daemon stays unreachable, or refuses one of the relay's own commands.
+        """
         try:
             with suppress(BrokenPipeError):
                 while not self._quit and (self._unsent or self._sent or self._wants_input):
@@ -128,7 +131,7 @@ class Relay:
     def _forward(self) -> None:
         if not self._daemon:
             return
-        with suppress(OSError):  # the next read finds the link lost
+        with suppress(OSError):  # The next read will notice that the link is lost.
             while self._unsent and len(self._sent) < MAX_PENDING:
                 request = self._unsent.popleft()
                 batch = [request]
@@ -152,7 +155,7 @@ class Relay:
                 self._on_reply_line(self._sent[0], line)
 
     def _on_daemon_closed(self) -> None:
-        """A reply that was cut short is forgotten, and its command is asked again."""
+        """Queue the unanswered commands to be sent again, and drop any partial reply."""
         assert self._daemon
         self._daemon.close()
         self._unsent = deque(request for request in (*self._sent, *self._unsent) if not request.internal)
@@ -166,7 +169,7 @@ class Relay:
             self._finish_reply(request, request.command)
         elif line.startswith(b"info ") and request.opened:
             self._write_to_controller(line + b"\n")
-        else:  # held back until the reply is whole, but for the opening of an analysis
+        else:  # A reply is held until it is whole, except for the first line of an analysis.
             self._reply.append(line)
             if line.startswith(b"=") and request.command.name.endswith("analyze") and not request.opened:
                 self._write_to_controller(line + b"\n")
@@ -181,7 +184,7 @@ class Relay:
         succeeded = head.startswith("=")
         if (
             request.internal and not succeeded
-        ):  # to go on would be to play on another board than the controller
+        ):  # Going on would mean playing on a different board from the controller's.
             raise InputError(f"the daemon refuses `{request.line.decode()}`: {wire.one_line(text)}")
         if not request.internal:
             self._write_to_controller(b"".join(line + b"\n" for line in (*lines[request.opened :], b"")))

@@ -50,7 +50,7 @@ class _DuplicateLoginError(Exception):
 
 @dataclass
 class _Login:
-    """What lasts as long as one link, from the password on."""
+    """The state of one connection, from the password on."""
 
     link: CgosLink
     analysis: bool  # whether the extension is agreed
@@ -58,8 +58,8 @@ class _Login:
     last_progress: float  # when the password was sent, or a game last moved on
     info_received: bool = False  # whether an `info` has come
     accepted: bool = False  # as far as we can tell, for the server does not say
-    game_set_up: bool = False  # whether the table is as this link has described it
-    resync_requested: bool = False  # whether the operator wants it described afresh
+    game_set_up: bool = False  # whether this connection has had the current game's `setup`
+    resync_requested: bool = False  # by the operator
 
 
 class CgosClient:
@@ -100,7 +100,10 @@ class CgosClient:
         )
 
     async def run(self, emit: Listener) -> None:
-        """Returns once the account has played its `games`. It always logs in once: a game may be waiting."""
+        """Play until the account has had its `games`, or raise LoginError.
+
+        It always logs in at least once, since a game may be waiting.
+        """
         self._emit = emit
         while True:
             try:
@@ -119,10 +122,10 @@ class CgosClient:
                 self._sitting_out = False
 
     async def accept(self, challenge: Challenge) -> None:
-        """CGOS has no challenges."""
+        """Do nothing, since CGOS has no challenges."""
 
     async def decline(self, challenge: Challenge, refusal: Refusal) -> None:
-        """CGOS has no challenges."""
+        """Do nothing, since CGOS has no challenges."""
 
     def play(self, turn: Turn, move: Move) -> None:
         login, state = self._login, self._state
@@ -139,7 +142,7 @@ class CgosClient:
         self._emit(Idle(state.id) if state.expects_server_line else state.waiting())
 
     def mark_dead(self, counting: Counting, stones: frozenset[Move]) -> None:
-        """CGOS counts every stone as alive."""
+        """Do nothing, since CGOS counts every stone as alive."""
 
     def snapshot_of(self, game_id: str) -> GameSnapshot | None:
         return (
@@ -147,14 +150,14 @@ class CgosClient:
         )
 
     def reconfigure(self, settings: Settings, *, accepting: bool) -> None:
-        """There is nothing to advertise, and `unavailable_reason` keeps us out of the queue."""
+        """Do nothing. CGOS has nothing to advertise, and `unavailable_reason` keeps us out of the queue."""
 
     def recall(self, game_id: str, opponent: Person) -> bool:
-        """CGOS says nothing of a game that is over."""
+        """Return False, since CGOS says nothing of a game that is over."""
         return False
 
     def resign(self, game_id: str) -> None:
-        """Only in answer to a `genmove`."""
+        """Do nothing, since CGOS takes a resignation only in answer to a `genmove`."""
 
     def resync(self, game_id: str) -> None:
         if not self._login:
@@ -164,7 +167,10 @@ class CgosClient:
     # The link.
 
     def _delay_after(self, error: Exception) -> float:
-        """The seconds until the next login. Raises LoginError if there is to be none."""
+        """Log the error and return the seconds until the next login.
+
+        Raise LoginError if retrying is useless.
+        """
         account, cause = self._account, str(error) or type(error).__name__
         if isinstance(error, LoginError):
             raise error
@@ -185,7 +191,7 @@ class CgosClient:
         return delay
 
     async def _run_connection(self) -> None:
-        """Hold one link. Returns on leaving by choice, and raises on any other end."""
+        """Connect, log in and play. Return if we leave by choice, and raise on any other end."""
         async with asyncio.timeout(self._timeouts.request):
             link = await CgosLink.open(self._account.host, self._account.port)
         with closing(link):
@@ -199,7 +205,7 @@ class CgosClient:
                     self._emit(Idle(self._state.id))
 
     async def _log_in(self, link: CgosLink) -> _Login:
-        """Each prompt is answered once and in its turn, so the password goes only to a CGOS."""
+        """Answer each prompt once and in order, so that the password goes only to a CGOS server."""
         greeting = await self._await_prompt(link, wire.Prompt.PROTOCOL, wire.Prompt.PROTOCOL_WITH_ANALYSIS)
         analysis = bool(self._snapshot) and greeting is wire.Prompt.PROTOCOL_WITH_ANALYSIS
         link.send(wire.write_greeting(analysis=analysis))
@@ -241,7 +247,8 @@ class CgosClient:
                 self._check_timeouts(self._state, now - login.last_progress)
             elif settled:
                 self._finish()  # a game under way would have been announced by now
-                if login.info_received:  # sooner, it could have crossed with a wrong password
+                # Any sooner, an `info` could have come ahead of the refusal of a wrong password.
+                if login.info_received:
                     self._note_acceptance(login)
                 if not self._games_left or self._queue_policy.why_sit_out():
                     await self._leave_queue(login)
@@ -254,7 +261,7 @@ class CgosClient:
             raise OutOfStepError("the opponent's move is long in coming")
 
     async def _leave_queue(self, login: _Login) -> None:
-        """We may have been paired a moment ago. Then we have a game after all, and must come back for it."""
+        """Stop sending and watch for a `setup`: if we were just paired, we must come back to play."""
         self._login = None
         login.link.stop_sending()
         with suppress(CgosLinkError, OSError):
@@ -273,7 +280,7 @@ class CgosClient:
                 login.info_received = True
                 if (
                     message.duplicate_login
-                ):  # coming straight back would throw the other one off, and so on for ever
+                ):  # Logging in again at once would make the two programs disconnect each other in turn.
                     raise _DuplicateLoginError("another program has logged in under this username")
             case wire.Setup():
                 self._on_setup(login, message)
@@ -313,7 +320,10 @@ class CgosClient:
         self._emit(Idle(state.id) if state.expects_server_line else state.waiting())
 
     def _on_game_over(self, login: _Login, over: wire.GameOver) -> None:
-        """Raises if we know of no game: a second `ready` could be taken for a move in the next."""
+        """Finish the game.
+
+        Raise OutOfStepError if there is none, as a second `ready` could pass for a move.
+        """
         state = self._require_game(login)
         if over.result.ending is Ending.OTHER:
             log.warning("the game was forfeited", extra={"game": state.id, "cause": over.text})

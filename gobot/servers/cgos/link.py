@@ -35,7 +35,11 @@ class CgosLink:
         return cls(reader, writer)
 
     async def read(self, seconds: float | None = None) -> wire.Message | None:
-        """The next message, or None if none has come in time. Raises CgosLinkError and MalformedError."""
+        """Return the next message, or None on a timeout or for a line that is no part of the protocol.
+
+        Raise CgosLinkError if the link is closed or a line is too long, and MalformedLineError for a bad
+        line.
+        """
         deadline = asyncio.timeout(seconds)
         try:
             async with deadline:
@@ -47,16 +51,19 @@ class CgosLink:
         except TimeoutError:
             if deadline.expired():
                 return None
-            raise  # TCP's own
+            raise  # This timeout is TCP's, not ours.
         self.last_heard = time.monotonic()
         return wire.read_line(line)
 
     def send(self, line: str) -> None:
-        """In one piece with its newline, from which the server learns how we frame our lines."""
+        """Write the line and its newline together, since the server learns our line framing from that."""
         self._writer.write(f"{line}\n".encode())
 
     def stop_sending(self) -> None:
-        """The server takes this as our leaving, and we still hear what it had to say."""
+        """Half-close the connection.
+
+        The server takes that as leaving, and we can still read its last lines.
+        """
         with suppress(OSError):
             self._writer.write_eof()
 

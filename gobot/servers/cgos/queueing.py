@@ -6,7 +6,7 @@ from collections.abc import Callable
 
 
 class QueuePolicy:
-    """CGOS bans a name whose strength varies, so it is better to miss a round than to play it badly."""
+    """Decides whether to queue. CGOS bans a name whose strength varies, so a missed round beats a bad one."""
 
     def __init__(
         self, healthy: Callable[[], bool], unavailable_reason: Callable[[], str | None], recovery: float
@@ -15,12 +15,12 @@ class QueuePolicy:
         self._last_unhealthy = -math.inf
 
     def note_health(self) -> None:
-        """Call this often, since an engine that keeps crashing is well in between."""
+        """Sample the engine's health. Call it often, since one that keeps crashing is healthy in between."""
         if not self._healthy():
             self._last_unhealthy = time.monotonic()
 
     def why_sit_out(self) -> str | None:
-        """Why not to play the next round, if there is a reason."""
+        """Return the reason not to play the next round, or None if there is none."""
         self.note_health()
         if not self._healthy() or time.monotonic() - self._last_unhealthy < self._recovery:
             return "the engine is unwell"

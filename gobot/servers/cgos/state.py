@@ -23,7 +23,7 @@ class OutOfStepError(Exception):
 
 class CgosGameState:
     def __init__(self, setup: wire.Setup, me: str, rules: Rules, lag: float) -> None:
-        """Raises OutOfStepError, as do the methods that take a message."""
+        """Raise OutOfStepError if the setup does not fit, as do the methods that take a message."""
         if me not in (setup.black, setup.white):
             raise OutOfStepError("the game is between two other players")
         self.id = setup.game_id
@@ -36,7 +36,7 @@ class CgosGameState:
         self.game.avoids_repetition = True  # the server has positional superko, however it counts
         self.turn: Turn | None = None  # the `genmove` that is open
         self._lag = lag
-        self._expected: float | None = None  # our time left, were the link instant
+        self._expected: float | None = None  # our time left if there were no lag
         self._resigned = False
         self._clocks: dict[Color, Absolute] = {}  # as they stood at the last move
         self._moved_at = 0.0
@@ -53,7 +53,10 @@ class CgosGameState:
         return not self.turn and (self.game.to_play is self.color or self.game.passes >= 2 or self._resigned)
 
     def continues(self, earlier: "CgosGameState") -> bool:
-        """A server that has lost its database numbers its games afresh, so the names must agree too."""
+        """Return whether this is the same game as `earlier`.
+
+        A server that has lost its database numbers its games afresh, so the names must agree too.
+        """
         return (self.id, self.black, self.white) == (earlier.id, earlier.black, earlier.white)
 
     def waiting(self) -> Waiting:
@@ -85,7 +88,7 @@ class CgosGameState:
             raise OutOfStepError("the opponent has moved twice")
 
     def open_turn(self, genmove: wire.Genmove, now: float) -> Turn | None:
-        """None if this turn is open already."""
+        """Return the `Turn` that a `genmove` asks for, or None if that turn is open already."""
         if genmove.color is not self.color or self.game.to_play is not self.color or self._resigned:
             raise OutOfStepError("we are asked to move out of turn")
         if self.turn:
@@ -107,7 +110,10 @@ class CgosGameState:
             self.game.play(move)
 
     def finish(self, result: Result | None = None) -> Finished:
-        """Without a `result` the game has ended in our absence, of which the server says nothing."""
+        """Return the game's last event.
+
+        With no `result`, as when the game ended while we were away, infer it.
+        """
         result = result or self._likely_result()
         record = FinishedGame(
             self.game,

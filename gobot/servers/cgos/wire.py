@@ -99,7 +99,7 @@ Message: TypeAlias = Prompt | Setup | Play | Genmove | GameOver | Info | Error
 
 
 def read_line(line: bytes) -> Message | None:
-    """None for a line that is no part of the protocol. Raises MalformedLineError."""
+    """Return the line's message, or None if it is no part of the protocol. Raise MalformedLineError."""
     words = line.decode("utf-8", "replace").split()
     try:
         match words:
@@ -155,7 +155,10 @@ def _read_result(word: str) -> Result:
 
 
 def read_move(word: str, size: int) -> Move:
-    """As loosely as the server, which passes the opponent's spelling on. Raises MalformedLineError."""
+    """Parse a move as loosely as the server, which relays the opponent's spelling.
+
+    Raise MalformedLineError if it is no move on this board.
+    """
     try:
         return PASS if word.lower().startswith("pa") else from_gtp(f"{word[:1]}{int(word[1:])}", size)
     except (InputError, ValueError):
@@ -167,7 +170,10 @@ def write_greeting(*, analysis: bool) -> str:
 
 
 def write_move(move: Move, game: Game, snapshot: Snapshot) -> str:
-    """`snapshot` must be empty unless the extension has been agreed: otherwise it costs the connection."""
+    """Return the line for a move, with the analysis in `snapshot` if it has any.
+
+    `snapshot` must be empty unless the extension has been agreed, or the server drops the connection.
+    """
     vertex = to_gtp(move, game.size)
     if not snapshot.candidates:
         return vertex

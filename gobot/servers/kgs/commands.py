@@ -20,7 +20,7 @@ SETUP_TIMEOUT = 60  # seconds for which a game that has been accepted may still 
 
 @dataclass
 class Admission:
-    """Which games an account's bridges may begin. A reload or a drain changes it under them."""
+    """Which games an account's bridges may begin. A reload or a drain changes it in place."""
 
     board_sizes: Collection[int]
     accepting: bool = True
@@ -51,7 +51,7 @@ class BridgeCommands(Commands):
         }
 
     def leave(self) -> None:
-        """The board is about to go, though the game may not be over."""
+        """Leave the current game before the board is discarded. The game may not be over."""
         self._bridge_player.leave_game(self.game, self._result(), for_good=False)
 
     async def _game_over(self) -> None:
@@ -61,7 +61,7 @@ class BridgeCommands(Commands):
         self._accepted = None
 
     def _result(self) -> Result:
-        """GTP never tells the result. We know of our own resignation, and can count."""
+        """Return the result that our own resignation or count implies, since GTP never reports one."""
         if self._resigned and self._ours:
             return Result(Ending.RESIGNATION, self._ours.opponent)
         dead = self._known_dead()
@@ -71,7 +71,10 @@ class BridgeCommands(Commands):
         return Result(Ending.SCORE, counted.winner, abs(counted.margin))
 
     def _boardsize(self, size: str) -> None:
-        """The bridge tries a challenge's size on us before it accepts, so this is how we decline."""
+        """Set the size, or raise InputError.
+
+        The bridge tries a challenge's size on us before it accepts, so this is how we decline.
+        """
         wanted, now = read_count(size), time.monotonic()
         promised = self._accepted and self._accepted[0] == wanted and now < self._accepted[1]
         if self._admission.accepting and wanted in self._admission.board_sizes:

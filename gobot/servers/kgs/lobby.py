@@ -1,4 +1,4 @@
-"""The games of one account's bridges, told to the daemon as any server's games are."""
+"""The games of one account's bridges, reported to the daemon with the same events as any server's."""
 
 import asyncio
 import itertools
@@ -27,7 +27,7 @@ UNDONE = 4  # moves that a replay may leave out, and still be the same game
 
 @dataclass(eq=False)
 class KgsGame:
-    """One game. The board is the bridge's, so the rest is as of when we last had a look at it."""
+    """One game. The bridge owns the board, so these fields are as of our last update."""
 
     id: str
     color: Color  # ours
@@ -38,10 +38,11 @@ class KgsGame:
 
     @property
     def opponent(self) -> Person:
-        """GTP names nobody, so each game's opponent counts as another player."""
+        """A placeholder that is unique to the game, since GTP names no opponent."""
         return Person(f"unknown-{self.id}", "unknown")
 
     def leads_to(self, game: Game) -> bool:
+        """Return whether `game` continues this one, allowing for a few moves that were taken back."""
         kept = self.game.copy()
         played = len(kept.moves) - kept.passes  # the last passes are taken back even if they are all there is
         kept.moves = kept.moves[: min(played, max(1, len(kept.moves) - UNDONE))]
@@ -49,7 +50,7 @@ class KgsGame:
 
 
 class KgsLobby:
-    """A bridge that clears the board or goes away may yet replay its game, so that is kept a while."""
+    """Tracks games. One whose bridge clears the board or goes is kept `grace` seconds, for a replay."""
 
     def __init__(self, name: str, emit: Listener, grace: float) -> None:
         self.emit = emit
@@ -61,7 +62,7 @@ class KgsLobby:
 
     @property
     def left(self) -> list[KgsGame]:
-        """The tables to which a bridge may yet return."""
+        """The games that were left, to which a bridge may yet return."""
         return list(self._left)
 
     def begin(self, game: Game, color: Color, time_control: Clock | None) -> KgsGame:
@@ -74,14 +75,14 @@ class KgsLobby:
         self._left[kgs_game] = asyncio.get_running_loop().call_later(self._grace, self.give_up, kgs_game)
 
     def return_to(self, game: Game) -> KgsGame | None:
-        """The table that was left with this game on it."""
+        """Resume and return the left game that `game` continues, or return None."""
         kgs_game = next((kgs_game for kgs_game in self._left if kgs_game.leads_to(game)), None)
         if kgs_game:
             self._left.pop(kgs_game).cancel()
         return kgs_game
 
     def give_up(self, kgs_game: KgsGame) -> None:
-        """Finish a table that was left, unless a bridge has returned to it."""
+        """Finish a game that was left, unless a bridge has returned to it."""
         if timer := self._left.pop(kgs_game, None):
             timer.cancel()
             self.finish(kgs_game)
@@ -125,7 +126,7 @@ class KgsLobby:
         self.emit = lambda event: None
 
     async def ask(self, question: Turn | Counting) -> Any:
-        """Returns what is given to `answer`."""
+        """Emit the question to the daemon, and return the value that is then given to `answer`."""
         answer = asyncio.get_running_loop().create_future()
         self._questions[question.game_id] = question, answer
         try:

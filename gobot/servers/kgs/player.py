@@ -1,4 +1,4 @@
-"""A bridge's place in the daemon: a `Player` that leaves the thinking to the daemon's task for the game."""
+"""The `Player` behind a bridge's commands, which passes each request to the daemon's task for the game."""
 
 import asyncio
 import time
@@ -18,12 +18,13 @@ class BridgePlayer:
     """A game begins with our first move, since a bridge may set up a board only to see if it is accepted."""
 
     def __init__(self, lobby: KgsLobby, fallback: Player) -> None:
-        """`onlooker` judges the positions of games in which we have not moved."""
+        """`fallback` judges the dead stones of games in which we have not moved."""
         self._lobby, self._fallback = lobby, fallback
         self._current: KgsGame | None = None
         self._left: KgsGame | None = None
 
     def enter_game(self, game: Game, color: Color, time_control: Clock | None = None) -> KgsGame:
+        """Return the current game, or else a left one that `game` continues, or else a new one."""
         self._current = self._find(game) or self._lobby.begin(game, color, time_control)
         if self._left:  # it was not this game, or we would have returned to it
             self._lobby.give_up(self._left)
@@ -31,6 +32,7 @@ class BridgePlayer:
         return self._current
 
     def leave_game(self, game: Game, result: Result, *, for_good: bool) -> None:
+        """Finish the current game if `for_good` or we resigned, and otherwise keep it for a replay."""
         if kgs_game := self._find(game) if for_good else self._current:
             kgs_game.game, kgs_game.result, self._current = game.copy(), result, None
             if for_good or result.ending is Ending.RESIGNATION:

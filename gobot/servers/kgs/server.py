@@ -48,16 +48,16 @@ class KgsServer:
         path: Path,
         board_sizes: Collection[int],
         new_player: Callable[[], Player],
-        new_analyst: Callable[[], Analyzer | None] = lambda: None,
+        new_analyzer: Callable[[], Analyzer | None] = lambda: None,
         grace: float = GRACE,
     ) -> None:
         self._account, self._path, self._admission = account, path, Admission(board_sizes)
-        self._new_player, self._new_analyzer, self._grace = new_player, new_analyst, grace
+        self._new_player, self._new_analyzer, self._grace = new_player, new_analyzer, grace
         self._bridges: set[asyncio.Task[None]] = set()
 
     @property
     def presence(self) -> Presence:
-        """Whether a bridge is there. Only the bridge knows whether it has reached KGS."""
+        """CONNECTED while a bridge is connected. Only the bridge knows whether it has reached KGS."""
         return Presence(ConnectionState.CONNECTED if self._bridges else ConnectionState.CONNECTING)
 
     async def run(self, emit: Listener) -> None:
@@ -76,10 +76,10 @@ class KgsServer:
                 await asyncio.gather(*self._bridges, return_exceptions=True)
 
     async def accept(self, challenge: Challenge) -> None:
-        """No challenge reaches us."""
+        """Do nothing, since the bridge answers challenges itself."""
 
     async def decline(self, challenge: Challenge, refusal: Refusal) -> None:
-        """No challenge reaches us."""
+        """Do nothing, since the bridge answers challenges itself."""
 
     def play(self, turn: Turn, move: Move) -> None:
         self._lobby.answer(turn, move)
@@ -91,15 +91,18 @@ class KgsServer:
         return self._lobby.snapshot_of(game_id)
 
     def reconfigure(self, settings: Settings, *, accepting: bool) -> None:
-        """A game that the bridge has accepted is played, `accepting` or not: it would be lost otherwise."""
+        """Update which games may begin.
+
+        One that the bridge has accepted is still played, or it would be lost.
+        """
         self._admission.board_sizes, self._admission.accepting = settings.challenges.board_sizes, accepting
 
     def recall(self, game_id: str, opponent: Person) -> bool:
-        """A relay replays its game as a new one."""
+        """Return False, since a relay replays its game as a new one."""
         return False
 
     def resign(self, game_id: str) -> None:
-        """Only in answer to a `genmove`."""
+        """Do nothing, since GTP takes a resignation only in answer to a `genmove`."""
 
     def resync(self, game_id: str) -> None:
         raise InputError("on KGS the bridge keeps the game, and cannot be asked for it")

@@ -54,7 +54,7 @@ log = logging.getLogger(__name__)
 
 MAX_REMEMBERED = 1000  # finished games, of which the server may tell us again
 EVENT_BATCH = 16  # events
-JOIN_BATCH = 25  # games that can wait, so that a live one's news never queues behind hundreds of them
+JOIN_BATCH = 25  # games; batches keep a live game's events from queueing behind hundreds of others
 
 _GAME_EVENT = re.compile(r"game/([0-9]{1,18})/(.+)")
 
@@ -69,7 +69,7 @@ def _remember(cache: dict[int, T], game_id: int, value: T) -> None:
 
 @dataclass(frozen=True)
 class _Connection:
-    """What lasts as long as one link."""
+    """The state of one logged-in websocket connection."""
 
     link: OgsLink
     me: payloads.User
@@ -103,7 +103,7 @@ class OgsClient:
         self._connection: _Connection | None = None
         self._followers: dict[int, GameFollower] = {}
         self._finished: deque[int] = deque(maxlen=MAX_REMEMBERED)
-        # These two are for games that have no table yet.
+        # These two are for games that have no follower yet.
         self._annulled: dict[int, bool] = {}
         self._handicap_limits: dict[int, int | None] = {}  # where the handicap is automatic
         self._status: dict[str, int] | None = None
@@ -203,7 +203,7 @@ class OgsClient:
     # The link.
 
     async def _run_connection(self, http: aiohttp.ClientSession) -> BaseException:
-        """Connect, log in and serve. Returns what put an end to that."""
+        """Connect, log in and serve. Return the exception that ended the connection."""
         url = self._account.url.replace("http", "ws", 1) + "/"
         timeout = aiohttp.ClientWSTimeout(ws_close=1)
         try:
@@ -241,14 +241,21 @@ class OgsClient:
                 self._connection = None
 
     async def _take_events(self, connection: _Connection) -> None:
-        """Hundreds may be waiting, so take a break after a few, or after one that means replaying a game."""
+        """Dispatch the server's events.
+
+        Hundreds may be queued, so yield to the loop after each batch, and after gamedata, which replays a
+        game.
+        """
         for number in itertools.count(1):
             self._receive(connection, event := await connection.link.events.get())
             if number % EVENT_BATCH == 0 or (isinstance(event, Message) and event.name.endswith("/gamedata")):
                 await asyncio.sleep(0)
 
     async def _resume(self, connection: _Connection) -> None:
-        """Go back to every game, the most urgent first. Those that ended meanwhile give their results."""
+        """Rejoin every game, the most urgent first, and then each game that is recalled.
+
+        Those that ended meanwhile give their results.
+        """
         await connection.link.catch_up()
         now = connection.link.server_time()
         urgencies = {
@@ -350,7 +357,7 @@ class OgsClient:
             follower.task = connection.tasks.create_task(self._follow(connection, follower))
 
     async def _follow(self, connection: _Connection, follower: GameFollower) -> None:
-        """A bug that ended this would take the link, and so every game, with it."""
+        """Follow a game to its end. A bug is logged and retried, or it would end the link and every game."""
         finished = None
         with log_context(game=str(follower.id)):
             while finished is None:
@@ -396,7 +403,7 @@ class OgsClient:
         )
 
     def _send_status(self) -> None:
-        """Paused games are left out, as the official bridge leaves them out."""
+        """Send the game counts if they have changed. Paused games are left out, as in the official bridge."""
         states = [follower.state for follower in self._followers.values()]
         speeds = [state.speed for state in states if state and not state.clock.paused]
         status = {f"ongoing_{speed}_count": speeds.count(speed) for speed in SPEEDS}

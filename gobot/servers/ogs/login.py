@@ -23,7 +23,10 @@ class Login:
         self._refused = False
 
     async def attempt(self, link: OgsLink) -> User:
-        """Raises OgsLinkError or TimeoutError. Call `is_refused` after any link that ends."""
+        """Authenticate and return the bot's user, or raise OgsLinkError or TimeoutError.
+
+        Call `is_refused` after any link that ends.
+        """
         key = self._account.api_key.get_secret_value()
         async with asyncio.timeout(self._timeouts.request):
             await link.round_trip()  # no clock can be read before the drift is known
@@ -43,7 +46,10 @@ class Login:
         raise OgsLinkError("the key is refused")
 
     def is_refused(self) -> bool:
-        """Whether the key is why the last link ended. Raises LoginError if so, and it has never worked."""
+        """Return whether the key is why the last link ended.
+
+        Raise LoginError if so and it has never worked.
+        """
         refused, self._refused = self._refused, False
         if refused and not self._has_worked:
             raise LoginError(

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 @dataclass(frozen=True)
 class OgsTimeouts:
-    """In seconds."""
+    """All values are in seconds."""
 
     ping: float = 10  # between pings
     silence: float = 30  # without a pong, before the link counts as dead
@@ -16,7 +16,7 @@ class OgsTimeouts:
     relogin: float = 120  # after a key that used to work is refused
     settle: float = 0.5  # after a login, for the games under way to be announced
     answer: float = 4  # for gamedata, or for the echo of our move
-    overdue: float = 2  # for an event that other events have foretold
+    overdue: float = 2  # for an event that earlier events imply must follow
     quiet: float = 60  # for an opponent's move in a live game, before checking that we missed nothing
     quiet_correspondence: float = 1800  # the same in correspondence
     annulment: float = 10  # after a game, for word of whether it counts

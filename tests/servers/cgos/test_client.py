@@ -20,7 +20,7 @@ from gobot.servers.events import Finished, Idle, Joined, LoginError, Ready, Turn
 from tests.games import named
 from tests.servers.harness import CHALLENGER, ScriptedOpponent, point, running, until
 
-# No alarm rings unless a test shortens it, so a slow machine changes nothing.
+# No timeout expires unless a test shortens it, so a slow machine changes nothing.
 LONG_TIMEOUTS = CgosTimeouts(
     request=600, retry=0.01, longest_retry=0.02, relogin=0.02, settle=600, overdue=600, quiet=600,
     silence=600, leave_queue=600, recovery=0, poll=0.005,

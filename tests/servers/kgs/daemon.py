@@ -42,7 +42,7 @@ class Daemon:
         return sum(booking.running for booking in self.household.quotas.bookings())
 
     async def records(self, count):
-        """Each game's result and number of moves, once so many are stored and none is running."""
+        """Return each game's result and number of moves, once `count` are stored and none is running."""
         await until(
             lambda: len(list(self.folder.glob("games/kgs/*.sgf"))) >= count and not self.games_running()
         )
@@ -67,7 +67,7 @@ class Conversation:
         return "\n".join(lines)
 
     async def ask(self, script):
-        """Returns the last reply. The others must be successes."""
+        """Send the commands of a script and return the last reply. The others must be successes."""
         reply = "="
         for line in script.split(";"):
             assert reply.startswith("="), reply

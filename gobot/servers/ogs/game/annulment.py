@@ -14,7 +14,7 @@ _ANNULLED_OUTCOMES = ("Abandonment", "Disconnection")  # the site annuls a bot's
 
 
 class Annulment:
-    """It lasts as long as the game."""
+    """Finds out whether one game is annulled. It lasts as long as the game, across sessions."""
 
     def __init__(self, game_id: int, timeouts: OgsTimeouts) -> None:
         self._game_id = game_id

@@ -8,7 +8,7 @@ MAX_LENGTH = 500  # a longer line is cut
 
 
 class Transcript:
-    """The server sends every line again each time that we join, so lines are known by their ids."""
+    """A game's chat lines, keyed by id, since the server sends them all again each time that we join."""
 
     def __init__(self) -> None:
         self._lines: dict[str | ChatLine, ChatLine] = {}

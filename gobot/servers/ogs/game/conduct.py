@@ -27,7 +27,7 @@ def _say(text: str, state: GameState) -> list[Command]:
 
 class Conduct:
     def __init__(self, settings: ConductSettings, max_handicap: int | None = None) -> None:
-        """`most_stones` is the limit on a handicap that the challenge left to the server."""
+        """`max_handicap` is the limit on a handicap that the challenge left to the server."""
         self._settings = settings
         self._max_handicap = max_handicap
         self._cancellations = 0
@@ -39,7 +39,10 @@ class Conduct:
         self._stalling_claimed_at: int | None = None
 
     def refuse_handicap(self, state: GameState) -> list[Command]:
-        """Cancel a game that turns out to have too many stones, which costs neither player a rating."""
+        """Return the commands that cancel a game with too large a handicap.
+
+        That costs neither player rating.
+        """
         stones, most = state.game.handicap, self._max_handicap
         if most is None or stones <= most or self._cancellations == MAX_CANCELLATIONS:
             return []
@@ -51,7 +54,10 @@ class Conduct:
         return [*_say(text if self._cancellations == 1 else "", state), ("game/cancel", {})]
 
     def greet(self, state: GameState) -> list[Command]:
-        """Not in a game that we have moved in, which we are only coming back to."""
+        """Return the greeting, once.
+
+        There is none in a game that we have moved in, and are only rejoining.
+        """
         greeted, self._greeted = self._greeted, True
         return [] if greeted or state.moves_by(state.color) else _say(self._settings.greeting, state)
 
@@ -93,7 +99,7 @@ class Conduct:
         return [] if explained else _say(text, state)
 
     def pause_left(self, state: GameState, now: float) -> float | None:
-        """Seconds until we end the pause, or None if there is none that is ours to end."""
+        """Return the seconds until we end the pause, or None if there is none that we may end."""
         if not state.clock.paused_by_player:
             self._pause_ends = None
             return None
@@ -106,7 +112,10 @@ class Conduct:
         return [("game/resume", {})]
 
     def note_absence(self, state: GameState, absence: Absence, earliest: float) -> None:
-        """The server forfeits an absent player by itself, so we claim only once it should have."""
+        """Schedule a claim against an absent opponent.
+
+        The server forfeits an absent player by itself, so we claim only once it should have.
+        """
         if absence.player_id == state.opponent_id and not state.correspondence:
             self._absence = max(earliest, absence.expiration), state.moves_by(state.color.opponent)
 
@@ -114,7 +123,7 @@ class Conduct:
         self._absence = None
 
     def absence_left(self, state: GameState, now: float) -> float | None:
-        """Seconds until we claim the game, or None if the opponent is there."""
+        """Return the seconds until we claim the game, or None if the opponent is present."""
         if self._absence is None or self._absence[1] != state.moves_by(state.color.opponent):
             return None
         return max(0, self._absence[0] - now) / 1000
@@ -124,7 +133,7 @@ class Conduct:
         return [("game/prevent_escaping", {"winner": state.color.name.lower(), "annul": False})]
 
     def claim_stalling(self, state: GameState, estimate: StallingEstimate) -> list[Command]:
-        """The server offers this when a game drags on. We take it only if it names us as the winner."""
+        """Return the command that takes the server's offer to end a stalled game, if we would win."""
         ours = state.color.name.lower()
         if estimate.predicted_winner != ours or self._stalling_claimed_at == len(state.game.moves):
             return []

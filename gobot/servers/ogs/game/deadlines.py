@@ -5,7 +5,7 @@ from enum import Enum
 
 
 class Deadline(Enum):
-    """The value says what it means if the wait runs out."""
+    """Something that a session waits for. The value says what it means if the wait runs out."""
 
     GAMEDATA = "no gamedata came"
     ECHO = "our move drew no echo"
@@ -13,7 +13,7 @@ class Deadline(Enum):
     EXPECTED_EVENT = "an event that was foretold never came"
     PHASE = "two passes were not followed by stone removal"
     RESULT = "the game is over but no result came"
-    # The rest are reminders, and no cause for doubt.
+    # The rest are timers for routine actions, and cause no resynchronisation.
     QUIET = "the opponent has been silent for long"
     LATENCY = "the lag has been measured again"
     MARKS = "the server is waiting for our dead stones"
@@ -29,7 +29,7 @@ class Deadlines:
         return deadline in self._due
 
     def arm(self, deadline: Deadline, seconds: float) -> None:
-        """An alarm that is already set keeps its time."""
+        """Set a deadline `seconds` from now. One that is already set keeps its time."""
         self._due.setdefault(deadline, time.monotonic() + seconds)
 
     def disarm(self, *deadlines: Deadline) -> None:
@@ -37,7 +37,7 @@ class Deadlines:
             self._due.pop(deadline, None)
 
     def next(self) -> tuple[Deadline, float] | tuple[None, None]:
-        """The first to ring, and the seconds until it does."""
+        """Return the earliest deadline and the seconds until it, or (None, None) if none is set."""
         if not self._due:
             return None, None
         deadline = min(self._due, key=self._due.__getitem__)

@@ -1,10 +1,9 @@
 """Following one game, across resynchronisations and lost links.
 
-The server is the truth. Any doubt ends the `GameSession`: we wait until nothing is in flight, and
-join again for fresh gamedata. A move carries no number, so one sent twice could be played on a later turn;
-that wait is what makes it safe to move again in a position where we have moved before.
-
-We do not leave the game meanwhile, since `game/disconnect` shows the opponent a countdown to our forfeit.
+The server's state is authoritative. Any sign that ours differs ends the `GameSession`: we wait until nothing
+is in flight, and join again for fresh gamedata. A move carries no number, so one sent twice could be played
+on a later turn; that wait makes it safe to move again in a position where we have moved before. We do not
+leave the game meanwhile, since `game/disconnect` shows the opponent a countdown to our forfeit.
 """
 
 import asyncio
@@ -29,7 +28,7 @@ log = logging.getLogger(__name__)
 
 MAX_FAILED_JOINS = 20  # of a game whose position we have never been able to read
 MAX_RECALLS = 5  # the same, for a game that the server may never have had
-MAX_UNPLAYABLE = 3  # of those, with gamedata that is sound but that we cannot play
+MAX_UNPLAYABLE = 3  # of those, with valid gamedata that we cannot play
 MAX_JOINS_AFTER_END = 3  # for the final gamedata, before we make do with other news of the result
 MAX_WAIT_FACTOR = 16
 SHOWN_CHAT = 50  # lines
@@ -42,7 +41,7 @@ class GameFollower:
         """A `recalled` game is one that we remember and the server has not named, so it is probably over."""
         self.id, self.recalled = game_id, recalled
         self.annulment = Annulment(game_id, timeouts)
-        self.deferred_challenges: list[Challenge] = []  # those that wait for this game to make room
+        self.deferred_challenges: list[Challenge] = []  # until this game has finished
         self.task: asyncio.Task[None] | None = None
         self.session: GameSession | None = None  # None while we are away from the game
         self._memory = GameMemory(game_id, emit, timeouts, conduct)
@@ -73,7 +72,10 @@ class GameFollower:
         return self.state.game_snapshot(now, self._chat.lines[-SHOWN_CHAT:]) if self.state else None
 
     def note_game_ended(self, result: Result | None = None) -> None:
-        """The final gamedata may still come, before or after such news, and is the better witness."""
+        """Note news of the game's end.
+
+        The final gamedata may come before or after it, and takes precedence.
+        """
         self._reported_result = result or self._reported_result or Result(Ending.OTHER)
         if self.session:
             self.session.expect_result()
@@ -86,11 +88,14 @@ class GameFollower:
                 log.warning("malformed message", extra={"cause": str(error)})
         elif self.session:
             self.session.deliver(event, data)
-        elif event == "gamedata" and self._overdue:  # not lost, then, but slower than our patience
+        elif event == "gamedata" and self._overdue:  # It was late, not lost, so wait longer.
             self._overdue, self._wait_factor = False, min(2 * self._wait_factor, MAX_WAIT_FACTOR)
 
     async def follow(self, link: OgsLink, rest: Rest, me: int) -> Finished:
-        """Follow the game to its end. When the link is lost, cancel this and call it with the next."""
+        """Follow the game to its end, and return its last event.
+
+        When the link is lost, cancel this and call it again with the next link.
+        """
         if self._result is None:
             self._result = await self._await_result(link, me)
         record, state, result = None, self._state, self._result
@@ -104,7 +109,10 @@ class GameFollower:
         return Finished(str(self.id), record)
 
     async def _await_result(self, link: OgsLink, me: int) -> Result | None:
-        """None if we give up on a game that we cannot read."""
+        """Run sessions until there is a result, and return it.
+
+        Return None on giving up an unreadable game.
+        """
         memory, failed_joins, after_end, joined = self._memory, 0, 0, False
         memory.conduct.forget_absence()  # we may have missed the opponent's return
         while True:
@@ -141,6 +149,7 @@ class GameFollower:
         return state.limit_wait(seconds, least, link.server_time()) if state else seconds
 
     async def _run_session(self, session: GameSession, gamedata_wait: float) -> Result | None:
+        """Run one session. Return the game's result, or None if a resynchronisation is needed."""
         self.session, moves_before = session, self._moves_played
         if self._reported_result:
             session.expect_result()
@@ -156,6 +165,6 @@ class GameFollower:
         finally:
             self.session, self._state = None, session.state or self._state
             self._memory.emit(Idle(str(self._memory.game_id)))
-        if self._moves_played > moves_before:  # so this is a new trouble, and not the last one again
+        if self._moves_played > moves_before:  # The game has moved on, so this failure is a new one.
             self._backoff.reset()
         return None

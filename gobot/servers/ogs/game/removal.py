@@ -11,7 +11,7 @@ MAX_RESUMPTIONS = 2  # at our wish; after those we only keep correcting
 
 
 class Removal:
-    """It lasts as long as the game."""
+    """Our side of one game's stone removal. It lasts as long as the game, across sessions."""
 
     def __init__(self) -> None:
         self.reached = False  # if so, any later play is the settling of a dispute
@@ -19,7 +19,7 @@ class Removal:
         self._resumptions = 0
 
     def answer(self, state: GameState, dead: frozenset[Move]) -> list[Command]:
-        """Accept the marked stones, or put `dead` in their place, or resume play."""
+        """Return the commands that accept the marked stones, put `dead` in their place, or resume play."""
         commands: list[Command] = []
         if not _marks_acceptable(state, dead):
             self._corrections += 1
@@ -39,6 +39,6 @@ class Removal:
 
 
 def _marks_acceptable(state: GameState, dead: frozenset[Move]) -> bool:
-    """Whether the marked stones still let us win, or leave us no worse off than `dead` would."""
+    """Return whether the marked stones still let us win, or leave us no worse off than `dead` would."""
     marked, ours = (score(state.game, stones).margin * state.color.sign for stones in (state.marked, dead))
     return marked > 0 or marked >= ours

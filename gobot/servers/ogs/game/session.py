@@ -1,7 +1,7 @@
-"""One session of a game: from joining it until it ends, or until something is in doubt.
+"""One session of a game: from joining it until it ends or needs a resynchronisation.
 
-Within a session each position is announced once, however often gamedata repeats it, and each turn is
-answered at most once. Everything happens in the order of one inbox.
+Within a session each position is announced once, however often gamedata repeats it, and each turn is answered
+at most once. Everything happens in the order of one inbox.
 """
 
 import asyncio
@@ -69,6 +69,10 @@ class GameSession:
         self._result: Result | None = None
 
     async def run(self, gamedata_wait: float) -> Result:
+        """Join the game and return its result.
+
+        Raise ResyncNeededError, MalformedFrameError or InputError if a new session is needed.
+        """
         self._ask_for_gamedata()
         self._arm(Deadline.GAMEDATA, gamedata_wait)
         while self._result is None:
@@ -117,7 +121,7 @@ class GameSession:
         self._inbox.put_nowait(self._expect_result)
 
     def suspect_loss(self) -> None:
-        """A frame could not be read, and it may have been this game's."""
+        """Note that a frame could not be read, and that it may have been this game's."""
         self._inbox.put_nowait(self._suspect_loss)
 
     # The server's events.
@@ -144,7 +148,10 @@ class GameSession:
                     self._receive_optional(state, event, data)
 
     def _receive_optional(self, state: GameState, event: str, data: Any) -> None:
-        """We can play on without these. Rejoining would only bring another like the one we cannot read."""
+        """Handle an event that play can go on without.
+
+        A malformed one is only logged, since rejoining would bring another like it.
+        """
         try:
             match event:
                 case "clock":
@@ -222,7 +229,7 @@ class GameSession:
         if text is not None:
             marked, state.marked = state.marked, frozenset(translate.read_points(text, state.game.size))
             if state.marked != marked and state.phase == "stone removal":
-                # Once we know our mind we answer quickly: marks that stand when the time is up are final.
+                # Once we have judged the stones we answer quickly, since the marks are final when time is up.
                 self._arm(
                     Deadline.MARKS, self._timeouts.scoring if self._dead is None else self._timeouts.retry
                 )
@@ -261,6 +268,7 @@ class GameSession:
         self._emit(Idle(self._id))
 
     def _announce(self, state: GameState, *, just_moved: bool = False) -> None:
+        """Tell the daemon what the position needs from it, once for each phase and move number."""
         number, removal = len(state.game.moves), self._memory.removal
         awaited = Deadline.RESULT in self._deadlines or Deadline.UNDO in self._deadlines
         if awaited or self._announced == (state.phase, number):
@@ -310,7 +318,7 @@ class GameSession:
             self.unechoed = (len(turn.game.moves), move)
             data: dict[str, Any] = {"game_id": self._memory.game_id, "move": translate.write_move(move)}
             if self.state and (clock := self.state.clock.claim(self._link.server_time())):
-                data["clock"] = write_clock(clock)  # so that the move's journey is not charged to us
+                data["clock"] = write_clock(clock)  # This keeps the move's transit time off our clock.
             self._link.send("game/move", data, self._on_move_reply)
 
     def _resign(self) -> None:
@@ -338,19 +346,19 @@ class GameSession:
             self._emit(self._question)
         self._watch_silence(state)
 
-    # Alarms.
+    # Deadlines.
 
     def _arm(self, deadline: Deadline, seconds: float) -> None:
         self._deadlines.arm(deadline, seconds + self._link.lag)
 
     def _arm_urgently(self, deadline: Deadline, seconds: float) -> None:
-        """For a wait during which our clock may be running."""
+        """Set a deadline, shortened to suit our time left, since our clock may be running."""
         if self.state:
             seconds = self.state.limit_wait(seconds, self._timeouts.retry, self._link.server_time())
         self._arm(deadline, seconds)
 
     def _watch_silence(self, state: GameState) -> None:
-        """Were all news of the opponent's move lost, our clock would be running unseen."""
+        """Schedule a check for a missed move. If all its events were lost, our clock would run unnoticed."""
         timeouts = self._timeouts
         seconds = timeouts.quiet_correspondence if state.correspondence else timeouts.quiet
         if state.phase == "play" and not state.clock.paused:
@@ -359,7 +367,7 @@ class GameSession:
         self._arm(Deadline.QUIET, seconds)
 
     def _check_silence(self, state: GameState) -> None:
-        """Nothing is known to be wrong, so we stay as we are, whether or not the gamedata comes."""
+        """Ask for gamedata again. Nothing is known to be wrong, so the session goes on even if none comes."""
         if state.phase == "stone removal":
             self._announced = None  # our marks may have been lost, and are then given again
         self._ask_for_gamedata()

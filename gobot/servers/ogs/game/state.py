@@ -19,7 +19,7 @@ class ResyncNeededError(Exception):
 
 
 class GameState:
-    """Raises InputError, here and in its methods, for a position that cannot be put on our board."""
+    """Our copy of a game. It raises InputError for a position that cannot be put on our board."""
 
     def __init__(self, data: GameData, me: int, now: float) -> None:
         self.players = data.players
@@ -47,7 +47,7 @@ class GameState:
 
     @property
     def ignored_moves(self) -> frozenset[Move]:
-        """The server ignores a pass in place of a free handicap stone, even where the handicap is one."""
+        """The moves that the server would ignore: a pass in place of a free handicap stone, even of one."""
         placing = self.game.rules.free_handicap and len(self.game.moves) < self.game.handicap
         return frozenset({PASS} if placing else ())
 
@@ -55,7 +55,10 @@ class GameState:
         return sum(mover is color for mover, _ in self.game.moves)
 
     def apply(self, event: MoveData, now: float) -> bool:
-        """Put a move on the board, legal or not. Returns False for a repeat of one that is there."""
+        """Put a move on the board, legal or not, and return True, or return False for a repeated event.
+
+        Raise ResyncNeededError if its number is out of sequence.
+        """
         move, known = translate.read_move(*event.move, self.game.size), self.game.moves
         if 1 <= event.move_number <= len(known) and known[event.move_number - 1][1] == move:
             return False
@@ -72,7 +75,7 @@ class GameState:
         self._their_clock.update(snapshot)
 
     def for_player(self, *, disputed: bool) -> Game:
-        """A copy to choose a move in, with fewer moves allowed where the server's rules are in doubt.
+        """Return a copy to choose a move in, with fewer moves allowed where the server's rules are unknown.
 
         Nobody knows what OGS does with a repeated board under any rules, so none is played. The ko rule
         stays, since a network is told it. Once the dead stones have been `disputed` they are to be captured,
@@ -85,7 +88,7 @@ class GameState:
         return game
 
     def limit_wait(self, seconds: float, least: float, now: float) -> float:
-        """A wait, shortened to suit the time that we have left, but not below `least`."""
+        """Return `seconds`, capped at a share of our time left. The cap is never below `least`."""
         return min(seconds, max(least, WAITING_SHARE * self.clock.read(now).time_left))
 
     def game_snapshot(self, now: float, chat: Sequence[ChatLine]) -> GameSnapshot:

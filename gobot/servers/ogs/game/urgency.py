@@ -13,7 +13,7 @@ HOUR = 3600  # seconds; with more than this for a move, a game can wait for the 
 
 
 class Urgency(NamedTuple):
-    """The least comes first."""
+    """A sort key that puts the game nearest to losing on time first."""
 
     can_wait: bool
     their_turn: bool
@@ -24,7 +24,7 @@ NOT_URGENT = Urgency(can_wait=True, their_turn=True, seconds_left=math.inf)
 
 
 def urgency(summary: ActiveGame | None, last_seen: GameState | None, me: int, now: float) -> Urgency:
-    """By the server's `summary` at this login, and the game as an earlier link left it."""
+    """Return a game's sort key, from the `summary` at this login and its state on an earlier link."""
     if summary is None:
         return NOT_URGENT if last_seen is None else Urgency(last_seen.correspondence, True, math.inf)
     slow = last_seen.correspondence if last_seen else (summary.time_per_move or 0) >= HOUR

@@ -28,7 +28,7 @@ class OgsLobby:
         self._notifications: dict[str, str] = {}  # of the challenges that we have passed on, by challenge
 
     def open(self, link: OgsLink, rest: Rest) -> None:
-        """What was waiting on the last link comes again on this one."""
+        """Switch to a new link. The queue is emptied, since the server sends its challenges again."""
         self._link, self.rest, self._waiting = link, rest, asyncio.Queue()
 
     def receive(self, notification: Notification, data: Any) -> None:
@@ -36,7 +36,7 @@ class OgsLobby:
             self._waiting.put_nowait((notification, data))
 
     async def pass_on(self, emit: Callable[[Challenge], None]) -> None:
-        """Runs until the link is lost."""
+        """Emit each new challenge once, and decline those that cannot be read. Run until cancelled."""
         async with asyncio.TaskGroup() as tasks:
             while True:
                 notification, data = await self._waiting.get()

@@ -35,6 +35,7 @@ def read_challenge(data: ChallengeData, lag: float = 0.0) -> Challenge:
 
 
 def _rejection_code(challenge: Challenge, refusal: Refusal) -> tuple[str, dict[str, Any]] | None:
+    """Return the site's code for a refusal, with its details, or None if it has no such code."""
     board, limit = {"width": challenge.width, "height": challenge.height}, refusal.limit
 
     def out_of_range(name: str, value: float) -> tuple[str, dict[str, Any]]:
@@ -84,7 +85,7 @@ def _rejection_code(challenge: Challenge, refusal: Refusal) -> tuple[str, dict[s
 
 
 def write_refusal(challenge: Challenge, refusal: Refusal) -> dict[str, Any]:
-    """The site shows its own translation of a code that it knows, and otherwise the message."""
+    """Return the body of a refusal. The site shows its own text for a code it knows, or else the message."""
     if (known := _rejection_code(challenge, refusal)) is None:
         return {"message": refusal.message}
     rejection = {"rejection_code": known[0], "message": refusal.message, "details": known[1]}
@@ -116,12 +117,15 @@ def _speed_settings(speed: str, settings: ChallengeSettings) -> dict[str, Any] |
 
 
 def _takes_handicap(settings: ChallengeSettings, *, ranked: bool) -> bool:
-    """The picker takes this to cover automatic handicap, which is what it asks for by default."""
+    """Return whether to advertise handicap games.
+
+    The site's bot picker takes the flag to cover automatic handicap, which it asks for by default.
+    """
     return settings.automatic_handicap and settings.handicap_limit(ranked=ranked) != 0
 
 
 def write_config(me: User, settings: ChallengeSettings, *, accepting: bool = True) -> dict[str, Any]:
-    """The `bot/config` by which the site decides whether to offer the bot for a game."""
+    """Return the `bot/config` by which the site decides whether to offer the bot for a game."""
     closed = not (accepting and (settings.ranked or settings.unranked))
     return {
         "_config_version": 2,

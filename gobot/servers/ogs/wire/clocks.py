@@ -6,7 +6,7 @@ from gobot.go.clock import Absolute, ByoYomi, Canadian, Clock, Fischer, NoClock,
 from gobot.go.points import Color
 from gobot.servers.ogs.wire.payloads import ClockData, GameData, Pause, PlayerTime, TimeControl
 
-UNREADABLE = Simple(3)  # with no idea of the time left, move briskly
+UNREADABLE = Simple(3)  # With the time left unknown, we move quickly.
 
 _SECONDS_BELOW = 2_000_000_000  # `paused_since` comes in either unit
 
@@ -28,7 +28,7 @@ def starting_clock(control: TimeControl) -> Clock:
 
 
 def mean_move_time(clock: Clock, points: int) -> float:
-    """The site's estimate for a game on a board of so many points, in seconds. Infinite without a clock."""
+    """Return the site's estimate of the seconds a move on a board of `points`, infinite without a clock."""
     moves = 0.35 * max(1, points)
     match clock:
         case Fischer(main, each) | ByoYomi(main, each):
@@ -41,7 +41,7 @@ def mean_move_time(clock: Clock, points: int) -> float:
 
 
 def read_speed(control: TimeControl, points: int) -> str:
-    """The speed that the server names, or else the one that the site derives from the clock."""
+    """Return the speed that the server names, or else the one that the site derives from the clock."""
     if control.speed:
         return control.speed
     seconds = mean_move_time(starting_clock(control), points) + 0.5  # the site rounds it
@@ -49,7 +49,7 @@ def read_speed(control: TimeControl, points: int) -> str:
 
 
 def write_clock(clock: Clock) -> dict[str, int]:
-    """A player's clock as a move carries it, in milliseconds."""
+    """Return a player's clock as a move carries it, in milliseconds."""
     match clock:
         case ByoYomi(main, period, periods, used):
             overtime = {"periods_left": periods, "period_time_left": round(1000 * (period - used))}
@@ -61,7 +61,7 @@ def write_clock(clock: Clock) -> dict[str, int]:
 
 
 class GameClock:
-    """Our side's clock in one game. Where a snapshot fails to come, it keeps time from the moves."""
+    """One side's clock in one game. Where a snapshot fails to come, it keeps time from the moves."""
 
     def __init__(self, data: GameData, color: Color, now: float, *, our_turn: bool) -> None:
         self._control = data.time_control
@@ -89,7 +89,10 @@ class GameClock:
 
     @property
     def paused_since(self) -> float | None:
-        """The server leaves the time in place after a pause, so only the reasons say that one is on."""
+        """When the current pause began, or None.
+
+        The server leaves the time in place after a pause, so only the reasons say that one is on.
+        """
         since = self._pause.paused_since if self._pause.pause_control else None
         return since * 1000 if since and since < _SECONDS_BELOW else since
 
@@ -104,7 +107,10 @@ class GameClock:
         self.running_for_us = snapshot.current_player == self._player
 
     def saw_move(self, now: float, *, ours: bool, our_turn: bool) -> None:
-        """`ours` says who made the move, and `our_turn` who makes the next."""
+        """Note a move, and keep time from it unless a snapshot has covered it.
+
+        `ours` is whether this side made the move, and `our_turn` whether it makes the next.
+        """
         if not self._fresh or self.running_for_us != our_turn:
             if ours and self._first_move_due is None:
                 self._clock = self._clock.moved(self._elapsed(now))
@@ -121,7 +127,7 @@ class GameClock:
         return self._clock.running(self._elapsed(now))
 
     def claim(self, now: float) -> Clock | None:
-        """Our clock for the server to go by, or None unless it is running and we are sure of it."""
+        """Return the clock to report with our move, or None unless it is running and we are sure of it."""
         clock = self.read(now)
         sure = self._clock is not UNREADABLE and self._from_server and self._first_move_due is None
         return clock if sure and self.running_for_us and 0 < clock.time_left < math.inf else None
@@ -131,7 +137,7 @@ class GameClock:
 
 
 def _clock_at_last_move(control: TimeControl | None, time: PlayerTime | float | None) -> Clock:
-    """A player's clock as it stood at the last move."""
+    """Return a player's clock as it stood at the last move, or UNREADABLE if the data is missing."""
     if control is None:
         return UNREADABLE
     if control.system == "none":

@@ -36,6 +36,7 @@ def encode(frame: Message | Reply) -> str:
 
 
 def decode(text: str | bytes) -> Message | Reply:
+    """Return the frame's message or reply, or raise MalformedFrameError."""
     try:
         items = json.loads(text)
     except (ValueError, RecursionError):

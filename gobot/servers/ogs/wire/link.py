@@ -23,7 +23,7 @@ class OgsLinkError(Exception):
 
 
 class OgsLink:
-    """What has not been sent when a link is lost goes with it, so nothing stale reaches the next one."""
+    """One websocket. Unsent frames are dropped with a lost link, so nothing stale reaches the next one."""
 
     def __init__(self, socket: ClientWebSocketResponse, timeouts: OgsTimeouts) -> None:
         self.events: asyncio.Queue[Message | MalformedFrameError] = asyncio.Queue()
@@ -40,7 +40,7 @@ class OgsLink:
         self._pong_received = asyncio.Event()
 
     def server_time(self) -> float:
-        """In epoch milliseconds."""
+        """Return the estimated time on the server, in epoch milliseconds."""
         return self._local_time() - self._drift
 
     def send(self, command: str, data: Any, on_reply: Callable[[Reply], None] | None = None) -> None:
@@ -63,7 +63,7 @@ class OgsLink:
             await self._pong_received.wait()
 
     async def catch_up(self) -> None:
-        """As `round_trip`, and every event that came before has been taken from `events`."""
+        """Make a `round_trip`, then wait until every earlier event has been taken from `events`."""
         await self.round_trip()
         for _ in range(self.events.qsize()):  # their reader takes at least one at each turn of the loop
             if self.events.empty():
@@ -71,13 +71,13 @@ class OgsLink:
             await asyncio.sleep(0)
 
     async def run(self) -> None:
-        """Carry frames both ways until cancelled, or until the link is lost: that raises a group."""
+        """Carry frames both ways until cancelled. Raise an ExceptionGroup when the link is lost."""
         async with asyncio.TaskGroup() as tasks:
             for job in (self._read, self._write, self._keep_alive):
                 tasks.create_task(job())
 
     def _local_time(self) -> float:
-        """Epoch milliseconds that a step of the wall clock does not disturb."""
+        """Return the local time in epoch milliseconds, unaffected by steps of the wall clock."""
         return (self._epoch + time.monotonic()) * 1000
 
     def _ping(self) -> int:

@@ -61,6 +61,7 @@ P = TypeVar("P", bound=Payload)
 
 
 def parse(kind: type[P], data: Any) -> P:
+    """Return `data` validated as `kind`, or raise MalformedFrameError naming the first bad field."""
     try:
         return kind.model_validate(data)
     except ValidationError as error:

@@ -16,7 +16,7 @@ ATTEMPTS = 4
 
 
 class RestError(Exception):
-    """`status` is None unless the server itself said no, in which case trying again would not help."""
+    """A REST call failed. `status` is None unless the server refused it, when retrying would not help."""
 
     def __init__(self, cause: str, status: int | None = None) -> None:
         super().__init__(cause)
@@ -44,10 +44,14 @@ class Rest:
         except RestError as error:
             if error.status != HTTPStatus.BAD_REQUEST or "rejection_details" not in reason:
                 raise
-            await self._post(challenge_id, json=body | {"message": reason["message"]})  # it dislikes the code
+            # The server may not know the rejection code, so send the message alone.
+            await self._post(challenge_id, json=body | {"message": reason["message"]})
 
     async def is_annulled(self, game_id: int) -> bool | None:
-        """None if the site does not say: it is down, has yet to note the end, or keeps the game private."""
+        """Return whether the game is annulled.
+
+        Return None if the site is down, has yet to note the game's end, or keeps the game private.
+        """
         body = bytearray()
         try:
             async with self._http.get(f"{self._url}/games/{game_id}", allow_redirects=False) as response:
@@ -60,7 +64,10 @@ class Rest:
         return record.annulled if record.ended else None
 
     async def _post(self, path: str, **body: Any) -> None:
-        """No body of a response is read, so none can be too large or reach a log."""
+        """POST with retries, or raise RestError.
+
+        No response body is read, so none can be too large or logged.
+        """
         backoff, asked = Backoff(self._timeouts.retry, self._timeouts.longest_retry), 0.0
         url = f"{self._url}/me/challenges/{path}"
         for attempt in range(ATTEMPTS):

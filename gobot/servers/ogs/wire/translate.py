@@ -41,7 +41,7 @@ def read_move(x: int, y: int, size: int) -> Move:
 
 
 def write_points(points: Iterable[Move]) -> str:
-    """In reading order, which is how the server compares two sets."""
+    """Return the points as letter pairs in reading order, which is how the server compares two sets."""
     return "".join(map(to_letters, sorted(points)))
 
 
@@ -52,7 +52,7 @@ def read_points(points: str | list[Point], size: int) -> list[Move]:
 
 
 def _ranking(user: User) -> tuple[float | None, bool]:
-    """The site's number without the offset, and whether it is a professional's."""
+    """Return the site's ranking without the professional offset, and whether the user is a professional."""
     ranking = user.rank if user.ranking is None else user.ranking
     if ranking is not None and ranking > 900:  # the site's own test
         return ranking - _PRO_OFFSET, True
@@ -69,7 +69,11 @@ def read_rank(user: User) -> int | None:
 
 
 def read_rating(user: User) -> float | None:
-    """A game gives only the rank. The site derives an amateur's from the rating, but not a professional's."""
+    """Return the user's rating, or None if it is unknown.
+
+    A game gives only the rank. The site derives an amateur's rank from the rating, so that is inverted here,
+    but not a professional's.
+    """
     if user.rating is not None:
         return round(user.rating)
     ranking, professional = _ranking(user)
@@ -83,7 +87,7 @@ def read_person(user: User) -> Person:
 
 
 def read_rules(data: GameData) -> Rules:
-    """The named rule set, overridden by whichever flags the server gives."""
+    """Return the named rule set, overridden by whichever flags the server gives."""
     rules = CHINESE
     with suppress(InputError):
         rules = rules_named(data.rules)
@@ -106,7 +110,7 @@ def read_rules(data: GameData) -> Rules:
 
 
 def read_game(data: GameData) -> Game:
-    """Raises InputError if the position cannot be put on our board."""
+    """Return the game in the gamedata. Raise InputError if it cannot be put on our board."""
     if data.width != data.height:
         raise InputError(f"a {data.width}x{data.height} board is not square")
     if data.rengo:
