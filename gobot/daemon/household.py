@@ -1,4 +1,4 @@
-"""What all the accounts of one daemon share, and how the daemon as a whole is doing."""
+"""The services that all the accounts of one daemon share, and the daemon's overall health."""
 
 import asyncio
 import time
@@ -24,20 +24,23 @@ from gobot.settings.ranks import STRONGEST_LEVELS
 if TYPE_CHECKING:
     from gobot.daemon.accounts.account import Account
 
-LONGEST_OUTAGE = 300  # seconds for which the engine may try to mend itself, before the daemon is unwell
+MAX_ENGINE_OUTAGE = 300  # seconds that the engine may take to recover before the daemon counts as unhealthy
 
 
-def each_account(settings: Settings) -> list[Settings]:
-    """Return each account's own settings, or the practice account's."""
+def account_settings(settings: Settings) -> list[Settings]:
+    """Return each account's own settings, or the general ones if no server is configured."""
     return [*map(settings.for_account, settings.servers)] or [settings]
 
 
 def wants_engine(settings: Settings) -> bool:
-    return any(map(may_need_engine, each_account(settings)))
+    return any(map(may_need_engine, account_settings(settings)))
 
 
 class Household:
-    """`engine` is started when `engine_wanted` is set, which the simplest levels never ask for."""
+    """The daemon's accounts, and the engine, store, metrics, quotas and blocks that they share.
+
+    `engine` is started when `engine_wanted` is set. The random and crawler levels never set it.
+    """
 
     def __init__(self, settings: Settings, engine: Engine | None = None, store: Store | None = None) -> None:
         self.settings, self.store = settings, store or Store(None)
@@ -45,11 +48,12 @@ class Household:
         self.metrics = Metrics(engine, self.accounts, lambda: self.engine_state)
         self.quotas, self.correspondence_queue = Quotas(), CorrespondenceQueue()
         self.blocks = Blocks(settings.state_dir)
-        self.members: dict[str, Account] = {}  # by name; each adds itself
-        self.removed: set[str] = set()  # the members that a reload no longer found in the settings
-        self.left_behind: list[Reservation] = []  # by real accounts, while only practice games are played
+        self.members: dict[str, Account] = {}  # the accounts by name, each of which registers itself
+        self.removed: set[str] = set()  # the accounts that a reload no longer found in the settings
+        # While only practice games are played, these are what real accounts reserved in an earlier run.
+        self.offline_reservations: list[Reservation] = []
         self.practice: PracticeServer | None = None
-        self.guests: dict[str, str] = {}  # the level that each has chosen, by id on the practice server
+        self.guests: dict[str, str] = {}  # the level that each person chose, by id on the practice server
         self.draining = False
         self._started = time.monotonic()
 
@@ -83,14 +87,14 @@ class Household:
         return "loading" if self.engine.loading else "down"
 
     def can_play(self, settings: Settings) -> bool:
-        """Whether a new game on these settings of an account's would be played as they intend."""
+        """Return whether a new game under an account's `settings` would be played as they specify."""
         if not (self.engine and may_need_engine(settings)):
             return True
         return self.engine.healthy and not self.fault_for(settings)
 
     @property
     def engine_fault(self) -> str | None:
-        """Why the engine or its network has not started. Only a reload can mend that."""
+        """Return why the engine or its network failed to start, or None. Only a reload can clear it."""
         return (self.engine.failure or self.engine.network_fault) if self.engine else None
 
     def fault_for(self, settings: Settings) -> str | None:
@@ -109,18 +113,18 @@ class Household:
 
     def stranded(self) -> list[str]:
         """Return a sentence for each account that has running games and is no longer in the settings."""
-        kept = [entry for entry in self.settings.servers if entry.name not in self.removed]
-        bookings = self.quotas.bookings() if self.settings.servers else self.left_behind
-        return stranded_games(bookings, kept, self.quotas.now())
+        configured = [entry for entry in self.settings.servers if entry.name not in self.removed]
+        bookings = self.quotas.bookings() if self.settings.servers else self.offline_reservations
+        return stranded_games(bookings, configured, self.quotas.now())
 
     def why_unhealthy(self) -> str | None:
-        """What is wrong that a restart might mend. A server that cannot be reached is no such thing."""
+        """Return a fault that a restart might fix, or None. An unreachable server is not such a fault."""
         engine = self.engine
         if (
             engine
             and self.engine_state != "unused"
             and not engine.failure
-            and engine.down_for > LONGEST_OUTAGE
+            and engine.down_for > MAX_ENGINE_OUTAGE
         ):
             return f"the engine has not worked for {engine.down_for:.0f} s"
         for account in self.members.values():
@@ -129,41 +133,43 @@ class Household:
         return None
 
     def why_unready(self) -> str | None:
-        """Why no account would take a game now."""
+        """Return why the daemon is not ready for a new game, or None if some account would take one."""
         if self.draining:
             return "draining"
         if not (
-            willing := [account for account in self.members.values() if not account.unavailable_reason()]
+            accepting := [account for account in self.members.values() if not account.unavailable_reason()]
         ):
             return "no account can take games" if self.members else "starting"
-        if not (able := [account for account in willing if self.can_play(account.settings)]):
+        if not (playable := [account for account in accepting if self.can_play(account.settings)]):
             return f"the engine is {self.engine_state}"
-        if not any(account.view().state is ConnectionState.CONNECTED for account in able):
+        if not any(account.view().state is ConnectionState.CONNECTED for account in playable):
             return "no account is connected"
         return self.why_unhealthy()
 
     # Changes.
 
     async def configure_blocks(self, settings: Settings) -> None:
-        """Find the players whom these settings block by name. It comes before they are in use."""
-        await self.blocks.configure(name for own in each_account(settings) for name in own.challenges.block)
+        """Look up the players whom `settings` block by name. Call it before the settings take effect."""
+        await self.blocks.configure(
+            name for own in account_settings(settings) for name in own.challenges.block
+        )
 
     def adopt(self, settings: Settings) -> None:
-        """Games that have begun keep the settings that they began with."""
+        """Put new settings into effect. Running games keep the settings that they began with."""
         self.settings = settings
-        self.tell_accounts()
+        self.reconfigure_accounts()
 
     def set_draining(self, draining: bool) -> None:
         self.draining = draining
         self.metrics.draining.set(draining)
-        self.tell_accounts()
+        self.reconfigure_accounts()
 
-    def tell_accounts(self) -> None:
+    def reconfigure_accounts(self) -> None:
         for account in self.members.values():
             account.reconfigure()
 
     async def need_engine(self) -> None:
-        """Start it if need be, and wait for that. Raises InputError if it cannot start."""
+        """Start the engine if necessary, and wait until it is ready. Raise InputError if it cannot start."""
         if self.engine:
             if self.engine.loading:
                 self.engine_wanted.set()
@@ -171,7 +177,10 @@ class Household:
 
     @asynccontextmanager
     async def guest(self, player_id: str, level: str) -> AsyncIterator[None]:
-        """Meanwhile a person on the practice server gets any game that they ask for, at this level."""
+        """Inside the block, accept any game that this person offers on the practice server, at `level`.
+
+        Raise InputError if there is no such level, or if a fault of the engine rules it out.
+        """
         if level not in levels_on_offer():
             raise InputError("there is no such level")
         if needs_engine(strength := self.settings.strength.model_copy(update={"level": level})):

@@ -22,8 +22,8 @@ from gobot.records.store import Store
 from gobot.servers.events import ConnectionState, Ending, Objection
 
 LAG_INTERVAL = 0.05  # seconds
-MOST_MISSED = 1200  # samples made up for after one stall
-VITALS_INTERVAL = 5.0
+MAX_MISSED_SAMPLES = 1200  # the most samples that are added for one stall
+PROCESS_STATS_INTERVAL = 5.0
 
 DEGRADED_CAUSES = ("no_time", "engine_down", "error", "refused")
 MOVE_BUCKETS = (0.1, 0.25, 0.5, 1, 2, 5, 10, 20, 60)
@@ -44,14 +44,14 @@ class Metrics(Collector):
         self.registry = registry = CollectorRegistry()
         self._store = Store(None)
 
-        def counter(name: str, meaning: str, *labels: str) -> Counter:
-            return Counter(f"gobot_{name}", meaning, labels, registry=registry)
+        def counter(name: str, description: str, *labels: str) -> Counter:
+            return Counter(f"gobot_{name}", description, labels, registry=registry)
 
-        def gauge(name: str, meaning: str, *labels: str) -> Gauge:
-            return Gauge(f"gobot_{name}", meaning, labels, registry=registry)
+        def gauge(name: str, description: str, *labels: str) -> Gauge:
+            return Gauge(f"gobot_{name}", description, labels, registry=registry)
 
-        def histogram(name: str, meaning: str, buckets: Sequence[float]) -> Histogram:
-            return Histogram(f"gobot_{name}_seconds", meaning, buckets=buckets, registry=registry)
+        def histogram(name: str, description: str, buckets: Sequence[float]) -> Histogram:
+            return Histogram(f"gobot_{name}_seconds", description, buckets=buckets, registry=registry)
 
         self.games_active = gauge("games_active", "Games being played.")
         self.games_finished = counter("games_finished", "Games finished.", "account", "result", "reason")
@@ -77,6 +77,7 @@ class Metrics(Collector):
             self.reloads.labels(outcome)
 
     def add_account(self, account: str) -> None:
+        """Create an account's main series at zero, so that Prometheus sees their first increase."""
         self._challenges.labels(account, "accepted", "none")
         for result in ("win", "loss"):
             for ending in (Ending.SCORE, Ending.RESIGNATION, Ending.TIME, Ending.OTHER):
@@ -100,10 +101,10 @@ class Metrics(Collector):
             self._margin.observe(max(0.0, time_left))
 
     @asynccontextmanager
-    async def watching(self, store: Store) -> AsyncIterator[None]:
-        """Sample the loop and the processes meanwhile, and report on the store."""
+    async def sampling(self, store: Store) -> AsyncIterator[None]:
+        """Inside the block, sample the event loop's lag and the processes' usage, and report on `store`."""
         self._store = store
-        tasks = [asyncio.create_task(job()) for job in (self._watch_loop, self._watch_processes)]
+        tasks = [asyncio.create_task(job()) for job in (self._sample_loop_lag, self._sample_processes)]
         try:
             yield
         finally:
@@ -111,26 +112,29 @@ class Metrics(Collector):
                 task.cancel()
             await asyncio.wait(tasks)
 
-    async def _watch_loop(self) -> None:
-        """A stall counts for each sample that it has kept from being taken, or a long one would look rare."""
+    async def _sample_loop_lag(self) -> None:
+        """Measure how late the event loop runs a timer, until cancelled.
+
+        A stall also counts for each sample that it prevented. Otherwise a long stall would look rare.
+        """
         while True:
             due = time.monotonic() + LAG_INTERVAL
             await asyncio.sleep(LAG_INTERVAL)
             lag = max(0.0, time.monotonic() - due)
-            for missed in range(min(int(lag / LAG_INTERVAL), MOST_MISSED) + 1):
+            for missed in range(min(int(lag / LAG_INTERVAL), MAX_MISSED_SAMPLES) + 1):
                 self._loop_lag.observe(lag - missed * LAG_INTERVAL)
 
-    async def _watch_processes(self) -> None:
+    async def _sample_processes(self) -> None:
         while True:
-            found = await asyncio.to_thread(
+            usage = await asyncio.to_thread(
                 process_stats.measure, [os.getpid(), *(self.engine.pids if self.engine else ())]
             )
-            self._open_files.set(found.open_files)
-            self._memory.set(found.memory)
-            await asyncio.sleep(VITALS_INTERVAL)
+            self._open_files.set(usage.open_files)
+            self._memory.set(usage.memory)
+            await asyncio.sleep(PROCESS_STATS_INTERVAL)
 
     def collect(self) -> Iterator[Metric]:
-        """The figures that others keep."""
+        """Yield the metrics that are read at each scrape from the accounts, engine, store and log."""
         yield from _account_metrics(self._accounts())
         yield from _engine_metrics(self.engine, up=self._engine_state() in ("ready", "unused"))
         store = self._store
@@ -158,16 +162,16 @@ def _account_metrics(accounts: Sequence[AccountView]) -> Iterator[Metric]:
 
 
 def _engine_metrics(engine: Engine | None, *, up: bool) -> Iterator[Metric]:
-    """Without an engine the counts are zero."""
+    """Yield the engine's metrics. Without an engine the counts are zero."""
     stats = engine.stats() if engine else EngineStats()
-    for name, meaning, count in (
+    for name, description, count in (
         ("gobot_rollouts", "Rollouts played.", stats.rollouts),
         ("gobot_network_evaluations", "Positions that the network evaluated.", stats.evaluations),
         ("gobot_network_batches", "Batches that the network ran.", stats.batches),
         ("gobot_network_cache_hits", "Positions answered from the cache.", stats.cache_hits),
         ("gobot_engine_restarts", "Restarts of the engine's processes.", stats.restarts),
     ):
-        yield CounterMetricFamily(name, meaning, count)
+        yield CounterMetricFamily(name, description, count)
     reads = CounterMetricFamily(
         "gobot_tactical_reads", "Tactical questions in rollouts: read, or skipped by age.", labels=["outcome"]
     )
@@ -175,7 +179,7 @@ def _engine_metrics(engine: Engine | None, *, up: bool) -> Iterator[Metric]:
     reads.add_metric(["skipped"], stats.reads_skipped)
     yield reads
     load = engine.load() if engine else EngineLoad()
-    for name, meaning, level in (
+    for name, description, value in (
         ("up", "Whether the engine is running, if one is needed.", up),
         ("gpu_given_up", "Whether a failing GPU gave way to the CPU.", bool(engine and engine.gave_up_gpu)),
         ("searches", "Searches under way, pondering included.", load.searches),
@@ -184,4 +188,4 @@ def _engine_metrics(engine: Engine | None, *, up: bool) -> Iterator[Metric]:
         ("batch_size", "The mean size of the network's latest batches.", load.batch_size),
         ("tree_memory_ratio", "The share of the trees' memory that is in use.", load.memory_used),
     ):
-        yield GaugeMetricFamily(f"gobot_engine_{name}", meaning, level)
+        yield GaugeMetricFamily(f"gobot_engine_{name}", description, value)

@@ -1,4 +1,4 @@
-"""Whether the daemon would start on new settings, as far as can be told while it runs on the old ones."""
+"""Checks, made during a reload, of whether the daemon would start on the new settings."""
 
 import asyncio
 import os
@@ -15,25 +15,28 @@ from gobot.settings.service import WebSettings
 
 
 def require_startable(old: Settings, new: Settings) -> None:
-    """Raise InputError for what would stop a start, the engine aside. It blocks, and changes nothing."""
+    """Raise InputError if `new` drops every server, or has an unusable state folder or web address.
+
+    The engine is not checked. The call blocks, and changes nothing.
+    """
     if old.servers and not new.servers:
         raise InputError("the settings list no servers; a change to the practice server needs a restart")
     if new.state_dir != old.state_dir:
-        _require_folder(new.state_dir)
+        _require_writable_folder(new.state_dir)
     if new.web.listen != old.web.listen:
         port = 0 if new.web.port == old.web.port else new.web.port  # The old port is in use by us.
         with web.reserve_port(WebSettings(listen=f"{new.web.listen.rpartition(':')[0]}:{port}")):
             pass
 
 
-def _require_folder(state_dir: Path) -> None:
+def _require_writable_folder(state_dir: Path) -> None:
     nearest = next(path for path in (state_dir, *state_dir.absolute().parents) if os.path.lexists(path))
     if not (os.access(nearest, os.W_OK | os.X_OK) and nearest.is_dir()):
         raise InputError(f"cannot write to {state_dir} (state_dir): {nearest} is not a writable folder")
 
 
-async def is_loaded(engine: Engine, settings: EngineSettings) -> bool:
-    """Return whether the engine plays with what the network's file holds now, or no network is wanted."""
+async def is_network_loaded(engine: Engine, settings: EngineSettings) -> bool:
+    """Return whether the engine has loaded the network file's current content, or needs no network."""
     if not (path := settings.network_file):
         return True
     with suppress(InputError):

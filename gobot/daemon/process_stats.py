@@ -1,4 +1,4 @@
-"""What a set of processes holds of the machine, as Linux's /proc tells it. Reading that can block."""
+"""The open files and memory of a set of processes, read from Linux's /proc. Reading can block."""
 
 from collections.abc import Iterable
 from contextlib import suppress
@@ -9,11 +9,11 @@ from pathlib import Path
 @dataclass(frozen=True)
 class ProcessStats:
     open_files: int = 0
-    memory: int = 0  # bytes of PSS, which counts a shared page once over all who share it
+    memory: int = 0  # bytes of PSS, which divides a shared page among the processes that map it
 
 
 def measure(pids: Iterable[int]) -> ProcessStats:
-    """A process that has just ended counts for nothing."""
+    """Return the totals for these processes. One that has already exited is skipped."""
     files = memory = 0
     for pid in pids:
         with suppress(OSError):
@@ -25,6 +25,6 @@ def measure(pids: Iterable[int]) -> ProcessStats:
 def _pss(process: Path) -> int:
     try:
         text = (process / "smaps_rollup").read_bytes()
-    except FileNotFoundError:  # some sandboxes have only the long form
+    except FileNotFoundError:  # Some sandboxes provide only smaps.
         text = (process / "smaps").read_bytes()
     return 1024 * sum(int(line.split()[1]) for line in text.splitlines() if line.startswith(b"Pss:"))

@@ -30,43 +30,47 @@ from gobot.settings.model import Settings
 
 log = logging.getLogger(__name__)
 
-LONGEST_COMPILE = 1800  # seconds, on the slowest and busiest of machines
+COMPILE_TIMEOUT = 1800  # seconds, on the slowest and busiest of machines
 
 
-def run_daemon(settings: Settings, reread: Callable[[], Settings]) -> None:
-    """Play until a signal says to stop, or until there are no more games to play. A reload calls `reread`."""
+def run_daemon(settings: Settings, read_settings: Callable[[], Settings]) -> None:
+    """Play until a signal says to stop, or until there are no more games to play.
+
+    A reload calls `read_settings`. Raise InputError if the daemon cannot start, and LoginError if no account
+    can log in.
+    """
     notifier = Notifier()
     with locked(settings.state_dir), web.reserve_port(settings.web) as port:
         log.info("starting", extra={"version": __version__, "state_dir": settings.state_dir})
         if not settings.servers:
             log.warning("no servers are configured: playing sparring games on the built-in practice server")
-        faulthandler.enable()  # the watchdog kills with SIGABRT, and this says where we stood
+        faulthandler.enable()  # The watchdog kills with SIGABRT, and this prints the tracebacks.
         notifier.status("Starting: loading the kernels, or compiling them if this version is new here")
-        notifier.extend(LONGEST_COMPILE)
+        notifier.extend(COMPILE_TIMEOUT)
         compile_kernels()
-        gc.freeze()  # or each full collection would stall the loop to walk all that the compiler holds
-        # The children are niced because the clocks come before the search.
+        gc.freeze()  # Otherwise each full collection would stall the loop on the compiler's objects.
+        # The children are niced because answering the servers in time matters more than searching.
         engine = Engine(settings.engine, wait=False, niceness=5, stand_in=True)
         household = Household(settings, engine, Store(settings.state_dir))
-        asyncio.run(_serve(Lifecycle(household, notifier, reread), port))
+        asyncio.run(_serve(Lifecycle(household, notifier, read_settings), port))
     log.info("stopped")
 
 
 async def _serve(lifecycle: Lifecycle, port: socket.socket) -> None:
     household, settings = lifecycle.household, lifecycle.household.settings
-    lifecycle.take_signals()
+    lifecycle.install_signal_handlers()
     if wants_engine(settings):
-        household.engine_wanted.set()  # it loads while the accounts log in and resume their games
+        household.engine_wanted.set()  # It loads while the accounts log in and resume their games.
     async with AsyncExitStack() as stack:
         enter = stack.enter_async_context
-        await enter(_running(_keep_engine(household)))
+        await enter(_background_task(_run_engine(household)))
         await enter(household.store)
-        await enter(household.metrics.watching(household.store))
+        await enter(household.metrics.sampling(household.store))
         if settings.servers:
             await enter(household.quotas.kept_in(settings.state_dir / FILE_NAME))
         else:
             with suppress(UnreadableError):
-                household.left_behind = read_reservations(settings.state_dir / FILE_NAME)
+                household.offline_reservations = read_reservations(settings.state_dir / FILE_NAME)
             household.practice = await enter(PracticeServer())
         await household.configure_blocks(settings)
         entries = [household.practice.account] if household.practice else settings.servers
@@ -74,19 +78,22 @@ async def _serve(lifecycle: Lifecycle, port: socket.socket) -> None:
         await enter(control.serve(lifecycle))
         await enter(web.serve(port, household))
         playing = (
-            _practise(accounts[0], Sparring(household.practice, settings.practice))
+            _play_practice(accounts[0], Sparring(household.practice, settings.practice))
             if household.practice
             else _play_online(accounts)
         )
-        jobs = (playing, _mind(lifecycle), lifecycle.report(), lifecycle.until_stopped())
-        tasks = [await enter(_running(job)) for job in jobs]
+        jobs = (playing, _announce_and_reload(lifecycle), lifecycle.report(), lifecycle.until_stopped())
+        tasks = [await enter(_background_task(job)) for job in jobs]
         for task in (await asyncio.wait(tasks, return_when=asyncio.FIRST_COMPLETED))[0]:
             task.result()
 
 
 @asynccontextmanager
-async def _running(job: Coroutine[Any, Any, None]) -> AsyncIterator[asyncio.Task[None]]:
-    """Unlike a task group, it does not wrap what is raised."""
+async def _background_task(job: Coroutine[Any, Any, None]) -> AsyncIterator[asyncio.Task[None]]:
+    """Run `job` as a task, and cancel it when the block ends.
+
+    Unlike a task group, this does not wrap errors in an ExceptionGroup.
+    """
     task = asyncio.create_task(job)
     try:
         yield task
@@ -95,12 +102,13 @@ async def _running(job: Coroutine[Any, Any, None]) -> AsyncIterator[asyncio.Task
         await asyncio.wait([task])
 
 
-async def _mind(lifecycle: Lifecycle) -> None:
+async def _announce_and_reload(lifecycle: Lifecycle) -> None:
     await lifecycle.announce_ready()
-    await lifecycle.reload_on_hangup()
+    await lifecycle.reload_on_sighup()
 
 
-async def _keep_engine(household: Household) -> None:
+async def _run_engine(household: Household) -> None:
+    """Start the engine when it is first wanted, and keep it running until cancelled."""
     assert household.engine
     await household.engine_wanted.wait()
     async with household.engine:
@@ -108,25 +116,25 @@ async def _keep_engine(household: Household) -> None:
 
 
 async def _play_online(accounts: list[Account]) -> None:
-    """An account that cannot log in stops alone. The daemon stops with the last of them."""
-    refusals: list[LoginError] = []
+    """Run the accounts. One that cannot log in stops alone; raise LoginError if all of them do."""
+    login_errors: list[LoginError] = []
 
     async def play(account: Account) -> None:
         try:
             await account.run()
-        except LoginError as refusal:
-            refusals.append(refusal)
-            if len(refusals) < len(accounts):
-                log.error("account stopped", extra={"account": account.name, "cause": refusal})
+        except LoginError as error:
+            login_errors.append(error)
+            if len(login_errors) < len(accounts):
+                log.error("account stopped", extra={"account": account.name, "cause": error})
 
     async with asyncio.TaskGroup() as tasks:
         for account in accounts:
             tasks.create_task(play(account))
-    if len(refusals) == len(accounts):
-        raise refusals[-1]
+    if len(login_errors) == len(accounts):
+        raise login_errors[-1]
 
 
-async def _practise(account: Account, sparring: Sparring) -> None:
+async def _play_practice(account: Account, sparring: Sparring) -> None:
     async with asyncio.TaskGroup() as tasks:
         playing = tasks.create_task(account.run())
         await sparring.run()

@@ -13,11 +13,11 @@ _Model = TypeVar("_Model", bound=BaseModel)
 
 
 class UnreadableError(Exception):
-    """The message gives the cause, without the file's name."""
+    """A state file cannot be read. The message gives the cause, without the file's name."""
 
 
 def read_state(path: Path, model: type[_Model]) -> _Model | None:
-    """Return a file's content, or None if there is no such file. Raises UnreadableError.
+    """Return a file's content, or None if there is no such file. Raise UnreadableError for a bad one.
 
     An editor may have saved it with a byte-order mark, or as UTF-16, and `json.loads` reads those.
     """

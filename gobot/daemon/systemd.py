@@ -1,4 +1,4 @@
-"""Telling systemd how the daemon is doing, by the protocol of sd_notify(3)."""
+"""Reporting the daemon's state to systemd, by the protocol of sd_notify(3)."""
 
 import logging
 import os
@@ -13,14 +13,18 @@ MAX_STATUS_LENGTH = 500
 
 
 class Notifier:
-    """Without a manager it does nothing. It takes its variables away, so that no child has them."""
+    """Sends notifications to the service manager, or does nothing if there is none.
+
+    It removes NOTIFY_SOCKET and the watchdog's variables from the environment, so that no child inherits
+    them.
+    """
 
     def __init__(self) -> None:
         address = os.environ.pop("NOTIFY_SOCKET", "")
         self._address = "\0" + address[1:] if address.startswith("@") else address
-        period, process = os.environ.pop("WATCHDOG_USEC", ""), os.environ.pop("WATCHDOG_PID", "")
-        is_watched = period.isdecimal() and int(period) > 0 and process in ("", str(os.getpid()))
-        self.watchdog = int(period) / 1e6 if is_watched else None  # seconds for which it may go unfed
+        period, pid = os.environ.pop("WATCHDOG_USEC", ""), os.environ.pop("WATCHDOG_PID", "")
+        is_watched = period.isdecimal() and int(period) > 0 and pid in ("", str(os.getpid()))
+        self.watchdog = int(period) / 1e6 if is_watched else None  # the watchdog's timeout in seconds
         self._status = ""
         self._failing = False
 
@@ -28,17 +32,17 @@ class Notifier:
         self._send("READY=1")
 
     def reloading(self) -> None:
-        """`ready` says that it is over, however it went."""
+        """Report that a reload has begun. Call `ready` when it ends, whether or not it succeeded."""
         self._send(f"RELOADING=1\nMONOTONIC_USEC={time.monotonic_ns() // 1000}")
 
     def stopping(self) -> None:
         self._send("STOPPING=1")
 
     def extend(self, seconds: float) -> None:
-        """The start or the stop may take so much longer."""
+        """Ask systemd to allow the start or the stop another `seconds` from now."""
         self._send(f"EXTEND_TIMEOUT_USEC={round(seconds * 1e6)}")
 
-    def feed_watchdog(self) -> None:
+    def ping_watchdog(self) -> None:
         if self.watchdog:
             self._send("WATCHDOG=1")
 
@@ -48,6 +52,7 @@ class Notifier:
             self._status = line
 
     def _send(self, message: str) -> bool:
+        """Send a message without blocking, and return False if that fails. Repeated failures log once."""
         if not self._address:
             return True
         try:

@@ -1,4 +1,4 @@
-"""What the daemon is doing at this moment, for those who only look: the page, the metrics and `gobot ctl`."""
+"""Read-only views of the daemon's current state, for the web page, the metrics and `gobot ctl`."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -27,8 +27,8 @@ class MoveStats:
 
     @classmethod
     def of(cls, decision: Decision, number: int, seconds: float, time_left: float, lag: float) -> Self:
-        found = decision.move, decision.win_rate, decision.score, decision.visits, decision.budget
-        return cls(number, *found, seconds, time_left, lag, decision.degraded)
+        decided = decision.move, decision.win_rate, decision.score, decision.visits, decision.budget
+        return cls(number, *decided, seconds, time_left, lag, decision.degraded)
 
 
 @dataclass(frozen=True)
@@ -37,7 +37,7 @@ class GameView:
     id: str
     practice: bool  # whether it is on the built-in server
     opponent: Person
-    level: str | None  # None until there has been something to think about
+    level: str | None  # None until the game has first needed its player
     game_snapshot: GameSnapshot | None  # None until the server has described the game
     move_stats: Sequence[MoveStats]
     ownership: Array | None  # by our last search, in reading order; Black is 1

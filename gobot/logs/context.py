@@ -1,4 +1,4 @@
-"""Which account and game the running task works for, so that every log line can say so."""
+"""The account and game that the running task works for, which are added to every log line."""
 
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager

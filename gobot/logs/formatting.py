@@ -22,23 +22,26 @@ from gobot.text import printable
 MAX_FIELD_LENGTH = 500
 STDERR = 2
 
-Reader: TypeAlias = Literal["file", "terminal", "journal"]
+Destination: TypeAlias = Literal["file", "terminal", "journal"]
 _Value: TypeAlias = str | int | float | None
 
-_STANDARD = {*vars(logging.makeLogRecord({})), "message", "asctime"}
-_BARE = re.compile(r'[^\s"=\\]+')
-_PRIORITIES = {"CRITICAL": 2, "ERROR": 3, "WARNING": 4, "INFO": 6, "DEBUG": 7}  # syslog's
-_COLOURS = {"CRITICAL": 31, "ERROR": 31, "WARNING": 33, "DEBUG": 2}  # ANSI's
+_STANDARD_ATTRIBUTES = {*vars(logging.makeLogRecord({})), "message", "asctime"}
+_NEEDS_NO_QUOTES = re.compile(r'[^\s"=\\]+')
+_PRIORITIES = {"CRITICAL": 2, "ERROR": 3, "WARNING": 4, "INFO": 6, "DEBUG": 7}  # syslog priorities
+_COLOURS = {"CRITICAL": 31, "ERROR": 31, "WARNING": 33, "DEBUG": 2}  # ANSI codes
 
 
 class LineFormatter(logging.Formatter):
-    """Masks `secrets` wherever they turn up, even in what a server sends back."""
+    """Formats a record as one line, and masks `secrets` anywhere in it, even in a server's reply."""
 
-    def __init__(self, style: LogFormat, secrets: Collection[str] = (), reader: Reader = "file") -> None:
+    def __init__(
+        self, style: LogFormat, secrets: Collection[str] = (), destination: Destination = "file"
+    ) -> None:
         super().__init__()
         self._json = style == "json"
-        self._reader = reader
-        self.secrets = sorted(filter(None, secrets), key=len, reverse=True)  # one may be part of another
+        self._destination = destination
+        # The longest is masked first, because one secret may contain another.
+        self.secrets = sorted(filter(None, secrets), key=len, reverse=True)
 
     def format(self, record: logging.LogRecord) -> str:
         moment = datetime.fromtimestamp(record.created, UTC).isoformat(timespec="milliseconds")
@@ -46,29 +49,32 @@ class LineFormatter(logging.Formatter):
         event = self._masked(record.getMessage())
         # Libraries such as Ray put private attributes on every record.
         extras = {
-            name: value for name, value in vars(record).items() if name not in _STANDARD and name[0] != "_"
+            name: value
+            for name, value in vars(record).items()
+            if name not in _STANDARD_ATTRIBUTES and name[0] != "_"
         }
         fields = {
-            name: self._plain(value)
+            name: self._field_value(value)
             for name, value in {**LOG_FIELDS.get(), **extras}.items()
             if value is not None
         }
         if record.exc_info:
             fields["traceback"] = self._masked(self.formatException(record.exc_info))
-        priority = f"<{_PRIORITIES.get(record.levelname, 6)}>" if self._reader == "journal" else ""
+        priority = f"<{_PRIORITIES.get(record.levelname, 6)}>" if self._destination == "journal" else ""
         if self._json:
             head = {"time": time, "level": level, "event": event}
             return priority + json.dumps(head | fields | head)
         pairs = (f"{name}={_quoted(str(value))}" for name, value in fields.items())
         text = printable(" ".join([event, *pairs]))
-        if priority:  # the journal keeps the time and the level itself
+        if priority:  # The journal records the time and the level itself.
             return priority + text
-        if self._reader == "terminal":
+        if self._destination == "terminal":
             colour = _COLOURS.get(record.levelname, 0)
             return f"\x1b[2m{time}\x1b[0m \x1b[{colour}m{level.upper():7} {text}\x1b[0m"
         return f"{time} {level.upper():7} {text}"
 
-    def _plain(self, value: object) -> _Value:
+    def _field_value(self, value: object) -> _Value:
+        """Return an integer or a finite float unchanged, and any other value as masked, truncated text."""
         if isinstance(value, int) or (isinstance(value, float) and math.isfinite(value)):
             return value
         text = self._masked(str(value))
@@ -81,11 +87,15 @@ class LineFormatter(logging.Formatter):
 
 
 def _quoted(text: str) -> str:
-    return text if _BARE.fullmatch(text) else json.dumps(text, ensure_ascii=False)
+    return text if _NEEDS_NO_QUOTES.fullmatch(text) else json.dumps(text, ensure_ascii=False)
 
 
-def _reader() -> Reader:
-    """A child of a service inherits JOURNAL_STREAM even if its own stream leads elsewhere."""
+def _detect_destination() -> Destination:
+    """Return where standard error leads. A terminal that takes no colours counts as a file.
+
+    JOURNAL_STREAM is compared with the stream itself, because a child of a service inherits the variable even
+    if its own stream leads elsewhere.
+    """
     with suppress(OSError):
         stream = os.fstat(STDERR)
         if os.environ.get("JOURNAL_STREAM") == f"{stream.st_dev}:{stream.st_ino}":
@@ -95,21 +105,21 @@ def _reader() -> Reader:
 
 
 def configure_logging(settings: LogSettings, secrets: Collection[str] = ()) -> None:
-    """Log to standard error. Libraries are heard only when they warn.
+    """Send the log to standard error. Other libraries log only warnings and errors.
 
-    When it is called again, the earlier secrets stay masked: a game under way may still use them.
+    When it is called again, the earlier secrets stay masked, because a running game may still use them.
     """
     if not (handler := handler_in_use()):
         handler = NonBlockingHandler(STDERR)
         logging.basicConfig(handlers=[handler], level=logging.WARNING, force=True)
     earlier = handler.formatter.secrets if isinstance(handler.formatter, LineFormatter) else ()
-    handler.setFormatter(LineFormatter(settings.format, {*secrets, *earlier}, _reader()))
+    handler.setFormatter(LineFormatter(settings.format, {*secrets, *earlier}, _detect_destination()))
     handler.setLevel(settings.level.upper())
     logging.getLogger("gobot").setLevel(settings.level.upper())
     logging.captureWarnings(True)
 
 
 def log_trouble() -> str | None:
-    """What keeps the log from being written, which the log cannot very well say itself."""
+    """Return why the log is not being written, or None, for reports that do not go through the log."""
     handler = handler_in_use()
     return handler.trouble if handler else None

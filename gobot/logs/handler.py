@@ -7,15 +7,15 @@ import threading
 import time
 from collections import deque
 
-MOST_BYTES = 4 << 20  # that wait to be written
-BLOCKED = 5.0  # seconds that one line has waited
-LAST_CHANCE = 2.0  # seconds for what is waiting when the process ends
+MAX_QUEUED_BYTES = 4 << 20
+BLOCKED_AFTER = 5.0  # seconds that the oldest line may wait before the log counts as blocked
+FLUSH_TIMEOUT = 2.0  # seconds to write the queued lines when the process ends
 
 
 class NonBlockingHandler(logging.Handler):
-    """A thread writes the lines. While it is held up they wait, up to a limit, and after that are counted.
+    """Queues lines for a thread to write. Lines beyond the queue's limit are dropped and counted.
 
-    It writes to a bare descriptor: a thread that was stuck inside `sys.stderr` would hang the exit.
+    It writes to a raw descriptor, because a thread that was blocked inside `sys.stderr` would hang the exit.
     """
 
     def __init__(self, descriptor: int) -> None:
@@ -23,46 +23,48 @@ class NonBlockingHandler(logging.Handler):
         self.dropped = 0
         self._descriptor = descriptor
         self._lines: deque[tuple[float, bytes]] = deque()
-        self._size = self._unreported = 0
+        self._queued_bytes = self._unreported_drops = 0
         self._failure: str | None = None
         self._changed = threading.Condition()
         threading.Thread(target=self._run, name="log", daemon=True).start()
 
     @property
     def trouble(self) -> str | None:
+        """Return why the log is not being written, or None if it is."""
         with self._changed:
-            blocked = self._lines and time.monotonic() - self._lines[0][0] > BLOCKED
+            blocked = self._lines and time.monotonic() - self._lines[0][0] > BLOCKED_AFTER
         return "the log is not being read" if blocked else self._failure
 
     def emit(self, record: logging.LogRecord) -> None:
-        line = self._line(record)
+        line = self._encode(record)
         with self._changed:
-            # After an overflow it takes nothing until it has emptied, so that there is only one gap.
-            if self._lines and (self._unreported or self._size + len(line) > MOST_BYTES):
-                self._lose()
+            # After an overflow, lines are dropped until the queue is empty, so the log has only one gap.
+            if self._lines and (self._unreported_drops or self._queued_bytes + len(line) > MAX_QUEUED_BYTES):
+                self._count_dropped()
             else:
-                self._queue(line)
+                self._enqueue(line)
 
     def flush(self) -> None:
+        """Wait up to FLUSH_TIMEOUT for the queue to empty, or not at all if the log is blocked or failing."""
         with self._changed:
-            self._changed.wait_for(lambda: not self._lines, 0 if self.trouble else LAST_CHANCE)
+            self._changed.wait_for(lambda: not self._lines, 0 if self.trouble else FLUSH_TIMEOUT)
 
-    def _line(self, record: logging.LogRecord) -> bytes:
+    def _encode(self, record: logging.LogRecord) -> bytes:
         try:
             text = self.format(record)
-        except Exception as error:  # logging's own complaint would go straight to the stream, unmasked
+        except Exception as error:  # The logging module would report it on stderr, with secrets unmasked.
             where = {"source": f"{record.pathname}:{record.lineno}", "cause": type(error).__name__}
             text = self.format(_warning("a log line could not be made", **where))
         return f"{text}\n".encode(errors="backslashreplace")
 
-    def _queue(self, line: bytes) -> None:
+    def _enqueue(self, line: bytes) -> None:
         self._lines.append((time.monotonic(), line))
-        self._size += len(line)
+        self._queued_bytes += len(line)
         self._changed.notify_all()
 
-    def _lose(self) -> None:
+    def _count_dropped(self) -> None:
         self.dropped += 1
-        self._unreported += 1
+        self._unreported_drops += 1
 
     def _run(self) -> None:
         while True:
@@ -72,20 +74,22 @@ class NonBlockingHandler(logging.Handler):
             self._failure = self._write(line)
             with self._changed:
                 self._lines.popleft()
-                self._size -= len(line)
+                self._queued_bytes -= len(line)
                 if self._failure:
-                    self._lose()
-                elif self._unreported and not self._lines:
-                    self._queue(self._line(_warning("log lines were dropped", count=self._unreported)))
-                    self._unreported = 0
+                    self._count_dropped()
+                elif self._unreported_drops and not self._lines:
+                    self._enqueue(
+                        self._encode(_warning("log lines were dropped", count=self._unreported_drops))
+                    )
+                    self._unreported_drops = 0
                 self._changed.notify_all()
 
     def _write(self, line: bytes) -> str | None:
-        """Returns what went wrong."""
+        """Write the whole line, blocking if need be. Return None, or a message if the write failed."""
         while line:
             try:
                 line = line[os.write(self._descriptor, line) :]
-            except BlockingIOError:  # whoever shares the descriptor has made it non-blocking
+            except BlockingIOError:  # Another user of the descriptor has made it non-blocking.
                 select.select([], [self._descriptor], [])
             except OSError as error:
                 return f"the log cannot be written: {error.strerror}"

@@ -1,4 +1,4 @@
-"""A game's stones as the store keeps them."""
+"""A game's position and moves in the form that the store keeps."""
 
 import json
 from dataclasses import dataclass
@@ -13,7 +13,7 @@ from gobot.go.sgf import SgfRecord
 
 @dataclass(frozen=True)
 class StoredBoard:
-    """Cheap to take from a game in play, small to keep, and safe to hand to another thread."""
+    """An immutable copy of a game: cheap to make, small, and safe to pass to another thread."""
 
     size: int
     rules: Rules
@@ -26,11 +26,14 @@ class StoredBoard:
 
     @classmethod
     def of(cls, game: Game, *further: tuple[Color, Move]) -> Self:
+        """Return a copy of `game`, with any `further` moves added."""
         moves = (*game.moves, *further)
         return cls(game.size, game.rules, game.komi, game.handicap, game.black, game.white, game.first, moves)
 
     @classmethod
     def read(cls, size: int, rules: str, komi: float, handicap: int, setup: str, line: str) -> Self:
+        """Return the board that these database columns describe."""
+
         def points(vertices: list[str]) -> tuple[Move, ...]:
             return tuple(from_gtp(vertex, size) for vertex in vertices)
 
@@ -54,7 +57,7 @@ class StoredBoard:
 
     @property
     def line(self) -> str:
-        """Such as `B:Q16 W:pass`."""
+        """Return the moves as text, such as `B:Q16 W:pass`."""
         return " ".join(f"{color.letter}:{to_gtp(move, self.size)}" for color, move in self.moves)
 
     def replay(self) -> Game:
@@ -63,12 +66,15 @@ class StoredBoard:
 
 
 def stones_in(line: str) -> list[str]:
-    """A line without its passes, which a replay may leave out and which change no count."""
+    """Return a line's moves without the passes, which a replay may omit and which change no count."""
     return [word for word in line.split() if not word.endswith("pass")]
 
 
 def leads_to(earlier: str, later: str, undone: int = 0) -> bool:
-    """Whether one line is the start of another, but for its last `undone` stones."""
+    """Return whether `later` starts with `earlier`, ignoring passes and its last `undone` stones.
+
+    The first stone of `earlier` must always match.
+    """
     stones = stones_in(earlier)
     kept = stones[: max(1, len(stones) - undone)]
     return stones_in(later)[: len(kept)] == kept

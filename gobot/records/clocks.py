@@ -15,8 +15,8 @@ _SYSTEMS = {
     ByoYomi: "byoyomi",
     Canadian: "canadian",
 }
-# The figures that each system must have. A Fischer clock may also have a `cap`.
-FIGURES = {
+# The fields that each system must have. A Fischer clock may also have a `cap`.
+REQUIRED_FIELDS = {
     "none": (),
     "absolute": ("main",),
     "fischer": ("main", "increment"),
@@ -33,22 +33,22 @@ _OVERTIME = {
 
 
 def stored_clock(clock: Clock) -> dict[str, Any] | None:
-    """Return None if a figure that the system needs is not finite."""
+    """Return the clock's `system` and fields, or None if a field that the system needs is not finite."""
     system = _SYSTEMS[type(clock)]
-    kept = (*FIGURES[system], "cap")
+    kept = (*REQUIRED_FIELDS[system], "cap")
     figures = {name: value for name, value in asdict(clock).items() if name in kept and math.isfinite(value)}
-    return {"system": system, **figures} if figures.keys() >= set(FIGURES[system]) else None
+    return {"system": system, **figures} if figures.keys() >= set(REQUIRED_FIELDS[system]) else None
 
 
 def sgf_properties(clock: Mapping[str, Any]) -> dict[str, str]:
-    """Return TM and OT, where the system has them."""
+    """Return the SGF properties TM and OT, where the system has them."""
     main = {"TM": f"{clock['main']:.10g}"} if "main" in clock else {}
     overtime = _OVERTIME.get(clock["system"])
     return main | ({"OT": overtime.format_map(clock)} if overtime else {})
 
 
 def in_words(clock: Mapping[str, Any]) -> str:
-    """Return such as `600 s + 5x30 byo-yomi`."""
+    """Return a description such as `600 s + 5x30 byo-yomi`."""
     parts = sgf_properties(clock)
     words = " + ".join(f"{text} s" if name == "TM" else text for name, text in parts.items())
     return (words or "none") + (f", up to {clock['cap']:.10g} s" if "cap" in clock else "")

@@ -1,6 +1,6 @@
-"""What each column can hold. SQLite has no checksums, so this is how a damaged value is known.
+"""The valid values of each column. SQLite has no checksums, so damage is detected by these checks.
 
-A check must pass all that any released gobot has written, or a sound database would be repaired.
+A check must accept everything that any released gobot has written, or an intact database would be repaired.
 """
 
 import json
@@ -12,7 +12,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import AfterValidator, ConfigDict, Field, TypeAdapter, ValidationError
 
-from gobot.records.clocks import FIGURES
+from gobot.records.clocks import REQUIRED_FIELDS
 from gobot.records.rows import REASONS, StoredOutcome
 
 _POINT = "[A-T][0-9]{1,2}"
@@ -32,21 +32,22 @@ def _check_sgf(sgf: bytes) -> None:
 def _check_clock(text: str) -> None:
     match json.loads(text):
         case {"system": str(system), **figures} if (
-            system in FIGURES
-            and figures.keys() - {"cap"} == set(FIGURES[system])
+            system in REQUIRED_FIELDS
+            and figures.keys() - {"cap"} == set(REQUIRED_FIELDS[system])
             and all(isinstance(figure, int | float) for figure in figures.values())
         ):
             return
     raise ValueError("not a clock")
 
 
-_Key: Any = Annotated[int, Field(ge=0, lt=2**40)]  # one near SQLite's largest would leave no id for new games
+# A key near SQLite's largest integer would leave no ids for new games.
+_Key: Any = Annotated[int, Field(ge=0, lt=2**40)]
 _Count: Any = Annotated[int, Field(ge=0)]
 _Flag: Any = Literal[0, 1]
 _Time: Any = Annotated[_text_like(r"\d{4}-\d\d-\d\dT\d\d:\d\d:\d\dZ"), AfterValidator(datetime.fromisoformat)]
 _Line = _text_like(f"([BW]:({_POINT}|pass)( |$))*")
 
-# In the order in which the file has them.
+# The columns are listed in the same order as in the database.
 COLUMNS: dict[str, dict[str, Any]] = {
     "games": {
         "id": _Key,
@@ -113,16 +114,16 @@ def text_or_bytes(stored: bytes) -> str | bytes:
 
 
 @cache
-def _checker(table: str, names: tuple[str, ...]) -> TypeAdapter[Any]:
+def _validator(table: str, names: tuple[str, ...]) -> TypeAdapter[Any]:
     kinds: Any = tuple(COLUMNS[table][name] for name in names)
     return TypeAdapter(tuple[kinds], config=ConfigDict(strict=True, allow_inf_nan=False))
 
 
 def damaged_columns(table: str, row: Mapping[str, object]) -> list[str]:
-    """Return the names of the values that their columns cannot hold. `row` may have any of a table's."""
+    """Return the columns of `row` whose values are invalid. It may have any subset of the table's columns."""
     names = tuple(row)
     try:
-        _checker(table, names).validate_python(tuple(row.values()))
+        _validator(table, names).validate_python(tuple(row.values()))
     except ValidationError as error:
         return list(dict.fromkeys(names[int(fault["loc"][0])] for fault in error.errors()))
     return []

@@ -1,4 +1,4 @@
-"""Copies of stored games for other programs."""
+"""Exporting stored games as SGF, CSV or JSON."""
 
 import csv
 import io
@@ -25,12 +25,15 @@ def _csv(_: Archive, games: Sequence[StoredGame]) -> bytes:
     table = io.StringIO()
     writer = csv.writer(table)
     writer.writerow(field.name for field in fields(StoredGame))
-    writer.writerows(map(_inert, astuple(game)) for game in games)
-    return table.getvalue().encode("utf-8-sig")  # without the mark, spreadsheets garble names
+    writer.writerows(map(_escape_cell, astuple(game)) for game in games)
+    return table.getvalue().encode("utf-8-sig")  # Spreadsheets garble names without a byte-order mark.
 
 
-def _inert(cell: object) -> object:
-    """A spreadsheet would run a name such as `=1+1`, and a terminal would obey a control character."""
+def _escape_cell(cell: object) -> object:
+    """Return a value that is safe to put in a CSV cell.
+
+    A spreadsheet would evaluate a name such as `=1+1`, and a terminal would obey a control character.
+    """
     if isinstance(cell, dict):
         return json.dumps(cell)
     if not isinstance(cell, str):
@@ -40,7 +43,7 @@ def _inert(cell: object) -> object:
 
 
 def _json(archive: Archive, games: Sequence[StoredGame]) -> bytes:
-    whole = [
+    documents = [
         {
             **asdict(game),
             "line": archive.line(game.id),
@@ -50,7 +53,7 @@ def _json(archive: Archive, games: Sequence[StoredGame]) -> bytes:
         }
         for game in games
     ]
-    return json.dumps({"version": JSON_VERSION, "games": whole}).encode()
+    return json.dumps({"version": JSON_VERSION, "games": documents}).encode()
 
 
 _FORMATS: dict[str, Callable[[Archive, Sequence[StoredGame]], bytes]] = {
@@ -61,9 +64,11 @@ _FORMATS: dict[str, Callable[[Archive, Sequence[StoredGame]], bytes]] = {
 
 
 def export(archive: Archive, games: Sequence[StoredGame], target: Path, *, force: bool) -> int:
-    """The name's ending chooses the format. With none it is a folder, which gets each game's SGF.
+    """Write the games to `target`, in the format that its suffix names, and return how many were written.
 
-    Returns the number of games written: one whose moves are lost has no SGF. Raises InputError.
+    A folder, or a name without a suffix, gets one SGF file for each game. SGF leaves out a game whose moves
+    are lost. Raise InputError for an unknown suffix, a failed write, or a different existing file unless
+    `force` is set.
     """
     if target.is_dir() or target.suffix.lower() in ("", ".sgf"):
         games = [game for game in games if archive.sgf(game.id)]

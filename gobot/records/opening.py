@@ -20,22 +20,24 @@ from gobot.records.schema import (
     version_of,
 )
 
-LOCK_WAIT = 2.0  # seconds
+LOCK_TIMEOUT = 2.0  # seconds
 WAL, SHM = "-wal", "-shm"  # the endings of SQLite's side files
 WAL_HEADER = 32  # bytes
 
 
 def beside(path: Path, ending: str) -> Path:
+    """Return `path` with `ending` appended to its name."""
     return path.with_name(path.name + ending)
 
 
 def open_for_writing(path: Path) -> sqlite3.Connection:
-    """Make the file or bring it up to date. No reader holds the writer up, and a commit outlasts a crash.
+    """Create or migrate the database, and return a connection. Raise what `version_of` raises.
 
-    An older file is first copied to such as `games.db.v1`, for the gobot that wrote it to go back to.
+    Readers do not block the writer, and a commit survives a crash. An older file is first copied to a name
+    such as `games.db.v1`, so that the gobot which wrote it can be rolled back to.
     """
     path.parent.mkdir(parents=True, exist_ok=True)
-    database = sqlite3.connect(path, timeout=LOCK_WAIT, isolation_level=None)
+    database = sqlite3.connect(path, timeout=LOCK_TIMEOUT, isolation_level=None)
     try:
         version = version_of(database, path)
         # Deleted rows are wiped, or a salvage could bring them back.
@@ -62,24 +64,27 @@ def copy_database(database: sqlite3.Connection, target: Path) -> None:
 
 
 def build_database(target: Path, size: int, fill: Callable[[sqlite3.Connection], object]) -> None:
-    """Make a file of about `size` bytes, which has its name only once it is whole."""
+    """Create a database of about `size` bytes with `fill`, and rename it to `target` once it is complete.
+
+    Raise OSError if the disk has too little room.
+    """
     target.parent.mkdir(parents=True, exist_ok=True)
-    draft = beside(target, ".partial")
-    draft.unlink(missing_ok=True)
-    if shutil.disk_usage(target.parent).free < size:  # or each new try would fill the disk again
+    partial = beside(target, ".partial")
+    partial.unlink(missing_ok=True)
+    if shutil.disk_usage(target.parent).free < size:  # Otherwise each retry would fill the disk again.
         raise OSError(errno.ENOSPC, f"there is no room for {target.name}")
     try:
-        with closing(sqlite3.connect(draft, isolation_level=None)) as database:
+        with closing(sqlite3.connect(partial, isolation_level=None)) as database:
             database.execute("PRAGMA journal_mode = MEMORY")
             fill(database)
-        draft.replace(target)
+        partial.replace(target)
     finally:
-        draft.unlink(missing_ok=True)
+        partial.unlink(missing_ok=True)
 
 
 @contextmanager
 def errors_explained(path: Path) -> Iterator[None]:
-    """Turn an error in reading into DamageError, or into InputError if the file is out of reach."""
+    """Raise a read error as InputError if the file is inaccessible, and otherwise as DamageError."""
     try:
         yield
     except (OSError, *SQLITE_ERRORS) as error:
@@ -89,25 +94,26 @@ def errors_explained(path: Path) -> Iterator[None]:
 
 
 def open_for_reading(path: Path) -> sqlite3.Connection:
-    """Return a view of one moment, with the newest version's tables. It needs no room, and makes no file."""
-    if not beside(path, WAL).exists():  # nobody is writing
-        return _view(path, "immutable=1")
+    """Return a read-only snapshot with the newest version's tables. It needs no disk space or new file."""
+    if not beside(path, WAL).exists():  # No writer has the database open.
+        return _open_snapshot(path, "immutable=1")
     if beside(path, SHM).exists():
         try:
-            return _view(path, "")
+            return _open_snapshot(path, "")
         except sqlite3.Error as error:
             if not is_disk_error(error) or error.sqlite_errorcode & 0xFF == sqlite3.SQLITE_BUSY:
                 raise
-    if beside(path, WAL).stat().st_size <= WAL_HEADER:  # without locks, SQLite would delete an empty log
-        return _view(path, "immutable=1")
+    # Without locks, SQLite would delete an empty write-ahead log.
+    if beside(path, WAL).stat().st_size <= WAL_HEADER:
+        return _open_snapshot(path, "immutable=1")
     # A writer would have made the log's index. With no locks to take, SQLite builds one in memory.
-    return _view(path, "vfs=unix-none", "PRAGMA locking_mode = EXCLUSIVE;")
+    return _open_snapshot(path, "vfs=unix-none", "PRAGMA locking_mode = EXCLUSIVE;")
 
 
-def _view(path: Path, options: str, pragmas: str = "") -> sqlite3.Connection:
-    path.stat()  # SQLite would not say why a file cannot be found
-    address = f"{path.absolute().as_uri()}?mode=ro&{options}"
-    database = sqlite3.connect(address, timeout=LOCK_WAIT, uri=True, isolation_level=None)
+def _open_snapshot(path: Path, options: str, pragmas: str = "") -> sqlite3.Connection:
+    path.stat()  # SQLite's own error would not say why the file cannot be opened.
+    uri = f"{path.absolute().as_uri()}?mode=ro&{options}"
+    database = sqlite3.connect(uri, timeout=LOCK_TIMEOUT, uri=True, isolation_level=None)
     try:
         database.executescript(f"{pragmas} PRAGMA temp_store = MEMORY;")
         if version_of(database, path) == 1:

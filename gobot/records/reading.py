@@ -16,16 +16,16 @@ from gobot.records.rows import PlayerVersion, StoredChat, StoredGame, StoredMove
 from gobot.records.schema import FILE_NAME, PRACTICE, DamageError, version_of
 from gobot.text import without_controls
 
-LARGEST_INTEGER = 2**63 - 1  # SQLite's
+SQLITE_MAX_INTEGER = 2**63 - 1
 
-# Version 1 wrote names into SGF as they came.
+# Version 1 wrote names into SGF with their control characters, so they are cleaned on reading.
 _NAME = re.compile(r"(?:PB|PW|GN)\[(?:[^\]\\]|\\.)*\]", re.DOTALL)
 _Detail = TypeVar("_Detail", StoredMove, PlayerVersion, StoredChat)
 
 
 @dataclass(frozen=True)
 class Filter:
-    """What is None lets every game through, except that games still being played must be asked for."""
+    """Selects games. A field that is None matches all, but running games need `result="playing"`."""
 
     account: str | None = None
     opponent: str | None = None  # a name in any letter case, or an id
@@ -40,8 +40,8 @@ class Filter:
     practice: bool | None = None  # only games on the built-in server, or only the others
 
     def condition(self) -> tuple[str, dict[str, object]]:
-        """In SQL, with the values that it names."""
-        tests = {
+        """Return the filter as an SQL condition, and the values of its named parameters."""
+        clauses = {
             "account": "folded(account) = folded(:account)",
             "opponent": "(folded(opponent) = folded(:opponent) OR opponent_id = :opponent)",
             "level": "folded(level) = folded(:level)",
@@ -56,7 +56,7 @@ class Filter:
             if value is not None and (name != "degraded" or value)
         }
         ended = "ended IS NULL" if self.result == StoredOutcome.PLAYING else "ended IS NOT NULL"
-        return " AND ".join([ended, *(tests.get(name, f"{name} = :{name}") for name in values)]), values
+        return " AND ".join([ended, *(clauses.get(name, f"{name} = :{name}") for name in values)]), values
 
 
 ALL_ENDED = Filter()
@@ -66,9 +66,10 @@ _GAME_COLUMNS = [field.name for field in fields(StoredGame) if field.name != "pr
 
 
 class Archive:
-    """Each call opens the file anew, so any thread may make it, unless a `database` is given to read.
+    """Queries the stored games. Each call opens the file anew, so any thread may use it.
 
-    InputError says why it cannot be read, and DamageError that what was read is damaged.
+    If a `database` is given, that connection is read instead. Methods raise InputError if the file cannot be
+    read, and DamageError if what they read is damaged.
     """
 
     def __init__(self, state_dir: Path, database: sqlite3.Connection | None = None) -> None:
@@ -77,30 +78,30 @@ class Archive:
 
     @contextmanager
     def snapshot(self) -> Iterator[Self]:
-        """Yield an archive for this thread, whose answers are all of one moment."""
+        """Yield an archive, for this thread only, whose queries all see the same state of the database."""
         with errors_explained(self.path):
             database = open_for_reading(self.path) if self.path.exists() else sqlite3.connect(":memory:")
         with closing(database):
             yield type(self)(self.path.parent, database)
 
     def games(self, wanted: Filter = ALL_ENDED, limit: int | None = 50, offset: int = 0) -> list[StoredGame]:
-        """The newest first."""
+        """Return the games that match, the most recently ended first."""
         condition, values = wanted.condition()
         rows = self._rows(
             "games",
             _GAME_COLUMNS,
             f"{condition} ORDER BY ended DESC, id DESC LIMIT :limit OFFSET :offset",
             **values,
-            limit=-1 if limit is None else min(limit, LARGEST_INTEGER),
+            limit=-1 if limit is None else min(limit, SQLITE_MAX_INTEGER),
             offset=offset,
         )
         return list(map(_game, rows))
 
     def tally(self, wanted: Filter = ALL_ENDED) -> dict[str, int]:
-        """The number of games with each result. Practice games count only where they alone are wanted."""
+        """Return the number of games with each result. Practice games count only if `wanted.practice`."""
         condition, values = replace(wanted, practice=bool(wanted.practice)).condition()
-        tally = dict(self._ask(f"SELECT result, count(*) FROM games WHERE {condition} GROUP BY 1", values))
-        self._require_sound("games", ({"result": result} for result in tally))
+        tally = dict(self._query(f"SELECT result, count(*) FROM games WHERE {condition} GROUP BY 1", values))
+        self._require_valid("games", ({"result": result} for result in tally))
         return tally
 
     def tallies(self, wanted: Filter) -> tuple[dict[str, int], dict[str, int]]:
@@ -110,7 +111,7 @@ class Archive:
 
     def opponents(self) -> list[tuple[str, str, str]]:
         """Return each site, id and name under which an opponent has played a real game, the latest last."""
-        rows = self._ask(
+        rows = self._query(
             "SELECT site, opponent_id, opponent FROM games WHERE site NOT GLOB :practice "
             "GROUP BY 1, 2, 3 ORDER BY max(id)",
             {"practice": f"{PRACTICE}*"},
@@ -131,12 +132,12 @@ class Archive:
         return self._details(StoredChat, "chat", number, "move_number, rowid")
 
     def line(self, number: int) -> list[str]:
-        """The moves of both sides, such as `B:Q16`."""
+        """Return the moves of both sides, such as `B:Q16`."""
         rows = self._rows("boards", ["line"], "game = :game", game=number)
         return rows[0]["line"].split() if rows else []
 
     def sgf(self, number: int) -> bytes | None:
-        """None while the game is being played, or if damage has cost it its moves."""
+        """Return a game's SGF, or None while it is being played or if damage has lost its moves."""
         rows = self._rows("boards", ["sgf"], "game = :game AND sgf IS NOT NULL", game=number)
         if not rows:
             return None
@@ -149,20 +150,20 @@ class Archive:
         ]
 
     def _rows(self, table: str, names: list[str], condition: str, **values: object) -> list[dict[str, Any]]:
-        found = self._ask(f"SELECT {', '.join(names)} FROM {table} WHERE {condition}", values)
+        found = self._query(f"SELECT {', '.join(names)} FROM {table} WHERE {condition}", values)
         rows = [dict(zip(names, row, strict=True)) for row in found]
-        self._require_sound(table, rows)
+        self._require_valid(table, rows)
         return rows
 
-    def _require_sound(self, table: str, rows: Iterable[dict[str, Any]]) -> None:
+    def _require_valid(self, table: str, rows: Iterable[dict[str, Any]]) -> None:
         for row in rows:
             if damaged := damaged_columns(table, row):
                 raise DamageError(f"{self.path} is damaged: a value of {table}.{damaged[0]} cannot be read")
 
-    def _ask(self, query: str, values: dict[str, object]) -> list[Any]:
+    def _query(self, query: str, values: dict[str, object]) -> list[Any]:
         if not (database := self._database):
             with self.snapshot() as archive:
-                return archive._ask(query, values)
+                return archive._query(query, values)
         with errors_explained(self.path):
             if not version_of(database, self.path):
                 if database.execute("SELECT 1 FROM sqlite_master").fetchone():
@@ -171,7 +172,7 @@ class Archive:
             database.create_function("folded", 1, str.casefold, deterministic=True)
             try:
                 return database.execute(query, values).fetchall()
-            except (OverflowError, UnicodeEncodeError):  # what SQLite cannot hold matches nothing in it
+            except (OverflowError, UnicodeEncodeError):  # A value that SQLite cannot store matches no row.
                 return []
 
 

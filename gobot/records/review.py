@@ -1,4 +1,4 @@
-"""Why a game went as it did, as far as our own figures can tell. No I/O."""
+"""Explaining a game's result from the figures that were recorded for our moves. No I/O."""
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
@@ -7,14 +7,14 @@ from itertools import pairwise
 
 from gobot.records.rows import StoredGame, StoredMove, StoredOutcome
 
-MOST_DROPS = 5
-LEAST_DROP = 0.05  # of the win rate; less is the search's own noise
+MAX_DROPS = 5
+MIN_DROP = 0.05  # A smaller fall in the win rate is within the search's noise.
 EVEN = 0.5
 
 
 @dataclass(frozen=True)
 class Drop:
-    """From one of our moves to the next that has a win rate. The cause may be any move between them."""
+    """A fall in win rate from one of our moves to the next that has one. Any move between may cause it."""
 
     number: int
     move: str
@@ -30,8 +30,8 @@ class Drop:
 
 
 def biggest_drops(moves: Sequence[StoredMove], line: Sequence[str]) -> list[Drop]:
-    """The largest first. `line` has the moves of both sides, such as `B:Q16`."""
-    rated = [(move, move.win_rate) for move in moves if move.win_rate is not None]
+    """Return up to MAX_DROPS drops, the largest first. `line` has both sides' moves, such as `B:Q16`."""
+    estimated = [(move, move.win_rate) for move in moves if move.win_rate is not None]
     drops = [
         Drop(
             first.number,
@@ -42,19 +42,25 @@ def biggest_drops(moves: Sequence[StoredMove], line: Sequence[str]) -> list[Drop
             after,
             None if first.score is None or second.score is None else round(first.score - second.score, 1),
         )
-        for (first, before), (second, after) in pairwise(rated)
-        if before - after >= LEAST_DROP
+        for (first, before), (second, after) in pairwise(estimated)
+        if before - after >= MIN_DROP
     ]
-    return sorted(drops, key=lambda drop: -drop.size)[:MOST_DROPS]
+    return sorted(drops, key=lambda drop: -drop.size)[:MAX_DROPS]
 
 
 def findings(game: StoredGame, moves: Sequence[StoredMove], drops: Sequence[Drop]) -> list[str]:
-    """Sentences for the operator, those about faults first."""
+    """Return sentences about the game for the operator, those about faults first."""
     annulled = ["The server annulled the game, so it is neither a win nor a loss."] if game.annulled else []
-    return [*annulled, *_clock(game, moves), *_count(game), *_degraded(moves), *_course(game, moves, drops)]
+    return [
+        *annulled,
+        *_clock_findings(game, moves),
+        *_count_findings(game),
+        *_degraded_findings(moves),
+        *_win_rate_findings(game, moves, drops),
+    ]
 
 
-def _clock(game: StoredGame, moves: Sequence[StoredMove]) -> Iterator[str]:
+def _clock_findings(game: StoredGame, moves: Sequence[StoredMove]) -> Iterator[str]:
     if (game.result, game.reason) == (StoredOutcome.LOSS, "other"):
         yield "The game was forfeited. The log may say why."
     if (game.result, game.reason) != (StoredOutcome.LOSS, "time"):
@@ -74,7 +80,7 @@ def _clock(game: StoredGame, moves: Sequence[StoredMove]) -> Iterator[str]:
     )
 
 
-def _count(game: StoredGame) -> Iterator[str]:
+def _count_findings(game: StoredGame) -> Iterator[str]:
     ours, theirs = game.our_count, game.server_count
     if ours is not None and theirs is not None:
         if ours == theirs:
@@ -91,25 +97,27 @@ def _count(game: StoredGame) -> Iterator[str]:
         yield f"We counted {ours:+g}, and the server gave no count."
 
 
-def _degraded(moves: Sequence[StoredMove]) -> Iterator[str]:
+def _degraded_findings(moves: Sequence[StoredMove]) -> Iterator[str]:
     if causes := Counter(move.degraded for move in moves if move.degraded):
         listed = ", ".join(f"{cause} {count}" for cause, count in causes.most_common())
         verb = "was" if causes.total() == 1 else "were"
         yield f"{causes.total()} of our {len(moves)} moves {verb} degraded: {listed}."
 
 
-def _course(game: StoredGame, moves: Sequence[StoredMove], drops: Sequence[Drop]) -> Iterator[str]:
+def _win_rate_findings(game: StoredGame, moves: Sequence[StoredMove], drops: Sequence[Drop]) -> Iterator[str]:
     rates = {move.number: move.win_rate for move in moves if move.win_rate is not None}
     if not rates:
         yield "No move has a win rate, so there are no drops to show."
         return
     if drops:
         worst = drops[0]
-        blind = any(move.degraded and worst.number <= move.number < worst.noticed_at for move in moves)
+        spans_degraded = any(
+            move.degraded and worst.number <= move.number < worst.noticed_at for move in moves
+        )
         yield (
             f"The biggest drop came after move {worst.number}, {worst.move}: "
             f"from {worst.win_rate_before:.0%} to {worst.win_rate_after:.0%} by move {worst.noticed_at}"
-            + (", across a degraded move." if blind else ".")
+            + (", across a degraded move." if spans_degraded else ".")
         )
     if game.result == StoredOutcome.LOSS:
         ahead, last = [number for number in rates if rates[number] > EVEN], max(rates)

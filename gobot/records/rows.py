@@ -22,7 +22,7 @@ class StoredOutcome(StrEnum):
 
 @dataclass(frozen=True)
 class StoredGame:
-    """The terms are None until we have moved or the game has ended."""
+    """A row of `games`. Its color, size, rules, komi and handicap may be None until we move or it ends."""
 
     id: int  # the store's own
     site: str
@@ -49,8 +49,9 @@ class StoredGame:
     version: str
     network: str
     level: str
-    file: str | None  # the SGF, from the state folder
-    ranked: bool | None  # None, from here on, where the server did not say or version 1 did not keep it
+    file: str | None  # the SGF's path, relative to the state folder
+    # The optional fields below are None where the server did not say, or version 1 did not store them.
+    ranked: bool | None
     annulled: bool | None
     clock: dict[str, Any] | None  # as the game began: its `system`, and that system's figures
     our_rank: str | None  # such as 5k; ranks and ratings are as the game began
@@ -62,7 +63,7 @@ class StoredGame:
 
 @dataclass(frozen=True)
 class StoredMove:
-    """One of our own. Times are in seconds."""
+    """One of our own moves. Times are in seconds."""
 
     number: int
     move: str
@@ -78,7 +79,7 @@ class StoredMove:
 
 @dataclass(frozen=True)
 class PlayerVersion:
-    """What played a game from a move on. An upgrade, other settings or another network begin a new one."""
+    """The gobot version, network and level that played from `first_move` on. A change starts a new one."""
 
     first_move: int
     version: str
@@ -94,11 +95,11 @@ class StoredChat:
 
 
 def sgf_path(account: str, game_id: str, ended: str) -> str:
-    """Return where a game's file belongs, from the state folder. `ended` is a `timestamp`."""
+    """Return the path of a game's SGF, relative to the state folder. `ended` is a `timestamp`."""
     name = quote(game_id, safe="", errors="replace")[:MAX_ID_LENGTH]
     return f"games/{account}/{ended.replace(':', '')}-{name}.sgf"
 
 
 def timestamp(moment: datetime) -> str:
-    """Text that sorts by time."""
+    """Return the time as ISO 8601 text in UTC, which sorts chronologically."""
     return moment.astimezone(UTC).isoformat(timespec="seconds").replace("+00:00", "Z")

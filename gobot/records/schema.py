@@ -8,12 +8,12 @@ from gobot import __version__
 from gobot.errors import InputError
 
 FILE_NAME = "games.db"
-PRACTICE = "practice:"  # how the `site` of a game on the built-in server begins
+PRACTICE = "practice:"  # the prefix of `site` for a game on the built-in server
 
 # Version 1 stored a move that had no estimate as even.
 NO_ESTIMATE = "win_rate = 0.5 AND score = 0 AND visits = 0"
 
-# Each takes the schema from its own index to the next. A released one never changes.
+# The migration at index n takes the schema from version n to n + 1. A released one must never change.
 MIGRATIONS = (
     """
     CREATE TABLE games (
@@ -65,9 +65,9 @@ MIGRATIONS = (
     """,
 )
 VERSION = len(MIGRATIONS)
-HIGHEST_VERSION = 127  # a number beyond it is damage, and no later gobot's
+MAX_PLAUSIBLE_VERSION = 127  # A higher number means damage, not a later gobot.
 
-# A reader changes nothing, since the older gobot may still be running. It sees version 1 through these.
+# A reader must not migrate, since the older gobot may still be running. It reads version 1 through views.
 VIEWS_OF_VERSION_1 = f"""
     CREATE TEMP VIEW games AS SELECT *, NULL AS ranked, NULL AS annulled, NULL AS clock,
         NULL AS our_rank, NULL AS our_rating, NULL AS opponent_rank, NULL AS opponent_rating FROM main.games;
@@ -100,7 +100,7 @@ class DamageError(InputError):
 
 
 def is_disk_error(error: BaseException) -> bool:
-    """Whether the file is out of reach for now, which says nothing against its content."""
+    """Return whether an error means that the file is inaccessible for now, rather than damaged."""
     return isinstance(error, OSError) or getattr(error, "sqlite_errorcode", 0) & 0xFF in _DISK_CODES
 
 
@@ -111,8 +111,12 @@ def cause_of(error: BaseException) -> str:
 
 
 def version_of(database: sqlite3.Connection, path: Path) -> int:
+    """Return the schema's version, which is 0 for a new database.
+
+    Raise NewerSchemaError if a later gobot wrote it, and DamageError if the number is implausible.
+    """
     (version,) = database.execute("PRAGMA user_version").fetchone()
-    if not 0 <= version <= HIGHEST_VERSION:
+    if not 0 <= version <= MAX_PLAUSIBLE_VERSION:
         raise DamageError(f"{path} is damaged: its version reads {version}")
     if version > VERSION:
         raise NewerSchemaError(
@@ -130,8 +134,10 @@ def migrate(database: sqlite3.Connection, start: int = 0, end: int = VERSION) ->
 
 
 def insert(
-    database: sqlite3.Connection, table: str, values: Mapping[str, object], clash: str = "REPLACE"
+    database: sqlite3.Connection, table: str, values: Mapping[str, object], on_conflict: str = "REPLACE"
 ) -> int:
-    """Return the new row's id. `clash` is what SQLite does about a key that is taken."""
-    query = f"INSERT OR {clash} INTO {table} ({', '.join(values)}) VALUES ({', '.join('?' * len(values))})"
+    """Insert a row and return its id. `on_conflict` is SQLite's action for a key that already exists."""
+    query = (
+        f"INSERT OR {on_conflict} INTO {table} ({', '.join(values)}) VALUES ({', '.join('?' * len(values))})"
+    )
     return database.execute(query, tuple(values.values())).lastrowid or 0

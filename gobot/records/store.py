@@ -1,4 +1,4 @@
-"""The store as the daemon sees it. Nothing here waits for the disk, or fails with it."""
+"""The daemon's interface to the records. Recording never blocks on the disk, or raises its errors."""
 
 import asyncio
 import logging
@@ -27,47 +27,47 @@ from gobot.servers.events import ChatLine, Ending, FinishedGame, GameSnapshot, P
 
 log = logging.getLogger(__name__)
 
-LONGEST_WAIT = 5.0  # seconds for the disk, at the start and at the end
+LONGEST_WAIT = 5.0  # seconds to wait for the disk when the store opens or closes
 WATCH_INTERVAL = 0.5
-REMINDER = 600  # seconds between reports of the same trouble
-POLL = 0.01
+REMINDER_INTERVAL = 600  # seconds between reports of the same trouble
+POLL_INTERVAL = 0.01
 
 
 class GameRecorder:
-    """One game's recorder. Once the game has ended, it takes nothing more but our count."""
+    """Records one game. After the game has ended, it ignores everything but a late count of ours."""
 
-    def __init__(self, heading: GameKey, writer_thread: WriterThread | None, state_dir: Path) -> None:
-        self.game_id, self.opponent = heading.game_id, heading.opponent
-        self.heading = heading
+    def __init__(self, game_key: GameKey, writer_thread: WriterThread | None, state_dir: Path) -> None:
+        self.game_id, self.opponent = game_key.game_id, game_key.opponent
+        self.game_key = game_key
         self.closed = False
-        self.lacks_count = False  # it ended in a count, and we were not asked for ours
+        self.lacks_count = False  # whether it was scored without a count of ours
         self._writer_thread, self._state_dir = writer_thread, state_dir
         self._speed: str | None = None
-        self._counted: dict[Move, Color] | None = None
+        self._counted_stones: dict[Move, Color] | None = None
         self._conditions: dict[str, object] = {}
         self._chat: frozenset[ChatLine] = frozenset()
 
     def record_speed(self, speed: str) -> None:
         if speed != self._speed:
             self._speed = speed
-            self._tell(lambda writer: writer.record_speed(self.heading, speed))
+            self._submit(lambda writer: writer.record_speed(self.game_key, speed))
 
     def described(self, game_snapshot: GameSnapshot) -> None:
-        """Keep what the server says of the players and the clock, and any new chat."""
+        """Record what the server says of the players and the clock, and any new chat."""
         if (conditions := conditions_of(game_snapshot)) != self._conditions:
             self._conditions = conditions
-            self._tell(lambda writer: writer.described(self.heading, conditions))
+            self._submit(lambda writer: writer.record_conditions(self.game_key, conditions))
         if lines := [line for line in game_snapshot.chat if line not in self._chat]:
             self._chat = frozenset(game_snapshot.chat)
-            self._tell(lambda writer: writer.chatted(self.heading, lines))
+            self._submit(lambda writer: writer.record_chat(self.game_key, lines))
 
     def played_by(self, network: NetworkId | None) -> None:
-        """Name the network of the moves that are told from now on."""
-        self.heading = replace(self.heading, network=_network_name(network))
+        """Attribute the moves that are recorded from now on to `network`."""
+        self.game_key = replace(self.game_key, network=_network_name(network))
 
     def moved(self, game: Game, decision: Decision, *, seconds: float, time_left: float, lag: float) -> None:
-        """`game` is as it was before the move, and `time_left` as it is after."""
-        color, heading = game.to_play, self.heading
+        """Record one of our moves. `game` is as it was before the move, and `time_left` as it is after."""
+        color, game_key = game.to_play, self.game_key
         board = (
             StoredBoard.of(game) if decision.move == RESIGN else StoredBoard.of(game, (color, decision.move))
         )
@@ -83,46 +83,46 @@ class GameRecorder:
             lag=round(lag, 4),
             degraded=decision.degraded,
         )
-        self._tell(lambda writer: writer.moved(heading, board, color, move))
+        self._submit(lambda writer: writer.record_move(game_key, board, color, move))
 
     def counted(self, game: Game, dead: frozenset[Move]) -> None:
-        """When the server asks for the dead stones, or after the end if the recorder `lacks_count`."""
-        board, self._counted = StoredBoard.of(game), game.stones()
+        """Record the stones that we take for dead, when the server asks or afterwards if `lacks_count`."""
+        board, self._counted_stones = StoredBoard.of(game), game.stones()
         if self.lacks_count and self._writer_thread:
             self._writer_thread.submit(
-                lambda writer: writer.counted_late(self.heading, board, dead), vital=False
+                lambda writer: writer.record_late_count(self.game_key, board, dead), essential=False
             )
         self.lacks_count = False
-        self._tell(lambda writer: writer.counted(self.heading, board, dead))
+        self._submit(lambda writer: writer.record_count(self.game_key, board, dead))
 
     def finish(self, record: FinishedGame, ended: datetime | None = None) -> Path:
-        """Returns where the SGF will be."""
+        """Record the result, and return the path at which the SGF will be written."""
         moment = (ended or datetime.now(UTC)).astimezone(UTC)
-        file = sgf_path(self.heading.account, self.game_id, timestamp(moment))
-        # A whole game takes too much memory to wait for a full disk.
+        file = sgf_path(self.game_key.account, self.game_id, timestamp(moment))
+        # A change may wait long on a full disk, so it holds a compact board instead of the whole Game.
         board = StoredBoard.of(record.game)
         rest = {name: value for name, value in vars(record).items() if name != "game"}
-        self._tell(
-            lambda writer: writer.finish(self.heading, FinishedGame(board.replay(), **rest), moment, file),
+        self._submit(
+            lambda writer: writer.finish(self.game_key, FinishedGame(board.replay(), **rest), moment, file),
             last=True,
         )
         scored = record.result.ending is Ending.SCORE and board.rules.removes_dead
-        self.lacks_count = scored and self._counted != record.game.stones()
+        self.lacks_count = scored and self._counted_stones != record.game.stones()
         return self._state_dir / file
 
     def abandon(self) -> None:
-        """The game is over, and nobody will say how it ended."""
+        """Record that the game is over and that its result cannot be found out."""
         now = datetime.now(UTC)
-        self._tell(lambda writer: writer.abandon(self.heading, now), last=True)
+        self._submit(lambda writer: writer.abandon(self.game_key, now), last=True)
 
-    def _tell(self, change: Change, *, last: bool = False) -> None:
+    def _submit(self, change: Change, *, last: bool = False) -> None:
         if self._writer_thread and not self.closed:
-            self._writer_thread.submit(change, vital=last)
+            self._writer_thread.submit(change, essential=last)
         self.closed |= last
 
 
 def _network_name(network: NetworkId | None) -> str:
-    """A file's name says too little, since a better network may be given the same."""
+    """Return the network's name and digest. A better network may be saved under the same name."""
     if network is None:
         return NO_NETWORK
     name = "default" if network.path in (BUNDLED_NETWORK, RANKS_NETWORK) else network.path.name
@@ -134,28 +134,32 @@ def _rounded(number: float | None) -> float | None:
 
 
 class Store:
-    """Use it with `async with`, which refuses a newer schema. Without a folder it keeps nothing."""
+    """Records games under `state_dir`, or nothing if that is None.
+
+    Use it with `async with`, which raises NewerSchemaError if a later gobot wrote the database.
+    """
 
     def __init__(self, state_dir: Path | None) -> None:
         self.archive = Archive(state_dir) if state_dir else None
         self._state_dir = state_dir or Path()
         self._writer_thread = WriterThread(state_dir) if state_dir else None
-        self._inherited: dict[tuple[str, ...], GameRecorder] | None = (
-            None  # None until the database has been read
-        )
-        self._begun_meanwhile: set[tuple[str, ...]] = set()
+        # This is None until the database has been read.
+        self._unfinished: dict[tuple[str, ...], GameRecorder] | None = None
+        self._begun_before_load: set[tuple[str, ...]] = set()
 
     @staticmethod
     def passing_site() -> str:
-        """A site for a server that ends with this process. The next one numbers its games afresh."""
+        """Return a unique site for a practice server, since each process numbers its games afresh."""
         return PRACTICE + secrets.token_hex(6)
 
     async def __aenter__(self) -> Self:
         if writer_thread := self._writer_thread:
             writer_thread.thread.start()
-            await _until(lambda: writer_thread.unfinished.done() or bool(writer_thread.failure), LONGEST_WAIT)
+            await _wait_until(
+                lambda: writer_thread.unfinished.done() or bool(writer_thread.failure), LONGEST_WAIT
+            )
             try:
-                self._inherit()
+                self._load_unfinished()
             except BaseException:
                 writer_thread.close()
                 raise
@@ -166,7 +170,7 @@ class Store:
         if writer_thread := self._writer_thread:
             self._watcher.cancel()
             writer_thread.close()
-            await _until(lambda: not writer_thread.thread.is_alive(), LONGEST_WAIT)
+            await _wait_until(lambda: not writer_thread.thread.is_alive(), LONGEST_WAIT)
             if writer_thread.pending or writer_thread.failure:
                 log.error(
                     "stopping with records unsaved",
@@ -175,11 +179,12 @@ class Store:
 
     @property
     def trouble(self) -> str | None:
+        """Return why records are not being saved, or None if they are."""
         return self._writer_thread.trouble if self._writer_thread else None
 
     @property
     def notice(self) -> str | None:
-        """A sentence on the last time since the start that the database was repaired or restored."""
+        """Return a sentence on the latest repair or restoration of the database in this run, or None."""
         return self._writer_thread.file.notice if self._writer_thread else None
 
     @property
@@ -187,18 +192,18 @@ class Store:
         return self._writer_thread.file.repairs if self._writer_thread else 0
 
     def suspect_damage(self) -> None:
-        """Have the database looked through, and repaired if need be."""
+        """Ask the writer thread to check the database, and to repair it if it is damaged."""
         if self._writer_thread:
-            self._writer_thread.suspect()
+            self._writer_thread.request_check()
 
     @property
     def pending(self) -> int:
-        """Changes that wait for the disk."""
+        """Return the number of changes that wait to be written."""
         return self._writer_thread.pending if self._writer_thread else 0
 
     @property
     def dropped(self) -> int:
-        """Changes that were given up because too many were waiting."""
+        """Return the number of changes that were dropped because too many were waiting."""
         return self._writer_thread.dropped if self._writer_thread else 0
 
     def begin(
@@ -212,59 +217,64 @@ class Store:
         network: NetworkId | None,
         renumbered: bool = False,
     ) -> GameRecorder:
-        """For a new game or one that is resumed. A `renumbered` one has another id after each restart."""
+        """Return the recorder of a new or resumed game. A `renumbered` one gets a new id at each restart."""
         now, name = datetime.now(UTC), _network_name(network)
-        heading = GameKey(site, account, game_id, opponent, now, level, name, renumbered)
+        game_key = GameKey(site, account, game_id, opponent, now, level, name, renumbered)
         if self._writer_thread:
-            key = tuple(heading.key.values())
-            if self._inherited is None:
-                self._begun_meanwhile.add(key)
-            elif earlier := self._inherited.pop(key, None):
-                earlier.closed = True  # someone may be about to abandon it
-            self._writer_thread.submit(lambda writer: writer.begin(heading), vital=True)
-        return GameRecorder(heading, self._writer_thread, self._state_dir)
+            key = tuple(game_key.key_columns.values())
+            if self._unfinished is None:
+                self._begun_before_load.add(key)
+            elif earlier := self._unfinished.pop(key, None):
+                earlier.closed = True  # Its holder may be about to abandon the game that is resuming.
+            self._writer_thread.submit(lambda writer: writer.begin(game_key), essential=True)
+        return GameRecorder(game_key, self._writer_thread, self._state_dir)
 
     def unfinished(self, site: str, account: str) -> list[GameRecorder]:
-        """The games that an earlier daemon left, and of which nothing has been heard since."""
-        sheets = (self._inherited or {}).items()
-        return [recorder for key, recorder in sheets if key[:2] == (site, account) and not recorder.closed]
+        """Return the recorders of games that an earlier run left unfinished and this one has not resumed."""
+        recorders = (self._unfinished or {}).items()
+        return [recorder for key, recorder in recorders if key[:2] == (site, account) and not recorder.closed]
 
     async def flush(self, seconds: float = LONGEST_WAIT) -> bool:
-        """Wait until all that has been told so far is on disk. False if that takes too long."""
+        """Wait until every change submitted so far is on disk. Return False if `seconds` pass first."""
         if not (writer_thread := self._writer_thread):
             return True
-        taken = writer_thread.taken
-        return await _until(lambda: writer_thread.done >= taken, seconds)
+        submitted = writer_thread.submitted
+        return await _wait_until(lambda: writer_thread.saved >= submitted, seconds)
 
-    def _inherit(self) -> None:
-        if self._inherited is None and self._writer_thread and self._writer_thread.unfinished.done():
-            self._inherited = {}
-            for heading in self._writer_thread.unfinished.result():
+    def _load_unfinished(self) -> None:
+        """Load an earlier run's unfinished games, once the writer thread has read them.
+
+        Practice games are abandoned, since their server is gone. Raise NewerSchemaError if a later gobot
+        wrote the database.
+        """
+        if self._unfinished is None and self._writer_thread and self._writer_thread.unfinished.done():
+            self._unfinished = {}
+            for game_key in self._writer_thread.unfinished.result():
                 recorder, key = (
-                    GameRecorder(heading, self._writer_thread, self._state_dir),
-                    tuple(heading.key.values()),
+                    GameRecorder(game_key, self._writer_thread, self._state_dir),
+                    tuple(game_key.key_columns.values()),
                 )
-                if key in self._begun_meanwhile:
+                if key in self._begun_before_load:
                     continue
-                if heading.site.startswith(PRACTICE):
+                if game_key.site.startswith(PRACTICE):
                     recorder.abandon()
                 else:
-                    self._inherited[key] = recorder
-            self._begun_meanwhile.clear()
+                    self._unfinished[key] = recorder
+            self._begun_before_load.clear()
 
     async def _watch(self, writer_thread: WriterThread) -> None:
-        """From the loop, since a thread that the disk holds up cannot say so."""
+        """Log when saving fails or recovers. This runs on the loop, since the disk may block the thread."""
         reported, reported_at = None, 0.0
         while True:
-            with suppress(NewerSchemaError):  # found late, it is trouble like any other
-                self._inherit()
+            with suppress(NewerSchemaError):  # After the start, it is reported through `trouble`.
+                self._load_unfinished()
             trouble = writer_thread.trouble
             fields = {
                 "folder": self._state_dir,
                 "pending": writer_thread.pending,
                 "dropped": writer_thread.dropped,
             }
-            if trouble and (trouble != reported or time.monotonic() - reported_at > REMINDER):
+            if trouble and (trouble != reported or time.monotonic() - reported_at > REMINDER_INTERVAL):
                 log.error("records are not being saved", extra={"cause": trouble, **fields})
                 reported_at = time.monotonic()
             elif reported and not trouble:
@@ -273,8 +283,9 @@ class Store:
             await asyncio.sleep(WATCH_INTERVAL)
 
 
-async def _until(condition: Callable[[], bool], seconds: float) -> bool:
+async def _wait_until(condition: Callable[[], bool], seconds: float) -> bool:
+    """Poll `condition` for up to `seconds`, and return whether it holds."""
     deadline = time.monotonic() + seconds
     while not condition() and time.monotonic() < deadline:  # noqa: ASYNC110 (the thread knows no loop)
-        await asyncio.sleep(POLL)
+        await asyncio.sleep(POLL_INTERVAL)
     return condition()

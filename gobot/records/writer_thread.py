@@ -26,36 +26,37 @@ log = logging.getLogger(__name__)
 
 Change: TypeAlias = Callable[[Writer], None]
 
-MOST_DETAILS = 10_000  # changes waiting, beyond which only the beginnings and ends of games are taken
-MOST_PENDING = 12_000
-BATCH = 200
-RETRY = 2.0  # seconds between tries, and between looks at whether the file is still there
-SLOW = 5.0  # seconds that a change has waited
-REPAIR_INTERVAL = 60.0  # seconds at least, or a disk that damages each copy would be filled with them
-INSPECTION_WAIT = 2.0  # seconds at the end
+MAX_PENDING_DETAILS = 10_000  # Beyond this many changes, only the starts and ends of games are queued.
+MAX_PENDING = 12_000
+BATCH_SIZE = 200
+RETRY_INTERVAL = 2.0  # seconds between attempts, and between checks that the file still exists
+SLOW_AFTER = 5.0  # seconds that a change may wait before the disk counts as slow
+# Each repair keeps a copy, so frequent ones would fill a disk that keeps damaging the file.
+REPAIR_INTERVAL = 60.0  # seconds
+INSPECTION_TIMEOUT = 2.0  # seconds to wait for the integrity check when closing
 
 
 class WriterThread:
-    """Changes stay in memory, in order, until they are committed.
+    """Commits changes in the order in which they were submitted, and keeps each in memory until then.
 
     A game's SGF is committed with its result, and copied to its file after that, or at the next start.
     """
 
     def __init__(self, state_dir: Path) -> None:
-        self.unfinished: Future[list[GameKey]] = Future()  # as the database was found
-        self.taken = self.done = self.dropped = 0
+        self.unfinished: Future[list[GameKey]] = Future()  # the games that an earlier run left
+        self.submitted = self.saved = self.dropped = 0
         self.failure: str | None = None
         self.file, self._state_dir = DatabaseFile(state_dir), state_dir
         self._pending: deque[tuple[float, Change]] = deque()
         self._lock = threading.Lock()
-        self._stirred, self._closing = threading.Event(), threading.Event()
-        self._is_suspect = False
+        self._wakeup, self._closing = threading.Event(), threading.Event()
+        self._check_requested = False
         self._next_repair = 0.0
         self._committed = 0
         self._busy_since: float | None = None
-        # A daemon thread, or a hung disk would keep the process from ending.
+        # It is a daemon thread so that a hung disk cannot keep the process from ending.
         self.thread = threading.Thread(target=self._run, name="store", daemon=True)
-        # Reading a long history through takes a while, and recording does not wait for it.
+        # Checking a large database is slow, so it has its own thread and recording does not wait for it.
         self._inspector = threading.Thread(target=self._inspect, name="store inspection", daemon=True)
 
     @property
@@ -64,57 +65,61 @@ class WriterThread:
 
     @property
     def trouble(self) -> str | None:
+        """Return why changes are not being saved, or None if they are."""
         with self._lock:
             since = self._pending[0][0] if self._pending else self._busy_since
-        return self.failure or ("the disk is slow" if since and time.monotonic() - since > SLOW else None)
+        return self.failure or (
+            "the disk is slow" if since and time.monotonic() - since > SLOW_AFTER else None
+        )
 
-    def submit(self, change: Change, *, vital: bool) -> None:
+    def submit(self, change: Change, *, essential: bool) -> None:
+        """Queue a change, or drop it if the queue is full. An `essential` one has a higher limit."""
         with self._lock:
-            if len(self._pending) >= (MOST_PENDING if vital else MOST_DETAILS):
+            if len(self._pending) >= (MAX_PENDING if essential else MAX_PENDING_DETAILS):
                 self.dropped += 1
                 return
             self._pending.append((time.monotonic(), change))
-            self.taken += 1
-        self._stirred.set()
+            self.submitted += 1
+        self._wakeup.set()
 
-    def suspect(self) -> None:
-        """Have the file looked through, and repaired if it is damaged. Any thread may ask."""
-        self._is_suspect = True
-        self._stirred.set()
+    def request_check(self) -> None:
+        """Ask for the file to be checked, and repaired if it is damaged. Any thread may call this."""
+        self._check_requested = True
+        self._wakeup.set()
 
     def close(self) -> None:
-        """The thread ends after one more try at what is pending."""
+        """Tell the thread to end after one more attempt at the pending changes. This does not wait."""
         self._closing.set()
-        self._stirred.set()
+        self._wakeup.set()
 
     def _run(self) -> None:
         while True:
-            self._stirred.clear()
+            self._wakeup.clear()
             last = self._closing.is_set()
             if last and self._inspector.is_alive():
-                self._try_to_catch_up()
-                self._inspector.join(INSPECTION_WAIT)
-            self._try_to_catch_up()
+                self._try_to_save()
+                self._inspector.join(INSPECTION_TIMEOUT)
+            self._try_to_save()
             if last:
                 break
-            if self.failure and self._pending:  # more news is no reason to try sooner
-                self._closing.wait(RETRY)
+            if self.failure and self._pending:  # New changes must not bring the retry forward.
+                self._closing.wait(RETRY_INTERVAL)
             else:
-                self._stirred.wait(RETRY)
+                self._wakeup.wait(RETRY_INTERVAL)
         self.file.close()
 
     def _inspect(self) -> None:
         try:
             require_sound(self.file.path)
         except DamageError:
-            self.suspect()
+            self.request_check()
         except InputError as error:
             log.warning("the records could not be inspected", extra={"cause": error})
 
-    def _try_to_catch_up(self) -> None:
+    def _try_to_save(self) -> None:
         self._busy_since = time.monotonic()
         try:
-            self._catch_up_despite_damage()
+            self._save_with_repair()
             self.failure = None
         except Exception as error:
             failure = cause_of(error)
@@ -126,57 +131,64 @@ class WriterThread:
             self.file.release()
         self._busy_since = None
 
-    def _catch_up_despite_damage(self) -> None:
-        """Damage can cause any error, so each is taken for a bug only once the file is found sound."""
+    def _save_with_repair(self) -> None:
+        """Save the pending changes, and repair the database if a failure or a check shows damage.
+
+        Damage can cause any error, so an error is treated as a bug only once the file is found intact.
+        """
         is_read_only = False
         try:
-            self._catch_up(strict=True)
-            if not self._is_suspect:
+            self._save(strict=True)
+            if not self._check_requested:
                 return
         except Exception as error:
             is_read_only = getattr(error, "sqlite_errorcode", 0) == sqlite3.SQLITE_READONLY
             if isinstance(error, NewerSchemaError) or (
-                is_disk_error(error) and not (self._is_suspect or is_read_only)
+                is_disk_error(error) and not (self._check_requested or is_read_only)
             ):
                 raise
         try:
             if is_read_only:
                 self.file.release()
                 require_writable_format(self.file.path)
-            if self._is_suspect or not is_read_only:
+            if self._check_requested or not is_read_only:
                 require_sound(self.file.path)
         except DamageError as damage:
             if time.monotonic() < self._next_repair:
                 raise
             self.file.repair(str(damage))
             self._next_repair = time.monotonic() + REPAIR_INTERVAL
-        self._is_suspect = False
-        self._catch_up(strict=False)
+        self._check_requested = False
+        self._save(strict=False)
 
-    def _catch_up(self, *, strict: bool) -> None:
+    def _save(self, *, strict: bool) -> None:
         database = self.file.connection()
         if not self.unfinished.done():
             self.unfinished.set_result(_unfinished(database))
             self._inspector.start()
-            for draft in self._state_dir.glob("games/*/.partial-*"):  # of a file that a kill cut short
-                shutil.rmtree(draft, ignore_errors=True)
+            # A process that was killed while it wrote an SGF leaves these behind.
+            for partial in self._state_dir.glob("games/*/.partial-*"):
+                shutil.rmtree(partial, ignore_errors=True)
         while self._pending:
             with self._lock:
-                batch = [change for _, change in islice(self._pending, BATCH)]
+                batch = [change for _, change in islice(self._pending, BATCH_SIZE)]
             _commit(database, batch, strict=strict)
             with self._lock:
                 for _ in batch:
                     self._pending.popleft()
             self._committed += len(batch)
-            if len(batch) < BATCH:  # the rest came meanwhile, and has stirred us
+            if len(batch) < BATCH_SIZE:  # Any later change has set `_wakeup`, so the next round takes it.
                 break
         try:
             self._write_files(database)
         finally:
-            self.done = self._committed
+            self.saved = self._committed
 
     def _write_files(self, database: sqlite3.Connection) -> None:
-        """One that cannot be written keeps no other back."""
+        """Write each SGF that has no file yet. Raise OSError for a failure only after trying them all.
+
+        Raise DamageError if a stored SGF or its path is damaged.
+        """
         failure = None
         unfiled = (
             "FROM games JOIN boards ON game = id WHERE file IS NOT NULL AND NOT filed AND sgf IS NOT NULL"
@@ -207,7 +219,10 @@ def _unfinished(database: sqlite3.Connection) -> list[GameKey]:
 
 
 def _commit(database: sqlite3.Connection, changes: list[Change], *, strict: bool) -> None:
-    """If one fails, all wait to be tried again. Unless `strict`, one that fails by itself is left out."""
+    """Apply the changes in one transaction. If one raises, roll them all back and raise its error.
+
+    Unless `strict`, a change that fails for a reason other than the disk is logged and skipped instead.
+    """
     writer = Writer(database)
     database.execute("BEGIN IMMEDIATE")
     with database:

@@ -1,7 +1,7 @@
-"""What each piece of news about a game does to the database. It all runs in the store's thread.
+"""The SQL that records each event of a game. All of it runs in the writer thread.
 
-A server's number does not tell games apart for ever: a server that has lost its database numbers them afresh.
-So an unfinished game is known by its number and opponent, and a finished one by its moves as well.
+A server's game id is not unique for ever, since a server that has lost its database numbers games afresh. So
+an unfinished game is identified by its id and opponent, and a finished one by its moves as well.
 """
 
 import json
@@ -26,7 +26,7 @@ from gobot.servers.events import ChatLine, Ending, FinishedGame, GameSnapshot, P
 from gobot.servers.kgs.lobby import UNDONE
 from gobot.settings.values import write_rank
 
-MOST_CHAT = 1000  # lines of one game
+MAX_CHAT_LINES = 1000  # for one game
 
 _UNSETTLED = "result IN ('playing', 'unknown')"
 _CONDITIONS = ("ranked", "clock", "our_rank", "our_rating", "opponent_rank", "opponent_rating")
@@ -47,12 +47,12 @@ class GameKey:
     renumbered: bool = False  # whether it gets a new `game_id` if the daemon restarts
 
     @property
-    def key(self) -> dict[str, str]:
+    def key_columns(self) -> dict[str, str]:
         names = {"site": self.site, "account": self.account, "game_id": self.game_id}
         return {name: _storable(text) for name, text in (names | {"opponent_id": self.opponent.id}).items()}
 
     @property
-    def player(self) -> dict[str, str]:
+    def player_columns(self) -> dict[str, str]:
         return {"version": __version__, "network": _storable(self.network), "level": self.level}
 
 
@@ -71,11 +71,16 @@ def score_of(record: FinishedGame) -> str:
     return str(Result(Ending.CANCELLED) if record.annulled else record.result)
 
 
-def conditions_of(told: GameSnapshot | FinishedGame) -> dict[str, object]:
-    """Return the columns that say what was at stake, on what clock, and between whom. None where unknown."""
-    clock = told.time_control and stored_clock(told.time_control)
-    columns: dict[str, object] = {"ranked": told.ranked, "clock": clock and json.dumps(clock)}
-    ours, theirs = (told.black, told.white) if told.color is Color.BLACK else (told.white, told.black)
+def conditions_of(source: GameSnapshot | FinishedGame) -> dict[str, object]:
+    """Return the columns for whether the game is ranked, its clock, and both ranks and ratings.
+
+    A value that is not known is None.
+    """
+    clock = source.time_control and stored_clock(source.time_control)
+    columns: dict[str, object] = {"ranked": source.ranked, "clock": clock and json.dumps(clock)}
+    ours, theirs = (
+        (source.black, source.white) if source.color is Color.BLACK else (source.white, source.black)
+    )
     for side, person in (("our", ours), ("opponent", theirs)):
         is_rated = person.rating is not None and math.isfinite(person.rating)
         columns[f"{side}_rank"] = None if person.rank is None else write_rank(person.rank)
@@ -83,79 +88,83 @@ def conditions_of(told: GameSnapshot | FinishedGame) -> dict[str, object]:
     return columns
 
 
-def _listed(stones: frozenset[Move], size: int) -> str:
+def _vertex_list(stones: frozenset[Move], size: int) -> str:
     return " ".join(sorted(to_gtp(stone, size) for stone in stones))
 
 
 def _storable(text: str) -> str:
-    """JSON can carry half of a surrogate pair, and UTF-8 cannot."""
+    """Return `text` with lone surrogates replaced, since JSON can carry them and UTF-8 cannot."""
     return text.encode(errors="replace").decode()
 
 
 class Writer:
-    """The caller holds a transaction."""
+    """Applies game events to the database. The caller must hold a transaction."""
 
     def __init__(self, database: sqlite3.Connection) -> None:
-        self._database, self._run = database, database.execute
+        self._database, self._execute = database, database.execute
 
-    def begin(self, heading: GameKey) -> None:
-        self._reopen(self._number(heading))
+    def begin(self, game_key: GameKey) -> None:
+        self._reopen(self._row_id(game_key))
 
-    def record_speed(self, heading: GameKey, speed: str) -> None:
-        self._update(self._number(heading), speed=_storable(speed))
+    def record_speed(self, game_key: GameKey, speed: str) -> None:
+        self._update(self._row_id(game_key), speed=_storable(speed))
 
-    def described(self, heading: GameKey, conditions: dict[str, object]) -> None:
-        self._fill_in(self._number(heading), conditions)
+    def record_conditions(self, game_key: GameKey, conditions: dict[str, object]) -> None:
+        self._fill_conditions(self._row_id(game_key), conditions)
 
-    def chatted(self, heading: GameKey, lines: Sequence[ChatLine]) -> None:
-        self._add_chat(self._number(heading), lines)
+    def record_chat(self, game_key: GameKey, lines: Sequence[ChatLine]) -> None:
+        self._add_chat(self._row_id(game_key), lines)
 
-    def moved(self, heading: GameKey, board: StoredBoard, color: Color, move: StoredMove) -> None:
-        game = self._number(heading)
-        if heading.renumbered:
-            self._join_up(game, heading, board, color)
+    def record_move(self, game_key: GameKey, board: StoredBoard, color: Color, move: StoredMove) -> None:
+        game = self._row_id(game_key)
+        if game_key.renumbered:
+            self._merge_renumbered(game, game_key, board, color)
         self._set_board(game, board, color)
-        self._run("DELETE FROM moves WHERE game = ? AND number >= ?", (game, move.number))  # taken back
+        # Any stored move from this number on has been taken back.
+        self._execute("DELETE FROM moves WHERE game = ? AND number >= ?", (game, move.number))
         self._insert("moves", game=game, **asdict(move))
         self._count_degraded(game)
         query = "SELECT version, network, level FROM stints WHERE game = ? ORDER BY first_move DESC"
-        if dict(self._run(query, (game,)).fetchone() or {}) != heading.player:
-            self._insert("stints", game=game, first_move=move.number, **heading.player)
+        if dict(self._execute(query, (game,)).fetchone() or {}) != game_key.player_columns:
+            self._insert("stints", game=game, first_move=move.number, **game_key.player_columns)
             # The game may have been joined before its network was loaded.
-            self._run(
+            self._execute(
                 "UPDATE games SET network = :network WHERE id = :id AND level = :level AND NOT EXISTS "
                 "(SELECT 1 FROM stints WHERE game = :id AND first_move < :number AND network != :none)",
-                heading.player | {"id": game, "number": move.number, "none": NO_NETWORK},
+                game_key.player_columns | {"id": game, "number": move.number, "none": NO_NETWORK},
             )
 
-    def counted(self, heading: GameKey, board: StoredBoard, dead: frozenset[Move]) -> None:
-        """Which side is ours may not be known yet, so the count waits for the end."""
-        game = self._number(heading)
+    def record_count(self, game_key: GameKey, board: StoredBoard, dead: frozenset[Move]) -> None:
+        """Store the dead stones. The score is computed at the end, since our color may not be known yet."""
+        game = self._row_id(game_key)
         self._set_board(game, board)
-        self._run("UPDATE boards SET counted_line = line WHERE game = ?", (game,))
-        self._update(game, dead=_listed(dead, board.size))
+        self._execute("UPDATE boards SET counted_line = line WHERE game = ?", (game,))
+        self._update(game, dead=_vertex_list(dead, board.size))
 
-    def counted_late(self, heading: GameKey, board: StoredBoard, dead: frozenset[Move]) -> None:
-        """The game is finished, and the server counted it without asking us."""
-        if (row := self._finished_twin(heading, board)) and row["color"] and row["our_count"] is None:
-            self._count(row["id"], board.replay(), Color[row["color"].upper()], _listed(dead, board.size))
+    def record_late_count(self, game_key: GameKey, board: StoredBoard, dead: frozenset[Move]) -> None:
+        """Add our count to a finished game that the server scored without asking us."""
+        if (row := self._finished_duplicate(game_key, board)) and row["color"] and row["our_count"] is None:
+            self._count(
+                row["id"], board.replay(), Color[row["color"].upper()], _vertex_list(dead, board.size)
+            )
 
-    def finish(self, heading: GameKey, record: FinishedGame, ended: datetime, file: str) -> None:
-        game, board, result = self._number(heading), StoredBoard.of(record.game), record.result
-        if heading.renumbered:
-            self._join_up(game, heading, board, record.color)
-        if twin := self._finished_twin(heading, board):
-            if twin["score"] != "?":
-                self._run("DELETE FROM games WHERE id = ?", (game,))
+    def finish(self, game_key: GameKey, record: FinishedGame, ended: datetime, file: str) -> None:
+        """Store the result and the SGF. A game that is already stored with a result is not stored again."""
+        game, board, result = self._row_id(game_key), StoredBoard.of(record.game), record.result
+        if game_key.renumbered:
+            self._merge_renumbered(game, game_key, board, record.color)
+        if duplicate := self._finished_duplicate(game_key, board):
+            if duplicate["score"] != "?":
+                self._execute("DELETE FROM games WHERE id = ?", (game,))
                 return
-            self._absorb(game, twin["id"])  # it was given up for lost too soon
-            file = twin["file"]
-        elif self._run(
+            self._merge(game, duplicate["id"])  # It was closed too soon, without a result.
+            file = duplicate["file"]
+        elif self._execute(
             "SELECT 1 FROM games WHERE ended = ? AND file = ?", (timestamp(ended), file)
         ).fetchone():
             file = file.removesuffix(".sgf") + f"-{game}.sgf"
         self._set_board(game, board, record.color)
-        self._fill_in(game, conditions_of(record))
+        self._fill_conditions(game, conditions_of(record))
         self._add_chat(game, record.chat)
         self._drop_unplayed(game, board)
         margin = 0.0 if result.winner is None else result.margin
@@ -174,11 +183,14 @@ class Writer:
         self._count_at_end(game, record, board)
         self._set_sgf(game, record.game, record.black.name, record.white.name)
 
-    def abandon(self, heading: GameKey, ended: datetime) -> None:
-        """It gets no file, since the game may yet turn up again."""
-        game = self._number(heading)
-        if not self._run("SELECT color FROM games WHERE id = ?", (game,)).fetchone()["color"]:
-            self._run("DELETE FROM games WHERE id = ? AND id NOT IN (SELECT game FROM moves)", (game,))
+    def abandon(self, game_key: GameKey, ended: datetime) -> None:
+        """End a game with an unknown result, or delete it if nothing of its play was recorded.
+
+        It gets no file, since the game may yet turn up again.
+        """
+        game = self._row_id(game_key)
+        if not self._execute("SELECT color FROM games WHERE id = ?", (game,)).fetchone()["color"]:
+            self._execute("DELETE FROM games WHERE id = ? AND id NOT IN (SELECT game FROM moves)", (game,))
         self._update(
             game, ended=timestamp(ended), result=StoredOutcome.UNKNOWN, reason=Ending.OTHER, score="?"
         )
@@ -186,7 +198,7 @@ class Writer:
 
     def rewrite_sgf(self, game: int) -> bool:
         """Make an ended game's SGF from its row and its board. Return False if damage has left too little."""
-        row = self._run("SELECT * FROM games JOIN boards ON game = id WHERE id = ?", (game,)).fetchone()
+        row = self._execute("SELECT * FROM games JOIN boards ON game = id WHERE id = ?", (game,)).fetchone()
         terms = ("size", "rules", "komi", "handicap", "setup", "line")
         if not row or any(row[name] is None for name in ("color", *terms)):
             return False
@@ -198,68 +210,75 @@ class Writer:
         self._set_sgf(game, position, *(names if row["color"] == "black" else reversed(names)))
         return True
 
-    def _number(self, heading: GameKey) -> int:
-        """The row of the game under way. It is made if need be, so that no news depends on earlier news."""
-        if row := self._run(
-            f"SELECT id FROM games WHERE {_SAME_KEY} AND {_UNSETTLED}", heading.key
+    def _row_id(self, game_key: GameKey) -> int:
+        """Return the id of the running game's row, creating it so that no event depends on an earlier one."""
+        if row := self._execute(
+            f"SELECT id FROM games WHERE {_SAME_KEY} AND {_UNSETTLED}", game_key.key_columns
         ).fetchone():
             return row["id"]
-        opponent, began = _storable(heading.opponent.name), timestamp(heading.began)
-        return self._insert("games", **heading.key, **heading.player, opponent=opponent, began=began)
+        opponent, began = _storable(game_key.opponent.name), timestamp(game_key.began)
+        return self._insert(
+            "games", **game_key.key_columns, **game_key.player_columns, opponent=opponent, began=began
+        )
 
     def _reopen(self, game: int) -> None:
         self._update(game, ended=None, result=StoredOutcome.PLAYING, reason=None, score=None)
-        self._run("UPDATE boards SET sgf = NULL WHERE game = ?", (game,))
+        self._execute("UPDATE boards SET sgf = NULL WHERE game = ?", (game,))
 
-    def _finished_twin(self, heading: GameKey, board: StoredBoard) -> sqlite3.Row | None:
+    def _finished_duplicate(self, game_key: GameKey, board: StoredBoard) -> sqlite3.Row | None:
+        """Return the row of this same game if it is already stored as finished, or else None."""
         query = f"SELECT * FROM games JOIN boards ON game = id WHERE {_SAME_KEY} AND NOT {_UNSETTLED}"
-        for row in self._run(query, heading.key).fetchall():
+        for row in self._execute(query, game_key.key_columns).fetchall():
             if leads_to(row["line"], board.line) if row["score"] == "?" else row["line"] == board.line:
                 return row
         return None
 
-    def _join_up(self, game: int, heading: GameKey, board: StoredBoard, color: Color) -> None:
-        """A game that is new to us though well under way may be one that a restart has cut in two."""
-        if self._run("SELECT 1 FROM moves WHERE game = ?", (game,)).fetchone():
+    def _merge_renumbered(self, game: int, game_key: GameKey, board: StoredBoard, color: Color) -> None:
+        """Merge in the row that this game had under another id before a restart, if there is one.
+
+        Only a game that is well under way, but has no recorded move of ours, can be such a continuation.
+        """
+        if self._execute("SELECT 1 FROM moves WHERE game = ?", (game,)).fetchone():
             return
-        rows = self._run(
+        rows = self._execute(
             f"SELECT id, line FROM games JOIN boards ON game = id WHERE {_UNSETTLED} AND id < ? AND site = ? "
             "AND account = ? AND color = ? AND size = ? AND setup = ? ORDER BY moves DESC, id DESC",
-            (game, heading.site, heading.account, color.name.lower(), board.size, board.setup),
+            (game, game_key.site, game_key.account, color.name.lower(), board.size, board.setup),
         )
         for row in rows.fetchall():
             if len(stones_in(board.line)) > UNDONE and leads_to(row["line"], board.line, UNDONE):
-                self._absorb(game, row["id"])
+                self._merge(game, row["id"])
                 return
 
-    def _absorb(self, game: int, earlier: int) -> None:
+    def _merge(self, game: int, earlier: int) -> None:
+        """Move the details of the row `earlier` to the row `game`, and delete `earlier`."""
         for table in ("moves", "stints"):
-            self._run(f"UPDATE OR IGNORE {table} SET game = ? WHERE game = ?", (game, earlier))
+            self._execute(f"UPDATE OR IGNORE {table} SET game = ? WHERE game = ?", (game, earlier))
         query = "SELECT began, version, network, level FROM games WHERE id = ?"
-        self._update(game, **self._run(query, (earlier,)).fetchone())
+        self._update(game, **self._execute(query, (earlier,)).fetchone())
         query = f"SELECT {', '.join(_CONDITIONS)} FROM games WHERE id = ?"
-        for name, value in dict(self._run(query, (earlier,)).fetchone()).items():
+        for name, value in dict(self._execute(query, (earlier,)).fetchone()).items():
             if value is not None:
                 self._update(game, **{name: value})
         query = "SELECT speaker, text, move_number FROM chat WHERE game = ? ORDER BY rowid"
-        self._add_chat(game, [ChatLine(*row) for row in self._run(query, (earlier,)).fetchall()])
-        self._run("DELETE FROM games WHERE id = ?", (earlier,))
+        self._add_chat(game, [ChatLine(*row) for row in self._execute(query, (earlier,)).fetchall()])
+        self._execute("DELETE FROM games WHERE id = ?", (earlier,))
 
-    def _fill_in(self, game: int, conditions: dict[str, object]) -> None:
-        """What was told first stands: by the end, or after a restart, the ratings may have moved."""
+    def _fill_conditions(self, game: int, conditions: dict[str, object]) -> None:
+        """Set only the conditions that are still NULL, since ratings may change by the end or a restart."""
         changes = ", ".join(f"{name} = coalesce({name}, :{name})" for name in _CONDITIONS)
-        self._run(f"UPDATE games SET {changes} WHERE id = :id", conditions | {"id": game})
+        self._execute(f"UPDATE games SET {changes} WHERE id = :id", conditions | {"id": game})
 
     def _add_chat(self, game: int, lines: Sequence[ChatLine]) -> None:
-        """A server tells the whole chat again at each reconnection."""
+        """Store the lines that are new. A server sends the whole chat again at each reconnection."""
         query = "SELECT move_number, speaker, text FROM chat WHERE game = ?"
-        kept = set(map(tuple, self._run(query, (game,))))
+        kept = set(map(tuple, self._execute(query, (game,))))
         for line in lines:
-            number = min(max(line.move_number, 0), 2**31)  # SQLite's integers have an end
+            number = min(max(line.move_number, 0), 2**31)  # A server's number could overflow SQLite.
             row = number, _storable(line.speaker), _storable(line.text)
-            if row not in kept and len(kept) < MOST_CHAT:
+            if row not in kept and len(kept) < MAX_CHAT_LINES:
                 kept.add(row)
-                self._run(
+                self._execute(
                     "INSERT INTO chat (game, move_number, speaker, text) VALUES (?, ?, ?, ?)", (game, *row)
                 )
 
@@ -273,28 +292,36 @@ class Writer:
         self._update(
             game, **terms, moves=len(board.moves), **({"color": color.name.lower()} if color else {})
         )
-        self._run(
+        self._execute(
             "INSERT INTO boards (game, setup, line) VALUES (?, ?, ?) "
             "ON CONFLICT (game) DO UPDATE SET setup = excluded.setup, line = excluded.line",
             (game, board.setup, board.line),
         )
 
     def _drop_unplayed(self, game: int, board: StoredBoard) -> None:
-        """Moves that were taken back. One just past the end stays: a resignation, or one sent too late."""
+        """Delete our moves that were taken back.
+
+        A move just past the end is kept, since it is a resignation or was sent too late.
+        """
         played = [to_gtp(move, board.size) for _, move in board.moves]
-        for number, move in self._run("SELECT number, move FROM moves WHERE game = ?", (game,)).fetchall():
+        for number, move in self._execute(
+            "SELECT number, move FROM moves WHERE game = ?", (game,)
+        ).fetchall():
             if number != len(played) + 1 and played[number - 1 : number] != [move]:
-                self._run("DELETE FROM moves WHERE game = ? AND number = ?", (game, number))
+                self._execute("DELETE FROM moves WHERE game = ? AND number = ?", (game, number))
         self._count_degraded(game)
 
     def _count_degraded(self, game: int) -> None:
-        (count,) = self._run("SELECT count(degraded) FROM moves WHERE game = ?", (game,)).fetchone()
+        (count,) = self._execute("SELECT count(degraded) FROM moves WHERE game = ?", (game,)).fetchone()
         self._update(game, degraded=count)
 
     def _count_at_end(self, game: int, record: FinishedGame, board: StoredBoard) -> None:
-        """With the dead stones that we named, unless play went on after that."""
+        """Store our count of the final position, with the dead stones that we named in that position.
+
+        If we named none there, count only a scored game whose rules remove no dead stones.
+        """
         query = "SELECT dead, counted_line FROM games JOIN boards ON game = id WHERE id = ?"
-        dead, counted_line = self._run(query, (game,)).fetchone()
+        dead, counted_line = self._execute(query, (game,)).fetchone()
         if None not in (dead, counted_line) and stones_in(counted_line) == stones_in(board.line):
             self._count(game, record.game, record.color, dead)
         elif record.result.ending is Ending.SCORE and not board.rules.removes_dead:
@@ -303,13 +330,13 @@ class Writer:
             self._update(game, dead=None)
 
     def _count(self, game: int, position: Game, color: Color, dead: str) -> None:
-        with suppress(InputError):  # a damaged list of stones must not cost the game its result
+        with suppress(InputError):  # A damaged list of stones must not cost the game its result.
             stones = [from_gtp(vertex, position.size) for vertex in dead.split()]
             self._update(game, dead=dead, our_count=color.sign * score(position, stones).margin)
 
     def _set_sgf(self, game: int, position: Game, black: str, white: str) -> None:
-        row = self._run("SELECT * FROM games WHERE id = ?", (game,)).fetchone()
-        stints = self._run("SELECT * FROM stints WHERE game = ? ORDER BY first_move", (game,)).fetchall()
+        row = self._execute("SELECT * FROM games WHERE id = ?", (game,)).fetchone()
+        stints = self._execute("SELECT * FROM stints WHERE game = ? ORDER BY first_move", (game,)).fetchall()
         first, *later = stints or [row]
         player = "gobot {version}, level {level}, network {network}"
         notes = [
@@ -335,11 +362,11 @@ class Writer:
             },
             **(sgf_properties(json.loads(row["clock"])) if row["clock"] else {}),
         }
-        self._run("UPDATE boards SET sgf = ? WHERE game = ?", (write_game(position, properties), game))
+        self._execute("UPDATE boards SET sgf = ? WHERE game = ?", (write_game(position, properties), game))
 
     def _insert(self, table: str, **values: object) -> int:
         return insert(self._database, table, values)
 
     def _update(self, game: int, **values: object) -> None:
         changes = ", ".join(f"{name} = :{name}" for name in values)
-        self._run(f"UPDATE games SET {changes} WHERE id = :id", {**values, "id": game})
+        self._execute(f"UPDATE games SET {changes} WHERE id = :id", {**values, "id": game})

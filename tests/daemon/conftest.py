@@ -25,7 +25,7 @@ class Manager:
         self._read = 0
 
     async def hears(self, start):
-        """The next assignment that starts so."""
+        """Wait for the next notification that begins with `start`, and return it."""
         while True:
             await until(lambda: self._read < len(self.heard))
             self._read += 1

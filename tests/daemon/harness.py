@@ -1,4 +1,4 @@
-"""A daemon in this process, put together much as `gobot run` does it. Its server outlives it."""
+"""A daemon in the test's process, assembled much as by `gobot run`. Its server outlives it."""
 
 import asyncio
 import json
@@ -63,7 +63,7 @@ class DaemonHarness:
         return await asyncio.to_thread(ask, self.state_dir, ControlRequest(command=command, **details))
 
     async def challenge(self, player=10, name="someone", ranking=15.0, **terms):
-        """Returns the game's room once the bot has seen the board, or else why it declined."""
+        """Challenge the bot. Return the game's room once the bot has seen the board, or else its refusal."""
         number, member = len(self.hosts) + 1, Member(player, name, ranking)
         self.opponents[number] = ScriptedOpponent()
         host = asyncio.create_task(

@@ -1,4 +1,4 @@
-"""A network that cannot be loaded stops only what needs it, until a reload finds it mended."""
+"""A network that cannot be loaded stops only what needs it, until a reload finds it fixed."""
 
 import asyncio
 from contextlib import asynccontextmanager
@@ -23,7 +23,7 @@ async def daemon_with_engine(harness):
             yield engine
 
 
-async def test_games_go_on_and_a_reload_takes_up_the_mended_file(harness):
+async def test_games_go_on_and_a_reload_loads_the_fixed_file(harness):
     path = harness.state_dir / "net.safetensors"
     write = partial(harness.write, engine={"network": str(path), "memory": "64MiB"})
     async with harness.daemon():

@@ -8,7 +8,7 @@ from unittest.mock import ANY
 
 import pytest
 
-from gobot.daemon.household import LONGEST_OUTAGE
+from gobot.daemon.household import MAX_ENGINE_OUTAGE
 from gobot.daemon.reloading import reloaded, removed_accounts
 from gobot.errors import InputError
 from gobot.go.clock import Simple
@@ -43,7 +43,7 @@ async def test_a_bad_file_changes_nothing(harness):
         assert harness.lifecycle.troubles() == []
 
 
-async def test_a_file_that_would_not_start_lets_no_stranger_in(harness):
+async def test_a_file_that_would_not_start_is_refused_and_the_allow_list_stays(harness):
     harness.write(challenges={"allow": "friend"})
     async with harness.daemon():
         with socket.create_server(("127.0.0.1", 0)) as taken:
@@ -67,12 +67,12 @@ def test_no_account_takes_the_policy_of_one_that_inherits_its_name():
     first = {"kind": "ogs", "api_key": "a", "challenges": {"allow": "friend"}}
     second = {"kind": "ogs", "api_key": "b", "strength": {"level": "crawler"}}
     old, new = Settings(servers=[first, second]), Settings(servers=[second])
-    taken, held = reloaded(old, new)
-    assert (taken.servers, held) == (old.servers, ["servers.ogs", "servers.ogs-2.name"])
+    applied, deferred = reloaded(old, new)
+    assert (applied.servers, deferred) == (old.servers, ["servers.ogs", "servers.ogs-2.name"])
     assert removed_accounts(old, new) == {"ogs"}
 
 
-def test_an_account_takes_up_its_sections_and_keeps_its_identity():
+def test_a_reload_changes_an_accounts_sections_but_not_its_identity():
     def settings(*entries, **sections):
         return Settings(servers=[{"kind": "ogs", **entry} for entry in entries], **sections)
 
@@ -82,14 +82,14 @@ def test_an_account_takes_up_its_sections_and_keeps_its_identity():
         {"name": "a", "api_key": "new", "strength": {"level": "policy"}},
         web={"listen": "9", "live_analysis": True},
     )
-    taken, held = reloaded(old, new)
-    assert held == ["web.listen", "servers.a.api_key", "servers.b", "servers.c"]
-    assert [(entry.name, entry.secret.get_secret_value()) for entry in taken.servers] == [
+    applied, deferred = reloaded(old, new)
+    assert deferred == ["web.listen", "servers.a.api_key", "servers.b", "servers.c"]
+    assert [(entry.name, entry.secret.get_secret_value()) for entry in applied.servers] == [
         ("a", "old"),
         ("b", "b"),
     ]
-    assert taken.for_account(taken.servers[0]).strength.level == "policy"
-    assert (taken.web.listen, taken.web.live_analysis) == (old.web.listen, True)
+    assert applied.for_account(applied.servers[0]).strength.level == "policy"
+    assert (applied.web.listen, applied.web.live_analysis) == (old.web.listen, True)
     assert reloaded(old, old) == (old, [])
 
 
@@ -121,7 +121,7 @@ async def test_a_stop_that_cannot_wait_leaves_the_game_running(harness, drain_ti
     assert room.referee.phase == "play"
 
 
-async def test_the_watchdog_starves_while_the_engine_cannot_mend_itself(manager, harness):
+async def test_watchdog_pings_stop_while_the_engine_cannot_recover(manager, harness):
     engine = SimpleNamespace(
         healthy=False, loading=False, gave_up_gpu=False, down_for=5, failure=None, network_fault=None
     )
@@ -130,11 +130,11 @@ async def test_the_watchdog_starves_while_the_engine_cannot_mend_itself(manager,
         harness.household.engine_wanted.set()
         await manager.hears("STATUS=")
         await manager.hears("WATCHDOG=1")
-        engine.down_for = LONGEST_OUTAGE + 1
+        engine.down_for = MAX_ENGINE_OUTAGE + 1
         while "has not worked" not in await manager.hears("STATUS="):
             pass
-        meals = manager.heard.count("WATCHDOG=1")
+        pings = manager.heard.count("WATCHDOG=1")
         await asyncio.sleep(0.15)
-        assert manager.heard.count("WATCHDOG=1") == meals
+        assert manager.heard.count("WATCHDOG=1") == pings
         engine.healthy, engine.down_for = True, 0
         await manager.hears("WATCHDOG=1")

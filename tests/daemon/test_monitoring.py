@@ -63,8 +63,8 @@ def promtool():
     if not shutil.which("promtool"):
         pytest.skip("promtool is not installed (it is in Debian's prometheus package)")
 
-    def run(*arguments, given=b""):
-        done = subprocess.run(["promtool", *arguments], input=given, capture_output=True)
+    def run(*arguments, stdin_bytes=b""):
+        done = subprocess.run(["promtool", *arguments], input=stdin_bytes, capture_output=True)
         assert done.returncode == 0, (done.stdout + done.stderr).decode()
 
     return run
@@ -72,7 +72,7 @@ def promtool():
 
 @pytest.fixture
 def metrics():
-    """With a series of every kind."""
+    """Return metrics that have a series of every kind."""
     account = AccountView("club", "ogs", "site", False, ConnectionState.CONNECTED, "bot", 1500.0, 0)
     metrics = Metrics(None, lambda: [account])
     metrics.add_account("club")
@@ -101,7 +101,7 @@ def test_what_happens_is_counted(metrics):
 
 async def test_a_stall_of_the_loop_is_measured(metrics):
     value = metrics.registry.get_sample_value
-    async with metrics.watching(Store(None)), asyncio.timeout(60):
+    async with metrics.sampling(Store(None)), asyncio.timeout(60):
         await asyncio.sleep(0)
         time.sleep(0.3)  # noqa: ASYNC251
         while not (value(f"{LOOP[:-6]}count") and value("gobot_memory_pss_bytes")):  # noqa: ASYNC110
@@ -125,7 +125,7 @@ def test_children_are_measured_while_they_live():
 def test_promtool_passes_the_metrics_the_configuration_and_the_dashboards_queries(
     promtool, metrics, tmp_path
 ):
-    promtool("check", "metrics", given=generate_latest(metrics.registry))
+    promtool("check", "metrics", stdin_bytes=generate_latest(metrics.registry))
     promtool("check", "config", ROOT / "config/prometheus.yaml")
     rules = [
         {"record": f"panel:{n}", "expr": re.sub(r"\$__\w+", "5m", query)} for n, query in enumerate(QUERIES)
@@ -142,15 +142,15 @@ def test_each_alert_fires_in_trouble_and_not_for_a_blip(promtool, tmp_path):
         for name, _, labels in [selector.partition("{")]
         for instance, values in zip(("well", "ill"), histories, strict=True)
     ]
-    question = {
+    query_test = {
         "expr": 'count by (alertname, instance) (ALERTS{alertstate="firing"})',
         "eval_time": "150m",
         "exp_samples": [
             {"labels": f'{{alertname="{rule["alert"]}", instance="ill"}}', "value": 1} for rule in RULES
         ],
     }
-    trial = {"interval": "1m", "input_series": series, "promql_expr_test": [question]}
-    plan = {"rule_files": [str(ALERTS)], "evaluation_interval": "1m", "tests": [trial]}
+    test_group = {"interval": "1m", "input_series": series, "promql_expr_test": [query_test]}
+    plan = {"rule_files": [str(ALERTS)], "evaluation_interval": "1m", "tests": [test_group]}
     (tmp_path / "trials.yaml").write_text(yaml.dump(plan))
     promtool("test", "rules", tmp_path / "trials.yaml")
 

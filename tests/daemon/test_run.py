@@ -32,18 +32,18 @@ def free_port():
         return taken.getsockname()[1]
 
 
-class Run:
+class DaemonProcess:
     def __init__(self, process):
         self.process, self.log = process, []
 
-    async def logs(self, event):
+    async def wait_for_event(self, event):
         async for line in self.process.stderr:
             self.log.append(json.loads(line))
             if self.log[-1]["event"] == event:
                 return self.log[-1]
         pytest.fail(f"{event!r} was never logged: {self.log}")
 
-    async def ends(self):
+    async def wait_for_exit(self):
         rest = (await self.process.stderr.read()).decode()
         assert "Traceback" not in rest
         return await self.process.wait(), rest
@@ -62,7 +62,7 @@ def gobot_run(tmp_path):
         )
         try:
             async with asyncio.timeout(TIMEOUT):
-                yield Run(process)
+                yield DaemonProcess(process)
         finally:
             if process.returncode is None:
                 process.kill()
@@ -93,13 +93,13 @@ async def test_it_plays_practice_games_on_the_engine_and_stops_cleanly(gobot_run
         challenges={"board_sizes": [7]},
         service={"drain_time": 0},
     ) as run:
-        url = (await run.logs("serving metrics"))["url"]
+        url = (await run.wait_for_event("serving metrics"))["url"]
         assert any("practice server" in line["event"] for line in run.log)
-        finished = await run.logs("game finished")
+        finished = await run.wait_for_event("game finished")
         names, samples = await scrape(url)
         children = children_of(run.process.pid)
         run.process.send_signal(signal.SIGTERM)
-        assert (await run.ends())[0] == 0
+        assert (await run.wait_for_exit())[0] == 0
     assert finished["reason"] in ("score", "resignation")
     assert len(read_game(Path(finished["sgf"]).read_bytes()).moves) == finished["moves"]  # noqa: ASYNC240
     assert names >= {"gobot_moves_degraded", "gobot_network_evaluations", "gobot_network_batches"}
@@ -118,7 +118,7 @@ async def test_it_plays_practice_games_on_the_engine_and_stops_cleanly(gobot_run
 async def test_it_exits_when_the_practice_games_are_done(gobot_run, tmp_path):
     settings = {"strength": {"level": "random"}, "challenges": {"board_sizes": [5]}, "practice": {"games": 2}}
     async with gobot_run(**settings) as run:
-        assert (await run.ends())[0] == 0
+        assert (await run.wait_for_exit())[0] == 0
     assert len(list(tmp_path.glob("games/practice/*.sgf"))) == 2
 
 
@@ -128,10 +128,10 @@ async def test_a_wrong_key_stops_only_its_own_account(gobot_run):
         good = account | {"name": "good", "api_key": server.account.api_key.get_secret_value()}
         bad = account | {"name": "bad", "api_key": "mistyped"}
         async with gobot_run("--require-servers", servers=[good, bad], strength={"level": "random"}) as run:
-            assert (await run.logs("account stopped"))["account"] == "bad"
+            assert (await run.wait_for_event("account stopped"))["account"] == "bad"
             await until(server.configured.is_set)
             run.process.send_signal(signal.SIGINT)
-            assert (await run.ends())[0] == 0
+            assert (await run.wait_for_exit())[0] == 0
 
 
 async def test_a_cgos_account_plays_its_games_beside_one_whose_password_is_wrong(gobot_run, tmp_path):
@@ -140,9 +140,9 @@ async def test_a_cgos_account_plays_its_games_beside_one_whose_password_is_wrong
         good = account | {"password": server.account.password.get_secret_value(), "games": 1}
         bad = account | {"name": "bad", "username": "other", "password": "mistyped"}
         async with gobot_run(servers=[good, bad], strength={"level": "crawler"}) as run:
-            assert (await run.logs("account stopped"))["account"] == "bad"
+            assert (await run.wait_for_event("account stopped"))["account"] == "bad"
             await server.host(Offer(5, Absolute(600)), CHALLENGER, RandomPlayer(1))
-            status, output = await run.ends()
+            status, output = await run.wait_for_exit()
     assert (status, len(list(tmp_path.glob("games/practice-cgos/*.sgf")))) == (0, 1)
     assert not any(secret in output + str(run.log) for secret in ("mistyped", good["password"]))
 
@@ -151,7 +151,7 @@ async def test_it_exits_when_no_account_can_log_in(gobot_run):
     async with PracticeServer() as server:
         account = {"kind": "ogs", "url": server.account.url, "api_key": "mistyped"}
         async with gobot_run(servers=[account], strength={"level": "random"}) as run:
-            status, output = await run.ends()
+            status, output = await run.wait_for_exit()
     assert status == 2
     assert "refuses the api_key of account ogs" in output
     assert "mistyped" not in output
@@ -161,7 +161,7 @@ async def test_the_systemd_units_flag_refuses_the_practice_server(gobot_run):
     unit = (Path(__file__).parents[2] / "systemd/gobot.service").read_text()
     (command,) = (line for line in unit.splitlines() if line.startswith("ExecStart="))
     async with gobot_run(command.split()[-1]) as run:
-        status, output = await run.ends()
+        status, output = await run.wait_for_exit()
     assert (status, output.count("\n")) == (2, 1)
     assert "no servers" in output
 
@@ -178,13 +178,13 @@ async def test_a_key_that_worked_in_an_earlier_run_is_not_given_up(gobot_run, tm
             await until(lambda: list(tmp_path.glob("logins/*")))
         server.faults.refuse_logins = 1
         async with gobot_run(**settings) as run:
-            assert (await run.logs("not connected"))["retry_in"] >= 120
+            assert (await run.wait_for_event("not connected"))["retry_in"] >= 120
 
 
 async def test_every_level_finishes_a_game_as_the_challengers_rank_or_the_board_calls_for(gobot_run):
     levels = dict(zip((5, 6, 8, 9), ("random", "crawler", "max", "policy"), strict=True))
     overrides = [{"board_sizes": size, "strength": {"level": level}} for size, level in levels.items()]
-    seats = [(size, True, "15k") for size in levels] + [(7, False, rank) for rank in bundled_ranks()]
+    pairings = [(size, True, "15k") for size in levels] + [(7, False, rank) for rank in bundled_ranks()]
     async with PracticeServer(pace=0) as server:
         account = {
             "kind": "ogs",
@@ -198,7 +198,7 @@ async def test_every_level_finishes_a_game_as_the_challengers_rank_or_the_board_
             challenges={"board_sizes": "5 6 7 8 9", "max_games": 100},
             engine={"memory": "64MiB"},
         ) as run:
-            await run.logs("engine ready")
+            await run.wait_for_event("engine ready")
             await until(server.configured.is_set)
             games = asyncio.gather(
                 *(
@@ -207,10 +207,10 @@ async def test_every_level_finishes_a_game_as_the_challengers_rank_or_the_board_
                         Member(1000 + number, f"guest{number}", read_rank(rank)),
                         RandomPlayer(number),
                     )
-                    for number, (size, ranked, rank) in enumerate(seats)
+                    for number, (size, ranked, rank) in enumerate(pairings)
                 )
             )
-            endings = [await run.logs("game finished") for _ in seats]
+            endings = [await run.wait_for_event("game finished") for _ in pairings]
             await games
     assert {ending["reason"] for ending in endings} <= {"score", "resignation"}
     assert sorted(line["strength"] for line in run.log if line["event"] == "playing") == sorted(

@@ -17,11 +17,11 @@ from gobot.records.reading import Archive
 from tests.servers.harness import CHALLENGER
 
 UNLIMITED = resource.RLIM_INFINITY
-IMPATIENT = """
+MAIN_WITH_SHORT_TIMEOUTS = """
 from gobot.cli.main import main
 from gobot.logs import handler
 from gobot.records import writer_thread
-handler.BLOCKED = writer_thread.RETRY = 0.1
+handler.BLOCKED_AFTER = writer_thread.RETRY_INTERVAL = 0.1
 main()
 """
 
@@ -55,7 +55,7 @@ async def test_it_plays_on_with_a_full_disk_and_a_blocked_log_and_says_so(tmp_pa
             json.dumps(settings | {"state_dir": ".", "web": {"listen": 0}})
         )
         daemon = await asyncio.create_subprocess_exec(
-            sys.executable, "-c", IMPATIENT, "run", "--config", config, stderr=writer
+            sys.executable, "-c", MAIN_WITH_SHORT_TIMEOUTS, "run", "--config", config, stderr=writer
         )
         try:
             await server.configured.wait()

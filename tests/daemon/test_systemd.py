@@ -1,4 +1,4 @@
-"""The units, and the daemon as they run it: a real process, a real notify socket, and nothing of its own."""
+"""The units, and the daemon as they run it: unprivileged and read-only, with a real notify socket."""
 
 import asyncio
 import json
@@ -49,8 +49,8 @@ def test_the_unit_is_sound_and_hardened(tmp_path, drop_ins):
 
 
 @pytest.fixture
-def sealed():
-    """A folder with a copy of gobot that cannot be written, and the words that run a command unprivileged."""
+def read_only_install():
+    """Yield a folder with a read-only copy of gobot, and a prefix that runs a command unprivileged."""
     with tempfile.TemporaryDirectory() as name:
         root = Path(name)
         shutil.copytree(Path(gobot.__file__).parent, root / "install/gobot")
@@ -74,8 +74,8 @@ def sealed():
         yield root, prefix
 
 
-async def test_a_life_under_systemd(manager, sealed):
-    root, unprivileged = sealed
+async def test_start_reload_and_stop_under_systemd(manager, read_only_install):
+    root, unprivileged = read_only_install
     config, opponent = root / "gobot.yaml", ScriptedOpponent()
     environment = {
         **{
@@ -126,7 +126,7 @@ async def test_a_life_under_systemd(manager, sealed):
             if daemon.returncode is None:
                 daemon.kill()
             print(text := (await log).decode())
-    assert text.index("logged in") < text.index(" ready ")  # it did not wait for the engine
+    assert text.index("logged in") < text.index(" ready ")  # Logging in did not wait for the engine.
     assert not re.search("WARNING|ERROR|compiling", text)
     (record,) = (root / "state/games/ogs").iterdir()
     assert record.stat().st_uid != 0

@@ -51,13 +51,13 @@ def test_a_traceback_is_one_line_and_no_secret_shows(style):
 @pytest.mark.parametrize(("level", "priority"), [("DEBUG", 7), ("INFO", 6), ("WARNING", 4), ("ERROR", 3)])
 def test_the_journal_is_told_each_priority(level, priority):
     record = logging.makeLogRecord({"msg": "<0>move", "levelname": level})
-    assert LineFormatter("text", reader="journal").format(record) == f"<{priority}><0>move"
-    as_json = LineFormatter("json", reader="journal").format(record)
+    assert LineFormatter("text", destination="journal").format(record) == f"<{priority}><0>move"
+    as_json = LineFormatter("json", destination="journal").format(record)
     assert json.loads(as_json.removeprefix(f"<{priority}>"))["level"] == level.lower()
 
 
 def test_a_terminal_gets_our_colours_and_nobody_elses():
     record = logging.makeLogRecord({"msg": "move", "levelname": "ERROR", "opponent": "\x1b[2J"})
-    text = LineFormatter("text", reader="terminal").format(record)
+    text = LineFormatter("text", destination="terminal").format(record)
     assert "\x1b[31mERROR   move" in text
     assert "\x1b[2J" not in text

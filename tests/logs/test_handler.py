@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from gobot.logs import handler as outlets
+from gobot.logs import handler as handler_module
 from gobot.logs.formatting import LineFormatter
 from gobot.logs.handler import NonBlockingHandler
 
@@ -21,9 +21,9 @@ def logging_to(descriptor):
 
 
 @pytest.mark.parametrize("blocking", [True, False])
-def test_a_blocked_pipe_holds_nobody_up_and_the_gap_is_reported(monkeypatch, blocking):
-    monkeypatch.setattr(outlets, "MOST_BYTES", 100_000)
-    monkeypatch.setattr(outlets, "BLOCKED", 0)
+def test_a_blocked_pipe_does_not_block_logging_and_the_gap_is_reported(monkeypatch, blocking):
+    monkeypatch.setattr(handler_module, "MAX_QUEUED_BYTES", 100_000)
+    monkeypatch.setattr(handler_module, "BLOCKED_AFTER", 0)
     reader, writer = os.pipe()
     os.set_blocking(writer, blocking)
     handler, log = logging_to(writer)
@@ -54,7 +54,7 @@ SCRIPT = """
 import logging, os, sys
 from gobot.logs import formatting, handler
 from gobot.settings.service import LogSettings
-handler.LAST_CHANCE = float(sys.argv[2])
+handler.FLUSH_TIMEOUT = float(sys.argv[2])
 stream = os.fstat(2)
 os.environ["JOURNAL_STREAM"] = f"{stream.st_dev}:{stream.st_ino}"
 formatting.configure_logging(LogSettings(), ["old-key"])

@@ -25,7 +25,7 @@ def begin(store, game_id="7", opponent=RIVAL, site="site", account="club", level
 
 
 def note(recorder, moves, start=0, move_stats=None):
-    """Tell of Black's moves from an index on. `move_stats` are the decisions' fields, by move number."""
+    """Record Black's moves from index `start` on. `move_stats` has the decisions' fields, by move number."""
     vertices = moves.split()
     for index in range(start, len(vertices), 2):
         fields = {"win_rate": 0.5, "score": 1.0, "visits": 100, "budget": 2.0} | (move_stats or {}).get(
@@ -37,14 +37,14 @@ def note(recorder, moves, start=0, move_stats=None):
         )
 
 
-def record_of(moves=WALLS, result=RESIGNED, opponent=RIVAL, rules=CHINESE, **told):
-    return FinishedGame(game_of(moves, rules=rules), Color.BLACK, BOT, opponent, result, **told)
+def record_of(moves=WALLS, result=RESIGNED, opponent=RIVAL, rules=CHINESE, **details):
+    return FinishedGame(game_of(moves, rules=rules), Color.BLACK, BOT, opponent, result, **details)
 
 
-def snapshot_of(*said, ratings=(1612.5, 2105.0)):
-    """A ranked game of a 5k against a 1d, who has said these things."""
+def snapshot_of(*messages, ratings=(1612.5, 2105.0)):
+    """Return a snapshot of a ranked game of a 5k against a 1d, who has sent these chat messages."""
     people = Person("1", "bot", 25, ratings[0]), Person("2", "rival", 30, ratings[1])
-    chat = [ChatLine("rival", text, number) for number, text in enumerate(said)]
+    chat = [ChatLine("rival", text, number) for number, text in enumerate(messages)]
     return GameSnapshot(
         game_of(""), Color.BLACK, *people, ranked=True, chat=chat, time_control=ByoYomi(600, 30, 5)
     )

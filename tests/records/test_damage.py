@@ -17,7 +17,7 @@ from gobot.records.recovery.salvage import salvage
 from gobot.records.store import Store
 from tests.records.samples import WALLS, begin, game_of, note, record_of, snapshot_of
 
-PAGE, GAMES, PATIENCE = 4096, 25, 60
+PAGE, GAMES, TIMEOUT = 4096, 25, 60
 UNFINISHED = 1
 
 
@@ -31,20 +31,20 @@ async def fill(folder, games):
             recorder.counted(game_of(WALLS), frozenset({from_gtp("D1", 5)}))
             if number != UNFINISHED:
                 recorder.finish(record_of())
-        assert await store.flush(PATIENCE)
+        assert await store.flush(TIMEOUT)
     return folder
 
 
 @pytest.fixture(scope="module")
-def sound(tmp_path_factory):
-    """Enough games for tables of several pages, and a line of chat that overflows its page."""
+def intact(tmp_path_factory):
+    """Return a state folder with tables of several pages, and a line of chat that overflows its page."""
     return asyncio.run(fill(tmp_path_factory.mktemp("sound"), GAMES))
 
 
-def copy_of(sound, folder):
+def copy_of(intact, folder):
     folder.mkdir()
-    shutil.copytree(sound / "games", folder / "games")
-    return shutil.copy(sound / "games.db", folder / "games.db")
+    shutil.copytree(intact / "games", folder / "games")
+    return shutil.copy(intact / "games.db", folder / "games.db")
 
 
 def rows_of(database):
@@ -61,40 +61,40 @@ def salvaged(path):
         return str(salvage(path, database)), rows_of(database)
 
 
-async def go_on_recording(folder):
-    """Start on the damage, and end both the game that was under way and a new one."""
+async def record_after_damage(folder):
+    """Open the damaged store, finish the running game and a new one, and return the repair's notice."""
     async with Store(folder) as store:
         begin(store, f"game-{UNFINISHED}").finish(record_of())
-        async with asyncio.timeout(PATIENCE):
+        async with asyncio.timeout(TIMEOUT):
             while not store.notice:  # noqa: ASYNC110
                 await asyncio.sleep(0.002)
         begin(store, "new").finish(record_of())
-        assert await store.flush(PATIENCE)
+        assert await store.flush(TIMEOUT)
     assert (store.trouble, store.repairs, check_records(folder)) == (None, 1, [])
     for game_id in (f"game-{UNFINISHED}", "new"):
         assert len(store.archive.games(Filter(game_id=game_id, result="loss"))) == 1
     return store.notice
 
 
-def test_every_column_is_checked_and_a_sound_file_is_salvaged_whole(sound):
-    with closing(sqlite3.connect(sound / "games.db")) as database:
+def test_every_column_is_checked_and_an_intact_file_is_salvaged_whole(intact):
+    with closing(sqlite3.connect(intact / "games.db")) as database:
         for table, columns in COLUMNS.items():
             assert [row[1] for row in database.execute(f"PRAGMA table_info({table})")] == list(columns)
-    assert check_records(sound) == []
-    assert salvaged(sound / "games.db") == (
+    assert check_records(intact) == []
+    assert salvaged(intact / "games.db") == (
         "25 games kept; nothing is known to be lost",
-        rows_in(sound / "games.db"),
+        rows_in(intact / "games.db"),
     )
 
 
-async def test_a_zeroed_page_costs_no_more_than_it_held(sound, tmp_path):
-    whole, rows = (sound / "games.db").read_bytes(), rows_in(sound / "games.db")
+async def test_a_zeroed_page_costs_no_more_than_it_held(intact, tmp_path):
+    whole, rows = (intact / "games.db").read_bytes(), rows_in(intact / "games.db")
     notices = []
     for start in range(0, len(whole), PAGE):
-        path = copy_of(sound, folder := tmp_path / str(start))
+        path = copy_of(intact, folder := tmp_path / str(start))
         path.write_bytes(damaged := whole[:start] + bytes(PAGE) + whole[start + PAGE :])
         is_chat = whole[start : start + PAGE].count(b"hello") > 100 and whole[start : start + 4] == bytes(4)
-        if is_chat:  # the end of a text can be zeros without breaking any rule
+        if is_chat:  # Zeros at the end of a text are valid, so this damage cannot be detected.
             continue
         assert check_records(folder), start
         _, kept = salvaged(path)
@@ -103,35 +103,35 @@ async def test_a_zeroed_page_costs_no_more_than_it_held(sound, tmp_path):
         held = max(1, int.from_bytes(whole[start + 3 : start + 5])) if holds_rows else 0
         assert len(lost) <= 1, start
         assert sum(lost.values()) <= held, start
-        notices.append(await go_on_recording(folder))
+        notices.append(await record_after_damage(folder))
         assert [file.stat().st_size for file in folder.glob("games.db.damaged-*Z")] >= [len(damaged)]
         assert Archive(folder).tally()["loss"] == GAMES + 1, start
-    told = "\n".join(notices)
+    report = "\n".join(notices)
     for loss in (
         "the row is lost for games 1, 2",
         "no figures for",
         "the stints are lost",
         "the chat is lost",
     ):
-        assert loss in told
+        assert loss in report
 
 
 async def test_a_damaged_column_costs_no_other_value(tmp_path):
     """A finished and an unfinished game both get text that is not UTF-8, as a flipped top bit makes."""
-    sound = await fill(tmp_path / "sound", 2)
-    rows = rows_in(sound / "games.db")
+    intact = await fill(tmp_path / "sound", 2)
+    rows = rows_in(intact / "games.db")
     for table, columns in COLUMNS.items():
         key = next(iter(columns))
         for place, column in list(enumerate(columns))[1:]:
-            path = copy_of(sound, folder := tmp_path / f"{table}.{column}")
+            path = copy_of(intact, folder := tmp_path / f"{table}.{column}")
             chosen = "" if table == "sqlite_sequence" else f"WHERE {key} IN (2, {UNFINISHED})"
             chosen += " AND number = 1" * (table == "moves")
             with closing(sqlite3.connect(path, isolation_level=None)) as database:
                 database.execute("PRAGMA synchronous = OFF")
                 database.execute(f"UPDATE {table} SET {column} = CAST(x'ff' AS TEXT) {chosen}")
             assert f"{table}.{column} cannot be read" in check_records(folder)[0]
-            told, kept = salvaged(path)
-            assert told.startswith("2 games kept")
+            report, kept = salvaged(path)
+            assert report.startswith("2 games kept")
             changed = rows[table] - kept[table]
             assert all(rows[other] <= kept[other] for other in rows if other != table), column
             if table == "games" or type(None) in get_args(columns[column]):
@@ -141,51 +141,51 @@ async def test_a_damaged_column_costs_no_other_value(tmp_path):
                     for one in (rows, kept)
                 ]
                 assert others[0] == others[1], column
-            assert not changed or "nothing is known" not in told, column
-            await go_on_recording(folder)
+            assert not changed or "nothing is known" not in report, column
+            await record_after_damage(folder)
 
 
 @pytest.mark.parametrize(("place", "bit"), [(18, 1), (60, 1), (63, 2)])
-async def test_a_flipped_bit_in_the_header_costs_nothing(sound, tmp_path, place, bit):
-    """They make the file read-only, of an absurd version, and of none."""
-    path = copy_of(sound, folder := tmp_path / "state")
+async def test_a_flipped_bit_in_the_header_costs_nothing(intact, tmp_path, place, bit):
+    """The bits make the file read-only, give it an absurd version, and clear its version."""
+    path = copy_of(intact, folder := tmp_path / "state")
     damaged = bytearray(path.read_bytes())
     damaged[place] ^= bit
     path.write_bytes(damaged)
     assert check_records(folder)
-    assert (await go_on_recording(folder)).endswith("25 games kept; nothing is known to be lost")
+    assert (await record_after_damage(folder)).endswith("25 games kept; nothing is known to be lost")
 
 
-async def test_damage_under_a_running_daemon_is_repaired(sound, tmp_path):
-    path = copy_of(sound, folder := tmp_path / "state")
+async def test_damage_under_a_running_daemon_is_repaired(intact, tmp_path):
+    path = copy_of(intact, folder := tmp_path / "state")
     async with Store(folder) as store:
         recorder = begin(store, f"game-{UNFINISHED}")
-        assert await store.flush(PATIENCE)
+        assert await store.flush(TIMEOUT)
         with closing(sqlite3.connect(path, isolation_level=None)) as database:
             database.execute("UPDATE games SET level = CAST(x'6de178' AS TEXT) WHERE ended IS NULL")
         recorder.finish(record_of())
-        assert await store.flush(PATIENCE)
+        assert await store.flush(TIMEOUT)
     assert (
         store.notice == f"the records were repaired: 25 games kept; games.level is lost for game {UNFINISHED}"
     )
     assert store.archive.game(UNFINISHED).result == "loss"
 
 
-async def test_games_that_are_only_in_the_log_are_salvaged(sound, tmp_path):
-    path = copy_of(sound, folder := tmp_path / "state")
+async def test_games_that_are_only_in_the_log_are_salvaged(intact, tmp_path):
+    path = copy_of(intact, folder := tmp_path / "state")
     async with Store(folder) as store:
         begin(store, "late").finish(record_of())
-        assert await store.flush(PATIENCE)
+        assert await store.flush(TIMEOUT)
         log = path.with_name("games.db-wal").read_bytes()
-    (killed := tmp_path / "games.db").write_bytes(bytes(PAGE) + (sound / "games.db").read_bytes()[PAGE:])
+    (killed := tmp_path / "games.db").write_bytes(bytes(PAGE) + (intact / "games.db").read_bytes()[PAGE:])
     killed.with_name("games.db-wal").write_bytes(log + log[32 : 32 + 24 + PAGE])  # with a stale frame
     assert salvaged(killed)[1] == rows_in(path)
 
 
-def test_whatever_bit_is_flipped_the_salvage_is_sound(sound, tmp_path):
-    rng, whole = random.Random(1), (sound / "games.db").read_bytes()
+def test_the_salvaged_file_is_valid_whichever_bits_are_flipped(intact, tmp_path):
+    rng, whole = random.Random(1), (intact / "games.db").read_bytes()
     used = [place for place, byte in enumerate(whole) if byte]
-    path = copy_of(sound, tmp_path / "state")
+    path = copy_of(intact, tmp_path / "state")
     for _ in range(12):
         damaged = bytearray(whole)
         for place in rng.sample(used, 8):

@@ -11,31 +11,31 @@ from contextlib import closing, contextmanager
 import pytest
 
 from gobot.errors import InputError
-from gobot.records import store as stores
+from gobot.records import store as store_module
 from gobot.records import writer_thread, writing
 from gobot.records.reading import Archive
 from gobot.records.recovery.integrity import check_records
 from gobot.records.store import Store
 from tests.records.samples import WALLS, begin, note, record_of
 
-PATIENCE = 60
+TIMEOUT = 60
 
 
 @pytest.fixture(autouse=True)
-def quick(monkeypatch, caplog):
-    monkeypatch.setattr(writer_thread, "RETRY", 0.02)
-    monkeypatch.setattr(stores, "WATCH_INTERVAL", 0.01)
+def short_intervals(monkeypatch, caplog):
+    monkeypatch.setattr(writer_thread, "RETRY_INTERVAL", 0.02)
+    monkeypatch.setattr(store_module, "WATCH_INTERVAL", 0.01)
     caplog.set_level("INFO")
 
 
 async def until(condition):
-    async with asyncio.timeout(PATIENCE):
+    async with asyncio.timeout(TIMEOUT):
         while not condition():  # noqa: ASYNC110
             await asyncio.sleep(0.01)
 
 
-def kept(state_dir):
-    """The games in the database, each of which must have its file, and no file be without its game."""
+def stored_game_ids(state_dir):
+    """Return the stored games' ids, after asserting that the games and the SGF files match one to one."""
     archive = Archive(state_dir)
     games = archive.games(limit=None)
     files = {file: file.read_bytes() for file in state_dir.glob("games/*/*.sgf")}
@@ -45,7 +45,7 @@ def kept(state_dir):
 
 @contextmanager
 def full_disk():
-    """The kernel lets no file of this process grow."""
+    """Simulate a full disk by letting no file of this process grow."""
     limits = resource.getrlimit(resource.RLIMIT_FSIZE)
     resource.setrlimit(resource.RLIMIT_FSIZE, (0, limits[1]))
     try:
@@ -55,10 +55,10 @@ def full_disk():
 
 
 async def test_a_full_disk_is_reported_and_the_results_wait_in_bounded_memory(tmp_path, monkeypatch, caplog):
-    monkeypatch.setattr(writer_thread, "MOST_DETAILS", 4)
-    monkeypatch.setattr(writer_thread, "MOST_PENDING", 7)
+    monkeypatch.setattr(writer_thread, "MAX_PENDING_DETAILS", 4)
+    monkeypatch.setattr(writer_thread, "MAX_PENDING", 7)
     async with Store(tmp_path) as store:
-        await store.flush(PATIENCE)
+        await store.flush(TIMEOUT)
         with full_disk():
             for game_id in "123":
                 recorder = begin(store, game_id)
@@ -68,8 +68,8 @@ async def test_a_full_disk_is_reported_and_the_results_wait_in_bounded_memory(tm
             assert not await store.flush(0.05)
             assert (store.pending, store.dropped) == (7, 14)
         await until(lambda: "records are being saved again" in caplog.messages)
-        assert await store.flush(PATIENCE)
-        assert (store.trouble, store.pending, kept(tmp_path)) == (None, 0, ["1", "2"])
+        assert await store.flush(TIMEOUT)
+        assert (store.trouble, store.pending, stored_game_ids(tmp_path)) == (None, 0, ["1", "2"])
 
 
 async def test_the_daemon_starts_on_a_full_disk_and_catches_up(tmp_path):
@@ -84,17 +84,17 @@ async def test_the_daemon_starts_on_a_full_disk_and_catches_up(tmp_path):
     await until(lambda: store.unfinished("site", "club"))
     assert [recorder.game_id for recorder in store.unfinished("site", "club")] == ["over"]
     await store.__aexit__()
-    assert kept(tmp_path) == ["resumed"]
+    assert stored_game_ids(tmp_path) == ["resumed"]
 
 
 async def test_a_hung_disk_is_reported_and_holds_up_neither_play_nor_the_stop(tmp_path, monkeypatch, caplog):
     freed = threading.Event()
-    monkeypatch.setattr(writer_thread, "write_atomically", lambda *_: freed.wait(PATIENCE))
+    monkeypatch.setattr(writer_thread, "write_atomically", lambda *_: freed.wait(TIMEOUT))
     async with Store(tmp_path) as store:
         begin(store, "1").finish(record_of())
         await until(store.archive.games)
-        monkeypatch.setattr(writer_thread, "SLOW", 0.05)
-        monkeypatch.setattr(stores, "LONGEST_WAIT", 0.05)
+        monkeypatch.setattr(writer_thread, "SLOW_AFTER", 0.05)
+        monkeypatch.setattr(store_module, "LONGEST_WAIT", 0.05)
         begin(store, "2").finish(record_of())
         await until(lambda: "records are not being saved" in caplog.messages)
         assert store.trouble == "the disk is slow"
@@ -113,7 +113,7 @@ async def test_a_file_that_could_not_be_written_is_written_at_the_next_start(tmp
     obstacle.unlink()
     async with Store(tmp_path):
         pass
-    assert kept(tmp_path) == ["1", "2"]
+    assert stored_game_ids(tmp_path) == ["1", "2"]
 
 
 async def test_a_file_that_is_no_database_is_set_aside(tmp_path):
@@ -122,8 +122,8 @@ async def test_a_file_that_is_no_database_is_set_aside(tmp_path):
         Archive(tmp_path).games()
     async with Store(tmp_path) as store:
         begin(store).finish(record_of())
-        assert await store.flush(PATIENCE)
-    assert kept(tmp_path) == ["7"]
+        assert await store.flush(TIMEOUT)
+    assert stored_game_ids(tmp_path) == ["7"]
     assert [file.read_bytes() for file in tmp_path.glob("games.db.damaged-*")] == [rubbish]
     assert store.notice == "the records were repaired: 0 games kept; 2 pages could not be read"
 
@@ -133,27 +133,27 @@ async def test_a_database_that_is_deleted_in_use_is_put_back(tmp_path, gone):
     async with Store(tmp_path) as store:
         begin(store, "1").finish(record_of())
         note(running := begin(store, "2"), "B1")
-        assert await store.flush(PATIENCE)
+        assert await store.flush(TIMEOUT)
         for file in list(tmp_path.glob(gone)):
             file.unlink(missing_ok=True)
         running.finish(record_of())
-        assert await store.flush(PATIENCE)
+        assert await store.flush(TIMEOUT)
         await until(lambda: store.notice)
-        assert kept(tmp_path) == ["1", "2"]
+        assert stored_game_ids(tmp_path) == ["1", "2"]
     assert store.notice == "the records were restored: nothing was lost"
-    assert (kept(tmp_path), len(store.archive.moves(2))) == (["1", "2"], 1)
+    assert (stored_game_ids(tmp_path), len(store.archive.moves(2))) == (["1", "2"], 1)
 
 
 async def test_a_database_that_is_replaced_on_a_full_disk_waits_and_both_are_kept(tmp_path):
     (other := tmp_path / "other").write_bytes(b"other")
     async with Store(tmp_path) as store:
         begin(store, "1").finish(record_of())
-        assert await store.flush(PATIENCE)
+        assert await store.flush(TIMEOUT)
         with full_disk():
             other.replace(tmp_path / "games.db")
             await until(lambda: store.trouble)
         await until(lambda: store.notice)
-    assert kept(tmp_path) == ["1"]
+    assert stored_game_ids(tmp_path) == ["1"]
     assert [file.read_bytes() for file in tmp_path.glob("games.db.found-*")] == [b"other"]
 
 
@@ -169,11 +169,11 @@ async def test_a_database_that_was_emptied_between_runs_is_reported(tmp_path):
 
 @pytest.mark.parametrize("left", ["", "empty", "-wal", "-wal -shm"])
 async def test_reading_needs_no_room_and_makes_no_file(tmp_path, left):
-    """A stop leaves the file alone, a kill both side files too, and a backup perhaps only the log."""
+    """A stop leaves only the database, a kill both side files too, and a backup perhaps only the log."""
     (copy := tmp_path / "copy").mkdir()
     async with Store(tmp_path) as store:
         begin(store).finish(record_of())
-        assert await store.flush(PATIENCE)
+        assert await store.flush(TIMEOUT)
         if "-wal" in left:
             files = [tmp_path / f"games.db{ending}" for ending in ("", *left.split())]
             await (await asyncio.create_subprocess_exec("cp", *files, copy)).wait()
@@ -192,7 +192,7 @@ async def test_a_bug_in_one_record_costs_no_other(tmp_path, monkeypatch, caplog)
     async with Store(tmp_path) as store:
         begin(store, "1").record_speed("live")
         begin(store, "2").finish(record_of())
-    assert (kept(tmp_path), caplog.messages) == (["2"], ["could not record a game"])
+    assert (stored_game_ids(tmp_path), caplog.messages) == (["2"], ["could not record a game"])
 
 
 WRITER = """
@@ -204,9 +204,9 @@ async def main():
     async with Store(pathlib.Path(sys.argv[1])) as store:
         for first in itertools.count(0, 5):
             for number in range(first, first + 5):
-                sheet = begin(store, str(number))
-                note(sheet, WALLS)
-                sheet.finish(record_of())
+                recorder = begin(store, str(number))
+                note(recorder, WALLS)
+                recorder.finish(record_of())
             await store.flush(60)
             print(first + 5, flush=True)
 
@@ -220,14 +220,14 @@ async def test_a_kill_loses_no_finished_game(tmp_path, pytestconfig):
     )
     try:
         flushed = int(await process.stdout.readline())
-        await until(lambda: len(Archive(tmp_path).games()) > flushed)  # it is likely to be amid the files
+        await until(lambda: len(Archive(tmp_path).games()) > flushed)  # It is probably writing SGFs now.
     finally:
         process.kill()
         await process.communicate()
     async with Store(tmp_path) as store:
         for recorder in store.unfinished("site", "club"):
             recorder.finish(record_of())
-    games = sorted(map(int, kept(tmp_path)))
+    games = sorted(map(int, stored_game_ids(tmp_path)))
     assert games == list(range(len(games)))
     assert len(games) > flushed
     assert not list(tmp_path.glob("games/*/.partial-*"))

@@ -109,7 +109,7 @@ async def test_an_annulled_game_has_no_winner(tmp_path, winner):
     assert b"RE[Void]" in path.read_bytes()
 
 
-async def test_each_move_is_put_down_to_the_network_that_made_it(tmp_path):
+async def test_each_move_is_attributed_to_the_network_that_made_it(tmp_path):
     async with Store(tmp_path) as store:
         recorder = begin(store)  # before any network is loaded
         for start, digest in ((0, "old"), (4, "new")):
@@ -132,7 +132,7 @@ async def test_names_and_ids_stay_text(tmp_path):
     assert (root.get("PW"), root.get("RE"), len(root)) == (rival.name[:-1] + " ", "B+3.5", 0)
 
 
-async def test_a_game_is_carried_on_after_a_restart(tmp_path):
+async def test_a_game_is_resumed_after_a_restart(tmp_path):
     async with Store(tmp_path) as store:
         note(begin(store), "B1 D1 B2")
     async with Store(tmp_path) as store:
@@ -174,7 +174,7 @@ async def test_games_that_ended_meanwhile_are_finished_or_abandoned(tmp_path):
     assert store.archive.games(Filter(result="playing")) == []
 
 
-async def test_a_game_that_is_told_again_is_stored_once(tmp_path):
+async def test_a_game_that_is_reported_again_is_stored_once(tmp_path):
     for _ in range(2):
         async with Store(tmp_path) as store:
             recorder = begin(store)
@@ -184,7 +184,7 @@ async def test_a_game_that_is_told_again_is_stored_once(tmp_path):
     assert store.archive.games(Filter(result="playing")) == []
 
 
-async def test_a_game_given_up_too_soon_gets_its_result(tmp_path):
+async def test_a_game_abandoned_too_soon_gets_its_result(tmp_path):
     async with Store(tmp_path) as store:
         recorder = begin(store)
         note(recorder, "B1 D1 B2")
