@@ -12,7 +12,7 @@ import yaml
 from gobot.errors import InputError
 
 MAX_DEPTH = 16
-MAX_ENTRIES = 100_000  # aliases can multiply a small file
+MAX_ENTRIES = 100_000  # Aliases can expand a small file enormously.
 MAX_CHARACTERS = 2 << 20
 
 _YAML_TAG = "tag:yaml.org,2002:"
@@ -33,7 +33,7 @@ def decode(data: bytes, source: str) -> str:
     try:
         text = yaml.reader.Reader(data).prefix(len(data) + 1)
     except yaml.reader.ReaderError as error:
-        control = error.encoding == "unicode"  # its position then counts characters, not bytes
+        control = error.encoding == "unicode"  # Its position then counts characters, not bytes.
         offset = data.find(chr(error.character).encode()) if control else error.position
         line = data.count(b"\n", 0, offset) + 1
         cause = "there is a control character" if control else "this is not UTF-8"
@@ -46,13 +46,16 @@ def normal_key(key: str) -> str:
 
 
 def show_key(key: str) -> str:
-    """Only the first word, since a slip such as `api_key:abc` makes a secret part of a key."""
+    """Return only a key's first word, since a typo such as `api_key:abc` makes a secret part of the key."""
     word = re.match(r"[\w.-]{0,24}", key)
     return key if word is None or word[0] == key else f"{word[0]}..."
 
 
 def parse(text: str, source: str, *, numbered: bool = True) -> Entry:
-    """Read one YAML document. `source` names it in messages, with a line number if `numbered`."""
+    """Return the tree of one YAML document, or raise InputError.
+
+    `source` names the document in messages, with a line number if `numbered`.
+    """
     return _Reader(source, numbered).read(text)
 
 
@@ -64,7 +67,7 @@ class _Reader:
     def read(self, text: str) -> Entry:
         # Text pasted from a web page is indented with no-break spaces.
         text = re.sub(r"\r\n?", "\n", text).replace("\N{NO-BREAK SPACE}", " ")
-        text = text.replace("\N{BYTE ORDER MARK}", "")  # files that were joined each bring their own
+        text = text.replace("\N{BYTE ORDER MARK}", "")  # Concatenated files may each have one.
         text = "\n".join(line.rstrip(" \t") for line in text.split("\n"))
         try:
             documents = list(yaml.compose_all(text, yaml.SafeLoader))
@@ -125,7 +128,7 @@ class _Reader:
         return Entry(None if node.tag == f"{_YAML_TAG}null" else node.value, where)
 
     def _item(self, node: yaml.Node, depth: int) -> Entry:
-        """An item of a list has no default to take, so there `null` is somebody's name."""
+        """Return a list item's entry. An item has no default, so `null` stays text: it may be a name."""
         entry = self._entry(node, depth)
         return Entry(node.value, entry.where) if entry.value is None and node.value else entry
 

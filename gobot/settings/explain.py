@@ -1,4 +1,4 @@
-"""Turns what pydantic found wrong into one message that names the line, the key and the cure."""
+"""Turns pydantic's validation errors into one message that names the line, the key and the fix."""
 
 import difflib
 import re
@@ -13,9 +13,9 @@ from gobot.settings.fields import Section
 from gobot.settings.model import AnyAccount, Override, Settings, kind_of_account
 from gobot.settings.values import one_of
 
-_SECRET_KEYS = ("api_key", "password", "url", "host")  # a mistaken address may hold a password
+_SECRET_KEYS = ("api_key", "password", "url", "host")  # A mistaken address may hold a password.
 
-_WANTED = {
+_MESSAGES = {
     "bool_parsing": "must be true or false",
     "bool_type": "must be true or false",
     "list_type": "must be a list",
@@ -27,34 +27,38 @@ _WANTED = {
 
 
 def explain(failure: ValidationError, root: Entry) -> str:
-    error = min(failure.errors(), key=_urgency)
+    """Return a message for the error that is most likely to be the cause of the others."""
+    error = min(failure.errors(), key=_error_priority)
     path = error["loc"]
     entry, found = _entry_at(root, path)
     if error["type"] == "extra_forbidden":
-        if path[0] == "servers" and entry.value is None:  # a word on its own here may be the secret itself
+        if path[0] == "servers" and entry.value is None:  # A lone word here may be the secret itself.
             return (
                 f"{entry.where}: expected `key: value` in {_dotted(path[:-1])}, with a space after the colon"
             )
         return f"{entry.where}: {_unknown_key(path, root)}"
-    wanted = _WANTED.get(error["type"]) or error["msg"].removeprefix("Value error, ")
-    message = f"{entry.where}: {_dotted(path)} {wanted}"
+    requirement = _MESSAGES.get(error["type"]) or error["msg"].removeprefix("Value error, ")
+    message = f"{entry.where}: {_dotted(path)} {requirement}"
     if found and error["type"] == "missing":
         return f"{message}; a value such as null, or one that starts with # or &, needs quotes"
-    single = error["type"] in ("value_error", "bool_parsing")
-    if found and single and isinstance(entry.value, str) and path[-1] not in _SECRET_KEYS:
+    is_scalar_error = error["type"] in ("value_error", "bool_parsing")
+    if found and is_scalar_error and isinstance(entry.value, str) and path[-1] not in _SECRET_KEYS:
         return f"{message}, not {_show_value(entry.value)}"
     return message
 
 
-def _urgency(error: ErrorDetails) -> int:
-    """A wrong kind of server explains its unknown keys, and a misspelt key explains a missing one."""
+def _error_priority(error: ErrorDetails) -> int:
+    """Return a sort key that puts the likeliest root cause first.
+
+    A wrong kind of server explains its unknown keys, and a misspelt key explains a missing one.
+    """
     if error["loc"][-1] == "kind" and error["type"] == "value_error":
         return 0
     return {"extra_forbidden": 1, "missing": 3}.get(error["type"], 2)
 
 
 def _entry_at(entry: Entry, path: tuple[int | str, ...]) -> tuple[Entry, bool]:
-    """The entry at a path, or else the last one on the way to it."""
+    """Return the entry at `path`, or else the last one on the way to it, and whether it was found."""
     for step in path:
         match entry.value, step:
             case dict(keys), str(key) if key in keys:
@@ -62,7 +66,7 @@ def _entry_at(entry: Entry, path: tuple[int | str, ...]) -> tuple[Entry, bool]:
             case list(items), int(index):
                 entry = items[index]
             case _:
-                return entry, isinstance(step, int)  # an item of a list that was written without brackets
+                return entry, isinstance(step, int)  # The list may be written without brackets.
     return entry, True
 
 
@@ -72,12 +76,16 @@ def _dotted(path: tuple[int | str, ...]) -> str:
 
 
 def _show_value(text: str) -> str:
-    """As it was written, variables unexpanded, and cut short of any `key:value` that ran into it."""
+    """Return a value quoted as it was written, with variables unexpanded.
+
+    It is truncated before any `key:value` that ran into it, which could hold a secret.
+    """
     shown = re.split(r"\s+(?=\S*[a-z]\s*[:=])", text, maxsplit=1)[0][:24]
     return repr(shown if shown == text else f"{shown}...")
 
 
 def _unknown_key(path: tuple[int | str, ...], root: Entry) -> str:
+    """Return a message for an unknown key, with a suggestion of what was meant."""
     *parents, key = map(str, path)
     section: type[Section] = Settings
     for depth, parent in enumerate(parents, 1):
@@ -91,7 +99,9 @@ def _unknown_key(path: tuple[int | str, ...], root: Entry) -> str:
     message = f"{'.'.join([*parents, show_key(key)])} is not a setting"
     if ":" in key:
         return f"{message}; a colon needs a space after it"
-    elsewhere = [".".join(place) for place in _places(Settings) if key in (place[-1], ".".join(place))]
+    elsewhere = [
+        ".".join(setting) for setting in _setting_paths(Settings) if key in (setting[-1], ".".join(setting))
+    ]
     if parents[:-1] == ["servers"] and (
         kinds := [kind for kind in get_args(AnyAccount) if key in kind.model_fields]
     ):
@@ -111,19 +121,19 @@ def _section_in(annotation: Any) -> type[Section] | None:
     return next((kind for kind in kinds if isinstance(kind, type) and issubclass(kind, Section)), None)
 
 
-def _places(section: type[Section]) -> Iterator[tuple[str, ...]]:
-    """The path of every setting, leaving out an account's copies of the general sections."""
+def _setting_paths(section: type[Section]) -> Iterator[tuple[str, ...]]:
+    """Yield the path of every setting, leaving out an account's copies of the general sections."""
     for key, field in section.model_fields.items():
         if key == "servers":
             yield (key,)
-            places = (place for kind in get_args(AnyAccount) for place in _places(kind))
-            yield from ((key, "0", *place) for place in dict.fromkeys(places))
+            paths = (setting for kind in get_args(AnyAccount) for setting in _setting_paths(kind))
+            yield from ((key, "0", *setting) for setting in dict.fromkeys(paths))
         elif key != "overrides" and (inner := _section_in(field.annotation)):
             if section is Settings:
                 yield (key,)
-                yield from ((key, *place) for place in _places(inner))
+                yield from ((key, *setting) for setting in _setting_paths(inner))
         else:
             yield (key,)
 
 
-KNOWN_KEYS = frozenset(place[-1] for place in _places(Settings))
+KNOWN_KEYS = frozenset(setting[-1] for setting in _setting_paths(Settings))

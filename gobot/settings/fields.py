@@ -1,4 +1,4 @@
-"""What the sections are built from: their base class, and validators for words, numbers and ranges."""
+"""The base class of the sections, and validators for words, numbers and ranges."""
 
 import re
 import unicodedata
@@ -16,12 +16,14 @@ class Section(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid", hide_input_in_errors=True)
 
     def under(self, other: Self | None) -> Self:
-        """This section, with the keys that were given in `other` laid over it."""
+        """Return this section, with the keys that were given in `other` laid over it."""
         given = {key: getattr(other, key) for key in other.model_fields_set} if other else {}
         return self.model_copy(update=given)
 
 
 def word(choices: Any, **synonyms: str) -> BeforeValidator:
+    """Return a validator for one of the Literal `choices` or their `synonyms`, in any letter case."""
+
     def read(value: object) -> str:
         text = unicodedata.normalize("NFKC", str(value)).strip().lower()
         text = synonyms.get(text, text)
@@ -46,6 +48,11 @@ def within(
     *,
     auto: bool = False,
 ) -> BeforeValidator:
+    """Return a validator for a number from `low` to `high` inclusive, or for `auto` if that is allowed.
+
+    `reader` parses the number, and `show` formats the bounds in the error message.
+    """
+
     def read(value: object) -> float | str:
         if auto and str(value).strip().lower() == "auto":
             return "auto"
@@ -60,7 +67,7 @@ def within(
 def span(
     reader: Callable[[object], float], low: float, high: float, show: Callable[[Any], str] = str
 ) -> BeforeValidator:
-    """A range whose ends are included. They may come in either order, as people order ranks both ways."""
+    """Return a validator for an inclusive range. Its ends may come in either order, as ranks often do."""
 
     def read(value: object) -> list[float]:
         return sorted(_bounded(reader(end), low, high, show) for end in values.read_range(value))
@@ -69,7 +76,7 @@ def span(
 
 
 def shown(show: Callable[[Any], str]) -> PlainSerializer:
-    """How `gobot check` writes a value or a range."""
+    """Return a serializer that formats a value or a range with `show`, for `gobot check`."""
 
     def write(value: Any) -> str:
         return " to ".join(map(show, value)) if isinstance(value, tuple) else show(value)

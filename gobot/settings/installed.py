@@ -17,7 +17,7 @@ class Service:
     credentials: Path = Path("/etc/credstore")
     state: Path = Path("/var/lib/gobot")
     runtime: Path = Path("/run/gobot")
-    administrator: int = 0  # only root can enter these folders
+    administrator: int = 0  # root's user id, since only root can enter these folders
 
 
 INSTALLED = Service()
@@ -26,7 +26,8 @@ INSTALLED = Service()
 def join_service(config: Path | None, service: Service = INSTALLED) -> Path | None:
     """Return the settings file to read. If the command is about the service, set its variables too.
 
-    It is if root runs it with no file or one beside the service's, and with no other STATE_DIRECTORY.
+    It is about the service if root runs it with no file or one in the service's folder, and with no other
+    STATE_DIRECTORY. Raise InputError if the service's secrets cannot be read.
     """
     if os.geteuid() != service.administrator or not service.config.is_file():
         return config
@@ -45,7 +46,10 @@ def join_service(config: Path | None, service: Service = INSTALLED) -> Path | No
 
 
 def _environment_file(path: Path) -> dict[str, str]:
-    """Lines of NAME=value. As in systemd, quotes count only at the start, and a wrong line is passed over."""
+    """Return the NAME=value lines of a file, or none if it is missing. Raise InputError if it is unreadable.
+
+    As in systemd, quotes count only at the start of a value, and a malformed line is skipped.
+    """
     try:
         lines = path.read_text("utf-8", "replace").splitlines()
     except FileNotFoundError:

@@ -1,4 +1,4 @@
-"""From a file, the environment and `--set` to Settings, and back to text."""
+"""Loading Settings from a file, the environment and `--set`, and writing them back as text."""
 
 import os
 import re
@@ -24,18 +24,24 @@ _PATH_SETTINGS = ("network", "state_dir", "socket")
 
 
 def load_settings(path: Path | None, overrides: Sequence[str] = ()) -> Settings:
-    """The defaults, then the file if there is one, then each `section.key=value`. Raises InputError."""
-    return _validated(*_tree(path, overrides))
+    """Return the defaults, overlaid by the file if any and then by each `section.key=value`.
+
+    Raise InputError, naming the line and the key where it can, for any mistake.
+    """
+    return _validated(*_load_tree(path, overrides))
 
 
 def reload_settings(path: Path | None, overrides: Sequence[str] = ()) -> Settings:
-    """As `load_settings`, but refuses an empty file, which an editor or a full disk may leave."""
-    return _validated(*_tree(path, overrides, allow_empty=False))
+    """Load as `load_settings` does, but raise InputError for an empty file.
+
+    An editor or a full disk may leave the file empty.
+    """
+    return _validated(*_load_tree(path, overrides, allow_empty=False))
 
 
 def load_sections(path: Path | None, overrides: Sequence[str], *sections: str) -> Settings:
-    """Only these are read from the file, so that a command works without the secrets or despite mistakes."""
-    root, folders = _tree(path, overrides)
+    """Load only `sections` from the file, so that a command needs no secrets and ignores other mistakes."""
+    root, folders = _load_tree(path, overrides)
     assert isinstance(root.value, dict)
     kept = {key: entry for key, entry in root.value.items() if key in sections or entry.where == "--set"}
     kept.pop("servers", None)
@@ -43,34 +49,40 @@ def load_sections(path: Path | None, overrides: Sequence[str], *sections: str) -
 
 
 def load_state_dir(path: Path | None, overrides: Sequence[str] = ()) -> Path:
-    """Given nothing, a running service is asked first, since its file may have changed or have a mistake."""
+    """Return the state folder. With no file or overrides, prefer the one that the service links to.
+
+    The service's file may have changed since it started, or may have a mistake.
+    """
     file = join_service(path)
     if not (path or overrides) and (link := state_link()) and os.path.isdir(link):  # noqa: PTH112 (never raises)
         return link.resolve()
     return load_sections(file, overrides, "state_dir").state_dir
 
 
-def _tree(
+def _load_tree(
     path: Path | None, overrides: Sequence[str], *, allow_empty: bool = True
 ) -> tuple[Entry, dict[str, Path]]:
-    """With the folder from which each relative path starts."""
+    """Return the file's tree with the overrides applied, and the base folder of each relative path in it."""
     root = _read(path) if path else Entry({}, "the defaults")
     if path and not (root.value or allow_empty):
         raise InputError(f"{path} is empty")
-    overridden = {_override(root, override).rpartition(".")[2] for override in overrides}
+    overridden = {_apply_override(root, override).rpartition(".")[2] for override in overrides}
     folders = {name: path.absolute().parent for name in _PATH_SETTINGS if path and name not in overridden}
     return root, folders
 
 
 def _validated(root: Entry, folders: dict[str, Path]) -> Settings:
     try:
-        return Settings.model_validate(_plain(root), context=folders).with_network_found()
+        return Settings.model_validate(_to_plain_data(root), context=folders).with_network_found()
     except ValidationError as failure:
         raise InputError(explain(failure, root)) from None
 
 
 def settings_in_effect(settings: Settings) -> dict[str, Any]:
-    """As people write them, secrets masked. An account shows the sections in which it differs."""
+    """Return the settings as people write them, with secrets masked.
+
+    An account shows only the sections that it overrides.
+    """
     tree = settings.model_dump(mode="json", exclude_none=True)
     for account, shown in zip(settings.servers, tree["servers"], strict=True):
         own = settings.for_account(account).model_dump(mode="json", exclude_none=True)
@@ -109,8 +121,8 @@ def _read(path: Path) -> Entry:
     return Entry(root.value or {}, root.where)
 
 
-def _override(root: Entry, override: str) -> str:
-    """Lay one `section.key=value` over the tree, and return its key."""
+def _apply_override(root: Entry, override: str) -> str:
+    """Apply one `section.key=value` to the tree and return its key. Raise InputError if it is malformed."""
     name, equals, text = (part.strip() for part in override.partition("="))
     if not equals or not re.fullmatch(r"[\w-]+(\.[\w-]+){0,7}", name):
         raise InputError(f"--set {document.show_key(name)}: expected section.key=value")
@@ -135,17 +147,20 @@ def _override(root: Entry, override: str) -> str:
     return name
 
 
-def _plain(entry: Entry) -> object:
-    """The tree as dicts, lists and text, with variables expanded. A key left empty takes its default."""
+def _to_plain_data(entry: Entry) -> object:
+    """Return the tree as dicts, lists and text, with variables expanded and empty known keys left out."""
     if isinstance(entry.value, dict):
-        return {key: _plain(item) for key, item in entry.value.items() if not _is_blank(key, item)}
+        return {key: _to_plain_data(item) for key, item in entry.value.items() if not _is_blank(key, item)}
     if isinstance(entry.value, list):
-        return [_plain(item) for item in entry.value]
+        return [_to_plain_data(item) for item in entry.value]
     return entry.value and _VARIABLE.sub(lambda match: _expand(match, entry.where), entry.value)
 
 
 def _is_blank(key: str, entry: Entry) -> bool:
-    """An unknown key is kept, and so reported, even when empty: it may be a `key:value` run together."""
+    """Return whether a known key was left empty, and so takes its default.
+
+    An unknown key is kept, and so reported, even when empty: it may be a `key:value` run together.
+    """
     return entry.value is None and key in KNOWN_KEYS
 
 
@@ -164,7 +179,10 @@ def _expand(match: re.Match[str], where: str) -> str:
 
 
 def _credential(path: Path, where: str) -> str | None:
-    """Without the line end that an editor or `echo` leaves."""
+    """Return a credential without its trailing newline, or None if it does not exist.
+
+    An editor or `echo` leaves such a newline. Raise InputError if the file cannot be read.
+    """
     try:
         return _read_text(path).rstrip("\r\n")
     except FileNotFoundError:

@@ -66,14 +66,17 @@ def _cgos_username(text: str) -> str:
 
 
 def _cgos_password(secret: SecretStr) -> SecretStr:
-    """To CGOS, a second word is a new password."""
+    """Return the password, or raise ValueError. CGOS would take a second word for a new password."""
     if not re.fullmatch(r"[!-~]{3,200}", password := secret.get_secret_value().strip()):
         raise ValueError("must be one word of 3 to 200 ASCII characters")
     return SecretStr(password)
 
 
 def _group_penalty(value: object) -> float:
-    """Below 2 the crawler scatters lone stones, and from 4 it never starts a second chain."""
+    """Return the penalty, or raise ValueError if it is out of range.
+
+    Below 2 the crawler scatters lone stones, and from 4 it never starts a second chain.
+    """
     if not 2 <= (penalty := values.read_number(value)) < 4:
         raise ValueError("must be at least 2 and below 4")
     return penalty
@@ -162,7 +165,7 @@ class AccountSettings(Section):
 
     @property
     def site(self) -> str:
-        """Accounts with the same site meet the same players."""
+        """Return the server's identity. Accounts with the same site meet the same players."""
         return self.kind
 
     @property
@@ -171,11 +174,11 @@ class AccountSettings(Section):
 
     @property
     def login_site(self) -> str:
-        """Where the secret is good."""
+        """Return the identity of the login for which the secret is valid."""
         return self.site
 
     def shares_login(self, other: "AccountSettings") -> str | None:
-        """The key, if any, by which the two would be one and the same to the server."""
+        """Return the key that makes the two accounts the same login on the server, or None."""
         return None
 
 
@@ -241,13 +244,16 @@ _KINDS: dict[str, type[AnyAccount]] = {"ogs": OgsAccount, "cgos": CgosAccount, "
 
 
 def kind_of_account(keys: Mapping[str, object]) -> type[AnyAccount]:
-    """With no `kind` that we know, the one that these keys fit best, so that it is `kind` that is blamed."""
+    """Return the account class that `kind` names, or else the one that fits the other keys best.
+
+    The best fit makes validation report the wrong or missing `kind`, and not the other keys.
+    """
     named = _KINDS.get(unicodedata.normalize("NFKC", str(keys.get("kind"))).strip().lower())
     return named or max(_KINDS.values(), key=lambda kind: len(keys.keys() & kind.model_fields.keys()))
 
 
 def _account(entry: object, info: ValidationInfo) -> object:
-    """Pydantic's own choice among a union would report each kind's complaints."""
+    """Validate an entry as one kind of account. A pydantic union would report every kind's errors."""
     if isinstance(entry, AccountSettings):
         return entry
     kind = kind_of_account(entry if isinstance(entry, dict) else {})
@@ -273,8 +279,11 @@ class Settings(Section):
 
     @field_validator("servers")
     @classmethod
-    def _tell_accounts_apart(cls, accounts: list[AnyAccount]) -> list[AnyAccount]:
-        """Logs and metrics know an account by name, and two logins to one would answer each move twice."""
+    def _require_distinct_accounts(cls, accounts: list[AnyAccount]) -> list[AnyAccount]:
+        """Number repeated default names, and raise ValueError if two accounts share a name or a login.
+
+        Logs and metrics identify an account by name, and two logins to one would answer each move twice.
+        """
         named: list[AnyAccount] = []
         for number, account in enumerate(accounts, 1):
             if "name" not in account.model_fields_set and any(other.kind == account.kind for other in named):
@@ -288,10 +297,10 @@ class Settings(Section):
         return named
 
     def for_account(self, account: AccountSettings) -> Self:
-        """The settings with the account's own sections laid over the general ones."""
+        """Return the settings with the account's own sections laid over the general ones."""
         sections = ("strength", "time", "challenges", "conduct")
         own = {name: getattr(self, name).under(getattr(account, name, None)) for name in sections}
-        # What an account says for all of its games comes before what is said in general for some.
+        # An account's own sections take precedence over the general overrides.
         always = [Override(strength=account.strength, time=account.time)] if self.overrides else []
         return self.model_copy(
             update=own | {"overrides": self.overrides + always + (account.overrides or [])}
@@ -301,7 +310,7 @@ class Settings(Section):
         return account.socket or places.socket_folder(self.state_dir) / f"{account.name}.sock"
 
     def with_network_found(self) -> Self:
-        """The settings with a fetched model's name replaced by its path, which depends on `state_dir`."""
+        """Return the settings with a fetched model's name replaced by its path under `state_dir`."""
         named = self.engine.network_file
         if named is None or named.is_absolute():
             return self

@@ -11,7 +11,10 @@ MODEL_SUFFIXES = (".safetensors", ".bin.gz", ".txt.gz")
 
 
 def read_path(value: object, info: ValidationInfo) -> Path:
-    """A relative path starts from the folder of the file that names it, which the loader gives as context."""
+    """Return a setting's path, or raise ValueError.
+
+    A relative path starts from the folder of the file that names it, which the loader gives as context.
+    """
     if not isinstance(value, str | Path) or not str(value).strip() or "\0" in str(value):
         raise ValueError("must be a path")
     try:
@@ -22,7 +25,7 @@ def read_path(value: object, info: ValidationInfo) -> Path:
 
 
 def read_network(text: str, info: ValidationInfo) -> str:
-    """`default`, `none`, a fetched model's name, or an absolute path."""
+    """Return `default`, `none`, a fetched model's name, or an absolute path."""
     if (name := text.strip()).lower() in ("default", "none"):
         return name.lower()
     path = read_path(text, info).absolute()
@@ -31,7 +34,7 @@ def read_network(text: str, info: ValidationInfo) -> str:
 
 
 def fetched_model(state_dir: Path, name: str) -> Path:
-    """A model that is not there is no error yet, for the command may be the one that fetches it."""
+    """Return a fetched model's path, even if it is missing, since the command may be about to fetch it."""
     files = [state_dir.absolute() / "models" / f"{name}{suffix}" for suffix in MODEL_SUFFIXES]
     return next(filter(os.path.isfile, files), files[0])
 
@@ -40,7 +43,7 @@ def default_state_dir() -> Path:
     if chosen := os.environ.get("STATE_DIRECTORY"):  # systemd's StateDirectory=
         return Path(chosen)
     home = Path(os.environ.get("XDG_STATE_HOME") or "~/.local/state")
-    with suppress(RuntimeError):  # a user may have no home folder, and a command no use for one
+    with suppress(RuntimeError):  # The user may have no home folder, and the command may not need one.
         home = home.expanduser()
     return home / "gobot"
 
@@ -50,5 +53,5 @@ def socket_folder(state_dir: Path) -> Path:
 
 
 def state_link() -> Path | None:
-    """Where a daemon under systemd keeps a link to the state folder that it is using."""
+    """Return the path of the link that a daemon under systemd keeps to its state folder, or None."""
     return Path(folder, "state") if (folder := os.environ.get("RUNTIME_DIRECTORY")) else None

@@ -18,9 +18,9 @@ Undo: TypeAlias = Literal["never", "unranked", "always"]
 Analysis: TypeAlias = Literal["off", "hidden", "open"]
 
 SPEEDS: tuple[Speed, ...] = get_args(Speed)
-MAX_KOMI = 99  # either way
+MAX_KOMI = 99  # in either direction
 MAX_CHAT_LENGTH = 300
-LONGEST_TIME = 24 * 3600
+MAX_TIME = 24 * 3600
 DEFAULT_GAMES = 4  # at once in real time, and as many again by correspondence
 
 
@@ -37,15 +37,15 @@ def _chat_line(text: str) -> str:
     return line
 
 
-_SOME = Field(min_length=1)
+_NOT_EMPTY = Field(min_length=1)
 _Games: TypeAlias = Annotated[int, within(values.read_whole_number, 1, 1000)]
 _Stones: TypeAlias = Annotated[int, within(values.read_whole_number, 0, 120)]
 _Time: TypeAlias = Annotated[
-    float, within(values.read_duration, 0, LONGEST_TIME, values.write_duration), shown(values.write_duration)
+    float, within(values.read_duration, 0, MAX_TIME, values.write_duration), shown(values.write_duration)
 ]
 _Times: TypeAlias = Annotated[
     tuple[float, float],
-    span(values.read_duration, 0, LONGEST_TIME, values.write_duration),
+    span(values.read_duration, 0, MAX_TIME, values.write_duration),
     shown(values.write_duration),
 ]
 _Periods: TypeAlias = Annotated[tuple[int, int], span(values.read_whole_number, 0, 300), shown(str)]
@@ -98,12 +98,14 @@ class GameLimits(Section):
 class ChallengeSettings(GameLimits):
     """An unset `max_games` or `max_games_per_player` limits real-time and correspondence games apart."""
 
-    board_sizes: Annotated[list[Annotated[int, within(values.read_board_size, 5, 19)]], _SOME, LISTED] = [
+    board_sizes: Annotated[
+        list[Annotated[int, within(values.read_board_size, 5, 19)]], _NOT_EMPTY, LISTED
+    ] = [
         9,
         13,
         19,
     ]
-    rules: Annotated[list[Annotated[RuleSet, word(RuleSet, nz="new-zealand")]], _SOME, LISTED] = list(
+    rules: Annotated[list[Annotated[RuleSet, word(RuleSet, nz="new-zealand")]], _NOT_EMPTY, LISTED] = list(
         get_args(RuleSet)
     )
     ranked: bool = True
@@ -112,9 +114,9 @@ class ChallengeSettings(GameLimits):
     max_ranked_handicap: _Stones | None = None
     automatic_handicap: bool = True
     komi: _Komis = (-MAX_KOMI, MAX_KOMI)
-    speeds: Annotated[list[Annotated[Speed, word(Speed)]], _SOME, LISTED] = ["blitz", "rapid", "live"]
+    speeds: Annotated[list[Annotated[Speed, word(Speed)]], _NOT_EMPTY, LISTED] = ["blitz", "rapid", "live"]
     clocks: Annotated[
-        list[Annotated[ClockKind, word(ClockKind, **{"byo-yomi": "byoyomi"})]], _SOME, LISTED
+        list[Annotated[ClockKind, word(ClockKind, **{"byo-yomi": "byoyomi"})]], _NOT_EMPTY, LISTED
     ] = list(get_args(ClockKind))
     main_time: _Times | None = None
     overtime: _Times | None = None

@@ -33,7 +33,7 @@ class Rank(Rating):
 class Ladder(BaseModel):
     format: Literal["gobot-ranks"] = "gobot-ranks"
     version: Literal[1] = 1
-    network: str  # the digest of the one that was calibrated
+    network: str  # the digest of the network that was calibrated
     elo_per_rank: int  # up to the anchors
     ranks: list[Rank]  # the weakest first
     measured: list[Rating]  # the players that the ranks were placed among
@@ -41,6 +41,7 @@ class Ladder(BaseModel):
 
 @functools.cache
 def bundled_ranks() -> dict[str, Rank]:
+    """Return the bundled ranks by name, the weakest first. Raise InputError if their file is unreadable."""
     try:
         return {rank.name: rank for rank in Ladder.model_validate_json(BUNDLED_RANKS.read_bytes()).ranks}
     except (OSError, ValidationError):
@@ -52,7 +53,7 @@ def levels_in_words() -> str:
     return f"random, crawler, a rank from {weakest} to {strongest}, policy or max"
 
 
-def _spelling(value: object) -> str:
+def _normalize_level(value: object) -> str:
     text = unicodedata.normalize("NFKC", str(value)).strip().lower()
     with suppress(ValueError):
         return write_rank(read_rank(text))
@@ -60,11 +61,11 @@ def _spelling(value: object) -> str:
 
 
 def is_level(value: object) -> bool:
-    text = _spelling(value)
+    text = _normalize_level(value)
     return text in SIMPLE_LEVELS + STRONGEST_LEVELS or text in bundled_ranks()
 
 
 def read_level(value: object) -> str:
     if not is_level(value):
         raise ValueError(f"must be {levels_in_words()}")
-    return _spelling(value)
+    return _normalize_level(value)

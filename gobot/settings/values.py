@@ -7,7 +7,7 @@ text itself is never part of that message, because it may be a secret that lande
 import re
 from collections.abc import Iterable
 
-MAX_LENGTH = 300  # some patterns below take a time that grows faster than their text
+MAX_LENGTH = 300  # Some patterns below take more than linear time in the length of the text.
 
 _NUMBER = r"(\d+(?:\.\d*)?|\.\d+)"
 
@@ -33,7 +33,7 @@ _RANGE_SEPARATOR = re.compile(r"\bto\b ?|\.\.|[,;\N{EN DASH}]|(?<=[\w.])\s?-(?![
 
 
 def one_of(choices: Iterable[str]) -> str:
-    """`a, b or c`."""
+    """Return the choices joined as `a, b or c`."""
     *others, last = choices
     return f"{', '.join(others)} or {last}" if others else last
 
@@ -45,7 +45,7 @@ def _text(value: object) -> str:
 
 
 def read_duration(value: object) -> float:
-    """Seconds, from `90`, `90s`, `1m30s` or `1:30`."""
+    """Return the seconds in a duration such as `90`, `90s`, `1m30s` or `1:30`."""
     text = _text(value)
     if re.fullmatch(_NUMBER, text):
         return float(text)
@@ -63,7 +63,7 @@ def write_duration(seconds: float) -> str:
 
 
 def read_size(value: object) -> int:
-    """Bytes, from `1GiB`, `512M` (both binary) or `500 MB` (decimal)."""
+    """Return the bytes in a size such as `1GiB`, `512M` (both binary) or `500 MB` (decimal)."""
     size = re.fullmatch(rf"{_NUMBER}\s*([a-z]*)", _text(value))
     if not size or size[2] not in _BYTES or len(size[1]) > 20:
         raise ValueError("must be a size such as 512MiB or 2GiB")
@@ -90,23 +90,23 @@ def read_whole_number(value: object) -> int:
 
 
 def read_board_size(value: object) -> int:
-    """From `9` or `9x9`."""
+    """Return the board size in `9` or `9x9`."""
     square = re.fullmatch(r"(\d+)\s*[x\N{MULTIPLICATION SIGN}]\s*\1", _text(value))
     return read_whole_number(square[1] if square else value)
 
 
 def read_list(value: object) -> object:
-    """A list may be written without its brackets: `9, 13`."""
+    """Split a list that was written without brackets, such as `9, 13`. Return other values unchanged."""
     return re.findall(r"[^\s,;]+", value) if isinstance(value, str) else value
 
 
 def read_names(value: object) -> object:
-    """Only commas part them, as a name may have spaces."""
+    """Split text at commas only, since a name may have spaces. Return other values unchanged."""
     return [name for name in value.split(",") if name.strip()] if isinstance(value, str) else value
 
 
 def read_range(value: object) -> tuple[object, object]:
-    """The ends of `[5, 30]`, `5 to 30`, `5..30` or `5-30`. A lone value is both ends."""
+    """Return the ends of `[5, 30]`, `5 to 30`, `5..30` or `5-30`. A lone value is both ends."""
     listed = isinstance(value, list | tuple)
     if not listed and re.fullmatch(r"[+-]?\d+,\d+\s*[a-z]*", _text(value)):
         raise ValueError("must be a range written `low to high`, or a number with a point for its comma")
@@ -119,7 +119,7 @@ def read_range(value: object) -> tuple[object, object]:
 
 
 def read_rank(value: object) -> int:
-    """From `12k`, `12 kyu`, `1d` or `9p`."""
+    """Return the steps above 30 kyu of a rank such as `12k`, `12 kyu`, `1d` or `9p`."""
     if rank := re.fullmatch(r"([1-9]\d?)[\s-]*(k|kyu|d|dan|p|pro)", _text(value)):
         number, grade = int(rank[1]), rank[2][0]
         if number <= (FIRST_DAN if grade == "k" else 9):
@@ -134,7 +134,7 @@ def write_rank(rank: float) -> str:
 
 
 def read_address(value: object) -> tuple[str, int]:
-    """The host and port of `127.0.0.1:8390` or `[::1]:8390`. A port alone means loopback."""
+    """Return the host and port of `127.0.0.1:8390` or `[::1]:8390`. A port alone means loopback."""
     address = re.fullmatch(r"(?:(?:\[([0-9a-f:.]+)\]|([\w.-]+)):)?(\d{1,5})", _text(value))
     if not address or int(address[3]) > 65535:
         raise ValueError("must be host:port, such as 127.0.0.1:8390, with a port up to 65535")

@@ -38,13 +38,13 @@ def load(tmp_path):
 
 
 @pytest.fixture
-def refusal(load, tmp_path):
-    def refusal(content, *overrides):
+def error_message(load, tmp_path):
+    def error_message(content, *overrides):
         with pytest.raises(InputError) as error:
             load(content, *overrides)
         return str(error.value).removeprefix(f"{tmp_path / 'bot.yaml'}, ")
 
-    return refusal
+    return error_message
 
 
 @pytest.mark.parametrize(
@@ -96,7 +96,7 @@ def test_variables_are_expanded_once_and_never_read_as_yaml(load, monkeypatch):
 
 
 @pytest.mark.parametrize("saved", [b"0123", b"0123\n", b"\xef\xbb\xbf0123\r\n", "0123\r\n".encode("utf-16")])
-def test_a_credential_comes_before_the_environment(load, refusal, monkeypatch, tmp_path, saved):
+def test_a_credential_comes_before_the_environment(load, error_message, monkeypatch, tmp_path, saved):
     monkeypatch.setenv("CREDENTIALS_DIRECTORY", str(tmp_path))
     monkeypatch.setenv("KEY", "stale")
     monkeypatch.setenv("PREFIX", "a")
@@ -104,8 +104,8 @@ def test_a_credential_comes_before_the_environment(load, refusal, monkeypatch, t
     (tmp_path / "FOLDER").mkdir()
     (account,) = load("servers:\n- kind: ogs\n  api_key: ${PREFIX}${KEY}b").servers
     assert account.api_key.get_secret_value() == "a0123b"
-    assert refusal("state_dir: ${GOBOT_UNSET}").endswith(f"no credential of that name in {tmp_path}")
-    assert refusal("state_dir: ${FOLDER}").startswith("line 1: cannot read the credential")
+    assert error_message("state_dir: ${GOBOT_UNSET}").endswith(f"no credential of that name in {tmp_path}")
+    assert error_message("state_dir: ${FOLDER}").startswith("line 1: cannot read the credential")
 
 
 def test_overrides_win_in_order(load):
@@ -221,8 +221,8 @@ def test_a_path_in_a_file_starts_from_its_folder_and_one_in_an_override_from_her
         (CLEAN.encode("utf-16-le"), "line 3: this is not UTF-8; save the file as UTF-8"),
     ],
 )
-def test_a_mistake_is_named_with_its_line(refusal, content, message):
-    assert refusal(content).startswith(message)
+def test_a_mistake_is_named_with_its_line(error_message, content, message):
+    assert error_message(content).startswith(message)
 
 
 @pytest.mark.parametrize(
@@ -235,8 +235,8 @@ def test_a_mistake_is_named_with_its_line(refusal, content, message):
         ("servers.name=x", "--set servers.name: name an entry of the list by its number"),
     ],
 )
-def test_a_wrong_override_is_named(refusal, override, message):
-    assert refusal(CLEAN, override).startswith(message)
+def test_a_wrong_override_is_named(error_message, override, message):
+    assert error_message(CLEAN, override).startswith(message)
 
 
 @pytest.mark.parametrize(
@@ -258,9 +258,9 @@ def test_a_wrong_override_is_named(refusal, override, message):
         "engine:\n  workers: ${SECRET}",
     ],
 )
-def test_no_message_shows_a_secret(refusal, monkeypatch, content):
+def test_no_message_shows_a_secret(error_message, monkeypatch, content):
     monkeypatch.setenv("SECRET", "hunter2")
-    assert "hunter2" not in refusal(content)
+    assert "hunter2" not in error_message(content)
 
 
 def test_each_kind_of_account_is_named_for_it_and_shown_without_its_secret(load, tmp_path, monkeypatch):
@@ -294,10 +294,10 @@ def test_the_state_folder_is_found_whatever_else_is_wrong(tmp_path):
         load_state_dir(path, ["state_dri=/else"])
 
 
-def test_files_that_cannot_be_settings(refusal, tmp_path):
-    assert "too large" in refusal(b"#" * (MAX_BYTES + 1))
-    assert "nested too deeply" in refusal("- " * 2000)
-    assert "repeated too often" in refusal(f"challenges: {{block: [&a {'x' * 10_000}{', *a' * 300}]}}")
+def test_files_that_cannot_be_settings(error_message, tmp_path):
+    assert "too large" in error_message(b"#" * (MAX_BYTES + 1))
+    assert "nested too deeply" in error_message("- " * 2000)
+    assert "repeated too often" in error_message(f"challenges: {{block: [&a {'x' * 10_000}{', *a' * 300}]}}")
     with pytest.raises(InputError, match=r"absent\.yaml: No such file"):
         load_settings(tmp_path / "absent.yaml")
 
