@@ -14,7 +14,7 @@ from gobot.go.game import Game
 from gobot.go.points import to_gtp
 from gobot.gtp.outside.controller import Controller
 
-RUN_UP = 0.2  # of the time; not counted for either side, as a search needs it to fill its batches
+WARM_UP = 0.2  # of the time; not counted for either side, as a search needs it to fill its batches
 MOVE_TIME = 1.0  # seconds, in the games that are played for a benchmark
 
 _VISITS = re.compile(r"\bvisits (\d+)")
@@ -30,9 +30,9 @@ class Rates:
 
 
 async def _count(engine: Engine, seconds: float) -> Rates:
-    await asyncio.sleep(RUN_UP * seconds)
+    await asyncio.sleep(WARM_UP * seconds)
     before, started = engine.stats(), time.monotonic()
-    await asyncio.sleep((1 - RUN_UP) * seconds)
+    await asyncio.sleep((1 - WARM_UP) * seconds)
     after, took = engine.stats(), time.monotonic() - started
     return Rates(*((getattr(after, name) - getattr(before, name)) / took for name in Rates.__annotations__))
 
@@ -83,7 +83,7 @@ async def peer_rate(peer: Controller, game: Game, seconds: float, report: re.Pat
     started = asyncio.get_running_loop().time()
     lines = await peer.watch(f"lz-analyze {game.to_play.letter} {max(5, round(5 * seconds))}", seconds)
     counts = [
-        (at, sum(map(int, _VISITS.findall(line)))) for at, line in lines if at > started + RUN_UP * seconds
+        (at, sum(map(int, _VISITS.findall(line)))) for at, line in lines if at > started + WARM_UP * seconds
     ]
     # A peer that evaluates in batches moves in steps, so measure from one step to another.
     steps = [after for before, after in pairwise(counts) if after[1] > before[1]]

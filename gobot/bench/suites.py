@@ -31,7 +31,7 @@ from gobot.settings.model import EngineSettings
 Figures: TypeAlias = dict[str, Any]
 
 PEER_REPLY_TIME = 600.0  # seconds
-FREE_BATCH = 64
+PRESET_BATCH = 64
 
 
 def _changed(settings: EngineSettings, **changes: Any) -> EngineSettings:
@@ -85,19 +85,25 @@ async def network(
 async def _leaves_per_second(settings: EngineSettings, game: Game, seconds: float) -> float:
     """A worker's own round, in this process, with answers that are ready in the slots."""
     process_group, rng = ProcessGroup(settings, [], {}, 0, lambda: None), np.random.default_rng(0)
-    shared, batch = process_group.shared, np.zeros(FREE_BATCH, np.int64)
-    shared.batch, shared.slots_in_use, shared.lanes = FREE_BATCH, FREE_BATCH, 1
-    for slot in shared.slots[:FREE_BATCH]:  # as peaked as a network's, so that the tree grows as deep
+    shared, batch = process_group.shared, np.zeros(PRESET_BATCH, np.int64)
+    shared.batch, shared.slots_in_use, shared.lanes = PRESET_BATCH, PRESET_BATCH, 1
+    for slot in shared.slots[:PRESET_BATCH]:  # as peaked as a network's, so that the tree grows as deep
         slot.request.answer.policy[:] = rng.normal(0, 3, MAX_AREA + 1)
         slot.request.answer.value = rng.normal(0, 0.1)
-    tools = (shared, process_group.pool, process_group.cache, bundled_tables(), new_searcher(0, TACTICS))
-    work_round(*tools)
+    worker_args = (
+        shared,
+        process_group.pool,
+        process_group.cache,
+        bundled_tables(),
+        new_searcher(0, TACTICS),
+    )
+    work_round(*worker_args)
     return_batch(shared, batch[: claim_batch(shared, batch, False)])  # the kernels are loaded now
     search = Search(game, Limits(), SEARCH, PLAIN, True, lambda _: None, asyncio.Lock())
     search.post(process_group)
     deadline = time.monotonic() + seconds
     while time.monotonic() < deadline:
-        work_round(*tools)
+        work_round(*worker_args)
         return_batch(shared, batch[: claim_batch(shared, batch, False)])
     search.release()
     await process_group.dismiss()

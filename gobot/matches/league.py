@@ -43,11 +43,11 @@ class League(ExitStack):
         pairs = combinations(enumerate(entrants), 2)
         return [self.match(a, b, games) for (i, a), (j, b) in pairs if j - i <= (reach or len(entrants))]
 
-    def tallies(self) -> list[PairScore]:
-        return tallies_of(list(self._matches.values()))
+    def pair_scores(self) -> list[PairScore]:
+        return pair_scores_of(list(self._matches.values()))
 
 
-def tallies_of(matches: Sequence[Match]) -> list[PairScore]:
+def pair_scores_of(matches: Sequence[Match]) -> list[PairScore]:
     return [PairScore(m.names["a"], m.names["b"], len(m.played()), m.points()) for m in matches if m.played()]
 
 

@@ -44,20 +44,20 @@ async def play_matches(
 ) -> None:
     """Raises InputError if a player cannot start or a result cannot be saved."""
 
-    async def keep_playing(fixtures: Iterator[tuple[int, Match]]) -> None:
-        for number, match in fixtures:
+    async def keep_playing(pending: Iterator[tuple[int, Match]]) -> None:
+        for number, match in pending:
             if match.verdict() is None:
-                pairing = MatchGame(match.results.terms, match.names, match.reply_time)
-                result, sgf = await runner.play(pairing, number)
+                match_game = MatchGame(match.results.terms, match.names, match.reply_time)
+                result, sgf = await runner.play(match_game, number)
                 match.results.add(result, sgf)
                 on_result(match, result)
 
     # Round by round, so that a run that is stopped has told something about every pair.
     due = [(number, match) for match in matches for number in match.unplayed()]
-    fixtures = iter(sorted(due, key=lambda fixture: fixture[0]))
+    pending = iter(sorted(due, key=lambda entry: entry[0]))
     try:
         async with asyncio.TaskGroup() as games:
             for _ in range(parallel):
-                games.create_task(keep_playing(fixtures))
+                games.create_task(keep_playing(pending))
     except* InputError as errors:
         raise errors.exceptions[0] from None

@@ -25,7 +25,7 @@ from gobot.paths import cache_dir, digest_of, write_atomically
 Task = TypeVar("Task")
 Result = TypeVar("Result")
 
-RAY_PATIENCE = 10  # seconds to find a cluster, which Ray itself would go on seeking for many minutes
+RAY_CONNECT_TIMEOUT = 10  # seconds to find a cluster, which Ray itself would go on seeking for many minutes
 
 
 @dataclass(frozen=True)
@@ -84,7 +84,7 @@ class ParallelPool(JobPool, ABC):
 class ProcessPool(ParallelPool):
     def __init__(self, workers: int) -> None:
         self.workers = workers
-        self._executor = ProcessPoolExecutor(workers, multiprocessing.get_context("spawn"), _become_worker)
+        self._executor = ProcessPoolExecutor(workers, multiprocessing.get_context("spawn"), _init_worker)
 
     def submit(self, job: Callable[[Task], Result], task: Task, cores: int = 1) -> Future[Result]:
         # A worker that is started here inherits the mask, which keeps Ctrl-C out of its imports.
@@ -100,17 +100,17 @@ class ProcessPool(ParallelPool):
         self._executor.shutdown(cancel_futures=True)
 
 
-def _become_worker() -> None:
+def _init_worker() -> None:
     os.environ |= dict.fromkeys(("OMP_NUM_THREADS", "MKL_NUM_THREADS"), "1")
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # a Ctrl-C is for the parent to handle
 
-    def follow_parent() -> None:
+    def exit_with_parent() -> None:
         parent = multiprocessing.parent_process()
         assert parent
         parent.join()
         os._exit(1)
 
-    threading.Thread(target=follow_parent, daemon=True).start()
+    threading.Thread(target=exit_with_parent, daemon=True).start()
 
 
 class RayPool(ParallelPool):
@@ -163,7 +163,7 @@ def _require_listener(address: str) -> None:
     if not (host and port.isdecimal() and 0 < int(port) < 65536):
         raise InputError(f"--ray must be HOST:PORT or auto, not {address!r}")
     try:
-        socket.create_connection((host.strip("[]"), int(port)), RAY_PATIENCE).close()
+        socket.create_connection((host.strip("[]"), int(port)), RAY_CONNECT_TIMEOUT).close()
     except OSError as error:
         raise InputError(f"no Ray cluster answers at {address}: {error.strerror or error}") from None
 

@@ -12,7 +12,7 @@ from gobot.matches.elo import CONFIDENCE
 from gobot.settings.ranks import Rating
 
 ELO = 400 / math.log(10)  # points for each unit of log odds
-IMAGINED_DRAWS = 0.5  # for each pair that has met; without them a clean sweep would have no finite rating
+PRIOR_DRAWS = 0.5  # for each pair that has met; without them a clean sweep would have no finite rating
 
 
 class PairScore(NamedTuple):
@@ -22,20 +22,20 @@ class PairScore(NamedTuple):
     points: float  # a's
 
 
-def rate(tallies: Sequence[PairScore]) -> list[Rating]:
+def rate(pair_scores: Sequence[PairScore]) -> list[Rating]:
     """The weakest first. Ratings average zero, and each interval is for a player against that average."""
-    names = list(dict.fromkeys(name for tally in tallies for name in (tally.a, tally.b)))
-    meetings = np.array([[(name == t.a) - (name == t.b) for name in names] for t in tallies], float)
-    if np.linalg.matrix_rank(meetings) < len(names) - 1:
+    names = list(dict.fromkeys(name for pair in pair_scores for name in (pair.a, pair.b)))
+    design = np.array([[(name == t.a) - (name == t.b) for name in names] for t in pair_scores], float)
+    if np.linalg.matrix_rank(design) < len(names) - 1:
         raise InputError("some players have no chain of games to the others, so they cannot be rated")
-    games = np.array([tally.games for tally in tallies]) + IMAGINED_DRAWS
-    points = np.array([tally.points for tally in tallies]) + IMAGINED_DRAWS / 2
+    games = np.array([pair.games for pair in pair_scores]) + PRIOR_DRAWS
+    points = np.array([pair.points for pair in pair_scores]) + PRIOR_DRAWS / 2
     strengths = np.zeros(len(names))
     for _ in range(200):  # Newton's method, in steps too short to overshoot
-        chances = 1 / (1 + np.exp(-meetings @ strengths))
-        covariance = np.linalg.pinv(meetings.T * (games * chances * (1 - chances)) @ meetings, 1e-10, True)
-        step = covariance @ meetings.T @ (points - games * chances)
-        strengths += step / max(1.0, np.abs(meetings @ step).max())
+        expected = 1 / (1 + np.exp(-design @ strengths))
+        covariance = np.linalg.pinv(design.T * (games * expected * (1 - expected)) @ design, 1e-10, True)
+        step = covariance @ design.T @ (points - games * expected)
+        strengths += step / max(1.0, np.abs(design @ step).max())
         if np.abs(step).max() < 1e-9:
             break
     spreads = NormalDist().inv_cdf((1 + CONFIDENCE) / 2) * np.sqrt(covariance.diagonal())

@@ -38,7 +38,7 @@ class MatchReferee:
     ) -> None:
         """`can_play_out`: both players capture dead stones where the rules count every stone as alive."""
         self.game = game
-        self.efforts = dict.fromkeys(Color, ThinkingStats())
+        self.thinking_stats = dict.fromkeys(Color, ThinkingStats())
         self._clocks: dict[Color, Clock] = dict.fromkeys(Color, clock or NoClock())
         self._players, self._max_moves = players, max_moves
         # Under territory rules the moves that capture dead stones would cost points.
@@ -83,7 +83,7 @@ class MatchReferee:
         started = time.monotonic()
         decision = await self._players[color].choose(game, self._clocks[color])
         took = time.monotonic() - started
-        self.efforts[color] += ThinkingStats(
+        self.thinking_stats[color] += ThinkingStats(
             moves=1, seconds=took, longest=took, visits=decision.visits, degraded=bool(decision.degraded)
         )
         if took > self._clocks[color].time_left:
@@ -99,21 +99,21 @@ class MatchReferee:
     async def _settle(self) -> PlayedGame:
         """Count with the dead stones that the players name, and overrule a player only as a last resort."""
         game = self.game
-        lists, silences = [], []
+        lists, failures = [], []
         for player in self._players.values():
             try:
                 lists.append(await player.dead_stones(game))
             except EngineError as error:  # its moves are made, so even a crash does not forfeit them
-                silences.append(str(error) if isinstance(error, RefusedError) else f"after the game, {error}")
+                failures.append(str(error) if isinstance(error, RefusedError) else f"after the game, {error}")
                 lists.append(await judge_dead_stones(game))
         agreed, disputed = lists[0] & lists[1], lists[0] ^ lists[1]
-        if not disputed and not silences:
+        if not disputed and not failures:
             return _won(score(game, agreed))
         stones = " ".join(to_gtp(stone, game.size) for stone in sorted(disputed))
-        note = "; ".join(silences + [f"disputed: {stones}"] * bool(disputed))
+        note = "; ".join(failures + [f"disputed: {stones}"] * bool(disputed))
         narrow, wide = sorted((score(game, dead) for dead in lists), key=lambda count: abs(count.margin))
         if narrow.winner is wide.winner:
-            return _won(narrow, MatchEnding.REFEREED if silences else MatchEnding.SAME_WINNER, note)
+            return _won(narrow, MatchEnding.REFEREED if failures else MatchEnding.SAME_WINNER, note)
         if self._can_play_out and not self._at_cap():
             return await self._play_out(note)
         return _won(

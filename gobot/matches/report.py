@@ -56,7 +56,7 @@ def summarise(match: Match) -> dict[str, Any]:
 
 def _player(games: Sequence[GameResult], side: Side, name: str) -> dict[str, Any]:
     won = [game for game in games if game.winner == side]
-    effort: ThinkingStats = sum((getattr(game, side) for game in games), ThinkingStats())
+    stats: ThinkingStats = sum((getattr(game, side) for game in games), ThinkingStats())
     return {
         "name": name,
         "wins": len(won),
@@ -65,11 +65,11 @@ def _player(games: Sequence[GameResult], side: Side, name: str) -> dict[str, Any
         "wins_by_ending": {
             ending.value: sum(game.ending is ending for game in won) for ending in MatchEnding
         },
-        "moves": effort.moves,
-        "seconds_per_move": round(effort.seconds / max(1, effort.moves), 6),
-        "longest_move_seconds": effort.longest,
-        "visits_per_move": round(effort.visits / max(1, effort.moves)),
-        "degraded_moves": effort.degraded,
+        "moves": stats.moves,
+        "seconds_per_move": round(stats.seconds / max(1, stats.moves), 6),
+        "longest_move_seconds": stats.longest,
+        "visits_per_move": round(stats.visits / max(1, stats.moves)),
+        "degraded_moves": stats.degraded,
     }
 
 

@@ -42,15 +42,15 @@ class MatchGame:
         return {entrant.engine for entrant in entrants if isinstance(entrant, BuiltIn) and entrant.engine}
 
 
-async def _seat(
-    pairing: MatchGame, engines: _Engines, side: Side, number: int, game: Game, stack: AsyncExitStack
+async def _open_player(
+    match_game: MatchGame, engines: _Engines, side: Side, number: int, game: Game, stack: AsyncExitStack
 ) -> Player:
-    entrant = pairing.terms.entrant(side)
+    entrant = match_game.terms.entrant(side)
     if isinstance(entrant, Outside):
-        player = await stack.enter_async_context(OutsidePlayer(entrant.command, pairing.reply_time))
+        player = await stack.enter_async_context(OutsidePlayer(entrant.command, match_game.reply_time))
         await player.prepare(game)  # an engine that cannot start stops the match, and forfeits nothing
         return player
-    seed = random.Random(f"{pairing.terms.seed} player {side} {number}").getrandbits(31)
+    seed = random.Random(f"{match_game.terms.seed} player {side} {number}").getrandbits(31)
     if isinstance(entrant, Scripted):
         return SCRIPTED_PLAYERS[entrant.trick](seed)
     if entrant.work:
@@ -58,17 +58,18 @@ async def _seat(
     return make_player(entrant.strength, entrant.time, engines.get(entrant.engine), seed=seed)
 
 
-async def _play_game(pairing: MatchGame, engines: _Engines, number: int) -> tuple[GameResult, bytes]:
-    terms, sides = pairing.terms, pairing.terms.seating(number)
+async def _play_game(match_game: MatchGame, engines: _Engines, number: int) -> tuple[GameResult, bytes]:
+    terms, sides = match_game.terms, match_game.terms.sides_by_color(number)
     game = terms.opening(number)
     async with AsyncExitStack() as stack:
         players = {
-            color: await _seat(pairing, engines, side, number, game, stack) for color, side in sides.items()
+            color: await _open_player(match_game, engines, side, number, game, stack)
+            for color, side in sides.items()
         }
         cleans_up = all(p.cleans_up for p in players.values() if isinstance(p, OutsidePlayer))
         referee = MatchReferee(game, players, terms.max_moves, can_play_out=cleans_up, clock=terms.clock())
         outcome = await referee.play()
-    efforts = {side: referee.efforts[color] for color, side in sides.items()}
+    thinking_stats = {side: referee.thinking_stats[color] for color, side in sides.items()}
     result = GameResult(
         number=number,
         black=sides[Color.BLACK],
@@ -78,16 +79,16 @@ async def _play_game(pairing: MatchGame, engines: _Engines, number: int) -> tupl
         note=outcome.note,
         moves=len(game.moves),
         digest=hashlib.sha256(repr(game.moves).encode()).hexdigest()[:12],
-        a=efforts["a"],
-        b=efforts["b"],
+        a=thinking_stats["a"],
+        b=thinking_stats["b"],
     )
-    properties = {f"P{color.letter}": pairing.names[side] for color, side in sides.items()}
+    properties = {f"P{color.letter}": match_game.names[side] for color, side in sides.items()}
     comment = ": ".join(filter(None, (outcome.ending, outcome.note)))
     return result, write_game(game, properties | {"RO": str(number), "RE": outcome.result, "GC": comment})
 
 
 class GameRunner(Protocol):
-    async def play(self, pairing: MatchGame, number: int) -> tuple[GameResult, bytes]:
+    async def play(self, match_game: MatchGame, number: int) -> tuple[GameResult, bytes]:
         """A game's result and SGF. Any number may be played at once."""
 
 
@@ -101,21 +102,21 @@ class LocalGameRunner(AsyncExitStack):
         self._engines: _Engines = {}
         self._starting = asyncio.Lock()
 
-    async def play(self, pairing: MatchGame, number: int) -> tuple[GameResult, bytes]:
+    async def play(self, match_game: MatchGame, number: int) -> tuple[GameResult, bytes]:
         async with self._starting:
-            for settings in pairing.engines() - self._engines.keys():
+            for settings in match_game.engines() - self._engines.keys():
                 sent = self._networks.get(settings.network)
                 here = settings.model_copy(update={"network": str(sent.open())}) if sent else settings
                 self._engines[settings] = await self.enter_async_context(Engine(here, self._cores))
-        return await _play_game(pairing, self._engines, number)
+        return await _play_game(match_game, self._engines, number)
 
 
 def _play_remotely(
-    pairing: MatchGame, networks: Mapping[str, SharedFile], number: int
+    match_game: MatchGame, networks: Mapping[str, SharedFile], number: int
 ) -> tuple[GameResult, bytes]:
     async def play() -> tuple[GameResult, bytes]:
         async with LocalGameRunner(networks, REMOTE_CORES) as runner:
-            return await runner.play(pairing, number)
+            return await runner.play(match_game, number)
 
     compile_kernels()
     return asyncio.run(play())
@@ -125,7 +126,7 @@ class RemoteGameRunner:
     def __init__(self, pool: ParallelPool) -> None:
         self._pool, self._send = pool, cache(pool.send)
 
-    async def play(self, pairing: MatchGame, number: int) -> tuple[GameResult, bytes]:
-        networks = {e.network: self._send(e.network_file) for e in pairing.engines() if e.network_file}
-        job = partial(_play_remotely, pairing, networks)
+    async def play(self, match_game: MatchGame, number: int) -> tuple[GameResult, bytes]:
+        networks = {e.network: self._send(e.network_file) for e in match_game.engines() if e.network_file}
+        job = partial(_play_remotely, match_game, networks)
         return await asyncio.wrap_future(self._pool.submit(job, number, REMOTE_CORES))

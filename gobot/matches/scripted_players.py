@@ -26,8 +26,12 @@ class Chaser(RandomPlayer):
     """Takes a liberty from whichever enemy chain has the fewest, so it gives every atari that it can."""
 
     def _favourites(self, game: Game, moves: list[Move]) -> list[Move]:
-        prey = {p: game.liberties(p) for p, color in game.stones().items() if color is not game.to_play}
-        fewest = {move: min(prey.get(move + side, game.size**2) for side in SIDES) for move in moves}
+        enemy_liberties = {
+            p: game.liberties(p) for p, color in game.stones().items() if color is not game.to_play
+        }
+        fewest = {
+            move: min(enemy_liberties.get(move + side, game.size**2) for side in SIDES) for move in moves
+        }
         least = min(fewest.values())
         return [move for move in moves if fewest[move] == least]
 

@@ -4,7 +4,7 @@ import math
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-ERROR = 0.05  # the chance of each wrong answer
+ERROR_RATE = 0.05  # the chance of each wrong answer
 
 
 @dataclass(frozen=True)
@@ -17,9 +17,11 @@ class SequentialTest:
     def verdict(self, points: Iterable[float]) -> bool | None:
         """From A's points, game by game: True for the high lead, False for the low, None if too soon."""
         low, high = (1 / (1 + 10 ** (-lead / 400)) for lead in (self.low, self.high))
-        evidence = 0.0
+        log_likelihood_ratio = 0.0
         for point in points:
-            evidence += point * math.log(high / low) + (1 - point) * math.log((1 - high) / (1 - low))
-            if abs(evidence) >= math.log((1 - ERROR) / ERROR):
-                return evidence > 0
+            log_likelihood_ratio += point * math.log(high / low) + (1 - point) * math.log(
+                (1 - high) / (1 - low)
+            )
+            if abs(log_likelihood_ratio) >= math.log((1 - ERROR_RATE) / ERROR_RATE):
+                return log_likelihood_ratio > 0
         return None

@@ -74,7 +74,7 @@ class MatchTerms(Conditions):
     def entrant(self, side: Side) -> Entrant:
         return self.a if side == "a" else self.b
 
-    def seating(self, number: int) -> dict[Color, Side]:
+    def sides_by_color(self, number: int) -> dict[Color, Side]:
         """Games are numbered from 1, and A is Black in the odd ones, unless it gives a handicap."""
         if number % 2 and not self.handicap:
             return {Color.BLACK: "a", Color.WHITE: "b"}

@@ -14,7 +14,7 @@ from gobot.go.points import EMPTY, PASS, SIDES, Move, point_at, xy
 from gobot.rollout.quick_moves import sensible_moves
 
 COPIES = 4  # in a row; fewer can be a symmetrical opening
-LONGEST_CHASE, NODE_BUDGET = (
+MAX_LINE_LENGTH, NODE_BUDGET = (
     8,
     2000,
 )  # moves in one line, and in all; a lone stone in the centre needs 8 and 1,000
@@ -34,42 +34,42 @@ def is_mirrored(game: Game) -> bool:
     )
 
 
-class _Chase:
+class _CaptureReader:
     """Reads the capture of a chain whose owner answers each move with its image."""
 
     def __init__(self) -> None:
-        self._patience = NODE_BUDGET
+        self._nodes_left = NODE_BUDGET
 
-    def first_move(self, board: Board, prey: Move, moves_left: int) -> Move | None:
-        stones, chaser = np.flatnonzero(board.chain == board.chain[prey]), board.to_play
+    def first_move(self, board: Board, target: Move, moves_left: int) -> Move | None:
+        stones, attacker = np.flatnonzero(board.chain == board.chain[target]), board.to_play
         liberties = sorted({p for p in (stones[:, None] + SIDES).ravel().tolist() if board.color[p] == EMPTY})
         for move in liberties if len(liberties) <= moves_left else ():
-            if self._patience and is_playable(board, move, chaser):
-                self._patience -= 1
+            if self._nodes_left and is_playable(board, move, attacker):
+                self._nodes_left -= 1
                 after, image = board.clone(), image_of(move, board.size)
-                play(after, move, chaser)
-                if after.color[prey] == EMPTY:
+                play(after, move, attacker)
+                if after.color[target] == EMPTY:
                     return move
-                if after.color[image] == EMPTY and is_playable(after, image, chaser ^ 1):
-                    play(after, image, chaser ^ 1)
-                    if not after.just_captured and self.first_move(after, prey, moves_left - 1):
+                if after.color[image] == EMPTY and is_playable(after, image, attacker ^ 1):
+                    play(after, image, attacker ^ 1)
+                    if not after.just_captured and self.first_move(after, target, moves_left - 1):
                         return move
         return None
 
 
 def break_mirror(game: Game) -> Move | None:
     """Chase a chain that touches its image or the centre. Failing that, take the centre and make one."""
-    stones, open_points, chase = game.stones(), set(sensible_moves(game)), _Chase()
+    stones, open_points, reader = game.stones(), set(sensible_moves(game)), _CaptureReader()
     centre = point_at(game.size // 2, game.size // 2)
-    preys = [
+    targets = [
         min(chain)
         for chain in game.chains()
         if stones[min(chain)] is not game.to_play
         and {stone + step for stone in chain for step in (0, *SIDES)}
         & {centre, *(image_of(stone, game.size) for stone in chain)}
     ]
-    for length, prey in product(range(1, LONGEST_CHASE + 1), preys):
-        if (move := chase.first_move(game.position.board, prey, length)) in open_points:
+    for length, target in product(range(1, MAX_LINE_LENGTH + 1), targets):
+        if (move := reader.first_move(game.position.board, target, length)) in open_points:
             return move
-    openings = () if preys else (centre, *(centre + side for side in SIDES))
+    openings = () if targets else (centre, *(centre + side for side in SIDES))
     return next((point for point in openings if point in open_points), None)

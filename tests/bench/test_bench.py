@@ -89,7 +89,7 @@ LADDER = "B3 C3 C2 A9 D2 {} C4"  # White's stone on C3 would run to the upper ri
         (LADDER.format("H8") + " J2 D3", []),  # White gave it up
     ],
 )
-def test_a_chain_is_a_case_only_if_the_game_bore_the_reader_out(vertices, plights):
+def test_a_chain_is_a_case_only_if_the_game_confirmed_the_readers_verdict(vertices, plights):
     cases = [case for case in cases_in(played(Game(9), vertices)) if case.stone == at(Game(9), "C3")]
     assert [case.plight for case in cases] == plights
 
@@ -99,7 +99,7 @@ def test_the_reader_keeps_a_stone_in_a_ladder_dead_more_often():
     assert kept["no reader"] < min(kept["off"], kept["tactics"], kept["all"])
 
 
-def test_the_search_benchmark_counts_leaves_and_both_crews():
+def test_the_search_benchmark_counts_leaves_and_compares_one_worker_with_two():
     figures = bench("search", "--size", 9, "--positions", 1, "--seconds", 0.5)
     assert min(figures["leaves_per_second"], figures["one_worker_per_second"], figures["ratio"]) > 0
 

@@ -8,21 +8,29 @@ from types import SimpleNamespace
 import pytest
 
 from gobot.bench.soak import thresholds
-from gobot.bench.soak.plan import PRESETS, SIZES, Scale, SoakFault, correspondence_games, pairings, script
+from gobot.bench.soak.plan import (
+    PRESETS,
+    SIZES,
+    Scale,
+    SoakFault,
+    correspondence_games,
+    fault_schedule,
+    live_games,
+)
 from gobot.bench.soak.sampling import Sample
 from gobot.go.points import Color
 from gobot.practice.offers import Offer
 from gobot.practice.referee import Member, PracticeReferee
 
-FULL = Scale(games=300, seats=50, correspondence=500, burst=100, rounds=3, sizes=SIZES, seed=1)
+FULL = Scale(games=300, concurrency=50, correspondence=500, burst=100, rounds=3, sizes=SIZES, seed=1)
 SPEEDS = {"slowest_recovery_seconds", "loop_lag_p99_under_ms", "degraded_moves"}
 
 
-def test_the_full_plan_has_every_preset_size_and_blow():
-    offers = [pairing.offer for pairing in islice(pairings(FULL), FULL.games)]
+def test_the_full_plan_has_every_preset_size_and_fault():
+    offers = [soak_game.offer for soak_game in islice(live_games(FULL), FULL.games)]
     assert Counter((offer.speed, offer.clock) for offer in offers) == dict.fromkeys(PRESETS, 50)
     assert {offer.size for offer in offers} == {9, 13, 19}
-    assert {blow for _, blow in script(FULL.rounds, evaluators=True)} == set(SoakFault)
+    assert {fault for _, fault in fault_schedule(FULL.rounds, evaluators=True)} == set(SoakFault)
     games = list(correspondence_games(FULL))
     assert len(games) == 500
     assert all((offer.bot_color is Color.BLACK) == len(moves) % 2 for offer, moves in games)
@@ -87,7 +95,7 @@ def test_growth_leaves_out_the_warm_up_and_what_comes_and_goes():
         ("heap_gained_mib", 17),
     ],
 )
-def test_each_bar_can_be_missed(name, value):
+def test_each_threshold_can_be_missed(name, value):
     figures = defaultdict(int, live_games=300, most_at_once=50, correspondence_games=500, ended_while_down=1)
     figures |= {"moves": 1000, "peak_pss_mib": 2560, name: value}
     assert thresholds.missed(figures, FULL, memory=1 << 30) == [name]
@@ -108,7 +116,7 @@ def test_the_short_soak(tmp_path):
     figures = json.loads(done.stdout)
     assert set(figures["missed"]) <= SPEEDS, figures
     assert done.returncode == bool(figures["missed"])
-    blows = ("workers_killed", "workers_frozen", "links_cut", "links_delayed", "reloads", "daemons_killed")
-    assert [figures[name] for name in blows] == [1] * 6 and figures["engine_restarts"] >= 2
+    faults = ("workers_killed", "workers_frozen", "links_cut", "links_delayed", "reloads", "daemons_killed")
+    assert [figures[name] for name in faults] == [1] * 6 and figures["engine_restarts"] >= 2
     assert figures["burst_accepted"] + figures["burst_declined"] == 10
     assert figures["games_stored"] == figures["live_games"] + figures["burst_accepted"] + 20

@@ -15,15 +15,15 @@ from gobot.practice.referee import Member, PracticeReferee
 
 
 def test_a_hundred_games_cover_every_rule_set_clock_handicap_and_fault():
-    fixtures = plan(100, SIZES, seed=1)
-    offers = [fixture.offer for fixture in fixtures]
-    assert fixtures == plan(100, SIZES, seed=1)
+    trial_games = plan(100, SIZES, seed=1)
+    offers = [trial_game.offer for trial_game in trial_games]
+    assert trial_games == plan(100, SIZES, seed=1)
     assert {rules_named(offer.rules).name for offer in offers} == set(RULE_SETS)
     assert len({type(offer.clock) for offer in offers}) == 6
     assert {offer.handicap for offer in offers} == {0, *range(2, 10)}
-    assert len({(f.route, f.offer.size) for f in fixtures}) == 9
-    assert len({(f.offer.ranked, f.offer.bot_color) for f in fixtures if f.route == "ogs"}) == 4
-    assert len({(f.route, m if m == "drop" else m[1]) for f in fixtures for m in f.faults.values()}) == 6
+    assert len({(f.route, f.offer.size) for f in trial_games}) == 9
+    assert len({(f.offer.ranked, f.offer.bot_color) for f in trial_games if f.route == "ogs"}) == 4
+    assert len({(f.route, m if m == "drop" else m[1]) for f in trial_games for m in f.faults.values()}) == 6
 
 
 def referee_for(color):
@@ -31,29 +31,31 @@ def referee_for(color):
 
 
 @pytest.mark.parametrize(
-    ("outcome", "fate"),
+    ("outcome", "expected_outcome"),
     [
         ("Timeout", TrialOutcome.TIME),
         ("Disqualification", TrialOutcome.ILLEGAL_MOVE),
         ("Resignation", TrialOutcome.OUTPLAYED),
     ],
 )
-def test_losses_are_told_apart(outcome, fate):
-    for color, expected in ((Color.BLACK, fate), (Color.WHITE, TrialOutcome.WON)):
+def test_losses_are_told_apart(outcome, expected_outcome):
+    for color, expected in ((Color.BLACK, expected_outcome), (Color.WHITE, TrialOutcome.WON)):
         referee = referee_for(color)
         referee.finish(Color.WHITE, outcome)
         assert trial_outcome(referee) is expected
 
 
-@pytest.mark.parametrize(("komi", "fate"), [(0.5, TrialOutcome.WRONG_PASS), (20.5, TrialOutcome.OUTPLAYED)])
-def test_a_pass_is_wrong_if_playing_on_would_have_won(komi, fate):
+@pytest.mark.parametrize(
+    ("komi", "expected_outcome"), [(0.5, TrialOutcome.WRONG_PASS), (20.5, TrialOutcome.OUTPLAYED)]
+)
+def test_a_pass_is_wrong_if_playing_on_would_have_won(komi, expected_outcome):
     referee = referee_for(Color.BLACK)
     rows = [". . . X X O .", ". . . X X O O", ". . . X X O .", ". O . X X O O", *[". . . X X O O"] * 2]
     referee.game = Game.from_diagram("\n".join([*rows, ". . . X X O ."]), rules=TROMP_TAYLOR, komi=komi + 5)
     for color in Color:
         referee.play(color, PASS, now=0)
     referee.count()
-    assert (referee.winner, trial_outcome(referee)) == (Color.WHITE, fate)
+    assert (referee.winner, trial_outcome(referee)) == (Color.WHITE, expected_outcome)
     assert left_dead_stones(referee)
 
 

@@ -84,7 +84,7 @@ async def test_a_resumed_match_plays_only_what_is_missing_and_plays_it_the_same(
     assert whole == parts
 
 
-async def test_a_match_that_was_stored_with_no_word_of_clocks_or_handicaps_goes_on(tmp_path):
+async def test_a_match_stored_without_clock_or_handicap_fields_resumes(tmp_path):
     await play(tmp_path, terms(), 1)
     stored = json.loads((tmp_path / "results.json").read_text())
     del stored["terms"]["main_time"], stored["terms"]["increment"], stored["terms"]["a"]["time"]["stretch"]

@@ -22,11 +22,11 @@ def test_two_players_are_rated_by_the_elo_formula():
 def test_the_intervals_cover_the_truth_about_95_times_in_100():
     rng, truth, covered = random.Random(0), {"a": -300, "b": -50, "c": 100, "d": 250}, 0
     for _ in range(200):
-        tallies = [
+        pair_scores = [
             PairScore(a, b, 60, sum(rng.random() < chance(truth[a] - truth[b]) for _ in range(60)))
             for a, b in ("ab", "bc", "cd", "ac")
         ]
-        covered += sum(rating.low <= truth[rating.name] <= rating.high for rating in rate(tallies))
+        covered += sum(rating.low <= truth[rating.name] <= rating.high for rating in rate(pair_scores))
     assert 0.92 < covered / 800 < 0.98
 
 

@@ -42,12 +42,12 @@ async def test_a_dispute_that_changes_no_winner_gives_the_smaller_margin():
 @pytest.mark.parametrize(("moves", "result"), [("pass A2 B1", "B+1.5"), ("pass", "W+2.5")])
 async def test_a_dispute_over_the_winner_is_played_out(moves, result):
     black = ScriptedPlayer(moves, dead="A1")
-    table = referee(black, ScriptedPlayer())
-    outcome = await table.play()
+    match_referee = referee(black, ScriptedPlayer())
+    outcome = await match_referee.play()
     assert (outcome.result, outcome.ending) == (result, MatchEnding.PLAYED_OUT)
     assert [game.rules.removes_dead for game in black.games[:2]] == [True, False]
-    assert table.game.rules == CHINESE
-    assert table.efforts[Color.BLACK].moves == len(black.games)
+    assert match_referee.game.rules == CHINESE
+    assert match_referee.thinking_stats[Color.BLACK].moves == len(black.games)
 
 
 @pytest.mark.parametrize("terms", [{"can_play_out": False}, {"rules": JAPANESE, "komi": -3.5}])
@@ -70,22 +70,22 @@ async def test_under_tromp_taylor_nobody_is_asked():
 
 
 async def test_the_move_cap_ends_a_game_by_count():
-    table = referee(ScriptedPlayer("A2 B1"), ScriptedPlayer("G1"), max_moves=2)
-    assert (await table.play()).ending is MatchEnding.MOVE_CAP
-    assert len(table.game.moves) == 2
+    match_referee = referee(ScriptedPlayer("A2 B1"), ScriptedPlayer("G1"), max_moves=2)
+    assert (await match_referee.play()).ending is MatchEnding.MOVE_CAP
+    assert len(match_referee.game.moves) == 2
 
 
 async def test_each_side_has_its_own_clock_and_loses_when_it_runs_out(monkeypatch):
     ticks = iter([0, 4, 0, 1, 0, 4, 0, 1, 0, 4.5])  # each move's start and end
     monkeypatch.setattr("gobot.matches.referee.time", SimpleNamespace(monotonic=lambda: next(ticks)))
     players = {Color.BLACK: ScriptedPlayer("A1 A2 A3"), Color.WHITE: ScriptedPlayer("C1 C2")}
-    table = MatchReferee(Game(5), players, 100, can_play_out=True, clock=Fischer(10, 1))
-    assert await table.play() == PlayedGame(Color.WHITE, "W+T", MatchEnding.OUT_OF_TIME)
+    match_referee = MatchReferee(Game(5), players, 100, can_play_out=True, clock=Fischer(10, 1))
+    assert await match_referee.play() == PlayedGame(Color.WHITE, "W+T", MatchEnding.OUT_OF_TIME)
     assert [[clock.main for clock in player.clocks] for player in players.values()] == [[10, 7, 4], [10, 10]]
-    assert len(table.game.moves) == 4
+    assert len(match_referee.game.moves) == 4
 
 
-async def test_resignation_leaves_nobody_thinking():
+async def test_resignation_stops_pondering():
     black = ScriptedPlayer("A2")
     assert await referee(black, ScriptedPlayer("resign")).play() == PlayedGame(
         Color.BLACK, "B+R", MatchEnding.RESIGNED

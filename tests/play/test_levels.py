@@ -12,7 +12,7 @@ from gobot.settings.model import StrengthSettings, TimeSettings
 from gobot.settings.ranks import Ladder
 from gobot.settings.values import read_rank
 
-FAMILY = """
+TWO_ACCOUNTS = """
 strength: {level: 10k}
 time: {min_move_time: 2s}
 overrides:
@@ -92,15 +92,15 @@ def test_a_mistake_is_named(load, text, message):
         (1, GameContext(19, "live", False, read_rank("9p"), 9), "max", 2),
     ],
 )
-def test_each_game_gets_the_level_and_pace_for_its_occasion(load, account, game_context, level, pace):
-    settings = load(FAMILY)
+def test_each_game_gets_the_level_and_pace_for_its_context(load, account, game_context, level, pace):
+    settings = load(TWO_ACCOUNTS)
     strength, timing = settings_for(settings.for_account(settings.servers[account]), game_context)
     assert (strength.level, timing.min_move_time) == (level, pace)
 
 
 def test_the_settings_that_are_shown_give_the_same_games(load):
     settings = load(
-        FAMILY.replace("kind: ogs", "kind: kgs").replace(", api_key: a", "").replace("api_key: b", "")
+        TWO_ACCOUNTS.replace("kind: ogs", "kind: kgs").replace(", api_key: a", "").replace("api_key: b", "")
     )
     again = load(show_settings(settings))
     for game_context in (GameContext(size, speed) for size in (9, 13) for speed in ("blitz", "live")):

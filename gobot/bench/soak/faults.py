@@ -6,7 +6,7 @@ import signal
 import time
 from collections import Counter
 
-from gobot.bench.soak.opponents import LOOK, OpponentPool
+from gobot.bench.soak.opponents import POLL_INTERVAL, OpponentPool
 from gobot.bench.soak.plan import SoakFault
 from gobot.bench.soak.processes import ProcessInfo, children_of
 from gobot.bench.soak.sampling import ResourceSampler
@@ -28,45 +28,50 @@ class FaultInjector:
         daemon: DaemonProcess,
         server: PracticeServer,
         opponent_pool: OpponentPool,
-        gauges: ResourceSampler,
-        seats: int,
+        sampler: ResourceSampler,
+        concurrency: int,
     ) -> None:
         self.tally: Counter[str] = Counter()
         self.recoveries: list[float] = []  # seconds from a fault to a child until the engine searched again
-        self._daemon, self._server, self._opponent_pool, self._gauges = daemon, server, opponent_pool, gauges
-        self._seats = seats
+        self._daemon, self._server, self._opponent_pool, self._sampler = (
+            daemon,
+            server,
+            opponent_pool,
+            sampler,
+        )
+        self._concurrency = concurrency
 
-    async def deal(self, blow: SoakFault) -> None:
+    async def inject(self, fault: SoakFault) -> None:
         started = time.monotonic()
         try:
             async with asyncio.timeout(LONGEST_RECOVERY):
-                await self._deal(blow)
+                await self._inject(fault)
         except TimeoutError:
             self.tally["blows_not_got_over"] += 1
-            log.error("the daemon did not get over a blow", extra={"blow": blow.value})
+            log.error("the daemon did not get over a blow", extra={"blow": fault.value})
         else:
             log.info(
-                "blow got over", extra={"blow": blow.value, "seconds": round(time.monotonic() - started, 1)}
+                "blow got over", extra={"blow": fault.value, "seconds": round(time.monotonic() - started, 1)}
             )
-        self.tally[blow] += 1
+        self.tally[fault] += 1
 
-    async def _deal(self, blow: SoakFault) -> None:
-        match blow:
+    async def _inject(self, fault: SoakFault) -> None:
+        match fault:
             case SoakFault.CORRESPONDENCE:
                 self._opponent_pool.start_correspondence()
-                await self._await_events("move", self._seats)
+                await self._await_events("move", self._concurrency)
             case SoakFault.BURST:
                 self._opponent_pool.burst()
-                await self._await_events("move", self._seats)
+                await self._await_events("move", self._concurrency)
             case SoakFault.KILL_WORKER | SoakFault.FREEZE_WORKER:
-                await self._fell("worker", frozen=blow is SoakFault.FREEZE_WORKER)
+                await self._kill_or_freeze("worker", frozen=fault is SoakFault.FREEZE_WORKER)
             case SoakFault.KILL_EVALUATOR | SoakFault.FREEZE_EVALUATOR:
-                await self._fell("evaluator", frozen=blow is SoakFault.FREEZE_EVALUATOR)
+                await self._kill_or_freeze("evaluator", frozen=fault is SoakFault.FREEZE_EVALUATOR)
             case SoakFault.CUT_LINK:
                 self._server.faults.handshake_statuses.append(502)  # so that the first try back fails too
                 self._server.drop_links()
                 await self._await_events("logged in")
-                await self._await_events("move", self._seats)
+                await self._await_events("move", self._concurrency)
             case SoakFault.DELAY_LINK:
                 await self._delay_link()
             case SoakFault.RELOAD:
@@ -81,25 +86,25 @@ class FaultInjector:
 
     async def _await_rise(self, before: Counter[str], *metrics: str) -> None:
         while True:
-            now = await self._gauges.scrape()
+            now = await self._sampler.scrape()
             if any(now[metric] > before[metric] for metric in metrics):
                 return
-            await asyncio.sleep(LOOK)
+            await asyncio.sleep(POLL_INTERVAL)
 
     async def _await_search(self) -> None:
         """Until new children are up, and have done some work."""
         await self._await_events("engine ready")
         await self._await_rise(
-            await self._gauges.scrape(), "gobot_rollouts_total", "gobot_network_evaluations_total"
+            await self._sampler.scrape(), "gobot_rollouts_total", "gobot_network_evaluations_total"
         )
 
-    async def _fell(self, role: str, *, frozen: bool) -> None:
-        victims: list[ProcessInfo] = []
-        while not victims:  # there are none only while the engine is restarting of its own accord
+    async def _kill_or_freeze(self, role: str, *, frozen: bool) -> None:
+        targets: list[ProcessInfo] = []
+        while not targets:  # there are none only while the engine is restarting of its own accord
             children = await asyncio.to_thread(children_of, self._daemon.pid)
-            victims = [child for child in children if child.role == role]
-            await asyncio.sleep(0 if victims else LOOK)
-        victims[-1].send(signal.SIGSTOP if frozen else signal.SIGKILL)
+            targets = [child for child in children if child.role == role]
+            await asyncio.sleep(0 if targets else POLL_INTERVAL)
+        targets[-1].send(signal.SIGSTOP if frozen else signal.SIGKILL)
         started = time.monotonic()
         try:
             await self._await_search()
@@ -109,7 +114,7 @@ class FaultInjector:
     async def _delay_link(self) -> None:
         self._server.faults.lag = LAG
         try:
-            await self._await_events("move", LAGGING_MOVES * self._seats)
+            await self._await_events("move", LAGGING_MOVES * self._concurrency)
         finally:
             self._server.faults.lag = 0.0
 
@@ -117,7 +122,7 @@ class FaultInjector:
         """A bad file, and then a good one."""
         greeting = f"Good luck, from reload {self.tally[SoakFault.RELOAD] + 1}."
         for change, outcome in (({"greting": greeting}, "refused"), ({"greeting": greeting}, "applied")):
-            before = await self._gauges.scrape()
+            before = await self._sampler.scrape()
             self._daemon.configure(conduct=change)
             self._daemon.send(signal.SIGHUP)
             await self._await_rise(before, f"gobot_reloads_total:{outcome}")
@@ -125,16 +130,16 @@ class FaultInjector:
     async def _kill_daemon(self) -> None:
         """With a child frozen, which cannot see it go. Some games end before it is back."""
         children = await asyncio.to_thread(children_of, self._daemon.pid)
-        await self._gauges.end_life()
+        await self._sampler.collect_totals()
         try:
             for child in children[:1]:
                 child.send(signal.SIGSTOP)
             await self._daemon.kill()
-            self._opponent_pool.walk_out()
+            self._opponent_pool.resign_some()
             await asyncio.sleep(DOWNTIME)
             await self._daemon.start()
             await self._await_search()
-            await self._await_events("move", self._seats)
+            await self._await_events("move", self._concurrency)
             self.tally["processes_left"] += sum(child.alive for child in children)
         finally:
             for child in children:

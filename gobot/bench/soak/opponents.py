@@ -9,7 +9,7 @@ from contextlib import suppress
 from dataclasses import replace
 from typing import Self
 
-from gobot.bench.soak.plan import Scale, SoakGame, correspondence_games, pairings
+from gobot.bench.soak.plan import Scale, SoakGame, correspondence_games, live_games
 from gobot.bench.trial.opponents import OPPONENTS
 from gobot.bench.trial.outcomes import FAILURES, TrialOutcome, trial_outcome
 from gobot.go.clock import Clock
@@ -24,9 +24,9 @@ from gobot.practice.server import PracticeServer
 
 log = logging.getLogger(__name__)
 
-FORGOTTEN = 120.0  # seconds without an answer to a challenge, or to a move in a live game
-RETRY = 1.0  # seconds until a declined player asks again
-LOOK = 0.1  # seconds between looks at what has no event
+REPLY_TIMEOUT = 120.0  # seconds without an answer to a challenge, or to a move in a live game
+RETRY_DELAY = 1.0  # seconds until a declined player asks again
+POLL_INTERVAL = 0.1  # seconds between looks at what has no event
 
 
 class _Correspondent(RandomPlayer):
@@ -53,41 +53,47 @@ class OpponentPool:
         self.finished: list[PracticeReferee] = []
         self.most_at_once = 0  # live games
         self._server, self._scale = server, scale
-        self._pairings, self._members = pairings(scale), itertools.count(BOT.id + 1)
+        self._live_games, self._members = live_games(scale), itertools.count(BOT.id + 1)
         self._live: set[Room] = set()
-        self._letters: set[Room] = set()
+        self._correspondence: set[Room] = set()
         self._move, self._resign = asyncio.Event(), asyncio.Event()
         self._open = True
-        self._taken = 0  # of the seats' games
-        self._playing: list[asyncio.Task[None]] = []
-        self._writing: list[asyncio.Task[None]] = []
+        self._started = 0  # of the seats' games
+        self._live_tasks: list[asyncio.Task[None]] = []
+        self._correspondence_tasks: list[asyncio.Task[None]] = []
 
     async def __aenter__(self) -> Self:
         for seed, (offer, moves) in enumerate(correspondence_games(self._scale)):
             player = _Correspondent(seed, self._move, self._resign)
             room = self._server.set_up(offer, self._member("correspondent"), player, moves)
-            self._letters.add(room)
-            self._writing.append(asyncio.create_task(self._correspond(room)))
+            self._correspondence.add(room)
+            self._correspondence_tasks.append(asyncio.create_task(self._correspond(room)))
         return self
 
     async def __aexit__(self, *_: object) -> None:
-        for task in self._playing + self._writing:
+        for task in self._live_tasks + self._correspondence_tasks:
             task.cancel()
-        await asyncio.gather(*self._playing, *self._writing, return_exceptions=True)
+        await asyncio.gather(*self._live_tasks, *self._correspondence_tasks, return_exceptions=True)
 
     @property
     def progress(self) -> float:
         """0 when the seats are first taken, and 1 when the last game that is owed has been asked for."""
         scale = self._scale
-        return (self._taken - scale.seats) / (scale.games - scale.seats) if scale.games > scale.seats else 1.0
+        return (
+            (self._started - scale.concurrency) / (scale.games - scale.concurrency)
+            if scale.games > scale.concurrency
+            else 1.0
+        )
 
     async def start_live_games(self) -> None:
         """Returns when all are taken, or should have been."""
-        self._playing += [asyncio.create_task(self._keep_seat()) for _ in range(self._scale.seats)]
+        self._live_tasks += [
+            asyncio.create_task(self._play_in_sequence()) for _ in range(self._scale.concurrency)
+        ]
         with suppress(TimeoutError):
-            async with asyncio.timeout(FORGOTTEN):
-                while self.most_at_once < self._scale.seats:  # noqa: ASYNC110
-                    await asyncio.sleep(LOOK)
+            async with asyncio.timeout(REPLY_TIMEOUT):
+                while self.most_at_once < self._scale.concurrency:  # noqa: ASYNC110
+                    await asyncio.sleep(POLL_INTERVAL)
 
     def start_correspondence(self) -> None:
         """Every correspondent moves, all at once."""
@@ -96,13 +102,15 @@ class OpponentPool:
     def burst(self) -> None:
         """Those who are accepted play a whole game."""
         scale = self._scale
-        crowd = pairings(replace(scale, sizes=[min(scale.sizes)], seed=scale.seed + 1))
-        self._playing += [asyncio.create_task(self._jostle(next(crowd))) for _ in range(scale.burst)]
+        burst_games = live_games(replace(scale, sizes=[min(scale.sizes)], seed=scale.seed + 1))
+        self._live_tasks += [
+            asyncio.create_task(self._play_burst_game(next(burst_games))) for _ in range(scale.burst)
+        ]
 
-    def walk_out(self) -> None:
+    def resign_some(self) -> None:
         """A tenth of the live opponents resign, and as many correspondents: the latest to have come."""
-        count = math.ceil(self._scale.seats / 10)
-        for rooms in (self._live, self._letters):
+        count = math.ceil(self._scale.concurrency / 10)
+        for rooms in (self._live, self._correspondence):
             running = sorted(
                 (room for room in rooms if room.referee.phase != "finished"),
                 key=lambda room: -room.referee.id,
@@ -114,12 +122,12 @@ class OpponentPool:
     async def close(self) -> None:
         """Play the live games out. Then the correspondents resign, each once it has had its answer."""
         self._open = False
-        await asyncio.gather(*self._playing)
+        await asyncio.gather(*self._live_tasks)
         self._resign.set()
-        waiting = set(self._writing)
+        waiting = set(self._correspondence_tasks)
         while waiting:
             done, waiting = await asyncio.wait(
-                waiting, timeout=FORGOTTEN, return_when=asyncio.FIRST_COMPLETED
+                waiting, timeout=REPLY_TIMEOUT, return_when=asyncio.FIRST_COMPLETED
             )
             if not done:
                 self.tally[TrialOutcome.HANGING] += len(waiting)
@@ -131,21 +139,21 @@ class OpponentPool:
         number = next(self._members)
         return Member(number, f"{kind}-{number}")
 
-    async def _keep_seat(self) -> None:
-        while self._open or self._taken < self._scale.games:
-            self._taken += 1
-            pairing, deadline = next(self._pairings), self._server.now() + FORGOTTEN
-            while not await self._play(pairing, "live_games"):
+    async def _play_in_sequence(self) -> None:
+        while self._open or self._started < self._scale.games:
+            self._started += 1
+            soak_game, deadline = next(self._live_games), self._server.now() + REPLY_TIMEOUT
+            while not await self._play(soak_game, "live_games"):
                 if self._server.now() > deadline:
-                    self._note(TrialOutcome.HANGING, "every challenge was declined")
+                    self._count_outcome(TrialOutcome.HANGING, "every challenge was declined")
                     break
-                await asyncio.sleep(RETRY)
+                await asyncio.sleep(RETRY_DELAY)
 
-    async def _jostle(self, pairing: SoakGame) -> None:
-        if not await self._play(pairing, "burst_accepted"):
+    async def _play_burst_game(self, soak_game: SoakGame) -> None:
+        if not await self._play(soak_game, "burst_accepted"):
             self.tally["burst_declined"] += 1
 
-    async def _play(self, pairing: SoakGame, kind: str) -> bool:
+    async def _play(self, soak_game: SoakGame, kind: str) -> bool:
         """Returns False if the challenge is declined."""
         server, asked, rooms = self._server, self._server.now(), list[Room]()
 
@@ -154,12 +162,16 @@ class OpponentPool:
             self._live.add(room)
             self.most_at_once = max(self.most_at_once, len(self._live))
 
-        player = OPPONENTS[pairing.opponent](pairing.seed)
-        game = asyncio.create_task(server.host(pairing.offer, self._member(pairing.opponent), player, opened))
+        player = OPPONENTS[soak_game.opponent](soak_game.seed)
+        game = asyncio.create_task(
+            server.host(soak_game.offer, self._member(soak_game.opponent), player, opened)
+        )
         try:
             while not game.done():
-                if (left := (rooms[0].referee.last_move if rooms else asked) + FORGOTTEN - server.now()) < 0:
-                    self._note(
+                if (
+                    left := (rooms[0].referee.last_move if rooms else asked) + REPLY_TIMEOUT - server.now()
+                ) < 0:
+                    self._count_outcome(
                         TrialOutcome.HANGING, f"game {rooms[0].referee.id}" if rooms else "a challenge"
                     )
                     return True
@@ -171,7 +183,7 @@ class OpponentPool:
             game.cancel()
             self._live.difference_update(rooms)
         self.tally.update([kind, f"games_on_{referee.game.size}x{referee.game.size}"])
-        await self._judge(referee)
+        await self._record_result(referee)
         return True
 
     async def _correspond(self, room: Room) -> None:
@@ -179,13 +191,15 @@ class OpponentPool:
         referee = await self._server.conduct(room)
         self.tally["correspondence_games"] += 1
         self.tally["correspondence_moves"] += len(referee.game.moves) > before + 1
-        await self._judge(referee)
+        await self._record_result(referee)
 
-    async def _judge(self, referee: PracticeReferee) -> None:
+    async def _record_result(self, referee: PracticeReferee) -> None:
         self.finished.append(referee)
-        self._note(await asyncio.to_thread(trial_outcome, referee), f"game {referee.id}: {referee.outcome}")
+        self._count_outcome(
+            await asyncio.to_thread(trial_outcome, referee), f"game {referee.id}: {referee.outcome}"
+        )
 
-    def _note(self, outcome: TrialOutcome, detail: str) -> None:
+    def _count_outcome(self, outcome: TrialOutcome, detail: str) -> None:
         self.tally[outcome] += 1
         if outcome in FAILURES:
             log.error(outcome.value, extra={"detail": detail})

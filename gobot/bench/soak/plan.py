@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from enum import StrEnum
 
-from gobot.bench.trial.plan import OGS_RULES, SPARRING, dealt
+from gobot.bench.trial.plan import OGS_RULES, OPPONENT_NAMES, shuffled_cycle
 from gobot.go.clock import ByoYomi, Clock, Fischer
 from gobot.go.game import Game
 from gobot.go.points import Color, Move
@@ -28,7 +28,7 @@ CORRESPONDENCE = Fischer(3 * DAY, DAY, 7 * DAY)
 @dataclass(frozen=True)
 class Scale:
     games: int  # live ones, at the least: play goes on until the last fault has fallen
-    seats: int  # live games at once
+    concurrency: int  # live games at once
     correspondence: int
     burst: int  # challenges at once
     rounds: int  # of faults
@@ -38,7 +38,7 @@ class Scale:
     @property
     def most_games(self) -> int:
         """The daemon's limit, which leaves room for a tenth of the burst."""
-        return self.seats + self.correspondence + self.burst // 10
+        return self.concurrency + self.correspondence + self.burst // 10
 
 
 @dataclass(frozen=True)
@@ -72,33 +72,37 @@ _ROUND = (
 )
 
 
-def script(rounds: int, *, evaluators: bool) -> list[tuple[int | None, SoakFault]]:
+def fault_schedule(rounds: int, *, evaluators: bool) -> list[tuple[int | None, SoakFault]]:
     """Each fault with its round. One daemon lives through all rounds, or a new one would hide its leaks."""
-    blows = [
-        blow
-        for blow in _ROUND
-        if evaluators or blow not in (SoakFault.KILL_EVALUATOR, SoakFault.FREEZE_EVALUATOR)
+    faults = [
+        fault
+        for fault in _ROUND
+        if evaluators or fault not in (SoakFault.KILL_EVALUATOR, SoakFault.FREEZE_EVALUATOR)
     ]
     return [
-        *((None, blow) for blow in (SoakFault.CORRESPONDENCE, SoakFault.BURST, SoakFault.KILL_DAEMON)),
-        *((number, blow) for number in range(rounds) for blow in blows),
+        *((None, fault) for fault in (SoakFault.CORRESPONDENCE, SoakFault.BURST, SoakFault.KILL_DAEMON)),
+        *((number, fault) for number in range(rounds) for fault in faults),
         *[(None, SoakFault.KILL_DAEMON)] * (rounds > 1),
     ]
 
 
-def pairings(scale: Scale) -> Iterator[SoakGame]:
+def live_games(scale: Scale) -> Iterator[SoakGame]:
     """Without end. The last games are on small boards, so that none is left to run on alone."""
     rng = random.Random(scale.seed)
-    presets, rules, colors = dealt(PRESETS, rng), dealt(OGS_RULES, rng), dealt(list(Color), rng)
+    presets, rules, colors = (
+        shuffled_cycle(PRESETS, rng),
+        shuffled_cycle(OGS_RULES, rng),
+        shuffled_cycle(list(Color), rng),
+    )
     smallest = min(scale.sizes)
-    for number, size in enumerate(dealt(scale.sizes, rng)):
-        seats_to_come = (scale.games - number) / scale.seats
-        fits = number < scale.seats or (size / smallest) ** 2 < 1 + 2 * seats_to_come
+    for number, size in enumerate(shuffled_cycle(scale.sizes, rng)):
+        games_left_per_slot = (scale.games - number) / scale.concurrency
+        fits = number < scale.concurrency or (size / smallest) ** 2 < 1 + 2 * games_left_per_slot
         speed, clock = next(presets)
         offer = Offer(
             size if fits else smallest, clock, speed, next(rules), bot_color=next(colors), ranked=True
         )
-        yield SoakGame(offer, rng.choice(SPARRING), rng.getrandbits(32))
+        yield SoakGame(offer, rng.choice(OPPONENT_NAMES), rng.getrandbits(32))
 
 
 def correspondence_games(scale: Scale) -> Iterator[tuple[Offer, list[Move]]]:

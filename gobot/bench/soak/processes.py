@@ -9,7 +9,7 @@ from pathlib import Path
 from gobot.engine.processes.group import MODULES
 
 
-def _facts(pid: int) -> tuple[int, int] | None:
+def _parent_and_start_time(pid: int) -> tuple[int, int] | None:
     """A living process's parent, and when it started."""
     try:
         state, parent, *rest = Path(f"/proc/{pid}/stat").read_bytes().rpartition(b")")[2].split()
@@ -21,28 +21,28 @@ def _facts(pid: int) -> tuple[int, int] | None:
 @dataclass(frozen=True)
 class ProcessInfo:
     pid: int
-    born: int  # tells it from a later process with its number
+    start_time: int  # tells it from a later process with its number
     role: str
 
     @property
     def alive(self) -> bool:
-        facts = _facts(self.pid)
-        return facts is not None and facts[1] == self.born
+        stat = _parent_and_start_time(self.pid)
+        return stat is not None and stat[1] == self.start_time
 
-    def send(self, cause: signal.Signals) -> None:
+    def send(self, signum: signal.Signals) -> None:
         if self.alive:
             with suppress(ProcessLookupError):
-                os.kill(self.pid, cause)
+                os.kill(self.pid, signum)
 
 
 def children_of(parent: int) -> list[ProcessInfo]:
     children = []
     for pid in (int(folder.name) for folder in Path("/proc").glob("[0-9]*")):
-        if (facts := _facts(pid)) and facts[0] == parent:
+        if (stat := _parent_and_start_time(pid)) and stat[0] == parent:
             with suppress(OSError):
                 words = Path(f"/proc/{pid}/cmdline").read_text(errors="replace").split("\0")
                 role = next((role for role, module in MODULES.items() if module in words), "")
-                children.append(ProcessInfo(pid, facts[1], role))
+                children.append(ProcessInfo(pid, stat[1], role))
     return children
 
 

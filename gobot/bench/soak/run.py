@@ -12,8 +12,8 @@ import aiohttp
 
 from gobot.bench.soak import thresholds
 from gobot.bench.soak.faults import FaultInjector
-from gobot.bench.soak.opponents import FORGOTTEN, LOOK, OpponentPool
-from gobot.bench.soak.plan import Scale, SoakFault, script
+from gobot.bench.soak.opponents import POLL_INTERVAL, REPLY_TIMEOUT, OpponentPool
+from gobot.bench.soak.plan import Scale, SoakFault, fault_schedule
 from gobot.bench.soak.sampling import ResourceSampler
 from gobot.bench.trial.daemon import ogs_account, running_daemon, settings_for_play
 from gobot.bench.trial.outcomes import TrialOutcome
@@ -26,7 +26,7 @@ from gobot.settings.model import Settings
 from gobot.settings.policy import SPEEDS
 
 MOVE_TIME = 1.0  # seconds, unless the settings say otherwise
-PACE = 0.5  # an opponent's time for a move, as a share of the bot's
+OPPONENT_PACE = 0.5  # an opponent's time for a move, as a share of the bot's
 
 
 async def run_soak(settings: Settings, scale: Scale, folder: Path) -> dict[str, Any]:
@@ -36,10 +36,10 @@ async def run_soak(settings: Settings, scale: Scale, folder: Path) -> dict[str, 
             f"a soak kills the engine's processes, and the level {settings.strength.level} has none"
         )
     chosen = settings_for_play(settings, MOVE_TIME)
-    blows = script(scale.rounds, evaluators=settings.engine.network_file is not None)
+    faults = fault_schedule(scale.rounds, evaluators=settings.engine.network_file is not None)
     async with AsyncExitStack() as stack:
         server = await stack.enter_async_context(
-            PracticeServer(PACE * chosen["time"]["max_move_time"], kept_games=sys.maxsize)
+            PracticeServer(OPPONENT_PACE * chosen["time"]["max_move_time"], kept_games=sys.maxsize)
         )
         server.faults.move_rejection = Rejection.FORFEIT
         opponent_pool = await stack.enter_async_context(OpponentPool(server, scale))
@@ -51,18 +51,21 @@ async def run_soak(settings: Settings, scale: Scale, folder: Path) -> dict[str, 
         chosen |= {"servers": [ogs_account(server)], "challenges": challenges}
         daemon = await stack.enter_async_context(running_daemon(chosen, folder))
         await daemon.until(lambda: min(daemon.events["engine ready"], daemon.events["logged in"]) > 0)
-        gauges = ResourceSampler(daemon, await stack.enter_async_context(aiohttp.ClientSession()))
-        injector, began = FaultInjector(daemon, server, opponent_pool, gauges, scale.seats), time.monotonic()
+        sampler = ResourceSampler(daemon, await stack.enter_async_context(aiohttp.ClientSession()))
+        injector, began = (
+            FaultInjector(daemon, server, opponent_pool, sampler, scale.concurrency),
+            time.monotonic(),
+        )
         await daemon.during(
-            _play(blows, opponent_pool, injector, gauges, Archive(folder)), gauges.keep_sampling()
+            _play(faults, opponent_pool, injector, sampler, Archive(folder)), sampler.keep_sampling()
         )
         seconds = time.monotonic() - began
     figures = (
         _games(opponent_pool, scale)
         | thresholds.audit(opponent_pool.finished, await asyncio.to_thread(Archive(folder).games, limit=None))
-        | _faults(injector, gauges.totals)
+        | _faults(injector, sampler.totals)
         | {"errors_logged": daemon.errors}
-        | _load(gauges)
+        | _load(sampler)
         | {"seconds": seconds}
     )
     missed = thresholds.missed(figures, scale, settings.engine.memory)
@@ -70,29 +73,29 @@ async def run_soak(settings: Settings, scale: Scale, folder: Path) -> dict[str, 
 
 
 async def _play(
-    blows: list[tuple[int | None, SoakFault]],
+    faults: list[tuple[int | None, SoakFault]],
     opponent_pool: OpponentPool,
     injector: FaultInjector,
-    gauges: ResourceSampler,
+    sampler: ResourceSampler,
     archive: Archive,
 ) -> None:
     """The faults are spread evenly over the time for which every seat is taken."""
     await opponent_pool.start_live_games()
-    for number, (round_, blow) in enumerate(blows):
-        while opponent_pool.progress < number / len(blows):  # noqa: ASYNC110
-            await asyncio.sleep(LOOK)
-        gauges.calm_round = None
-        await injector.deal(blow)
-        gauges.calm_round = round_
-        await gauges.sample()
-    gauges.calm_round = None
+    for number, (round_, fault) in enumerate(faults):
+        while opponent_pool.progress < number / len(faults):  # noqa: ASYNC110
+            await asyncio.sleep(POLL_INTERVAL)
+        sampler.steady_round = None
+        await injector.inject(fault)
+        sampler.steady_round = round_
+        await sampler.sample()
+    sampler.steady_round = None
     await opponent_pool.close()
-    deadline = time.monotonic() + FORGOTTEN
+    deadline = time.monotonic() + REPLY_TIMEOUT
     while sum((await asyncio.to_thread(archive.tally)).values()) < len(opponent_pool.finished):
         if time.monotonic() > deadline:
             break
-        await asyncio.sleep(LOOK)
-    await gauges.end_life()
+        await asyncio.sleep(POLL_INTERVAL)
+    await sampler.collect_totals()
 
 
 def _games(opponent_pool: OpponentPool, scale: Scale) -> dict[str, Any]:
@@ -110,21 +113,21 @@ def _games(opponent_pool: OpponentPool, scale: Scale) -> dict[str, Any]:
 
 
 def _faults(injector: FaultInjector, totals: Counter[str]) -> dict[str, Any]:
-    blows = (blow.value for blow in SoakFault if blow not in (SoakFault.CORRESPONDENCE, SoakFault.BURST))
-    return {name: injector.tally[name] for name in (*blows, "blows_not_got_over", "processes_left")} | {
+    faults = (fault.value for fault in SoakFault if fault not in (SoakFault.CORRESPONDENCE, SoakFault.BURST))
+    return {name: injector.tally[name] for name in (*faults, "blows_not_got_over", "processes_left")} | {
         "engine_restarts": totals["gobot_engine_restarts_total"],
         "slowest_recovery_seconds": max(injector.recoveries, default=None),
     }
 
 
-def _load(gauges: ResourceSampler) -> dict[str, Any]:
-    moves, degraded = gauges.totals["gobot_moves_total"], gauges.totals["gobot_moves_degraded_total"]
+def _load(sampler: ResourceSampler) -> dict[str, Any]:
+    moves, degraded = sampler.totals["gobot_moves_total"], sampler.totals["gobot_moves_degraded_total"]
     return {
         "moves": moves,
         "degraded_moves": degraded,
         "degraded_percent": 100 * degraded / max(moves, 1),
-        **thresholds.loop_lag(gauges.totals),
-        "peak_open_files": gauges.peak_files,
-        "peak_pss_mib": gauges.peak_pss / thresholds.MIB,
-        **thresholds.growth(gauges.rounds),
+        **thresholds.loop_lag(sampler.totals),
+        "peak_open_files": sampler.peak_files,
+        "peak_pss_mib": sampler.peak_pss / thresholds.MIB,
+        **thresholds.growth(sampler.rounds),
     }

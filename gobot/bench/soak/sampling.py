@@ -35,7 +35,7 @@ class ResourceSampler:
         self.totals: Counter[str] = Counter()  # of the metrics, over the daemon's finished lives
         self.rounds: defaultdict[int, list[Sample]] = defaultdict(list)  # the samples between each's faults
         self.peak_pss = self.peak_files = 0
-        self.calm_round: int | None = None  # None during a fault, and outside the rounds
+        self.steady_round: int | None = None  # None during a fault, and outside the rounds
         self._daemon, self._http = daemon, http
 
     async def scrape(self) -> Counter[str]:
@@ -52,19 +52,19 @@ class ResourceSampler:
                     counts[name] += int(sample.value)
         return counts
 
-    async def end_life(self) -> None:
+    async def collect_totals(self) -> None:
         """Call it just before the daemon ends, since its metrics end with it."""
         self.totals += await self.scrape()
 
     async def sample(self) -> None:
-        during = self.calm_round
+        during = self.steady_round
         sample = await asyncio.to_thread(_sample, self._daemon.pid)
         self.peak_pss, self.peak_files = (
             max(self.peak_pss, sample.pss),
             max(self.peak_files, sample.open_files),
         )
         log.debug("sample", extra={"round": during, **asdict(sample)})
-        if during is not None and during == self.calm_round:
+        if during is not None and during == self.steady_round:
             self.rounds[during].append(sample)
 
     async def keep_sampling(self) -> None:

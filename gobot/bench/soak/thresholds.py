@@ -99,10 +99,10 @@ def missed(figures: Mapping[str, Any], scale: Scale, memory: int) -> list[str]:
     def at_most(name: str, limit: float) -> bool:
         return figures[name] is not None and figures[name] <= limit
 
-    cleared = {
+    checks = {
         **{name: figures[name] == 0 for name in _MUST_BE_ZERO},
         "live_games": figures["live_games"] >= scale.games,
-        "most_at_once": figures["most_at_once"] >= scale.seats,
+        "most_at_once": figures["most_at_once"] >= scale.concurrency,
         "correspondence_games": figures["correspondence_games"] == scale.correspondence,
         "ended_while_down": figures["ended_while_down"] > 0,
         "degraded_moves": figures["degraded_moves"] < MOST_DEGRADED * figures["moves"],
@@ -111,9 +111,9 @@ def missed(figures: Mapping[str, Any], scale: Scale, memory: int) -> list[str]:
         "peak_pss_mib": 0 < figures["peak_pss_mib"] <= (memory + MEMORY_ALLOWANCE) / MIB,
     }
     if scale.rounds > 1:
-        cleared |= {
+        checks |= {
             "open_files_gained": at_most("open_files_gained", MOST_FILES_GAINED),
             "pss_gained_mib": at_most("pss_gained_mib", MOST_PSS_GAINED_MIB),
             "heap_gained_mib": at_most("heap_gained_mib", MOST_HEAP_GAINED_MIB),
         }
-    return [name for name, is_cleared in cleared.items() if not is_cleared]
+    return [name for name, passed in checks.items() if not passed]

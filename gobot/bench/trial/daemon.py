@@ -14,7 +14,7 @@ from gobot.errors import InputError
 from gobot.practice.server import PracticeServer
 from gobot.settings.model import Settings
 
-STOPPING_TIME = 30  # seconds
+STOP_TIMEOUT = 30  # seconds
 
 
 def settings_for_play(settings: Settings, move_time: float) -> dict[str, Any]:
@@ -34,7 +34,7 @@ class DaemonProcess:
     """Its settings, log and records are all kept in `folder`. The counts are over all of its lives."""
 
     _process: asyncio.subprocess.Process
-    _following: asyncio.Task[None]
+    _log_reader: asyncio.Task[None]
 
     def __init__(self, settings: dict[str, Any], folder: Path) -> None:
         self.events: Counter[str] = Counter()
@@ -47,7 +47,7 @@ class DaemonProcess:
             "service": {"drain_time": 0},
         }
         self._config, self._log = folder / "gobot.yaml", folder / "daemon.log"
-        self._stopped = self._doomed = False  # by itself, and by us
+        self._exited_by_itself = self._stop_requested = False  # by itself, and by us
         self._changed = asyncio.Condition()
 
     @property
@@ -66,12 +66,12 @@ class DaemonProcess:
             limit=1 << 20,
         )
         assert self._process.stderr
-        self._doomed = False
-        self._following = asyncio.create_task(self._follow(self._process.stderr))
+        self._stop_requested = False
+        self._log_reader = asyncio.create_task(self._read_log(self._process.stderr))
 
-    def send(self, cause: signal.Signals) -> None:
+    def send(self, signum: signal.Signals) -> None:
         with suppress(ProcessLookupError):
-            self._process.send_signal(cause)
+            self._process.send_signal(signum)
 
     async def kill(self) -> None:
         await self._end(signal.SIGKILL)
@@ -80,18 +80,18 @@ class DaemonProcess:
         if not await self._end(signal.SIGTERM):
             await self.kill()
 
-    async def _end(self, cause: signal.Signals) -> bool:
+    async def _end(self, signum: signal.Signals) -> bool:
         """Its log ends when it and its children have all gone."""
-        self._doomed = True
-        self.send(cause)
-        ended = asyncio.gather(self._process.wait(), self._following)
-        return bool((await asyncio.wait([ended], timeout=STOPPING_TIME))[0])
+        self._stop_requested = True
+        self.send(signum)
+        ended = asyncio.gather(self._process.wait(), self._log_reader)
+        return bool((await asyncio.wait([ended], timeout=STOP_TIMEOUT))[0])
 
     async def until(self, condition: Callable[[], bool]) -> None:
         """Raises InputError if the daemon stops by itself first."""
         async with self._changed:
-            await self._changed.wait_for(lambda: self._stopped or condition())
-        if self._stopped:
+            await self._changed.wait_for(lambda: self._exited_by_itself or condition())
+        if self._exited_by_itself:
             raise InputError(f"the daemon has stopped: {self.last_output}")
 
     async def during(self, *work: Coroutine[Any, Any, None]) -> None:
@@ -104,20 +104,20 @@ class DaemonProcess:
                 job.cancel()
             await asyncio.gather(*jobs, return_exceptions=True)
 
-    async def _follow(self, log: asyncio.StreamReader) -> None:
+    async def _read_log(self, log: asyncio.StreamReader) -> None:
         with self._log.open("ab", buffering=0) as file:
             while line := await log.readline():
                 file.write(line)
-                self._note(line)
-                await self._announce()
-        self._stopped |= log is self._process.stderr and not self._doomed
-        await self._announce()
+                self._record_line(line)
+                await self._notify()
+        self._exited_by_itself |= log is self._process.stderr and not self._stop_requested
+        await self._notify()
 
-    async def _announce(self) -> None:
+    async def _notify(self) -> None:
         async with self._changed:
             self._changed.notify_all()
 
-    def _note(self, line: bytes) -> None:
+    def _record_line(self, line: bytes) -> None:
         self.last_output = line.decode(errors="replace").strip() or self.last_output
         with suppress(ValueError):
             entry = json.loads(line)

@@ -10,7 +10,7 @@ from gobot.play.player import Decision, Player
 from gobot.play.players.simple import CrawlerPlayer, RandomPlayer
 from gobot.rollout.quick_moves import sensible_moves
 
-HASTE = 0.25  # the chance of a pass, once the board is half full
+PASS_PROBABILITY = 0.25  # the chance of a pass, once the board is half full
 
 
 class HastyPlayer(RandomPlayer):
@@ -18,13 +18,13 @@ class HastyPlayer(RandomPlayer):
 
     def __init__(self, seed: int) -> None:
         super().__init__(seed)
-        self._whim = random.Random(seed)
+        self._pass_rng = random.Random(seed)
 
     def _favourites(self, game: Game, moves: list[Move]) -> list[Move]:
         return [move for move in sensible_moves(game) if move in moves][:1] or moves
 
     async def choose(self, game: Game, clock: Clock, lag: float = 0.0) -> Decision:
-        if len(game.stones()) > game.size**2 / 2 and self._whim.random() < HASTE:
+        if len(game.stones()) > game.size**2 / 2 and self._pass_rng.random() < PASS_PROBABILITY:
             return Decision(PASS)
         return await super().choose(game, clock, lag)
 

@@ -13,7 +13,7 @@ from gobot.practice.faults import Fault
 from gobot.practice.offers import Offer
 
 Route: TypeAlias = Literal["ogs", "cgos", "kgs"]
-Mishap: TypeAlias = tuple[str, Fault] | Literal["drop"]
+TrialFault: TypeAlias = tuple[str, Fault] | Literal["drop"]
 _Item = TypeVar("_Item")
 
 SIZES = (9, 9, 13, 9, 9, 19, 9, 13, 9, 9)
@@ -25,7 +25,7 @@ _CLOCKS: dict[Route, Sequence[Clock]] = {
     "kgs": _KGS_CLOCKS,
 }
 OGS_RULES = ("chinese", "japanese", "aga", "korean", "nz", "ing")
-SPARRING = ("random", "crawler", "hasty", "hasty")
+OPPONENT_NAMES = ("random", "crawler", "hasty", "hasty")
 _RULES: dict[Route, Sequence[str]] = {
     "ogs": OGS_RULES,
     "cgos": ("tromp-taylor",),
@@ -43,32 +43,34 @@ class TrialGame:
     opponent: str
     seed: int
     lag: float
-    faults: dict[int, Mishap] = field(default_factory=dict)  # by the opponent's turn at which each strikes
+    faults: dict[int, TrialFault] = field(
+        default_factory=dict
+    )  # by the opponent's turn at which each strikes
     quirks: BridgeQuirks = field(default_factory=BridgeQuirks)  # for KGS
 
 
 def plan(games: int, sizes: Sequence[int], seed: int) -> list[TrialGame]:
     """The longest games come first, so that none is left to run on alone."""
     rng = random.Random(seed)
-    routes = {route: _fixtures(route, sizes, rng) for route in _CLOCKS}
-    fixtures = [next(routes[_ROUTES[number % len(_ROUTES)]]) for number in range(games)]
-    return sorted(fixtures, key=lambda fixture: -fixture.offer.size)
+    routes = {route: _trial_games(route, sizes, rng) for route in _CLOCKS}
+    trial_games = [next(routes[_ROUTES[number % len(_ROUTES)]]) for number in range(games)]
+    return sorted(trial_games, key=lambda trial_game: -trial_game.offer.size)
 
 
-def dealt(items: Sequence[_Item], rng: random.Random) -> Iterator[_Item]:
+def shuffled_cycle(items: Sequence[_Item], rng: random.Random) -> Iterator[_Item]:
     """Each item once before any comes again, so that a short trial has them all."""
     while True:
         yield from rng.sample(items, len(items))
 
 
-def _fixtures(route: Route, sizes: Sequence[int], rng: random.Random) -> Iterator[TrialGame]:
+def _trial_games(route: Route, sizes: Sequence[int], rng: random.Random) -> Iterator[TrialGame]:
     clocks, rules, handicaps = (
-        dealt(_CLOCKS[route], rng),
-        dealt(_RULES[route], rng),
-        dealt(_HANDICAPS, rng),
+        shuffled_cycle(_CLOCKS[route], rng),
+        shuffled_cycle(_RULES[route], rng),
+        shuffled_cycle(_HANDICAPS, rng),
     )
-    ranked, colors = dealt((True, False), rng), dealt(list(Color), rng)
-    for size in dealt(sizes, rng):
+    ranked, colors = shuffled_cycle((True, False), rng), shuffled_cycle(list(Color), rng)
+    for size in shuffled_cycle(sizes, rng):
         stones = 0 if route == "cgos" else min(next(handicaps), most_fixed_stones(size))
         offer = Offer(
             size,
@@ -78,14 +80,14 @@ def _fixtures(route: Route, sizes: Sequence[int], rng: random.Random) -> Iterato
             bot_color=next(colors),
             ranked=next(ranked),
         )
-        opponent = rng.choice(SPARRING)
+        opponent = rng.choice(OPPONENT_NAMES)
         turns, lag = rng.sample(range(size * size // 4), 3), rng.choice(_LAGS)
         if route == "kgs":
             yield TrialGame(
                 route, offer, opponent, rng.getrandbits(32), lag, quirks=_quirks(lag, turns[0], rng)
             )
             continue
-        faults: dict[int, Mishap] = {
+        faults: dict[int, TrialFault] = {
             turn: (rng.choice(_EVENTS[route]), rng.choice((Fault.LOSE, Fault.REPEAT))) for turn in turns[1:]
         }
         if route == "cgos" or rng.random() < 1 / 5:  # on OGS a drop strikes every game at once

@@ -31,31 +31,31 @@ from gobot.settings.model import Settings
 
 log = logging.getLogger(__name__)
 
-SEATS: dict[Route, int] = {"ogs": 5, "cgos": 2, "kgs": 3}  # games at once
+CONCURRENCY: dict[Route, int] = {"ogs": 5, "cgos": 2, "kgs": 3}  # games at once
 MOVE_TIME = 0.25  # seconds, unless the settings say otherwise
 LONGEST_GAME = 900  # seconds; a game that takes longer is hanging
-LONGEST_WRAP_UP = 90  # seconds for the daemon to find out that its last games are over
-PACE = 0.01  # seconds for a sparring player's move
+WRAP_UP_TIMEOUT = 90  # seconds for the daemon to find out that its last games are over
+OPPONENT_PACE = 0.01  # seconds for a sparring player's move
 
 _Host: TypeAlias = Callable[[TrialGame, Member], Awaitable[PracticeReferee]]
 
 
-class _Saboteur:
+class _FaultInjectingPlayer:
     """A sparring player that sets off its game's faults as it goes."""
 
     def __init__(
-        self, fixture: TrialGame, server: PracticeServer | CgosPracticeServer, tally: Counter[str]
+        self, trial_game: TrialGame, server: PracticeServer | CgosPracticeServer, tally: Counter[str]
     ) -> None:
-        self._player, self._faults = _sparring(fixture), fixture.faults
+        self._player, self._faults = _opponent_for(trial_game), trial_game.faults
         self._server, self._tally, self._turn = server, tally, 0
 
     async def choose(self, game: Game, clock: Clock, lag: float = 0.0) -> Decision:
-        mishap, self._turn = self._faults.get(self._turn), self._turn + 1
-        if mishap == "drop":
+        fault, self._turn = self._faults.get(self._turn), self._turn + 1
+        if fault == "drop":
             self._server.drop_links()
             self._tally["links_dropped"] += 1
-        elif mishap:
-            self._server.faults.events.append(mishap)
+        elif fault:
+            self._server.faults.events.append(fault)
             self._tally["events_spoilt"] += 1
         return await self._player.choose(game, clock, lag)
 
@@ -69,30 +69,35 @@ class _Saboteur:
         self._player.rest()
 
 
-def _sparring(fixture: TrialGame) -> Player:
-    return OPPONENTS[fixture.opponent](fixture.seed)
+def _opponent_for(trial_game: TrialGame) -> Player:
+    return OPPONENTS[trial_game.opponent](trial_game.seed)
 
 
-async def run_trial(settings: Settings, fixtures: Sequence[TrialGame], folder: Path) -> dict[str, Any]:
+async def run_trial(settings: Settings, trial_games: Sequence[TrialGame], folder: Path) -> dict[str, Any]:
     """Of `settings` only the engine, strength and time are used, so no real server is ever reached."""
-    trial = _Trial(fixtures)
+    trial = _Trial(trial_games)
     async with AsyncExitStack() as stack:
-        ogs = await stack.enter_async_context(PracticeServer(PACE))
+        ogs = await stack.enter_async_context(PracticeServer(OPPONENT_PACE))
         ogs.faults.move_rejection = Rejection.FORFEIT
-        cgos = [await stack.enter_async_context(CgosPracticeServer(PACE)) for _ in range(trial.seats("cgos"))]
+        cgos = [
+            await stack.enter_async_context(CgosPracticeServer(OPPONENT_PACE))
+            for _ in range(trial.concurrency("cgos"))
+        ]
         socket = Path(stack.enter_context(tempfile.TemporaryDirectory())) / "kgs.sock"  # a short path
         daemon = await stack.enter_async_context(
-            running_daemon(_daemon_settings(settings, fixtures, ogs, cgos, socket), folder)
+            running_daemon(_daemon_settings(settings, trial_games, ogs, cgos, socket), folder)
         )
         await daemon.until(lambda: daemon.events["waiting for a bridge"] > 0)
         relay = [sys.executable, "-m", "gobot", "gtp", "--connect", str(socket)]
-        hosts: list[tuple[Route, _Host]] = [("ogs", partial(trial.on_server, ogs))] * trial.seats("ogs")
+        hosts: list[tuple[Route, _Host]] = [("ogs", partial(trial.on_server, ogs))] * trial.concurrency("ogs")
         hosts += [("cgos", partial(trial.on_server, server)) for server in cgos]
-        for _ in range(trial.seats("kgs")):
+        for _ in range(trial.concurrency("kgs")):
             hosts.append(
                 (
                     "kgs",
-                    partial(trial.on_bridge, await stack.enter_async_context(PracticeBridge(relay, PACE))),
+                    partial(
+                        trial.on_bridge, await stack.enter_async_context(PracticeBridge(relay, OPPONENT_PACE))
+                    ),
                 )
             )
         began = time.monotonic()
@@ -104,7 +109,7 @@ async def run_trial(settings: Settings, fixtures: Sequence[TrialGame], folder: P
 
 def _daemon_settings(
     settings: Settings,
-    fixtures: Sequence[TrialGame],
+    trial_games: Sequence[TrialGame],
     ogs: PracticeServer,
     cgos: list[CgosPracticeServer],
     socket: Path,
@@ -115,54 +120,58 @@ def _daemon_settings(
         accounts.append(
             account | {"name": f"cgos-{number}", "password": server.account.password.get_secret_value()}
         )
-    sizes = sorted({fixture.offer.size for fixture in fixtures})
+    sizes = sorted({trial_game.offer.size for trial_game in trial_games})
     challenges = {"board_sizes": sizes, "max_games": 100}
     return settings_for_play(settings, MOVE_TIME) | {"servers": accounts, "challenges": challenges}
 
 
 class _Trial:
-    def __init__(self, fixtures: Sequence[TrialGame]) -> None:
+    def __init__(self, trial_games: Sequence[TrialGame]) -> None:
         self.tally: Counter[str] = Counter()
-        self._fixtures = fixtures
-        self._queues = {route: deque(f for f in fixtures if f.route == route) for route in SEATS}
+        self._trial_games = trial_games
+        self._queues = {route: deque(f for f in trial_games if f.route == route) for route in CONCURRENCY}
         self._members = 0
 
-    def seats(self, route: Route) -> int:
-        return min(SEATS[route], len(self._queues[route]))
+    def concurrency(self, route: Route) -> int:
+        return min(CONCURRENCY[route], len(self._queues[route]))
 
     async def on_server(
-        self, server: PracticeServer | CgosPracticeServer, fixture: TrialGame, opponent: Member
+        self, server: PracticeServer | CgosPracticeServer, trial_game: TrialGame, opponent: Member
     ) -> PracticeReferee:
-        server.faults.lag = fixture.lag
-        return await server.host(fixture.offer, opponent, _Saboteur(fixture, server, self.tally))
+        server.faults.lag = trial_game.lag
+        return await server.host(
+            trial_game.offer, opponent, _FaultInjectingPlayer(trial_game, server, self.tally)
+        )
 
     async def on_bridge(
-        self, bridge: PracticeBridge, fixture: TrialGame, opponent: Member
+        self, bridge: PracticeBridge, trial_game: TrialGame, opponent: Member
     ) -> PracticeReferee:
-        referee = await bridge.host(fixture.offer, opponent, _sparring(fixture), fixture.quirks)
-        restarts_at = fixture.quirks.restarts_at
+        referee = await bridge.host(trial_game.offer, opponent, _opponent_for(trial_game), trial_game.quirks)
+        restarts_at = trial_game.quirks.restarts_at
         self.tally["links_dropped"] += restarts_at is not None and restarts_at < len(referee.game.moves)
         return referee
 
     async def play(self, hosts: list[tuple[Route, _Host]], daemon: DaemonProcess) -> None:
         """Raises InputError if the daemon stops."""
-        events, games = daemon.events, len(self._fixtures)
+        events, games = daemon.events, len(self._trial_games)
 
         async def play_all() -> None:
-            await asyncio.gather(*(self._keep_seat(self._queues[route], host) for route, host in hosts))
+            await asyncio.gather(
+                *(self._play_in_sequence(self._queues[route], host) for route, host in hosts)
+            )
             with suppress(TimeoutError):
-                async with asyncio.timeout(LONGEST_WRAP_UP):
+                async with asyncio.timeout(WRAP_UP_TIMEOUT):
                     await daemon.until(lambda: events["game finished"] >= max(games, events["game joined"]))
 
         await daemon.during(play_all())
 
-    async def _keep_seat(self, queue: deque[TrialGame], host: _Host) -> None:
+    async def _play_in_sequence(self, queue: deque[TrialGame], host: _Host) -> None:
         while queue:
-            fixture, self._members = queue.popleft(), self._members + 1
-            opponent = Member(BOT.id + self._members, f"{fixture.opponent}-{self._members}")
+            trial_game, self._members = queue.popleft(), self._members + 1
+            opponent = Member(BOT.id + self._members, f"{trial_game.opponent}-{self._members}")
             try:
                 async with asyncio.timeout(LONGEST_GAME):
-                    referee = await host(fixture, opponent)
+                    referee = await host(trial_game, opponent)
                 outcome, detail = (
                     await asyncio.to_thread(trial_outcome, referee),
                     f"game {referee.id}: {referee.outcome}",
@@ -171,20 +180,20 @@ class _Trial:
                 self.tally["moves"] += len(referee.game.moves)
             except (TimeoutError, EngineError, DeclinedError) as error:
                 outcome, detail = TrialOutcome.HANGING, repr(error)
-            self.tally.update([outcome, fixture.route])
-            offer = fixture.offer
+            self.tally.update([outcome, trial_game.route])
+            offer = trial_game.offer
             terms = {"size": offer.size, "rules": offer.rules, "handicap": offer.handicap}
             level = logging.ERROR if outcome in FAILURES else logging.INFO
-            log.log(level, outcome.value, extra={"route": fixture.route, **terms, "detail": detail})
+            log.log(level, outcome.value, extra={"route": trial_game.route, **terms, "detail": detail})
 
     def figures(self, daemon: DaemonProcess, stored: int) -> dict[str, Any]:
         """A game that the referee has finished is hanging all the same if the daemon has not."""
-        tally, games = self.tally, len(self._fixtures)
+        tally, games = self.tally, len(self._trial_games)
         unfinished = max(daemon.events["game joined"] - daemon.events["game finished"], games - stored)
         tally[TrialOutcome.HANGING] = max(tally[TrialOutcome.HANGING], unfinished)
         return {
             "games": games,
-            **{f"games_on_{route}": tally[route] for route in SEATS},
+            **{f"games_on_{route}": tally[route] for route in CONCURRENCY},
             **{outcome.value: tally[outcome] for outcome in TrialOutcome},
             "dead_stones_left": tally["dead_stones_left"],
             "games_stored": stored,

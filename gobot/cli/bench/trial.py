@@ -39,8 +39,10 @@ def servers(
     from gobot.bench.trial.plan import SIZES, plan
     from gobot.bench.trial.run import run_trial
 
-    fixtures = plan(games, size or SIZES, seed)
-    _try(lambda settings, folder: run_trial(settings, fixtures, folder), keep, config, overrides, as_json)
+    trial_games = plan(games, size or SIZES, seed)
+    _run_load_test(
+        lambda settings, folder: run_trial(settings, trial_games, folder), keep, config, overrides, as_json
+    )
 
 
 def soak(
@@ -63,10 +65,12 @@ def soak(
     from gobot.bench.soak.run import run_soak
 
     scale = Scale(games, min(at_once, games), correspondence, burst, rounds, size or SIZES, seed)
-    _try(lambda settings, folder: run_soak(settings, scale, folder), keep, config, overrides, as_json)
+    _run_load_test(
+        lambda settings, folder: run_soak(settings, scale, folder), keep, config, overrides, as_json
+    )
 
 
-def _try(
+def _run_load_test(
     trial: Callable[["Settings", Path], Awaitable[dict[str, Any]]],
     keep: Path | None,
     config: Path | None,

@@ -34,14 +34,14 @@ def check(
     warnings = _warnings(settings)
     for warning in warnings:
         typer.echo("gobot: warning: " + printable(warning, "?"), err=True)
-    model, trials = _try_model(settings.engine), []
+    model, attempts = _try_model(settings.engine), []
     if login:
         from gobot.daemon.accounts.login_check import try_logins
 
-        trials = try_logins(settings)
+        attempts = try_logins(settings)
     if as_json:
         found = {
-            "logins": list(map(asdict, trials)),
+            "logins": list(map(asdict, attempts)),
             "warnings": warnings,
             "records": records,
             "blocks": blocks,
@@ -49,12 +49,12 @@ def check(
         typer.echo(json.dumps({"settings": settings_in_effect(settings), "model": model, **found}))
     else:
         typer.echo(show_settings(settings), nl=False)
-        notes = [f"account {trial.account}: {trial.outcome}: {trial.detail}" for trial in trials]
-        if login and not trials:
+        notes = [f"account {attempt.account}: {attempt.outcome}: {attempt.detail}" for attempt in attempts]
+        if login and not attempts:
             notes = ["there is no account to log in to"]
         for note in (f"model: {model}", *notes):  # as comments, so that the whole is still a settings file
             typer.echo("# " + printable(note, "?"))
-    failed = [f"account {one.account}: {one.detail}" for one in trials if one.outcome == "failed"]
+    failed = [f"account {one.account}: {one.detail}" for one in attempts if one.outcome == "failed"]
     if faults := [fault for fault in (*records, blocks, *failed) if fault]:
         raise InputError("; ".join(faults))
 

@@ -27,7 +27,7 @@ def _ctl(config: ConfigOption = None, overrides: SetOption = None, as_json: Json
     """Look at the running daemon, and tell it what to do. It is found by its state_dir."""
 
 
-def _order(context: typer.Context, show: Callable[[Any], None], **details: str | None) -> None:
+def _send_command(context: typer.Context, show: Callable[[Any], None], **details: str | None) -> None:
     """Send the command that is being run. Its options may stand before its name or after."""
     from pydantic import ValidationError
 
@@ -101,7 +101,7 @@ def _show_reload(result: Any) -> None:
         typer.echo(f"Warning: {printable(warning)}")
 
 
-def _saying(text: str) -> Callable[[Any], None]:
+def _printer(text: str) -> Callable[[Any], None]:
     return lambda result: typer.echo(text.format(**result))
 
 
@@ -113,7 +113,7 @@ def status(
     as_json: JsonOption = False,
 ) -> None:
     """Show the accounts and the running games."""
-    _order(context, _show_status)
+    _send_command(context, _show_status)
 
 
 @app.command()
@@ -124,7 +124,7 @@ def reload(
     as_json: JsonOption = False,
 ) -> None:
     """Read the settings again, as SIGHUP does, and say how that went."""
-    _order(context, _show_reload)
+    _send_command(context, _show_reload)
 
 
 @app.command()
@@ -135,7 +135,7 @@ def drain(
     as_json: JsonOption = False,
 ) -> None:
     """Take no new games, and stay up."""
-    _order(context, _saying("Taking no new games. Live games left: {live_games}."))
+    _send_command(context, _printer("Taking no new games. Live games left: {live_games}."))
 
 
 @app.command()
@@ -146,7 +146,7 @@ def undrain(
     as_json: JsonOption = False,
 ) -> None:
     """Take new games again."""
-    _order(context, _saying("Taking new games."))
+    _send_command(context, _printer("Taking new games."))
 
 
 @app.command()
@@ -158,7 +158,7 @@ def block(
     as_json: JsonOption = False,
 ) -> None:
     """Decline a player's challenges from now on, restarts included. A running game goes on."""
-    _order(context, _show_blocked, player=player)
+    _send_command(context, _show_blocked, player=player)
 
 
 @app.command()
@@ -170,7 +170,7 @@ def unblock(
     as_json: JsonOption = False,
 ) -> None:
     """Lift a block that `block` set."""
-    _order(context, _show_blocked, player=player)
+    _send_command(context, _show_blocked, player=player)
 
 
 @app.command()
@@ -183,7 +183,7 @@ def resign(
     as_json: JsonOption = False,
 ) -> None:
     """Resign a game: at once on OGS, and elsewhere at the bot's next turn."""
-    _order(context, _saying("Resigning game {game} of {account}."), game=game, account=account)
+    _send_command(context, _printer("Resigning game {game} of {account}."), game=game, account=account)
 
 
 @app.command()
@@ -196,4 +196,4 @@ def resync(
     as_json: JsonOption = False,
 ) -> None:
     """Rebuild a game from the server's record."""
-    _order(context, _saying("Resynchronising game {game} of {account}."), game=game, account=account)
+    _send_command(context, _printer("Resynchronising game {game} of {account}."), game=game, account=account)

@@ -26,9 +26,9 @@ def run(
     ] = False,
 ) -> None:
     """Play on the configured servers or, with none, on the built-in practice server."""
-    for cause in (signal.SIGINT, signal.SIGTERM):  # until the daemon takes them over
-        signal.signal(cause, _exit_at_once)
-        signal.pthread_sigmask(signal.SIG_UNBLOCK, [cause])
+    for signum in (signal.SIGINT, signal.SIGTERM):  # until the daemon takes them over
+        signal.signal(signum, _exit_at_once)
+        signal.pthread_sigmask(signal.SIG_UNBLOCK, [signum])
 
     from gobot.logs.formatting import configure_logging
     from gobot.settings.load import load_settings, reload_settings

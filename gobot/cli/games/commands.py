@@ -23,12 +23,12 @@ from gobot.text import printable
 if TYPE_CHECKING:
     from gobot.records.reading import Archive
 
-_Answer = TypeVar("_Answer")
+_Result = TypeVar("_Answer")
 
 app = typer.Typer()
 
 
-def _moment(text: str) -> datetime:
+def _parse_time(text: str) -> datetime:
     with suppress(ValueError, OverflowError):
         ago = text.strip().lower()
         if ago[-1:].isalpha() and not ago.endswith("z"):
@@ -59,9 +59,11 @@ Size = Annotated[int | None, typer.Option(min=5, max=19, help="Of the board.")]
 Level = Annotated[str | None, typer.Option(metavar="NAME", help="The strength level.")]
 Since = Annotated[
     datetime | None,
-    typer.Option(parser=_moment, metavar="WHEN", help="A date or time in UTC, or an age: 7d."),
+    typer.Option(parser=_parse_time, metavar="WHEN", help="A date or time in UTC, or an age: 7d."),
 ]
-Until = Annotated[datetime | None, typer.Option(parser=_moment, metavar="WHEN", help="Ended before this.")]
+Until = Annotated[
+    datetime | None, typer.Option(parser=_parse_time, metavar="WHEN", help="Ended before this.")
+]
 Degraded = Annotated[bool, typer.Option("--degraded", help="Only games with a degraded move.")]
 Practice = Annotated[
     bool | None,
@@ -92,7 +94,7 @@ class _Request:
         self.limit: int | None = given.get("limit")
         self.as_json = any(level.get("as_json") for level in levels)
 
-    def read(self, question: Callable[["Archive"], _Answer], *, thorough: bool = False) -> _Answer:
+    def read(self, query: Callable[["Archive"], _Result], *, thorough: bool = False) -> _Result:
         """Ask the records. If they prove damaged, say so, and ask what can be salvaged of them.
 
         A damaged index can hide a game without any error, so a `thorough` reading looks for damage first.
@@ -105,7 +107,7 @@ class _Request:
             if thorough:
                 require_sound(path)
             with self.archive.snapshot() as archive:
-                return question(archive)
+                return query(archive)
         except DamageError as damage:
             from gobot.records.reading import Archive
             from gobot.records.recovery.salvage import salvage
@@ -114,7 +116,7 @@ class _Request:
                 with errors_explained(path):
                     salvaged = salvage(path, database)
                 typer.echo(printable(f"gobot: warning: {damage}; {salvaged}", "?"), err=True)
-                return question(Archive(path.parent, database))
+                return query(Archive(path.parent, database))
 
 
 @app.callback(invoke_without_command=True)
@@ -213,15 +215,15 @@ def show(
 
     def review(archive: "Archive") -> None:
         game = _find(archive, request, number)
-        ours, stints, chat = archive.moves(game.id), archive.stints(game.id), archive.chat(game.id)
+        ours, player_versions, chat = archive.moves(game.id), archive.stints(game.id), archive.chat(game.id)
         drops = biggest_drops(ours, archive.line(game.id))
         found, board = findings(game, ours, drops), None if move is None else _board(archive, game, move)
         if request.as_json:
-            tables = {"drops": drops, "our_moves": ours, "stints": stints, "chat": chat}
+            tables = {"drops": drops, "our_moves": ours, "stints": player_versions, "chat": chat}
             rows = {name: list(map(asdict, table)) for name, table in tables.items()}  # type: ignore[call-overload]
             typer.echo(json.dumps({"game": asdict(game), "findings": found, **rows, "board": board}))
             return
-        print_review(game, archive.path.parent, stints, found, drops, ours, chat, every_move=moves)
+        print_review(game, archive.path.parent, player_versions, found, drops, ours, chat, every_move=moves)
         if board:
             typer.echo(f"\nAfter move {move}\n{board}")
 

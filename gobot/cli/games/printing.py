@@ -14,7 +14,7 @@ from gobot.text import printable
 LONGEST_CELL = 40
 
 
-def _say(line: str = "") -> None:
+def _echo(line: str = "") -> None:
     typer.echo(printable(line, "?"))
 
 
@@ -29,7 +29,7 @@ def _table(heads: str, rows: Iterable[Sequence[object]]) -> None:
     widths = [max(map(cell_len, column)) for column in zip(*lines, strict=True)]
     for line in lines:
         padded = (cell + " " * (width - cell_len(cell)) for cell, width in zip(line, widths, strict=True))
-        _say("  ".join(padded).rstrip())
+        _echo("  ".join(padded).rstrip())
 
 
 def _minute(time: str | None) -> str | None:
@@ -61,18 +61,18 @@ def print_games(games: Sequence[StoredGame], tally: Mapping[str, int], practice:
             totals.append(
                 f"{label}: " + ", ".join(f"{one} {counts[one]}" for one in StoredOutcome if one in counts)
             )
-    _say()
-    _say(". ".join(totals))
+    _echo()
+    _echo(". ".join(totals))
 
 
-def _standing(rank: str | None, rating: float | None) -> str:
+def _rank_and_rating(rank: str | None, rating: float | None) -> str:
     return ", ".join(filter(None, [rank, None if rating is None else f"rated {rating:.0f}"])) or "unknown"
 
 
 def print_review(
     game: StoredGame,
     state_dir: Path,
-    stints: Sequence[PlayerVersion],
+    player_versions: Sequence[PlayerVersion],
     findings: Sequence[str],
     drops: Sequence[Drop],
     moves: Sequence[StoredMove],
@@ -80,43 +80,43 @@ def print_review(
     *,
     every_move: bool,
 ) -> None:
-    _say(f"Game {game.id}: {game.account} against {game.opponent}, the server's game {game.game_id}")
+    _echo(f"Game {game.id}: {game.account} against {game.opponent}, the server's game {game.game_id}")
     if game.size:
         terms = [game.color, f"{game.size}x{game.size}", game.rules, f"komi {_cell(game.komi, 'g')}"]
         terms += [f"handicap {game.handicap}" if game.handicap else None, game.speed]
         terms += [{True: "ranked", False: "unranked", None: None}[game.ranked], "practice" * game.practice]
-        _say("Terms   " + ", ".join(filter(None, terms)))
+        _echo("Terms   " + ", ".join(filter(None, terms)))
     if game.clock:
-        _say(f"Clock   {in_words(game.clock)}")
+        _echo(f"Clock   {in_words(game.clock)}")
     ours, theirs = (game.our_rank, game.our_rating), (game.opponent_rank, game.opponent_rating)
     if {*ours, *theirs} != {None}:
-        _say(f"Ranks   ours {_standing(*ours)}; theirs {_standing(*theirs)}")
+        _echo(f"Ranks   ours {_rank_and_rating(*ours)}; theirs {_rank_and_rating(*theirs)}")
     ending = f" ({game.score}, {game.reason}), {_minute(game.ended)} UTC" if game.ended else ""
-    _say(f"Result  {game.result}{ending}, after {game.moves} moves")
-    for stint in stints or [PlayerVersion(1, game.version, game.network, game.level)]:
-        since = f", from move {stint.first_move}" if len(stints) > 1 else ""
-        _say(f"Player  gobot {stint.version}, level {stint.level}, network {stint.network}{since}")
+    _echo(f"Result  {game.result}{ending}, after {game.moves} moves")
+    for player in player_versions or [PlayerVersion(1, game.version, game.network, game.level)]:
+        since = f", from move {player.first_move}" if len(player_versions) > 1 else ""
+        _echo(f"Player  gobot {player.version}, level {player.level}, network {player.network}{since}")
     if game.file:
-        _say(f"SGF     {state_dir / game.file}")
-    _say()
+        _echo(f"SGF     {state_dir / game.file}")
+    _echo()
     for finding in findings:
-        _say(finding)
+        _echo(finding)
     if drops:
-        _say()
-        _say("Biggest drops")
+        _echo()
+        _echo("Biggest drops")
         _table("move, played, reply, win rate, by move, points lost", map(_drop_row, drops))
     if listed := [move for move in moves if every_move or move.degraded]:
-        _say()
-        _say("Our moves" if every_move else "Degraded moves")
+        _echo()
+        _echo("Our moves" if every_move else "Degraded moves")
         _table(
             "move, played, win rate, score, visits, budget, took, clock, lag, degraded",
             map(_move_row, listed),
         )
     if chat:
-        _say()
-        _say("Chat")
+        _echo()
+        _echo("Chat")
         for line in chat:
-            _say(f"{line.move_number:>3}  {line.speaker}: {line.text}")
+            _echo(f"{line.move_number:>3}  {line.speaker}: {line.text}")
 
 
 def _drop_row(drop: Drop) -> Sequence[object]:
@@ -125,6 +125,6 @@ def _drop_row(drop: Drop) -> Sequence[object]:
 
 
 def _move_row(move: StoredMove) -> Sequence[object]:
-    outlook = _cell(move.win_rate, ".1%"), _cell(move.score, "+.1f"), move.visits
+    evaluation = _cell(move.win_rate, ".1%"), _cell(move.score, "+.1f"), move.visits
     times = (_cell(seconds, ".2f") for seconds in (move.budget, move.seconds, move.time_left, move.lag))
-    return move.number, move.move, *outlook, *times, move.degraded
+    return move.number, move.move, *evaluation, *times, move.degraded

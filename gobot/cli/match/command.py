@@ -138,18 +138,18 @@ def match(
 def _report(matches: Sequence["Match"], folder: Path, plot: Path | None, as_json: bool) -> None:
     from rich.console import Console
 
-    from gobot.matches.league import tallies_of
+    from gobot.matches.league import pair_scores_of
     from gobot.matches.plot import plot_ratings
     from gobot.matches.ratings import anchored, rate
     from gobot.matches.report import VERSION, render, summarise
     from gobot.paths import write_atomically
 
-    tallies = tallies_of(matches)
-    ratings = anchored(rate(tallies), tallies[0].a)
+    pair_scores = pair_scores_of(matches)
+    ratings = anchored(rate(pair_scores), pair_scores[0].a)
     if plot:
         write_atomically(plot, plot_ratings(ratings))
     if len(matches) > 1:
-        pairs = [tally._asdict() for tally in tallies]
+        pairs = [pair._asdict() for pair in pair_scores]
         tables = {"pairs": pairs, "ratings": [rating.model_dump() for rating in reversed(ratings)]}
         print_tables(tables, as_json, folder=str(folder), **{"version": VERSION} if as_json else {})
     elif as_json:

@@ -118,7 +118,7 @@ def _load(records: list[Path]) -> "Corpus":
     return corpus
 
 
-def _conclude(run: "Run", results: Sequence[Any], as_json: bool) -> None:
+def _report_and_finish(run: "Run", results: Sequence[Any], as_json: bool) -> None:
     print_tables({"curve": run.curve, "validation": [*map(asdict, results)]}, as_json)
     run.finish()
 
@@ -145,7 +145,7 @@ def patterns(
     with _run(output, seed, time_limit, force) as run:
         from gobot.training.stages.patterns import train_patterns
 
-        _conclude(run, [train_patterns(_load(records), games, run)], as_json)
+        _report_and_finish(run, [train_patterns(_load(records), games, run)], as_json)
 
 
 @app.command()
@@ -176,8 +176,8 @@ def policy(
         with world.leader_first():
             corpus = _load(records)
         train_policy(corpus, student, Schedule(steps, batch, rate), run, world)
-        if world.leads:
-            _conclude(run, _measure(output, corpus, validation_positions, world), as_json)
+        if world.is_leader:
+            _report_and_finish(run, _measure(output, corpus, validation_positions, world), as_json)
 
 
 @app.command()
@@ -210,7 +210,7 @@ def reinforce(
             config = ReinforceConfig(size, iterations, games, snapshot_every, rate)
             reinforcement = Reinforcement(start, config, pool, run, world)
             reinforcement.train()
-            _conclude(run, reinforcement.try_out(trial_games), as_json)
+            _report_and_finish(run, reinforcement.evaluate(trial_games), as_json)
 
 
 @app.command()
@@ -242,8 +242,8 @@ def value(
         with open_pool(workers, ray) as pool:
             wanted = Games(supervised, reinforced, size, games, data or run.beside("data"))
             fits = train_value(wanted, Schedule(steps, batch, rate), pool, run, world)
-        if world.leads:
-            _conclude(run, fits, as_json)
+        if world.is_leader:
+            _report_and_finish(run, fits, as_json)
 
 
 @app.command()
@@ -286,8 +286,8 @@ def distill(
             corpus = _load(records)
             dataset = prepare_dataset(corpus, config, student, device, pool, run)
         learn(network, dataset, Schedule(steps, batch, rate), run, world)
-        if world.leads:
-            _conclude(run, _measure(output, corpus, validation_positions, world), as_json)
+        if world.is_leader:
+            _report_and_finish(run, _measure(output, corpus, validation_positions, world), as_json)
 
 
 app.command()(gate)

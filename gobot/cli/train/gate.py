@@ -44,10 +44,10 @@ def gate(
     from gobot.matches.terms import MatchTerms, built_in, conditions_for
     from gobot.paths import digest_of, require_writable
     from gobot.settings.load import load_settings
-    from gobot.training.stages.gate import check_rivals, passes, promote, standing
+    from gobot.training.stages.gate import check_networks, passes, promote, standing
 
-    check_rivals(candidate, incumbent)
-    rival = digest_of(incumbent)
+    check_networks(candidate, incumbent)
+    incumbent_digest = digest_of(incumbent)
     require_writable(incumbent.parent)
     shared = [
         *(overrides or ()),
@@ -66,12 +66,16 @@ def gate(
         for path in (candidate, incumbent)
     )
     played, folder = {}, folder or candidate.with_name(f"{candidate.name}.gate")
-    for side in size or (9, 19):
-        terms = MatchTerms(a=a, b=b, **dict(conditions_for(side, opening_moves=OPENING_MOVES, seed=seed)))
-        with open_results(folder / f"{digest_of(candidate)}-{rival}-{side}", terms, force=force) as results:
-            contest = Match(results, {"a": "candidate", "b": "incumbent"}, games)
-            play_all([contest], parallel, ray)
-            played[f"{side}x{side}"] = contest.played()
+    for board_size in size or (9, 19):
+        terms = MatchTerms(
+            a=a, b=b, **dict(conditions_for(board_size, opening_moves=OPENING_MOVES, seed=seed))
+        )
+        with open_results(
+            folder / f"{digest_of(candidate)}-{incumbent_digest}-{board_size}", terms, force=force
+        ) as results:
+            match = Match(results, {"a": "candidate", "b": "incumbent"}, games)
+            play_all([match], parallel, ray)
+            played[f"{board_size}x{board_size}"] = match.played()
     boards = [standing(board, results) for board, results in played.items()]
     overall = standing("all", [game for results in played.values() for game in results])
     if promoted := passes(boards, overall):

@@ -54,7 +54,7 @@ def ranks(
     def entrant(level: str) -> BuiltIn:
         return built_in(load_settings(None, [f"strength.level={level}", "time.max_move_time=1m"]))
 
-    anchors, effort = _anchors(anchor), CalibrationBudget(games, search_games, anchor_games, check_games)
+    anchors, budget = _anchors(anchor), CalibrationBudget(games, search_games, anchor_games, check_games)
     require_replaceable(output, lambda start: b'"format": "gobot-ranks"' in start, force=force)
     if plot:
         require_replaceable(plot, is_plot, force=force)
@@ -62,13 +62,13 @@ def ranks(
     rungs = sorted(set(rung or RUNGS))
     with League(folder / digest_of(RANKS_NETWORK), conditions_for(size), force=force) as league:
         ladder = run_with_runner(
-            lambda play: Calibration(league, entrant, play, effort, rungs).run(anchors), parallel, ray
+            lambda play: Calibration(league, entrant, play, budget, rungs).run(anchors), parallel, ray
         )
     write_atomically(output, f"{ladder.model_dump_json(indent=1)}\n".encode())
     if plot:
-        landmarks = {*SIMPLE_LEVELS, *(each.name for each in anchors)}
-        shown = [*ladder.ranks, *(rating for rating in ladder.measured if rating.name in landmarks)]
-        write_atomically(plot, plot_ratings(shown, landmarks))
+        reference_players = {*SIMPLE_LEVELS, *(each.name for each in anchors)}
+        shown = [*ladder.ranks, *(rating for rating in ladder.measured if rating.name in reference_players)]
+        write_atomically(plot, plot_ratings(shown, reference_players))
     short = [rank.name for rank in ladder.ranks if falls_short(rank)]
     tables = {"ranks": [rank.model_dump() for rank in ladder.ranks]}
     print_tables(tables, as_json, elo_per_rank=ladder.elo_per_rank, falling_short=short)

@@ -5,7 +5,7 @@ from gobot.search.snapshot import Snapshot
 DECIDED_RATE, DECIDED_VISITS = 0.98, 100  # so far ahead, a long think only keeps the opponent waiting
 OPEN_GAME = 0.45  # how far from even the win rate may be, for a close choice to be worth more time
 CLEAR_LEAD = 2.0  # times the visits of any other move
-SETBACK = 0.06  # a fall in the win rate since the last move
+WIN_RATE_DROP = 0.06  # a fall in the win rate since the last move
 
 
 def is_decided(snapshot: Snapshot, visits_to_come: float | None) -> bool:
@@ -26,4 +26,4 @@ def is_in_doubt(snapshot: Snapshot, expected_win_rate: float | None) -> bool:
     best, runner_up = snapshot.candidates[:2]
     expected = best.win_rate if expected_win_rate is None else expected_win_rate
     is_close = best.visits < CLEAR_LEAD * runner_up.visits and abs(best.win_rate - 0.5) < OPEN_GAME
-    return is_close or best.win_rate < expected - SETBACK
+    return is_close or best.win_rate < expected - WIN_RATE_DROP

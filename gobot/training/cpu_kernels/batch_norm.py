@@ -58,7 +58,7 @@ def _sum_errors(maps: Array, norm: Array, errors: Array, sums: Array) -> None:
 
 
 @kernel
-def _pass_errors(maps: Array, norm: Array, errors: Array, drift: Array, result: Array) -> None:
+def _backpropagate(maps: Array, norm: Array, errors: Array, drift: Array, result: Array) -> None:
     """`drift` is the gradient by way of the batch's own statistics, which is linear in the value."""
     channels = maps.shape[3]
     for point in range(0, maps.size, channels):
@@ -95,7 +95,7 @@ class _Normalisation(torch.autograd.Function):
         for_weight = (products - mean * for_bias) / deviation
         slope = for_weight / deviation
         drift = torch.stack([slope, for_bias - mean * slope]) * norm[0] * (context.own / x[:, 0].numel())
-        _pass_errors(*inputs, drift.numpy(), maps_of(result))
+        _backpropagate(*inputs, drift.numpy(), maps_of(result))
         return result, for_weight, for_bias, None, None, None
 
 

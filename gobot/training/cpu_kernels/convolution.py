@@ -33,7 +33,7 @@ _SUM_FLOATS = INPUTS * LANES
 
 
 @inline
-def _spread_line(source: Array, at: int, step: int, target: Array, to: int, stride: int) -> None:
+def _transform_gradient_line(source: Array, at: int, step: int, target: Array, to: int, stride: int) -> None:
     """Four outputs' gradients into those of the six products that made them."""
     a, b = load(source, at), load(source, at + step)
     c, d = load(source, at + 2 * step), load(source, at + 3 * step)
@@ -46,7 +46,7 @@ def _spread_line(source: Array, at: int, step: int, target: Array, to: int, stri
 
 
 @kernel
-def _spread_tile(errors: Array, tile: int, products: Array, slot: int) -> None:
+def _transform_gradient_tile(errors: Array, tile: int, products: Array, slot: int) -> None:
     """Each cell's part of `products` is [vector, tile]."""
     _, size, _, channels = errors.shape
     position, top, left = corner(tile, size)
@@ -59,10 +59,10 @@ def _spread_tile(errors: Array, tile: int, products: Array, slot: int) -> None:
                 if top + row < size and left + column < size:
                     seen = load(errors, start + column * channels)
                 store(window, (row * WINDOW + column) * LANES, seen)
-            _spread_line(window, row * WINDOW * LANES, LANES, window, row * WINDOW * LANES, LANES)
+            _transform_gradient_line(window, row * WINDOW * LANES, LANES, window, row * WINDOW * LANES, LANES)
         for column in range(WINDOW):
             to = column * stride + lane * BLOCK + slot * LANES
-            _spread_line(window, column * LANES, WINDOW * LANES, products, to, WINDOW * stride)
+            _transform_gradient_line(window, column * LANES, WINDOW * LANES, products, to, WINDOW * stride)
 
 
 @kernel
@@ -98,7 +98,7 @@ def _add_filter_gradient(
         count = min(BLOCK, tiles - first)
         for slot in range(count):
             cut_window(maps, first + slot, norm, windows, slot)
-            _spread_tile(errors, first + slot, products, slot)
+            _transform_gradient_tile(errors, first + slot, products, slot)
         _gather(windows, products, count, gradient)
 
 

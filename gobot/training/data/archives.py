@@ -87,11 +87,11 @@ class _TarHeaders:
         _check_expansion(self._archive_size, self.tell() + size)
         return self._stream.read(size)
 
-    def seek(self, place: int) -> None:
-        if place < self.tell():
+    def seek(self, offset: int) -> None:
+        if offset < self.tell():
             raise ValueError("a member has a negative size")
-        _check_expansion(self._archive_size, place)
-        self._stream.seek(place)
+        _check_expansion(self._archive_size, offset)
+        self._stream.seek(offset)
 
 
 def _tar_members(path: Path, stream: Any) -> Iterator[tuple[str, bytes]]:

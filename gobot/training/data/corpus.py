@@ -66,8 +66,8 @@ class GameSplit:
     def __len__(self) -> int:
         return self._sampler.rows
 
-    def sample(self, place: int, count: int) -> Iterator[TrainingGame]:
-        for games, numbers in self._sampler.sample(place, count):
+    def sample(self, offset: int, count: int) -> Iterator[TrainingGame]:
+        for games, numbers in self._sampler.sample(offset, count):
             yield from (games[number] for number in numbers)
 
 
@@ -89,7 +89,7 @@ class Corpus:
         return dict(sorted(game_splits.items(), key=lambda entry: -len(entry[1])))
 
 
-def _shelve(found: Iterable[TrainingGame | None], folder: Path) -> dict[str, Any]:
+def _split_into_shards(found: Iterable[TrainingGame | None], folder: Path) -> dict[str, Any]:
     """A game's own moves decide its side of the split, so it is held out from every stage and every run."""
     waiting: dict[tuple[bool, int], list[TrainingGame]] = defaultdict(list)
     shards: list[dict[str, Any]] = []
@@ -136,7 +136,7 @@ def load_corpus(paths: Sequence[Path]) -> Corpus:
     folder = cache_dir() / "games" / f"{digest}-{fingerprint(__name__)}"
     if not (corpus := _cached(folder, digest)):
         require_writable(folder)
-        contents = _shelve((game for path in paths for game in games_in(path)), folder)
+        contents = _split_into_shards((game for path in paths for game in games_in(path)), folder)
         if (games := sum(shard["games"] for shard in contents["shards"])) < 2:
             raise InputError(
                 f"training needs at least two games, and {', '.join(map(str, paths))} has {games}"

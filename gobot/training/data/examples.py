@@ -32,7 +32,7 @@ class Examples(NamedTuple):
     def rows(self, which: Array | slice) -> Self:
         return type(self)(*(column[which] for column in self))
 
-    def turned(self, rng: np.random.Generator) -> Self:
+    def augmented(self, rng: np.random.Generator) -> Self:
         """Each under a random symmetry."""
         symmetries = rng.integers(SYMMETRIES, size=len(self.planes))
         names = ("planes", "policy", "ownership")
@@ -52,7 +52,7 @@ class Source(Protocol):
     def __len__(self) -> int:
         """How many there are before they repeat."""
 
-    def sample(self, place: int, count: int) -> Examples: ...
+    def sample(self, offset: int, count: int) -> Examples: ...
 
 
 def write_examples(path: Path, examples: Examples) -> None:
@@ -73,5 +73,7 @@ class StoredExamples:
     def __len__(self) -> int:
         return self._sampler.rows
 
-    def sample(self, place: int, count: int) -> Examples:
-        return Examples.joined(window.rows(numbers) for window, numbers in self._sampler.sample(place, count))
+    def sample(self, offset: int, count: int) -> Examples:
+        return Examples.joined(
+            window.rows(numbers) for window, numbers in self._sampler.sample(offset, count)
+        )

@@ -24,16 +24,16 @@ def split(total: int, most: int) -> list[tuple[int, int]]:
 
 
 def generate_shards(
-    orders: Mapping[Path, Callable[[], Task]],
+    task_factories: Mapping[Path, Callable[[], Task]],
     job: Callable[[Task], Examples],
-    doing: str,
+    description: str,
     pool: JobPool,
     run: Run,
 ) -> None:
     """An order makes its task only when that is about to be run."""
-    missing = [path for path in orders if not path.exists()]
-    results = pool.map(job, (orders[path]() for path in missing))
-    for number in run.track(range(len(missing)), doing) if missing else ():
+    missing = [path for path in task_factories if not path.exists()]
+    results = pool.map(job, (task_factories[path]() for path in missing))
+    for number in run.track(range(len(missing)), description) if missing else ():
         if number and run.overdue:
             raise TimeLimitError
         write_examples(missing[number], next(results))

@@ -46,7 +46,7 @@ def _mark_moves(position: Position, legal: Array, sensible: Array) -> None:
 _ladders = functools.cache(new_ladders)
 
 
-def view(positions: Iterable[Position]) -> InputBatch:
+def encode_batch(positions: Iterable[Position]) -> InputBatch:
     rows = []
     for position in positions:
         size, inputs = position.board.size, Inputs()
@@ -57,12 +57,12 @@ def view(positions: Iterable[Position]) -> InputBatch:
     return InputBatch(size, *map(np.stack, zip(*rows, strict=True)))
 
 
-def evaluate_batch(backend: Backend, views: InputBatch, rng: np.random.Generator) -> Answers:
+def evaluate_batch(backend: Backend, inputs: InputBatch, rng: np.random.Generator) -> Answers:
     """The network's answers, each under a random symmetry."""
-    count, batch = len(views.planes), backend.runner.batch * (MAX_AREA // views.size**2)
-    columns = views.planes, views.globals, rng.integers(SYMMETRIES, size=count)
+    count, batch = len(inputs.planes), backend.runner.batch * (MAX_AREA // inputs.size**2)
+    columns = inputs.planes, inputs.globals, rng.integers(SYMMETRIES, size=count)
     started = [
-        backend.start(views.size, *(column[first : first + batch] for column in columns))
+        backend.start(inputs.size, *(column[first : first + batch] for column in columns))
         for first in range(0, count, batch)
     ]
     return Answers(*map(np.concatenate, zip(*(collect() for collect in started), strict=True)))

@@ -15,16 +15,27 @@ from gobot.matches.pool import SharedFile
 from gobot.network.backend import Backend
 from gobot.rollout.quick_moves import sensible_moves_in
 from gobot.training.data.examples import Examples, outcome_of
-from gobot.training.data.inference import InputBatch, backend_for, evaluate_batch, move_probabilities, view
+from gobot.training.data.inference import (
+    InputBatch,
+    backend_for,
+    encode_batch,
+    evaluate_batch,
+    move_probabilities,
+)
 from gobot.training.data.records import TrainingGame
 from gobot.training.data.selfplay import draw
 from gobot.training.stages.policy import under_any_rules
 
 EXPERT_SHARE = 0.3  # of the policy target: experts are stronger than a small teacher, but name only one move
-DETOURS, LONGEST_DETOUR = 0.5, 4  # the share of expert positions that weak moves lead away from, and how many
-STRETCH = 80  # moves that the teacher plays in one game; many short games teach more than a few whole ones
+DETOUR_SHARE, LONGEST_DETOUR = (
+    0.5,
+    4,
+)  # the share of expert positions that weak moves lead away from, and how many
+SEGMENT_MOVES = (
+    80  # moves that the teacher plays in one game; many short games teach more than a few whole ones
+)
 BLUNDER_RATES = (0.0, 0.0, 0.03, 0.15)
-STRAY_PASSES = 0.01
+RANDOM_PASS_RATE = 0.01
 
 
 @dataclass(frozen=True)
@@ -38,11 +49,11 @@ class Labelling:
     seed: Sequence[int]
 
 
-def _labelled(teacher: Backend, views: InputBatch, rng: np.random.Generator) -> Examples:
-    answers = evaluate_batch(teacher, views, rng)
-    policy = move_probabilities(answers.policy, views.legal)
+def _labelled(teacher: Backend, inputs: InputBatch, rng: np.random.Generator) -> Examples:
+    answers = evaluate_batch(teacher, inputs, rng)
+    policy = move_probabilities(answers.policy, inputs.legal)
     return Examples(
-        views.planes, views.globals, policy, outcome_of(answers.value), answers.lead, answers.ownership
+        inputs.planes, inputs.globals, policy, outcome_of(answers.value), answers.lead, answers.ownership
     )
 
 
@@ -64,14 +75,14 @@ def _from_records(teacher: Backend, task: Labelling, rng: np.random.Generator) -
         number = int(rng.integers(len(game.moves)))
         position = under_any_rules(game, rng).position_before(number)
         _shift_komi(position, rng.normal(0, task.size / 3) * (rng.random() < 0.3))
-        if rng.random() < DETOURS:
+        if rng.random() < DETOUR_SHARE:
             for _ in range(1 + rng.integers(LONGEST_DETOUR)):
                 advance(position, _weak_move(position, rng), position.board.to_play)
         else:
             played[row] = index_of(int(game.moves[number, 1]), task.size)
         return position
 
-    examples = _labelled(teacher, view(starmap(position_in, enumerate(task.games))), rng)
+    examples = _labelled(teacher, encode_batch(starmap(position_in, enumerate(task.games))), rng)
     examples.policy[list(played)] *= 1 - EXPERT_SHARE
     examples.policy[list(played), list(played.values())] += EXPERT_SHARE
     return examples
@@ -97,7 +108,7 @@ def _opening(task: Labelling, rng: np.random.Generator) -> Game:
 def _new_games(teacher: Backend, task: Labelling, count: int, rng: np.random.Generator) -> list[Game]:
     """Most get a komi that makes them close, as a decided game teaches the value head little."""
     games = [_opening(task, rng) for _ in range(count)]
-    leads = evaluate_batch(teacher, view(game.position for game in games), rng).lead
+    leads = evaluate_batch(teacher, encode_batch(game.position for game in games), rng).lead
     for game, lead in zip(games, leads.tolist(), strict=True):
         if game.moves or game.handicap:
             shift = game.to_play.sign * lead + rng.normal(0, task.size / 4) if rng.random() < 0.6 else 0
@@ -107,19 +118,19 @@ def _new_games(teacher: Backend, task: Labelling, count: int, rng: np.random.Gen
     return games
 
 
-def _play_stretch(teacher: Backend, games: list[Game], rng: np.random.Generator) -> list[Examples]:
+def _play_segment(teacher: Backend, games: list[Game], rng: np.random.Generator) -> list[Examples]:
     """The teacher's choices are spoiled by blunders and stray passes, which opponents online supply too."""
-    seated = [(game, rng.choice(BLUNDER_RATES, 2)) for game in games]
+    active = [(game, rng.choice(BLUNDER_RATES, 2)) for game in games]
     parts = []
-    for _ in range(STRETCH):
-        views = view(game.position for game, _ in seated)
-        parts.append(_labelled(teacher, views, rng))
-        choices, blunders = draw(parts[-1].policy, rng), draw(views.sensible, rng)
-        for (game, rates), choice, blunder in zip(seated, choices, blunders, strict=True):
-            move = move_at(blunder if rng.random() < rates[game.to_play & 1] else choice, views.size)
-            game.play(PASS if not game.passes and rng.random() < STRAY_PASSES else move, lenient=True)
+    for _ in range(SEGMENT_MOVES):
+        inputs = encode_batch(game.position for game, _ in active)
+        parts.append(_labelled(teacher, inputs, rng))
+        choices, blunders = draw(parts[-1].policy, rng), draw(inputs.sensible, rng)
+        for (game, rates), choice, blunder in zip(active, choices, blunders, strict=True):
+            move = move_at(blunder if rng.random() < rates[game.to_play & 1] else choice, inputs.size)
+            game.play(PASS if not game.passes and rng.random() < RANDOM_PASS_RATE else move, lenient=True)
         # The position after two passes is labelled too, since a search asks about it.
-        if not (seated := [(game, rates) for game, rates in seated if game.passes < 3]):
+        if not (active := [(game, rates) for game, rates in active if game.passes < 3]):
             break
     return parts
 
@@ -130,5 +141,5 @@ def label(task: Labelling) -> Examples:
         return _from_records(teacher, task, rng)
     parts: list[Examples] = []
     while (missing := task.positions - sum(len(part.planes) for part in parts)) > 0:
-        parts += _play_stretch(teacher, _new_games(teacher, task, -(-missing // STRETCH), rng), rng)
+        parts += _play_segment(teacher, _new_games(teacher, task, -(-missing // SEGMENT_MOVES), rng), rng)
     return Examples.joined(parts).rows(slice(task.positions))

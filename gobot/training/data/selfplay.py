@@ -11,9 +11,9 @@ from gobot.go.rules import CHINESE
 from gobot.go.scoring import score
 from gobot.jit import Array
 from gobot.network.backend import Backend
-from gobot.training.data.inference import InputBatch, evaluate_batch, move_probabilities, view
+from gobot.training.data.inference import InputBatch, encode_batch, evaluate_batch, move_probabilities
 
-LONGEST = 3  # in boardfuls of moves
+MAX_MOVES_PER_POINT = 3  # in boardfuls of moves
 GREEDY = 1e-3  # a temperature
 
 
@@ -29,7 +29,7 @@ class Round(NamedTuple):
 
     mover: Mover
     games: Array  # their numbers
-    views: InputBatch  # before the move
+    inputs: InputBatch  # before the move
     moves: Array  # in reading order
     signs: Array  # of the side that moved
 
@@ -46,22 +46,24 @@ def play_games(
     """Play the games on to their ends. `mover_of` says who is to move in the game of that number."""
     size = games[0].size
     while going := [
-        n for n, game in enumerate(games) if game.passes < 2 and len(game.moves) < LONGEST * size**2
+        n
+        for n, game in enumerate(games)
+        if game.passes < 2 and len(game.moves) < MAX_MOVES_PER_POINT * size**2
     ]:
         movers = {number: mover_of(number) for number in going}
         for mover in dict.fromkeys(movers.values()):
             numbers = [number for number in going if movers[number] == mover]
-            views = view(games[number].position for number in numbers)
+            inputs = encode_batch(games[number].position for number in numbers)
             if mover.network:
                 weights = move_probabilities(
-                    evaluate_batch(mover.network, views, rng).policy, views.sensible, mover.temperature
+                    evaluate_batch(mover.network, inputs, rng).policy, inputs.sensible, mover.temperature
                 )
             else:
-                weights = np.column_stack([views.legal[:, :-1], views.sensible[:, -1]])
+                weights = np.column_stack([inputs.legal[:, :-1], inputs.sensible[:, -1]])
             moves, signs = draw(weights, rng), np.array([games[number].to_play.sign for number in numbers])
             for number, move in zip(numbers, moves.tolist(), strict=True):
                 games[number].play(move_at(move, size))
-            yield Round(mover, np.array(numbers), views, moves, signs)
+            yield Round(mover, np.array(numbers), inputs, moves, signs)
 
 
 def even_games(size: int, count: int) -> list[Game]:

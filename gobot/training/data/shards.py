@@ -55,29 +55,31 @@ class ShardSampler(Generic[Rows]):
     def __init__(self, counts: Mapping[Path, int], load: Callable[[Sequence[Path]], Rows], seed: int) -> None:
         self._counts, self._load, self._seed = counts, load, seed
         self.rows = sum(counts.values())
-        self._held: tuple[list[Path], Rows] | None = None
+        self._loaded: tuple[list[Path], Rows] | None = None
         self._span, self._order = range(0), np.zeros(0, np.int64)
 
-    def _open_window(self, place: int) -> None:
-        lap, paths = place // self.rows, sorted(self._counts)
-        shuffled = np.random.default_rng([self._seed, lap]).permutation(len(paths))
-        self._span = range(lap * self.rows, lap * self.rows)
+    def _open_window(self, offset: int) -> None:
+        epoch, paths = offset // self.rows, sorted(self._counts)
+        shuffled = np.random.default_rng([self._seed, epoch]).permutation(len(paths))
+        self._span = range(epoch * self.rows, epoch * self.rows)
         for numbers in np.array_split(shuffled, -(-len(paths) // WINDOW)):
             window = [paths[number] for number in sorted(numbers)]
             self._span = range(self._span.stop, self._span.stop + sum(self._counts[path] for path in window))
-            if place in self._span:
+            if offset in self._span:
                 break
-        if not self._held or self._held[0] != window:
-            self._held = None  # let the last window go before the next is read
-            self._held = window, self._load(window)
-        self._order = np.random.default_rng([self._seed, lap, self._span.start]).permutation(len(self._span))
+        if not self._loaded or self._loaded[0] != window:
+            self._loaded = None  # let the last window go before the next is read
+            self._loaded = window, self._load(window)
+        self._order = np.random.default_rng([self._seed, epoch, self._span.start]).permutation(
+            len(self._span)
+        )
 
-    def sample(self, place: int, count: int) -> Iterator[tuple[Rows, Array]]:
+    def sample(self, offset: int, count: int) -> Iterator[tuple[Rows, Array]]:
         """A window and the numbers of rows in it; more than once if the hand runs over a window's end."""
         while count:
-            if place not in self._span:
-                self._open_window(place)
-            assert self._held
-            numbers = self._order[place - self._span.start :][:count]
-            yield self._held[1], numbers
-            place, count = place + len(numbers), count - len(numbers)
+            if offset not in self._span:
+                self._open_window(offset)
+            assert self._loaded
+            numbers = self._order[offset - self._span.start :][:count]
+            yield self._loaded[1], numbers
+            offset, count = offset + len(numbers), count - len(numbers)

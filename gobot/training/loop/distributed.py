@@ -13,7 +13,7 @@ from torch import Tensor, distributed
 from gobot.errors import InputError
 from gobot.network.backend import choose_device
 
-_LONGEST_WAIT = timedelta(days=30)  # the others wait while the leader prepares the data
+_TIMEOUT = timedelta(days=30)  # the others wait while the leader prepares the data
 
 
 @dataclass(frozen=True)
@@ -25,7 +25,7 @@ class Distributed:
     jobs_device: str = "cpu"  # as it was asked for, since jobs may run on other machines
 
     @property
-    def leads(self) -> bool:
+    def is_leader(self) -> bool:
         """The leader alone writes files."""
         return self.rank == 0
 
@@ -41,21 +41,21 @@ class Distributed:
             for tensor, part in zip(tensors, torch.split(joined, [t.numel() for t in tensors]), strict=True):
                 tensor.copy_(part.view(tensor.shape))
 
-    def anyone(self, claim: bool) -> bool:
+    def anyone(self, flag: bool) -> bool:
         """Whether it holds for any member. It waits for them all."""
-        votes = torch.tensor([float(claim)], device=self.device)
-        self.average([votes])
-        return bool(votes.item())
+        flags = torch.tensor([float(flag)], device=self.device)
+        self.average([flags])
+        return bool(flags.item())
 
     @contextmanager
     def leader_first(self) -> Iterator[None]:
         """For work whose result is kept on disk, where the others then find it."""
-        if not self.leads:
+        if not self.is_leader:
             self.anyone(False)
         try:
             yield
         finally:
-            if self.leads:
+            if self.is_leader:
                 self.anyone(False)
 
 
@@ -81,7 +81,7 @@ def init_distributed(device: str) -> Iterator[Distributed]:
     if size == 1:
         yield Distributed(chosen, 0, 1, bfloat16, device)
         return
-    distributed.init_process_group("nccl" if chosen.type == "cuda" else "gloo", timeout=_LONGEST_WAIT)
+    distributed.init_process_group("nccl" if chosen.type == "cuda" else "gloo", timeout=_TIMEOUT)
     try:
         yield Distributed(chosen, distributed.get_rank(), size, bfloat16, device)
     finally:

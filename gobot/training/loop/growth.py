@@ -6,7 +6,7 @@ from torch import Tensor
 from gobot.errors import InputError
 from gobot.network.modules import Network, build_network, shape_of
 
-_READERS_OF_POOLS = (".bias.weight", ".passing.weight", ".hidden.0.weight")  # three inputs a channel
+_POOLED_INPUT_WEIGHTS = (".bias.weight", ".passing.weight", ".hidden.0.weight")  # three inputs a channel
 
 
 def _widened(old: Tensor, shape: torch.Size, groups: int) -> Tensor:
@@ -32,7 +32,7 @@ def grown(network: Network, blocks: int, channels: int) -> Network:
     wider, larger = build_network(had_blocks, channels), build_network(blocks, channels)
     old = network.state_dict()
     for name, tensor in wider.state_dict().items():
-        groups = 3 if name.endswith(_READERS_OF_POOLS) else 1
+        groups = 3 if name.endswith(_POOLED_INPUT_WEIGHTS) else 1
         tensor.copy_(_widened(old[name], tensor.shape, groups))
 
     *old_blocks, last_norm = wider.trunk.children()

@@ -78,9 +78,12 @@ class Dataset:
     recipe: Mapping[str, Any]
 
 
-def forward(network: Network, planes: Array, numbers: Array, world: Distributed) -> Heads:
+def forward(network: Network, planes: Array, global_features: Array, world: Distributed) -> Heads:
     size = round(planes.shape[1] ** 0.5)
-    inputs = (torch.from_numpy(array).to(world.device) for array in (planes.reshape(-1, size, size), numbers))
+    inputs = (
+        torch.from_numpy(array).to(world.device)
+        for array in (planes.reshape(-1, size, size), global_features)
+    )
     with world.mixed_precision():
         heads = network(*inputs)
     return Heads(*(head.float() for head in heads))
@@ -91,7 +94,7 @@ def _losses(network: Network, examples: Examples, world: Distributed) -> Tensor:
     policy, outcome, lead, ownership = (torch.from_numpy(t).to(world.device).float() for t in examples[2:])
     heads = forward(network, examples.planes, examples.globals, world)
     score_errors = (heads.scores - lead[:, None]) / SCORE_UNIT
-    surprise = heads.outcome.softmax(1) - outcome
+    outcome_errors = heads.outcome.softmax(1) - outcome
     return torch.stack(
         [
             functional.cross_entropy(heads.policy, policy),
@@ -99,19 +102,19 @@ def _losses(network: Network, examples: Examples, world: Distributed) -> Tensor:
             functional.huber_loss(score_errors, torch.zeros_like(score_errors), delta=0.5),
             # tanh(x) = 2 sigmoid(2x) - 1
             functional.binary_cross_entropy_with_logits(2 * heads.ownership, (ownership + 1) / 2),
-            (outcome.sum(1) * (surprise[:, 0] - surprise[:, 1]) ** 2).mean().detach(),
+            (outcome.sum(1) * (outcome_errors[:, 0] - outcome_errors[:, 1]) ** 2).mean().detach(),
         ]
     )
 
 
 @torch.no_grad()
-def examine(network: Network, source: Source, most: int, world: Distributed) -> dict[str, float]:
+def mean_losses(network: Network, source: Source, most: int, world: Distributed) -> dict[str, float]:
     """The mean losses over the first examples of a source."""
     network.eval()
     count, total = min(most, len(source)), torch.zeros(5, device=world.device)
-    for place in range(0, count, CURVE_BATCH):
-        hand = min(CURVE_BATCH, count - place)
-        total += hand / count * _losses(network, source.sample(place, hand), world)
+    for offset in range(0, count, CURVE_BATCH):
+        batch_size = min(CURVE_BATCH, count - offset)
+        total += batch_size / count * _losses(network, source.sample(offset, batch_size), world)
     policy, _, _, ownership, value = total.tolist()
     return {"policy_loss": policy, "value_error": value, "ownership_loss": ownership}
 
@@ -126,35 +129,37 @@ def learn(network: Network, dataset: Dataset, schedule: Schedule, run: Run, worl
     optimiser = Optimiser(network, schedule.rate, world)
     first, saved = run.resume({**dataset.recipe, **asdict(schedule), "processes": world.size})
     optimiser.restore(saved)
-    hands = [
+    batch_sizes = [
         max(1, round(schedule.batch * share / sum(dataset.shares) / world.size)) for share in dataset.shares
     ]
     loss_weights = torch.tensor([*dataset.loss_weights, 0.0], device=world.device)
 
     for step in run.track(range(first, schedule.steps), "Training"):
         rng, loss = np.random.default_rng([run.seed, step, world.rank]), torch.zeros((), device=world.device)
-        for source, hand in zip(dataset.training, hands, strict=True):
+        for source, batch_size in zip(dataset.training, batch_sizes, strict=True):
             # Play uses one set of batch statistics for all sizes, so the others must learn to live with it.
             network.train(is_new and source is dataset.training[0])
-            examples = source.sample((step * world.size + world.rank) * hand, hand).turned(rng)
-            part = _losses(network, examples, world) @ loss_weights * hand / sum(hands)
+            examples = source.sample((step * world.size + world.rank) * batch_size, batch_size).augmented(rng)
+            part = _losses(network, examples, world) @ loss_weights * batch_size / sum(batch_sizes)
             torch.autograd.backward(part)
             loss += part.detach()
         optimiser.step((step + 0.5) / schedule.steps)
 
         done = step + 1
-        if world.leads and is_curve_point(done, schedule.steps):
+        if world.is_leader and is_curve_point(done, schedule.steps):
             sides = {"training": dataset.training[0], "validation": dataset.validation[0]}
             figures = {
-                side: examine(network, source, CURVE_EXAMPLES, world) for side, source in sides.items()
+                side: mean_losses(network, source, CURVE_EXAMPLES, world) for side, source in sides.items()
             }
-            run.plot(done, **{f"{side}_{name}": x for side in sides for name, x in figures[side].items()})
+            run.add_curve_point(
+                done, **{f"{side}_{name}": x for side in sides for name, x in figures[side].items()}
+            )
         if done % CHECKPOINT_STEPS == 0 or done == schedule.steps:
             if world.anyone(not loss.isfinite()):
                 raise InputError(f"the loss is not a number by step {done}; start again with a lower --rate")
-            if world.leads:
+            if world.is_leader:
                 run.save(done, optimiser.state())
             if world.anyone(run.overdue) and done < schedule.steps:
                 raise TimeLimitError
-    if world.leads:
+    if world.is_leader:
         save_network(network, run.output)

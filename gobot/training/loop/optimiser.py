@@ -12,7 +12,7 @@ from gobot.training.cpu_kernels.batch_norm import use_rectified_norms
 from gobot.training.cpu_kernels.convolution import use_winograd
 from gobot.training.loop.distributed import Distributed
 
-MOMENTUM, WEIGHT_DECAY, LONGEST_GRADIENT = 0.95, 0.05, 2.0
+MOMENTUM, WEIGHT_DECAY, MAX_GRADIENT_NORM = 0.95, 0.05, 2.0
 WINOGRAD_THREADS = 2  # our kernels use one thread, and with more than this torch's own are faster
 WARM_UP, COOL_DOWN = 0.02, 0.7  # shares of the run
 
@@ -64,7 +64,7 @@ class Optimiser:
     def step(self, progress: float) -> None:
         """Follow the gradients and clear them. From `progress` 0 to 1 the rate rises, holds and fades out."""
         self._world.average([weight.grad for weight in self._weights if weight.grad is not None])
-        nn.utils.clip_grad_norm_(self._weights, LONGEST_GRADIENT)
+        nn.utils.clip_grad_norm_(self._weights, MAX_GRADIENT_NORM)
         rate = self._peak_rate * min(progress / WARM_UP, 1, (1 - progress) / COOL_DOWN)
         for part in self._parts:
             part.param_groups[0]["lr"] = rate

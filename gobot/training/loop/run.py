@@ -78,7 +78,7 @@ class Run:
         facts = {"recipe": self._recipe, "step": step, "curve": self.curve}
         write_arrays(self.beside("checkpoint"), "checkpoint", arrays, **facts)
 
-    def plot(self, step: int, **figures: float) -> None:
+    def add_curve_point(self, step: int, **figures: float) -> None:
         """Add a point to the learning curve."""
         self.curve.append({"step": step} | {name: round(figure, 4) for name, figure in figures.items()})
         log.info(", ".join(f"{name.replace('_', ' ')} {value}" for name, value in self.curve[-1].items()))

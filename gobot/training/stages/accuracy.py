@@ -7,13 +7,13 @@ import numpy as np
 from gobot.go.points import MAX_AREA, index_of
 from gobot.network.backend import Backend
 from gobot.training.data.corpus import Corpus, GameSplit
-from gobot.training.data.inference import evaluate_batch, move_probabilities, view
+from gobot.training.data.inference import encode_batch, evaluate_batch, move_probabilities
 from gobot.training.data.records import TrainingGame
 from gobot.training.loop.run import Track
 
-HAND = 256
+BATCH_SIZE = 256
 JUDGED_MOVE = 150  # on 19x19, and in proportion to the area on other boards
-MOST_A_GAME = 20  # positions
+MAX_POSITIONS_PER_GAME = 20  # positions
 
 
 @dataclass(frozen=True)
@@ -28,14 +28,14 @@ class Accuracy:
 
 def _moves_predicted(backend: Backend, size: int, game_split: GameSplit, count: int, track: Track) -> float:
     rng, hits = np.random.default_rng(0), 0
-    for place in track(range(0, count, HAND), f"Predicting {size}x{size} moves"):
-        games = list(game_split.sample(place, min(HAND, count - place)))
+    for offset in track(range(0, count, BATCH_SIZE), f"Predicting {size}x{size} moves"):
+        games = list(game_split.sample(offset, min(BATCH_SIZE, count - offset)))
         numbers = [int(rng.integers(len(game.moves))) for game in games]
-        views = view(map(TrainingGame.position_before, games, numbers))
+        inputs = encode_batch(map(TrainingGame.position_before, games, numbers))
         played = [index_of(int(game.moves[n, 1]), size) for game, n in zip(games, numbers, strict=True)]
         hits += int(
             (
-                move_probabilities(evaluate_batch(backend, views, rng).policy, views.legal).argmax(1)
+                move_probabilities(evaluate_batch(backend, inputs, rng).policy, inputs.legal).argmax(1)
                 == played
             ).sum()
         )
@@ -44,10 +44,12 @@ def _moves_predicted(backend: Backend, size: int, game_split: GameSplit, count: 
 
 def _winners_named(backend: Backend, game_split: GameSplit, most: int, moves: int) -> list[bool]:
     rng, named, count = np.random.default_rng(0), [], min(most, len(game_split))
-    for place in range(0, count, HAND):
-        dealt = game_split.sample(place, min(HAND, count - place))
-        if games := [game for game in dealt if len(game.moves) > moves and game.header.winner]:
-            values = evaluate_batch(backend, view(game.position_before(moves) for game in games), rng).value
+    for offset in range(0, count, BATCH_SIZE):
+        sampled = game_split.sample(offset, min(BATCH_SIZE, count - offset))
+        if games := [game for game in sampled if len(game.moves) > moves and game.header.winner]:
+            values = evaluate_batch(
+                backend, encode_batch(game.position_before(moves) for game in games), rng
+            ).value
             named += ((values > 0) == [game.moves[moves, 0] == game.header.winner for game in games]).tolist()
     return named
 
@@ -56,7 +58,10 @@ def measure(backend: Backend, corpus: Corpus, positions: int, track: Track) -> l
     """By the network's first legal choice and its value, each under one random symmetry."""
     reports = []
     for size, game_split in corpus.game_splits(held_out=True).items():
-        count, moves = min(positions, MOST_A_GAME * len(game_split)), JUDGED_MOVE * size * size // MAX_AREA
+        count, moves = (
+            min(positions, MAX_POSITIONS_PER_GAME * len(game_split)),
+            JUDGED_MOVE * size * size // MAX_AREA,
+        )
         predicted = _moves_predicted(backend, size, game_split, count, track)
         named = _winners_named(backend, game_split, positions, moves)
         reports.append(

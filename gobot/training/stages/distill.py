@@ -19,7 +19,9 @@ from gobot.training.loop.run import Run
 SELF_PLAY_PARTS = {19: 2, 13: 3, 9: 4}  # by size: small boards cost less, and records have few of them
 SHARD_POSITIONS, VALIDATION_POSITIONS = 8192, 1024
 RECORD_ENDS = 64  # games that a shard's self-play may go on from
-EMPHASIS = LossWeights(policy=1.0, value=2.0, score=2.0, ownership=8.0)  # a teacher's opinions carry no noise
+LOSS_WEIGHTS = LossWeights(
+    policy=1.0, value=2.0, score=2.0, ownership=8.0
+)  # a teacher's opinions carry no noise
 
 
 @dataclass(frozen=True)
@@ -37,7 +39,7 @@ def prepare_dataset(
     load_network(config.teacher)  # a bad file is named before any job starts
     labels = {"stage": "distill", "games": corpus.digest, "teacher": digest_of(config.teacher)}
     folder, teacher = folder_for(config.data, labels | {"seed": run.seed}), pool.send(config.teacher)
-    orders: dict[Path, Callable[[], Labelling]] = {}
+    task_factories: dict[Path, Callable[[], Labelling]] = {}
     shards: dict[bool, dict[int, list[Path]]] = {False: defaultdict(list), True: defaultdict(list)}
 
     def task(
@@ -47,25 +49,29 @@ def prepare_dataset(
         seed = [run.seed, held_out, self_play, size, first]
         return Labelling(teacher, device, size, count, games, self_play, seed)
 
-    def order(game_split: GameSplit, held_out: bool, self_play: bool, size: int, positions: int) -> None:
+    def plan_shards(
+        game_split: GameSplit, held_out: bool, self_play: bool, size: int, positions: int
+    ) -> None:
         kind = f"{'validation' if held_out else 'training'}-{'self-play' if self_play else 'expert'}"
         for first, count in split(
             min(positions, VALIDATION_POSITIONS) if held_out else positions, SHARD_POSITIONS
         ):
             path = folder / f"{kind}-{size}-{first}-{count}.safetensors"
-            orders[path] = partial(task, game_split, held_out, self_play, size, first, count)
+            task_factories[path] = partial(task, game_split, held_out, self_play, size, first, count)
             shards[held_out][size].append(path)
 
     for held_out in shards:
         game_splits = corpus.game_splits(held_out=held_out, seed=run.seed)
         games = sum(map(len, game_splits.values()))
         for size, game_split in game_splits.items():
-            order(game_split, held_out, False, size, -(-config.expert_positions * len(game_split) // games))
+            plan_shards(
+                game_split, held_out, False, size, -(-config.expert_positions * len(game_split) // games)
+            )
         for size, parts in SELF_PLAY_PARTS.items():
             game_split = game_splits.get(size) or GameSplit({}, run.seed)
             positions = -(-config.self_play_positions * parts // sum(SELF_PLAY_PARTS.values()))
-            order(game_split, held_out, True, size, positions)
-    generate_shards(orders, label, "Labelling", pool, run)
+            plan_shards(game_split, held_out, True, size, positions)
+    generate_shards(task_factories, label, "Labelling", pool, run)
 
     training, validation = (
         [StoredExamples(paths, run.seed) for paths in side.values()] for side in shards.values()
@@ -78,6 +84,6 @@ def prepare_dataset(
         training,
         [len(source) for source in training],
         validation,
-        EMPHASIS,
+        LOSS_WEIGHTS,
         labels | counts | student.recipe(),
     )

@@ -25,7 +25,7 @@ class Standing:
     high: float
 
 
-def check_rivals(candidate: Path, incumbent: Path) -> None:
+def check_networks(candidate: Path, incumbent: Path) -> None:
     load_own_network(candidate)
     load_own_network(incumbent)
     if (size := candidate.stat().st_size) > LARGEST_MODEL:

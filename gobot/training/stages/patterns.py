@@ -33,7 +33,7 @@ from gobot.training.data.corpus import Corpus
 from gobot.training.data.records import TrainingGame
 from gobot.training.loop.run import Run, TimeLimitError, is_curve_point
 
-RAREST = 4  # a diamond or a response gets a weight once it has been played this often
+MIN_COUNT = 4  # a diamond or a response gets a weight once it has been played this often
 LEARNING_RATE = 0.15  # Adagrad's, which suits features of such unequal frequency
 VOCABULARY_GAMES = 20_000  # enough to fill the tables, and it bounds the memory
 CURVE_GAMES, VALIDATION_GAMES = 50, 5000  # held-out games, at most: for a point of the curve; for the report
@@ -63,10 +63,10 @@ def _collect(board: Board, moves: Array, shape_seen: Array, diamonds: Array, res
         play(board, move, color)
 
 
-def _commonest(codes: Array, most: int, rarest: int) -> Array:
+def _commonest(codes: Array, most: int, min_count: int) -> Array:
     distinct, counts = np.unique(codes, return_counts=True)
     chosen = np.argsort(-counts, kind="stable")[:most]
-    return np.sort(distinct[chosen[counts[chosen] >= rarest]])
+    return np.sort(distinct[chosen[counts[chosen] >= min_count]])
 
 
 def _choose_patterns(games: Iterable[TrainingGame]) -> Policies:
@@ -78,17 +78,17 @@ def _choose_patterns(games: Iterable[TrainingGame]) -> Policies:
         all_diamonds.append(diamonds[diamonds >= 0])
         all_responses.append(responses[responses >= 0])
     shapes = np.unique(shape_images(np.flatnonzero(shape_seen)).min(axis=0))
-    diamonds = _commonest(diamond_images(np.concatenate(all_diamonds)).min(axis=0), MOST_DIAMONDS, RAREST)
+    diamonds = _commonest(diamond_images(np.concatenate(all_diamonds)).min(axis=0), MOST_DIAMONDS, MIN_COUNT)
     responses = np.concatenate(all_responses)
     answered = diamond_images(responses).min(axis=0)
-    responses = responses[np.isin(answered, _commonest(answered, MOST_ANSWERED, RAREST))]
-    responses = _commonest(response_images(responses).min(axis=0), len(responses), RAREST)
+    responses = responses[np.isin(answered, _commonest(answered, MOST_ANSWERED, MIN_COUNT))]
+    responses = _commonest(response_images(responses).min(axis=0), len(responses), MIN_COUNT)
     zeros = np.zeros(FIRST_PATTERN + len(shapes) + len(responses) + len(diamonds), np.float32)
     return Policies(shapes, responses, diamonds, zeros, zeros)
 
 
 @kernel
-def _descend(
+def _adagrad_step(
     matches: FeatureMatches, count: int, errors: Array, weights: Array, scratch: Array, rate: float
 ) -> None:
     """One Adagrad step. A feature can match many moves, so its gradient is gathered first."""
@@ -104,7 +104,7 @@ def _descend(
 
 
 @kernel
-def _study(
+def _train_on_game(
     board: Board,
     moves: Array,
     tables: Tables,
@@ -130,7 +130,7 @@ def _study(
                 tally[policy] += favourite == move
                 errors[move] -= 1
                 if rate > 0:
-                    _descend(matches, count, errors, state[policy, 0], state[policy, 1:], rate)
+                    _adagrad_step(matches, count, errors, state[policy, 0], state[policy, 1:], rate)
             tally[2] += 1
         play(board, move, board.to_play)
 
@@ -149,23 +149,27 @@ def train_patterns(corpus: Corpus, games: int | None, run: Run) -> PatternReport
         state = np.zeros((2, 3, len(policies.tree_weights)), np.float32)
     tables, matches = policies.tables(), FeatureMatches()
 
-    def study(games: Iterable[TrainingGame], rate: float) -> Array:
+    def train_on(games: Iterable[TrainingGame], rate: float) -> Array:
         tally = np.zeros(3, np.int64)
         for game in games:
-            _study(game.start().position.board, game.moves, tables, matches, state, rate, tally)
+            _train_on_game(game.start().position.board, game.moves, tables, matches, state, rate, tally)
         return tally
 
     def validate(most: int) -> PatternReport:
-        rollout_hits, tree_hits, moves = study(validation.sample(0, min(most, len(validation))), 0.0).tolist()
+        rollout_hits, tree_hits, moves = train_on(
+            validation.sample(0, min(most, len(validation))), 0.0
+        ).tolist()
         return PatternReport(
             state.shape[2] - FIRST_PATTERN, moves, rollout_hits / max(moves, 1), tree_hits / max(moves, 1)
         )
 
     for number in run.track(range(first, count), "Learning weights"):
-        study(training.sample(number, 1), LEARNING_RATE)
+        train_on(training.sample(number, 1), LEARNING_RATE)
         if is_curve_point(done := number + 1, count):
             report = validate(CURVE_GAMES)
-            run.plot(done, rollout_accuracy=report.rollout_accuracy, tree_accuracy=report.tree_accuracy)
+            run.add_curve_point(
+                done, rollout_accuracy=report.rollout_accuracy, tree_accuracy=report.tree_accuracy
+            )
             patterns = {name: getattr(policies, name) for name in ("shapes", "responses", "diamonds")}
             run.save(done, patterns | {"state": state})
             if run.overdue and done < count:

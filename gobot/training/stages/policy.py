@@ -11,14 +11,16 @@ from gobot.rollout.playout import mean_ownership, new_playout
 from gobot.rollout.tables import bundled_tables
 from gobot.training.data.corpus import Corpus, GameSplit
 from gobot.training.data.examples import Examples
-from gobot.training.data.inference import view
+from gobot.training.data.inference import encode_batch
 from gobot.training.data.records import TrainingGame
 from gobot.training.loop.distributed import Distributed
 from gobot.training.loop.learning import Dataset, LossWeights, Schedule, Student, learn
 from gobot.training.loop.run import Run
 
 OWNERSHIP_PLAYOUTS = 4
-EMPHASIS = LossWeights(policy=1.0, value=0.5, score=0.3, ownership=1.5)  # a game's result is a noisy target
+LOSS_WEIGHTS = LossWeights(
+    policy=1.0, value=0.5, score=0.3, ownership=1.5
+)  # a game's result is a noisy target
 
 
 def under_any_rules(game: TrainingGame, rng: np.random.Generator) -> TrainingGame:
@@ -56,14 +58,14 @@ class ExpertExamples:
             color.sign * ownership,
         )
 
-    def sample(self, place: int, count: int) -> Examples:
-        rng = np.random.default_rng([self._seed, place])
+    def sample(self, offset: int, count: int) -> Examples:
+        rng = np.random.default_rng([self._seed, offset])
         self._playout.rng.state = int(rng.integers(1 << 63))
-        games = [under_any_rules(game, rng) for game in self._game_split.sample(place, count)]
+        games = [under_any_rules(game, rng) for game in self._game_split.sample(offset, count)]
         numbers = [int(rng.integers(len(game.moves))) for game in games]
-        views = view(map(TrainingGame.position_before, games, numbers))
+        inputs = encode_batch(map(TrainingGame.position_before, games, numbers))
         targets = zip(*map(self._targets, games, numbers), strict=True)
-        return Examples(views.planes, views.globals, *(np.array(column, np.float32) for column in targets))
+        return Examples(inputs.planes, inputs.globals, *(np.array(column, np.float32) for column in targets))
 
 
 def train_policy(corpus: Corpus, student: Student, schedule: Schedule, run: Run, world: Distributed) -> None:
@@ -79,7 +81,7 @@ def train_policy(corpus: Corpus, student: Student, schedule: Schedule, run: Run,
     recipe = {"stage": "policy", "games": corpus.digest, **student.recipe()}
     learn(
         student.network(run.seed),
-        Dataset(training, shares, validation, EMPHASIS, recipe),
+        Dataset(training, shares, validation, LOSS_WEIGHTS, recipe),
         schedule,
         run,
         world,

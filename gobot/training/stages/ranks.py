@@ -59,8 +59,8 @@ def name_of(work: float) -> str:
 def place_ranks(ratings: list[Rating], rungs: Sequence[float], anchors: Mapping[str, int]) -> Ladder:
     """`anchors` gives each one's rank, by name."""
     rated = {rating.name: rating for rating in ratings}
-    knee, knee_rank = fmean(rated[name].elo for name in anchors), fmean(anchors.values())
-    step = (knee - rated["crawler"].elo) / (knee_rank - CRAWLER_RANK)
+    anchor_elo, anchor_rank = fmean(rated[name].elo for name in anchors), fmean(anchors.values())
+    step = (anchor_elo - rated["crawler"].elo) / (anchor_rank - CRAWLER_RANK)
     if step <= 0:
         raise InputError("the anchors played no better than the crawler, so they give no scale")
     measured = [rated[name_of(work)] for work in rungs]
@@ -70,13 +70,16 @@ def place_ranks(ratings: list[Rating], rungs: Sequence[float], anchors: Mapping[
     ranks = []
     for rank in range(WEAKEST_RANK, FIRST_PRO):
         if (
-            wanted := knee + (rank - knee_rank) * (step if rank < knee_rank else max(step, DAN_STEP))
+            wanted := anchor_elo
+            + (rank - anchor_rank) * (step if rank < anchor_rank else max(step, DAN_STEP))
         ) > rising[-1]:
             break
         work, elo = float(np.exp(np.interp(wanted, rising, np.log(rungs)))), round(max(wanted, rising[0]))
-        doubt = round(np.interp(wanted, rising, [rating.high - rating.elo for rating in measured]))
+        half_width = round(np.interp(wanted, rising, [rating.high - rating.elo for rating in measured]))
         work = round(work) if work > 1 else float(f"{work:.3g}")
-        ranks.append(Rank(name=write_rank(rank), elo=elo, low=elo - doubt, high=elo + doubt, work=work))
+        ranks.append(
+            Rank(name=write_rank(rank), elo=elo, low=elo - half_width, high=elo + half_width, work=work)
+        )
     if len(ranks) < 2:
         raise InputError("even the most work is too weak for a ladder on the anchors' scale")
     return Ladder(network=digest_of(RANKS_NETWORK), elo_per_rank=round(step), ranks=ranks, measured=ratings)
@@ -94,16 +97,16 @@ class Calibration:
         league: League,
         entrant: Callable[[str], BuiltIn],
         play: Callable[[Sequence[Match]], Awaitable[None]],
-        effort: CalibrationBudget,
+        budget: CalibrationBudget,
         rungs: Sequence[float] = RUNGS,
     ) -> None:
         self._league, self._entrant, self._play = league, entrant, play
-        self._effort, self._rungs = effort, rungs
+        self._budget, self._rungs = budget, rungs
 
     async def run(self, anchors: Sequence[Anchor]) -> Ladder:
         await self._rate_rungs()
         await asyncio.gather(*map(self._find_equal, anchors))
-        ratings = anchored(rate(self._league.tallies()), anchors[0].name)
+        ratings = anchored(rate(self._league.pair_scores()), anchors[0].name)
         ladder = place_ranks(ratings, self._rungs, {anchor.name: anchor.rank for anchor in anchors})
         await self._check(ladder.ranks)
         return ladder
@@ -115,32 +118,32 @@ class Calibration:
 
     async def _rate_rungs(self) -> None:
         """Each meets the next. The crawler meets the weakest three, as the scale starts from it."""
-        league, effort, rungs = self._league, self._effort, self._rungs
+        league, budget, rungs = self._league, self._budget, self._rungs
         simple: dict[str, Entrant] = {level: self._entrant(level) for level in SIMPLE_LEVELS}
         names = [self._enter(work) for work in rungs]
-        matches = league.round_robin(simple, effort.games, None)
-        matches += [league.match(name, "crawler", effort.games) for name in names[:3]]
-        matches.append(league.match(names[0], "random", effort.games))
+        matches = league.round_robin(simple, budget.games, None)
+        matches += [league.match(name, "crawler", budget.games) for name in names[:3]]
+        matches.append(league.match(names[0], "random", budget.games))
         for below, name, work in zip(names, names[1:], rungs[1:], strict=False):
-            matches.append(league.match(name, below, effort.at(work, effort.games)))
+            matches.append(league.match(name, below, budget.at(work, budget.games)))
         await self._play(matches)
 
     async def _find_equal(self, anchor: Anchor) -> None:
         """An anchor's games are slow, so it climbs a rung after two wins and drops one after two losses."""
         self._league.entrants[anchor.name] = anchor.engine
-        place, games = 2 * len(self._rungs) // 3, [0] * len(self._rungs)
-        while sum(games) < self._effort.anchor_games:
-            games[place] += 2
-            match = self._league.match(anchor.name, name_of(self._rungs[place]), games[place])
+        rung, games = 2 * len(self._rungs) // 3, [0] * len(self._rungs)
+        while sum(games) < self._budget.anchor_games:
+            games[rung] += 2
+            match = self._league.match(anchor.name, name_of(self._rungs[rung]), games[rung])
             await self._play([match])
             points = sum(game.points for game in match.played()[-2:])
-            place = min(max(place + (points > 1) - (points < 1), 0), len(games) - 1)
+            rung = min(max(rung + (points > 1) - (points < 1), 0), len(games) - 1)
 
     async def _check(self, ranks: Sequence[Rank]) -> None:
         """These games are new ones, and move no rank."""
         names = [self._enter(rank.work, f"{rank.name} at {rank.work:g}") for rank in ranks]
         matches = [
-            self._league.match(name, below, self._effort.at(rank.work, self._effort.check_games))
+            self._league.match(name, below, self._budget.at(rank.work, self._budget.check_games))
             for below, name, rank in zip(names, names[STRIDE:], ranks[STRIDE:], strict=False)
         ]
         await self._play(matches)

@@ -23,9 +23,9 @@ from gobot.training.loop.optimiser import Optimiser
 from gobot.training.loop.run import Run, TimeLimitError, is_curve_point
 
 JOB_GAMES, CURVE_GAMES = 32, 32
-HAND = 128  # positions in one backward pass
+BATCH_SIZE = 128  # positions in one backward pass
 OPENING_MOVES = 6  # drawn by chance even in a game of first choices, or all games would be alike
-_LEARNING, _CURVE, _TRIAL = range(3)  # keeps their dice apart
+_LEARNING, _CURVE, _EVALUATION = range(3)  # keeps their dice apart
 
 
 @dataclass(frozen=True)
@@ -69,37 +69,37 @@ class Experience(NamedTuple):
     advantages: Array
 
 
-def play_game_batch(bout: GameBatch) -> Experience:
-    learner, opponent = (backend_for(shared_file, bout.device) for shared_file in bout[:2])
-    games, rng = even_games(bout.size, bout.games), np.random.default_rng(bout.seed)
-    signs = np.resize([1, -1], bout.games)  # the learner's colours
+def play_game_batch(batch: GameBatch) -> Experience:
+    learner, opponent = (backend_for(shared_file, batch.device) for shared_file in batch[:2])
+    games, rng = even_games(batch.size, batch.games), np.random.default_rng(batch.seed)
+    signs = np.resize([1, -1], batch.games)  # the learner's colours
 
     def mover_of(number: int) -> Mover:
         game = games[number]
-        temperature = bout.temperature if len(game.moves) >= OPENING_MOVES else 1.0
+        temperature = batch.temperature if len(game.moves) >= OPENING_MOVES else 1.0
         return Mover(learner if game.to_play.sign == signs[number] else opponent, temperature)
 
     rows = []
     for played in play_games(games, mover_of, rng):
-        views, own = played.views, played.signs == signs[played.games]
+        inputs, own = played.inputs, played.signs == signs[played.games]
         rows.append(
-            [x[own] for x in (views.planes, views.globals, views.sensible, played.moves, played.games)]
+            [x[own] for x in (inputs.planes, inputs.globals, inputs.sensible, played.moves, played.games)]
         )
-    planes, numbers, sensible, moves, played_in = map(np.concatenate, zip(*rows, strict=True))
+    planes, global_features, sensible, moves, played_in = map(np.concatenate, zip(*rows, strict=True))
     results = signs * np.sign(results_of(games)[0])
     # The baseline is the mean result with the same colour against the same opponent.
     baseline = np.array([results[signs == sign].mean() for sign in signs])
     advantages = (results - baseline)[played_in].astype(np.float32)
-    return Experience(results, planes, numbers, sensible, moves, advantages)
+    return Experience(results, planes, global_features, sensible, moves, advantages)
 
 
 def add_gradient(network: Network, experience: Experience, games: int, world: Distributed) -> None:
-    for first, count in split(len(experience.moves), HAND):
-        planes, numbers, *rest = (column[first : first + count] for column in experience[1:])
+    for first, count in split(len(experience.moves), BATCH_SIZE):
+        planes, global_features, *rest = (column[first : first + count] for column in experience[1:])
         sensible, moves, advantages = (torch.from_numpy(column).to(world.device) for column in rest)
-        logits = forward(network, planes, numbers, world).policy.masked_fill(~sensible, -torch.inf)
-        log_chances = logits.log_softmax(1).gather(1, moves[:, None])[:, 0]
-        torch.autograd.backward(-(log_chances @ advantages) / games)
+        logits = forward(network, planes, global_features, world).policy.masked_fill(~sensible, -torch.inf)
+        log_probabilities = logits.log_softmax(1).gather(1, moves[:, None])[:, 0]
+        torch.autograd.backward(-(log_probabilities @ advantages) / games)
 
 
 class Reinforcement:
@@ -109,7 +109,7 @@ class Reinforcement:
         self._start, self._config, self._pool, self._run, self._world = start, config, pool, run, world
         self._folder = run.scratch
 
-    def _bouts(
+    def _batches(
         self, learner: Path, opponents: Sequence[Path], games: int, temperature: float, *seed: int
     ) -> list[GameBatch]:
         """Each against an opponent drawn at random."""
@@ -128,9 +128,9 @@ class Reinforcement:
         ]
 
     def _wins_over_start(self, learner: Path, games: int, temperature: float, *seed: int) -> int:
-        bouts = self._bouts(learner, [self._start], games, temperature, *seed)
+        batches = self._batches(learner, [self._start], games, temperature, *seed)
         return sum(
-            int((experience.results > 0).sum()) for experience in self._pool.map(play_game_batch, bouts)
+            int((experience.results > 0).sum()) for experience in self._pool.map(play_game_batch, batches)
         )
 
     def train(self) -> None:
@@ -151,7 +151,7 @@ class Reinforcement:
             ]
             wins = 0
             for experience in self._pool.map(
-                play_game_batch, self._bouts(latest, snapshots, config.games, 1.0, _LEARNING, iteration)
+                play_game_batch, self._batches(latest, snapshots, config.games, 1.0, _LEARNING, iteration)
             ):
                 add_gradient(network, experience, config.games, self._world)
                 wins += int((experience.results > 0).sum())
@@ -159,16 +159,18 @@ class Reinforcement:
             save_network(network, latest)
             if is_curve_point(done := iteration + 1, config.iterations):
                 fresh = self._wins_over_start(latest, CURVE_GAMES, 1.0, _CURVE, iteration)
-                run.plot(done, wins_over_snapshots=wins / config.games, wins_over_start=fresh / CURVE_GAMES)
+                run.add_curve_point(
+                    done, wins_over_snapshots=wins / config.games, wins_over_start=fresh / CURVE_GAMES
+                )
             run.save(done, optimiser.state())
             if run.overdue and done < config.iterations:
                 raise TimeLimitError
         save_network(network, run.output)
 
-    def try_out(self, games: int) -> list[Evaluation]:
+    def evaluate(self, games: int) -> list[Evaluation]:
         """A policy that has only grown surer of itself wins by drawn moves, but not by first choices."""
-        trials: list[Evaluation] = []
+        evaluations: list[Evaluation] = []
         for moves, temperature in (("drawn from the policy", 1.0), ("first choices", GREEDY)):
-            wins = self._wins_over_start(self._run.output, games, temperature, _TRIAL, len(trials))
-            trials.append(Evaluation(moves, games, wins / games, *wilson_interval(wins, games)))
-        return trials
+            wins = self._wins_over_start(self._run.output, games, temperature, _EVALUATION, len(evaluations))
+            evaluations.append(Evaluation(moves, games, wins / games, *wilson_interval(wins, games)))
+        return evaluations

@@ -19,13 +19,16 @@ from gobot.training.data.generation import folder_for, generate_shards, split
 from gobot.training.data.inference import backend_for
 from gobot.training.data.selfplay import Mover, even_games, play_games, results_of
 from gobot.training.loop.distributed import Distributed
-from gobot.training.loop.learning import Dataset, LossWeights, Schedule, examine, learn
+from gobot.training.loop.learning import Dataset, LossWeights, Schedule, learn, mean_losses
 from gobot.training.loop.run import Run
 
 SHARD_POSITIONS, GAMES_AT_ONCE = 512, 64
-LATEST_TURN = 450 / 361  # of the random move, in boardfuls
-VALIDATION_SHARE, EXAMINED = 8, 8192  # one more game for every so many; positions, at most, for the report
-EMPHASIS = LossWeights(policy=0.0, value=1.0, score=0.3, ownership=1.5)
+LATEST_RANDOM_MOVE = 450 / 361  # of the random move, in boardfuls
+VALIDATION_SHARE, REPORT_POSITIONS = (
+    8,
+    8192,
+)  # one more game for every so many; positions, at most, for the report
+LOSS_WEIGHTS = LossWeights(policy=0.0, value=1.0, score=0.3, ownership=1.5)
 
 
 @dataclass(frozen=True)
@@ -60,7 +63,10 @@ class _Task(NamedTuple):
 def _play_some(task: _Task, count: int, rng: np.random.Generator) -> Examples:
     """The supervised policy plays up to a random move, and the reinforced one from there to the end."""
     supervised, reinforced = (Mover(backend_for(shared_file, task.device)) for shared_file in task[:2])
-    games, turns = even_games(task.size, count), rng.integers(round(LATEST_TURN * task.size**2), size=count)
+    games, turns = (
+        even_games(task.size, count),
+        rng.integers(round(LATEST_RANDOM_MOVE * task.size**2), size=count),
+    )
 
     def mover_of(number: int) -> Mover:
         since = len(games[number].moves) - turns[number]
@@ -71,16 +77,21 @@ def _play_some(task: _Task, count: int, rng: np.random.Generator) -> Examples:
         follows_random = [len(games[number].moves) == turns[number] + 2 for number in played.games]
         kept = np.array(follows_random) | task.whole_games
         rows.append(
-            [x[kept] for x in (played.views.planes, played.views.globals, played.signs, played.games)]
+            [x[kept] for x in (played.inputs.planes, played.inputs.globals, played.signs, played.games)]
         )
-    planes, numbers, signs, played_in = map(np.concatenate, zip(*rows, strict=True))
+    planes, global_features, signs, played_in = map(np.concatenate, zip(*rows, strict=True))
     margins, owners = results_of(games)
     leads, no_policy = (
         (signs * margins[played_in]).astype(np.float32),
         np.zeros((len(planes), task.size**2 + 1)),
     )
     examples = Examples(
-        planes, numbers, no_policy, outcome_of(np.sign(leads)), leads, signs[:, None] * owners[played_in]
+        planes,
+        global_features,
+        no_policy,
+        outcome_of(np.sign(leads)),
+        leads,
+        signs[:, None] * owners[played_in],
     )
     return examples.rows(np.argsort(played_in, kind="stable"))
 
@@ -102,33 +113,34 @@ def train_value(games: Games, schedule: Schedule, pool: JobPool, run: Run, world
     )  # name a bad file before any job starts
     policies = games.supervised, games.reinforced
     recipe = {"stage": "value", "policies": [*map(digest_of, policies)], "size": games.size}
-    folder, parcels = folder_for(games.data, recipe | {"seed": run.seed}), [*map(pool.send, policies)]
+    folder, shared_files = folder_for(games.data, recipe | {"seed": run.seed}), [*map(pool.send, policies)]
 
-    def stocked(name: str, positions: int, whole_games: bool) -> StoredExamples:
-        terms = *parcels, world.jobs_device, games.size
-        orders = {
+    def generate(name: str, positions: int, whole_games: bool) -> StoredExamples:
+        terms = *shared_files, world.jobs_device, games.size
+        task_factories = {
             folder / f"{name}-{first}-{count}.safetensors": partial(
                 _Task._make, (*terms, count, whole_games, [run.seed, first, *name.encode()])
             )
             for first, count in split(positions, SHARD_POSITIONS)
         }
         with world.leader_first():
-            generate_shards(orders, _play, f"Playing {name} games", pool, run)
-        return StoredExamples(orders, run.seed)
+            generate_shards(task_factories, _play, f"Playing {name} games", pool, run)
+        return StoredExamples(task_factories, run.seed)
 
-    validation = stocked("validation", -(-games.count // VALIDATION_SHARE), False)
+    validation = generate("validation", -(-games.count // VALIDATION_SHARE), False)
 
     def fit(name: str, training: StoredExamples, run: Run) -> Fit:
         network = load_own_network(games.supervised).requires_grad_(False)
         network.value.requires_grad_(True)
-        dataset = Dataset([training], [1], [validation], EMPHASIS, recipe | {"games": games.count})
+        dataset = Dataset([training], [1], [validation], LOSS_WEIGHTS, recipe | {"games": games.count})
         learn(network, dataset, schedule, run, world)
         errors = (
-            examine(network, source, EXAMINED, world)["value_error"] for source in (training, validation)
+            mean_losses(network, source, REPORT_POSITIONS, world)["value_error"]
+            for source in (training, validation)
         )
         return Fit(name, len(training), *errors)
 
-    sparse, whole = stocked("training", games.count, False), stocked("control", games.count, True)
+    sparse, whole = generate("training", games.count, False), generate("control", games.count, True)
     control = replace(run, output=run.scratch / "control", curve=[])
     overfitted = fit("all positions of fewer games", whole, control)
     return [fit("one position of each game", sparse, run), overfitted]

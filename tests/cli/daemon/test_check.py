@@ -64,9 +64,9 @@ async def test_a_login_answers_no_challenge_and_stays_in_no_queue(servers, login
     assert (list(ogs.notifications), cgos.logins, cgos.bot_is_waiting) == (["waiting"], 1, False)
 
 
-@pytest.mark.parametrize("rebuff", [Rejection.EMPTY_REPLY, Rejection.ERROR_REPLY, Rejection.HANG_UP])
-async def test_wrong_secrets_are_named_by_account(servers, logins, rebuff):
-    servers[0].faults.login_rejection = rebuff
+@pytest.mark.parametrize("rejection", [Rejection.EMPTY_REPLY, Rejection.ERROR_REPLY, Rejection.HANG_UP])
+async def test_wrong_secrets_are_named_by_account(servers, logins, rejection):
+    servers[0].faults.login_rejection = rejection
     outcomes, error = await logins("servers.0.api_key=hunter2", "servers.1.password=hunter2")
     assert outcomes == "failed failed skipped"
     assert error.startswith("account ogs: http://127.0.0.1")

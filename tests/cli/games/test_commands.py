@@ -19,7 +19,7 @@ from gobot.servers.events import Ending, Person, Result
 from tests.records.samples import WALLS, begin, game_of, note, record_of, snapshot_of
 
 ODD = Person("9", "=1+1\x1b[2J\n[bold]Ünal")
-THOUGHTS = {
+MOVE_STATS = {
     1: {"win_rate": 0.7},
     3: {"win_rate": 0.8, "score": 4.0},
     5: {"win_rate": None, "score": None, "degraded": "engine_down"},
@@ -32,7 +32,7 @@ async def fill(state_dir):
     async with Store(state_dir) as store:
         disputed = begin(store, "701")
         disputed.described(snapshot_of("good\x1b[2J luck"))
-        note(disputed, WALLS, move_stats=THOUGHTS)
+        note(disputed, WALLS, move_stats=MOVE_STATS)
         disputed.counted(game_of(f"{WALLS} C3 A3"), frozenset({from_gtp("A3", 5)}))
         counted = record_of(f"{WALLS} C3 A3 pass pass", Result(Ending.SCORE, Color.WHITE, 5.5))
         disputed.finish(counted, datetime(2020, 1, 1, 12, tzinfo=UTC))

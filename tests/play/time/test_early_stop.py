@@ -5,7 +5,7 @@ from gobot.search.snapshot import Candidate, Snapshot
 
 
 @pytest.mark.parametrize(
-    ("visits", "win_rate", "expected", "doubt"),
+    ("visits", "win_rate", "expected", "in_doubt"),
     [
         ((900, 100), 0.5, 0.5, False),
         ((600, 400), 0.5, 0.5, True),
@@ -19,6 +19,8 @@ from gobot.search.snapshot import Candidate, Snapshot
         ((1000,), 0.5, 0.9, False),
     ],
 )
-def test_a_setback_is_a_doubt_and_so_is_a_close_choice_in_an_open_game(visits, win_rate, expected, doubt):
+def test_a_win_rate_drop_or_a_close_choice_in_an_open_game_extends_a_search(
+    visits, win_rate, expected, in_doubt
+):
     candidates = tuple(Candidate(move, count, win_rate, 0.0, 0.5, ()) for move, count in enumerate(visits))
-    assert is_in_doubt(Snapshot(candidates=candidates), expected) is doubt
+    assert is_in_doubt(Snapshot(candidates=candidates), expected) is in_doubt

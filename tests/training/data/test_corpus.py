@@ -50,7 +50,7 @@ def test_shards_give_back_every_game_whole_and_on_one_side_of_the_split(records)
     assert validation and not {moves for _, moves in training} & {moves for _, moves in validation}
 
 
-def test_a_deck_deals_each_row_once_a_pass_from_a_bounded_window_and_from_any_place(monkeypatch):
+def test_the_sampler_yields_each_row_once_an_epoch_from_a_bounded_window_and_any_offset(monkeypatch):
     monkeypatch.setattr(shards, "WINDOW", 3)
     counts, loads = {name: 3 + name for name in range(8)}, []
     total = sum(counts.values())
@@ -59,15 +59,15 @@ def test_a_deck_deals_each_row_once_a_pass_from_a_bounded_window_and_from_any_pl
         loads.append(len(names))
         return [(name, row) for name in names for row in range(counts[name])]
 
-    def dealt(place, count):
+    def sampled(offset, count):
         return [
-            rows[n] for rows, numbers in ShardSampler(counts, load, 5).sample(place, count) for n in numbers
+            rows[n] for rows, numbers in ShardSampler(counts, load, 5).sample(offset, count) for n in numbers
         ]
 
-    two_passes = dealt(0, 2 * total)
+    two_passes = sampled(0, 2 * total)
     assert len(set(two_passes[:total])) == len(set(two_passes[total:])) == total
     assert two_passes[:total] != two_passes[total:]
-    assert all(dealt(place, 7) == two_passes[place : place + 7] for place in range(2 * total - 7))
+    assert all(sampled(offset, 7) == two_passes[offset : offset + 7] for offset in range(2 * total - 7))
     assert max(loads) == 3
 
 

@@ -126,7 +126,7 @@ def test_mixed_precision_learns_much_the_same(records, tmp_path):
     assert full != mixed == pytest.approx(full, abs=0.05)
 
 
-TEAM = """
+DISTRIBUTED_SCRIPT = """
 import sys, torch
 from gobot.network.modules import build_network
 from gobot.training.loop.optimiser import Optimiser
@@ -145,12 +145,12 @@ with init_distributed("cpu") as world:
 
 
 def test_two_processes_under_torchrun_take_the_step_that_one_would(tmp_path, monkeypatch):
-    (tmp_path / "step.py").write_text(TEAM)
+    (tmp_path / "step.py").write_text(DISTRIBUTED_SCRIPT)
     monkeypatch.setenv("GLOO_SOCKET_IFNAME", "lo")
     torchrun = ["-m", "torch.distributed.run", "--standalone", "--local-addr=127.0.0.1", "--nproc-per-node=2"]
     subprocess.run([sys.executable, *torchrun, tmp_path / "step.py", tmp_path], check=True)
     monkeypatch.setattr(sys, "argv", ["step.py", tmp_path])
-    exec(TEAM, {})
+    exec(DISTRIBUTED_SCRIPT, {})
     for rank in (0, 1):
         torch.testing.assert_close(
             torch.load(tmp_path / f"{rank}-of-2"), torch.load(tmp_path / "0-of-1"), atol=1e-4, rtol=0

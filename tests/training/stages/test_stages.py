@@ -28,7 +28,7 @@ from gobot.training.loop.optimiser import Optimiser
 from gobot.training.stages import distill, gate, reinforce
 from tests.network.katago_files import random_network
 
-ALONE = ("--workers", 1, "--device", "cpu")
+ONE_CPU_WORKER = ("--workers", 1, "--device", "cpu")
 
 
 def train(*words, status=0):
@@ -37,7 +37,7 @@ def train(*words, status=0):
     return json.loads(result.stdout or "null")
 
 
-def in_steps(*words):
+def train_in_steps(*words):
     """With a time limit that has always come already. Returns the report, and how many calls it took."""
     for calls in range(1, 40):
         result = CliRunner().invoke(
@@ -61,7 +61,7 @@ def test_patterns_learn_to_predict_moves_and_resume_to_the_same_weights(records,
     report = train("patterns", records, "--output", tmp_path / "whole")
     (accuracy,) = report["validation"]
     assert min(accuracy["rollout_accuracy"], accuracy["tree_accuracy"]) > 0.3  # chance is about 0.03
-    assert in_steps("patterns", records, "--output", tmp_path / "stepped") == (report, 3)
+    assert train_in_steps("patterns", records, "--output", tmp_path / "stepped") == (report, 3)
     whole, stepped = (Policies.load(tmp_path / name) for name in ("whole", "stepped"))
     assert len(whole.responses) and np.array_equal(whole.tree_weights, stepped.tree_weights)
 
@@ -102,13 +102,13 @@ def test_the_whole_pipeline(records, tmp_path, monkeypatch):
         2,
         "--trial-games",
         4,
-        *ALONE,
+        *ONE_CPU_WORKER,
     )
     report = train("reinforce", supervised, "--output", reinforced, *config)
-    assert in_steps("reinforce", supervised, "--output", tmp_path / "stepped", *config) == (report, 3)
+    assert train_in_steps("reinforce", supervised, "--output", tmp_path / "stepped", *config) == (report, 3)
     torch.testing.assert_close(weights(tmp_path / "stepped"), weights(reinforced))
 
-    games = ("--size", 5, "--games", 96, "--steps", 100, "--batch", 32, "--rate", 0.02, *ALONE)
+    games = ("--size", 5, "--games", 96, "--steps", 100, "--batch", 32, "--rate", 0.02, *ONE_CPU_WORKER)
     sparse, whole = train("value", supervised, reinforced, "--output", valued, *games)["validation"]
     assert sparse["positions"] == whole["positions"] == 96
     assert whole["training_error"] < whole["validation_error"]  # a few games' results are learned by heart
@@ -132,8 +132,10 @@ def test_the_policy_gradient_makes_the_moves_of_wins_likelier():
 
     def objective():
         logits = forward(network, games.planes, games.globals, world).policy.detach()
-        log_chances = logits.masked_fill(~torch.from_numpy(games.sensible), -torch.inf).log_softmax(1).numpy()
-        return log_chances[np.arange(len(games.moves)), games.moves] @ games.advantages
+        log_probabilities = (
+            logits.masked_fill(~torch.from_numpy(games.sensible), -torch.inf).log_softmax(1).numpy()
+        )
+        return log_probabilities[np.arange(len(games.moves)), games.moves] @ games.advantages
 
     optimiser = Optimiser(network, 1e-4, world)
     before = objective()
@@ -165,7 +167,7 @@ def test_an_experts_move_is_taught_only_where_no_detour_has_left_the_game(record
 
 
 def test_the_gpu_recipe_runs_in_steps_on_the_cpu(records, tmp_path, monkeypatch):
-    monkeypatch.setattr(labelling, "STRETCH", 4)
+    monkeypatch.setattr(labelling, "SEGMENT_MOVES", 4)
     (tmp_path / "teacher.bin").write_bytes(random_network(15))
     tiny = (
         "--device cpu --workers 1 --blocks 1 --channels 8 --positions 40 --self-play 24 --steps 110 --batch 4"
@@ -173,7 +175,7 @@ def test_the_gpu_recipe_runs_in_steps_on_the_cpu(records, tmp_path, monkeypatch)
     variables = f"GAMES={records}", f"TEACHER={tmp_path}/teacher.bin", f"WORK={tmp_path}", f"ARGS={tiny}"
     recipe = subprocess.check_output(["make", "-ns", "gpu-train", *variables], cwd=PACKAGE.parent, text=True)
     words = shlex.split(recipe.replace("\\\n", ""))
-    report, calls = in_steps(*words[words.index("train") + 1 :])
+    report, calls = train_in_steps(*words[words.index("train") + 1 :])
     assert calls > len(distill.SELF_PLAY_PARTS) and report["curve"][-1]["step"] == 110
     assert report["curve"][-1]["training_policy_loss"] < report["curve"][0]["training_policy_loss"]
     assert [stored(tmp_path, f"training-self-play-{size}-*").size for size in (9, 13, 19)] == [9, 13, 19]
