@@ -9,7 +9,8 @@ def main() -> None:
     # ends the process, until a command has something to clean up and installs a handler of its own.
     if signal.getsignal(signal.SIGINT) is signal.default_int_handler:
         signal.signal(signal.SIGINT, signal.SIG_DFL)
-    if sys.argv[1:2] == ["run"]:  # they wait for the command's handlers, and a reload for the daemon
+    # These signals wait for the command's handlers, and a reload waits for the daemon.
+    if sys.argv[1:2] == ["run"]:
         signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGHUP, signal.SIGINT, signal.SIGTERM])
 
     from gobot.cli import main as cli

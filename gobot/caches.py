@@ -16,7 +16,7 @@ def mark_used(folder: Path) -> None:
 
 
 def prune(folders: Iterable[Path], *, spare: int = 0) -> None:
-    """Remove those not used for 30 days, except the `spare` that were used last. Raises nothing."""
+    """Remove the folders not used for 30 days, except the `spare` that were used last. Raise nothing."""
     uses = sorted(((_last_use(folder), folder) for folder in folders), reverse=True)
     for used, folder in uses[spare:]:
         if used < time.time() - RECENT:
@@ -24,7 +24,10 @@ def prune(folders: Iterable[Path], *, spare: int = 0) -> None:
 
 
 def _last_use(folder: Path) -> float:
-    """Reading a file counts too, where the file system notes it, since not every version marks a folder."""
+    """Return when a folder was last used, or the present time if it cannot be read.
+
+    Not every version marks a folder, so reading a file counts too, where the file system records it.
+    """
     try:
         return max([folder.stat().st_mtime, *(file.stat().st_atime for file in folder.iterdir())])
     except OSError:  # another process is changing it

@@ -18,14 +18,14 @@ BUNDLED_PATTERNS = MODELS / "patterns.safetensors"
 
 
 def cache_dir() -> Path:
-    """The folder for what can be made again. systemd's CacheDirectory= sets CACHE_DIRECTORY."""
+    """Return the folder for what can be made again. systemd's CacheDirectory= sets CACHE_DIRECTORY."""
     if chosen := os.environ.get("GOBOT_CACHE_DIR") or os.environ.get("CACHE_DIRECTORY"):
         return Path(chosen)
     return Path(os.environ.get("XDG_CACHE_HOME") or "~/.cache").expanduser() / "gobot"
 
 
 def require_writable(folder: Path) -> None:
-    """Make a folder and try it, before any work is done whose result could not be kept."""
+    """Create a folder, and raise InputError if it cannot be written, before any work depends on it."""
     try:
         folder.mkdir(parents=True, exist_ok=True)
         tempfile.TemporaryFile(dir=folder).close()
@@ -46,7 +46,10 @@ def write_atomically(path: Path, content: bytes) -> None:
 
 
 def write_safetensors(path: Path, content: bytes) -> None:
-    """The library writes metadata in a random order, and equal models must have equal digests."""
+    """Write serialised tensors atomically, with their header sorted.
+
+    The library writes metadata in a random order, and equal models must have equal digests.
+    """
     end = 8 + int.from_bytes(content[:8], "little")
     header = json.dumps(json.loads(content[8:end]), sort_keys=True, separators=(",", ":")).encode()
     header += b" " * (-len(header) % 8)
@@ -54,7 +57,7 @@ def write_safetensors(path: Path, content: bytes) -> None:
 
 
 def digest_of(path: Path) -> str:
-    """A short name for a file's content."""
+    """Return a short digest of a file's content. Raise InputError if it cannot be read."""
     try:
         with path.open("rb") as file:
             return hashlib.file_digest(file, "sha256").hexdigest()[:12]

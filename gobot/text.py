@@ -2,12 +2,15 @@
 
 import re
 
-# With those that end a line or turn the direction of the text after them.
+# This includes the characters that end a line or reverse the direction of the text after them.
 _CONTROLS = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069]")
 
 
 def printable(text: str, stand_in: str | None = None) -> str:
-    """A control character would act on a terminal or split a line, so it is escaped, or else replaced."""
+    """Return the text with each unprintable character escaped, or replaced by `stand_in` if given.
+
+    A control character would otherwise act on a terminal or split a line.
+    """
     if text.isprintable():
         return text
     return "".join(letter if letter.isprintable() else stand_in or ascii(letter)[1:-1] for letter in text)

@@ -21,7 +21,7 @@ CHECKED_POSITIONS, GAMES = 32, 8
 
 
 def _bare_rate(backend: Backend, size: int, seconds: float) -> float:
-    """Full batches, back to back, with every lane busy."""
+    """Return the evaluations a second of full batches run back to back, with every lane busy."""
     runner = backend.runner
     inputs = (size, *sample_inputs(size, runner.batch), np.zeros(runner.batch, np.int64))
     running = deque(backend.start(*inputs) for _ in range(runner.lanes))
@@ -34,6 +34,7 @@ def _bare_rate(backend: Backend, size: int, seconds: float) -> float:
 
 
 async def check_device(settings: EngineSettings, size: int, seconds: float) -> Figures:
+    """Return the device's errors and rates. Raise InputError if the settings have no network."""
     if not settings.network_file:
         raise InputError("engine.network is none, so there is no device to check")
     torch.set_num_threads(1)

@@ -1,4 +1,4 @@
-"""How much searching gets done in a second, by our engine and by a peer."""
+"""Measuring the search rates of our engine and of a peer."""
 
 import asyncio
 import re
@@ -22,7 +22,7 @@ _VISITS = re.compile(r"\bvisits (\d+)")
 
 @dataclass(frozen=True)
 class Rates:
-    """Each a second. An answer from the cache is no evaluation."""
+    """Counts for one second. A cache hit does not count as an evaluation."""
 
     rollouts: float
     evaluations: float
@@ -46,7 +46,7 @@ async def search_rates(engine: Engine, game: Game, seconds: float) -> Rates:
 
 
 async def playing_rates(engine: Engine, games: Sequence[Game], seconds: float) -> Rates:
-    """All the games are played on at once, each always on move."""
+    """Return the engine's rates while it plays on all the games at once, each always on move."""
 
     async def play_on(game: Game) -> None:
         search = None
@@ -69,7 +69,10 @@ async def playing_rates(engine: Engine, games: Sequence[Game], seconds: float) -
 
 
 async def peer_rate(peer: Controller, game: Game, seconds: float, report: re.Pattern[str] | None) -> float:
-    """From the visits in `lz-analyze`, or with `report` the peer's own figure for a move, in its stderr."""
+    """Return a peer's visits a second in `lz-analyze`, or the figure that `report` finds in its stderr.
+
+    Raise InputError if the peer shows too little analysis, or nothing that matches `report`.
+    """
     for command in (f"boardsize {game.size}", "clear_board", f"komi {game.komi}"):
         await peer.ask(command)
     for color, move in game.moves:

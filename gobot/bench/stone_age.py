@@ -23,7 +23,7 @@ PLIGHTS = ("in a ladder", "trapped", "in a broken ladder")
 
 @dataclass(frozen=True)
 class Cost:
-    """Reads and times are for one playout."""
+    """The cost of one stone-age mode at one move. Reads and times are for one playout."""
 
     move: int
     mode: str
@@ -34,7 +34,7 @@ class Cost:
 
 @dataclass(frozen=True)
 class TacticalCase:
-    """A chain that the last move has pressed."""
+    """A chain with at most two liberties beside the last move, and the side that should get its points."""
 
     plight: str
     board: Board
@@ -68,7 +68,10 @@ def _replay(playout: Playout, start: Board, reading: bool) -> None:
 
 
 def _time_playouts(board: Board, playout: Playout, count: int) -> Counter[str]:
-    """A reading is too short to time, so each playout is replayed with the reader and without."""
+    """Return the playouts' nanoseconds in all and in the reader, and their count of reads.
+
+    One read is too short to time, so each playout is replayed with the reader and without.
+    """
     spent, tables, no_replies = Counter[str](), bundled_tables(), Replies()
     for _ in range(count):
         reads, start = playout.age.reads, time.thread_time_ns()
@@ -76,7 +79,8 @@ def _time_playouts(board: Board, playout: Playout, count: int) -> Counter[str]:
         played = time.thread_time_ns()
         spent.update(playing=played - start, reads=playout.age.reads - reads)
         marks = [time.thread_time_ns()]
-        for reading in (False, True, False):  # the first teaches the branch predictor, for both of the others
+        # The first replay trains the branch predictor for both of the others.
+        for reading in (False, True, False):
             _replay(playout, board, reading)
             marks.append(time.thread_time_ns())
         spent["reading"] += (marks[2] - marks[1]) - (marks[3] - marks[2])
@@ -84,7 +88,10 @@ def _time_playouts(board: Board, playout: Playout, count: int) -> Counter[str]:
 
 
 def costs(games: Sequence[Game], move: int, playouts: int) -> Iterator[Cost]:
-    """The modes take turns on each game, so that a drift in the machine's speed touches all alike."""
+    """Yield each mode's cost from the positions after `move` moves.
+
+    The modes take turns on each game, so that a drift in the machine's speed affects all alike.
+    """
     players = {mode: new_playout(move, number) for mode, number in MODES.items()}
     spent: dict[str, Counter[str]] = defaultdict(Counter)
     for game in games:
@@ -99,7 +106,7 @@ def costs(games: Sequence[Game], move: int, playouts: int) -> Iterator[Cost]:
 
 
 def _plight_of(game: Game, stone: Move) -> str | None:
-    """Of a chain whose owner is to move."""
+    """Return which of PLIGHTS fits a chain whose owner is to move, or None if none does."""
     board, reader = game.position.board, Reader()
     reader.node_budget = LADDER_NODE_BUDGET
     if game.liberties(stone) > 2 or capturing_move(reader, board, stone) == NOWHERE:
@@ -114,7 +121,10 @@ def _plight_of(game: Game, stone: Move) -> str | None:
 
 
 def cases_in(record: Game) -> Iterator[TacticalCase]:
-    """The reader is on trial, so its verdict counts only where the rest of the game bore it out."""
+    """Yield a game's tactical cases.
+
+    The reader is what is being tested, so its verdict counts only where the rest of the game confirmed it.
+    """
     game, watched, seen = _after(record, 0), dict[Move, TacticalCase](), set[Move]()
     for color, move in record.moves:
         game.play(move, color, lenient=True)

@@ -1,4 +1,4 @@
-"""The engine's benchmarks. The sides of a comparison take turns, so a machine's moods touch both alike."""
+"""The engine's benchmarks. The sides of a comparison take turns, so that drift affects both alike."""
 
 import asyncio
 import re
@@ -51,7 +51,7 @@ async def _against_peer(
         if command:
             peer = await Controller.start(command, PEER_REPLY_TIME)
             stack.push_async_callback(peer.close)
-            await peer.ask("name")  # it must not be loading while we are timed
+            await peer.ask("name")  # The peer must have finished loading before our engine is timed.
         for game in games:
             ours.append(getattr(await search_rates(engine, game, seconds), counted))
             if command:
@@ -83,7 +83,7 @@ async def network(
 
 
 async def _leaves_per_second(settings: EngineSettings, game: Game, seconds: float) -> float:
-    """A worker's own round, in this process, with answers that are ready in the slots."""
+    """Return the leaves a second of a worker's loop, run in this process with preset network outputs."""
     process_group, rng = ProcessGroup(settings, [], {}, 0, lambda: None), np.random.default_rng(0)
     shared, batch = process_group.shared, np.zeros(PRESET_BATCH, np.int64)
     shared.batch, shared.slots_in_use, shared.lanes = PRESET_BATCH, PRESET_BATCH, 1
@@ -127,7 +127,7 @@ async def search(settings: EngineSettings, games: Sequence[Game], seconds: float
 
 
 async def concurrent_games(settings: EngineSettings, games: Sequence[Game], seconds: float) -> Figures:
-    """Each game by itself for `seconds`, then all at once for as long in total."""
+    """Return the rates of each game alone for `seconds`, and of all at once for as long in total."""
     async with Engine(settings) as engine:
         singly = [await playing_rates(engine, [game], seconds) for game in games]
     async with Engine(settings) as engine:  # a new one, whose cache has not seen these games
@@ -156,7 +156,7 @@ async def _seconds_to_first_move(options: Sequence[str], cache: str) -> float:
 
 
 async def start(options: Sequence[str]) -> Figures:
-    """From starting `gobot gtp` to its first move: with no kernels compiled, and then again."""
+    """Return the seconds from starting `gobot gtp` to its first move, with an empty and a warm cache."""
     with tempfile.TemporaryDirectory() as empty:
         first, *later = [await _seconds_to_first_move(options, empty) for _ in range(4)]
     return {"first_start_seconds": first, "start_seconds": fmean(later)}

@@ -57,12 +57,16 @@ def gtp(
 
 
 def _check_streams() -> None:
-    """Python leaves a standard stream that is closed as None. The log is not needed."""
+    """Raise InputError if standard input or output is closed, which Python shows as None.
+
+    The log is not needed, so a closed standard error is pointed at the null device.
+    """
     for name, stream in (("input", sys.stdin), ("output", sys.stdout)):
         if stream is None:
             raise InputError(f"standard {name} is closed")
     if sys.stderr is None:
-        os.dup2(os.open(os.devnull, os.O_WRONLY), 2)  # or the next file opened would get the log
+        # Otherwise the next file to be opened would get the log.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), 2)
         os.set_inheritable(2, True)
         sys.stderr = os.fdopen(2, "w")
 

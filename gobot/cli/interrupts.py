@@ -11,7 +11,10 @@ Result = TypeVar("Result")
 
 
 def run_until_stopped(work: Awaitable[Result]) -> Result:
-    """Like `asyncio.run`, but a signal to stop cancels the work and exits as the shell would report it."""
+    """Run the work as `asyncio.run` does, and return its result.
+
+    SIGINT, SIGTERM or SIGHUP cancels it, and raises typer.Exit with 128 plus the signal's number.
+    """
     received: list[int] = []
 
     async def main() -> Result:

@@ -86,7 +86,7 @@ def _describe(error: BaseException) -> str:
 
 
 def _fail(message: str) -> NoReturn:
-    logging.shutdown()  # the lines that are waiting come first
+    logging.shutdown()  # Queued log lines are written before the message.
     with suppress(OSError):
         typer.echo(f"gobot: {printable(message, ' ')}", err=True)
     for stream in filter(None, (sys.stdout, sys.stderr)):

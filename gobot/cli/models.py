@@ -80,7 +80,7 @@ def fetch(
 
 
 def _give_to_owner_of(state_dir: Path, *paths: Path) -> None:
-    """The daemon must be able to read what root has fetched for it, whatever root's umask."""
+    """As root, give the paths to the state folder's owner, so that the daemon can read them at any umask."""
     if os.geteuid() == 0:
         owner = state_dir.stat()
         for path in paths:

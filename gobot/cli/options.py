@@ -22,7 +22,7 @@ RayOption = Annotated[
 
 
 def seconds(text: str) -> float:
-    """Reads a duration, such as 90s or 1m30s."""
+    """Return the seconds in a duration such as 90s or 1m30s. Raise BadParameter if it is not valid."""
     try:
         if not 0.001 <= (duration := read_duration(text)) <= 1e7:
             raise ValueError("must be from 0.001s to 10,000,000s")

@@ -16,7 +16,10 @@ _START = 1 << 20  # bytes, which are enough to recognise any file of ours
 
 
 def require_replaceable(path: Path, is_own: Callable[[bytes], bool], *, force: bool) -> None:
-    """Raise InputError if the path is taken, unless by a file that is forced or whose start `is_own`."""
+    """Raise InputError unless the path may be written.
+
+    It may be if it is free, or is a plain file that `force` allows or whose first bytes `is_own` accepts.
+    """
     require_writable(path.parent)
     if not os.path.lexists(path):
         return
@@ -29,7 +32,10 @@ def require_replaceable(path: Path, is_own: Callable[[bytes], bool], *, force: b
 
 
 def require_stage_outputs(output: Path, *, force: bool) -> None:
-    """A model may be replaced only by its own unfinished run, which `Run.resume` goes on to confirm."""
+    """Raise InputError if a training stage would overwrite or remove files that are not its own.
+
+    A model may be replaced only by its own unfinished run, which `Run.resume` goes on to confirm.
+    """
     checkpoint, curve, scratch = (Path(f"{output}.{end}") for end in ("checkpoint", "curve.json", "scratch"))
     require_replaceable(output, lambda start: checkpoint.exists() and b'"gobot-' in start, force=force)
     require_replaceable(curve, lambda start: b'"format": "gobot-curve"' in start, force=force)

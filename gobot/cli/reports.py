@@ -26,7 +26,7 @@ def _cell(name: str, value: object) -> Text:
 
 
 def print_tables(tables: Mapping[str, Sequence[Mapping[str, Any]]], as_json: bool, **facts: object) -> None:
-    """Each table is a list of rows, and each row a mapping by column."""
+    """Print the tables, and then the facts. A table is a list of rows, and a row a mapping by column."""
     if as_json:
         typer.echo(json.dumps({**tables, **facts}))
         return
@@ -43,7 +43,7 @@ def print_tables(tables: Mapping[str, Sequence[Mapping[str, Any]]], as_json: boo
 
 
 def report_figures(benchmark: Awaitable[dict[str, Any]], as_json: bool) -> dict[str, Any]:
-    """Run a benchmark, and print its figures."""
+    """Run a benchmark, and print and return its figures."""
     figures = run_until_stopped(benchmark)
     if as_json:
         typer.echo(json.dumps(figures))

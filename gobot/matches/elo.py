@@ -1,4 +1,4 @@
-"""From a score to a difference in rating."""
+"""Converting a match score to an Elo difference."""
 
 import math
 from dataclasses import dataclass
@@ -17,7 +17,7 @@ class Elo:
 
 
 def wilson_interval(points: float, games: int) -> tuple[float, float]:
-    """For the share of points. It stays honest for few games and lopsided scores.
+    """Return the 95% interval of the share of points, which holds for few games and lopsided scores.
 
     A draw is half a point, and makes the interval a little wider than it need be.
     """

@@ -14,7 +14,10 @@ from gobot.matches.terms import Conditions, Entrant, MatchTerms
 
 
 class League(ExitStack):
-    """Use it with `with`. A pair's games are kept, whichever other players come and go between runs."""
+    """A context manager that holds the pairs' matches open.
+
+    A pair's games are kept between runs, whichever other players come and go.
+    """
 
     def __init__(
         self, folder: Path, conditions: Conditions, reply_time: float = 300.0, *, force: bool = False
@@ -26,7 +29,7 @@ class League(ExitStack):
         self._matches: dict[tuple[str, str], Match] = {}
 
     def match(self, a: str, b: str, games: int) -> Match:
-        """The pair's one match, made at least so long."""
+        """Return the pair's match, opening it if necessary and extending it to at least `games` games."""
         if (a, b) not in self._matches:
             terms = MatchTerms(a=self.entrants[a], b=self.entrants[b], **dict(self._conditions))
             results = self.enter_context(
@@ -38,7 +41,7 @@ class League(ExitStack):
         return match
 
     def round_robin(self, entrants: Mapping[str, Entrant], games: int, reach: int | None) -> list[Match]:
-        """With a `reach`, only those meet who are no more than so many places apart."""
+        """Add the entrants, and return a match for each pair, or each at most `reach` places apart."""
         self.entrants |= entrants
         pairs = combinations(enumerate(entrants), 2)
         return [self.match(a, b, games) for (i, a), (j, b) in pairs if j - i <= (reach or len(entrants))]
@@ -52,6 +55,6 @@ def pair_scores_of(matches: Sequence[Match]) -> list[PairScore]:
 
 
 def _folder_name(a: str, b: str) -> str:
-    """A name may hold anything, so a digest keeps apart those that are alike once they are made safe."""
+    """Return a safe folder name for a pair, with a digest that keeps alike-looking names apart."""
     safe = "--".join(re.sub(r"[^A-Za-z0-9.]+", "-", name).strip("-.")[:60] for name in (a, b))
     return f"{safe}-{hashlib.sha256(ascii((a, b)).encode()).hexdigest()[:6]}"

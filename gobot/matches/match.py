@@ -1,4 +1,4 @@
-"""A match: the games that its folder lacks, several at a time."""
+"""A match, and playing the games that its folder lacks, several at a time."""
 
 import asyncio
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -31,7 +31,10 @@ class Match:
         return sum(game.points for game in self.played())
 
     def verdict(self) -> bool | None:
-        """The test's, on the games up to the first that is missing, as quick games may be lopsided ones."""
+        """Return the sequential test's verdict, or None if there is no test or no verdict yet.
+
+        Only the games before the first missing one count, since those that end quickly may be lopsided.
+        """
         in_order = (game.points for number, game in enumerate(self.played(), 1) if game.number == number)
         return self.test.verdict(in_order) if self.test else None
 
@@ -42,7 +45,10 @@ async def play_matches(
     parallel: int,
     on_result: Callable[[Match, GameResult], None],
 ) -> None:
-    """Raises InputError if a player cannot start or a result cannot be saved."""
+    """Play the missing games, `parallel` at a time.
+
+    Raise InputError if a player cannot start or a result cannot be saved.
+    """
 
     async def keep_playing(pending: Iterator[tuple[int, Match]]) -> None:
         for number, match in pending:
@@ -52,7 +58,7 @@ async def play_matches(
                 match.results.add(result, sgf)
                 on_result(match, result)
 
-    # Round by round, so that a run that is stopped has told something about every pair.
+    # Games are played round by round, so that a run that is stopped has results for every pair.
     due = [(number, match) for match in matches for number in match.unplayed()]
     pending = iter(sorted(due, key=lambda entry: entry[0]))
     try:

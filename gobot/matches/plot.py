@@ -12,7 +12,7 @@ CAPTION = "Elo, with 95% intervals"
 
 
 def is_plot(content: bytes) -> bool:
-    """Whether `plot_ratings` drew it."""
+    """Return whether `plot_ratings` drew this file."""
     return content.startswith(b"<svg xmlns=") and f">{CAPTION}</text>".encode() in content
 
 

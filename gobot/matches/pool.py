@@ -48,7 +48,7 @@ class SharedFile:
 
 
 class JobPool:
-    """The smallest: it runs each job in this process, when its result is wanted."""
+    """The base pool, which runs each job in this process when its result is wanted."""
 
     workers = 1
 
@@ -56,11 +56,11 @@ class JobPool:
         return SharedFile(digest_of(path), path)
 
     def map(self, job: Callable[[Task], Result], tasks: Iterable[Task]) -> Iterator[Result]:
-        """The results, in order."""
+        """Return an iterator of the jobs' results, in the order of their tasks."""
         return map(job, tasks)
 
     def close(self) -> None:
-        """Jobs keep nothing, so those under way are not waited for."""
+        """Stop the pool. Jobs store nothing, so those under way are not waited for."""
 
 
 class ParallelPool(JobPool, ABC):
@@ -68,7 +68,10 @@ class ParallelPool(JobPool, ABC):
     def submit(self, job: Callable[[Task], Result], task: Task, cores: int = 1) -> Future[Result]: ...
 
     def map(self, job: Callable[[Task], Result], tasks: Iterable[Task]) -> Iterator[Result]:
-        """Few tasks are taken ahead, so that neither they nor their results pile up."""
+        """Yield the results in order. Raise InputError if a worker process dies.
+
+        Only a few tasks are submitted ahead, so that neither they nor their results pile up.
+        """
         running: deque[Future[Result]] = deque()
         try:
             for task in tasks:
@@ -114,7 +117,7 @@ def _init_worker() -> None:
 
 
 class RayPool(ParallelPool):
-    """Every node must have this version of gobot installed."""
+    """A pool on a Ray cluster, every node of which must have this version of gobot installed."""
 
     def __init__(self, address: str) -> None:
         _require_listener(address)
@@ -157,6 +160,7 @@ class RayPool(ParallelPool):
 
 
 def _require_listener(address: str) -> None:
+    """Raise InputError unless the address is `auto`, or is HOST:PORT and accepts a connection."""
     host, _, port = address.removeprefix("ray://").rpartition(":")
     if address == "auto":
         return
@@ -169,6 +173,6 @@ def _require_listener(address: str) -> None:
 
 
 def open_pool(workers: int | None = None, ray: str | None = None) -> closing[JobPool]:
-    """On Ray if its address is given, else on `workers` processes: by default, one a core."""
+    """Return a pool on Ray if its address is given, or else of `workers` processes, by default one a core."""
     workers = workers or usable_cores()
     return closing(RayPool(ray) if ray else ProcessPool(workers) if workers > 1 else JobPool())

@@ -12,7 +12,7 @@ from gobot.matches.elo import CONFIDENCE
 from gobot.settings.ranks import Rating
 
 ELO = 400 / math.log(10)  # points for each unit of log odds
-PRIOR_DRAWS = 0.5  # for each pair that has met; without them a clean sweep would have no finite rating
+PRIOR_DRAWS = 0.5  # Each pair that has met gets these, or a clean sweep would have no finite rating.
 
 
 class PairScore(NamedTuple):
@@ -23,7 +23,10 @@ class PairScore(NamedTuple):
 
 
 def rate(pair_scores: Sequence[PairScore]) -> list[Rating]:
-    """The weakest first. Ratings average zero, and each interval is for a player against that average."""
+    """Return the ratings, the weakest first. Raise InputError if games do not connect all the players.
+
+    Ratings average zero, and each interval is for a player against that average.
+    """
     names = list(dict.fromkeys(name for pair in pair_scores for name in (pair.a, pair.b)))
     design = np.array([[(name == t.a) - (name == t.b) for name in names] for t in pair_scores], float)
     if np.linalg.matrix_rank(design) < len(names) - 1:
@@ -45,6 +48,6 @@ def rate(pair_scores: Sequence[PairScore]) -> list[Rating]:
 
 
 def anchored(ratings: Sequence[Rating], name: str) -> list[Rating]:
-    """With that player at zero."""
+    """Return the ratings shifted so that the named player is at zero."""
     zero = next(rating.elo for rating in ratings if rating.name == name)
     return [Rating(name=r.name, elo=r.elo - zero, low=r.low - zero, high=r.high - zero) for r in ratings]

@@ -25,7 +25,7 @@ class PlayedGame:
 
 
 class MatchReferee:
-    """`game` and `efforts` follow the play."""
+    """The referee of one game. It updates `game` and `thinking_stats` as play goes on."""
 
     def __init__(
         self,
@@ -36,7 +36,7 @@ class MatchReferee:
         can_play_out: bool,
         clock: Clock | None = None,
     ) -> None:
-        """`can_play_out`: both players capture dead stones where the rules count every stone as alive."""
+        """`can_play_out` says that both players capture dead stones if the rules count all as alive."""
         self.game = game
         self.thinking_stats = dict.fromkeys(Color, ThinkingStats())
         self._clocks: dict[Color, Clock] = dict.fromkeys(Color, clock or NoClock())
@@ -52,7 +52,7 @@ class MatchReferee:
                 player.rest()
 
     async def _play_on(self, game: Game) -> PlayedGame | None:
-        """Play until two more passes or the move cap, which return None, or until a side loses outright."""
+        """Play on, and return the result if a side loses outright, or None after two passes or at the cap."""
         passes = 0
         while passes < 2 and not self._at_cap():
             color = game.to_play
@@ -78,7 +78,7 @@ class MatchReferee:
         return len(self.game.moves) >= self._max_moves
 
     async def _ask(self, color: Color, game: Game) -> Move | None:
-        """None if the flag has fallen."""
+        """Return the player's move and charge its clock, or return None if it has run out of time."""
         await asyncio.sleep(0)  # players that never wait would shut out other games, and an interrupt
         started = time.monotonic()
         decision = await self._players[color].choose(game, self._clocks[color])
@@ -103,7 +103,7 @@ class MatchReferee:
         for player in self._players.values():
             try:
                 lists.append(await player.dead_stones(game))
-            except EngineError as error:  # its moves are made, so even a crash does not forfeit them
+            except EngineError as error:  # Its moves are all made, so even a crash does not forfeit the game.
                 failures.append(str(error) if isinstance(error, RefusedError) else f"after the game, {error}")
                 lists.append(await judge_dead_stones(game))
         agreed, disputed = lists[0] & lists[1], lists[0] ^ lists[1]
@@ -121,7 +121,7 @@ class MatchReferee:
         )
 
     async def _play_out(self, note: str) -> PlayedGame:
-        """Let the players prove it: play resumes, and whatever is left on the board is alive."""
+        """Settle a dispute by resuming play, after which every stone on the board counts as alive."""
         cleanup = replayed(self.game, rules=replace(self.game.rules, removes_dead=False))
         outcome = await self._play_on(cleanup)
         if outcome and outcome.ending is not MatchEnding.RESIGNED:

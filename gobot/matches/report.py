@@ -33,7 +33,7 @@ _FORFEITS_SHOWN = 10
 
 
 def summarise(match: Match) -> dict[str, Any]:
-    """The report on one or more games, ready for JSON, where an infinite Elo bound is null."""
+    """Return the report on a match of one or more games, for JSON. An infinite Elo bound is None."""
     results, games, names = match.results, match.played(), match.names
     draws = sum(game.winner is None for game in games)
     players = {side: _player(games, side, names[side]) for side in SIDES}
@@ -74,7 +74,10 @@ def _player(games: Sequence[GameResult], side: Side, name: str) -> dict[str, Any
 
 
 def render(summary: Mapping[str, Any]) -> Group:
-    """Names and causes come from outside, so they go in as Text, which is not read for markup."""
+    """Return a summary laid out for the terminal.
+
+    Names and causes come from outside, so they go in as Text, which is not parsed for markup.
+    """
     a, b, terms = summary["a"], summary["b"], summary["terms"]
     size = terms["size"]
     title = f"{summary['games']} games on {size}x{size}, {terms['rules']} rules, komi {terms['komi']:g}"

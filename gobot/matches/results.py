@@ -68,7 +68,7 @@ class GameResult(Stored):
 
     @property
     def points(self) -> float:
-        """A's."""
+        """Return A's points: 1 for a win, a half for a draw, and 0 for a loss."""
         return {"a": 1.0, None: 0.5, "b": 0.0}[self.winner]
 
 
@@ -83,7 +83,7 @@ def _sgf_name(number: int) -> str:
 
 
 def _is_record_of(number: int, path: Path) -> bool:
-    """Whether a match wrote this file for that game, with the round and the ending that it always gives."""
+    """Return whether a match wrote this file for that game, judging by its round and its ending."""
     if not path.is_file():
         return False
     with path.open("rb") as file:
@@ -98,6 +98,7 @@ class Results:
         self.games = {game.number: game for game in self._read()}
 
     def add(self, game: GameResult, sgf: bytes) -> None:
+        """Save a game's SGF and then its result. Raise InputError if either cannot be written."""
         self.games[game.number] = game
         games = [self.games[number] for number in sorted(self.games)]
         content = _File(version=VERSION, terms=self.terms, games=games).model_dump_json(indent=1)
@@ -120,6 +121,7 @@ class Results:
         return [path for number, path in stray.items() if not (may_be_ours and _is_record_of(number, path))]
 
     def _read(self) -> list[GameResult]:
+        """Return the stored games. Raise InputError if the file is unreadable or is for other terms."""
         try:
             with self._path.open("rb") as file:
                 content = json.loads(file.read(MAX_BYTES))
@@ -144,9 +146,10 @@ class Results:
 
 @contextmanager
 def open_results(folder: Path, terms: MatchTerms, *, force: bool = False) -> Iterator[Results]:
-    """Begin a match in a folder, or take up the one that is there. One process at a time may.
+    """Lock a folder, and yield the results of the match in it, which may be new.
 
-    Raise InputError if the match would overwrite a file that it did not write, unless `force` allows that.
+    Raise InputError if the folder is locked or unusable, if it holds a match on other terms, or, without
+    `force`, if the match would overwrite a file that it did not write.
     """
     try:
         folder.mkdir(parents=True, exist_ok=True)

@@ -37,7 +37,7 @@ class MatchGame:
     reply_time: float  # the seconds that an outside engine has for any one reply
 
     def engines(self) -> set[EngineSettings]:
-        """Sides with the same settings share one engine."""
+        """Return the settings of the engines needed. Sides with the same settings share one engine."""
         entrants = map(self.terms.entrant, SIDES)
         return {entrant.engine for entrant in entrants if isinstance(entrant, BuiltIn) and entrant.engine}
 
@@ -89,14 +89,14 @@ async def _play_game(match_game: MatchGame, engines: _Engines, number: int) -> t
 
 class GameRunner(Protocol):
     async def play(self, match_game: MatchGame, number: int) -> tuple[GameResult, bytes]:
-        """A game's result and SGF. Any number may be played at once."""
+        """Play a game, and return its result and its SGF. Any number may be played at once."""
 
 
 class LocalGameRunner(AsyncExitStack):
-    """Use it with `async with`. An engine is started for the first game that needs it, and then kept."""
+    """An async context manager that plays games here, and starts each engine when a game first needs it."""
 
     def __init__(self, networks: Mapping[str, SharedFile] | None = None, cores: int | None = None) -> None:
-        """`networks` stand in for files that are on another machine."""
+        """`networks` maps the paths of networks on another machine to the copies that were sent."""
         super().__init__()
         self._networks, self._cores = networks or {}, cores
         self._engines: _Engines = {}

@@ -11,7 +11,7 @@ from gobot.play.players.simple import RandomPlayer
 
 
 class Mirror(RandomPlayer):
-    """Takes the centre if it moves first, and then copies each move through the centre, passes included."""
+    """A player that takes the centre if it moves first, and then mirrors each move, passes included."""
 
     async def choose(self, game: Game, clock: Clock, lag: float = 0.0) -> Decision:
         return Decision(PASS) if game.passes else await super().choose(game, clock, lag)
@@ -23,7 +23,7 @@ class Mirror(RandomPlayer):
 
 
 class Chaser(RandomPlayer):
-    """Takes a liberty from whichever enemy chain has the fewest, so it gives every atari that it can."""
+    """A player that takes a liberty from the enemy chain with the fewest, and so gives every atari."""
 
     def _favourites(self, game: Game, moves: list[Move]) -> list[Move]:
         enemy_liberties = {
@@ -37,7 +37,7 @@ class Chaser(RandomPlayer):
 
 
 class ThirdLiner(RandomPlayer):
-    """Rings the board on the third line, and passes once no point of it is left."""
+    """A player that fills the third line, and passes once no point of it is left."""
 
     def _favourites(self, game: Game, moves: list[Move]) -> list[Move]:
         edge = game.size - 1
@@ -45,7 +45,7 @@ class ThirdLiner(RandomPlayer):
 
 
 class Passer(RandomPlayer):
-    """Hopes to be given the game by komi."""
+    """A player that always passes, and so can win only by komi."""
 
     def _favourites(self, game: Game, moves: list[Move]) -> list[Move]:
         return [PASS]

@@ -9,13 +9,13 @@ ERROR_RATE = 0.05  # the chance of each wrong answer
 
 @dataclass(frozen=True)
 class SequentialTest:
-    """Between two leads for A, in Elo points."""
+    """A test between two hypotheses about A's lead, in Elo points."""
 
     low: float
     high: float
 
     def verdict(self, points: Iterable[float]) -> bool | None:
-        """From A's points, game by game: True for the high lead, False for the low, None if too soon."""
+        """Return True for the high lead, False for the low, or None if A's points do not yet decide."""
         low, high = (1 / (1 + 10 ** (-lead / 400)) for lead in (self.low, self.high))
         log_likelihood_ratio = 0.0
         for point in points:

@@ -75,13 +75,19 @@ class MatchTerms(Conditions):
         return self.a if side == "a" else self.b
 
     def sides_by_color(self, number: int) -> dict[Color, Side]:
-        """Games are numbered from 1, and A is Black in the odd ones, unless it gives a handicap."""
+        """Return which side plays each colour.
+
+        Games are numbered from 1, and A is Black in the odd ones, unless it gives a handicap.
+        """
         if number % 2 and not self.handicap:
             return {Color.BLACK: "a", Color.WHITE: "b"}
         return {Color.BLACK: "b", Color.WHITE: "a"}
 
     def opening(self, number: int) -> Game:
-        """How a game starts. Where colours swap, two games share their random moves, so luck cancels out."""
+        """Return a game's starting position.
+
+        Where colours swap, two games share their random opening moves, so that luck cancels out.
+        """
         stones = fixed_handicap(self.size, self.handicap) if self.handicap else ()
         game = Game(self.size, rules_named(self.rules), self.komi, handicap=self.handicap, black=stones)
         rng = random.Random(f"{self.seed} opening {number if self.handicap else (number - 1) // 2}")
@@ -104,10 +110,11 @@ def conditions_for(
     increment: float = 0.0,
     handicap: int = 0,
 ) -> Conditions:
+    """Return a match's conditions, with defaults filled in. Raise InputError if they are not valid."""
     if increment and main_time is None:
         raise InputError("--increment needs --main-time")
     if handicap:
-        fixed_handicap(size, handicap)  # refuses one that the board cannot take
+        fixed_handicap(size, handicap)  # This raises InputError for a handicap that the board cannot take.
         komi = HANDICAP_KOMI if komi is None else komi
     game = Game(size, rules_named(rules), komi)
     if game.rules != rules_named(game.rules.name):  # the results hold only the name
@@ -143,6 +150,7 @@ def built_in(settings: Settings) -> BuiltIn:
 
 
 def outside(command_line: str) -> Outside:
+    """Return the entrant for a command line. Raise InputError if it is malformed or names no program."""
     try:
         command = shlex.split(command_line)
     except ValueError as error:

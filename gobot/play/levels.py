@@ -1,4 +1,4 @@
-"""From a strength level to a player."""
+"""Choosing a game's strength level, and making a player of that level."""
 
 from dataclasses import dataclass
 
@@ -15,7 +15,7 @@ from gobot.settings.values import write_rank
 
 @dataclass(frozen=True)
 class GameContext:
-    """What a game's level may depend on. None, or no speed, where the server does not say."""
+    """What a game's level may depend on. A field is None or empty where the server does not say."""
 
     size: int
     speed: str = ""
@@ -25,7 +25,7 @@ class GameContext:
 
 
 def settings_for(settings: Settings, game_context: GameContext) -> tuple[StrengthSettings, TimeSettings]:
-    """`settings` are the account's own."""
+    """Return the strength and time settings for one game, from the account's own `settings`."""
     strength, time = settings.strength, settings.time
     for override in settings.overrides:
         if override.covers(game_context.size, game_context.speed):
@@ -35,13 +35,14 @@ def settings_for(settings: Settings, game_context: GameContext) -> tuple[Strengt
         rank = game_context.opponent_rank + round(game_context.stones_given * (19 / game_context.size) ** 2)
         level = write_rank(max(rank, WEAKEST_RANK))
         strength = strength.model_copy(update={"level": level if level in bundled_ranks() else "max"})
-    if game_context.speed == "correspondence":  # nobody is at the board, and other games wait their turn
+    # Nobody is at the board, and other games are waiting their turn.
+    if game_context.speed == "correspondence":
         time = time.model_copy(update={"min_move_time": 0.0})
     return strength, time
 
 
 def may_need_engine(settings: Settings) -> bool:
-    """On any occasion. `settings` are the account's own."""
+    """Return whether any game could need the engine, under the account's own `settings`."""
     strengths = [settings.strength, *(settings.strength.under(each.strength) for each in settings.overrides)]
     return any(needs_engine(strength) or strength.match_opponent for strength in strengths)
 
@@ -57,7 +58,10 @@ def needs_engine(strength: StrengthSettings) -> bool:
 def make_player(
     strength: StrengthSettings, time: TimeSettings, engine: Engine | None, *, seed: int | None = None
 ) -> Player:
-    """`seed` fixes the simple levels' play, and a rank's dice. The engine's own work never repeats."""
+    """Return a player of the given level. Only the simple levels may go without an `engine`.
+
+    `seed` fixes the simple levels' play and a rank's random choices, but not the engine's searches.
+    """
     player = _unpaced_player(strength, time, engine, seed)
     return PacedPlayer(player, min(time.min_move_time, time.max_move_time)) if time.min_move_time else player
 

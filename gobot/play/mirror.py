@@ -14,10 +14,8 @@ from gobot.go.points import EMPTY, PASS, SIDES, Move, point_at, xy
 from gobot.rollout.quick_moves import sensible_moves
 
 COPIES = 4  # in a row; fewer can be a symmetrical opening
-MAX_LINE_LENGTH, NODE_BUDGET = (
-    8,
-    2000,
-)  # moves in one line, and in all; a lone stone in the centre needs 8 and 1,000
+# These bound the moves in one line and in all. A lone stone in the centre needs 8 and 1,000.
+MAX_LINE_LENGTH, NODE_BUDGET = 8, 2000
 
 
 def image_of(point: Move, size: int) -> Move:
@@ -26,7 +24,7 @@ def image_of(point: Move, size: int) -> Move:
 
 
 def is_mirrored(game: Game) -> bool:
-    """Whether the opponent is copying the player to move."""
+    """Return whether the opponent has mirrored the last COPIES moves of the player to move."""
     moves = [move for _, move in game.moves[-2 * COPIES :]]
     return len(moves) == 2 * COPIES and all(
         own != PASS and copy == image_of(own, game.size)
@@ -35,12 +33,13 @@ def is_mirrored(game: Game) -> bool:
 
 
 class _CaptureReader:
-    """Reads the capture of a chain whose owner answers each move with its image."""
+    """A reader of the capture of a chain whose owner answers each move with its mirror image."""
 
     def __init__(self) -> None:
         self._nodes_left = NODE_BUDGET
 
     def first_move(self, board: Board, target: Move, moves_left: int) -> Move | None:
+        """Return the first move of a capture of `target` within `moves_left` moves, or else None."""
         stones, attacker = np.flatnonzero(board.chain == board.chain[target]), board.to_play
         liberties = sorted({p for p in (stones[:, None] + SIDES).ravel().tolist() if board.color[p] == EMPTY})
         for move in liberties if len(liberties) <= moves_left else ():
@@ -58,7 +57,11 @@ class _CaptureReader:
 
 
 def break_mirror(game: Game) -> Move | None:
-    """Chase a chain that touches its image or the centre. Failing that, take the centre and make one."""
+    """Return a move that breaks the mirror, or None if none is found.
+
+    It starts the capture of a chain that touches its own image or the centre. If there is no such chain, it
+    plays at or beside the centre, so that the copy makes one.
+    """
     stones, open_points, reader = game.stones(), set(sensible_moves(game)), _CaptureReader()
     centre = point_at(game.size // 2, game.size // 2)
     targets = [

@@ -1,4 +1,4 @@
-"""That the benchmarks measure what they say. How fast anything is, is no business of a test."""
+"""Tests that the benchmarks measure what they say. None asserts a speed."""
 
 import json
 import re

@@ -14,7 +14,7 @@ HERE = str(Path(__file__).parent)
 
 @pytest.fixture
 def gobot(monkeypatch, capsys):
-    """Run the command in this process. Returns the exit status, stdout and stderr."""
+    """Return a function that runs the command in this process, and returns its status, stdout and stderr."""
 
     def run(*arguments):
         monkeypatch.setattr(sys, "argv", ["gobot", *arguments])

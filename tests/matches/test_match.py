@@ -30,7 +30,7 @@ def terms(**changes):
 
 
 async def play(folder, terms, games, parallel=1, test=None):
-    """Returns the summary, and the numbers of the games that this call played."""
+    """Play a match, and return its summary and the numbers of the games that this call played."""
     played = []
     with open_results(folder, terms) as results:
         match = Match(results, NAMES, games, test=test)

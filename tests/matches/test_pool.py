@@ -58,7 +58,7 @@ def test_a_wrong_ray_address_is_named(address, cause):
 
 @pytest.fixture
 def cluster(tmp_path, monkeypatch):
-    """A real head node that keeps to loopback."""
+    """Start a real Ray head node that listens only on loopback, and yield its address."""
     assert "ray" not in sys.modules, "Ray reads these variables when it is imported"
     monkeypatch.setenv("RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER", "0")  # or it takes the machine's outer address
     monkeypatch.setenv("RAY_AUTH_MODE", "token")

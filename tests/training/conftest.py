@@ -10,7 +10,7 @@ from tests.games import scuffle
 
 @pytest.fixture(scope="session")
 def records(tmp_path_factory):
-    """A folder of games that the tree policy has played, mostly on 7x7."""
+    """Return a folder of games that the tree policy has played, mostly on 7x7."""
     folder = tmp_path_factory.mktemp("games")
     for seed in range(150):
         *_, game = scuffle(Game(7 if seed % 10 else 5), 3, seed)

@@ -1,1 +1,1 @@
-"""`gobot bench soak`: one daemon under a heavy load on the practice OGS, while all that can fail does."""
+"""`gobot bench soak`: one daemon under a heavy load on the practice OGS, with faults injected."""

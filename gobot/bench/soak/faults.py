@@ -1,4 +1,4 @@
-"""Injecting a soak's faults. Each returns once the daemon has got over it, or has had far too long to."""
+"""Injecting a soak's faults, and waiting for the daemon to recover from each."""
 
 import asyncio
 import logging
@@ -21,7 +21,7 @@ LAG, LAGGING_MOVES = 1.0, 4  # seconds, and for how many moves of each live game
 
 
 class FaultInjector:
-    """It signals only `daemon` and that daemon's children."""
+    """An injector of faults, which signals only `daemon` and that daemon's children."""
 
     def __init__(
         self,
@@ -42,6 +42,10 @@ class FaultInjector:
         self._concurrency = concurrency
 
     async def inject(self, fault: SoakFault) -> None:
+        """Inject a fault, and wait until the daemon recovers.
+
+        A recovery that times out is counted and logged.
+        """
         started = time.monotonic()
         try:
             async with asyncio.timeout(LONGEST_RECOVERY):
@@ -68,7 +72,8 @@ class FaultInjector:
             case SoakFault.KILL_EVALUATOR | SoakFault.FREEZE_EVALUATOR:
                 await self._kill_or_freeze("evaluator", frozen=fault is SoakFault.FREEZE_EVALUATOR)
             case SoakFault.CUT_LINK:
-                self._server.faults.handshake_statuses.append(502)  # so that the first try back fails too
+                # This makes the first reconnection fail too.
+                self._server.faults.handshake_statuses.append(502)
                 self._server.drop_links()
                 await self._await_events("logged in")
                 await self._await_events("move", self._concurrency)
@@ -92,7 +97,7 @@ class FaultInjector:
             await asyncio.sleep(POLL_INTERVAL)
 
     async def _await_search(self) -> None:
-        """Until new children are up, and have done some work."""
+        """Wait until the new child processes are up, and have done some work."""
         await self._await_events("engine ready")
         await self._await_rise(
             await self._sampler.scrape(), "gobot_rollouts_total", "gobot_network_evaluations_total"
@@ -119,7 +124,7 @@ class FaultInjector:
             self._server.faults.lag = 0.0
 
     async def _reload(self) -> None:
-        """A bad file, and then a good one."""
+        """Have the daemon reload an invalid settings file, and then a valid one."""
         greeting = f"Good luck, from reload {self.tally[SoakFault.RELOAD] + 1}."
         for change, outcome in (({"greting": greeting}, "refused"), ({"greeting": greeting}, "applied")):
             before = await self._sampler.scrape()
@@ -128,7 +133,10 @@ class FaultInjector:
             await self._await_rise(before, f"gobot_reloads_total:{outcome}")
 
     async def _kill_daemon(self) -> None:
-        """With a child frozen, which cannot see it go. Some games end before it is back."""
+        """Kill the daemon, end some of its games, and start it again.
+
+        One child is frozen first, so that it cannot notice its parent's death by itself.
+        """
         children = await asyncio.to_thread(children_of, self._daemon.pid)
         await self._sampler.collect_totals()
         try:

@@ -1,4 +1,4 @@
-"""A soak's opponents: those who keep the seats full, the correspondents, and the crowd of a burst."""
+"""A soak's opponents: live players, correspondence players, and a burst of challengers."""
 
 import asyncio
 import itertools
@@ -26,11 +26,11 @@ log = logging.getLogger(__name__)
 
 REPLY_TIMEOUT = 120.0  # seconds without an answer to a challenge, or to a move in a live game
 RETRY_DELAY = 1.0  # seconds until a declined player asks again
-POLL_INTERVAL = 0.1  # seconds between looks at what has no event
+POLL_INTERVAL = 0.1  # seconds between checks of a condition that has no event
 
 
 class _Correspondent(RandomPlayer):
-    """Makes one move when told to, and resigns when told again."""
+    """A player that makes one move when `move` is set, and then resigns when `resign` is set."""
 
     def __init__(self, seed: int, move: asyncio.Event, resign: asyncio.Event) -> None:
         super().__init__(seed)
@@ -46,7 +46,7 @@ class _Correspondent(RandomPlayer):
 
 
 class OpponentPool:
-    """An async context manager. `tally` has its games' outcomes, by the referees' records."""
+    """An async context manager for all the opponents. `tally` counts outcomes, by the referees' records."""
 
     def __init__(self, server: PracticeServer, scale: Scale) -> None:
         self.tally: Counter[str] = Counter()
@@ -58,7 +58,7 @@ class OpponentPool:
         self._correspondence: set[Room] = set()
         self._move, self._resign = asyncio.Event(), asyncio.Event()
         self._open = True
-        self._started = 0  # of the seats' games
+        self._started = 0  # live games, apart from the burst's
         self._live_tasks: list[asyncio.Task[None]] = []
         self._correspondence_tasks: list[asyncio.Task[None]] = []
 
@@ -77,7 +77,7 @@ class OpponentPool:
 
     @property
     def progress(self) -> float:
-        """0 when the seats are first taken, and 1 when the last game that is owed has been asked for."""
+        """Return the progress, which is 0 once the first games have started and 1 once the last one has."""
         scale = self._scale
         return (
             (self._started - scale.concurrency) / (scale.games - scale.concurrency)
@@ -86,7 +86,7 @@ class OpponentPool:
         )
 
     async def start_live_games(self) -> None:
-        """Returns when all are taken, or should have been."""
+        """Start the live games, and wait until the full number run at once or REPLY_TIMEOUT has passed."""
         self._live_tasks += [
             asyncio.create_task(self._play_in_sequence()) for _ in range(self._scale.concurrency)
         ]
@@ -96,11 +96,11 @@ class OpponentPool:
                     await asyncio.sleep(POLL_INTERVAL)
 
     def start_correspondence(self) -> None:
-        """Every correspondent moves, all at once."""
+        """Make every correspondence opponent move at once."""
         self._move.set()
 
     def burst(self) -> None:
-        """Those who are accepted play a whole game."""
+        """Send the burst of challenges at once. Those that are accepted are played to the end."""
         scale = self._scale
         burst_games = live_games(replace(scale, sizes=[min(scale.sizes)], seed=scale.seed + 1))
         self._live_tasks += [
@@ -108,7 +108,7 @@ class OpponentPool:
         ]
 
     def resign_some(self) -> None:
-        """A tenth of the live opponents resign, and as many correspondents: the latest to have come."""
+        """Make the newest tenth of the live opponents resign, and as many correspondence opponents."""
         count = math.ceil(self._scale.concurrency / 10)
         for rooms in (self._live, self._correspondence):
             running = sorted(
@@ -120,7 +120,7 @@ class OpponentPool:
                 self.tally["ended_while_down"] += 1
 
     async def close(self) -> None:
-        """Play the live games out. Then the correspondents resign, each once it has had its answer."""
+        """Play the live games out, and then have each correspondence opponent resign at its next turn."""
         self._open = False
         await asyncio.gather(*self._live_tasks)
         self._resign.set()
@@ -154,7 +154,7 @@ class OpponentPool:
             self.tally["burst_declined"] += 1
 
     async def _play(self, soak_game: SoakGame, kind: str) -> bool:
-        """Returns False if the challenge is declined."""
+        """Challenge the bot, play the game and count its outcome. Return False if the bot declines."""
         server, asked, rooms = self._server, self._server.now(), list[Room]()
 
         def opened(room: Room) -> None:

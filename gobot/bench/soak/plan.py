@@ -1,4 +1,4 @@
-"""A soak's games, and the order of its faults. The same seed gives the same games. No I/O."""
+"""A soak's games, and the order of its faults. The same seed gives the same games. It does no I/O."""
 
 import random
 from collections.abc import Iterator, Sequence
@@ -27,7 +27,7 @@ CORRESPONDENCE = Fischer(3 * DAY, DAY, 7 * DAY)
 
 @dataclass(frozen=True)
 class Scale:
-    games: int  # live ones, at the least: play goes on until the last fault has fallen
+    games: int  # live ones, at the least: play goes on until the last fault has been injected
     concurrency: int  # live games at once
     correspondence: int
     burst: int  # challenges at once
@@ -37,7 +37,7 @@ class Scale:
 
     @property
     def most_games(self) -> int:
-        """The daemon's limit, which leaves room for a tenth of the burst."""
+        """Return the daemon's limit on games, which leaves room for a tenth of the burst."""
         return self.concurrency + self.correspondence + self.burst // 10
 
 
@@ -73,7 +73,10 @@ _ROUND = (
 
 
 def fault_schedule(rounds: int, *, evaluators: bool) -> list[tuple[int | None, SoakFault]]:
-    """Each fault with its round. One daemon lives through all rounds, or a new one would hide its leaks."""
+    """Return the faults in order, each with its round, or with None if it is outside the rounds.
+
+    One daemon lives through all the rounds, since a restart would hide its leaks.
+    """
     faults = [
         fault
         for fault in _ROUND
@@ -87,7 +90,7 @@ def fault_schedule(rounds: int, *, evaluators: bool) -> list[tuple[int | None, S
 
 
 def live_games(scale: Scale) -> Iterator[SoakGame]:
-    """Without end. The last games are on small boards, so that none is left to run on alone."""
+    """Yield live games without end. The last are on small boards, so that none is left to run on alone."""
     rng = random.Random(scale.seed)
     presets, rules, colors = (
         shuffled_cycle(PRESETS, rng),
@@ -106,7 +109,10 @@ def live_games(scale: Scale) -> Iterator[SoakGame]:
 
 
 def correspondence_games(scale: Scale) -> Iterator[tuple[Offer, list[Move]]]:
-    """Each with its moves so far, up to a board a third full. The opponent is to move."""
+    """Yield each game's offer and its moves so far, which fill up to a third of the board.
+
+    The opponent is to move in each.
+    """
     rng, sizes = random.Random(scale.seed), sorted(set(scale.sizes))
     lines = [(size, _line(size, rng)) for size in sizes for _ in range(min(scale.correspondence, 4))]
     for _ in range(scale.correspondence):

@@ -10,7 +10,7 @@ from gobot.engine.processes.group import MODULES
 
 
 def _parent_and_start_time(pid: int) -> tuple[int, int] | None:
-    """A living process's parent, and when it started."""
+    """Return a process's parent and start time, or None if it is not alive."""
     try:
         state, parent, *rest = Path(f"/proc/{pid}/stat").read_bytes().rpartition(b")")[2].split()
     except (OSError, ValueError):
@@ -21,7 +21,7 @@ def _parent_and_start_time(pid: int) -> tuple[int, int] | None:
 @dataclass(frozen=True)
 class ProcessInfo:
     pid: int
-    start_time: int  # tells it from a later process with its number
+    start_time: int  # tells it from a later process with the same pid
     role: str
 
     @property
@@ -47,7 +47,7 @@ def children_of(parent: int) -> list[ProcessInfo]:
 
 
 def heap_of(pid: int) -> int:
-    """The bytes of a process's own memory, which is neither a file's nor shared."""
+    """Return the bytes of a process's anonymous resident memory, or 0 if they cannot be read."""
     with suppress(OSError):
         for line in Path(f"/proc/{pid}/status").read_text().splitlines():
             if line.startswith("RssAnon:"):

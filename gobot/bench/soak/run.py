@@ -1,4 +1,4 @@
-"""Plays a soak out, and gathers its figures."""
+"""Running a soak, and gathering its figures."""
 
 import asyncio
 import sys
@@ -30,7 +30,10 @@ OPPONENT_PACE = 0.5  # an opponent's time for a move, as a share of the bot's
 
 
 async def run_soak(settings: Settings, scale: Scale, folder: Path) -> dict[str, Any]:
-    """Of `settings` only the engine, strength and time are used, so no real server is ever reached."""
+    """Run a soak, and return its figures. Raise InputError if the level has no engine or the daemon stops.
+
+    Of `settings` only the engine, strength and time are used, so no real server is ever reached.
+    """
     if not needs_engine(settings.strength):
         raise InputError(
             f"a soak kills the engine's processes, and the level {settings.strength.level} has none"
@@ -79,7 +82,7 @@ async def _play(
     sampler: ResourceSampler,
     archive: Archive,
 ) -> None:
-    """The faults are spread evenly over the time for which every seat is taken."""
+    """Inject the faults, spread evenly over the time at full load, and wait for the games to be stored."""
     await opponent_pool.start_live_games()
     for number, (round_, fault) in enumerate(faults):
         while opponent_pool.progress < number / len(faults):  # noqa: ASYNC110

@@ -1,4 +1,4 @@
-"""What a soak reads off the daemon: its metrics, and from /proc what it holds of the machine."""
+"""Sampling the daemon's metrics, and its use of memory and files as /proc shows it."""
 
 import asyncio
 import logging
@@ -32,14 +32,18 @@ def _sample(pid: int) -> Sample:
 
 class ResourceSampler:
     def __init__(self, daemon: DaemonProcess, http: aiohttp.ClientSession) -> None:
-        self.totals: Counter[str] = Counter()  # of the metrics, over the daemon's finished lives
-        self.rounds: defaultdict[int, list[Sample]] = defaultdict(list)  # the samples between each's faults
+        self.totals: Counter[str] = Counter()  # of the metrics, over the daemon's processes that have ended
+        # These are the samples taken between the faults of each round.
+        self.rounds: defaultdict[int, list[Sample]] = defaultdict(list)
         self.peak_pss = self.peak_files = 0
         self.steady_round: int | None = None  # None during a fault, and outside the rounds
         self._daemon, self._http = daemon, http
 
     async def scrape(self) -> Counter[str]:
-        """Each counter's total by name, and its parts as `name:label value`."""
+        """Return each counter's total by name, and its parts as `name:label value`.
+
+        Raise InputError if the daemon does not serve its metrics.
+        """
         try:
             async with self._http.get(self._daemon.metrics_url, raise_for_status=True) as response:
                 text = await response.text()
@@ -53,7 +57,7 @@ class ResourceSampler:
         return counts
 
     async def collect_totals(self) -> None:
-        """Call it just before the daemon ends, since its metrics end with it."""
+        """Add the daemon's counters to `totals`. Call it just before the daemon ends, as they end with it."""
         self.totals += await self.scrape()
 
     async def sample(self) -> None:

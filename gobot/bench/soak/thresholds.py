@@ -1,4 +1,4 @@
-"""A soak's figures, and the bars that they must clear. No I/O."""
+"""A soak's figures, and the thresholds that they must meet. It does no I/O."""
 
 import math
 from collections import Counter, defaultdict
@@ -15,7 +15,7 @@ MIB = 1 << 20
 MOST_DEGRADED = 0.01  # of the moves
 LONGEST_LAG_MS, LONGEST_RECOVERY = 50, 10.0
 MEMORY_ALLOWANCE = 1536 * MIB  # beyond engine.memory
-# What counts as flat.
+# Growth up to these limits does not count as a leak.
 MOST_FILES_GAINED, MOST_PSS_GAINED_MIB, MOST_HEAP_GAINED_MIB = 2, 32, 16
 
 _MUST_BE_ZERO = (
@@ -31,7 +31,7 @@ _MUST_BE_ZERO = (
 
 
 def audit(finished: Sequence[PracticeReferee], stored: Sequence[StoredGame]) -> dict[str, int]:
-    """The store against the referees' records."""
+    """Compare the stored games with the referees' records, and return the count of each kind of mismatch."""
     rows = defaultdict(list)
     for row in stored:
         rows[row.game_id].append(row)
@@ -41,7 +41,7 @@ def audit(finished: Sequence[PracticeReferee], stored: Sequence[StoredGame]) -> 
         "games_stored": len(stored),
         "missing_from_store": sum(not copies for _, copies in pairs),
         "stored_twice": sum(len(copies) > 1 for _, copies in pairs),
-        "stored_wrongly": wrong + len(rows),  # those left never finished
+        "stored_wrongly": wrong + len(rows),  # The rows left over are of games that never finished.
     }
 
 
@@ -54,7 +54,10 @@ def _agrees(referee: PracticeReferee, row: StoredGame) -> bool:
 
 
 def loop_lag(totals: Counter[str]) -> dict[str, float | None]:
-    """A histogram gives a percentile only as the edge of the bucket that it falls in."""
+    """Return the event loop's median, 99th percentile and worst lag, in milliseconds.
+
+    A histogram gives each only as the upper edge of its bucket, which is None for the last bucket.
+    """
     prefix, samples = "gobot_event_loop_lag_seconds_bucket:", totals["gobot_event_loop_lag_seconds_count"]
     buckets = {
         float(key.removeprefix(prefix)): count for key, count in totals.items() if key.startswith(prefix)
@@ -71,9 +74,10 @@ def loop_lag(totals: Counter[str]) -> dict[str, float | None]:
 
 
 def growth(rounds: Mapping[int, Sequence[Sample]]) -> dict[str, float | None]:
-    """From the second round's lowest sample to the last's. Of only two rounds, the first is no warm-up.
+    """Return the growth from the second round's lowest sample to the last's, or None for a single round.
 
-    Trees and the cache fill within their budget and are emptied at each restart. A leak raises the floor.
+    The first round is a warm-up, unless there are only two. Trees and the cache fill within their budget and
+    are emptied at each engine restart, so only a leak raises a round's lowest sample.
     """
     numbers = sorted(rounds)
 
@@ -94,7 +98,7 @@ def growth(rounds: Mapping[int, Sequence[Sample]]) -> dict[str, float | None]:
 
 
 def missed(figures: Mapping[str, Any], scale: Scale, memory: int) -> list[str]:
-    """The names of the figures that miss their bars. One round is too few to judge growth."""
+    """Return the names of the figures that miss their thresholds. Growth is judged only from two rounds."""
 
     def at_most(name: str, limit: float) -> bool:
         return figures[name] is not None and figures[name] <= limit

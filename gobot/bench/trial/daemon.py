@@ -18,7 +18,7 @@ STOP_TIMEOUT = 30  # seconds
 
 
 def settings_for_play(settings: Settings, move_time: float) -> dict[str, Any]:
-    """The engine, strength and time alone, with `move_time` unless another is set."""
+    """Return only the engine, strength and time settings, with `move_time` unless they set their own."""
     chosen = settings.model_dump(mode="json", include={"engine", "strength", "time"}, exclude_none=True)
     is_set = "max_move_time" in settings.time.model_fields_set
     chosen["time"]["max_move_time"] = settings.time.max_move_time if is_set else move_time
@@ -31,7 +31,7 @@ def ogs_account(server: PracticeServer) -> dict[str, Any]:
 
 
 class DaemonProcess:
-    """Its settings, log and records are all kept in `folder`. The counts are over all of its lives."""
+    """A daemon whose settings, log and records are kept in `folder`. Its counts carry over restarts."""
 
     _process: asyncio.subprocess.Process
     _log_reader: asyncio.Task[None]
@@ -47,7 +47,7 @@ class DaemonProcess:
             "service": {"drain_time": 0},
         }
         self._config, self._log = folder / "gobot.yaml", folder / "daemon.log"
-        self._exited_by_itself = self._stop_requested = False  # by itself, and by us
+        self._exited_by_itself = self._stop_requested = False
         self._changed = asyncio.Condition()
 
     @property
@@ -81,21 +81,24 @@ class DaemonProcess:
             await self.kill()
 
     async def _end(self, signum: signal.Signals) -> bool:
-        """Its log ends when it and its children have all gone."""
+        """Send a signal, and return whether the daemon and its log ended within STOP_TIMEOUT.
+
+        The log ends only when the daemon's children have gone too.
+        """
         self._stop_requested = True
         self.send(signum)
         ended = asyncio.gather(self._process.wait(), self._log_reader)
         return bool((await asyncio.wait([ended], timeout=STOP_TIMEOUT))[0])
 
     async def until(self, condition: Callable[[], bool]) -> None:
-        """Raises InputError if the daemon stops by itself first."""
+        """Wait until the condition holds. Raise InputError if the daemon stops by itself first."""
         async with self._changed:
             await self._changed.wait_for(lambda: self._exited_by_itself or condition())
         if self._exited_by_itself:
             raise InputError(f"the daemon has stopped: {self.last_output}")
 
     async def during(self, *work: Coroutine[Any, Any, None]) -> None:
-        """Run jobs until one of them ends. Raises InputError if the daemon stops by itself first."""
+        """Run the coroutines until one of them ends. Raise InputError if the daemon stops by itself first."""
         jobs = [asyncio.create_task(job) for job in (*work, self.until(lambda: False))]
         try:
             (await asyncio.wait(jobs, return_when=asyncio.FIRST_COMPLETED))[0].pop().result()

@@ -14,7 +14,7 @@ PASS_PROBABILITY = 0.25  # the chance of a pass, once the board is half full
 
 
 class HastyPlayer(RandomPlayer):
-    """Plays by the tree policy, so that it gets living groups, and passes too soon, as beginners do."""
+    """A player that gets living groups by the tree policy, and passes too soon, as beginners do."""
 
     def __init__(self, seed: int) -> None:
         super().__init__(seed)

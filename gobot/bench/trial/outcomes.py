@@ -41,7 +41,7 @@ def trial_outcome(referee: PracticeReferee) -> TrialOutcome:
 
 
 def left_dead_stones(referee: PracticeReferee) -> bool:
-    """Whether the bot passed without capturing them, where they count as alive. CGOS bans for that."""
+    """Return whether the bot passed with dead stones left, where they count as alive. CGOS bans for that."""
     game, bot = referee.game, referee.offer.bot_color
     if game.rules.removes_dead or not referee.outcome.endswith("points"):
         return False
@@ -52,7 +52,7 @@ def left_dead_stones(referee: PracticeReferee) -> bool:
 
 def _ownership(final: Game, bot: Color) -> Array:
     game = final.copy()
-    game.set_to_play(bot.opponent)  # which forgets the passes
+    game.set_to_play(bot.opponent)  # Changing the side to move clears the passes.
     game.set_to_play(bot)
     return mean_ownership(new_playout(len(game.moves)), bundled_tables(), game.position.board, PLAYOUTS)
 

@@ -50,7 +50,7 @@ class TrialGame:
 
 
 def plan(games: int, sizes: Sequence[int], seed: int) -> list[TrialGame]:
-    """The longest games come first, so that none is left to run on alone."""
+    """Return a trial's games, the largest boards first, so that none is left to run on alone."""
     rng = random.Random(seed)
     routes = {route: _trial_games(route, sizes, rng) for route in _CLOCKS}
     trial_games = [next(routes[_ROUTES[number % len(_ROUTES)]]) for number in range(games)]
@@ -58,7 +58,7 @@ def plan(games: int, sizes: Sequence[int], seed: int) -> list[TrialGame]:
 
 
 def shuffled_cycle(items: Sequence[_Item], rng: random.Random) -> Iterator[_Item]:
-    """Each item once before any comes again, so that a short trial has them all."""
+    """Yield the items for ever, each once before any repeats, so that a short trial has them all."""
     while True:
         yield from rng.sample(items, len(items))
 

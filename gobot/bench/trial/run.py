@@ -1,4 +1,4 @@
-"""Plays a plan out, and tallies what became of its games."""
+"""Running a trial's plan, and counting the outcomes of its games."""
 
 import asyncio
 import logging
@@ -41,7 +41,7 @@ _Host: TypeAlias = Callable[[TrialGame, Member], Awaitable[PracticeReferee]]
 
 
 class _FaultInjectingPlayer:
-    """A sparring player that sets off its game's faults as it goes."""
+    """A sparring player that injects its game's faults at the planned turns."""
 
     def __init__(
         self, trial_game: TrialGame, server: PracticeServer | CgosPracticeServer, tally: Counter[str]
@@ -74,7 +74,10 @@ def _opponent_for(trial_game: TrialGame) -> Player:
 
 
 async def run_trial(settings: Settings, trial_games: Sequence[TrialGame], folder: Path) -> dict[str, Any]:
-    """Of `settings` only the engine, strength and time are used, so no real server is ever reached."""
+    """Run a trial, and return its figures. Raise InputError if the daemon stops.
+
+    Of `settings` only the engine, strength and time are used, so no real server is ever reached.
+    """
     trial = _Trial(trial_games)
     async with AsyncExitStack() as stack:
         ogs = await stack.enter_async_context(PracticeServer(OPPONENT_PACE))
@@ -83,7 +86,8 @@ async def run_trial(settings: Settings, trial_games: Sequence[TrialGame], folder
             await stack.enter_async_context(CgosPracticeServer(OPPONENT_PACE))
             for _ in range(trial.concurrency("cgos"))
         ]
-        socket = Path(stack.enter_context(tempfile.TemporaryDirectory())) / "kgs.sock"  # a short path
+        # A Unix socket's path must be short.
+        socket = Path(stack.enter_context(tempfile.TemporaryDirectory())) / "kgs.sock"
         daemon = await stack.enter_async_context(
             running_daemon(_daemon_settings(settings, trial_games, ogs, cgos, socket), folder)
         )
@@ -152,7 +156,7 @@ class _Trial:
         return referee
 
     async def play(self, hosts: list[tuple[Route, _Host]], daemon: DaemonProcess) -> None:
-        """Raises InputError if the daemon stops."""
+        """Play all the games, and wait for the daemon to finish them. Raise InputError if it stops."""
         events, games = daemon.events, len(self._trial_games)
 
         async def play_all() -> None:
@@ -187,7 +191,7 @@ class _Trial:
             log.log(level, outcome.value, extra={"route": trial_game.route, **terms, "detail": detail})
 
     def figures(self, daemon: DaemonProcess, stored: int) -> dict[str, Any]:
-        """A game that the referee has finished is hanging all the same if the daemon has not."""
+        """Return the trial's figures. A game that only the referee has finished counts as hanging."""
         tally, games = self.tally, len(self._trial_games)
         unfinished = max(daemon.events["game joined"] - daemon.events["game finished"], games - stored)
         tally[TrialOutcome.HANGING] = max(tally[TrialOutcome.HANGING], unfinished)

@@ -60,7 +60,7 @@ def check(
 
 
 def _warnings(settings: "Settings") -> list[str]:
-    """Return what the daemon would run with, but is unlikely to be meant."""
+    """Return warnings about settings and state that the daemon would accept, but are unlikely to be meant."""
     from gobot.daemon.accounts.stranded import stranded_games
     from gobot.daemon.admission.quotas import FILE_NAME, read_reservations
     from gobot.daemon.state_files import UnreadableError
@@ -75,7 +75,10 @@ def _warnings(settings: "Settings") -> list[str]:
 
 
 def _try_model(engine: "EngineSettings") -> str:
-    """On the CPU, since a running daemon may need all of the GPU."""
+    """Load and run the network, and return a description. Raise InputError if that fails.
+
+    It runs on the CPU, since a running daemon may need all of the GPU.
+    """
     if not (path := engine.network_file):
         return "none"
     try:

@@ -28,7 +28,10 @@ def _ctl(config: ConfigOption = None, overrides: SetOption = None, as_json: Json
 
 
 def _send_command(context: typer.Context, show: Callable[[Any], None], **details: str | None) -> None:
-    """Send the command that is being run. Its options may stand before its name or after."""
+    """Send the current command to the daemon, and print the reply with `show` or as JSON.
+
+    The command's options may stand before its name or after.
+    """
     from pydantic import ValidationError
 
     from gobot.daemon.control.client import ControlRequest, ask

@@ -14,7 +14,10 @@ from gobot.errors import InputError
 
 
 def _exit_at_once(*_: object) -> None:
-    """There is nothing to clean up yet, and an import or the compiler could swallow an exception."""
+    """Exit with status 0, without raising an exception, which an import or the compiler could swallow.
+
+    There is nothing to clean up yet.
+    """
     os._exit(0)
 
 
@@ -26,7 +29,7 @@ def run(
     ] = False,
 ) -> None:
     """Play on the configured servers or, with none, on the built-in practice server."""
-    for signum in (signal.SIGINT, signal.SIGTERM):  # until the daemon takes them over
+    for signum in (signal.SIGINT, signal.SIGTERM):  # These handlers last until the daemon installs its own.
         signal.signal(signum, _exit_at_once)
         signal.pthread_sigmask(signal.SIG_UNBLOCK, [signum])
 

@@ -29,6 +29,7 @@ app = typer.Typer()
 
 
 def _parse_time(text: str) -> datetime:
+    """Return the UTC time for a date or an age. Raise BadParameter if the text is neither."""
     with suppress(ValueError, OverflowError):
         ago = text.strip().lower()
         if ago[-1:].isalpha() and not ago.endswith("z"):
@@ -95,7 +96,7 @@ class _Request:
         self.as_json = any(level.get("as_json") for level in levels)
 
     def read(self, query: Callable[["Archive"], _Result], *, thorough: bool = False) -> _Result:
-        """Ask the records. If they prove damaged, say so, and ask what can be salvaged of them.
+        """Return the result of a query. If the records are damaged, warn, and query what can be salvaged.
 
         A damaged index can hide a game without any error, so a `thorough` reading looks for damage first.
         """
@@ -237,6 +238,7 @@ def _nothing_in(archive: "Archive") -> str:
 
 
 def _find(archive: "Archive", request: _Request, number: int | None) -> StoredGame:
+    """Return the game that is named, or else the newest loss. Raise InputError if there is none."""
     wanted = request.wanted
     if number is not None:
         found = [game] if (game := archive.game(number)) else []

@@ -24,7 +24,7 @@ def _cell(value: object, form: str = "") -> str:
 
 
 def _table(heads: str, rows: Iterable[Sequence[object]]) -> None:
-    """One line a row whatever the terminal's width, so that grep can read it too."""
+    """Print a table with one line a row whatever the terminal's width, so that grep can read it too."""
     lines = [heads.split(", "), *([_cell(value) for value in row] for row in rows)]
     widths = [max(map(cell_len, column)) for column in zip(*lines, strict=True)]
     for line in lines:

@@ -161,7 +161,7 @@ def _report(matches: Sequence["Match"], folder: Path, plot: Path | None, as_json
 def _entrants(
     players: Sequence[str], config: Path | None, shared: Sequence[str], own: Sequence[Sequence[str]]
 ) -> Mapping[str, "Entrant"]:
-    """By name. Those that would share one are told apart by their places."""
+    """Return the entrants by name. Those that would share a name get their place in the list added."""
     named = [
         _entrant(player, config, shared, own[place] if place < len(own) else ())
         for place, player in enumerate(players)

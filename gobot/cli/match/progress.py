@@ -19,7 +19,10 @@ Play: TypeAlias = Callable[[Sequence[Match]], Awaitable[None]]
 
 
 def run_with_runner(work: Callable[[Play], Awaitable[Result]], parallel: int, ray: str | None) -> Result:
-    """`work` gets a function that plays matches, all on the same engines. Each game gets a line."""
+    """Run `work`, and return its result, with a progress bar and a line for each game.
+
+    `work` is given a function that plays matches, all on the same engines.
+    """
     console = Console(stderr=True, markup=False, highlight=False, emoji=False, soft_wrap=True)
     columns = (*Progress.get_default_columns(), MofNCompleteColumn())
     bar = Progress(*columns, console=console, transient=True, disable=not console.is_terminal)

@@ -60,9 +60,8 @@ Batch = Annotated[int, typer.Option(min=2, max=8192, help="Positions in each.")]
 Rate = Annotated[float, typer.Option(min=1e-7, max=1.0, help="The highest learning rate.")]
 Positions = Annotated[int, typer.Option(min=1, help="Held-out positions of each board size, at most.")]
 
-_console = Console(
-    stderr=True, markup=False, quiet=os.environ.get("RANK", "0") != "0"
-)  # torchrun's leader alone
+# Under torchrun only the leader prints.
+_console = Console(stderr=True, markup=False, quiet=os.environ.get("RANK", "0") != "0")
 _track = partial(track, console=_console)
 
 
@@ -72,14 +71,18 @@ def _log_to_console() -> None:
 
 
 def _unwind_on_interrupt() -> None:
-    """Once the libraries are imported, Ctrl-C must close the workers and give back the terminal's cursor."""
+    """Make Ctrl-C raise KeyboardInterrupt again, once the libraries are imported.
+
+    Unwinding closes the workers and restores the terminal's cursor.
+    """
     if signal.getsignal(signal.SIGINT) is signal.SIG_DFL:
         signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 @contextmanager
 def _run(output: Path, seed: int, time_limit: float | None, force: bool) -> Iterator["Run"]:
-    started = time.monotonic()  # before the imports, which count too
+    """Yield a stage's run, and exit with status UNFINISHED if it reaches its time limit."""
+    started = time.monotonic()  # The imports count towards the time limit too.
     require_stage_outputs(output, force=force)
 
     from gobot.training.loop.run import Run, TimeLimitError

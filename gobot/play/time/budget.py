@@ -6,20 +6,24 @@ RESERVE = 1.1  # seconds never planned for, so that one move may lag a second mo
 OVERRUN = 0.03  # seconds that a move takes beyond its budget, even a budget of nothing
 LAG_ERROR = 0.1  # seconds by which an estimate of the lag may be too low
 SLOW_RUN = 15  # moves in a row that may lag by a second
-LONGEST_GAME = 3  # boardfuls of moves, both players' together, whose lag is kept in hand
-LEAST_SHARE = 0.06  # of what the clock gives a move, which goes on thought even if the lag could use it all
+LONGEST_GAME = 3  # Lag is reserved for a game of so many moves, by both players, for each point of the board.
+# This share of what the clock gives a move is spent on thought, even if lag could use it all.
+LEAST_SHARE = 0.06
 
 
 def most_own_moves(area: int, stones: int) -> float:
-    """Return our moves to come in the longest game that is planned for.
+    """Return how many moves we have left in the longest game that is planned for.
 
-    Captures keep the stones on the board below the moves played, so this is never less than a boardful.
+    Captures keep the stones on the board below the moves played, so this is never less than the board's area.
     """
     return (LONGEST_GAME * area - stones) / 2
 
 
 def _likely_own_moves(area: int, stones: int, *, sudden_death: bool) -> float:
-    """Never near zero, as an opponent may play on for ever. Without overtime, plan for a longer game."""
+    """Return how many more moves we expect to play, with a longer game assumed in sudden death.
+
+    It is never near zero, since an opponent may play on for ever.
+    """
     if sudden_death:
         return max(0.95 * area + 20 - stones, 0.3 * area + 30) / 2
     return max(0.75 * area + 15 - stones, 0.1 * area + 20) / 2
@@ -46,12 +50,12 @@ def _margin(lag: float) -> float:
 
 
 def _safe(seconds: float, lag: float) -> float:
-    """The most thought that fits in so many seconds. Of a very short time, a third is used."""
+    """Return the most thinking time that fits safely in `seconds`. Of a very short time, a third is used."""
     return max(seconds - _margin(lag), (seconds - lag) / 3)
 
 
 def _kept_for_lag(clock: Clock, area: int, stones: int, lag: float) -> float:
-    """The main time that instant moves would use up in the longest game."""
+    """Return the main time that instant moves would use up in the longest game."""
     if not _runs_down(clock, lag):
         return 0.0
     cost = lag + OVERRUN
@@ -61,12 +65,12 @@ def _kept_for_lag(clock: Clock, area: int, stones: int, lag: float) -> float:
 
 
 def _runs_down(clock: Clock, lag: float) -> bool:
-    """Whether even instant moves may cost more than the clock gives back."""
+    """Return whether even instant moves may cost more than the clock gives back."""
     return seconds_per_move(clock) < lag + OVERRUN + LAG_ERROR
 
 
 def _increments_kept(clock: Fischer) -> float:
-    """A small increment is slow to make up for a run of lagging moves."""
+    """Return the seconds to keep in reserve, since a small increment is slow to make up for a run of lag."""
     return max(2 * clock.increment, SLOW_RUN * (RESERVE - clock.increment))
 
 
@@ -84,7 +88,7 @@ def move_budget(clock: Clock, area: int, stones: int, lag: float) -> float:
         case Absolute():
             planned = spare / moves
         case Fischer():
-            # Keep some increments in hand, and if they have been spent, earn them back.
+            # Some increments are kept in reserve, and are earned back if they have been spent.
             spare -= _increments_kept(clock)
             income = 0.0 if runs_down else clock.increment - lag - OVERRUN
             planned = max(income + spare / (moves if spare > 0 else 3), income / 3)
@@ -105,7 +109,7 @@ def _later_stones(clock: Clock) -> int:
 
 
 def _kept_in_period(clock: Clock, lag: float) -> float:
-    """For the lag of a Canadian period's later stones, of which the last two may both be slow."""
+    """Return the seconds kept for the lag of a Canadian period's later stones. The last two may be slow."""
     later = _later_stones(clock)
     return max(later * (lag + OVERRUN), min(later, 2) * RESERVE)
 
@@ -113,7 +117,7 @@ def _kept_in_period(clock: Clock, lag: float) -> float:
 def time_to_spare(clock: Clock, lag: float) -> float:
     """Return what a hard move may borrow from later ones. It comes from main time, so no period is lost.
 
-    A clock that a second of lag would run down spares nothing: a long game would collect the debt.
+    A clock that a second of lag would run down spares nothing, since a long game would need the time.
     """
     if isinstance(clock, NoClock | Simple | Absolute) or _runs_down(clock, max(lag, 1.0)):
         return 0.0

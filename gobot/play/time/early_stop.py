@@ -9,6 +9,7 @@ WIN_RATE_DROP = 0.06  # a fall in the win rate since the last move
 
 
 def is_decided(snapshot: Snapshot, visits_to_come: float | None) -> bool:
+    """Return whether the game is as good as won, or the best move cannot be overtaken in the time left."""
     if not snapshot.candidates:
         return False
     best, runner_up = snapshot.candidates[0], sum(second.visits for second in snapshot.candidates[1:2])
@@ -20,7 +21,10 @@ def is_decided(snapshot: Snapshot, visits_to_come: float | None) -> bool:
 
 
 def is_in_doubt(snapshot: Snapshot, expected_win_rate: float | None) -> bool:
-    """The choice is close, or the opponent's move has shown something that the last search missed."""
+    """Return whether the choice is close in an open game, or the win rate is well below that expected.
+
+    Such a drop means that the opponent's move has shown something that the last search missed.
+    """
     if len(snapshot.candidates) < 2:
         return False
     best, runner_up = snapshot.candidates[:2]

@@ -15,7 +15,10 @@ from gobot.network.cpu.vectors import LANES, Vector, greater, load, spread, stor
 
 @kernel
 def _sum_powers(maps: Array, sums: Array) -> None:
-    """For each position and channel, of the values and their squares. A whole batch's would lose digits."""
+    """Sum the values and their squares for each position and channel.
+
+    One sum over the whole batch would lose precision.
+    """
     count, size, _, channels = maps.shape
     span = size * size * channels
     for position in range(count):
@@ -43,7 +46,7 @@ def _rectify(maps: Array, norm: Array, result: Array) -> None:
 
 @kernel
 def _sum_errors(maps: Array, norm: Array, errors: Array, sums: Array) -> None:
-    """For each position and channel, of the errors that pass the ReLU, and of those times the values."""
+    """Sum the gradients that pass the ReLU, and those times the inputs, for each position and channel."""
     count, size, _, channels = maps.shape
     span = size * size * channels
     for position in range(count):
@@ -59,7 +62,10 @@ def _sum_errors(maps: Array, norm: Array, errors: Array, sums: Array) -> None:
 
 @kernel
 def _backpropagate(maps: Array, norm: Array, errors: Array, drift: Array, result: Array) -> None:
-    """`drift` is the gradient by way of the batch's own statistics, which is linear in the value."""
+    """Write the input's gradient to `result`.
+
+    `drift` is the gradient by way of the batch's own statistics, which is linear in the input.
+    """
     channels = maps.shape[3]
     for point in range(0, maps.size, channels):
         for lane in range(0, channels, LANES):
@@ -77,7 +83,7 @@ class _Normalisation(torch.autograd.Function):
     def forward(
         context: Any, x: Tensor, weight: Tensor, bias: Tensor, mean: Tensor, deviation: Tensor, own: bool
     ) -> Tensor:
-        """`own` says that the statistics are this batch's."""
+        """Return the normalised and rectified maps. `own` says that the statistics are this batch's."""
         scale, result = weight / deviation, _empty_like(x)
         norm = torch.stack([scale, bias - mean * scale])
         _rectify(maps_of(x), norm.numpy(), maps_of(result))
@@ -100,7 +106,7 @@ class _Normalisation(torch.autograd.Function):
 
 
 class RectifiedNorm(nn.Sequential):
-    """Stands in for a BatchNorm2d followed by a ReLU, and keeps both as its children."""
+    """A replacement for a BatchNorm2d followed by a ReLU, which keeps both as its children."""
 
     def forward(self, x: Tensor) -> Tensor:
         norm: Any = self[0]

@@ -34,7 +34,7 @@ _SUM_FLOATS = INPUTS * LANES
 
 @inline
 def _transform_gradient_line(source: Array, at: int, step: int, target: Array, to: int, stride: int) -> None:
-    """Four outputs' gradients into those of the six products that made them."""
+    """Transform the gradients of four outputs into those of the six products that made them."""
     a, b = load(source, at), load(source, at + step)
     c, d = load(source, at + 2 * step), load(source, at + 3 * step)
     store(target, to, a)
@@ -47,7 +47,7 @@ def _transform_gradient_line(source: Array, at: int, step: int, target: Array, t
 
 @kernel
 def _transform_gradient_tile(errors: Array, tile: int, products: Array, slot: int) -> None:
-    """Each cell's part of `products` is [vector, tile]."""
+    """Transform one tile's output gradients into `products`, where each cell's layout is [vector, tile]."""
     _, size, _, channels = errors.shape
     position, top, left = corner(tile, size)
     window, stride = stack_array(np.float32, WINDOW_FLOATS), products.shape[1]
@@ -67,6 +67,7 @@ def _transform_gradient_tile(errors: Array, tile: int, products: Array, slot: in
 
 @kernel
 def _gather(windows: Array, products: Array, tiles: int, gradient: Array) -> None:
+    """Add a block of tiles' transformed inputs times their output gradients to the filters' gradient."""
     _, vectors, inputs, _ = gradient.shape
     sums, starts = stack_array(np.float32, _SUM_FLOATS), stack_array(np.int64, BLOCK)
     for cell in range(CELLS):

@@ -75,7 +75,7 @@ def _check_expansion(archive_size: int, unpacked: int) -> None:
 
 
 class _TarHeaders:
-    """The stream as tarfile sees it, which would otherwise read or skip whatever size a header claims."""
+    """A stream that bounds tarfile, which would otherwise read or skip whatever size a header claims."""
 
     def __init__(self, stream: Any, archive_size: int) -> None:
         self._stream, self._archive_size = stream, archive_size

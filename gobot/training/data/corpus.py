@@ -31,10 +31,8 @@ _FOLDER = re.compile(r"[0-9a-f]{12}-[0-9a-f]{16}")
 def _write_shard(path: Path, games: Sequence[TrainingGame]) -> None:
     headers = [vars(game.header) | {"rules": game.header.rules.name} for game in games]
     for header in headers:
-        del (
-            header["setups"],
-            header["territory"],
-        )  # training needs neither, and the format has no place for them
+        # Training needs neither, and the format has no place for them.
+        del (header["setups"], header["territory"])
     arrays = {
         "moves": np.concatenate([game.moves for game in games]),
         "ends": np.cumsum([len(game.moves) for game in games]),
@@ -58,7 +56,7 @@ def _read_shards(paths: Sequence[Path]) -> list[TrainingGame]:
 
 
 class GameSplit:
-    """Some shards of games, dealt in a seeded order."""
+    """The games on one side of the training and validation split, sampled in a seeded order."""
 
     def __init__(self, counts: dict[Path, int], seed: int) -> None:
         self._sampler = ShardSampler(counts, _read_shards, seed)
@@ -74,7 +72,7 @@ class GameSplit:
 @dataclass(frozen=True)
 class Corpus:
     folder: Path
-    digest: str  # of the records, wherever they lie
+    digest: str  # of the records' content, whatever their paths
     shards: list[dict[str, Any]]
     skipped: int
 
@@ -83,14 +81,18 @@ class Corpus:
         return GameSplit({self.folder / shard["name"]: shard["games"] for shard in chosen}, seed)
 
     def game_splits(self, *, held_out: bool, seed: int = 0) -> dict[int, GameSplit]:
-        """By board size, the one with the most games first."""
+        """Return a split for each board size, the one with the most games first."""
         sizes = sorted({shard["size"] for shard in self.shards if shard["held_out"] == held_out})
         game_splits = {size: self.game_split(held_out=held_out, size=size, seed=seed) for size in sizes}
         return dict(sorted(game_splits.items(), key=lambda entry: -len(entry[1])))
 
 
 def _split_into_shards(found: Iterable[TrainingGame | None], folder: Path) -> dict[str, Any]:
-    """A game's own moves decide its side of the split, so it is held out from every stage and every run."""
+    """Write the games to shards in `folder`, and return the corpus's index.
+
+    A checksum of its moves decides whether a game is held out, so every stage and run holds out the same
+    games.
+    """
     waiting: dict[tuple[bool, int], list[TrainingGame]] = defaultdict(list)
     shards: list[dict[str, Any]] = []
 
@@ -109,7 +111,8 @@ def _split_into_shards(found: Iterable[TrainingGame | None], folder: Path) -> di
         waiting[key].append(game)
         if len(waiting[key]) == SHARD_GAMES:
             flush(*key)
-    if not shards and len({held_out for held_out, _ in waiting}) == 1:  # too few games to fill both sides
+    # There are too few games to fill both sides of the split.
+    if not shards and len({held_out for held_out, _ in waiting}) == 1:
         held_out, size = next(iter(waiting))
         waiting[not held_out, size].append(waiting[held_out, size].pop())
     for key in list(waiting):
@@ -118,7 +121,7 @@ def _split_into_shards(found: Iterable[TrainingGame | None], folder: Path) -> di
 
 
 def _cached(folder: Path, digest: str) -> Corpus | None:
-    """None if it is missing or damaged, as after a power cut or a partial clean-up."""
+    """Return the cached corpus, or None if it is missing or damaged, as after a power cut."""
     try:
         corpus = Corpus(folder, digest, **json.loads((folder / "index.json").read_bytes()))
         for shard in corpus.shards:
@@ -129,7 +132,10 @@ def _cached(folder: Path, digest: str) -> Corpus | None:
 
 
 def load_corpus(paths: Sequence[Path]) -> Corpus:
-    """Read the records, or find them in the cache. Raise InputError if they hold fewer than two games."""
+    """Return the corpus of these records, from the cache if it is there.
+
+    Raise InputError if a file cannot be read or written, or if there are fewer than two games.
+    """
     digests = (digest_of(file) for path in paths for file in files_under(path))
     digest = hashlib.sha256("".join(digests).encode()).hexdigest()[:12]
     # The fingerprint makes a newer reader read the records afresh.
@@ -149,7 +155,10 @@ def load_corpus(paths: Sequence[Path]) -> Corpus:
 
 
 def _prune_beside(folder: Path) -> None:
-    """The previous version's copy of these records is spared, so that a rollback need not read them again."""
+    """Remove the other corpora that have not been used lately.
+
+    The previous version's copy of these records is spared, so that a rollback need not read them again.
+    """
     digest = folder.name.partition("-")[0]
     others = {other for other in folder.parent.iterdir() if _FOLDER.fullmatch(other.name)} - {folder}
     copies = {other for other in others if other.name.startswith(digest)}

@@ -33,7 +33,7 @@ class Examples(NamedTuple):
         return type(self)(*(column[which] for column in self))
 
     def augmented(self, rng: np.random.Generator) -> Self:
-        """Each under a random symmetry."""
+        """Return the examples, each under a random symmetry."""
         symmetries = rng.integers(SYMMETRIES, size=len(self.planes))
         names = ("planes", "policy", "ownership")
         return self._replace(
@@ -42,15 +42,15 @@ class Examples(NamedTuple):
 
 
 def outcome_of(value: Array) -> Array:
-    """From the chance of a win less that of a loss."""
+    """Return outcome targets from values, which are the probability of a win less that of a loss."""
     return np.stack([(1 + value) / 2, (1 - value) / 2, np.zeros_like(value)], axis=1).astype(np.float32)
 
 
 class Source(Protocol):
-    """An endless, seeded run of examples of one board size."""
+    """An endless, seeded sequence of examples of one board size."""
 
     def __len__(self) -> int:
-        """How many there are before they repeat."""
+        """Return the number of examples in one epoch."""
 
     def sample(self, offset: int, count: int) -> Examples: ...
 

@@ -1,4 +1,4 @@
-"""Making the shards of examples that a folder lacks, on a pool."""
+"""Generating, on a job pool, the shards of examples that a folder lacks."""
 
 import hashlib
 import json
@@ -14,12 +14,12 @@ Task = TypeVar("Task")
 
 
 def folder_for(data: Path, recipe: Mapping[str, Any]) -> Path:
-    """Named by all that shapes its examples, so that runs share what they can and nothing else."""
+    """Return a folder named by the recipe's digest, so that runs share examples only if theirs are equal."""
     return data / hashlib.sha256(json.dumps(recipe, sort_keys=True).encode()).hexdigest()[:12]
 
 
 def split(total: int, most: int) -> list[tuple[int, int]]:
-    """The first number and the count of each part."""
+    """Split `total` into parts of at most `most`, and return the first index and the count of each."""
     return [(first, min(most, total - first)) for first in range(0, total, most)]
 
 
@@ -30,7 +30,11 @@ def generate_shards(
     pool: JobPool,
     run: Run,
 ) -> None:
-    """An order makes its task only when that is about to be run."""
+    """Run `job` for each shard that does not exist, and write its examples.
+
+    Each task is built only when it is about to run. Raise TimeLimitError at the run's deadline, but only
+    after one shard has been written.
+    """
     missing = [path for path in task_factories if not path.exists()]
     results = pool.map(job, (task_factories[path]() for path in missing))
     for number in run.track(range(len(missing)), description) if missing else ():

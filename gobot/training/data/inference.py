@@ -1,4 +1,4 @@
-"""Showing many positions to a network at once, without a search."""
+"""Evaluating batches of positions with a network, without a search."""
 
 import functools
 import os
@@ -47,6 +47,7 @@ _ladders = functools.cache(new_ladders)
 
 
 def encode_batch(positions: Iterable[Position]) -> InputBatch:
+    """Return the network inputs and move masks of one or more positions of the same size."""
     rows = []
     for position in positions:
         size, inputs = position.board.size, Inputs()
@@ -58,7 +59,7 @@ def encode_batch(positions: Iterable[Position]) -> InputBatch:
 
 
 def evaluate_batch(backend: Backend, inputs: InputBatch, rng: np.random.Generator) -> Answers:
-    """The network's answers, each under a random symmetry."""
+    """Return the network's outputs, evaluating each position under a random symmetry."""
     count, batch = len(inputs.planes), backend.runner.batch * (MAX_AREA // inputs.size**2)
     columns = inputs.planes, inputs.globals, rng.integers(SYMMETRIES, size=count)
     started = [
@@ -69,7 +70,7 @@ def evaluate_batch(backend: Backend, inputs: InputBatch, rng: np.random.Generato
 
 
 def move_probabilities(log_policy: Array, allowed: Array, temperature: float = 1.0) -> Array:
-    """A policy over the allowed moves alone."""
+    """Return the softmax of the policy over the allowed moves, at a temperature."""
     logits = np.where(allowed, log_policy / temperature, -np.inf)
     weights = np.exp(logits - logits.max(axis=1, keepdims=True))
     return weights / weights.sum(axis=1, keepdims=True)
@@ -77,7 +78,7 @@ def move_probabilities(log_policy: Array, allowed: Array, temperature: float = 1
 
 @functools.lru_cache(maxsize=4)
 def backend_for(network: SharedFile, device: str) -> Backend:
-    """For jobs, which share a machine's GPUs among them."""
+    """Return a cached backend for a job. The workers on a machine are spread over its GPUs."""
     keep_freed_memory()
     chosen = choose_device(device)
     if chosen.type == "cuda":

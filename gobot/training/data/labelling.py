@@ -26,14 +26,12 @@ from gobot.training.data.records import TrainingGame
 from gobot.training.data.selfplay import draw
 from gobot.training.stages.policy import under_any_rules
 
-EXPERT_SHARE = 0.3  # of the policy target: experts are stronger than a small teacher, but name only one move
-DETOUR_SHARE, LONGEST_DETOUR = (
-    0.5,
-    4,
-)  # the share of expert positions that weak moves lead away from, and how many
-SEGMENT_MOVES = (
-    80  # moves that the teacher plays in one game; many short games teach more than a few whole ones
-)
+# This is a share of the policy target. Experts are stronger than a small teacher, but name only one move.
+EXPERT_SHARE = 0.3
+# This share of expert positions is changed by a detour of at most so many weak moves.
+DETOUR_SHARE, LONGEST_DETOUR = 0.5, 4
+# The teacher plays so many moves of a game, since many short games teach more than a few whole ones.
+SEGMENT_MOVES = 80
 BLUNDER_RATES = (0.0, 0.0, 0.03, 0.15)
 RANDOM_PASS_RATE = 0.01
 
@@ -62,14 +60,17 @@ def _shift_komi(position: Position, points: float) -> None:
 
 
 def _weak_move(position: Position, rng: np.random.Generator) -> Move:
-    """One of the tree policy's first few choices: plausible, and often wrong."""
+    """Return one of the tree policy's first few choices, which is plausible and often wrong."""
     moves = sensible_moves_in(position)
     return moves[min(rng.geometric(0.5), len(moves)) - 1] if moves else PASS
 
 
 def _from_records(teacher: Backend, task: Labelling, rng: np.random.Generator) -> Examples:
-    """A search asks mostly about what follows a mistake, so some positions first take a detour."""
-    played: dict[int, int] = {}  # by row, where the game was not left
+    """Return one labelled position from each of the task's games.
+
+    A search mostly evaluates what follows a mistake, so some positions first get a few weak moves.
+    """
+    played: dict[int, int] = {}  # the expert's move by row, for positions without a detour
 
     def position_in(row: int, game: TrainingGame) -> Position:
         number = int(rng.integers(len(game.moves)))
@@ -89,7 +90,7 @@ def _from_records(teacher: Backend, task: Labelling, rng: np.random.Generator) -
 
 
 def _opening(task: Labelling, rng: np.random.Generator) -> Game:
-    """Where the teacher takes over: at a record's end, on a fresh board, or after some weak play."""
+    """Return a game for the teacher to continue: a record's end, a fresh board, or some weak play."""
     if task.games and rng.random() < 0.3:
         record = under_any_rules(task.games[int(rng.integers(len(task.games)))], rng)
         return record.before(len(record.moves))
@@ -106,7 +107,10 @@ def _opening(task: Labelling, rng: np.random.Generator) -> Game:
 
 
 def _new_games(teacher: Backend, task: Labelling, count: int, rng: np.random.Generator) -> list[Game]:
-    """Most get a komi that makes them close, as a decided game teaches the value head little."""
+    """Return `count` games to continue.
+
+    Most get a komi that makes them close, since a decided game teaches the value head little.
+    """
     games = [_opening(task, rng) for _ in range(count)]
     leads = evaluate_batch(teacher, encode_batch(game.position for game in games), rng).lead
     for game, lead in zip(games, leads.tolist(), strict=True):
@@ -119,7 +123,10 @@ def _new_games(teacher: Backend, task: Labelling, count: int, rng: np.random.Gen
 
 
 def _play_segment(teacher: Backend, games: list[Game], rng: np.random.Generator) -> list[Examples]:
-    """The teacher's choices are spoiled by blunders and stray passes, which opponents online supply too."""
+    """Play up to SEGMENT_MOVES moves of each game, and return the labelled positions of each move.
+
+    Blunders and random passes are mixed into the teacher's choices, since opponents online make them too.
+    """
     active = [(game, rng.choice(BLUNDER_RATES, 2)) for game in games]
     parts = []
     for _ in range(SEGMENT_MOVES):
@@ -136,6 +143,7 @@ def _play_segment(teacher: Backend, games: list[Game], rng: np.random.Generator)
 
 
 def label(task: Labelling) -> Examples:
+    """Run a labelling job, and return its examples."""
     teacher, rng = backend_for(task.teacher, task.device), np.random.default_rng(task.seed)
     if not task.self_play:
         return _from_records(teacher, task, rng)

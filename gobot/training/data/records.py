@@ -52,7 +52,7 @@ class TrainingGame:
 
 @kernel
 def _replay(position: Position, moves: Array) -> int:
-    """Returns how many moves could be played."""
+    """Play the moves until one is on an occupied point, and return how many were played."""
     for i in range(len(moves)):
         if moves[i, 1] != PASS and position.board.color[moves[i, 1]]:
             return i
@@ -61,6 +61,7 @@ def _replay(position: Position, moves: Array) -> int:
 
 
 def _checked(record: sgf.SgfRecord | InputError) -> TrainingGame:
+    """Return the record as a training game. Raise InputError if it is broken or unfit for training."""
     if isinstance(record, InputError):
         raise record
     if not record.moves:
@@ -77,7 +78,10 @@ def _checked(record: sgf.SgfRecord | InputError) -> TrainingGame:
 
 
 def _rules_or_japanese(file: str, name: str) -> Rules:
-    """Collections use RU for notes such as `Pair go`, and those games' moves are as good as any."""
+    """Return the named rules, or Japanese rules with a warning if the name is unknown.
+
+    Collections use RU for notes such as `Pair go`, and those games' moves are as good as any.
+    """
     try:
         return rules_named(name)
     except InputError as error:
@@ -86,7 +90,10 @@ def _rules_or_japanese(file: str, name: str) -> Rules:
 
 
 def games_in(path: Path) -> Iterable[TrainingGame | None]:
-    """None stands for a broken record, which is logged. Raise InputError if a file cannot be read."""
+    """Yield each game under a path, or None for a broken record, which is logged.
+
+    Raise InputError if a file cannot be read.
+    """
     for name, content in sgf_files(path):
         for record in sgf.read_games(content, partial(_rules_or_japanese, name)):
             try:

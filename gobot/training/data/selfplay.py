@@ -13,12 +13,12 @@ from gobot.jit import Array
 from gobot.network.backend import Backend
 from gobot.training.data.inference import InputBatch, encode_batch, evaluate_batch, move_probabilities
 
-MAX_MOVES_PER_POINT = 3  # in boardfuls of moves
-GREEDY = 1e-3  # a temperature
+MAX_MOVES_PER_POINT = 3  # of the board, after which a game is stopped
+GREEDY = 1e-3  # a temperature at which the first choice is all but certain
 
 
 class Mover(NamedTuple):
-    """Who chooses a move. Without a network, any legal point is as likely."""
+    """A network and its sampling temperature. Without a network, every legal point is equally likely."""
 
     network: Backend | None
     temperature: float = 1.0
@@ -35,7 +35,7 @@ class Round(NamedTuple):
 
 
 def draw(weights: Array, rng: np.random.Generator) -> Array:
-    """One column from each row, in proportion to its weight."""
+    """Return a random column index for each row, drawn in proportion to the weights."""
     totals = weights.cumsum(axis=1, dtype=np.float64)
     return (totals <= rng.random((len(totals), 1)) * totals[:, -1:]).sum(axis=1)
 
@@ -43,7 +43,10 @@ def draw(weights: Array, rng: np.random.Generator) -> Array:
 def play_games(
     games: Sequence[Game], mover_of: Callable[[int], Mover], rng: np.random.Generator
 ) -> Iterator[Round]:
-    """Play the games on to their ends. `mover_of` says who is to move in the game of that number."""
+    """Play the games to their ends, and yield each batch of moves.
+
+    `mover_of` returns the mover for the game with that index.
+    """
     size = games[0].size
     while going := [
         n
@@ -71,7 +74,10 @@ def even_games(size: int, count: int) -> list[Game]:
 
 
 def results_of(games: Sequence[Game]) -> tuple[Array, Array]:
-    """Black's margins, and who owns each point. Every stone is alive, as the dead have been captured."""
+    """Return Black's margin and each point's owner for each game.
+
+    Every stone counts as alive, since the dead ones have been captured.
+    """
     counts, points = [score(game) for game in games], all_points(games[0].size)
     owners = [
         [count.owners[point].sign if point in count.owners else 0 for point in points] for count in counts

@@ -20,7 +20,10 @@ Rows = TypeVar("Rows")
 
 
 def write_arrays(path: Path, kind: str, arrays: Mapping[str, Array], **facts: Any) -> None:
-    """A safetensors file of the format `gobot-<kind>`. The facts are anything that JSON can hold."""
+    """Write a safetensors file of the format `gobot-<kind>`, with `facts` as JSON in its metadata.
+
+    Raise InputError if it cannot be written.
+    """
     metadata = {"format": f"gobot-{kind}", "version": VERSION, "facts": json.dumps(facts)}
     contiguous = {name: np.require(array, requirements="C") for name, array in arrays.items()}
     try:
@@ -30,6 +33,7 @@ def write_arrays(path: Path, kind: str, arrays: Mapping[str, Array], **facts: An
 
 
 def read_facts(path: Path, kind: str) -> dict[str, Any]:
+    """Return a file's metadata. Raise InputError if it is unreadable or of another kind or version."""
     try:
         with safe_open(path, "np") as file:
             metadata = file.metadata() or {}
@@ -46,10 +50,10 @@ def read_arrays(path: Path, kind: str) -> tuple[dict[str, Array], dict[str, Any]
 
 
 class ShardSampler(Generic[Rows]):
-    """Deals the rows of some shards for ever, each once in a pass.
+    """An endless sampler of the rows of some shards, which yields each row once in an epoch.
 
-    A pass takes the shards in a new order, a window at a time, and shuffles the rows in each window. What is
-    dealt depends only on the seed and the place in the deal, so a run can resume anywhere.
+    An epoch takes the shards in a new order, a window at a time, and shuffles the rows in each window. A
+    sample depends only on the seed and its offset, so a run can resume anywhere.
     """
 
     def __init__(self, counts: Mapping[Path, int], load: Callable[[Sequence[Path]], Rows], seed: int) -> None:
@@ -68,14 +72,14 @@ class ShardSampler(Generic[Rows]):
             if offset in self._span:
                 break
         if not self._loaded or self._loaded[0] != window:
-            self._loaded = None  # let the last window go before the next is read
+            self._loaded = None  # This frees the last window before the next is read.
             self._loaded = window, self._load(window)
         self._order = np.random.default_rng([self._seed, epoch, self._span.start]).permutation(
             len(self._span)
         )
 
     def sample(self, offset: int, count: int) -> Iterator[tuple[Rows, Array]]:
-        """A window and the numbers of rows in it; more than once if the hand runs over a window's end."""
+        """Yield a loaded window and row indices in it, for each window that the `count` rows span."""
         while count:
             if offset not in self._span:
                 self._open_window(offset)

@@ -26,15 +26,15 @@ class Distributed:
 
     @property
     def is_leader(self) -> bool:
-        """The leader alone writes files."""
+        """Return whether this is rank 0, which alone writes files."""
         return self.rank == 0
 
     def mixed_precision(self) -> AbstractContextManager[object]:
-        """bfloat16 has the range of float32, so the loss needs no scaling."""
+        """Return the autocast context. bfloat16 has the range of float32, so the loss needs no scaling."""
         return torch.autocast(self.device.type, torch.bfloat16, enabled=self.bfloat16)
 
     def average(self, tensors: Sequence[Tensor]) -> None:
-        """In place, and in one message."""
+        """Average the tensors over all ranks, in place and with one all-reduce."""
         if self.size > 1:
             joined = torch.cat([tensor.flatten() for tensor in tensors]) / self.size
             distributed.all_reduce(joined)
@@ -42,14 +42,14 @@ class Distributed:
                 tensor.copy_(part.view(tensor.shape))
 
     def anyone(self, flag: bool) -> bool:
-        """Whether it holds for any member. It waits for them all."""
+        """Wait for all ranks, and return whether `flag` is true on any of them."""
         flags = torch.tensor([float(flag)], device=self.device)
         self.average([flags])
         return bool(flags.item())
 
     @contextmanager
     def leader_first(self) -> Iterator[None]:
-        """For work whose result is kept on disk, where the others then find it."""
+        """Run the block on the leader before the other ranks, which then find its result on disk."""
         if not self.is_leader:
             self.anyone(False)
         try:
@@ -60,7 +60,10 @@ class Distributed:
 
 
 def _gains_by_bfloat16(device: torch.device) -> bool:
-    """Emulated, it is slower than float32. So it is with Intel's AVX-512, at half our own kernels' rate."""
+    """Return whether bfloat16 is faster than float32 on this device.
+
+    It is slower where it is emulated, and with Intel's AVX-512, at half the rate of our own kernels.
+    """
     if device.type == "cuda":
         return torch.cuda.is_bf16_supported(including_emulation=False)
     features, is_zen = binding.get_host_cpu_features(), binding.get_host_cpu_name().startswith("znver")
@@ -69,7 +72,10 @@ def _gains_by_bfloat16(device: torch.device) -> bool:
 
 @contextmanager
 def init_distributed(device: str) -> Iterator[Distributed]:
-    """`device` is auto, cpu or cuda."""
+    """Join torchrun's process group, if there is one, on `device`: auto, cpu or cuda.
+
+    Raise InputError if there are more local processes than GPUs.
+    """
     chosen, size = choose_device(device), int(os.environ.get("WORLD_SIZE", 1))
     if chosen.type == "cuda":
         chosen = torch.device("cuda", int(os.environ.get("LOCAL_RANK", 0)))

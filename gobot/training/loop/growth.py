@@ -10,7 +10,11 @@ _POOLED_INPUT_WEIGHTS = (".bias.weight", ".passing.weight", ".hidden.0.weight") 
 
 
 def _widened(old: Tensor, shape: torch.Size, groups: int) -> Tensor:
-    """New outputs repeat old ones, whose scale is known. Nothing reads them at first, so they soon differ."""
+    """Return a weight tensor enlarged to `shape`, which gives the same old outputs.
+
+    New output channels copy old ones, whose scale is known. The weights that read them start at zero, so the
+    copies soon diverge from their originals.
+    """
     if old.ndim == 0:
         return old
     rows = old[torch.arange(shape[0]) % len(old)]
@@ -23,6 +27,7 @@ def _widened(old: Tensor, shape: torch.Size, groups: int) -> Tensor:
 
 
 def grown(network: Network, blocks: int, channels: int) -> Network:
+    """Return a larger network with the same outputs. Raise InputError if either dimension would shrink."""
     had_blocks, had_channels = shape_of(network)
     if blocks < had_blocks or channels < had_channels:
         raise InputError(
@@ -39,7 +44,7 @@ def grown(network: Network, blocks: int, channels: int) -> Network:
     new_blocks = list(larger.trunk.children())[had_blocks:-1]
     for block in new_blocks:
         first_norm, *_, last_convolution = block.children()
-        first_norm.load_state_dict(last_norm.state_dict())  # they see the same maps
+        first_norm.load_state_dict(last_norm.state_dict())  # Both normalise the same maps.
         torch.nn.init.zeros_(last_convolution.get_parameter("weight"))
     wider.trunk = torch.nn.Sequential(*old_blocks, *new_blocks, last_norm)
     return wider.eval()

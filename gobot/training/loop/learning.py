@@ -38,13 +38,13 @@ class LossWeights(NamedTuple):
 @dataclass(frozen=True)
 class Schedule:
     steps: int
-    batch: int  # over all board sizes and all of the team
+    batch: int  # over all board sizes and all ranks
     rate: float
 
 
 @dataclass(frozen=True)
 class Student:
-    """A new network of some size, or one to go on from, which may first grow to that size."""
+    """The network to train: a new one of some size, or a saved one, which may first grow to that size."""
 
     blocks: int
     channels: int
@@ -69,7 +69,7 @@ class Student:
 
 @dataclass(frozen=True)
 class Dataset:
-    """What to learn from. The sequences go by board size, the main one first."""
+    """A stage's examples and loss. Each sequence has an entry for each board size, the main one first."""
 
     training: Sequence[Source]
     shares: Sequence[float]  # of each batch, in proportion
@@ -90,7 +90,7 @@ def forward(network: Network, planes: Array, global_features: Array, world: Dist
 
 
 def _losses(network: Network, examples: Examples, world: Distributed) -> Tensor:
-    """The means of each head's loss, and last the value's squared error."""
+    """Return each head's mean loss, followed by the value's mean squared error."""
     policy, outcome, lead, ownership = (torch.from_numpy(t).to(world.device).float() for t in examples[2:])
     heads = forward(network, examples.planes, examples.globals, world)
     score_errors = (heads.scores - lead[:, None]) / SCORE_UNIT
@@ -109,7 +109,7 @@ def _losses(network: Network, examples: Examples, world: Distributed) -> Tensor:
 
 @torch.no_grad()
 def mean_losses(network: Network, source: Source, most: int, world: Distributed) -> dict[str, float]:
-    """The mean losses over the first examples of a source."""
+    """Return the mean losses over the first `most` examples of a source."""
     network.eval()
     count, total = min(most, len(source)), torch.zeros(5, device=world.device)
     for offset in range(0, count, CURVE_BATCH):
@@ -120,9 +120,10 @@ def mean_losses(network: Network, source: Source, most: int, world: Distributed)
 
 
 def learn(network: Network, dataset: Dataset, schedule: Schedule, run: Run, world: Distributed) -> None:
-    """Train, and write the run's output. After a kill or the time limit, the same call goes on.
+    """Train the network, resuming from the run's checkpoint if there is one, and write the run's output.
 
-    A network that was loaded comes in evaluation mode, and keeps the batch statistics that it has.
+    A network that was loaded comes in evaluation mode, and keeps the batch statistics that it has. Raise
+    TimeLimitError at the deadline, and InputError if the loss is not finite.
     """
     keep_freed_memory()
     is_new = network.training
@@ -137,7 +138,7 @@ def learn(network: Network, dataset: Dataset, schedule: Schedule, run: Run, worl
     for step in run.track(range(first, schedule.steps), "Training"):
         rng, loss = np.random.default_rng([run.seed, step, world.rank]), torch.zeros((), device=world.device)
         for source, batch_size in zip(dataset.training, batch_sizes, strict=True):
-            # Play uses one set of batch statistics for all sizes, so the others must learn to live with it.
+            # Play uses one set of batch statistics for all sizes, so only the main size updates them.
             network.train(is_new and source is dataset.training[0])
             examples = source.sample((step * world.size + world.rank) * batch_size, batch_size).augmented(rng)
             part = _losses(network, examples, world) @ loss_weights * batch_size / sum(batch_sizes)

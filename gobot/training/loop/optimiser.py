@@ -18,7 +18,7 @@ WARM_UP, COOL_DOWN = 0.02, 0.7  # shares of the run
 
 
 def _orthogonalised(matrix: Tensor) -> Tensor:
-    """Newton-Schulz steps, which bring every singular value near to 1."""
+    """Return the matrix with every singular value brought near to 1 by Newton-Schulz iteration."""
     x = matrix / (matrix.norm() + 1e-7)
     for _ in range(5):
         square = x @ x.T
@@ -27,7 +27,7 @@ def _orthogonalised(matrix: Tensor) -> Tensor:
 
 
 class _Muon(torch.optim.Optimizer):
-    """In float32. Torch's own works in bfloat16, and on a CPU without that takes 40% of a step's time."""
+    """Muon in float32. Torch's own uses bfloat16, which takes 40% of a step on a CPU that lacks it."""
 
     @torch.no_grad()
     def step(self, closure: None = None) -> None:  # type: ignore[override]
@@ -36,14 +36,15 @@ class _Muon(torch.optim.Optimizer):
             momentum = self.state[filters].setdefault("momentum", torch.zeros_like(filters))
             momentum.lerp_(filters.grad, 1 - MOMENTUM)
             update = _orthogonalised(filters.grad.lerp(momentum, MOMENTUM).flatten(1))
-            size = 0.2 * max(update.shape) ** 0.5  # makes it as long as AdamW's, so that one rate serves both
+            # This scales the update to AdamW's length, so that one rate serves both.
+            size = 0.2 * max(update.shape) ** 0.5
             filters.mul_(1 - rate * WEIGHT_DECAY).sub_(update.reshape(filters.shape), alpha=rate * size)
 
 
 class Optimiser:
     """Muon for the trunk's convolutions, which learn faster with it, and AdamW for the rest.
 
-    It makes the network ready for the team's device. Weights that need no gradient are left alone.
+    It moves the network to this rank's device. Weights that need no gradient are left alone.
     """
 
     def __init__(self, network: Network, peak_rate: float, world: Distributed) -> None:
@@ -62,7 +63,10 @@ class Optimiser:
             self._parts.append(_Muon(filters, {"lr": peak_rate}))
 
     def step(self, progress: float) -> None:
-        """Follow the gradients and clear them. From `progress` 0 to 1 the rate rises, holds and fades out."""
+        """Apply the gradients and clear them.
+
+        As `progress` goes from 0 to 1, the learning rate warms up, holds and decays to zero.
+        """
         self._world.average([weight.grad for weight in self._weights if weight.grad is not None])
         nn.utils.clip_grad_norm_(self._weights, MAX_GRADIENT_NORM)
         rate = self._peak_rate * min(progress / WARM_UP, 1, (1 - progress) / COOL_DOWN)
@@ -72,7 +76,7 @@ class Optimiser:
         self._network.zero_grad()
 
     def state(self) -> dict[str, Array]:
-        """The network's and the optimiser's, for a checkpoint."""
+        """Return the state of the network and of the optimiser, for a checkpoint."""
         tensors = {f"network/{name}": tensor for name, tensor in self._network.state_dict().items()}
         for number, part in enumerate(self._parts):
             for index, state in part.state_dict()["state"].items():
@@ -80,7 +84,7 @@ class Optimiser:
         return {name: tensor.numpy(force=True) for name, tensor in tensors.items()}
 
     def restore(self, arrays: Mapping[str, Array]) -> None:
-        """Does nothing if nothing was saved."""
+        """Load a saved state, unless it is empty. Raise InputError if it does not fit the network."""
         if not arrays:
             return
         try:

@@ -44,7 +44,7 @@ class Run:
 
     @property
     def scratch(self) -> Path:
-        """A folder that lasts as long as the checkpoint."""
+        """Return the path of a folder that lasts as long as the checkpoint."""
         return self.beside("scratch")
 
     @property
@@ -52,7 +52,11 @@ class Run:
         return time.monotonic() > self.deadline
 
     def resume(self, recipe: Mapping[str, Any]) -> tuple[int, dict[str, Array]]:
-        """The steps already taken, and what was saved then. The recipe is all that shapes the result."""
+        """Return the checkpoint's step and arrays, or step 0 and no arrays if there is none.
+
+        `recipe` holds every parameter that affects the result. Raise InputError if the checkpoint is damaged,
+        or was made with another recipe or seed.
+        """
         self._recipe = json.loads(json.dumps({**recipe, "seed": self.seed}))
         if not (path := self.beside("checkpoint")).exists():
             return 0, {}
@@ -79,7 +83,7 @@ class Run:
         write_arrays(self.beside("checkpoint"), "checkpoint", arrays, **facts)
 
     def add_curve_point(self, step: int, **figures: float) -> None:
-        """Add a point to the learning curve."""
+        """Add a point to the learning curve, log it, and rewrite the curve's file."""
         self.curve.append({"step": step} | {name: round(figure, 4) for name, figure in figures.items()})
         log.info(", ".join(f"{name.replace('_', ' ')} {value}" for name, value in self.curve[-1].items()))
         content = {
@@ -91,7 +95,7 @@ class Run:
         write_atomically(self.beside("curve.json"), f"{json.dumps(content, indent=1)}\n".encode())
 
     def finish(self) -> None:
-        """Call it once the output is safely written, and has been reported on."""
+        """Remove the checkpoint and the scratch folder. Call it once the output is written and reported."""
         self.beside("checkpoint").unlink(missing_ok=True)
         shutil.rmtree(self.scratch, ignore_errors=True)
 

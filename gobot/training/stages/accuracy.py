@@ -1,4 +1,4 @@
-"""How well a network knows the held-out expert games, under their own rules and komi."""
+"""A network's accuracy on the held-out expert games, under their own rules and komi."""
 
 from dataclasses import dataclass
 
@@ -43,6 +43,7 @@ def _moves_predicted(backend: Backend, size: int, game_split: GameSplit, count: 
 
 
 def _winners_named(backend: Backend, game_split: GameSplit, most: int, moves: int) -> list[bool]:
+    """Return whether the value after `moves` moves names the winner, for each game that can be judged."""
     rng, named, count = np.random.default_rng(0), [], min(most, len(game_split))
     for offset in range(0, count, BATCH_SIZE):
         sampled = game_split.sample(offset, min(BATCH_SIZE, count - offset))
@@ -55,7 +56,10 @@ def _winners_named(backend: Backend, game_split: GameSplit, most: int, moves: in
 
 
 def measure(backend: Backend, corpus: Corpus, positions: int, track: Track) -> list[Accuracy]:
-    """By the network's first legal choice and its value, each under one random symmetry."""
+    """Return the accuracy of the network's first legal choice and of its value, for each board size.
+
+    Each position is evaluated under one random symmetry.
+    """
     reports = []
     for size, game_split in corpus.game_splits(held_out=True).items():
         count, moves = (

@@ -16,12 +16,12 @@ from gobot.training.data.labelling import Labelling, label
 from gobot.training.loop.learning import Dataset, LossWeights, Student
 from gobot.training.loop.run import Run
 
-SELF_PLAY_PARTS = {19: 2, 13: 3, 9: 4}  # by size: small boards cost less, and records have few of them
+# These are each board size's weight. Small boards cost less, and the records have few of them.
+SELF_PLAY_PARTS = {19: 2, 13: 3, 9: 4}
 SHARD_POSITIONS, VALIDATION_POSITIONS = 8192, 1024
 RECORD_ENDS = 64  # games that a shard's self-play may go on from
-LOSS_WEIGHTS = LossWeights(
-    policy=1.0, value=2.0, score=2.0, ownership=8.0
-)  # a teacher's opinions carry no noise
+# A teacher's targets carry no noise, unlike a game's result.
+LOSS_WEIGHTS = LossWeights(policy=1.0, value=2.0, score=2.0, ownership=8.0)
 
 
 @dataclass(frozen=True)
@@ -35,8 +35,8 @@ class DistillConfig:
 def prepare_dataset(
     corpus: Corpus, config: DistillConfig, student: Student, device: str, pool: JobPool, run: Run
 ) -> Dataset:
-    """Have the teacher label whatever is not yet labelled."""
-    load_network(config.teacher)  # a bad file is named before any job starts
+    """Have the teacher label the shards that are missing, and return the dataset."""
+    load_network(config.teacher)  # This reports a bad file before any job starts.
     labels = {"stage": "distill", "games": corpus.digest, "teacher": digest_of(config.teacher)}
     folder, teacher = folder_for(config.data, labels | {"seed": run.seed}), pool.send(config.teacher)
     task_factories: dict[Path, Callable[[], Labelling]] = {}

@@ -26,6 +26,7 @@ class Standing:
 
 
 def check_networks(candidate: Path, incumbent: Path) -> None:
+    """Raise InputError unless both are gobot's own networks, and the candidate is small enough to bundle."""
     load_own_network(candidate)
     load_own_network(incumbent)
     if (size := candidate.stat().st_size) > LARGEST_MODEL:
@@ -35,14 +36,14 @@ def check_networks(candidate: Path, incumbent: Path) -> None:
 
 
 def standing(board: str, games: Sequence[GameResult]) -> Standing:
-    """The candidate is side A."""
+    """Return the standing of side A, which is the candidate. A draw is half a point."""
     wins = sum(game.winner == "a" for game in games)
     points = wins + sum(game.winner is None for game in games) / 2
     return Standing(board, len(games), wins, points / len(games), *wilson_interval(points, len(games)))
 
 
 def passes(boards: Sequence[Standing], overall: Standing) -> bool:
-    """A win that luck does not explain, with no board lost."""
+    """Return whether the overall win is significant, with at least half the points on each board."""
     return overall.low > 0.5 and all(board.score >= 0.5 for board in boards)
 
 

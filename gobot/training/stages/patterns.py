@@ -49,7 +49,7 @@ class PatternReport:
 
 @kernel
 def _collect(board: Board, moves: Array, shape_seen: Array, diamonds: Array, responses: Array) -> None:
-    """Note every shape on offer, and the diamond and the response of each move played."""
+    """Mark the 3x3 shape of every playable point, and record the diamond and response of each move."""
     for i in range(len(moves)):
         color, move = moves[i, 0], moves[i, 1]
         for point in range(CELLS):
@@ -64,6 +64,7 @@ def _collect(board: Board, moves: Array, shape_seen: Array, diamonds: Array, res
 
 
 def _commonest(codes: Array, most: int, min_count: int) -> Array:
+    """Return, sorted, the `most` commonest codes among those that occur at least `min_count` times."""
     distinct, counts = np.unique(codes, return_counts=True)
     chosen = np.argsort(-counts, kind="stable")[:most]
     return np.sort(distinct[chosen[counts[chosen] >= min_count]])
@@ -91,7 +92,7 @@ def _choose_patterns(games: Iterable[TrainingGame]) -> Policies:
 def _adagrad_step(
     matches: FeatureMatches, count: int, errors: Array, weights: Array, scratch: Array, rate: float
 ) -> None:
-    """One Adagrad step. A feature can match many moves, so its gradient is gathered first."""
+    """Take one Adagrad step. A feature can match many moves, so its gradient is summed first."""
     gradients, squares = scratch[0], scratch[1]
     for i in range(count):
         gradients[matches.feature[i]] += errors[matches.point[i]]
@@ -136,7 +137,10 @@ def _train_on_game(
 
 
 def train_patterns(corpus: Corpus, games: int | None, run: Run) -> PatternReport:
-    """One pass over the training games, or over `games` of them. After a kill, the same call goes on."""
+    """Train both policies for one epoch, or on `games` games, save them, and return their accuracy.
+
+    It resumes from the run's checkpoint if there is one. Raise TimeLimitError at the deadline.
+    """
     training, validation = (corpus.game_split(held_out=side, seed=run.seed) for side in (False, True))
     count = min(games or len(training), len(training))
     first, saved = run.resume({"stage": "patterns", "games": corpus.digest, "count": count})

@@ -18,18 +18,17 @@ from gobot.training.loop.learning import Dataset, LossWeights, Schedule, Student
 from gobot.training.loop.run import Run
 
 OWNERSHIP_PLAYOUTS = 4
-LOSS_WEIGHTS = LossWeights(
-    policy=1.0, value=0.5, score=0.3, ownership=1.5
-)  # a game's result is a noisy target
+# A game's result is a noisy target.
+LOSS_WEIGHTS = LossWeights(policy=1.0, value=0.5, score=0.3, ownership=1.5)
 
 
 def under_any_rules(game: TrainingGame, rng: np.random.Generator) -> TrainingGame:
-    """The same game under a rule set drawn at random, with the komi that keeps its result.
+    """Return the same game under a random rule set, with the komi that keeps its result.
 
     Nearly all records are Japanese, and a network would otherwise never see the inputs of area counting.
     """
     header, rules = game.header, list(RULE_SETS.values())[rng.integers(len(RULE_SETS))]
-    # Area less territory: the set-up stones, and Black's extra move in half of all games.
+    # Area and territory counts differ by the set-up stones, and by Black's extra move in half of all games.
     difference = len(header.black) - len(header.white) + int(rng.integers(2))
     komi = header.komi + header.rules.compensation.points(header.handicap)
     komi += difference * (header.rules.territory - rules.territory)
@@ -37,7 +36,7 @@ def under_any_rules(game: TrainingGame, rng: np.random.Generator) -> TrainingGam
 
 
 class ExpertExamples:
-    """A random position from each game in turn, so that no batch sees one result twice."""
+    """A source that takes one random position from each game, so that no batch sees one result twice."""
 
     def __init__(self, game_split: GameSplit, seed: int) -> None:
         self._game_split, self._seed, self._playout = game_split, seed, new_playout(0)

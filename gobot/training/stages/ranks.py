@@ -41,7 +41,7 @@ class Anchor:
 
 @dataclass(frozen=True)
 class CalibrationBudget:
-    """Games for each pair."""
+    """The number of games for each pair of players."""
 
     games: int
     search_games: int  # where either side searches
@@ -57,14 +57,18 @@ def name_of(work: float) -> str:
 
 
 def place_ranks(ratings: list[Rating], rungs: Sequence[float], anchors: Mapping[str, int]) -> Ladder:
-    """`anchors` gives each one's rank, by name."""
+    """Return the ladder that gives each rank its work, from the rungs' ratings.
+
+    `anchors` maps each anchor's name to its rank. Raise InputError if the anchors are no stronger than the
+    crawler, or if the rungs reach fewer than two ranks.
+    """
     rated = {rating.name: rating for rating in ratings}
     anchor_elo, anchor_rank = fmean(rated[name].elo for name in anchors), fmean(anchors.values())
     step = (anchor_elo - rated["crawler"].elo) / (anchor_rank - CRAWLER_RANK)
     if step <= 0:
         raise InputError("the anchors played no better than the crawler, so they give no scale")
     measured = [rated[name_of(work)] for work in rungs]
-    # More work is never worse, so where luck says that it is, the truth lies between.
+    # More work is never weaker, so ratings that noise has put out of order are smoothed to a rising curve.
     raw = np.array([rating.elo for rating in measured])
     rising = (np.maximum.accumulate(raw) + np.minimum.accumulate(raw[::-1])[::-1]) / 2
     ranks = []
@@ -90,7 +94,7 @@ def falls_short(rank: Rank) -> bool:
 
 
 class Calibration:
-    """`entrant` makes a player of a level, and `play` plays whatever games the matches lack."""
+    """One calibration. `entrant` makes a player of a level, and `play` plays the games that matches lack."""
 
     def __init__(
         self,
@@ -117,7 +121,7 @@ class Calibration:
         return name
 
     async def _rate_rungs(self) -> None:
-        """Each meets the next. The crawler meets the weakest three, as the scale starts from it."""
+        """Play each rung against the next. The crawler, where the scale starts, plays the weakest three."""
         league, budget, rungs = self._league, self._budget, self._rungs
         simple: dict[str, Entrant] = {level: self._entrant(level) for level in SIMPLE_LEVELS}
         names = [self._enter(work) for work in rungs]
@@ -129,7 +133,10 @@ class Calibration:
         await self._play(matches)
 
     async def _find_equal(self, anchor: Anchor) -> None:
-        """An anchor's games are slow, so it climbs a rung after two wins and drops one after two losses."""
+        """Play an anchor against the rungs nearest to its strength, since its games are slow.
+
+        It climbs a rung after a pair of games that it wins, and drops one after a pair that it loses.
+        """
         self._league.entrants[anchor.name] = anchor.engine
         rung, games = 2 * len(self._rungs) // 3, [0] * len(self._rungs)
         while sum(games) < self._budget.anchor_games:
@@ -140,7 +147,7 @@ class Calibration:
             rung = min(max(rung + (points > 1) - (points < 1), 0), len(games) - 1)
 
     async def _check(self, ranks: Sequence[Rank]) -> None:
-        """These games are new ones, and move no rank."""
+        """Play each rank against the one STRIDE below, and record its score. These new games move no rank."""
         names = [self._enter(rank.work, f"{rank.name} at {rank.work:g}") for rank in ranks]
         matches = [
             self._league.match(name, below, self._budget.at(rank.work, self._budget.check_games))

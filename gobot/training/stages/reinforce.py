@@ -24,15 +24,15 @@ from gobot.training.loop.run import Run, TimeLimitError, is_curve_point
 
 JOB_GAMES, CURVE_GAMES = 32, 32
 BATCH_SIZE = 128  # positions in one backward pass
-OPENING_MOVES = 6  # drawn by chance even in a game of first choices, or all games would be alike
-_LEARNING, _CURVE, _EVALUATION = range(3)  # keeps their dice apart
+OPENING_MOVES = 6  # These are sampled even in greedy games, or all games would be alike.
+_LEARNING, _CURVE, _EVALUATION = range(3)  # These give each purpose its own random stream.
 
 
 @dataclass(frozen=True)
 class ReinforceConfig:
     size: int
     iterations: int
-    games: int  # in each
+    games: int  # in each iteration
     snapshot_every: int
     rate: float
 
@@ -70,6 +70,7 @@ class Experience(NamedTuple):
 
 
 def play_game_batch(batch: GameBatch) -> Experience:
+    """Play a job's games, in which the learner's colour alternates, and return its moves and results."""
     learner, opponent = (backend_for(shared_file, batch.device) for shared_file in batch[:2])
     games, rng = even_games(batch.size, batch.games), np.random.default_rng(batch.seed)
     signs = np.resize([1, -1], batch.games)  # the learner's colours
@@ -112,7 +113,7 @@ class Reinforcement:
     def _batches(
         self, learner: Path, opponents: Sequence[Path], games: int, temperature: float, *seed: int
     ) -> list[GameBatch]:
-        """Each against an opponent drawn at random."""
+        """Return the jobs for `games` games, each job against an opponent drawn at random."""
         rng, sent = np.random.default_rng([self._run.seed, *seed]), self._pool.send(learner)
         terms = self._world.jobs_device, self._config.size
         return [
@@ -134,11 +135,13 @@ class Reinforcement:
         )
 
     def train(self) -> None:
-        """Write the run's output. After a kill or the time limit, the same call goes on."""
+        """Train, resuming from the checkpoint if there is one, and write the run's output.
+
+        Raise TimeLimitError at the deadline.
+        """
         config, run, latest = self._config, self._run, self._folder / "latest.safetensors"
-        network = load_own_network(
-            self._start
-        )  # it stays in evaluation mode, as the games are played in that
+        # The network stays in evaluation mode, since the games are played in that mode.
+        network = load_own_network(self._start)
         optimiser = Optimiser(network, config.rate, self._world)
         first, saved = run.resume({"stage": "reinforce", "start": digest_of(self._start), **asdict(config)})
         optimiser.restore(saved)
@@ -168,7 +171,10 @@ class Reinforcement:
         save_network(network, run.output)
 
     def evaluate(self, games: int) -> list[Evaluation]:
-        """A policy that has only grown surer of itself wins by drawn moves, but not by first choices."""
+        """Return the results against the starting network, with sampled moves and with greedy ones.
+
+        A policy that has only grown more confident wins with sampled moves, but not with greedy ones.
+        """
         evaluations: list[Evaluation] = []
         for moves, temperature in (("drawn from the policy", 1.0), ("first choices", GREEDY)):
             wins = self._wins_over_start(self._run.output, games, temperature, _EVALUATION, len(evaluations))

@@ -23,11 +23,9 @@ from gobot.training.loop.learning import Dataset, LossWeights, Schedule, learn, 
 from gobot.training.loop.run import Run
 
 SHARD_POSITIONS, GAMES_AT_ONCE = 512, 64
-LATEST_RANDOM_MOVE = 450 / 361  # of the random move, in boardfuls
-VALIDATION_SHARE, REPORT_POSITIONS = (
-    8,
-    8192,
-)  # one more game for every so many; positions, at most, for the report
+LATEST_RANDOM_MOVE = 450 / 361  # of the random move, as a multiple of the board's area
+# One validation game is added for every so many, and the report uses at most so many positions.
+VALIDATION_SHARE, REPORT_POSITIONS = 8, 8192
 LOSS_WEIGHTS = LossWeights(policy=0.0, value=1.0, score=0.3, ownership=1.5)
 
 
@@ -61,7 +59,10 @@ class _Task(NamedTuple):
 
 
 def _play_some(task: _Task, count: int, rng: np.random.Generator) -> Examples:
-    """The supervised policy plays up to a random move, and the reinforced one from there to the end."""
+    """Play `count` games, and return the position after each one's random move, or all their positions.
+
+    The supervised policy plays up to the random move, and the reinforced one from there to the end.
+    """
     supervised, reinforced = (Mover(backend_for(shared_file, task.device)) for shared_file in task[:2])
     games, turns = (
         even_games(task.size, count),
@@ -97,7 +98,7 @@ def _play_some(task: _Task, count: int, rng: np.random.Generator) -> Examples:
 
 
 def _play(task: _Task) -> Examples:
-    """A game that ends before its random move gives no position, and another is played."""
+    """Return the task's examples. A game that ends before its random move gives none, and is replaced."""
     rng, parts = np.random.default_rng(task.seed), list[Examples]()
     while (missing := task.positions - sum(len(part.planes) for part in parts)) > 0:
         games = -(-missing // task.size**2) if task.whole_games else missing
@@ -106,11 +107,15 @@ def _play(task: _Task) -> Examples:
 
 
 def train_value(games: Games, schedule: Schedule, pool: JobPool, run: Run, world: Distributed) -> list[Fit]:
-    """Write the run's output, after a control run on as many positions from whole games."""
+    """Train the value head, write the run's output, and return its errors and those of a control.
+
+    The control is trained on as many positions, taken from whole games.
+    """
+    # This reports a bad file before any job starts.
     (
         load_own_network(games.supervised),
         load_network(games.reinforced),
-    )  # name a bad file before any job starts
+    )
     policies = games.supervised, games.reinforced
     recipe = {"stage": "value", "policies": [*map(digest_of, policies)], "size": games.size}
     folder, shared_files = folder_for(games.data, recipe | {"seed": run.seed}), [*map(pool.send, policies)]

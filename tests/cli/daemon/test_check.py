@@ -27,7 +27,7 @@ async def servers():
 
 @pytest.fixture
 def logins(servers, tmp_path, capsys):
-    """Runs `check --login`, and returns each account's outcome and the error, if any."""
+    """Return a function that runs `check --login`, and returns the accounts' outcomes and any error."""
 
     async def run(*overrides):
         ogs, cgos = (server.account for server in servers)

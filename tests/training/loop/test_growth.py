@@ -14,7 +14,7 @@ from gobot.training.stages.policy import train_policy
 
 
 def used_network(blocks, channels):
-    """With no two channels alike, even in their normalisation."""
+    """Return a network with no two channels alike, even in their normalisation."""
     torch.manual_seed(blocks)
     network = build_network(blocks, channels).eval()
     for tensor in network.state_dict().values():

@@ -27,7 +27,7 @@ RUNGS = (0.001, 0.01, 0.1, 1.0, 10.0)
 
 
 def strength_of(entrant):
-    """A world in which ten times the work is worth 300 Elo, and the anchor is the equal of work 1."""
+    """Return an Elo rating in which ten times the work is worth 300, and the anchor equals work 1."""
     if isinstance(entrant, Outside):
         return 0
     return (

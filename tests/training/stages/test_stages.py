@@ -38,7 +38,7 @@ def train(*words, status=0):
 
 
 def train_in_steps(*words):
-    """With a time limit that has always come already. Returns the report, and how many calls it took."""
+    """Repeat a command with an expired time limit until it ends. Return its report and the call count."""
     for calls in range(1, 40):
         result = CliRunner().invoke(
             app, [*map(str, words), "--time-limit=0.001", "--json"], catch_exceptions=False
