@@ -60,7 +60,11 @@ def test_a_gui_analyses_interrupts_and_plays():
 def test_a_handshake_is_answered_while_the_kernels_compile(end, tmp_path):
     pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
     with subprocess.Popen(
-        GTP, **pipes, text=True, env=os.environ | {"GOBOT_CACHE_DIR": str(tmp_path)}
+        GTP,
+        **pipes,
+        text=True,
+        env=os.environ | {"GOBOT_CACHE_DIR": str(tmp_path)},
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),  # a background job has it ignored
     ) as bot:
         script = "protocol_version; known_command kata-analyze; boardsize 4; boardsize 9; clear_board; komi 6"
         for line in [*script.split(";"), "kata-set-rules aga", "sing"]:

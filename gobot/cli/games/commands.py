@@ -23,7 +23,7 @@ from gobot.text import printable
 if TYPE_CHECKING:
     from gobot.records.reading import Archive
 
-_Result = TypeVar("_Answer")
+_Result = TypeVar("_Result")
 
 app = typer.Typer()
 
