@@ -25,6 +25,16 @@ def harmless_moves(game: Game) -> list[Move]:
     return sorted(point for point in sensible_moves(game) if point not in safe or takes_off_dead(point))
 
 
+async def _is_finished(game: Game) -> bool:
+    """Return whether nothing is open, and the same stones are dead whichever side moves next."""
+    verdict = await judge_by_playouts(game, game.to_play)
+    if not verdict.finished:
+        return False
+    passed = game.copy()
+    passed.play(PASS)
+    return (await judge_by_playouts(passed, game.to_play)).dead == verdict.dead
+
+
 class RandomPlayer:
     """Plays any harmless move. It passes when there is none, or to accept a pass in a finished game."""
 
@@ -37,7 +47,7 @@ class RandomPlayer:
     async def choose(self, game: Game, clock: Clock, lag: float = 0.0) -> Decision:
         game = game.copy()
         moves = harmless_moves(game) or (game.legal_points() if game.handicap_left else [])
-        if not moves or (game.passes and (await judge_by_playouts(game, game.to_play)).finished):
+        if not moves or (game.passes and await _is_finished(game)):
             return Decision(PASS)
         return Decision(self._rng.choice(self._favourites(game, moves)))
 

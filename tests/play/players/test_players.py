@@ -200,3 +200,17 @@ async def test_it_beats_the_crawler_and_brings_the_game_to_an_end(engine):
 async def test_the_simple_players_finish_their_games(seed):
     game = await finish(Game(7), RandomPlayer(seed), CrawlerPlayer(seed))
     assert len((await judge_by_playouts(game, game.to_play)).unclaimed) <= 2
+
+
+@pytest.mark.parametrize("player", [RandomPlayer, CrawlerPlayer])
+async def test_a_simple_player_does_not_accept_a_pass_with_a_chain_in_atari(player):
+    diagram = """
+        X X X O O . O
+        X X O O . O O
+        . X O O O O .
+        X O O X O O O
+        X X X X X X X
+        X . X . X X X
+        X X X X X X X"""
+    game = played(Game.from_diagram(diagram, Color.WHITE), "pass")
+    assert await move_of(player(0), game) == at(game, "A5")
