@@ -5,7 +5,7 @@ import os
 from contextlib import suppress
 from pathlib import Path
 
-from gobot.daemon import web
+from gobot import web
 from gobot.engine.engine import Engine
 from gobot.engine.networks import NetworkId
 from gobot.errors import InputError

@@ -9,8 +9,7 @@ from collections.abc import AsyncIterator, Callable, Coroutine
 from contextlib import AsyncExitStack, asynccontextmanager, suppress
 from typing import Any
 
-from gobot import __version__
-from gobot.daemon import web
+from gobot import __version__, web
 from gobot.daemon.accounts.account import Account
 from gobot.daemon.accounts.factory import make_account
 from gobot.daemon.admission.quotas import FILE_NAME, read_reservations

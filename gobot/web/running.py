@@ -5,11 +5,11 @@ from aiohttp import web
 from gobot import __version__
 from gobot.daemon.household import Household
 from gobot.daemon.views import AccountView, GameView
-from gobot.daemon.web import describe
-from gobot.daemon.web.describe import Data
-from gobot.daemon.web.paging import paginate
-from gobot.daemon.web.past import PastRoutes
 from gobot.errors import InputError
+from gobot.web import describe
+from gobot.web.describe import Data
+from gobot.web.paging import paginate
+from gobot.web.past import PastRoutes
 
 BOARDS_PER_PAGE = 60
 

@@ -7,8 +7,8 @@ from gobot.go.points import Color
 from gobot.paths import BUNDLED_NETWORK, RANKS_NETWORK, digest_of
 from gobot.records.reading import Filter
 from gobot.settings.model import EngineSettings
-from tests.daemon.web.harness import open_site
 from tests.servers.harness import until
+from tests.web.harness import open_site
 
 
 async def test_an_annulled_game_is_no_win_and_keeps_its_conditions_and_chat(real_site, tab, caplog):

@@ -6,8 +6,6 @@ from aiohttp import web
 from pydantic import BaseModel, ConfigDict, ValidationError
 
 from gobot.daemon.household import Household
-from gobot.daemon.web import describe
-from gobot.daemon.web.describe import Data
 from gobot.errors import InputError
 from gobot.go.points import Color, from_gtp
 from gobot.go.scoring import score
@@ -16,6 +14,8 @@ from gobot.practice.human import HANDICAPS, RULES, HumanSeat, HumanTerms
 from gobot.practice.offers import SIZES
 from gobot.practice.referee import BOT, PracticeReferee
 from gobot.servers.events import Ending, Result
+from gobot.web import describe
+from gobot.web.describe import Data
 
 
 class _Body(BaseModel):

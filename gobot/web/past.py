@@ -12,9 +12,6 @@ from typing import TypeVar
 from aiohttp import web
 from sgfmill.sgf import Sgf_game
 
-from gobot.daemon.web import describe
-from gobot.daemon.web.describe import Data
-from gobot.daemon.web.paging import paginate
 from gobot.errors import InputError
 from gobot.go.sgf import read_game
 from gobot.records.clocks import in_words
@@ -22,6 +19,9 @@ from gobot.records.reading import Archive, Filter
 from gobot.records.rows import StoredGame, StoredOutcome
 from gobot.records.schema import DamageError
 from gobot.records.store import Store
+from gobot.web import describe
+from gobot.web.describe import Data
+from gobot.web.paging import paginate
 
 GAMES_PER_PAGE = 50
 LONGEST_READ, LONGEST_FLUSH = 10, 2  # seconds

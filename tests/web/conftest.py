@@ -2,8 +2,8 @@ import shutil
 
 import pytest
 
-from tests.daemon.web.browser import chromium, open_tab
-from tests.daemon.web.harness import open_site
+from tests.web.browser import chromium, open_tab
+from tests.web.harness import open_site
 
 
 @pytest.fixture

@@ -10,13 +10,13 @@ from aiohttp.typedefs import Handler, Middleware
 from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
 
 from gobot.daemon.household import Household
-from gobot.daemon.web import guard
-from gobot.daemon.web.files import Files
-from gobot.daemon.web.past import PastRoutes
-from gobot.daemon.web.play import PlayRoutes
-from gobot.daemon.web.running import RunningRoutes
 from gobot.errors import InputError
 from gobot.settings.service import WebSettings
+from gobot.web import guard
+from gobot.web.files import Files
+from gobot.web.past import PastRoutes
+from gobot.web.play import PlayRoutes
+from gobot.web.running import RunningRoutes
 
 log = logging.getLogger(__name__)
 

@@ -3,12 +3,12 @@
 import json
 import threading
 
-from gobot.daemon.web import past, running
 from gobot.go.clock import NoClock
 from gobot.go.sgf import read_game
 from gobot.records.reading import Archive
-from tests.daemon.web.harness import LEAD, WIN_RATE
+from gobot.web import past, running
 from tests.servers.harness import until
+from tests.web.harness import LEAD, WIN_RATE
 
 TERMS = {"level": "random", "size": 9, "color": "B", "handicap": 0, "rules": "chinese"}
 GAME = "/api/game?account=practice&id=1"

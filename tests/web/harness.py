@@ -7,7 +7,7 @@ from dataclasses import replace
 
 import aiohttp
 
-from gobot.daemon import web
+from gobot import web
 from gobot.daemon.accounts.account import Account
 from gobot.daemon.household import Household
 from gobot.go.points import PASS

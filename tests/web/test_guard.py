@@ -1,7 +1,7 @@
 import pytest
 
-from gobot.daemon.web.guard import allows_host, allows_origin
 from gobot.settings.service import WebSettings
+from gobot.web.guard import allows_host, allows_origin
 
 SETTINGS = WebSettings(listen="0.0.0.0:8390", allowed_hosts=["Go.Example", "2001:db8::1"])
 

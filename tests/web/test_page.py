@@ -3,15 +3,15 @@
 import json
 import random
 
-from gobot.daemon.web import describe
 from gobot.engine.engine import Engine
 from gobot.go.clock import ByoYomi, Canadian
 from gobot.go.game import Game
 from gobot.go.points import Color, all_points
 from gobot.go.rules import NEW_ZEALAND
 from gobot.play.levels import levels_on_offer
-from tests.daemon.web.harness import open_site
+from gobot.web import describe
 from tests.servers.harness import point, until
+from tests.web.harness import open_site
 
 NAME = "<img src=x onerror=alert(1)>" + "W" * 60
 CHAT = "<b>gg</b> &amp; <script>alert(2)</script>"
