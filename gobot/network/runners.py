@@ -32,6 +32,7 @@ class CpuRunner:
 
     def __init__(self, network: Network) -> None:
         self._network = network
+        torch.set_flush_denormal(True)  # A transformer's subnormal activations would slow it tenfold.
 
     @torch.inference_mode()
     def start(self, packed: Array, numbers: Array) -> Pending:

@@ -21,9 +21,7 @@ KATAGO = gzip.compress(random_network(15))
 FILES = {
     "kata1-b1.bin.gz": KATAGO,
     "mine": BUNDLED_NETWORK.read_bytes(),
-    "new.bin.gz": gzip.compress(
-        random_network(15).replace(b"ordinary_block", b"transformer_attention_block")
-    ),
+    "new.bin.gz": gzip.compress(random_network(15).replace(b"ordinary_block", b"future_block")),
 }
 
 
@@ -78,7 +76,7 @@ async def test_fetched_networks_are_listed_by_name(site, tmp_path):
         ("absent.bin.gz", None, None, "HTTP status 404"),
         ("page", None, None, "a web page"),
         ("cut.bin.gz", None, None, "broke off"),
-        ("new.bin.gz", None, None, "network new: it is a transformer network"),
+        ("new.bin.gz", None, None, "network new: it has a block of the unknown kind"),
         ("kata1-b1.bin.gz", None, "0" * 64, "SHA-256 is"),
         ("kata1-b1.bin.gz", None, "abc", "64 hexadecimal"),
         ("kata1-b1.bin.gz", "../up", None, "cannot name a model"),

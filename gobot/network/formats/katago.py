@@ -1,4 +1,4 @@
-"""Reading KataGo's convolutional network files, versions 8 to 16.
+"""Reading KataGo's network files, versions 8 to 17.
 
 A file is a run of text tokens and float arrays with no index, so the order of the reads below is the format.
 """
@@ -11,16 +11,23 @@ from torch import Tensor, nn
 
 from gobot.features.planes import GLOBALS, PLANES
 from gobot.network.modules import SCORE_UNIT, Network, PolicyHead, PooledBias, Residual, Stem, ValueHead
+from gobot.network.transformer import Attention, FeedForward, RmsNorm, TipNorm, fixed_frequencies
 
-OLDEST, NEWEST = 8, 16
+OLDEST, NEWEST = 8, 17
 # A small file could otherwise ask for any amount of memory or time.
 MAX_REACH = 37  # points that a filter may span; from a corner, that covers the board
 MAX_WIDTH = 4096  # a layer's inputs or outputs
+MAX_HEADS = 64
 MAX_ARRAYS = 10_000
 
 _TOKEN = re.compile(rb"\s*(\S{1,200})")
 _BINARY = re.compile(rb"\s*@BIN@")
-_ACTIVATIONS = {"ACTIVATION_RELU": nn.ReLU, "ACTIVATION_MISH": nn.Mish, "ACTIVATION_IDENTITY": nn.Identity}
+_ACTIVATIONS = {
+    "ACTIVATION_RELU": nn.ReLU,
+    "ACTIVATION_MISH": nn.Mish,
+    "ACTIVATION_SILU": nn.SiLU,
+    "ACTIVATION_IDENTITY": nn.Identity,
+}
 _DEEPEST_NESTING = 8
 
 
@@ -40,6 +47,15 @@ class _Tokens:
             if not word.removeprefix("-").isdecimal():
                 raise ValueError(f"it has {word[:20]!r} where a KataGo network has a number")
         return [int(word) for word in words]
+
+    def flag(self, meaning: str) -> bool:
+        if (number := self.integers(1)[0]) not in (0, 1):
+            raise ValueError(f"its {meaning} is {number}, and gobot knows only 0 and 1")
+        return bool(number)
+
+    def reserved(self, count: int, place: str) -> None:
+        if any(self.integers(count)):
+            raise ValueError(f"its {place} sets an option of a newer KataGo, which gobot cannot run")
 
     def positive(self) -> float:
         if not 0 < (number := float(self.word())) < np.inf:
@@ -124,7 +140,52 @@ class _Layers(_Tokens):
     def pooled_bias(self) -> PooledBias:
         return PooledBias(self.conv(), nn.Sequential(self.conv(), self.norm()), self.linear())
 
-    def block(self, depth: int = 0) -> Residual:
+    def rms_norm(self) -> RmsNorm:
+        self.word()
+        (width,), epsilon = self.integers(1), self.positive()
+        return RmsNorm(self.floats(width), epsilon)
+
+    def tip_norm(self) -> nn.Sequential:
+        """Read the trunk's last RMS normalisation and its activation."""
+        self.word()
+        (width,), epsilon = self.integers(1), self.positive()
+        whole_board = self.flag("kind of final normalisation")
+        if self.integers(1) != [0]:
+            raise ValueError("its final normalisation is by groups of channels, which gobot cannot run")
+        norm = TipNorm(self.floats(width), self.floats(width), epsilon, whole_board=whole_board)
+        return nn.Sequential(norm, self.activation())
+
+    def frequencies(self, key_heads: int, key_width: int, *, learned: bool) -> Tensor:
+        self.word()
+        if key_width % (2 if learned else 4):
+            raise ValueError(f"its rotary embedding cannot pair the channels of keys of width {key_width}")
+        if not learned:
+            return fixed_frequencies(key_heads, key_width, self.positive())
+        if self.integers(3) != [key_heads, key_width // 2, 2]:
+            raise ValueError("its rotary embedding does not fit its attention heads")
+        return self.floats(key_heads, key_width // 2, 2)
+
+    def attention(self) -> Attention:
+        heads, key_heads, key_width, value_width = sizes = self.integers(4)
+        rotary, learned = self.flag("rotary embedding"), self.flag("kind of rotary embedding")
+        if min(sizes) < 1 or heads > MAX_HEADS:
+            raise ValueError(f"an attention block has no heads, empty ones, or more than {MAX_HEADS}")
+        if heads % key_heads:
+            raise ValueError(f"its {heads} query heads cannot share {key_heads} key heads evenly")
+        norm, query, key, value, output = self.rms_norm(), *(self.linear() for _ in range(4))
+        widths = query.out_features, key.out_features, value.out_features, output.in_features
+        if widths != (heads * key_width, key_heads * key_width, key_heads * value_width, heads * value_width):
+            raise ValueError("the matrices of an attention block do not fit its heads")
+        frequencies = self.frequencies(key_heads, key_width, learned=learned) if rotary else None
+        return Attention(norm, query, key, value, output, heads, key_heads, frequencies)
+
+    def feed_forward(self) -> FeedForward:
+        self.integers(2)  # The matrices state these widths again.
+        if not self.flag("kind of feed-forward block"):
+            raise ValueError("it has a feed-forward block without a gate, whose activation is not stated")
+        return FeedForward(self.rms_norm(), self.linear(), self.linear(), self.linear())
+
+    def block(self, depth: int = 0) -> nn.Module:
         kind, _ = self.word(), self.word()
         if kind == "ordinary_block":
             return Residual(self.norm(), self.conv(), self.norm(), self.conv())
@@ -133,12 +194,17 @@ class _Layers(_Tokens):
         if kind == "nested_bottleneck_block" and depth < _DEEPEST_NESTING:
             (count,), down = self.integers(1), (self.norm(), self.conv())
             return Residual(*down, *(self.block(depth + 1) for _ in range(count)), self.norm(), self.conv())
-        if kind.startswith("transformer"):
-            raise ValueError("it is a transformer network, and gobot runs only convolutional ones")
+        if kind == "transformer_attention_block":
+            return self.attention()
+        if kind == "transformer_ffn_block":
+            return self.feed_forward()
         raise ValueError(f"it has a block of the unknown kind {kind[:40]!r}")
 
     def policy_head(self) -> PolicyHead:
         self.word()
+        if self.version >= 17:
+            self.integers(1)  # The last convolution states the number of policy channels again.
+            self.reserved(3, "policy head")
         pooled, points = self.pooled_bias(), nn.Sequential(self.norm(), self.conv())
         if self.version < 15:
             return PolicyHead(pooled, points, self.linear())
@@ -148,6 +214,8 @@ class _Layers(_Tokens):
 
     def value_head(self, mean_unit: float, lead_unit: float) -> ValueHead:
         self.word()
+        if self.version >= 17:
+            self.reserved(3, "value head")
         local = nn.Sequential(self.conv(), self.norm())
         hidden = nn.Sequential(self.linear(bias=True), self.activation())
         outcome, scores = self.linear(bias=True), self.linear(bias=True)
@@ -158,10 +226,6 @@ class _Layers(_Tokens):
         scores.weight = nn.Parameter(scores.weight[[0, 2]] * units[:, None])
         scores.bias = nn.Parameter(scores.bias[[0, 2]] * units)
         return ValueHead(local, hidden, outcome, scores, self.conv())
-
-    def no_options(self, count: int) -> None:
-        if any(self.integers(count)):
-            raise ValueError("it uses options of newer KataGo networks, which gobot cannot run")
 
     def network(self) -> Network:
         self.word()
@@ -178,13 +242,17 @@ class _Layers(_Tokens):
         if self.version >= 15:
             if self.integers(1) != [0]:
                 raise ValueError("it is a human-imitation network, which needs inputs that gobot lacks")
-            self.no_options(7)
+            self.reserved(7, "header")
         self.word()
         blocks, *_ = self.integers(6)
+        rms_tip = False
         if self.version >= 15:
-            self.no_options(6)
+            rms_tip = self.flag("kind of trunk")
+            self.reserved(5, "trunk")
         stem, rules = self.stem(), self.linear()
-        trunk = nn.Sequential(*(self.block() for _ in range(blocks)), self.norm())
+        trunk = nn.Sequential(
+            *(self.block() for _ in range(blocks)), self.tip_norm() if rms_tip else self.norm()
+        )
         return Network(stem, rules, trunk, self.policy_head(), self.value_head(mean_unit, lead_unit))
 
 
