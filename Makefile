@@ -7,10 +7,10 @@ run: .venv/installed
 	@exec $(BIN)/gobot run $(ARGS)
 
 # Many tests wait on clocks and sockets, so three at a time keep two cores busy.
-test: .venv/installed
+test: .venv/installed-dev
 	$(BIN)/pytest --numprocesses 3 --dist loadfile $(ARGS)
 
-lint: .venv/installed
+lint: .venv/installed-dev
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
@@ -19,7 +19,7 @@ lint: .venv/installed
 # Needs root, so CI leaves it out. It upgrades from the commit RELEASED, and goes back to it.
 RELEASED ?= d35c6b7
 
-systemd-test: .venv/installed
+systemd-test: .venv/installed-dev
 	RELEASED=$(RELEASED) $(BIN)/pytest --confcutdir tests/systemd --exitfirst --verbose tests/systemd/walkthrough.py $(ARGS)
 
 # These two install nothing, so that they work offline: they use .venv if there is one, and else $(PYTHON) as it is.
@@ -38,7 +38,9 @@ gpu-train:
 	    --time-limit 8m $(ARGS)
 
 .venv/installed: requirements.txt pyproject.toml
-	$(PYTHON) -m venv .venv
-	$(BIN)/pip install --quiet --requirement requirements.txt
-	$(BIN)/pip install --quiet --no-deps --editable .
+	PYTHON=$(PYTHON) ./install.sh .venv --editable .
+	touch $@
+
+.venv/installed-dev: .venv/installed
+	$(BIN)/pip install --quiet --constraint requirements.txt --editable '.[dev,ray]'
 	touch $@

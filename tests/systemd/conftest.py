@@ -13,13 +13,14 @@ from tests.systemd.container import Container, wait_for
 
 CHECKOUT = Path(__file__).parents[2]
 
-# The manual's `pip install .` runs offline: each new environment sees the dependencies that are bound in.
+# The manual's installs run offline: each new environment sees the dependencies that are bound in.
 PROFILE = """
 export PIP_QUIET=1 PIP_NO_INDEX=1 PIP_FIND_LINKS=/root/wheels PATH=/opt/gobot/bin:$PATH
 python3() {
     /usr/bin/python3 "$@" || return
     [ "$2" != venv ] || echo /opt/dependencies >"$(echo "$3"/lib/python*/site-packages)/dependencies.pth"
 }
+export -f python3
 """
 
 SETTINGS = """
