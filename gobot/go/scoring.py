@@ -10,6 +10,7 @@ from gobot.go.board import Board, clear, liberties, liberties_after, place, play
 from gobot.go.game import Game, colors_by_point
 from gobot.go.points import BLACK, CELLS, SIDES, WHITE, Color, Move, all_points
 from gobot.go.regions import around, parts
+from gobot.go.result import Result
 
 LARGEST_EYE = 6  # points; a larger space is as good as two eyes
 
@@ -41,12 +42,8 @@ class Score:
         return self.black.total - self.white.total
 
     @property
-    def winner(self) -> Color | None:
-        return None if self.margin == 0 else Color.BLACK if self.margin > 0 else Color.WHITE
-
-    def __str__(self) -> str:
-        """Return the result as SGF and GTP write it: `B+3.5`, or `0` for a draw."""
-        return f"{self.winner.letter}+{abs(self.margin):g}" if self.winner else "0"
+    def result(self) -> Result:
+        return Result.by_count(self.margin)
 
 
 def _without(game: Game, dead: Collection[Move]) -> Board:

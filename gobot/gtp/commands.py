@@ -293,7 +293,7 @@ class Commands:
     # Counting
 
     async def _final_score(self) -> str:
-        return str(score(self.game, await self._dead_stones()))
+        return str(score(self.game, await self._dead_stones()).result)
 
     async def _final_status_list(self, status: str) -> str:
         if status.lower() not in ("alive", "dead", "seki"):

@@ -15,8 +15,8 @@ from gobot.go.game import Game
 from gobot.go.points import Color
 from gobot.go.sgf import write_game
 from gobot.gtp.outside.player import OutsidePlayer
+from gobot.matches.driver import GameDriver
 from gobot.matches.pool import ParallelPool, SharedFile
-from gobot.matches.referee import MatchReferee
 from gobot.matches.results import GameResult
 from gobot.matches.scripted_players import SCRIPTED_PLAYERS
 from gobot.matches.terms import SIDES, BuiltIn, MatchTerms, Outside, Scripted, Side
@@ -67,14 +67,14 @@ async def _play_game(match_game: MatchGame, engines: _Engines, number: int) -> t
             for color, side in sides.items()
         }
         cleans_up = all(p.cleans_up for p in players.values() if isinstance(p, OutsidePlayer))
-        referee = MatchReferee(game, players, terms.max_moves, can_play_out=cleans_up, clock=terms.clock())
-        outcome = await referee.play()
-    thinking_stats = {side: referee.thinking_stats[color] for color, side in sides.items()}
+        driver = GameDriver(game, players, terms.max_moves, can_play_out=cleans_up, clock=terms.clock())
+        outcome = await driver.play()
+    thinking_stats = {side: driver.thinking_stats[color] for color, side in sides.items()}
     result = GameResult(
         number=number,
         black=sides[Color.BLACK],
-        winner=sides[outcome.winner] if outcome.winner else None,
-        result=outcome.result,
+        winner=sides[outcome.result.winner] if outcome.result.winner else None,
+        result=str(outcome.result),
         ending=outcome.ending,
         note=outcome.note,
         moves=len(game.moves),
@@ -84,7 +84,7 @@ async def _play_game(match_game: MatchGame, engines: _Engines, number: int) -> t
     )
     properties = {f"P{color.letter}": match_game.names[side] for color, side in sides.items()}
     comment = ": ".join(filter(None, (outcome.ending, outcome.note)))
-    return result, write_game(game, properties | {"RO": str(number), "RE": outcome.result, "GC": comment})
+    return result, write_game(game, properties | {"RO": str(number), "RE": result.result, "GC": comment})
 
 
 class GameRunner(Protocol):

@@ -18,6 +18,7 @@ class Decision:
     budget: float = 0.0  # the seconds that the move was meant to take
     degraded: str | None = None  # why the move had to be made without a search: a label from a small set
     ownership: Array | None = field(default=None, compare=False, repr=False)  # as in a snapshot
+    variation: tuple[Move, ...] = ()  # the expected line, which starts with `move`, if there is one
 
 
 class Player(Protocol):

@@ -15,6 +15,7 @@ from gobot.errors import InputError
 from gobot.go.clock import Absolute, ByoYomi, Canadian, Clock, NoClock
 from gobot.go.game import Game
 from gobot.go.points import RESIGN, Color, Move, from_gtp, to_gtp
+from gobot.go.result import Forfeit, Result
 from gobot.gtp.outside.controller import Controller, EngineError
 from gobot.gtp.replay import replayed
 from gobot.play.ending.judging import judge_dead_stones
@@ -144,7 +145,7 @@ class PracticeBridge:
         try:
             _play(referee, RESIGN if reply.lower() == "resign" else from_gtp(reply, game.size))
         except InputError:
-            referee.finish(color.opponent, "Illegal move")
+            referee.finish(Result.by_forfeit(color, Forfeit.ILLEGAL_MOVE))
         if quirks.time_left == "after":
             await self._send_time_left(color, referee.clocks[color])
 
@@ -186,11 +187,8 @@ def _play(referee: PracticeReferee, move: Move) -> bool:
     referee.check_time(now)
     if referee.phase != "play":
         return False
-    if move == RESIGN:
-        referee.finish(color.opponent, "Resignation")
-        return False
     referee.play(color, move, now)
-    return True
+    return move != RESIGN
 
 
 def _points(reply: str, game: Game) -> list[Move]:

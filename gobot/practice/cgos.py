@@ -13,6 +13,7 @@ from pydantic import SecretStr
 from gobot.errors import InputError
 from gobot.go.game import Game
 from gobot.go.points import RESIGN, Color, from_gtp, to_gtp
+from gobot.go.result import Ending, Forfeit, Result
 from gobot.play.player import Player
 from gobot.practice.faults import Fault, Faults
 from gobot.practice.offers import Offer
@@ -22,7 +23,7 @@ from gobot.settings.model import CgosAccount
 
 FREE_SECONDS = 0.25  # seconds of each move that are not charged
 KEPT_LINES = 2000
-_ENDINGS = {"Timeout": "Time", "Resignation": "Resign", "Illegal move": "Illegal"}
+_ENDINGS = {Ending.TIME: "Time", Ending.RESIGNATION: "Resign", Ending.OTHER: "Illegal"}
 
 
 class _Connection:
@@ -187,8 +188,8 @@ class CgosPracticeServer:
                 self._log_in(connection, text)
             case "gameover" if text == "ready":
                 connection.state = "waiting"
-            case "genmove" if "move" in self.faults.deaf_to:
-                self.faults.deaf_to.remove("move")
+            case "genmove" if "move" in self.faults.ignored_commands:
+                self.faults.ignored_commands.remove("move")
             case "genmove" if self.referee:
                 connection.state = "ok"
                 self._play(self.referee, text.partition(" ")[0] if connection.analysis else text)
@@ -247,13 +248,11 @@ class CgosPracticeServer:
         referee.last_move = min(now, referee.last_move + FREE_SECONDS)
         try:
             move = RESIGN if text.lower() == "resign" else from_gtp(text, referee.game.size)
-            if move == RESIGN:
-                referee.finish(color.opponent, "Resignation")
-            else:
-                referee.play(color, move, now)
+            referee.play(color, move, now)
+            if move != RESIGN:
                 self._relay_move(referee, color, f"{text} {round(1000 * referee.clocks[color].time_left)}")
         except InputError:
-            referee.finish(color.opponent, "Illegal move")
+            referee.finish(Result.by_forfeit(color, Forfeit.ILLEGAL_MOVE))
         self._announce_end(referee)
 
     def _relay_move(self, referee: PracticeReferee, color: Color, move_and_time: str) -> None:
@@ -266,8 +265,8 @@ class CgosPracticeServer:
             self._ask_for_move(referee)
 
     def _announce_end(self, referee: PracticeReferee) -> None:
-        if referee.phase == "finished":
-            how = _ENDINGS.get(referee.outcome) or f"{float(referee.outcome.split()[0]):.1f}"
+        if result := referee.result:
+            how = _ENDINGS.get(result.ending) or f"{result.margin:.1f}"
             draw = "B+0.0" if self._older else "Draw"
-            result = f"{referee.winner.letter}+{how}" if referee.winner else draw
-            self._send_to_bot(f"gameover {time.strftime('%Y-%m-%d', time.gmtime())} {result} ", "gameover")
+            text = f"{result.winner.letter}+{how}" if result.winner else draw
+            self._send_to_bot(f"gameover {time.strftime('%Y-%m-%d', time.gmtime())} {text} ", "gameover")

@@ -52,7 +52,7 @@ class Faults:
     closing_events: tuple[str, ...] = ("phase", "gamedata", "active_game")  # of a game, in this order
     disputes: int = 0  # so many times, the opponent answers the bot's marks by marking all its stones dead
     waits_for_acceptance: bool = False  # of the dead stones, when it should count the game by itself
-    deaf_to: list[str] = field(default_factory=list)  # each ignores one command of that name
+    ignored_commands: list[str] = field(default_factory=list)  # each ignores one command of that name
     # Each applies to one event, named without its game: ("move", Fault.LOSE).
     events: list[tuple[str, Fault]] = field(default_factory=list)
 

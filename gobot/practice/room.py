@@ -10,6 +10,7 @@ from typing import Any
 
 from gobot.errors import InputError
 from gobot.go.points import PASS, RESIGN, Color, Move, from_letters
+from gobot.go.result import Ending, Forfeit, Result
 from gobot.play.ending.judging import judge_dead_stones
 from gobot.play.player import Player
 from gobot.practice import wire
@@ -58,17 +59,19 @@ class Room:
         """Whether the count waits only for the person."""
         return self._judged and self._bot_accepts
 
-    async def run(self) -> None:
+    async def run(self) -> Result:
+        """Play the game to its end, and return the result."""
         referee = self.referee
         try:
-            while referee.phase != "finished":
+            while not referee.result:
                 self._changed.clear()
                 await (self._count() if referee.phase == "stone removal" else self._await_move())
         finally:
             self._cancel_sparring_move()
         self._announce(self._faults.closing_events)
+        return referee.result
 
-    def obey(self, command: str, data: wire.Data) -> None:
+    def handle_command(self, command: str, data: wire.Data) -> None:
         """Carry out one of the bot's `game/` commands, or raise InputError."""
         referee, size = self.referee, self.referee.game.size
         match command, referee.phase:
@@ -85,15 +88,15 @@ class Room:
             case "resign", "play" | "stone removal":
                 self._play(self._bot, RESIGN)
             case "cancel", "play" if referee.can_be_cancelled:
-                referee.finish(self._bot.opponent, "Cancellation")
+                referee.finish(Result(Ending.CANCELLED, self._bot.opponent))
             case "resume", "play":
                 self.set_paused(False)
             case "undo/accept", "play" if self._undo and data.get("move_number") == self._undo[0]:
                 self.take_back(self._undo[1])
             case "prevent_escaping", "play" if self._away and data.get("winner") == self._bot.name.lower():
-                referee.finish(self._bot, "Abandonment")
+                referee.finish(Result.by_forfeit(self._bot.opponent, Forfeit.ABANDONMENT))
             case "prevent_stalling", "play" if self._predicted_winner:
-                referee.finish(self._predicted_winner, "Server Decision (99%)")
+                referee.finish(Result.by_forfeit(self._predicted_winner.opponent, Forfeit.STALLING))
             case "removed_stones/set", "stone removal":
                 stones = frozenset(read_points(str(data.get("stones")), size))
                 self.mark(referee.marked | stones if data.get("removed") else referee.marked - stones)
@@ -133,8 +136,8 @@ class Room:
         self.referee.count()
         self._changed.set()
 
-    def forfeit(self, color: Color, outcome: str) -> None:
-        self.referee.finish(color.opponent, outcome)
+    def finish(self, result: Result) -> None:
+        self.referee.finish(result)
         self._changed.set()
 
     # What the opponent, or the server, may do besides moving.
@@ -247,10 +250,10 @@ class Room:
 
     def _play(self, color: Color, move: Move, time_left: float | None = None) -> None:
         referee = self.referee
+        spent = None if time_left is None else referee.clocks[color].time_left - time_left
+        referee.play(color, move, self._now(), spent)
         if move == RESIGN:
-            referee.finish(color.opponent, "Resignation")
             return
-        referee.play(color, move, self._now(), time_left)
         self._undo = None
         self._announce(self._faults.move_events)
         if referee.phase == "stone removal":

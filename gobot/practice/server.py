@@ -14,6 +14,7 @@ from pydantic import SecretStr
 
 from gobot.errors import InputError
 from gobot.go.points import Move
+from gobot.go.result import Forfeit, Result
 from gobot.play.player import Player
 from gobot.practice import wire
 from gobot.practice.connection import PracticeConnection
@@ -107,10 +108,10 @@ class PracticeServer:
 
     async def conduct(self, room: Room) -> PracticeReferee:
         """Play a game to its end, send its notification, and return its referee."""
-        await room.run()
+        result = await room.run()
         if self.faults.notice_delay:
             await asyncio.sleep(self.faults.notice_delay)
-        self.notify(wire.game_ended(room.referee))
+        self.notify(wire.game_ended(room.referee, result))
         self._finished.append(room.referee.id)
         if len(self._finished) > self._kept_games:
             del self.rooms[self._finished.popleft()]
@@ -170,8 +171,8 @@ class PracticeServer:
             connection.send("ERROR", str(error))
             return
         self.heard.append(command)
-        if command.name in self.faults.deaf_to:
-            self.faults.deaf_to.remove(command.name)
+        if command.name in self.faults.ignored_commands:
+            self.faults.ignored_commands.remove(command.name)
             return
         try:
             if command.name == "authenticate":
@@ -205,7 +206,7 @@ class PracticeServer:
             case Rejection.GAMEDATA if room:
                 connection.send(f"game/{number}/gamedata", wire.gamedata(room.referee))
             case Rejection.FORFEIT if room and room.referee.phase != "finished":
-                room.forfeit(room.referee.offer.bot_color, "Disqualification")
+                room.finish(Result.by_forfeit(room.referee.offer.bot_color, Forfeit.ILLEGAL_MOVE))
 
     def _handle_command(self, connection: PracticeConnection, command: str, data: wire.Data) -> None:
         if command == "net/ping":
@@ -260,7 +261,7 @@ class PracticeServer:
             connection.games.discard(number)
             room.bot_leaves()
         else:
-            room.obey(command, data)
+            room.handle_command(command, data)
 
     @staticmethod
     def _send_gamedata(connection: PracticeConnection, room: Room, *, chat: bool) -> None:

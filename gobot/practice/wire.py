@@ -6,6 +6,7 @@ from typing import Any, TypeAlias
 
 from gobot.go.clock import Absolute, ByoYomi, Canadian, Clock, Fischer, Simple
 from gobot.go.points import PASS, Color, Move, xy
+from gobot.go.result import Ending, Forfeit, Result
 from gobot.go.rules import Compensation, Ko
 from gobot.practice.offers import Offer
 from gobot.practice.referee import BOT, Member, PracticeReferee
@@ -15,6 +16,17 @@ from gobot.servers.ogs.wire.translate import write_points
 Data: TypeAlias = dict[str, Any]
 
 _SUPERKO = {Ko.SIMPLE: "noresult", Ko.POSITIONAL: "csk", Ko.SITUATIONAL: "ssk"}
+_OUTCOMES: dict[Ending | Forfeit, str] = {
+    Ending.RESIGNATION: "Resignation",
+    Ending.TIME: "Timeout",
+    Ending.CANCELLED: "Cancellation",
+    Ending.OTHER: "Moderator Decision",
+    Forfeit.ILLEGAL_MOVE: "Disqualification",
+    Forfeit.ENGINE_FAILURE: "Disqualification",
+    Forfeit.ABANDONMENT: "Abandonment",
+    Forfeit.DISCONNECTION: "Disconnection",
+    Forfeit.STALLING: "Server Decision (99%)",
+}
 
 
 def milliseconds(seconds: float) -> int:
@@ -144,6 +156,12 @@ def active_game(referee: PracticeReferee) -> Data:
     }
 
 
+def _outcome(result: Result) -> str:
+    if result.ending is Ending.SCORE:
+        return f"{result.margin or 0:g} points"
+    return _OUTCOMES[result.forfeit or result.ending]
+
+
 def gamedata(referee: PracticeReferee) -> Data:
     game, rules = referee.game, referee.game.rules
     data = {
@@ -173,10 +191,10 @@ def gamedata(referee: PracticeReferee) -> Data:
         "removed": write_points(referee.marked),
         **pause(referee),
     }
-    if referee.phase == "finished":
+    if result := referee.result:
         data |= {
-            "winner": referee.players[referee.winner].id if referee.winner else 0,
-            "outcome": referee.outcome,
+            "winner": referee.players[result.winner].id if result.winner else 0,
+            "outcome": _outcome(result),
         }
     return data
 
@@ -201,15 +219,15 @@ def challenge(number: int, offer: Offer, challenger: Member) -> Data:
     }
 
 
-def game_ended(referee: PracticeReferee) -> Data:
+def game_ended(referee: PracticeReferee, result: Result) -> Data:
     """Return the `gameEnded` notification."""
     return {
         "id": f"gameEnded:{referee.id}",
         "type": "gameEnded",
         "game_id": referee.id,
-        "outcome": referee.outcome,
-        "black_lost": referee.winner is Color.WHITE,
-        "white_lost": referee.winner is Color.BLACK,
+        "outcome": _outcome(result),
+        "black_lost": result.winner is Color.WHITE,
+        "white_lost": result.winner is Color.BLACK,
         "annulled": referee.annulled,
     }
 

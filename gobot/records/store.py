@@ -15,6 +15,7 @@ from typing import Self
 from gobot.engine.networks import NetworkId
 from gobot.go.game import Game
 from gobot.go.points import RESIGN, Color, Move, to_gtp
+from gobot.go.result import Ending
 from gobot.paths import BUNDLED_NETWORK, RANKS_NETWORK
 from gobot.play.player import Decision
 from gobot.records.boards import StoredBoard
@@ -23,7 +24,7 @@ from gobot.records.rows import NO_NETWORK, StoredMove, sgf_path, timestamp
 from gobot.records.schema import PRACTICE, NewerSchemaError
 from gobot.records.writer_thread import Change, WriterThread
 from gobot.records.writing import GameKey, conditions_of
-from gobot.servers.events import ChatLine, Ending, FinishedGame, GameSnapshot, Person
+from gobot.servers.events import ChatLine, FinishedGame, GameSnapshot, Person
 
 log = logging.getLogger(__name__)
 

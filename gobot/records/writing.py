@@ -16,13 +16,14 @@ from gobot import __version__
 from gobot.errors import InputError
 from gobot.go.game import Game
 from gobot.go.points import Color, Move, from_gtp, to_gtp
+from gobot.go.result import Ending, Result
 from gobot.go.scoring import score
 from gobot.go.sgf import write_game
 from gobot.records.boards import StoredBoard, leads_to, stones_in
 from gobot.records.clocks import sgf_properties, stored_clock
 from gobot.records.rows import NO_NETWORK, StoredMove, StoredOutcome, timestamp
 from gobot.records.schema import insert
-from gobot.servers.events import ChatLine, Ending, FinishedGame, GameSnapshot, Person, Result
+from gobot.servers.events import ChatLine, FinishedGame, GameSnapshot, Person
 from gobot.servers.kgs.lobby import UNDONE
 from gobot.settings.values import write_rank
 

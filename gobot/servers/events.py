@@ -14,6 +14,8 @@ from gobot.errors import InputError
 from gobot.go.clock import Clock
 from gobot.go.game import Game
 from gobot.go.points import Color, Move
+from gobot.go.result import Ending as Ending
+from gobot.go.result import Result
 from gobot.play.player import Decision
 from gobot.settings.model import Settings
 
@@ -81,30 +83,6 @@ class Refusal:
     message: str  # for the challenger
     limit: int | None = None  # the number of games that has been reached, or the most handicap stones
     allowed: tuple[float, float] | None = None  # the range that was missed
-
-
-class Ending(StrEnum):
-    SCORE = "score"
-    RESIGNATION = "resignation"
-    TIME = "time"
-    CANCELLED = "cancelled"
-    OTHER = "other"
-
-
-@dataclass(frozen=True)
-class Result:
-    ending: Ending
-    winner: Color | None = None
-    margin: float | None = None
-
-    def __str__(self) -> str:
-        """Return the result as SGF writes it."""
-        if self.ending is Ending.CANCELLED:
-            return "Void"
-        if self.winner is None:
-            return "0" if self.ending is Ending.SCORE else "?"
-        letters = {Ending.RESIGNATION: "R", Ending.TIME: "T", Ending.OTHER: "F"}
-        return f"{self.winner.letter}+{f'{self.margin:g}' if self.margin else letters.get(self.ending, '')}"
 
 
 @dataclass(frozen=True)

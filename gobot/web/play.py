@@ -8,12 +8,11 @@ from pydantic import BaseModel, ConfigDict, ValidationError
 from gobot.daemon.household import Household
 from gobot.errors import InputError
 from gobot.go.points import Color, from_gtp
-from gobot.go.scoring import score
+from gobot.go.result import Ending
 from gobot.play.levels import levels_on_offer
 from gobot.practice.human import HANDICAPS, RULES, HumanSeat, HumanTerms
 from gobot.practice.offers import SIZES
 from gobot.practice.referee import BOT, PracticeReferee
-from gobot.servers.events import Ending, Result
 from gobot.web import describe
 from gobot.web.describe import Data
 
@@ -49,14 +48,6 @@ async def _read(request: web.Request, model: type[_Read]) -> _Read:
     except ValidationError as error:
         fault = error.errors()[0]
         raise InputError(f"{'.'.join(map(str, fault['loc'])) or 'the body'}: {fault['msg']}") from None
-
-
-def _result(referee: PracticeReferee) -> Result:
-    if referee.outcome.endswith("points"):
-        return Result(Ending.SCORE, referee.winner, abs(score(referee.game, referee.marked).margin))
-    return Result(
-        Ending.RESIGNATION if referee.outcome == "Resignation" else Ending.CANCELLED, referee.winner
-    )
 
 
 class PlayRoutes:
@@ -117,7 +108,7 @@ class PlayRoutes:
         game, bot = referee.game, terms.color.opponent
         account = next(account.name for account in self._household.accounts() if account.practice)
         view = self._household.game(account, str(referee.id))
-        result = _result(referee) if referee.phase == "finished" else None
+        result = referee.result
         counted = result.ending is Ending.SCORE if result else agreed
         return {
             **describe.history(game),

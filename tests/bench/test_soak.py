@@ -19,6 +19,7 @@ from gobot.bench.soak.plan import (
 )
 from gobot.bench.soak.sampling import Sample
 from gobot.go.points import Color
+from gobot.go.result import Ending, Result
 from gobot.practice.offers import Offer
 from gobot.practice.referee import Member, PracticeReferee
 
@@ -39,7 +40,7 @@ def test_the_full_plan_has_every_preset_size_and_fault():
 def test_the_audit_finds_games_that_are_missing_doubled_wrong_or_invented():
     finished = [PracticeReferee(number, Offer(), Member(2, "sparring"), now=0) for number in range(5)]
     for referee in finished:
-        referee.finish(Color.BLACK, "Resignation")
+        referee.finish(Result(Ending.RESIGNATION, Color.BLACK))
     rows = [
         ("0", "win", 0),
         ("2", "win", 0),

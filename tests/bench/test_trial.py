@@ -8,6 +8,7 @@ from gobot.bench.trial.outcomes import TrialOutcome, left_dead_stones, trial_out
 from gobot.bench.trial.plan import SIZES, plan
 from gobot.go.game import Game
 from gobot.go.points import PASS, Color
+from gobot.go.result import Ending, Forfeit, Result
 from gobot.go.rule_names import rules_named
 from gobot.go.rules import RULE_SETS, TROMP_TAYLOR
 from gobot.practice.offers import Offer
@@ -31,17 +32,17 @@ def referee_for(color):
 
 
 @pytest.mark.parametrize(
-    ("outcome", "expected_outcome"),
+    ("result", "expected_outcome"),
     [
-        ("Timeout", TrialOutcome.TIME),
-        ("Disqualification", TrialOutcome.ILLEGAL_MOVE),
-        ("Resignation", TrialOutcome.OUTPLAYED),
+        (Result(Ending.TIME, Color.WHITE), TrialOutcome.TIME),
+        (Result.by_forfeit(Color.BLACK, Forfeit.ILLEGAL_MOVE), TrialOutcome.ILLEGAL_MOVE),
+        (Result(Ending.RESIGNATION, Color.WHITE), TrialOutcome.OUTPLAYED),
     ],
 )
-def test_losses_are_told_apart(outcome, expected_outcome):
+def test_losses_are_told_apart(result, expected_outcome):
     for color, expected in ((Color.BLACK, expected_outcome), (Color.WHITE, TrialOutcome.WON)):
         referee = referee_for(color)
-        referee.finish(Color.WHITE, outcome)
+        referee.finish(result)
         assert trial_outcome(referee) is expected
 
 
@@ -55,7 +56,7 @@ def test_a_pass_is_wrong_if_playing_on_would_have_won(komi, expected_outcome):
     for color in Color:
         referee.play(color, PASS, now=0)
     referee.count()
-    assert (referee.winner, trial_outcome(referee)) == (Color.WHITE, expected_outcome)
+    assert (referee.result.winner, trial_outcome(referee)) == (Color.WHITE, expected_outcome)
     assert left_dead_stones(referee)
 
 

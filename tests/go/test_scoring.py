@@ -18,7 +18,7 @@ WALLS = """
 @pytest.mark.parametrize(("rules", "result"), [(CHINESE, "W+2.5"), (JAPANESE, "W+1.5")])
 def test_dead_stones_are_removed_and_dame_count_for_nobody(rules, result):
     game = Game.from_diagram(WALLS, rules=rules, komi=0.5)
-    assert str(score(game, {at(game, "B5")})) == result
+    assert str(score(game, {at(game, "B5")}).result) == result
 
 
 def test_a_stone_left_on_the_board_spoils_the_territory_round_it():
@@ -53,7 +53,7 @@ def test_eyes_in_seki_are_area_but_not_territory():
 
 
 def test_a_draw():
-    assert (str(score(Game(5, komi=0))), score(Game(5, komi=0)).winner) == ("0", None)
+    assert (str(score(Game(5, komi=0)).result), score(Game(5, komi=0)).result.winner) == ("0", None)
 
 
 def test_a_connection_that_the_dame_would_force_is_area_but_not_territory():

@@ -3,6 +3,7 @@ import pytest
 from gobot.errors import InputError
 from gobot.go.clock import ByoYomi, Fischer
 from gobot.go.points import PASS, Color
+from gobot.go.result import Ending, Result
 from gobot.practice.offers import Offer
 from gobot.practice.referee import PracticeReferee
 from tests.servers.harness import CHALLENGER, point
@@ -28,7 +29,7 @@ def test_moves_out_of_turn_or_against_the_rules_are_refused():
 def test_the_bots_own_clock_is_taken_within_its_latency(latency, claimed, left):
     referee = new_referee(clock=Fischer(60, 0))
     referee.latency = latency
-    referee.play(Color.BLACK, point("E5"), START + 3, claimed)
+    referee.play(Color.BLACK, point("E5"), START + 3, 60 - claimed)
     assert referee.clocks[Color.BLACK].time_left == left
 
 
@@ -38,7 +39,7 @@ def test_a_late_move_loses_on_time():
     assert referee.clocks[Color.BLACK] == ByoYomi(0, 5, 1)
     with pytest.raises(InputError, match="finished"):
         referee.play(Color.WHITE, point("C3"), START + 19 + 20)
-    assert (referee.winner, referee.outcome) == (Color.BLACK, "Timeout")
+    assert referee.result == Result(Ending.TIME, Color.BLACK)
 
 
 def test_a_pause_costs_no_time():
@@ -60,7 +61,7 @@ def test_two_passes_lead_to_the_count_and_two_more_after_play_resumes():
     assert phases == ["play", "stone removal"] * 2
     referee.marked = frozenset({point("A1")})
     referee.count()
-    assert (referee.winner, referee.outcome) == (Color.BLACK, "73.5 points")
+    assert referee.result == Result.by_count(73.5)
 
 
 def test_a_fixed_handicap_stands_where_ogs_puts_it():

@@ -3,9 +3,10 @@
 from gobot.go.clock import ByoYomi
 from gobot.go.game import Game
 from gobot.go.points import Color, from_gtp
+from gobot.go.result import Ending, Result
 from gobot.go.rules import CHINESE
 from gobot.play.player import Decision
-from gobot.servers.events import ChatLine, Ending, FinishedGame, GameSnapshot, Person, Result
+from gobot.servers.events import ChatLine, FinishedGame, GameSnapshot, Person
 
 BOT, RIVAL = Person("1", "bot"), Person("2", "rival")
 RESIGNED = Result(Ending.RESIGNATION, Color.WHITE)

@@ -12,6 +12,7 @@ from gobot.errors import InputError
 from gobot.go.clock import Absolute, Canadian, Fischer, NoClock, Simple
 from gobot.go.game import Game
 from gobot.go.points import RESIGN, Color, from_gtp
+from gobot.go.result import Ending, Result
 from gobot.go.rules import TROMP_TAYLOR
 from gobot.go.sgf import read_game
 from gobot.paths import BUNDLED_NETWORK
@@ -20,7 +21,7 @@ from gobot.records.clocks import in_words
 from gobot.records.reading import Archive, Filter
 from gobot.records.rows import StoredChat, StoredMove
 from gobot.records.store import Store
-from gobot.servers.events import ChatLine, Ending, Person, Result
+from gobot.servers.events import ChatLine, Person
 from tests.records.samples import RIVAL, WALLS, begin, game_of, note, record_of, snapshot_of
 
 NOON = datetime(2026, 1, 2, 12, 4, 5, tzinfo=UTC)

@@ -11,6 +11,7 @@ from gobot import web
 from gobot.daemon.accounts.account import Account
 from gobot.daemon.household import Household
 from gobot.go.points import PASS
+from gobot.go.result import Ending, Result
 from gobot.play.levels import make_player
 from gobot.play.player import Decision
 from gobot.practice.referee import Member
@@ -76,7 +77,7 @@ class Site:
 
     async def end(self, room):
         """The opponent resigns."""
-        room.forfeit(room.referee.offer.bot_color.opponent, "Resignation")
+        room.finish(Result(Ending.RESIGNATION, room.referee.offer.bot_color))
         await until(lambda: not self.household.game("practice", str(room.referee.id)))
         assert await self.household.store.flush(60)
 

@@ -4,6 +4,7 @@ import shutil
 
 from gobot.engine.engine import Engine
 from gobot.go.points import Color
+from gobot.go.result import Ending, Result
 from gobot.paths import BUNDLED_NETWORK, RANKS_NETWORK, digest_of
 from gobot.records.reading import Filter
 from gobot.settings.model import EngineSettings
@@ -17,7 +18,7 @@ async def test_an_annulled_game_is_no_win_and_keeps_its_conditions_and_chat(real
     room = await site.game("rival", replies=["A1"], ranked=True)
     site.say(room, "<b>bye</b>")
     await until(lambda: site.household.game("practice", "1").game_snapshot.chat)
-    room.forfeit(Color.WHITE, "Cancellation")
+    room.finish(Result(Ending.CANCELLED, Color.BLACK))
     await until(lambda: "game finished" in caplog.messages)
 
     (game,) = site.household.store.archive.games()

@@ -15,6 +15,7 @@ from gobot.bench.trial.outcomes import FAILURES, TrialOutcome, trial_outcome
 from gobot.go.clock import Clock
 from gobot.go.game import Game
 from gobot.go.points import RESIGN
+from gobot.go.result import Ending, Result
 from gobot.play.player import Decision
 from gobot.play.players.simple import RandomPlayer
 from gobot.practice.referee import BOT, Member, PracticeReferee
@@ -116,7 +117,7 @@ class OpponentPool:
                 key=lambda room: -room.referee.id,
             )
             for room in running[:count]:
-                room.forfeit(room.referee.offer.bot_color.opponent, "Resignation")
+                room.finish(Result(Ending.RESIGNATION, room.referee.offer.bot_color))
                 self.tally["ended_while_down"] += 1
 
     async def close(self) -> None:
@@ -196,7 +197,7 @@ class OpponentPool:
     async def _record_result(self, referee: PracticeReferee) -> None:
         self.finished.append(referee)
         self._count_outcome(
-            await asyncio.to_thread(trial_outcome, referee), f"game {referee.id}: {referee.outcome}"
+            await asyncio.to_thread(trial_outcome, referee), f"game {referee.id}: {referee.result}"
         )
 
     def _count_outcome(self, outcome: TrialOutcome, detail: str) -> None:

@@ -46,10 +46,9 @@ def audit(finished: Sequence[PracticeReferee], stored: Sequence[StoredGame]) -> 
 
 
 def _agrees(referee: PracticeReferee, row: StoredGame) -> bool:
-    won = referee.winner is referee.offer.bot_color
-    result = (
-        StoredOutcome.DRAW if referee.winner is None else StoredOutcome.WIN if won else StoredOutcome.LOSS
-    )
+    winner = referee.result and referee.result.winner
+    won = winner is referee.offer.bot_color
+    result = StoredOutcome.DRAW if winner is None else StoredOutcome.WIN if won else StoredOutcome.LOSS
     return (row.result, row.moves) == (result, len(referee.game.moves))
 
 

@@ -4,6 +4,7 @@ from enum import StrEnum
 
 from gobot.go.game import Game
 from gobot.go.points import PASS, Color, index_of
+from gobot.go.result import Ending, Forfeit
 from gobot.jit import Array
 from gobot.practice.referee import PracticeReferee
 from gobot.rollout.playout import mean_ownership, new_playout
@@ -28,22 +29,24 @@ FAILURES = (TrialOutcome.TIME, TrialOutcome.ILLEGAL_MOVE, TrialOutcome.WRONG_PAS
 
 
 def trial_outcome(referee: PracticeReferee) -> TrialOutcome:
-    bot = referee.offer.bot_color
-    if referee.winner is bot:
+    bot, result = referee.offer.bot_color, referee.result
+    if result is None:
+        return TrialOutcome.HANGING
+    if result.winner is bot:
         return TrialOutcome.WON
-    if referee.outcome in ("Timeout", "Cancellation"):  # the latter is a first move that never came
+    if result.ending in (Ending.TIME, Ending.CANCELLED):  # The latter is a first move that never came.
         return TrialOutcome.TIME
-    if referee.outcome in ("Illegal move", "Disqualification"):
+    if result.forfeit is Forfeit.ILLEGAL_MOVE:
         return TrialOutcome.ILLEGAL_MOVE
-    if referee.outcome.endswith("points") and _lead_had_it_played_on(referee.game, bot) > CLEAR_LEAD:
+    if result.ending is Ending.SCORE and _lead_had_it_played_on(referee.game, bot) > CLEAR_LEAD:
         return TrialOutcome.WRONG_PASS
-    return TrialOutcome.OUTPLAYED if referee.winner else TrialOutcome.DRAWN
+    return TrialOutcome.OUTPLAYED if result.winner else TrialOutcome.DRAWN
 
 
 def left_dead_stones(referee: PracticeReferee) -> bool:
     """Return whether the bot passed with dead stones left, where they count as alive. CGOS bans for that."""
     game, bot = referee.game, referee.offer.bot_color
-    if game.rules.removes_dead or not referee.outcome.endswith("points"):
+    if game.rules.removes_dead or not (referee.result and referee.result.ending is Ending.SCORE):
         return False
     ours = bot.sign * _ownership(game, bot)
     theirs = [point for point, color in game.stones().items() if color is not bot]

@@ -178,7 +178,7 @@ class _Trial:
                     referee = await host(trial_game, opponent)
                 outcome, detail = (
                     await asyncio.to_thread(trial_outcome, referee),
-                    f"game {referee.id}: {referee.outcome}",
+                    f"game {referee.id}: {referee.result}",
                 )
                 self.tally["dead_stones_left"] += await asyncio.to_thread(left_dead_stones, referee)
                 self.tally["moves"] += len(referee.game.moves)

@@ -80,8 +80,15 @@ class EnginePlayer(ABC):
             and affordable > TIME_IN_HAND
         ):
             move = await asyncio.to_thread(break_mirror, game) or move
+        variation = next((candidate.pv for candidate in snapshot.candidates if candidate.move == move), ())
         return Decision(
-            move, snapshot.win_rate, snapshot.score, snapshot.visits, budget, ownership=snapshot.ownership
+            move,
+            snapshot.win_rate,
+            snapshot.score,
+            snapshot.visits,
+            budget,
+            ownership=snapshot.ownership,
+            variation=variation,
         )
 
     def _grace(self, budget: float, spare: float) -> float:

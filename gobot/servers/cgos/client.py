@@ -11,6 +11,7 @@ from dataclasses import dataclass
 from gobot.errors import InputError
 from gobot.go.game import Game
 from gobot.go.points import MAX_SIZE, MIN_SIZE, PASS, RESIGN, Move
+from gobot.go.result import Ending, Result
 from gobot.search.snapshot import Snapshot
 from gobot.servers.backoff import Backoff
 from gobot.servers.cgos import wire
@@ -22,7 +23,6 @@ from gobot.servers.events import (
     Challenge,
     ConnectionState,
     Counting,
-    Ending,
     GameSnapshot,
     Idle,
     Joined,
@@ -32,7 +32,6 @@ from gobot.servers.events import (
     Presence,
     Ready,
     Refusal,
-    Result,
     Turn,
 )
 from gobot.settings.model import CgosAccount, Settings

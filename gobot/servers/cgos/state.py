@@ -6,10 +6,11 @@ from gobot.errors import InputError
 from gobot.go.clock import Absolute
 from gobot.go.game import Game
 from gobot.go.points import RESIGN, Color, Move
+from gobot.go.result import Ending, Result
 from gobot.go.rules import JAPANESE, TROMP_TAYLOR, Rules
 from gobot.go.scoring import score
 from gobot.servers.cgos import wire
-from gobot.servers.events import Ending, Finished, FinishedGame, GameSnapshot, Person, Result, Turn, Waiting
+from gobot.servers.events import Finished, FinishedGame, GameSnapshot, Person, Turn, Waiting
 
 RULES = {
     "area": replace(TROMP_TAYLOR, suicide=False),
@@ -132,8 +133,7 @@ class CgosGameState:
         if self.turn:  # it was ours to move, and we never did
             return Result(Ending.TIME, self.color.opponent)
         if self.game.passes >= 2 and not self.game.rules.removes_dead:
-            counted = score(self.game)
-            return Result(Ending.SCORE, counted.winner, abs(counted.margin))
+            return score(self.game).result
         return Result(Ending.OTHER)
 
     def _apply(self, word: str) -> None:

@@ -12,8 +12,9 @@ from gobot import __version__
 from gobot.errors import InputError
 from gobot.go.game import Game
 from gobot.go.points import PASS, Color, Move, from_gtp, to_gtp
+from gobot.go.result import Ending, Result
 from gobot.search.snapshot import Candidate, Snapshot
-from gobot.servers.events import MAX_NAME_LENGTH, Ending, Result
+from gobot.servers.events import MAX_NAME_LENGTH
 
 MAX_LINE = 256 << 10  # bytes; a resumed game takes about 11 for each move
 MAX_KOMI = 1000  # either way

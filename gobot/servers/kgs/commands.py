@@ -7,11 +7,11 @@ from dataclasses import dataclass
 from gobot.errors import InputError
 from gobot.go.clock import Clock, NoClock, Simple
 from gobot.go.points import Color
+from gobot.go.result import Ending, Result
 from gobot.go.scoring import score
 from gobot.gtp.arguments import read_color, read_count, read_number
 from gobot.gtp.commands import Chooser, Commands
 from gobot.gtp.lag import Lag
-from gobot.servers.events import Ending, Result
 from gobot.servers.kgs.player import BridgePlayer
 
 UNKNOWN_TIME_CLOCK = Simple(3)  # for a game that has been replayed to us with no word of the time left
@@ -67,8 +67,7 @@ class BridgeCommands(Commands):
         dead = self._known_dead()
         if self.game.passes < 2 or (dead is None and not self._cleaning_up):
             return Result(Ending.OTHER)
-        counted = score(self.game, dead or ())
-        return Result(Ending.SCORE, counted.winner, abs(counted.margin))
+        return score(self.game, dead or ()).result
 
     def _boardsize(self, size: str) -> None:
         """Set the size, or raise InputError.

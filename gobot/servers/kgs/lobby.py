@@ -9,16 +9,15 @@ from typing import Any
 from gobot.go.clock import Clock
 from gobot.go.game import Game
 from gobot.go.points import Color
+from gobot.go.result import Ending, Result
 from gobot.servers.events import (
     Counting,
-    Ending,
     Finished,
     FinishedGame,
     GameSnapshot,
     Joined,
     Listener,
     Person,
-    Result,
     Turn,
 )
 

@@ -7,8 +7,9 @@ from contextlib import suppress
 from gobot.go.clock import Clock
 from gobot.go.game import Game
 from gobot.go.points import Color, Move
+from gobot.go.result import Ending, Result
 from gobot.play.player import Decision, Player
-from gobot.servers.events import Counting, Ending, Idle, Result, Turn, Waiting
+from gobot.servers.events import Counting, Idle, Turn, Waiting
 from gobot.servers.kgs.lobby import KgsGame, KgsLobby
 
 COUNT_TIMEOUT = 30  # seconds; the daemon's task gives no answer if its player fails

@@ -12,10 +12,11 @@ from typer.testing import CliRunner
 from gobot.cli.games.commands import app
 from gobot.errors import InputError
 from gobot.go.points import Color, from_gtp
+from gobot.go.result import Ending, Result
 from gobot.go.sgf import read_game, read_games
 from gobot.records.rows import REASONS
 from gobot.records.store import Store
-from gobot.servers.events import Ending, Person, Result
+from gobot.servers.events import Person
 from tests.records.samples import WALLS, begin, game_of, note, record_of, snapshot_of
 
 ODD = Person("9", "=1+1\x1b[2J\n[bold]Ünal")

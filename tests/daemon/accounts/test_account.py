@@ -12,6 +12,7 @@ from gobot.daemon.accounts.account import Account
 from gobot.daemon.household import Household
 from gobot.go.clock import Fischer, Simple
 from gobot.go.points import PASS, RESIGN, Color, all_points
+from gobot.go.result import Ending
 from gobot.go.sgf import read_game
 from gobot.play.player import Decision
 from gobot.play.players.simple import CrawlerPlayer, RandomPlayer
@@ -120,8 +121,8 @@ async def test_games_at_once_are_played_out_and_recorded_despite_faults(start):
         games = [server.host(offer, Member(10 + n, "other"), Saboteur(n)) for n, offer in enumerate(offers)]
         referees = await daemon.finish(*games)
     for referee, record in zip(referees, daemon.records(), strict=True):
-        assert referee.outcome.endswith("points")
-        assert (list(record.moves), record.winner) == (referee.game.moves, referee.winner)
+        assert referee.result.ending is Ending.SCORE
+        assert (list(record.moves), record.winner) == (referee.game.moves, referee.result.winner)
     assert daemon.metric("games_active") == 0
 
 
@@ -165,7 +166,7 @@ async def test_thinking_stops_when_the_game_ends(start):
         running(daemon.server.host(LONG_GAME, CHALLENGER, ScriptedOpponent())) as game,
     ):
         await until(thinking.is_set)
-        daemon.server.rooms[1].obey("resign", {})
+        daemon.server.rooms[1].handle_command("resign", {})
         await daemon.finish(game)
         assert stopped.is_set()
     assert daemon.metric("games_finished_total", account="practice", result="loss", reason="resignation") == 1
@@ -185,7 +186,7 @@ async def test_a_broken_player_still_finishes_and_touches_no_other_game(start):
     async with start(players.pop) as daemon:
         games = [daemon.server.host(SMALL_GAME, Member(10 + n, "other"), RandomPlayer(n)) for n in range(2)]
         referees = await daemon.finish(*games)
-    assert all(referee.outcome.endswith("points") for referee in referees)
+    assert all(referee.result.ending is Ending.SCORE for referee in referees)
     assert 0 < daemon.metric("moves_degraded_total", cause="error") < daemon.metric("moves_total")
 
 

@@ -11,6 +11,7 @@ from gobot.daemon.household import Household
 from gobot.engine.engine import Engine
 from gobot.go.clock import Absolute
 from gobot.go.points import PASS, RESIGN, Color
+from gobot.go.result import Ending, Result
 from gobot.practice.cgos import CgosPracticeServer
 from gobot.practice.offers import Offer
 from gobot.settings.model import Settings
@@ -88,4 +89,4 @@ async def test_its_game_is_seen_resynchronised_and_resigned_at_its_next_turn(tmp
         await until(lambda: "resynchronising" in caplog.messages)
         opponent.play(PASS)
         await until(game.done)
-    assert (game.result().outcome, game.result().winner) == ("Resignation", Color.BLACK)
+    assert game.result().result == Result(Ending.RESIGNATION, Color.BLACK)

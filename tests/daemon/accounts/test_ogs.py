@@ -5,6 +5,7 @@ import asyncio
 import pytest
 
 from gobot.go.points import Color
+from gobot.go.result import Ending, Forfeit, Result
 from tests.servers.harness import until
 
 DEFAULT = {"ranked": True, "automatic_handicap": True, "bot_color": Color.WHITE}  # in Play > Computer
@@ -37,7 +38,7 @@ async def test_an_automatic_handicap_is_played_up_to_the_limit_and_cancelled_bey
         await until(lambda: Color.WHITE in dict(within.referee.game.moves))
         await harness.challenge(11, handicap=5, rules=rules, **DEFAULT)
         beyond = await harness.hosts[1]
-        assert (beyond.outcome, beyond.game.moves) == ("Cancellation", [])
+        assert (beyond.result.ending, beyond.game.moves) == (Ending.CANCELLED, [])
         assert "handicap of 0 to 4" in harness.server.rooms[2].chat[0]["line"]["body"]
 
 
@@ -54,7 +55,7 @@ async def test_an_abandoned_game_is_no_win(harness, when, caplog):
     caplog.set_level("INFO")
 
     def abandon():
-        room.forfeit(Color.WHITE, "Abandonment")
+        room.finish(Result.by_forfeit(Color.WHITE, Forfeit.ABANDONMENT))
         return asyncio.gather(*harness.hosts)
 
     async with harness.daemon():

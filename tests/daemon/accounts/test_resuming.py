@@ -11,6 +11,7 @@ from gobot.daemon.accounts import game_task as game_module
 from gobot.daemon.admission.quotas import Reservation
 from gobot.go.clock import Fischer, Simple
 from gobot.go.points import RESIGN, Color
+from gobot.go.result import Ending, Result
 from gobot.play.levels import GameContext
 from gobot.play.players.simple import RandomPlayer
 from gobot.practice.referee import Member
@@ -24,7 +25,7 @@ async def test_games_that_ended_while_it_was_stopped_are_stored_once(harness):
         moved_in = await harness.challenge(name="first")
         await harness.challenge(player=11, name="second", bot_color=Color.WHITE)
         await until(lambda: moved_in.referee.game.moves)
-    moved_in.forfeit(Color.BLACK, "Timeout")
+    moved_in.finish(Result(Ending.TIME, Color.WHITE))
     harness.opponents[2].play(RESIGN)
     await asyncio.gather(*harness.hosts)
     async with harness.daemon():

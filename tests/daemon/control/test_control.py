@@ -13,6 +13,7 @@ from gobot.daemon.control.client import SOCKET_NAME, NotRunningError, socket_add
 from gobot.errors import InputError
 from gobot.go.clock import Simple
 from gobot.go.points import Color
+from gobot.go.result import Ending, Result
 from tests.servers.harness import until
 
 
@@ -73,7 +74,7 @@ async def test_a_game_is_resigned_whoever_is_to_move(harness, color):
         room = await harness.challenge(bot_color=color, speed="correspondence", clock=Simple(86400))
         await harness.ctl("resign", game="1")
         await until(lambda: room.referee.phase == "finished")
-    assert (room.referee.outcome, room.referee.winner) == ("Resignation", color.opponent)
+    assert room.referee.result == Result(Ending.RESIGNATION, color.opponent)
 
 
 class Dreamer:

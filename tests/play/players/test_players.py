@@ -84,7 +84,7 @@ async def test_it_takes_dead_stones_off_where_every_stone_counts(engine):
     game = Game.from_diagram(FINISHED, rules=TROMP_TAYLOR, komi=-3.5)
     await finish(game, bot(engine), RandomPlayer(0))
     assert at(game, "B5") not in game.stones() or game.stones()[at(game, "B5")] is Color.BLACK
-    assert score(game).winner is Color.BLACK
+    assert score(game).result.winner is Color.BLACK
 
 
 @pytest.mark.parametrize("level", ["max", "policy"])
@@ -193,7 +193,7 @@ async def test_a_move_in_doubt_goes_on_where_main_time_can_pay(engine, clock, do
 async def test_it_beats_the_crawler_and_brings_the_game_to_an_end(engine):
     player = bot(engine, seconds=0.2)
     game = await finish(Game(7, JAPANESE, 0.5), player, CrawlerPlayer(1))
-    assert score(game, await player.dead_stones(game)).winner is Color.BLACK
+    assert score(game, await player.dead_stones(game)).result.winner is Color.BLACK
 
 
 @pytest.mark.parametrize("seed", range(4))

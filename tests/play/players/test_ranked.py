@@ -8,7 +8,7 @@ from gobot.go.clock import NoClock
 from gobot.go.game import Game
 from gobot.go.points import PASS, RESIGN, Color, xy
 from gobot.go.rules import JAPANESE
-from gobot.matches.referee import MatchReferee
+from gobot.matches.driver import GameDriver
 from gobot.matches.scripted_players import SCRIPTED_PLAYERS
 from gobot.play.levels import make_player
 from gobot.play.mirror import break_mirror, image_of, is_mirrored
@@ -155,7 +155,9 @@ async def test_mirror_go_is_broken_by_a_capture_in_the_centre(opening):
 async def test_no_single_trick_beats_a_rank_well_above_it(engine, trick, color):
     def game(seed):
         players = {color: rank(engine, "5k", seed), color.opponent: SCRIPTED_PLAYERS[trick](seed)}
-        return MatchReferee(Game(9), players, 243, can_play_out=True).play()
+        return GameDriver(Game(9), players, 243, can_play_out=True).play()
 
     # The engine's dice cannot be seeded, so one loss earns two more games, which must both be won.
-    assert (await game(0)).winner is color or {(await game(seed)).winner for seed in (1, 2)} == {color}
+    assert (await game(0)).result.winner is color or {
+        (await game(seed)).result.winner for seed in (1, 2)
+    } == {color}

@@ -9,6 +9,7 @@ from pydantic import SecretStr
 
 from gobot.go.clock import Absolute
 from gobot.go.points import PASS, RESIGN, Color
+from gobot.go.result import Ending
 from gobot.practice.cgos import CgosPracticeServer
 from gobot.practice.faults import Fault
 from gobot.practice.offers import Offer
@@ -142,7 +143,7 @@ async def test_a_move_for_a_game_that_has_ended_never_reaches_the_next():
 @pytest.mark.parametrize("arrives", [True, False])
 async def test_a_game_is_resumed_whether_or_not_our_last_move_arrived(arrives):
     async with open_harness() as harness:
-        harness.faults.deaf_to = [] if arrives else ["move"]
+        harness.faults.ignored_commands = [] if arrives else ["move"]
         harness.pair()
         await harness.play("E5")
         await until(lambda: any(line.startswith("E5") for line in harness.server.heard))
@@ -164,7 +165,7 @@ async def test_a_game_survives_a_lost_repeated_or_corrupted_line(event, fault):
         while len((turn := await harness.next(Turn)).game.moves) < 4:
             harness.client.play(turn, point("F5" if turn.game.moves else "E5"))
         async with running(keep_passing(harness, turn)):
-            assert (await game).outcome == "6 points"
+            assert (await game).result.margin == 6
             harness.pair()  # a game that has ended unheard is given up when the next begins
             await until(lambda: harness.events_of(Finished))
         assert str(harness.events_of(Finished)[0].record.result) == "W+6"
@@ -179,7 +180,7 @@ async def keep_passing(harness, turn):
 
 async def test_a_move_that_is_lost_on_a_link_that_looks_sound_is_noticed():
     async with open_harness(quiet=0.05) as harness:
-        harness.faults.deaf_to = ["move"]
+        harness.faults.ignored_commands = ["move"]
         harness.pair()
         await harness.play("E5")
         assert (await harness.next(Turn)).game.moves == []
@@ -261,7 +262,7 @@ async def test_a_game_paired_just_as_it_leaves_is_played():
         await asyncio.sleep(0)
         harness.healthy = False
         await harness.play(RESIGN)
-        assert (await game).outcome == "Resignation"
+        assert (await game).result.ending is Ending.RESIGNATION
 
 
 async def test_it_leaves_after_a_set_number_of_games():

@@ -127,7 +127,7 @@ async def test_each_reading_of_the_bridge_gets_a_whole_game_recorded_once_with_i
         for offer, quirks in GAMES:
             referee = await bridge.host(offer, CHALLENGER, RandomPlayer(2), quirks)
             assert referee.game.rules.removes_dead == (offer.rules == "japanese")
-            results.append((f"{referee.winner.letter}+{referee.outcome.split()[0]}", len(referee.game.moves)))
+            results.append((str(referee.result), len(referee.game.moves)))
         assert await daemon.records(len(GAMES)) == results
 
 

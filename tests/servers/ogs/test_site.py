@@ -7,6 +7,7 @@ import pytest
 
 from gobot.go.clock import ByoYomi, Canadian, Fischer
 from gobot.go.points import RESIGN, Color
+from gobot.go.result import Ending, Forfeit, Result
 from gobot.practice.faults import Fault
 from gobot.practice.referee import Member
 from gobot.servers.events import Challenge, Counting, Finished, SpeedKnown, Turn, Waiting
@@ -14,6 +15,8 @@ from gobot.servers.ogs.game.chat import MAX_LINES
 from gobot.servers.ogs.game.conduct import MAX_CANCELLATIONS
 from gobot.settings.values import write_rank
 from tests.servers.harness import CHALLENGER, LONG_GAME, SOON, open_harness, point, reach_stone_removal, until
+
+ABANDONED = Result.by_forfeit(Color.BLACK, Forfeit.ABANDONMENT)
 
 
 async def waiting_game(harness, **terms):
@@ -63,23 +66,25 @@ async def test_a_bot_that_leaves_a_live_game_forfeits_it():
 
 async def test_marks_that_were_lost_are_given_again_after_a_silence():
     async with open_harness(scoring=0, quiet=SOON) as harness:
-        harness.faults.deaf_to.append("game/removed_stones/accept")
+        harness.faults.ignored_commands.append("game/removed_stones/accept")
         await reach_stone_removal(harness)
         while not harness.events_of(Finished):
             if isinstance(event := await harness.next(Counting | Finished), Counting):
                 harness.client.mark_dead(event, frozenset({point("A1")}))
-        assert (harness.room.referee.outcome, harness.room.countdowns) == ("73.5 points", 0)
+        assert (harness.room.referee.result.margin, harness.room.countdowns) == (73.5, 0)
 
 
-@pytest.mark.parametrize(("outcome", "annulled"), [("Abandonment", True), ("Resignation", False)])
+@pytest.mark.parametrize(
+    ("result", "annulled"), [(ABANDONED, True), (Result(Ending.RESIGNATION, Color.WHITE), False)]
+)
 @pytest.mark.parametrize("source", ["late notification", "record", "neither"])
-async def test_the_flag_of_an_annulled_game_comes_after_its_gamedata(source, outcome, annulled, caplog):
+async def test_the_flag_of_an_annulled_game_comes_after_its_gamedata(source, result, annulled, caplog):
     timeouts = {"late notification": {}, "record": {"overdue": SOON / 2}, "neither": {"annulment": 0}}[source]
     async with open_harness(**timeouts) as harness:
         await waiting_game(harness)
         harness.faults.notice_delay = SOON if source == "late notification" else 600
         harness.faults.rest_statuses += [502]
-        harness.room.forfeit(Color.BLACK, outcome)
+        harness.room.finish(result)
         record = (await harness.next(Finished)).record
         assert (record.result.winner, record.annulled) == (Color.WHITE, annulled)
         assert any("has not said" in line for line in caplog.messages) is (source == "neither")
@@ -89,7 +94,7 @@ async def test_the_flag_is_awaited_across_a_lost_link_with_one_farewell():
     async with open_harness(conduct={"greeting": ""}) as harness:
         await waiting_game(harness)
         harness.faults.events.append(("notification", Fault.LOSE))
-        harness.room.forfeit(Color.BLACK, "Abandonment")
+        harness.room.finish(ABANDONED)
         await until(lambda: harness.heard("game/chat"))
         harness.server.drop_links()
         assert (await harness.next(Finished)).record.annulled
@@ -165,7 +170,7 @@ async def test_the_events_of_a_move_come_in_any_order(order):
 
 async def test_a_handicap_that_cannot_be_cancelled_is_played_rather_than_lost_on_time():
     async with open_harness(challenges={"max_handicap": 4}, answer=SOON / 2) as harness:
-        harness.faults.deaf_to += ["game/cancel"] * MAX_CANCELLATIONS
+        harness.faults.ignored_commands += ["game/cancel"] * MAX_CANCELLATIONS
         await harness.start(handicap=5, automatic_handicap=True)
         await harness.next(Turn)
         assert len(harness.heard("game/cancel")) == MAX_CANCELLATIONS

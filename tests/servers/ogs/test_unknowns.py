@@ -9,13 +9,13 @@ from pydantic import SecretStr
 
 from gobot.go.clock import Fischer
 from gobot.go.points import RESIGN, Color
+from gobot.go.result import Ending
 from gobot.practice import wire
 from gobot.practice.faults import Fault, Rejection
 from gobot.practice.rest import DeclinedError
 from gobot.practice.server import PracticeServer
 from gobot.servers.events import (
     Challenge,
-    Ending,
     Finished,
     Joined,
     LoginError,
@@ -118,7 +118,7 @@ async def test_a_move_made_through_another_socket_is_taken_as_ours(one_socket):
         harness.faults.one_socket = one_socket
         async with running(OgsClient(harness.server.account, Settings(), LONG_TIMEOUTS).run(print)):
             await until(lambda: len(harness.heard("bot/config")) >= 2)
-            harness.room.obey("move", {"move": "ee"})
+            harness.room.handle_command("move", {"move": "ee"})
         await harness.next(Waiting, moves=1)
 
 
@@ -168,7 +168,7 @@ async def test_a_game_that_turns_out_unplayable_is_cancelled(monkeypatch, surpri
     async with open_harness() as harness:
         await harness.start()
         assert (await harness.next(Finished)).record is None
-        assert (await harness.hosts[0]).outcome == "Cancellation"
+        assert (await harness.hosts[0]).result.ending is Ending.CANCELLED
 
 
 async def test_a_short_start_clock_is_the_first_moves_deadline():
@@ -212,7 +212,7 @@ async def test_resumed_play_is_noticed_without_its_phase_event():
         await harness.settle()
         harness.faults.events.append(("phase", Fault.LOSE))
         harness.room.resume_play()
-        harness.room.obey("move", {"move": "fe"})
+        harness.room.handle_command("move", {"move": "fe"})
         await harness.next(Waiting, moves=5)
 
 

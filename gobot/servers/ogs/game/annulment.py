@@ -4,13 +4,13 @@ import asyncio
 import logging
 from contextlib import suppress
 
-from gobot.servers.events import Ending, Result
+from gobot.go.result import Ending, Forfeit, Result
 from gobot.servers.ogs.timeouts import OgsTimeouts
 from gobot.servers.ogs.wire.rest import Rest
 
 log = logging.getLogger(__name__)
 
-_ANNULLED_OUTCOMES = ("Abandonment", "Disconnection")  # the site annuls a bot's game that ends so
+_ANNULLED = (Forfeit.ABANDONMENT, Forfeit.DISCONNECTION)  # the site annuls a bot's game that ends so
 
 
 class Annulment:
@@ -26,10 +26,10 @@ class Annulment:
         self._annulled = annulled
         self._known.set()
 
-    async def learn(self, result: Result, outcome: str, rest: Rest, *, notified_soon: bool) -> bool:
+    async def learn(self, result: Result, rest: Rest, *, notified_soon: bool) -> bool:
         """Return the flag from the `gameEnded` notification or the site's record, whichever has it first.
 
-        If neither has it in time, the text of the `outcome` decides.
+        If neither has it in time, the way in which the game ended decides.
         """
         if result.ending is Ending.CANCELLED:
             return True
@@ -42,8 +42,8 @@ class Annulment:
                 polling.cancel()
         if self._known.is_set():
             return self._annulled
-        log.warning("the server has not said whether the game is annulled", extra={"outcome": outcome})
-        return outcome in _ANNULLED_OUTCOMES
+        log.warning("the server has not said whether the game is annulled", extra={"result": str(result)})
+        return result.forfeit in _ANNULLED
 
     async def _poll_rest(self, rest: Rest, *, at_once: bool) -> None:
         await asyncio.sleep(0 if at_once else self._timeouts.overdue)

@@ -7,8 +7,9 @@ Times are the server's, in epoch milliseconds.
 from typing import Any, TypeAlias
 
 from gobot.go.points import RESIGN, to_gtp
+from gobot.go.result import Ending, Result
 from gobot.play.player import Decision
-from gobot.servers.events import Ending, Result, Turn
+from gobot.servers.events import Turn
 from gobot.servers.ogs.game.state import GameState
 from gobot.servers.ogs.wire import translate
 from gobot.servers.ogs.wire.payloads import Absence, StallingEstimate, UndoRequest

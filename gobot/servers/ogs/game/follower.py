@@ -11,8 +11,9 @@ import logging
 from typing import Any
 
 from gobot.errors import InputError
+from gobot.go.result import Ending, Result
 from gobot.servers.backoff import Backoff
-from gobot.servers.events import Challenge, Ending, Finished, GameSnapshot, Idle, Listener, Result
+from gobot.servers.events import Challenge, Finished, GameSnapshot, Idle, Listener
 from gobot.servers.ogs.game.annulment import Annulment
 from gobot.servers.ogs.game.chat import Transcript
 from gobot.servers.ogs.game.conduct import Conduct
@@ -47,7 +48,6 @@ class GameFollower:
         self._memory = GameMemory(game_id, emit, timeouts, conduct)
         self._chat = Transcript()
         self._result: Result | None = None
-        self._outcome = ""
         self._state: GameState | None = None  # as the last session left it
         self._backoff = Backoff(timeouts.retry, timeouts.longest_retry)
         self._reported_result: Result | None = None  # the end, as told by other means than gamedata
@@ -100,9 +100,7 @@ class GameFollower:
             self._result = await self._await_result(link, me)
         record, state, result = None, self._state, self._result
         if state and result:
-            annulled = await self.annulment.learn(
-                result, self._outcome, rest, notified_soon=not self.recalled
-            )
+            annulled = await self.annulment.learn(result, rest, notified_soon=not self.recalled)
             await link.catch_up()  # for the last of the chat
             record = state.record(result, self._chat.lines, annulled=annulled)
         self._leave(link)
@@ -132,7 +130,6 @@ class GameFollower:
             elif giving_up and not self.recalled:  # unrated, and the opponent need not wait for our clock
                 session.send([("game/cancel", {})])
             if result or giving_up:
-                self._outcome = session.outcome
                 return result
             self._overdue = not session.answered
             pause = self._limit_wait(self._backoff.next(), link)

@@ -13,8 +13,9 @@ from functools import partial
 from typing import Any, TypeAlias
 
 from gobot.go.points import RESIGN, Move
+from gobot.go.result import Result
 from gobot.play.player import Decision
-from gobot.servers.events import Counting, Idle, Listener, Result, SpeedKnown, Turn, Waiting
+from gobot.servers.events import Counting, Idle, Listener, SpeedKnown, Turn, Waiting
 from gobot.servers.ogs.game.conduct import Command, Conduct
 from gobot.servers.ogs.game.deadlines import Deadline, Deadlines
 from gobot.servers.ogs.game.removal import Removal
@@ -55,7 +56,6 @@ class GameSession:
         self.state: GameState | None = None
         self.unechoed: Attempt | None = None
         self.answered = False  # whether our joining drew an answer, be it of use or not
-        self.outcome = ""  # the server's words for the result
         self._memory = memory
         self._id, self._emit, self._timeouts = str(memory.game_id), memory.emit, memory.timeouts
         self._conduct = memory.conduct
@@ -194,7 +194,7 @@ class GameSession:
         self._announce(state)
 
     def _on_end(self, state: GameState, end: payloads.Outcome) -> None:
-        self._result, self.outcome = translate.read_result(end, state.players), end.outcome
+        self._result = translate.read_result(end, state.players)
 
     def _on_move(self, state: GameState, event: payloads.MoveData) -> None:
         if state.apply(event, self._link.server_time() - 1000 * self._link.lag):

@@ -6,7 +6,8 @@ from dataclasses import replace
 from gobot.errors import InputError
 from gobot.go.game import Game
 from gobot.go.points import PASS, Color, Move
-from gobot.servers.events import ChatLine, FinishedGame, GameSnapshot, Result
+from gobot.go.result import Result
+from gobot.servers.events import ChatLine, FinishedGame, GameSnapshot
 from gobot.servers.ogs.wire import translate
 from gobot.servers.ogs.wire.clocks import GameClock, read_speed, starting_clock
 from gobot.servers.ogs.wire.payloads import ClockData, GameData, MoveData

@@ -9,9 +9,10 @@ from dataclasses import replace
 from gobot.errors import InputError
 from gobot.go.game import Game
 from gobot.go.points import PASS, Color, Move, from_letters, point_at, to_letters
+from gobot.go.result import Ending, Forfeit, Result
 from gobot.go.rule_names import rules_named
 from gobot.go.rules import CHINESE, Compensation, Ko, Rules
-from gobot.servers.events import MAX_NAME_LENGTH, Ending, Person, Result
+from gobot.servers.events import MAX_NAME_LENGTH, Person
 from gobot.servers.ogs.wire.payloads import GameData, Notification, Outcome, Players, Point, User
 from gobot.settings.values import FIRST_PRO, TOP_RANK
 
@@ -26,6 +27,7 @@ _ENDINGS = {
     "cancellation": Ending.CANCELLED,
     **dict.fromkeys(("tie", "draw", "jigo"), Ending.SCORE),
 }
+_FORFEITS = {"abandonment": Forfeit.ABANDONMENT, "disconnection": Forfeit.DISCONNECTION}
 
 
 def write_move(move: Move) -> str:
@@ -142,7 +144,7 @@ def _result(outcome: str, winner: Color | None) -> Result:
     if counted := _MARGIN.fullmatch(outcome):
         margin = float(counted[1])
         return Result(Ending.SCORE, winner if margin else None, margin)
-    return Result(_ENDINGS.get(outcome.lower(), Ending.OTHER), winner)
+    return Result(_ENDINGS.get(outcome.lower(), Ending.OTHER), winner, forfeit=_FORFEITS.get(outcome.lower()))
 
 
 def read_result(data: Outcome, players: Players) -> Result:

@@ -4,9 +4,10 @@ import pytest
 
 from gobot.go.clock import Fischer, Simple
 from gobot.go.points import RESIGN, Color, point_at
+from gobot.go.result import Ending
 from gobot.practice import wire
 from gobot.practice.faults import Fault
-from gobot.servers.events import Counting, Ending, Finished, Idle, Joined, Turn, Waiting
+from gobot.servers.events import Counting, Finished, Idle, Joined, Turn, Waiting
 from gobot.servers.ogs.game.follower import MAX_FAILED_JOINS
 from gobot.servers.ogs.game.session import MAX_ATTEMPTS
 from tests.servers.harness import SOON, open_harness, point, reach_stone_removal, until
@@ -75,7 +76,7 @@ async def test_repeated_gamedata_and_moves_ask_for_no_second_move():
 
 async def test_gamedata_that_crosses_our_move_asks_for_no_second_move():
     async with open_harness() as harness:
-        harness.faults.deaf_to.append("game/move")
+        harness.faults.ignored_commands.append("game/move")
         await harness.start()
         await harness.play("E5")
         await until(lambda: moves_sent(harness))
@@ -213,7 +214,7 @@ async def test_a_move_whose_echo_is_lost_is_not_sent_again():
 
 async def test_a_move_that_the_server_never_heard_is_asked_for_again():
     async with open_harness(answer=SOON) as harness:
-        harness.faults.deaf_to.append("game/move")
+        harness.faults.ignored_commands.append("game/move")
         await harness.start()
         await harness.keep_playing("E5", till=lambda: harness.events_of(Waiting))
         assert moves_sent(harness) == ["ee", "ee"]

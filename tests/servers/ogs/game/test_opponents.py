@@ -87,7 +87,7 @@ async def test_a_bare_undo_request_counts_unless_it_is_stale(request_, granted):
 
 async def test_we_move_after_all_if_a_granted_undo_never_happens():
     async with open_harness(conduct={"undo": "always"}, answer=SOON) as harness:
-        harness.faults.deaf_to.append("game/undo/accept")
+        harness.faults.ignored_commands.append("game/undo/accept")
         await harness.start(bot_color=Color.WHITE)
         harness.opponent.play("C3")
         await harness.next(Turn)
@@ -118,7 +118,7 @@ async def test_a_pause_is_timed_from_its_start_and_an_ignored_resume_is_not_repe
     async with open_harness(conduct={"max_pause": "1h"}) as harness:
         await harness.start(bot_color=Color.WHITE)
         await harness.next(Waiting)
-        harness.faults.deaf_to.append("game/resume")
+        harness.faults.ignored_commands.append("game/resume")
         harness.room.referee.last_move = harness.room.referee.paused_since = harness.server.now() - 7200
         harness.server.drop_links()
         await until(lambda: harness.heard("game/resume"))
@@ -225,10 +225,10 @@ async def test_a_dispute_that_goes_on_is_played_out_by_capturing():
 
 async def test_a_server_that_ignores_our_marks_still_gives_the_result():
     async with open_harness(scoring=0, annulment=0) as harness:
-        harness.faults.deaf_to += ["game/removed_stones/set", "game/removed_stones/accept"]
+        harness.faults.ignored_commands += ["game/removed_stones/set", "game/removed_stones/accept"]
         await reach_stone_removal(harness)
         harness.client.mark_dead(await harness.next(Counting), frozenset({point("A1")}))
-        await until(lambda: not harness.faults.deaf_to)
+        await until(lambda: not harness.faults.ignored_commands)
         end = {"player_id": 0, "phase": "finished", "winner": 1, "outcome": "73.5 points"}
         harness.server.publish("game/1/removed_stones_accepted", end)
         assert str((await harness.next(Finished)).record.result) == "B+73.5"
