@@ -138,6 +138,7 @@ class GameSnapshot:
     ranked: bool | None = None
     chat: Sequence[ChatLine] = ()
     time_control: Clock | None = None  # the clock as the game began
+    paused: bool = False
 
     @property
     def opponent(self) -> Person:

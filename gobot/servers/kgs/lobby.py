@@ -33,7 +33,8 @@ class KgsGame:
     game: Game
     time_control: Clock | None = None  # None if the bridge has sent no time settings
     result: Result = Result(Ending.OTHER)  # noqa: RUF009 (a result is immutable)
-    clock: tuple[Clock, float] | None = None  # ours, and since when it has been running, if it is our turn
+    clock: Clock | None = None  # ours, as our turn began or else as our last move left it
+    running_since: float | None = None  # when our turn began, while it lasts
 
     @property
     def opponent(self) -> Person:
@@ -100,17 +101,15 @@ class KgsLobby:
     def snapshot_of(self, game_id: str) -> GameSnapshot | None:
         if not (kgs_game := self._games.get(game_id)):
             return None
-        clocks = (
-            {kgs_game.color: kgs_game.clock[0].running(time.monotonic() - kgs_game.clock[1])}
-            if kgs_game.clock
-            else {}
-        )
+        clock, since = kgs_game.clock, kgs_game.running_since
+        if clock and since is not None:
+            clock = clock.running(time.monotonic() - since)
         return GameSnapshot(
             kgs_game.game,
             kgs_game.color,
             *self._players(kgs_game),
-            clocks,
-            kgs_game.game.to_play,
+            {kgs_game.color: clock} if clock else {},
+            None if since is None else kgs_game.color,
             time_control=kgs_game.time_control,
         )
 

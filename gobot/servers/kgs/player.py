@@ -52,11 +52,12 @@ class BridgePlayer:
 
     async def choose(self, game: Game, clock: Clock, lag: float = 0.0) -> Decision:
         kgs_game = self._current or self.enter_game(game, game.to_play)
-        kgs_game.game, kgs_game.clock = game.copy(), (clock, time.monotonic())
+        began = time.monotonic()
+        kgs_game.game, kgs_game.clock, kgs_game.running_since = game.copy(), clock, began
         try:
             return Decision(await self._lobby.ask(Turn(kgs_game.id, game.copy(), clock, lag)))
         finally:
-            kgs_game.clock = None
+            kgs_game.clock, kgs_game.running_since = clock.moved(time.monotonic() - began), None
 
     def ponder(self, game: Game) -> None:
         if self._current:

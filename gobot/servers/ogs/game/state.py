@@ -105,6 +105,7 @@ class GameState:
             ranked=self.ranked,
             chat=chat,
             time_control=self._time_control,
+            paused=self.phase == "play" and self.clock.paused,
         )
 
     def record(
