@@ -14,6 +14,7 @@ from pydantic import AfterValidator, ConfigDict, Field, TypeAdapter, ValidationE
 
 from gobot.records.clocks import REQUIRED_FIELDS
 from gobot.records.rows import REASONS, StoredOutcome
+from gobot.review.result import Review
 
 _POINT = "[A-T][0-9]{1,2}"
 _POINTS = rf'\[("{_POINT}"(, )?)*\]'
@@ -45,6 +46,7 @@ _Key: Any = Annotated[int, Field(ge=0, lt=2**40)]
 _Count: Any = Annotated[int, Field(ge=0)]
 _Flag: Any = Literal[0, 1]
 _Time: Any = Annotated[_text_like(r"\d{4}-\d\d-\d\dT\d\d:\d\d:\d\dZ"), AfterValidator(datetime.fromisoformat)]
+_Stones = _text_like(f"({_POINT}( |$))*")
 _Line = _text_like(f"([BW]:({_POINT}|pass)( |$))*")
 
 # The columns are listed in the same order as in the database.
@@ -65,7 +67,7 @@ COLUMNS: dict[str, dict[str, Any]] = {
         "score": str | None,
         "server_count": float | None,
         "our_count": float | None,
-        "dead": _text_like(f"({_POINT}( |$))*") | None,
+        "dead": _Stones | None,
         "moves": _Count,
         "degraded": _Count,
         **dict.fromkeys(("version", "network", "level"), str),
@@ -78,6 +80,8 @@ COLUMNS: dict[str, dict[str, Any]] = {
         "our_rating": float | None,
         "opponent_rank": str | None,
         "opponent_rating": float | None,
+        "rank_offset": Annotated[float, Field(ge=-100, le=100)] | None,
+        "server_dead": _Stones | None,
     },
     "boards": {
         "game": _Key,
@@ -101,8 +105,11 @@ COLUMNS: dict[str, dict[str, Any]] = {
     },
     "stints": {"game": _Key, "first_move": _Count, **dict.fromkeys(("version", "network", "level"), str)},
     "chat": {"game": _Key, "move_number": int, "speaker": str, "text": str},
+    "reviews": {"game": _Key, "made": _Time, "review": Annotated[bytes, AfterValidator(Review.from_bytes)]},
     "sqlite_sequence": {"name": Literal["games"], "seq": _Key},
 }
+
+DETAIL_TABLES = tuple(table for table, columns in COLUMNS.items() if "game" in columns)
 
 
 def text_or_bytes(stored: bytes) -> str | bytes:

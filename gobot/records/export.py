@@ -48,8 +48,9 @@ def _json(archive: Archive, games: Sequence[StoredGame]) -> bytes:
             **asdict(game),
             "line": archive.line(game.id),
             "our_moves": list(map(asdict, archive.moves(game.id))),
-            "stints": list(map(asdict, archive.stints(game.id))),
+            "stints": list(map(asdict, archive.player_versions(game.id))),
             "chat": list(map(asdict, archive.chat(game.id))),
+            "review": (review := archive.review(game.id)) and review.as_json(),
         }
         for game in games
     ]

@@ -14,6 +14,7 @@ from gobot.records.columns import damaged_columns
 from gobot.records.opening import errors_explained, open_for_reading
 from gobot.records.rows import PlayerVersion, StoredChat, StoredGame, StoredMove, StoredOutcome, timestamp
 from gobot.records.schema import FILE_NAME, PRACTICE, DamageError, version_of
+from gobot.review.result import Review
 from gobot.text import without_controls
 
 SQLITE_MAX_INTEGER = 2**63 - 1
@@ -29,6 +30,7 @@ class Filter:
 
     account: str | None = None
     opponent: str | None = None  # a name in any letter case, or an id
+    opponent_part: str | None = None  # any part of the name, in any letter case
     game_id: str | None = None
     result: str | None = None
     reason: str | None = None
@@ -44,6 +46,7 @@ class Filter:
         clauses = {
             "account": "folded(account) = folded(:account)",
             "opponent": "(folded(opponent) = folded(:opponent) OR opponent_id = :opponent)",
+            "opponent_part": "instr(folded(opponent), folded(:opponent_part))",
             "level": "folded(level) = folded(:level)",
             "since": "coalesce(ended, began) >= :since",
             "until": "coalesce(ended, began) < :until",
@@ -97,6 +100,27 @@ class Archive:
         )
         return list(map(_game, rows))
 
+    def newest_by_opponent(self, wanted: Filter, each: int, limit: int) -> list[StoredGame]:
+        """Return the games that match, newest first, keeping only the last `each` against one opponent."""
+        condition, values = wanted.condition()
+        rows = self._rows(
+            "games",
+            _GAME_COLUMNS,
+            "id IN (SELECT id FROM (SELECT id, row_number() OVER (PARTITION BY site, opponent_id "
+            f"ORDER BY ended DESC, id DESC) AS place FROM games WHERE {condition}) WHERE place <= :each) "
+            "ORDER BY ended DESC, id DESC LIMIT :limit",
+            **values,
+            each=each,
+            limit=limit,
+        )
+        return list(map(_game, rows))
+
+    def accounts(self) -> list[str]:
+        """Return the name of every account that has a game, in order."""
+        names = self._query("SELECT DISTINCT account FROM games ORDER BY 1", {})
+        self._require_valid("games", ({"account": name} for (name,) in names))
+        return [name for (name,) in names]
+
     def tally(self, wanted: Filter = ALL_ENDED) -> dict[str, int]:
         """Return the number of games with each result. Practice games count only if `wanted.practice`."""
         condition, values = replace(wanted, practice=bool(wanted.practice)).condition()
@@ -125,11 +149,16 @@ class Archive:
     def moves(self, number: int) -> list[StoredMove]:
         return self._details(StoredMove, "moves", number, "number")
 
-    def stints(self, number: int) -> list[PlayerVersion]:
+    def player_versions(self, number: int) -> list[PlayerVersion]:
         return self._details(PlayerVersion, "stints", number, "first_move")
 
     def chat(self, number: int) -> list[StoredChat]:
         return self._details(StoredChat, "chat", number, "move_number, rowid")
+
+    def review(self, number: int) -> Review | None:
+        """Return the analysis of a game's moves, or None if the daemon has made none."""
+        rows = self._rows("reviews", ["review"], "game = :game", game=number)
+        return Review.from_bytes(rows[0]["review"]) if rows else None
 
     def line(self, number: int) -> list[str]:
         """Return the moves of both sides, such as `B:Q16`."""

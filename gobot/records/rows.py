@@ -58,6 +58,8 @@ class StoredGame:
     our_rating: float | None
     opponent_rank: str | None
     opponent_rating: float | None
+    rank_offset: float | None  # the ranks that were added to the level's work
+    server_dead: str | None  # the stones that the server counted as dead
     practice: bool  # whether it was on the built-in server
 
 

@@ -22,16 +22,16 @@ from gobot.records.boards import StoredBoard
 from gobot.records.reading import Archive
 from gobot.records.rows import NO_NETWORK, StoredMove, sgf_path, timestamp
 from gobot.records.schema import PRACTICE, NewerSchemaError
-from gobot.records.writer_thread import Change, WriterThread
+from gobot.records.writer_thread import Change, StoreLimits, WriterThread
 from gobot.records.writing import GameKey, conditions_of
+from gobot.review.result import Review
 from gobot.servers.events import ChatLine, FinishedGame, GameSnapshot, Person
 
 log = logging.getLogger(__name__)
 
-LONGEST_WAIT = 5.0  # seconds to wait for the disk when the store opens or closes
-WATCH_INTERVAL = 0.5
 REMINDER_INTERVAL = 600  # seconds between reports of the same trouble
 POLL_INTERVAL = 0.01
+DEFAULT_LIMITS = StoreLimits()
 
 
 class GameRecorder:
@@ -62,7 +62,7 @@ class GameRecorder:
             self._chat = frozenset(game_snapshot.chat)
             self._submit(lambda writer: writer.record_chat(self.game_key, lines))
 
-    def played_by(self, network: NetworkId | None) -> None:
+    def played_by(self, network: NetworkId | str | None) -> None:
         """Attribute the moves that are recorded from now on to `network`."""
         self.game_key = replace(self.game_key, network=_network_name(network))
 
@@ -122,10 +122,13 @@ class GameRecorder:
         self.closed |= last
 
 
-def _network_name(network: NetworkId | None) -> str:
-    """Return the network's name and digest. A better network may be saved under the same name."""
-    if network is None:
-        return NO_NETWORK
+def _network_name(network: NetworkId | str | None) -> str:
+    """Return the network's name and digest. A better network may be saved under the same name.
+
+    An outside engine is named by its own text.
+    """
+    if not isinstance(network, NetworkId):
+        return network or NO_NETWORK
     name = "default" if network.path in (BUNDLED_NETWORK, RANKS_NETWORK) else network.path.name
     return f"{name}@{network.digest}"
 
@@ -140,10 +143,11 @@ class Store:
     Use it with `async with`, which raises NewerSchemaError if a later gobot wrote the database.
     """
 
-    def __init__(self, state_dir: Path | None) -> None:
+    def __init__(self, state_dir: Path | None, limits: StoreLimits = DEFAULT_LIMITS) -> None:
+        self._limits = limits
         self.archive = Archive(state_dir) if state_dir else None
         self._state_dir = state_dir or Path()
-        self._writer_thread = WriterThread(state_dir) if state_dir else None
+        self._writer_thread = WriterThread(state_dir, limits) if state_dir else None
         # This is None until the database has been read.
         self._unfinished: dict[tuple[str, ...], GameRecorder] | None = None
         self._begun_before_load: set[tuple[str, ...]] = set()
@@ -157,7 +161,8 @@ class Store:
         if writer_thread := self._writer_thread:
             writer_thread.thread.start()
             await _wait_until(
-                lambda: writer_thread.unfinished.done() or bool(writer_thread.failure), LONGEST_WAIT
+                lambda: writer_thread.unfinished.done() or bool(writer_thread.failure),
+                self._limits.longest_wait,
             )
             try:
                 self._load_unfinished()
@@ -171,7 +176,7 @@ class Store:
         if writer_thread := self._writer_thread:
             self._watcher.cancel()
             writer_thread.close()
-            await _wait_until(lambda: not writer_thread.thread.is_alive(), LONGEST_WAIT)
+            await _wait_until(lambda: not writer_thread.thread.is_alive(), self._limits.longest_wait)
             if writer_thread.pending or writer_thread.failure:
                 log.error(
                     "stopping with records unsaved",
@@ -215,12 +220,13 @@ class Store:
         opponent: Person,
         *,
         level: str,
-        network: NetworkId | None,
+        network: NetworkId | str | None,
         renumbered: bool = False,
+        rank_offset: float | None = None,
     ) -> GameRecorder:
         """Return the recorder of a new or resumed game. A `renumbered` one gets a new id at each restart."""
         now, name = datetime.now(UTC), _network_name(network)
-        game_key = GameKey(site, account, game_id, opponent, now, level, name, renumbered)
+        game_key = GameKey(site, account, game_id, opponent, now, level, name, renumbered, rank_offset)
         if self._writer_thread:
             key = tuple(game_key.key_columns.values())
             if self._unfinished is None:
@@ -230,17 +236,27 @@ class Store:
             self._writer_thread.submit(lambda writer: writer.begin(game_key), essential=True)
         return GameRecorder(game_key, self._writer_thread, self._state_dir)
 
+    def record_review(self, game: int, review: Review) -> None:
+        """Store the review of the game that has this number in the archive."""
+        if self._writer_thread:
+            now = datetime.now(UTC)
+            self._writer_thread.submit(
+                lambda writer: writer.record_review(game, review, now), essential=False
+            )
+
     def unfinished(self, site: str, account: str) -> list[GameRecorder]:
         """Return the recorders of games that an earlier run left unfinished and this one has not resumed."""
         recorders = (self._unfinished or {}).items()
         return [recorder for key, recorder in recorders if key[:2] == (site, account) and not recorder.closed]
 
-    async def flush(self, seconds: float = LONGEST_WAIT) -> bool:
+    async def flush(self, seconds: float | None = None) -> bool:
         """Wait until every change submitted so far is on disk. Return False if `seconds` pass first."""
         if not (writer_thread := self._writer_thread):
             return True
         submitted = writer_thread.submitted
-        return await _wait_until(lambda: writer_thread.saved >= submitted, seconds)
+        return await _wait_until(
+            lambda: writer_thread.saved >= submitted, seconds or self._limits.longest_wait
+        )
 
     def _load_unfinished(self) -> None:
         """Load an earlier run's unfinished games, once the writer thread has read them.
@@ -281,7 +297,7 @@ class Store:
             elif reported and not trouble:
                 log.info("records are being saved again", extra=fields)
             reported = trouble
-            await asyncio.sleep(WATCH_INTERVAL)
+            await asyncio.sleep(self._limits.watch_interval)
 
 
 async def _wait_until(condition: Callable[[], bool], seconds: float) -> bool:

@@ -8,6 +8,7 @@ import time
 from collections import deque
 from collections.abc import Callable
 from concurrent.futures import Future
+from dataclasses import dataclass
 from datetime import datetime
 from itertools import islice
 from pathlib import Path
@@ -26,14 +27,22 @@ log = logging.getLogger(__name__)
 
 Change: TypeAlias = Callable[[Writer], None]
 
-MAX_PENDING_DETAILS = 10_000  # Beyond this many changes, only the starts and ends of games are queued.
-MAX_PENDING = 12_000
 BATCH_SIZE = 200
-RETRY_INTERVAL = 2.0  # seconds between attempts, and between checks that the file still exists
-SLOW_AFTER = 5.0  # seconds that a change may wait before the disk counts as slow
 # Each repair keeps a copy, so frequent ones would fill a disk that keeps damaging the file.
 REPAIR_INTERVAL = 60.0  # seconds
 INSPECTION_TIMEOUT = 2.0  # seconds to wait for the integrity check when closing
+
+
+@dataclass(frozen=True)
+class StoreLimits:
+    """How much the store queues and how long it waits. Times are in seconds."""
+
+    max_pending_details: int = 10_000  # Beyond this many changes, only games' starts and ends are queued.
+    max_pending: int = 12_000
+    retry_interval: float = 2.0  # between attempts, and between checks that the file still exists
+    slow_after: float = 5.0  # that a change may wait before the disk counts as slow
+    longest_wait: float = 5.0  # for the disk, when the store opens, flushes or closes
+    watch_interval: float = 0.5
 
 
 class WriterThread:
@@ -42,7 +51,8 @@ class WriterThread:
     A game's SGF is committed with its result, and copied to its file after that, or at the next start.
     """
 
-    def __init__(self, state_dir: Path) -> None:
+    def __init__(self, state_dir: Path, limits: StoreLimits) -> None:
+        self._limits = limits
         self.unfinished: Future[list[GameKey]] = Future()  # the games that an earlier run left
         self.submitted = self.saved = self.dropped = 0
         self.failure: str | None = None
@@ -69,13 +79,14 @@ class WriterThread:
         with self._lock:
             since = self._pending[0][0] if self._pending else self._busy_since
         return self.failure or (
-            "the disk is slow" if since and time.monotonic() - since > SLOW_AFTER else None
+            "the disk is slow" if since and time.monotonic() - since > self._limits.slow_after else None
         )
 
     def submit(self, change: Change, *, essential: bool) -> None:
         """Queue a change, or drop it if the queue is full. An `essential` one has a higher limit."""
+        limit = self._limits.max_pending if essential else self._limits.max_pending_details
         with self._lock:
-            if len(self._pending) >= (MAX_PENDING if essential else MAX_PENDING_DETAILS):
+            if len(self._pending) >= limit:
                 self.dropped += 1
                 return
             self._pending.append((time.monotonic(), change))
@@ -103,9 +114,9 @@ class WriterThread:
             if last:
                 break
             if self.failure and self._pending:  # New changes must not bring the retry forward.
-                self._closing.wait(RETRY_INTERVAL)
+                self._closing.wait(self._limits.retry_interval)
             else:
-                self._wakeup.wait(RETRY_INTERVAL)
+                self._wakeup.wait(self._limits.retry_interval)
         self.file.close()
 
     def _inspect(self) -> None:

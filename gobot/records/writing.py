@@ -23,6 +23,7 @@ from gobot.records.boards import StoredBoard, leads_to, stones_in
 from gobot.records.clocks import sgf_properties, stored_clock
 from gobot.records.rows import NO_NETWORK, StoredMove, StoredOutcome, timestamp
 from gobot.records.schema import insert
+from gobot.review.result import Review
 from gobot.servers.events import ChatLine, FinishedGame, GameSnapshot, Person
 from gobot.servers.kgs.lobby import UNDONE
 from gobot.settings.values import write_rank
@@ -46,6 +47,7 @@ class GameKey:
     level: str = ""
     network: str = NO_NETWORK
     renumbered: bool = False  # whether it gets a new `game_id` if the daemon restarts
+    rank_offset: float | None = None
 
     @property
     def key_columns(self) -> dict[str, str]:
@@ -197,6 +199,11 @@ class Writer:
         )
         self.rewrite_sgf(game)
 
+    def record_review(self, game: int, review: Review, made: datetime) -> None:
+        """Store the review of a game, unless the game has since been resumed or merged into another."""
+        if self._execute("SELECT 1 FROM games WHERE id = ? AND ended IS NOT NULL", (game,)).fetchone():
+            self._insert("reviews", game=game, made=timestamp(made), review=review.to_bytes())
+
     def rewrite_sgf(self, game: int) -> bool:
         """Make an ended game's SGF from its row and its board. Return False if damage has left too little."""
         row = self._execute("SELECT * FROM games JOIN boards ON game = id WHERE id = ?", (game,)).fetchone()
@@ -218,13 +225,15 @@ class Writer:
         ).fetchone():
             return row["id"]
         opponent, began = _storable(game_key.opponent.name), timestamp(game_key.began)
+        columns = game_key.key_columns | game_key.player_columns
         return self._insert(
-            "games", **game_key.key_columns, **game_key.player_columns, opponent=opponent, began=began
+            "games", **columns, opponent=opponent, began=began, rank_offset=game_key.rank_offset
         )
 
     def _reopen(self, game: int) -> None:
         self._update(game, ended=None, result=StoredOutcome.PLAYING, reason=None, score=None)
         self._execute("UPDATE boards SET sgf = NULL WHERE game = ?", (game,))
+        self._execute("DELETE FROM reviews WHERE game = ?", (game,))
 
     def _finished_duplicate(self, game_key: GameKey, board: StoredBoard) -> sqlite3.Row | None:
         """Return the row of this same game if it is already stored as finished, or else None."""
@@ -255,7 +264,7 @@ class Writer:
         """Move the details of the row `earlier` to the row `game`, and delete `earlier`."""
         for table in ("moves", "stints"):
             self._execute(f"UPDATE OR IGNORE {table} SET game = ? WHERE game = ?", (game, earlier))
-        query = "SELECT began, version, network, level FROM games WHERE id = ?"
+        query = "SELECT began, version, network, level, rank_offset FROM games WHERE id = ?"
         self._update(game, **self._execute(query, (earlier,)).fetchone())
         query = f"SELECT {', '.join(_CONDITIONS)} FROM games WHERE id = ?"
         for name, value in dict(self._execute(query, (earlier,)).fetchone()).items():
@@ -337,8 +346,8 @@ class Writer:
 
     def _set_sgf(self, game: int, position: Game, black: str, white: str) -> None:
         row = self._execute("SELECT * FROM games WHERE id = ?", (game,)).fetchone()
-        stints = self._execute("SELECT * FROM stints WHERE game = ? ORDER BY first_move", (game,)).fetchall()
-        first, *later = stints or [row]
+        players = self._execute("SELECT * FROM stints WHERE game = ? ORDER BY first_move", (game,)).fetchall()
+        first, *later = players or [row]
         player = "gobot {version}, level {level}, network {network}"
         notes = [
             player.format_map(first),

@@ -138,7 +138,7 @@ def _in_full(archive: Archive, number: int) -> Data:
         "result": game.score or "?",
         "ended": _ended(game),
         "level": game.level,
-        "network": ", then ".join(dict.fromkeys(one.network for one in archive.stints(number)))
+        "network": ", then ".join(dict.fromkeys(one.network for one in archive.player_versions(number)))
         or game.network,
         "thoughts": describe.move_stats(archive.moves(number)),
     }

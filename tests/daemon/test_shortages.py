@@ -20,8 +20,7 @@ UNLIMITED = resource.RLIM_INFINITY
 MAIN_WITH_SHORT_TIMEOUTS = """
 from gobot.cli.main import main
 from gobot.logs import handler
-from gobot.records import writer_thread
-handler.BLOCKED_AFTER = writer_thread.RETRY_INTERVAL = 0.1
+handler.BLOCKED_AFTER = 0.1
 main()
 """
 

@@ -6,12 +6,16 @@ from gobot.go.points import Color, from_gtp
 from gobot.go.result import Ending, Result
 from gobot.go.rules import CHINESE
 from gobot.play.player import Decision
+from gobot.review.result import MoveReview, Review
 from gobot.servers.events import ChatLine, FinishedGame, GameSnapshot, Person
 
 BOT, RIVAL = Person("1", "bot"), Person("2", "rival")
 RESIGNED = Result(Ending.RESIGNATION, Color.WHITE)
 # Black walls off the two left columns of a 5x5 board, and White the two right ones.
 WALLS = "B1 D1 B2 D2 B3 D3 B4 D4 B5 D5"
+REVIEW = Review(
+    5, "default", (MoveReview(1, "black", "B1", 4.5, "C3", ("C3", "C2"), -2.0, 0.3),), ("k" * 25,) * 2
+)
 
 
 def game_of(moves, size=5, rules=CHINESE):

@@ -15,7 +15,7 @@ from gobot.records.reading import Archive, Filter
 from gobot.records.recovery.integrity import check_records
 from gobot.records.recovery.salvage import salvage
 from gobot.records.store import Store
-from tests.records.samples import WALLS, begin, game_of, note, record_of, snapshot_of
+from tests.records.samples import REVIEW, WALLS, begin, game_of, note, record_of, snapshot_of
 
 PAGE, GAMES, TIMEOUT = 4096, 25, 60
 UNFINISHED = 1
@@ -24,13 +24,14 @@ UNFINISHED = 1
 async def fill(folder, games):
     async with Store(folder) as store:
         for number in range(1, games + 1):
-            recorder = begin(store, f"game-{number}")
+            recorder = begin(store, f"game-{number}", rank_offset=-1.5)
             recorder.record_speed("live")
             recorder.described(snapshot_of("hello" * (2000 if number == 3 else 1)))
             note(recorder, WALLS)
             recorder.counted(game_of(WALLS), frozenset({from_gtp("D1", 5)}))
             if number != UNFINISHED:
                 recorder.finish(record_of())
+                store.record_review(number, REVIEW)
         assert await store.flush(TIMEOUT)
     return folder
 
@@ -110,7 +111,7 @@ async def test_a_zeroed_page_costs_no_more_than_it_held(intact, tmp_path):
     for loss in (
         "the row is lost for games 1, 2",
         "no figures for",
-        "the stints are lost",
+        "the player versions are lost",
         "the chat is lost",
     ):
         assert loss in report

@@ -7,24 +7,24 @@ import sqlite3
 import sys
 import threading
 from contextlib import closing, contextmanager
+from dataclasses import replace
 
 import pytest
 
 from gobot.errors import InputError
-from gobot.records import store as store_module
-from gobot.records import writer_thread, writing
+from gobot.records import writer_thread
 from gobot.records.reading import Archive
 from gobot.records.recovery.integrity import check_records
 from gobot.records.store import Store
+from gobot.records.writer_thread import StoreLimits
 from tests.records.samples import WALLS, begin, note, record_of
 
 TIMEOUT = 60
+QUICK = StoreLimits(retry_interval=0.02, watch_interval=0.01)
 
 
 @pytest.fixture(autouse=True)
-def short_intervals(monkeypatch, caplog):
-    monkeypatch.setattr(writer_thread, "RETRY_INTERVAL", 0.02)
-    monkeypatch.setattr(store_module, "WATCH_INTERVAL", 0.01)
+def info_is_logged(caplog):
     caplog.set_level("INFO")
 
 
@@ -54,10 +54,8 @@ def full_disk():
         resource.setrlimit(resource.RLIMIT_FSIZE, limits)
 
 
-async def test_a_full_disk_is_reported_and_the_results_wait_in_bounded_memory(tmp_path, monkeypatch, caplog):
-    monkeypatch.setattr(writer_thread, "MAX_PENDING_DETAILS", 4)
-    monkeypatch.setattr(writer_thread, "MAX_PENDING", 7)
-    async with Store(tmp_path) as store:
+async def test_a_full_disk_is_reported_and_the_results_wait_in_bounded_memory(tmp_path, caplog):
+    async with Store(tmp_path, replace(QUICK, max_pending_details=4, max_pending=7)) as store:
         await store.flush(TIMEOUT)
         with full_disk():
             for game_id in "123":
@@ -73,10 +71,10 @@ async def test_a_full_disk_is_reported_and_the_results_wait_in_bounded_memory(tm
 
 
 async def test_the_daemon_starts_on_a_full_disk_and_catches_up(tmp_path):
-    async with Store(tmp_path) as store:
+    async with Store(tmp_path, QUICK) as store:
         for game_id in ("resumed", "over"):
             note(begin(store, game_id), "B1")
-    store = Store(tmp_path)
+    store = Store(tmp_path, QUICK)
     with full_disk():
         await store.__aenter__()
         begin(store, "resumed").finish(record_of())
@@ -90,11 +88,9 @@ async def test_the_daemon_starts_on_a_full_disk_and_catches_up(tmp_path):
 async def test_a_hung_disk_is_reported_and_holds_up_neither_play_nor_the_stop(tmp_path, monkeypatch, caplog):
     freed = threading.Event()
     monkeypatch.setattr(writer_thread, "write_atomically", lambda *_: freed.wait(TIMEOUT))
-    async with Store(tmp_path) as store:
+    async with Store(tmp_path, replace(QUICK, slow_after=0.05, longest_wait=0.05)) as store:
         begin(store, "1").finish(record_of())
         await until(store.archive.games)
-        monkeypatch.setattr(writer_thread, "SLOW_AFTER", 0.05)
-        monkeypatch.setattr(store_module, "LONGEST_WAIT", 0.05)
         begin(store, "2").finish(record_of())
         await until(lambda: "records are not being saved" in caplog.messages)
         assert store.trouble == "the disk is slow"
@@ -105,13 +101,13 @@ async def test_a_hung_disk_is_reported_and_holds_up_neither_play_nor_the_stop(tm
 async def test_a_file_that_could_not_be_written_is_written_at_the_next_start(tmp_path):
     (tmp_path / "games").mkdir()
     (obstacle := tmp_path / "games/club").touch()
-    async with Store(tmp_path) as store:
+    async with Store(tmp_path, QUICK) as store:
         begin(store, "1").finish(record_of())
         other = begin(store, "2", account="other").finish(record_of())
         await until(lambda: store.trouble and other.exists())
         assert str(obstacle) in store.trouble
     obstacle.unlink()
-    async with Store(tmp_path):
+    async with Store(tmp_path, QUICK):
         pass
     assert stored_game_ids(tmp_path) == ["1", "2"]
 
@@ -120,7 +116,7 @@ async def test_a_file_that_is_no_database_is_set_aside(tmp_path):
     (tmp_path / "games.db").write_bytes(rubbish := b"rubbish" * 1000)
     with pytest.raises(InputError, match=r"games\.db is damaged: file is not a database"):
         Archive(tmp_path).games()
-    async with Store(tmp_path) as store:
+    async with Store(tmp_path, QUICK) as store:
         begin(store).finish(record_of())
         assert await store.flush(TIMEOUT)
     assert stored_game_ids(tmp_path) == ["7"]
@@ -130,7 +126,7 @@ async def test_a_file_that_is_no_database_is_set_aside(tmp_path):
 
 @pytest.mark.parametrize("gone", ["games.db", "games.db-wal", "games.db*"])
 async def test_a_database_that_is_deleted_in_use_is_put_back(tmp_path, gone):
-    async with Store(tmp_path) as store:
+    async with Store(tmp_path, QUICK) as store:
         begin(store, "1").finish(record_of())
         note(running := begin(store, "2"), "B1")
         assert await store.flush(TIMEOUT)
@@ -146,7 +142,7 @@ async def test_a_database_that_is_deleted_in_use_is_put_back(tmp_path, gone):
 
 async def test_a_database_that_is_replaced_on_a_full_disk_waits_and_both_are_kept(tmp_path):
     (other := tmp_path / "other").write_bytes(b"other")
-    async with Store(tmp_path) as store:
+    async with Store(tmp_path, QUICK) as store:
         begin(store, "1").finish(record_of())
         assert await store.flush(TIMEOUT)
         with full_disk():
@@ -158,12 +154,12 @@ async def test_a_database_that_is_replaced_on_a_full_disk_waits_and_both_are_kep
 
 
 async def test_a_database_that_was_emptied_between_runs_is_reported(tmp_path):
-    async with Store(tmp_path) as store:
+    async with Store(tmp_path, QUICK) as store:
         begin(store).finish(record_of())
     assert store.notice is None
     (tmp_path / "games.db").write_bytes(b"")
     assert "is empty, though games have been played" in check_records(tmp_path)[0]
-    async with Store(tmp_path) as store:
+    async with Store(tmp_path, QUICK) as store:
         assert store.notice.startswith("the records start afresh")
 
 
@@ -171,7 +167,7 @@ async def test_a_database_that_was_emptied_between_runs_is_reported(tmp_path):
 async def test_reading_needs_no_room_and_makes_no_file(tmp_path, left):
     """A stop leaves only the database, a kill both side files too, and a backup perhaps only the log."""
     (copy := tmp_path / "copy").mkdir()
-    async with Store(tmp_path) as store:
+    async with Store(tmp_path, QUICK) as store:
         begin(store).finish(record_of())
         assert await store.flush(TIMEOUT)
         if "-wal" in left:
@@ -187,10 +183,9 @@ async def test_reading_needs_no_room_and_makes_no_file(tmp_path, left):
     assert (Archive(copy).tally(), sorted(copy.iterdir())) == ({"loss": 1}, before)
 
 
-async def test_a_bug_in_one_record_costs_no_other(tmp_path, monkeypatch, caplog):
-    monkeypatch.setattr(writing.Writer, "record_speed", lambda *_: 1 / 0)
-    async with Store(tmp_path) as store:
-        begin(store, "1").record_speed("live")
+async def test_a_bug_in_one_record_costs_no_other(tmp_path, caplog):
+    async with Store(tmp_path, QUICK) as store:
+        begin(store, "1").record_speed(object())
         begin(store, "2").finish(record_of())
     assert (stored_game_ids(tmp_path), caplog.messages) == (["2"], ["could not record a game"])
 
@@ -198,6 +193,7 @@ async def test_a_bug_in_one_record_costs_no_other(tmp_path, monkeypatch, caplog)
 WRITER = """
 import asyncio, itertools, pathlib, sys
 from gobot.records.store import Store
+from gobot.records.writer_thread import StoreLimits
 from tests.records.samples import WALLS, begin, note, record_of
 
 async def main():
@@ -224,7 +220,7 @@ async def test_a_kill_loses_no_finished_game(tmp_path, pytestconfig):
     finally:
         process.kill()
         await process.communicate()
-    async with Store(tmp_path) as store:
+    async with Store(tmp_path, QUICK) as store:
         for recorder in store.unfinished("site", "club"):
             recorder.finish(record_of())
     games = sorted(map(int, stored_game_ids(tmp_path)))

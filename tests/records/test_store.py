@@ -22,7 +22,7 @@ from gobot.records.reading import Archive, Filter
 from gobot.records.rows import StoredChat, StoredMove
 from gobot.records.store import Store
 from gobot.servers.events import ChatLine, Person
-from tests.records.samples import RIVAL, WALLS, begin, game_of, note, record_of, snapshot_of
+from tests.records.samples import REVIEW, RIVAL, WALLS, begin, game_of, note, record_of, snapshot_of
 
 NOON = datetime(2026, 1, 2, 12, 4, 5, tzinfo=UTC)
 
@@ -118,8 +118,8 @@ async def test_each_move_is_attributed_to_the_network_that_made_it(tmp_path):
             note(recorder, " ".join(WALLS.split()[: start + 4]), start)
         path = recorder.finish(record_of())
     (game,) = store.archive.games()
-    stints = [(stint.first_move, stint.network) for stint in store.archive.stints(game.id)]
-    assert (game.network, stints) == ("best.bin@old", [(1, "best.bin@old"), (5, "best.bin@new")])
+    networks = [(one.first_move, one.network) for one in store.archive.player_versions(game.id)]
+    assert (game.network, networks) == ("best.bin@old", [(1, "best.bin@old"), (5, "best.bin@new")])
     assert b"network best.bin@old; from move 5, " in path.read_bytes()
 
 
@@ -147,7 +147,7 @@ async def test_a_game_is_resumed_after_a_restart(tmp_path):
         recorder.finish(record_of())
     (game,) = store.archive.games()
     assert [move.number for move in store.archive.moves(game.id)] == [1, 3, 5, 7, 9]
-    assert [(stint.first_move, stint.level) for stint in store.archive.stints(game.id)] == [
+    assert [(one.first_move, one.level) for one in store.archive.player_versions(game.id)] == [
         (1, "max"),
         (5, "5k"),
     ]
@@ -280,3 +280,31 @@ async def test_a_newer_schema_is_refused_and_left_alone(tmp_path):
     with pytest.raises(InputError, match=r"games\.db has schema version 99"):
         Archive(tmp_path).games()
     assert path.read_bytes() == before
+
+
+async def test_a_review_is_kept_only_while_its_game_is_over(tmp_path):
+    async with Store(tmp_path) as store:
+        note(running := begin(store, "running"), "B1")
+        note(abandoned := begin(store, "abandoned"), "B1")
+        abandoned.abandon()
+        for number in (1, 2, 3):
+            store.record_review(number, REVIEW)
+        assert await store.flush(60)
+        assert [store.archive.review(number) for number in (1, 2, 3)] == [None, REVIEW, None]
+        running.finish(record_of())
+        begin(store, "abandoned")
+    assert [store.archive.review(number) for number in (1, 2)] == [None, None]
+
+
+async def test_games_are_found_by_part_of_a_name_and_by_their_place_against_an_opponent(tmp_path):
+    people = Person("2", "Straße%"), Person("3", "other")
+    async with Store(tmp_path) as store:
+        for number, opponent in enumerate([people[1], *[people[0]] * 3]):
+            recorder = begin(
+                store, str(number), opponent, account=f"club{number % 2}", rank_offset=number / 2
+            )
+            recorder.finish(record_of(opponent=opponent))
+    archive = store.archive
+    assert [len(archive.games(Filter(opponent_part=part))) for part in ("ASS", "%", "_", "r")] == [3, 3, 0, 4]
+    assert [game.rank_offset for game in archive.newest_by_opponent(Filter(), 2, 10)] == [1.5, 1.0, 0.0]
+    assert archive.accounts() == ["club0", "club1"]

@@ -5,11 +5,11 @@ from contextlib import closing
 
 import pytest
 
+from gobot.records.findings import biggest_drops
 from gobot.records.reading import Archive, Filter
 from gobot.records.recovery.integrity import check_records
-from gobot.records.review import biggest_drops
 from gobot.records.store import Store
-from tests.records.samples import begin, note, record_of, snapshot_of
+from tests.records.samples import REVIEW, begin, note, record_of, snapshot_of
 
 # As the released gobot wrote it. It is spelt out here so that a change to the migrations cannot change it.
 VERSION_1 = """
@@ -77,7 +77,15 @@ def dump(path):
 
 
 def everything(archive):
-    readers = (archive.game, archive.moves, archive.stints, archive.line, archive.sgf, archive.chat)
+    readers = (
+        archive.game,
+        archive.moves,
+        archive.player_versions,
+        archive.line,
+        archive.sgf,
+        archive.chat,
+        archive.review,
+    )
     return [read(number) for number in (1, 2) for read in readers]
 
 
@@ -108,6 +116,7 @@ async def test_an_upgrade_after_a_rollback_has_the_games_of_both_versions(path):
             recorder.described(snapshot_of("hi"))
             note(recorder, "B1 D1 B2")
             recorder.finish(record_of())
+        store.record_review(3, REVIEW)
     path.rename(path.with_name("games.db.v2"))
     path.with_name("games.db.v1").rename(path)
     with closing(sqlite3.connect(path, isolation_level=None)) as database:
@@ -125,6 +134,7 @@ async def test_an_upgrade_after_a_rollback_has_the_games_of_both_versions(path):
         for game in archive.games()
     }
     assert ended == {"old": (1, 3, 0), "slow": (2, 2, 1), "upgraded": (4, 2, 1)}
+    assert (archive.review(3), archive.review(4)) == (None, REVIEW)
     assert [game.game_id for game in archive.games(Filter(result="playing"))] == ["rolled back"]
     assert dump(path.with_name("games.db.v1")) == old
     assert not path.with_name("games.db.v2").exists()

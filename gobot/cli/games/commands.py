@@ -14,7 +14,7 @@ import typer
 from gobot.cli.games.printing import print_games, print_review
 from gobot.cli.options import ConfigOption, JsonOption, SetOption
 from gobot.errors import InputError
-from gobot.records.review import biggest_drops, findings
+from gobot.records.findings import biggest_drops, findings
 from gobot.records.rows import REASONS, StoredGame, StoredOutcome
 from gobot.records.schema import DamageError
 from gobot.settings.values import one_of, read_duration
@@ -216,7 +216,11 @@ def show(
 
     def review(archive: "Archive") -> None:
         game = _find(archive, request, number)
-        ours, player_versions, chat = archive.moves(game.id), archive.stints(game.id), archive.chat(game.id)
+        ours, player_versions, chat = (
+            archive.moves(game.id),
+            archive.player_versions(game.id),
+            archive.chat(game.id),
+        )
         drops = biggest_drops(ours, archive.line(game.id))
         found, board = findings(game, ours, drops), None if move is None else _board(archive, game, move)
         if request.as_json:

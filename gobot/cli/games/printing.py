@@ -7,7 +7,7 @@ import typer
 from rich.cells import cell_len
 
 from gobot.records.clocks import in_words
-from gobot.records.review import Drop
+from gobot.records.findings import Drop
 from gobot.records.rows import PlayerVersion, StoredChat, StoredGame, StoredMove, StoredOutcome
 from gobot.text import printable
 

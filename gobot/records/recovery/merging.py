@@ -2,12 +2,11 @@
 
 import sqlite3
 
-from gobot.records.columns import COLUMNS
+from gobot.records.columns import COLUMNS, DETAIL_TABLES
 from gobot.records.rows import StoredOutcome
 from gobot.records.schema import insert
 
 _UNSETTLED = (StoredOutcome.PLAYING, StoredOutcome.UNKNOWN)
-_DETAILS = ("boards", "moves", "stints", "chat")
 
 
 def merge(source: sqlite3.Connection, target: sqlite3.Connection) -> int:
@@ -24,7 +23,7 @@ def merge(source: sqlite3.Connection, target: sqlite3.Connection) -> int:
                 target.execute("DELETE FROM games WHERE id = ?", (twin["id"],))
                 game["id"] = twin["id"]
             kept_as = insert(target, "games", game)
-            for table in _DETAILS:
+            for table in DETAIL_TABLES:
                 query = f"SELECT {', '.join(COLUMNS[table])} FROM {table} WHERE game = ?"
                 for row in source.execute(query, (number,)):
                     insert(target, table, dict(row) | {"game": kept_as})

@@ -17,7 +17,7 @@ from sgfmill.sgf import Sgf_game
 
 from gobot.go.sgf import read_game
 from gobot.records.boards import StoredBoard
-from gobot.records.columns import COLUMNS, damaged_columns
+from gobot.records.columns import COLUMNS, DETAIL_TABLES, damaged_columns
 from gobot.records.opening import WAL, beside
 from gobot.records.recovery.pages import UNREADABLE, PageReader, RawRecord
 from gobot.records.rows import StoredOutcome, sgf_path
@@ -95,6 +95,8 @@ class _Rescue:
                 self._take_row("boards", [game, setup, line, counted_line, sgf])
             case int(), [_, _, _, _] as values:
                 self._take_row("chat", values)
+            case int(game), [_, made, review]:
+                self._take_row("reviews", [game, made, review])
             case int(), [name, last_id]:
                 if not damaged_columns("sqlite_sequence", {"name": name, "seq": last_id}):
                     self._last_id = int(str(last_id))
@@ -155,7 +157,7 @@ class _Rescue:
         lacking = "SELECT id FROM games WHERE size IS NOT NULL AND id NOT IN (SELECT game FROM boards)"
         for game in sorted(self._ids(lacking) | self._waiting["boards"].keys()):
             self._mend_board(game)
-        for table in ("boards", "moves", "stints", "chat"):
+        for table in DETAIL_TABLES:
             self.bad_rows += self._run(
                 f"DELETE FROM {table} WHERE game NOT IN (SELECT id FROM games)"
             ).rowcount
@@ -292,7 +294,7 @@ def _gaps(target: sqlite3.Connection) -> Iterator[str]:
         yield f"there are no figures for {gaps.total()} of our moves, in {_named(gaps)}"
     unnamed = target.execute("SELECT game FROM moves EXCEPT SELECT game FROM stints").fetchall()
     if unnamed:
-        yield f"the stints are lost for {_named([game for (game,) in unnamed])}"
+        yield f"the player versions are lost for {_named([game for (game,) in unnamed])}"
 
 
 def _counted(number: int, thing: str) -> str:
