@@ -6,7 +6,8 @@ from gobot.engine.batches import claim_batch, return_batch
 from gobot.engine.handle import has_root, publish
 from gobot.engine.scheduler import work_round
 from gobot.engine.shared_memory import Job, Shared
-from gobot.go.board import is_playable, play
+from gobot.features.pass_alive import mark_areas_with_suicide
+from gobot.go.board import Board, is_playable, play
 from gobot.go.game import Game
 from gobot.go.points import index_of, move_at, point_at, sign_of
 from gobot.go.rules import JAPANESE
@@ -56,6 +57,7 @@ def _call_the_childrens_kernels() -> None:
     work_round(shared, memory, memory, bundled_tables(), Searcher())
     claim_batch(shared, batch, False)
     return_batch(shared, batch)
+    mark_areas_with_suicide(Board(), np.ones((5, 5), np.int32))
     maps, row = np.zeros((0, 5, 5, LANES), np.float32), np.zeros((3, LANES), np.float32)
     add_active_filters(np.zeros((0, 5, 5), np.int32), np.zeros((1, 1, 1, LANES), np.float32), maps)
     convolve(maps, row, maps, row, maps, False)

@@ -15,7 +15,7 @@ from gobot.jit import Array
 from gobot.network.cpu.fusion import fuse
 from gobot.network.cuda import CudaQueue
 from gobot.network.modules import Network
-from gobot.network.runners import CpuRunner, DeviceRunner, Queue, Runner
+from gobot.network.runners import CpuRunner, DeviceRunner, PassAliveRunner, Queue, Runner
 
 
 class Answers(NamedTuple):
@@ -99,6 +99,15 @@ def choose_device(wanted: str) -> torch.device:
     return torch.device("cuda:0" if wanted == "cuda" else wanted)
 
 
+def _backend(network: Network, runner: Runner, tolerance: Errors = FULL_PRECISION) -> Backend:
+    return Backend(PassAliveRunner(runner) if network.pass_alive_suicide else runner, tolerance)
+
+
+def plain_backend(network: Network) -> Backend:
+    """Return a back end that runs torch's own layers on the CPU, to check the others against."""
+    return _backend(network, CpuRunner(network))
+
+
 def _copy_to_device(network: Network, device: torch.device, precision: torch.dtype) -> Network:
     return copy.deepcopy(network).eval().to(device, precision, memory_format=torch.channels_last)  # type: ignore[call-overload]
 
@@ -110,7 +119,7 @@ def device_backend(
 
     def backend(precision: torch.dtype, tolerance: Errors) -> Backend:
         placed = _copy_to_device(network, device, precision)
-        return Backend(DeviceRunner(placed, [new_queue(device), new_queue(device)]), tolerance)
+        return _backend(network, DeviceRunner(placed, [new_queue(device), new_queue(device)]), tolerance)
 
     half, full = backend(torch.float16, HALF_PRECISION), backend(torch.float32, FULL_PRECISION)
     return (
@@ -121,4 +130,4 @@ def device_backend(
 def open_backend(network: Network, device: torch.device) -> Backend:
     if device.type == "cuda":
         return device_backend(network, device, CudaQueue)
-    return Backend(CpuRunner(fuse(_copy_to_device(network, device, torch.float32))))
+    return _backend(network, CpuRunner(fuse(_copy_to_device(network, device, torch.float32))))

@@ -9,6 +9,7 @@ from typing import NamedTuple
 import torch
 from torch import Tensor, nn
 
+from gobot.features.human import HUMAN_RANK
 from gobot.features.planes import GLOBALS, PLANES
 
 SCORE_UNIT = 20.0  # points
@@ -44,6 +45,21 @@ class Stem(nn.Conv2d):
         """
         planes = packed[..., None] >> torch.arange(PLANES, dtype=packed.dtype, device=packed.device) & 1
         return super().forward(planes.to(self.weight.dtype).permute(0, 3, 1, 2)) + bias[:, :, None, None]
+
+
+class RankedRules(nn.Module):
+    """A human-imitation network's bias for the stem: that of the globals plus that of the rank."""
+
+    by_rank: Tensor  # [rank, channel]
+
+    def __init__(self, linear: nn.Linear, by_rank: Tensor) -> None:
+        super().__init__()
+        self.linear = linear
+        self.linear.weight.data[:, HUMAN_RANK] = 0  # The network was trained with a 0 in that global.
+        self.register_buffer("by_rank", by_rank)
+
+    def forward(self, numbers: Tensor) -> Tensor:
+        return self.linear(numbers) + self.by_rank.index_select(0, numbers[:, HUMAN_RANK].long())
 
 
 class Residual(nn.Sequential):
@@ -91,6 +107,8 @@ class ValueHead(nn.Module):
 
 
 class Network(nn.Module):
+    pass_alive_suicide = False  # whether its area planes must be made as if suicide were legal
+
     def __init__(
         self, stem: nn.Module, rules: nn.Module, trunk: nn.Module, policy: PolicyHead, value: ValueHead
     ) -> None:

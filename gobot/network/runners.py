@@ -9,7 +9,9 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from gobot.features.planes import GLOBALS
+from gobot.features.pass_alive import mark_areas_with_suicide
+from gobot.features.planes import GLOBALS, TERRITORY
+from gobot.go.board import Board
 from gobot.jit import Array
 from gobot.network.modules import Network
 
@@ -21,8 +23,13 @@ CPU_BATCH, DEVICE_BATCH, SMALLEST_BATCH = 16, 128, 8
 
 
 class Runner(Protocol):
-    batch: int  # the size that suits it; it takes any
-    lanes: int  # how many batches it can work on at once
+    @property
+    def batch(self) -> int:
+        """The size of batch that suits it. It takes any."""
+
+    @property
+    def lanes(self) -> int:
+        """How many batches it can work on at once."""
 
     def start(self, packed: Array, numbers: Array) -> Pending: ...
 
@@ -38,6 +45,27 @@ class CpuRunner:
     def start(self, packed: Array, numbers: Array) -> Pending:
         rows = torch.cat(self._network(torch.from_numpy(packed), torch.from_numpy(numbers)), 1).numpy()
         return lambda: rows
+
+
+class PassAliveRunner:
+    """A runner that makes the area planes as if suicide were legal, and hands the batch to another."""
+
+    def __init__(self, runner: Runner) -> None:
+        self._runner, self._board = runner, Board()
+
+    @property
+    def batch(self) -> int:
+        return self._runner.batch
+
+    @property
+    def lanes(self) -> int:
+        return self._runner.lanes
+
+    def start(self, packed: Array, numbers: Array) -> Pending:
+        packed = packed.copy()
+        for row in np.flatnonzero(numbers[:, TERRITORY] == 0):
+            mark_areas_with_suicide(self._board, packed[row])
+        return self._runner.start(packed, numbers)
 
 
 class Queue(Protocol):

@@ -14,7 +14,7 @@ def _tokens(maps: Tensor) -> Tensor:
 
 
 def _maps(tokens: Tensor, size: int) -> Tensor:
-    return tokens.unflatten(1, (size, size)).permute(0, 3, 1, 2)
+    return torch.unflatten(tokens, 1, (size, size)).permute(0, 3, 1, 2)
 
 
 class RmsNorm(nn.Module):
@@ -101,12 +101,14 @@ class Attention(nn.Module):
         if (size, x.device) not in self._rotations:
             angles = self.angles(size)[:, :, None]
             self._rotations[size, x.device] = torch.polar(torch.ones_like(angles), angles).to(x.device)
-        pairs = torch.view_as_complex(x.float().unflatten(2, (self.key_heads, -1, self.key_width // 2, 2)))
+        pairs = torch.view_as_complex(
+            x.float().view(*x.shape[:2], self.key_heads, -1, self.key_width // 2, 2)
+        )
         return torch.view_as_real(pairs * self._rotations[size, x.device]).flatten(2).to(x.dtype)
 
     def _by_head(self, x: Tensor, width: int) -> Tensor:
         """Return [batch, point, channel] as [batch, query head, point, channel]."""
-        x = x.unflatten(2, (-1, width)).transpose(1, 2)
+        x = torch.unflatten(x, 2, (-1, width)).transpose(1, 2)
         # With `enable_gqa` instead, CUDA's only fused kernel for float32 or unequal widths could not be used.
         return x if x.shape[1] == self.heads else x.repeat_interleave(self.heads // self.key_heads, 1)
 

@@ -55,8 +55,15 @@ def _load_ours(path: Path) -> Network:
 def _read(path: Path) -> Network:
     if is_ours(path):
         return _load_ours(path)
-    with gzip.open(path) if is_gzipped(path) else path.open("rb") as file:
-        data = file.read(MAX_BYTES + 1)
+    try:
+        with gzip.open(path) if is_gzipped(path) else path.open("rb") as file:
+            data = file.read(MAX_BYTES + 1)
+    except EOFError:
+        raise ValueError("it ends too soon, as a download that broke off does") from None
+    except (zlib.error, gzip.BadGzipFile):
+        raise ValueError("its compressed data is damaged") from None
+    if data.startswith(b"PK\3\4"):
+        raise ValueError("it is a zip archive or a training checkpoint, not an exported network")
     if len(data) > MAX_BYTES:
         raise ValueError(f"it is larger than {MAX_BYTES >> 30} GiB")
     return parse_katago(data)
@@ -85,7 +92,7 @@ def load_network(path: Path) -> Network:
     try:
         network = _read(path).eval()
         _check_runs(network)
-    except (OSError, EOFError, zlib.error, SafetensorError, ValueError, RecursionError) as error:
+    except (OSError, SafetensorError, ValueError, RecursionError) as error:
         reason = getattr(error, "strerror", None) or error
         raise InputError(f"cannot load the network {path}: {reason}") from None
     return network

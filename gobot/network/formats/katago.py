@@ -9,15 +9,26 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
+from gobot.features.human import HUMAN_RANKS, METADATA, rank_metadata
 from gobot.features.planes import GLOBALS, PLANES
-from gobot.network.modules import SCORE_UNIT, Network, PolicyHead, PooledBias, Residual, Stem, ValueHead
+from gobot.network.modules import (
+    SCORE_UNIT,
+    Network,
+    PolicyHead,
+    PooledBias,
+    RankedRules,
+    Residual,
+    Stem,
+    ValueHead,
+)
 from gobot.network.transformer import Attention, FeedForward, RmsNorm, TipNorm, fixed_frequencies
 
 OLDEST, NEWEST = 8, 17
 # A small file could otherwise ask for any amount of memory or time.
 MAX_REACH = 37  # points that a filter may span; from a corner, that covers the board
 MAX_WIDTH = 4096  # a layer's inputs or outputs
-MAX_HEADS = 64
+MAX_HEADS = 64  # in one attention block
+MAX_KEY_CHANNELS = 65_536  # in all of them together, since each needs a table of angles for every point
 MAX_ARRAYS = 10_000
 
 _TOKEN = re.compile(rb"\s*(\S{1,200})")
@@ -29,6 +40,10 @@ _ACTIVATIONS = {
     "ACTIVATION_IDENTITY": nn.Identity,
 }
 _DEEPEST_NESTING = 8
+
+
+def _not_a_number(word: str) -> ValueError:
+    return ValueError(f"it has {word[:20]!r} where a KataGo network has a number")
 
 
 class _Tokens:
@@ -45,7 +60,7 @@ class _Tokens:
         words = [self.word() for _ in range(count)]
         for word in words:
             if not word.removeprefix("-").isdecimal():
-                raise ValueError(f"it has {word[:20]!r} where a KataGo network has a number")
+                raise _not_a_number(word)
         return [int(word) for word in words]
 
     def flag(self, meaning: str) -> bool:
@@ -57,8 +72,15 @@ class _Tokens:
         if any(self.integers(count)):
             raise ValueError(f"its {place} sets an option of a newer KataGo, which gobot cannot run")
 
+    def number(self) -> float:
+        word = self.word()
+        try:
+            return float(word)
+        except ValueError:
+            raise _not_a_number(word) from None
+
     def positive(self) -> float:
-        if not 0 < (number := float(self.word())) < np.inf:
+        if not 0 < (number := self.number()) < np.inf:
             raise ValueError("one of its constants is not positive")
         return number
 
@@ -75,14 +97,14 @@ class _Tokens:
                 raise ValueError("it ends too soon")
             values = np.frombuffer(self._data, "<f4", count, marker.end()).copy()
         else:
-            values = np.fromiter((self.word() for _ in range(count)), np.float32, count)
+            values = np.fromiter((self.number() for _ in range(count)), np.float32, count)
         return torch.from_numpy(values).reshape(shape)
 
 
 class _Layers(_Tokens):
     """A reader with a method for each kind of layer. Each layer starts with a name, which is skipped."""
 
-    version = 0
+    version = key_channels = 0
 
     def conv(self) -> nn.Conv2d:
         self.word()
@@ -137,6 +159,20 @@ class _Layers(_Tokens):
             layer.bias = nn.Parameter(self.floats(*self.integers(1)))
         return layer
 
+    def ranked_rules(self, rules: nn.Linear) -> RankedRules:
+        """Read a metadata encoder, and keep only its result for each rank."""
+        self.word()
+        if (inputs := self.integers(1)[0]) != METADATA:
+            raise ValueError(f"its metadata encoder takes {inputs} inputs, not {METADATA}")
+        hidden = [layer for _ in range(2) for layer in (self.linear(bias=True), self.activation())]
+        encoder = nn.Sequential(*hidden, self.linear())
+        # A request that names no rank gets the strongest.
+        metadata = np.stack([rank_metadata(max(rank, 1)) for rank in range(HUMAN_RANKS + 1)])
+        try:
+            return RankedRules(rules, encoder(torch.from_numpy(metadata)).detach())
+        except (RuntimeError, IndexError):
+            raise ValueError("the layers of its metadata encoder do not fit each other") from None
+
     def pooled_bias(self) -> PooledBias:
         return PooledBias(self.conv(), nn.Sequential(self.conv(), self.norm()), self.linear())
 
@@ -163,7 +199,9 @@ class _Layers(_Tokens):
             return fixed_frequencies(key_heads, key_width, self.positive())
         if self.integers(3) != [key_heads, key_width // 2, 2]:
             raise ValueError("its rotary embedding does not fit its attention heads")
-        return self.floats(key_heads, key_width // 2, 2)
+        if not (frequencies := self.floats(key_heads, key_width // 2, 2)).isfinite().all():
+            raise ValueError("some of its rotary frequencies are not numbers")
+        return frequencies
 
     def attention(self) -> Attention:
         heads, key_heads, key_width, value_width = sizes = self.integers(4)
@@ -176,6 +214,9 @@ class _Layers(_Tokens):
         widths = query.out_features, key.out_features, value.out_features, output.in_features
         if widths != (heads * key_width, key_heads * key_width, key_heads * value_width, heads * value_width):
             raise ValueError("the matrices of an attention block do not fit its heads")
+        self.key_channels += key.out_features
+        if self.key_channels > MAX_KEY_CHANNELS:
+            raise ValueError(f"its attention blocks have more than {MAX_KEY_CHANNELS:,} key channels in all")
         frequencies = self.frequencies(key_heads, key_width, learned=learned) if rotary else None
         return Attention(norm, query, key, value, output, heads, key_heads, frequencies)
 
@@ -191,7 +232,9 @@ class _Layers(_Tokens):
             return Residual(self.norm(), self.conv(), self.norm(), self.conv())
         if kind == "gpool_block":
             return Residual(self.norm(), self.pooled_bias(), self.norm(), self.conv())
-        if kind == "nested_bottleneck_block" and depth < _DEEPEST_NESTING:
+        if kind == "nested_bottleneck_block":
+            if depth == _DEEPEST_NESTING:
+                raise ValueError(f"its blocks are nested more than {_DEEPEST_NESTING} deep")
             (count,), down = self.integers(1), (self.norm(), self.conv())
             return Residual(*down, *(self.block(depth + 1) for _ in range(count)), self.norm(), self.conv())
         if kind == "transformer_attention_block":
@@ -203,7 +246,8 @@ class _Layers(_Tokens):
     def policy_head(self) -> PolicyHead:
         self.word()
         if self.version >= 17:
-            self.integers(1)  # The last convolution states the number of policy channels again.
+            if (channels := self.integers(1)[0]) not in (2, 4):
+                raise ValueError(f"its policy has {channels} channels, and gobot knows only 2 and 4")
             self.reserved(3, "policy head")
         pooled, points = self.pooled_bias(), nn.Sequential(self.norm(), self.conv())
         if self.version < 15:
@@ -239,21 +283,26 @@ class _Layers(_Tokens):
         mean_unit = lead_unit = 20.0
         if self.version >= 13:
             _, mean_unit, _, lead_unit, *_ = (self.positive() for _ in range(7))
+        imitates_humans = pass_alive_suicide = rms_tip = False
         if self.version >= 15:
-            if self.integers(1) != [0]:
-                raise ValueError("it is a human-imitation network, which needs inputs that gobot lacks")
-            self.reserved(7, "header")
+            imitates_humans = self.flag("metadata encoder's version")
+            pass_alive_suicide = self.flag("pass-alive option")
+            self.flag(
+                "territory option"
+            )  # It concerns territory without a seki tax, which no rules here have.
+            self.reserved(5, "header")
         self.word()
         blocks, *_ = self.integers(6)
-        rms_tip = False
         if self.version >= 15:
             rms_tip = self.flag("kind of trunk")
             self.reserved(5, "trunk")
-        stem, rules = self.stem(), self.linear()
-        trunk = nn.Sequential(
-            *(self.block() for _ in range(blocks)), self.tip_norm() if rms_tip else self.norm()
-        )
-        return Network(stem, rules, trunk, self.policy_head(), self.value_head(mean_unit, lead_unit))
+        stem, linear = self.stem(), self.linear()
+        rules = self.ranked_rules(linear) if imitates_humans else linear
+        trunk = nn.Sequential(*(self.block() for _ in range(blocks)))
+        trunk.append(self.tip_norm() if rms_tip else self.norm())
+        network = Network(stem, rules, trunk, self.policy_head(), self.value_head(mean_unit, lead_unit))
+        network.pass_alive_suicide = pass_alive_suicide
+        return network
 
 
 def parse_katago(data: bytes) -> Network:

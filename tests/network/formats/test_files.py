@@ -18,7 +18,14 @@ from tests.games import played
 from tests.network.katago_files import random_network
 
 GOOD = random_network(15)
+NEW = random_network(17, transformer=True, tip="board", human=True)
 OURS = {"format": "gobot-network", "version": "1"}
+
+
+def newer(tokens, instead):
+    old, new = (f"\n{text}\n".replace(" ", "\n").encode() for text in (tokens, instead))
+    assert old in NEW
+    return NEW.replace(old, new, 1)
 
 
 def answers(network, game):
@@ -56,10 +63,33 @@ def test_text_binary_and_compressed_files_are_the_same_network(tmp_path):
         (b"", "ends too soon"),
         (b"<html> Not Found </html>", "where a KataGo network has a number"),
         (GOOD[:-9], "ends too soon"),
-        (gzip.compress(GOOD)[:-99], "ended before"),
+        (gzip.compress(GOOD)[:-99], "ends too soon, as a download"),
+        (gzip.compress(GOOD)[:-8] + bytes(8), "compressed data is damaged"),
+        (b"PK\3\4 and so on", "zip archive"),
         (GOOD.replace(b"random\n15", b"random\n18"), "version 18"),
         (GOOD.replace(b"random\n15", b"random\n5"), "version 5"),
-        (GOOD.replace(b"30\n0\n", b"30\n1\n", 1), "human-imitation"),
+        (newer("30 1", "30 2"), "metadata encoder's version is 2"),
+        (newer("metadata 192", "metadata 200"), "takes 200 inputs"),
+        (newer("matmul 192 9", "matmul 9 192"), "metadata encoder do not fit"),
+        (newer("30 1 0", "30 1 2"), "pass-alive option is 2"),
+        (newer("30 1 0 0", "30 1 0 2"), "territory option is 2"),
+        (newer("0 trunk", "1 trunk"), "header sets an option of a newer"),
+        (newer("6 6 6 4 1", "6 6 6 4 2"), "kind of trunk is 2"),
+        (newer("6 6 6 4 1 0", "6 6 6 4 1 1"), "trunk sets an option"),
+        (newer("policy 4", "policy 3"), "policy has 3 channels"),
+        (newer("policy 4 0", "policy 4 1"), "policy head sets an option"),
+        (newer("value 0 0 0", "value 0 0 1"), "value head sets an option"),
+        (newer("tip 8 1e-06 1 0", "tip 8 1e-06 1 4"), "by groups of channels"),
+        (newer("tip 8 1e-06", "tip 8 small"), "'small' where a KataGo network has a number"),
+        (newer("ffn 8 16 1", "ffn 8 16 0"), "without a gate"),
+        (newer("attention 4 2", "attention 4 3"), "4 query heads cannot share 3"),
+        (newer("attention 4 2", "attention 4 0"), "no heads"),
+        (newer("attention 4 2", "attention 4000000000 2"), "more than 64"),
+        (newer("attention 4 2 6", "attention 4 2 6000000000"), "do not fit its heads"),
+        (newer("attention 3 3 5 2 0", "attention 3 3 5 2 1"), "keys of width 5"),
+        (newer("attention 4 2 6 4 1 1", "attention 4 2 6 4 1 0"), "keys of width 6"),
+        (newer("frequencies 2 3", "frequencies 3 2"), "does not fit its attention heads"),
+        (newer("rms 8", "rms 99999999999"), "size is damaged"),
         (GOOD.replace(b"ordinary_block", b"future_block"), "unknown kind .future_block"),
         (GOOD.replace(b"MISH", b"GELU"), "ACTIVATION_GELU"),
         (GOOD.replace(b"matmul\n19\n8", b"matmul\n8\n19"), "do not fit"),
@@ -83,7 +113,8 @@ def test_a_file_that_cannot_be_run_is_refused_by_name(tmp_path, data, cause):
 
 
 def test_a_damaged_token_never_gives_any_other_error(tmp_path):
-    rng, lines, refused = random.Random(0), random_network(15, binary=False).split(b"\n"), 0
+    text = random_network(17, binary=False, transformer=True, tip="point", human=True)
+    rng, lines, refused = random.Random(0), text.split(b"\n"), 0
     for _ in range(150):
         damaged = list(lines)
         damaged[rng.randrange(len(lines))] = rng.choice(
@@ -95,6 +126,26 @@ def test_a_damaged_token_never_gives_any_other_error(tmp_path):
         except InputError:
             refused += 1
     assert refused > 50
+
+
+def test_a_small_file_cannot_ask_for_huge_tables_of_angles(tmp_path):
+    def layer(tokens, count):
+        return tokens.encode() + b" @BIN@" + bytes(4 * count) + b"\n"
+
+    block = b"transformer_attention_block a 1 1 4096 1 0 0 " + layer("rms 1 1", 1)
+    block += 2 * layer("matmul 1 4096", 4096) + 2 * layer("matmul 1 1", 1)
+    start = newer("trunk 7", "trunk 99").partition(b"ordinary_block")[0]
+    (tmp_path / "net").write_bytes(start + 99 * block)
+    with pytest.raises(InputError, match="more than 65,536 key channels"):
+        load_network(tmp_path / "net")
+
+
+def test_the_territory_option_of_later_releases_changes_nothing(tmp_path):
+    values = []
+    for data in (NEW, newer("30 1 0 0", "30 1 0 1")):
+        (tmp_path / "net").write_bytes(data)
+        values.append(answers(load_network(tmp_path / "net"), Game(5)).value[0])
+    assert values[0] == values[1]
 
 
 def test_cuda_is_refused_where_there_is_none(monkeypatch):

@@ -1,0 +1,76 @@
+"""The public networks that can be fetched by name. This module does not import torch.
+
+Ratings and weights are from KataGo's docs/NetworkArchitectures.md, as of August 2026. A checksum is given
+only where it was computed from a copy of the file.
+"""
+
+from dataclasses import dataclass
+
+BUNDLED, HUMAN = "default", "human"
+BUNDLED_GFLOP = 0.2
+
+_REPOSITORY = "https://raw.githubusercontent.com/lightvector/KataGo/v1.17.2/cpp/tests/models"
+_RELEASES = "https://github.com/lightvector/KataGo/releases/download"
+_TRAINING_RUN = "https://media.katagotraining.org/uploaded/networks/models/kata1"
+_MIT, _KATAGO = "MIT", "KataGo"  # the second is at https://katagotraining.org/network_license/
+
+
+@dataclass(frozen=True)
+class Entry:
+    url: str
+    licence: str
+    megabytes: int  # estimated from the number of weights, where there is no checksum
+    gflop: float  # for one 19x19 position
+    elo: int | None  # the best of its architecture on katagotraining.org, at equal visits
+    sha256: str | None = None
+
+    @property
+    def original_name(self) -> str:
+        """Return the name that the file gets when it is fetched by its address."""
+        return self.url.rpartition("/")[2].removesuffix(".bin.gz")
+
+
+CATALOGUE = {
+    "b6c96": Entry(
+        f"{_REPOSITORY}/g170-b6c96-s175395328-d26788732.bin.gz", _MIT, 4, 0.7, 9960,
+        "f5d32604e3675c480c7c8f6aa579a1ea857135628a0afccc8fa56330fbacd38d",
+    ),
+    "b10c128": Entry(
+        f"{_REPOSITORY}/g170e-b10c128-s1141046784-d204142634.bin.gz", _MIT, 11, 2.1, 11520,
+        "1a8e05a4ea3fca20dab79410cbb566c760767fcdd2fa0b701cfe259a84cc8b04",
+    ),
+    "b18c384": Entry(
+        f"{_TRAINING_RUN}/kata1-b18c384nbt-s9996604416-d4316597426.bin.gz", _KATAGO, 98, 19.0, 13620
+    ),
+    "b10c384": Entry(
+        f"{_RELEASES}/v1.17.1/b10c384h6nbttflrs.bin.gz", _KATAGO, 38, 9.56, 13710,
+        "0ba27eced5180b3e3d0b898b280c541112989765e789d1eb6cd0d31b2b2c1229",
+    ),
+    "b28c512": Entry(
+        f"{_TRAINING_RUN}/kata1-b28c512nbt-s8209287936-d4596492266.bin.gz", _KATAGO, 271, 52.0, 14160,
+        "98cc831c49753972f5afb8e2132d6bcfcecaddaf479f1021c46ab722322e77da",
+    ),
+    "b10c512": Entry(
+        f"{_RELEASES}/v1.17.1/b10c512h8nbt3tflrs-fson-silu-rsnh.bin.gz", _KATAGO, 100, 25.0, 14170
+    ),
+    "b11c768": Entry(
+        f"{_RELEASES}/v1.17.1/b11c768h12nbt3tflrs-fson-silu.bin.gz", _KATAGO, 210, 57.0, 14540
+    ),
+    HUMAN: Entry(f"{_RELEASES}/v1.15.0/b18c384nbt-humanv0.bin.gz", _KATAGO, 99, 19.0, None),
+}  # fmt: skip
+
+
+def catalogue_entry(name: str) -> Entry | None:
+    """Return the entry for a short name or for a file's original name, or None."""
+    by_original_name = {entry.original_name: entry for entry in CATALOGUE.values()}
+    return CATALOGUE.get(name) or by_original_name.get(name)
+
+
+def strength_order(name: str) -> int | None:
+    """Return a number that is higher for a network that is stronger at equal visits.
+
+    Return None for a network of unknown strength, and for the human-imitation network.
+    """
+    if name == BUNDLED:
+        return 0
+    return entry.elo if (entry := catalogue_entry(name)) else None
