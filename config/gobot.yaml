@@ -54,6 +54,7 @@ challenges:             # each account's own; anything else is declined. Most ke
   unranked: true
   max_handicap:
   max_ranked_handicap:
+  max_unranked_handicap:
   automatic_handicap: true  # OGS's default; a game that turns out to be over the limit is cancelled
   komi: -99 to 99       # automatic komi is always accepted
   speeds: [blitz, rapid, live]  # and correspondence
@@ -61,10 +62,14 @@ challenges:             # each account's own; anything else is declined. Most ke
   main_time:            # such as 1m to 1h; this and the next two do not apply to correspondence
   overtime:             # the increment, the byo-yomi period or the time for a move, such as 5s to 1m
   periods:              # of byo-yomi, such as 3 to 10
+  clock_ranges: []      # ranges for some speeds and clocks, correspondence included
   min_time_per_move: 0.5s   # a clock that allows less than this, after lag, is too fast
   rank:                 # the opponent's, such as 20k to 3d
+  rank_if_ranked:       # a further range, for ranked games
   allow: []             # names or player numbers; if there are any, nobody else is played
+  trusted: []           # players who may have any game, also beyond the limits
   block: []             # an account's own list is added to this one
+  hidden: false         # keep the bot off OGS's list; it can still be challenged from its profile
 
 all_accounts:           # limits on the games of all accounts together
   max_games:
@@ -77,12 +82,14 @@ all_accounts:           # limits on the games of all accounts together
   daily_games_per_player:
 
 conduct:
-  greeting: Hello, and have a good game.    # "" says nothing
+  greeting: Hello, and have a good game.    # "" says nothing; or one for each language, as {en: Hi, de: Hallo}
   farewell: Thank you for the game.
-  analysis: "off"       # each move's win rate in the chat: hidden (until the game ends) or open
+  farewell_score: false # after a count, also say the score and the bot's own estimate
+  analysis: "off"       # each move's win rate and expected line in the chat: hidden (until the game ends) or open
   undo: never           # unranked or always
   max_undos: 3          # in one game
   max_pause: 5m         # after which the bot ends an opponent's pause
+  engine_name:          # what OGS records as the bot's engine; left empty, gobot and its version
 
 practice:               # used only when there are no servers
   games:                # exit after this many; left empty, play for ever

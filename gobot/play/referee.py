@@ -21,14 +21,14 @@ class Referee:
         self.paused_since: float | None = None
         self.marked: frozenset[Move] = frozenset()  # as dead
         self.result: Result | None = None
-        self._passes_to_end = passes_to_end
+        self.passes_to_end = passes_to_end
         self._passes = 0  # in a row, since play was last resumed
 
     @property
     def phase(self) -> Literal["play", "stone removal", "finished"]:
         if self.result:
             return "finished"
-        return "stone removal" if self._passes >= self._passes_to_end else "play"
+        return "stone removal" if self._passes >= self.passes_to_end else "play"
 
     @property
     def time_allowed(self) -> float:

@@ -82,6 +82,7 @@ class Room:
                     raise InputError("illegal_board_repetition")
                 self._play(self._bot, move, wire.read_time_left(data.get("clock"), referee.offer))
             case "chat", _:
+                wire.check_chat(data.get("body"), referee.game)
                 self.say(self._bot, data)
             case "latency", _ if isinstance(latency := data.get("latency"), int | float):
                 referee.latency = min(max(0, latency), MAX_LATENCY) / 1000

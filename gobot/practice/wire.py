@@ -4,8 +4,10 @@ import math
 from datetime import UTC, datetime
 from typing import Any, TypeAlias
 
+from gobot.errors import InputError
 from gobot.go.clock import Absolute, ByoYomi, Canadian, Clock, Fischer, Simple
-from gobot.go.points import PASS, Color, Move, xy
+from gobot.go.game import Game
+from gobot.go.points import PASS, Color, Move, from_letters, xy
 from gobot.go.result import Ending, Forfeit, Result
 from gobot.go.rules import Compensation, Ko
 from gobot.practice.offers import Offer
@@ -118,6 +120,22 @@ def chat(referee: PracticeReferee, speaker: Member, said: Data, number: int) -> 
         "channel": said.get("type"),
         "line": line | {"player_id": speaker.id, "username": speaker.username},
     }
+
+
+def check_chat(body: Any, game: Game) -> None:
+    """Raise InputError unless the site could show the line: as text, in English, or as a line of play."""
+    match body:
+        case str() | {"type": "translated", "en": str()}:
+            pass
+        case {"type": "analysis", "from": int(start), "moves": str(moves)}:
+            variation = game.copy()
+            if start != len(game.moves):
+                variation.undo(len(game.moves) - start)
+            for at in range(0, len(moves), 2):
+                letters = moves[at : at + 2]
+                variation.play(PASS if letters == ".." else from_letters(letters, game.size), lenient=True)
+        case _:
+            raise InputError("the chat line cannot be shown")
 
 
 def _user(member: Member, ranking: str) -> Data:

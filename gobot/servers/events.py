@@ -69,6 +69,7 @@ class Objection(Enum):
     MAIN_TIME = auto()
     OVERTIME = auto()
     PERIODS = auto()
+    MAX_TIME = auto()
     TOO_FAST = auto()
     HANDICAP = auto()
     KOMI = auto()

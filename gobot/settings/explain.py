@@ -91,7 +91,7 @@ def _unknown_key(path: tuple[int | str, ...], root: Entry) -> str:
     for depth, parent in enumerate(parents, 1):
         if parent == "overrides":
             section = Override
-        elif parent.isdigit() and section is not Override:
+        elif depth == 2 and parents[0] == "servers":
             keys = _entry_at(root, path[:depth])[0].value
             section = kind_of_account({k: v.value for k, v in keys.items()} if isinstance(keys, dict) else {})
         elif not parent.isdigit():
@@ -128,7 +128,7 @@ def _setting_paths(section: type[Section]) -> Iterator[tuple[str, ...]]:
             yield (key,)
             paths = (setting for kind in get_args(AnyAccount) for setting in _setting_paths(kind))
             yield from ((key, "0", *setting) for setting in dict.fromkeys(paths))
-        elif key != "overrides" and (inner := _section_in(field.annotation)):
+        elif key not in ("overrides", "clock_ranges") and (inner := _section_in(field.annotation)):
             if section is Settings:
                 yield (key,)
                 yield from ((key, *setting) for setting in _setting_paths(inner))

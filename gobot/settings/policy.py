@@ -2,6 +2,7 @@
 
 # ruff: noqa: RUF012 (pydantic copies a default, but ruff cannot see that a Section is a model)
 
+import re
 import unicodedata
 from dataclasses import dataclass
 from typing import Annotated, Literal, Self, TypeAlias, get_args
@@ -21,7 +22,9 @@ SPEEDS: tuple[Speed, ...] = get_args(Speed)
 MAX_KOMI = 99  # in either direction
 MAX_CHAT_LENGTH = 300
 MAX_TIME = 24 * 3600
+MAX_CLOCK_TIME = 90 * 24 * 3600  # in `clock_ranges`, which also serve correspondence
 DEFAULT_GAMES = 4  # at once in real time, and as many again by correspondence
+DEFAULT_GREETING, DEFAULT_FAREWELL = "Hello, and have a good game.", "Thank you for the game."
 
 
 def _name(text: str) -> str:
@@ -37,6 +40,22 @@ def _chat_line(text: str) -> str:
     return line
 
 
+def _translatable(value: object) -> str | dict[str, str]:
+    """Return a chat line, or one for each language code. Raise ValueError if it is neither."""
+    if isinstance(value, str):
+        return _chat_line(value)
+    if not isinstance(value, dict) or not all(
+        isinstance(line, str) and line.strip() for line in value.values()
+    ):
+        raise ValueError("must be text, or `language: text` lines")
+    lines = {str(language).replace("_", "-"): _chat_line(line) for language, line in value.items()}
+    if not all(re.fullmatch(r"[a-z]{2,3}(-[a-z0-9]{2,8})?", language) for language in lines):
+        raise ValueError("must name each language by its code, such as de or zh-cn")
+    if "en" not in lines:
+        raise ValueError("must have a text for `en`, which is shown to everybody else")
+    return lines
+
+
 _NOT_EMPTY = Field(min_length=1)
 _Games: TypeAlias = Annotated[int, within(values.read_whole_number, 1, 1000)]
 _Stones: TypeAlias = Annotated[int, within(values.read_whole_number, 0, 120)]
@@ -48,6 +67,11 @@ _Times: TypeAlias = Annotated[
     span(values.read_duration, 0, MAX_TIME, values.write_duration),
     shown(values.write_duration),
 ]
+_ClockTimes: TypeAlias = Annotated[
+    tuple[float, float],
+    span(values.read_duration, 0, MAX_CLOCK_TIME, values.write_duration),
+    shown(values.write_duration),
+]
 _Periods: TypeAlias = Annotated[tuple[int, int], span(values.read_whole_number, 0, 300), shown(str)]
 _Komis: TypeAlias = Annotated[
     tuple[float, float], span(values.read_number, -MAX_KOMI, MAX_KOMI), shown("{:g}".format)
@@ -57,6 +81,11 @@ _Ranks: TypeAlias = Annotated[
 ]
 _Names: TypeAlias = Annotated[list[Annotated[str, AfterValidator(_name)]], BeforeValidator(values.read_names)]
 _Line: TypeAlias = Annotated[str, AfterValidator(_chat_line)]
+_Translatable: TypeAlias = Annotated[str | dict[str, str], BeforeValidator(_translatable)]
+_Speeds: TypeAlias = Annotated[list[Annotated[Speed, word(Speed)]], _NOT_EMPTY, LISTED]
+_Clocks: TypeAlias = Annotated[
+    list[Annotated[ClockKind, word(ClockKind, **{"byo-yomi": "byoyomi"})]], _NOT_EMPTY, LISTED
+]
 
 
 @dataclass(frozen=True)
@@ -95,6 +124,17 @@ class GameLimits(Section):
         return [Limit(key, most, speed, each) for key, speed, each in kinds if (most := getattr(self, key))]
 
 
+class ClockRanges(Section):
+    """The ranges for some speeds and clocks."""
+
+    speeds: _Speeds = list(SPEEDS)
+    clocks: _Clocks = list(get_args(ClockKind))
+    main_time: _ClockTimes | None = None
+    overtime: _ClockTimes | None = None
+    periods: _Periods | None = None
+    max_time: _ClockTimes | None = None  # a Fischer clock's cap
+
+
 class ChallengeSettings(GameLimits):
     """An unset `max_games` or `max_games_per_player` limits real-time and correspondence games apart."""
 
@@ -112,19 +152,22 @@ class ChallengeSettings(GameLimits):
     unranked: bool = True
     max_handicap: _Stones | None = None
     max_ranked_handicap: _Stones | None = None
+    max_unranked_handicap: _Stones | None = None
     automatic_handicap: bool = True
     komi: _Komis = (-MAX_KOMI, MAX_KOMI)
-    speeds: Annotated[list[Annotated[Speed, word(Speed)]], _NOT_EMPTY, LISTED] = ["blitz", "rapid", "live"]
-    clocks: Annotated[
-        list[Annotated[ClockKind, word(ClockKind, **{"byo-yomi": "byoyomi"})]], _NOT_EMPTY, LISTED
-    ] = list(get_args(ClockKind))
+    speeds: _Speeds = ["blitz", "rapid", "live"]
+    clocks: _Clocks = list(get_args(ClockKind))
     main_time: _Times | None = None
     overtime: _Times | None = None
     periods: _Periods | None = None
+    clock_ranges: list[ClockRanges] = []
     min_time_per_move: _Time = 0.5
     rank: _Ranks | None = None
+    rank_if_ranked: _Ranks | None = None
     allow: _Names = []
+    trusted: _Names = []
     block: _Names = []
+    hidden: bool = False
 
     def limits(self) -> list[Limit]:
         kinds = ("realtime", "correspondence")
@@ -156,14 +199,42 @@ class ChallengeSettings(GameLimits):
         return super().under(other).model_copy(update={"block": block})
 
     def handicap_limit(self, *, ranked: bool) -> int | None:
-        limits = (self.max_handicap, self.max_ranked_handicap if ranked else None)
+        limits = (self.max_handicap, self.max_ranked_handicap if ranked else self.max_unranked_handicap)
         return min((limit for limit in limits if limit is not None), default=None)
+
+    def rank_range(self, *, ranked: bool) -> tuple[int, int] | None:
+        """Return the weakest and the strongest rank that may play such a game, or None if any may."""
+        ranges = [ends for ends in (self.rank, self.rank_if_ranked if ranked else None) if ends]
+        return (max(low for low, _ in ranges), min(high for _, high in ranges)) if ranges else None
+
+    def ranges_for(self, speed: str, clock: str) -> ClockRanges | None:
+        """Return the ranges for a kind of clock at a speed, or None if it is not played at that speed."""
+        entries = [entry for entry in self.clock_ranges if speed in entry.speeds]
+        own = next((entry for entry in entries if clock in entry.clocks), None)
+        if clock not in self.clocks or (entries and not own):
+            return None
+        if speed == "correspondence":  # Its days would fit no range that suits the other speeds.
+            return ClockRanges().under(own)
+        general = {"main_time": self.main_time, "overtime": self.overtime, "periods": self.periods}
+        return ClockRanges().model_copy(update=general).under(own)
+
+    def for_trusted(self) -> "ChallengeSettings":
+        """Return the terms for a trusted player, which are any that the bot is able to play."""
+        return ChallengeSettings(
+            board_sizes=list(range(5, 20)), speeds=list(SPEEDS), min_time_per_move=0, block=self.block
+        )
 
 
 class ConductSettings(Section):
-    greeting: _Line = "Hello, and have a good game."
-    farewell: _Line = "Thank you for the game."
+    greeting: _Translatable = DEFAULT_GREETING
+    farewell: _Translatable = DEFAULT_FAREWELL
+    farewell_score: bool = False
     analysis: Annotated[Analysis, word(Analysis, false="off", no="off", malkovich="hidden")] = "off"
     undo: Annotated[Undo, word(Undo, false="never", no="never", off="never")] = "never"
     max_undos: _Games = 3
-    max_pause: _Time = 300.0
+    max_pause: Annotated[
+        float,
+        within(values.read_duration, 0, 2 * MAX_TIME, values.write_duration),
+        shown(values.write_duration),
+    ] = 300.0
+    engine_name: _Line | None = None

@@ -41,9 +41,10 @@ def _unreachable_for_account(policy: ChallengeSettings, shared: GameLimits) -> I
     daily, daily_for_all = policy.daily_games_per_player, shared.daily_games_per_player
     if daily and daily_for_all and daily > daily_for_all:
         yield "daily_games_per_player", daily, f"all_accounts.daily_games_per_player is {daily_for_all}"
-    stones, most_stones = policy.max_ranked_handicap, policy.max_handicap
-    if stones and most_stones is not None and stones > most_stones:
-        yield "max_ranked_handicap", stones, f"challenges.max_handicap is {most_stones}"
+    for key in ("max_ranked_handicap", "max_unranked_handicap"):
+        stones, most_stones = getattr(policy, key), policy.max_handicap
+        if stones and most_stones is not None and stones > most_stones:
+            yield key, stones, f"challenges.max_handicap is {most_stones}"
 
 
 def _unreachable_for_all(

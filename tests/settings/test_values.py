@@ -10,7 +10,9 @@ def test_ninety_seconds(text):
     assert values.read_duration(text) == 90
 
 
-@pytest.mark.parametrize("text", ["", "-1", "nan", "inf", "1m30", "1:3", "1:60", "1,5s", "3 days", "s", True])
+@pytest.mark.parametrize(
+    "text", ["", "-1", "nan", "inf", "1m30", "1:3", "1:60", "1,5s", "3 weeks", "s", True]
+)
 def test_not_a_duration(text):
     with pytest.raises(ValueError, match="must be a duration"):
         values.read_duration(text)

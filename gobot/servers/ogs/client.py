@@ -398,8 +398,9 @@ class OgsClient:
 
     def _send_config(self, connection: _Connection) -> None:
         offered = self._settings.challenges.and_also(self._settings.all_accounts)
+        engine = self._settings.conduct.engine_name
         connection.link.send(
-            "bot/config", terms.write_config(connection.me, offered, accepting=self._accepting)
+            "bot/config", terms.write_config(connection.me, offered, accepting=self._accepting, engine=engine)
         )
 
     def _send_status(self) -> None:

@@ -197,7 +197,7 @@ async def test_a_third_pass_is_given_where_two_do_not_end_the_game():
 async def test_a_resumed_game_may_end_after_one_pass_or_two(passes):
     async with open_harness() as harness:
         await reach_stone_removal(harness)
-        harness.room.referee.offer = replace(harness.room.referee.offer, passes_to_end=passes)
+        harness.room.referee.passes_to_end = passes
         harness.room.resume_play()
         harness.opponent.play("pass")
         await harness.play("pass", moves=4)

@@ -6,11 +6,12 @@ Times are the server's, in epoch milliseconds.
 
 from typing import Any, TypeAlias
 
-from gobot.go.points import RESIGN, to_gtp
+from gobot.go.points import PASS, RESIGN, to_gtp
 from gobot.go.result import Ending, Result
 from gobot.play.player import Decision
 from gobot.servers.events import Turn
 from gobot.servers.ogs.game.state import GameState
+from gobot.servers.ogs.game.translations import TRANSLATIONS
 from gobot.servers.ogs.wire import translate
 from gobot.servers.ogs.wire.payloads import Absence, StallingEstimate, UndoRequest
 from gobot.settings.policy import ConductSettings
@@ -21,9 +22,16 @@ RESUME_AGAIN = 60  # seconds, at least, before asking again if a pause does not 
 MAX_CANCELLATIONS = 3  # that we ask for, before playing on is better than losing on time
 
 
-def _say(text: str, state: GameState) -> list[Command]:
-    line = {"type": "main", "move_number": len(state.game.moves), "body": text}
+def _say(text: str | dict[str, str], state: GameState) -> list[Command]:
+    """Return the command for a line, if it is not empty. The site picks each reader's language."""
+    translations = text if isinstance(text, dict) else TRANSLATIONS.get(text)
+    body = {"type": "translated", **translations} if translations else text
+    line = {"type": "main", "move_number": len(state.game.moves), "body": body}
     return [("game/chat", line)] if text else []
+
+
+def _spoken(result: Result) -> str:
+    return str(result) if result.winner else "a draw"
 
 
 class Conduct:
@@ -33,6 +41,7 @@ class Conduct:
         self._max_handicap = max_handicap
         self._cancellations = 0
         self._greeted = False
+        self._estimate: Result | None = None  # by our last move that had one
         self._undos = 0
         self._undo_explained = False
         self._pause_ends: float | None = None
@@ -63,9 +72,19 @@ class Conduct:
         return [] if greeted or state.moves_by(state.color) else _say(self._settings.greeting, state)
 
     def farewell(self, state: GameState, result: Result) -> list[Command]:
-        return [] if result.ending is Ending.CANCELLED else _say(self._settings.farewell, state)
+        if result.ending is Ending.CANCELLED:
+            return []
+        text = ""
+        if self._settings.farewell_score and result.ending is Ending.SCORE:
+            text = f"The final score is {_spoken(result)}."
+            if self._estimate:
+                text += f" My own last estimate was {_spoken(self._estimate)}."
+        return _say(self._settings.farewell, state) + _say(text, state)
 
     def analyse(self, turn: Turn, decision: Decision) -> list[Command]:
+        """Note the decision's score for the farewell, and return its analysis if that is to be posted."""
+        if decision.score is not None:
+            self._estimate = Result.by_count(round(turn.game.to_play.sign * decision.score, 1))
         if self._settings.analysis == "off" or decision.win_rate is None or decision.move == RESIGN:
             return []
         game, percent = turn.game, round(100 * decision.win_rate, 1)
@@ -79,8 +98,8 @@ class Conduct:
             "type": "analysis",
             "name": name,
             "from": len(game.moves),
-            "moves": translate.write_move(decision.move),
-            "marks": {},
+            "moves": "".join(map(translate.write_move, decision.variation or [decision.move])),
+            "marks": {} if decision.move == PASS else {"circle": translate.write_move(decision.move)},
             "engine_analysis": figures,
         }
         channel = "malkovich" if self._settings.analysis == "hidden" else "main"

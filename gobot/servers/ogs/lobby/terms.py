@@ -1,5 +1,6 @@
 """The terms of a game in OGS's words: a challenge, our refusal of it, and what we advertise. No I/O."""
 
+import math
 from typing import Any
 
 from gobot import __version__
@@ -8,10 +9,10 @@ from gobot.servers.events import Challenge, Objection, Refusal
 from gobot.servers.ogs.wire.clocks import read_speed, starting_clock
 from gobot.servers.ogs.wire.payloads import ChallengeData, User
 from gobot.servers.ogs.wire.translate import read_person, read_rank
-from gobot.settings.policy import SPEEDS, ChallengeSettings
+from gobot.settings.policy import MAX_CLOCK_TIME, SPEEDS, ChallengeSettings, ClockRanges
 from gobot.settings.values import TOP_RANK, write_rank
 
-ANY_TIME = (0, 90 * 24 * 3600)
+ANY_TIME = (0, MAX_CLOCK_TIME)
 ADVERTISED_CLOCKS = ("fischer", "byoyomi", "simple")  # the site knows no others for bots
 
 
@@ -71,6 +72,8 @@ def _rejection_code(challenge: Challenge, refusal: Refusal) -> tuple[str, dict[s
             return out_of_range("per_move_time", per_move)
         case Objection.PERIODS, ByoYomi(periods=periods):
             return out_of_range("periods", periods)
+        case Objection.MAX_TIME, Fischer(cap=cap) if math.isfinite(cap):
+            return out_of_range("max_time", cap)
         case Objection.HANDICAP, _ if limit == 0:  # the site's text says that no handicap will do
             return "handicap_not_allowed", {
                 "handicap": -1 if challenge.handicap is None else challenge.handicap
@@ -92,28 +95,33 @@ def write_refusal(challenge: Challenge, refusal: Refusal) -> dict[str, Any]:
     return {"message": refusal.message, "rejection_details": rejection}
 
 
+def _clock_settings(kind: str, ranges: ClockRanges, least: float) -> dict[str, Any]:
+    main, (shortest, longest) = ranges.main_time or ANY_TIME, ranges.overtime or ANY_TIME
+    # The picker cannot weigh main time against overtime, so it is offered only what is never too fast.
+    overtime = max(shortest, least), longest
+    if kind == "simple":
+        return {"per_move_time_range": overtime}
+    if kind == "byoyomi":
+        return {
+            "main_time_range": main,
+            "period_time_range": overtime,
+            "periods_range": ranges.periods or (1, 300),
+        }
+    return {
+        "initial_time_range": main,
+        "max_time_range": ranges.max_time or ANY_TIME,
+        "time_increment_range": overtime,
+    }
+
+
 def _speed_settings(speed: str, settings: ChallengeSettings) -> dict[str, Any] | None:
     if speed not in settings.speeds:
         return None
-    main, overtime, periods = (
-        (None, None, None)
-        if speed == "correspondence"
-        else (settings.main_time, settings.overtime, settings.periods)
-    )
-    main, overtime = main or ANY_TIME, overtime or ANY_TIME
-    # The picker cannot weigh main time against overtime, so it is offered only what is never too fast.
-    overtime = max(overtime[0], settings.min_time_per_move), overtime[1]
-    clocks = {
-        "simple": {"per_move_time_range": overtime},
-        "byoyomi": {
-            "main_time_range": main,
-            "period_time_range": overtime,
-            "periods_range": periods or (1, 300),
-        },
-        "fischer": {"initial_time_range": main, "max_time_range": ANY_TIME, "time_increment_range": overtime},
+    return {"concurrent_games": settings.most_at(speed)} | {
+        kind: _clock_settings(kind, ranges, settings.min_time_per_move)
+        for kind in ADVERTISED_CLOCKS
+        if (ranges := settings.ranges_for(speed, kind))
     }
-    games = settings.most_at(speed)
-    return {"concurrent_games": games} | {kind: clocks[kind] for kind in clocks if kind in settings.clocks}
 
 
 def _takes_handicap(settings: ChallengeSettings, *, ranked: bool) -> bool:
@@ -124,15 +132,18 @@ def _takes_handicap(settings: ChallengeSettings, *, ranked: bool) -> bool:
     return settings.automatic_handicap and settings.handicap_limit(ranked=ranked) != 0
 
 
-def write_config(me: User, settings: ChallengeSettings, *, accepting: bool = True) -> dict[str, Any]:
+def write_config(
+    me: User, settings: ChallengeSettings, *, accepting: bool = True, engine: str | None = None
+) -> dict[str, Any]:
     """Return the `bot/config` by which the site decides whether to offer the bot for a game."""
     closed = not (accepting and (settings.ranked or settings.unranked))
+    ranks = settings.rank_range(ranked=settings.ranked) or (0, TOP_RANK)
     return {
         "_config_version": 2,
         "bot_id": me.id,
         "username": me.username,
-        "engine": f"gobot {__version__}",
-        "hidden": closed,  # the picker never reads the next field
+        "engine": engine or f"gobot {__version__}",
+        "hidden": closed or settings.hidden,  # the picker never reads the next field
         "decline_new_challenges": closed,
         "allowed_time_control_systems": [kind for kind in ADVERTISED_CLOCKS if kind in settings.clocks],
         "allowed_board_sizes": settings.board_sizes,
@@ -141,7 +152,7 @@ def write_config(me: User, settings: ChallengeSettings, *, accepting: bool = Tru
         "allow_unranked": settings.unranked,
         "allow_ranked_handicap": _takes_handicap(settings, ranked=True),
         "allow_unranked_handicap": _takes_handicap(settings, ranked=False),
-        "allowed_rank_range": [write_rank(rank) for rank in settings.rank or (0, TOP_RANK)],
+        "allowed_rank_range": [write_rank(rank) for rank in ranks],
         "allowed_komi_range": settings.komi,
         "min_move_time": 0,
         "max_games_per_player": settings.most_with_one_player,

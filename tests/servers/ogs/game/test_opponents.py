@@ -4,6 +4,7 @@ import pytest
 
 from gobot.go.clock import Simple
 from gobot.go.points import RESIGN, Color
+from gobot.go.result import Ending, Result
 from gobot.play.player import Decision
 from gobot.practice import wire
 from gobot.servers.events import Counting, Finished, Idle, SpeedKnown, Turn, Waiting
@@ -36,16 +37,55 @@ async def test_one_greeting_and_one_farewell_however_often_we_rejoin():
 
 
 @pytest.mark.parametrize(
+    ("conduct", "expected"),
+    [
+        ({}, {"en": "Hello, and have a good game.", "fr": "Bonjour, et bonne partie."}),
+        ({"greeting": {"en": "Hi", "zh_cn": "你好"}}, {"en": "Hi", "zh-cn": "你好"}),
+    ],
+)
+async def test_the_greeting_is_sent_in_each_of_its_languages(conduct, expected):
+    async with open_harness(conduct=conduct) as harness:
+        await harness.start()
+        await until(lambda: harness.room.chat)
+        assert harness.room.chat[0]["line"]["body"].items() >= (expected | {"type": "translated"}).items()
+
+
+@pytest.mark.parametrize(
+    ("result", "lead", "expected"),
+    [
+        (Result.by_count(-3.5), 3.14, ["The final score is W+3.5. My own last estimate was W+3.1."]),
+        (Result.by_count(0), None, ["The final score is a draw."]),
+        (Result(Ending.RESIGNATION, Color.WHITE), 30, []),
+    ],
+)
+async def test_the_farewell_has_the_score_of_a_counted_game(result, lead, expected):
+    async with open_harness(conduct={"greeting": "", "farewell": "Bye", "farewell_score": True}) as harness:
+        await harness.start(bot_color=Color.WHITE)
+        harness.opponent.play("C3")
+        harness.client.comment(await harness.next(Turn), Decision(point("E5"), 0.6, lead))
+        await harness.settle()
+        harness.room.finish(result)
+        await harness.next(Finished)
+        assert [shown["line"]["body"] for shown in harness.room.chat] == ["Bye", *expected]
+
+
+@pytest.mark.parametrize(
     ("analysis", "channels"), [("off", []), ("hidden", ["malkovich"]), ("open", ["main"])]
 )
 async def test_analysis_goes_to_the_chosen_chat(analysis, channels):
     async with open_harness(conduct={"greeting": "", "analysis": analysis}) as harness:
         await harness.start()
-        harness.client.comment(await harness.next(Turn), Decision(point("E5"), 0.6123, 2.44, 800))
+        line = tuple(map(point, ("E5", "pass", "C3")))
+        harness.client.comment(await harness.next(Turn), Decision(line[0], 0.6123, 2.44, 800, variation=line))
         await harness.settle()
-        assert [line["type"] for line in harness.heard("game/chat")] == channels
+        assert [shown["channel"] for shown in harness.room.chat] == channels
         for body in said(harness):
-            assert (body["name"], body["from"], body["moves"]) == ("E5: Black wins 61.2%, lead +2.4", 0, "ee")
+            assert (body["name"], body["from"], body["moves"]) == (
+                "E5: Black wins 61.2%, lead +2.4",
+                0,
+                "ee..cg",
+            )
+            assert body["marks"] == {"circle": "ee"}
             assert body["engine_analysis"] == {"win_rate": 61.2, "score": 2.4, "visits": 800}
 
 
