@@ -8,6 +8,7 @@ import typer
 
 from gobot.cli.options import ConfigOption, JsonOption, SetOption
 from gobot.cli.reports import print_tables
+from gobot.network.catalogue import HUMAN, catalogue_name, strength_order
 from gobot.paths import BUNDLED_NETWORK
 
 app = typer.Typer()
@@ -46,18 +47,24 @@ def models(
 @app.command()
 def fetch(
     context: typer.Context,
-    url: Annotated[str, typer.Argument(help="The address of a gobot or KataGo network file.")],
+    source: Annotated[
+        str, typer.Argument(help="A name that `gobot models` lists, or the address of a network's file.")
+    ],
     name: Annotated[
-        str | None, typer.Option(help="What to call it; by default, as the file is called.")
+        str | None,
+        typer.Option(help="What to call it; by default, its name in the catalogue, or its file's."),
     ] = None,
     sha256: Annotated[str | None, typer.Option(help="The checksum that the file must have.")] = None,
+    mirror: Annotated[
+        str | None, typer.Option(help="The address of a folder with copies of the catalogue's files.")
+    ] = None,
     config: ConfigOption = None,
     overrides: SetOption = None,
     as_json: JsonOption = False,
 ) -> None:
-    """Download a network into the state folder, and check that it runs."""
+    """Download a network into the state folder, and check that it runs. A broken download resumes."""
     from rich.console import Console
-    from rich.progress import DownloadColumn, Progress
+    from rich.progress import DownloadColumn, Progress, TransferSpeedColumn
 
     from gobot.cli.interrupts import run_until_stopped
     from gobot.network.collection import fetch_network
@@ -66,17 +73,29 @@ def fetch(
     outer_config, outer_overrides, outer_json = context.obj
     folder = load_state_dir(config or outer_config, [*outer_overrides, *(overrides or ())]) / "models"
     console = Console(stderr=True)
-    columns = (*Progress.get_default_columns(), DownloadColumn())
+    columns = (*Progress.get_default_columns(), DownloadColumn(), TransferSpeedColumn())
     with Progress(*columns, console=console, transient=True, disable=not console.is_terminal) as bar:
         task = bar.add_task("Fetching", total=None)
 
         def show(done: int, total: int | None) -> None:
             bar.update(task, completed=done, total=total)
 
-        name, path = run_until_stopped(fetch_network(url, folder, name, sha256, show))
+        fetching = fetch_network(source, folder, show, name=name, sha256=sha256, mirror=mirror)
+        name, path = run_until_stopped(fetching)
     _give_to_owner_of(folder.parent, folder, path)
     print_tables({}, as_json or outer_json, name=name, file=str(path))
-    console.print(f"To play with it, set engine.network to {name}", markup=False, highlight=False)
+    console.print(_how_to_use(name), markup=False, highlight=False)
+
+
+def _how_to_use(name: str) -> str:
+    if catalogue_name(name) == HUMAN:
+        return "To play with it, set strength.style to human, and strength.level to a rank"
+    if strength_order(name):
+        return (
+            "After a start or a reload, engine.network: auto plays with it whenever a move has the time. "
+            f"To play with it always, set engine.network to {name}"
+        )
+    return f"To play with it, set engine.network to {name}"
 
 
 def _give_to_owner_of(state_dir: Path, *paths: Path) -> None:

@@ -7,7 +7,7 @@ only where it was computed from a copy of the file.
 from dataclasses import dataclass
 
 BUNDLED, HUMAN = "default", "human"
-BUNDLED_GFLOP = 0.2
+BUNDLED_GFLOP = 0.19
 
 _REPOSITORY = "https://raw.githubusercontent.com/lightvector/KataGo/v1.17.2/cpp/tests/models"
 _RELEASES = "https://github.com/lightvector/KataGo/releases/download"
@@ -25,18 +25,22 @@ class Entry:
     sha256: str | None = None
 
     @property
+    def file_name(self) -> str:
+        return self.url.rpartition("/")[2]
+
+    @property
     def original_name(self) -> str:
         """Return the name that the file gets when it is fetched by its address."""
-        return self.url.rpartition("/")[2].removesuffix(".bin.gz")
+        return self.file_name.removesuffix(".bin.gz")
 
 
 CATALOGUE = {
     "b6c96": Entry(
-        f"{_REPOSITORY}/g170-b6c96-s175395328-d26788732.bin.gz", _MIT, 4, 0.7, 9960,
+        f"{_REPOSITORY}/g170-b6c96-s175395328-d26788732.bin.gz", _MIT, 4, 0.72, 9960,
         "f5d32604e3675c480c7c8f6aa579a1ea857135628a0afccc8fa56330fbacd38d",
     ),
     "b10c128": Entry(
-        f"{_REPOSITORY}/g170e-b10c128-s1141046784-d204142634.bin.gz", _MIT, 11, 2.1, 11520,
+        f"{_REPOSITORY}/g170e-b10c128-s1141046784-d204142634.bin.gz", _MIT, 11, 2.14, 11520,
         "1a8e05a4ea3fca20dab79410cbb566c760767fcdd2fa0b701cfe259a84cc8b04",
     ),
     "b18c384": Entry(
@@ -60,10 +64,13 @@ CATALOGUE = {
 }  # fmt: skip
 
 
+def catalogue_name(name: str) -> str | None:
+    """Return the short name for a short name or for a file's original name, or None."""
+    return next((short for short, entry in CATALOGUE.items() if name in (short, entry.original_name)), None)
+
+
 def catalogue_entry(name: str) -> Entry | None:
-    """Return the entry for a short name or for a file's original name, or None."""
-    by_original_name = {entry.original_name: entry for entry in CATALOGUE.values()}
-    return CATALOGUE.get(name) or by_original_name.get(name)
+    return CATALOGUE.get(catalogue_name(name) or "")
 
 
 def strength_order(name: str) -> int | None:

@@ -4,6 +4,7 @@ import hashlib
 import json
 import subprocess
 import sys
+from contextlib import suppress
 
 import pytest
 from aiohttp import web
@@ -12,7 +13,7 @@ from typer.testing import CliRunner
 
 from gobot.cli.main import app
 from gobot.errors import InputError
-from gobot.network import collection
+from gobot.network.catalogue import CATALOGUE, strength_order
 from gobot.network.collection import fetch_network
 from gobot.paths import BUNDLED_NETWORK
 from tests.network.katago_files import random_network
@@ -57,7 +58,7 @@ async def test_fetched_networks_are_listed_by_name(site, tmp_path):
     assert (await models("fetch", site + "kata1-b1.bin.gz?key=1", "--sha256", checksum))["name"] == "kata1-b1"
     shown = []
     _, path = await fetch_network(
-        site + "mine", tmp_path / "models", "ours.safetensors", None, lambda *now: shown.append(now)
+        site + "mine", tmp_path / "models", lambda *now: shown.append(now), name="ours.safetensors"
     )
     assert (path.name, shown[-1]) == ("ours.safetensors", (len(FILES["mine"]),) * 2)
     listed = CliRunner().invoke(app, ["models", "--set", f"state_dir={tmp_path}", "--json"]).stdout
@@ -67,7 +68,7 @@ async def test_fetched_networks_are_listed_by_name(site, tmp_path):
         ("ours", False),
     ]
     with pytest.raises(InputError, match="ours is already installed"):
-        await fetch_network(site + "kata1-b1.bin.gz", tmp_path / "models", "ours", None, print)
+        await fetch_network(site + "kata1-b1.bin.gz", tmp_path / "models", print, name="ours")
 
 
 @pytest.mark.parametrize(
@@ -84,10 +85,125 @@ async def test_fetched_networks_are_listed_by_name(site, tmp_path):
         ("mine", None, None, "larger than"),
     ],
 )
-async def test_a_bad_download_is_named_and_leaves_nothing(
-    site, tmp_path, monkeypatch, file, name, sha256, cause
-):
-    monkeypatch.setattr(collection, "MAX_BYTES", len(FILES["mine"]) - 1)
+async def test_a_bad_download_is_named_and_leaves_nothing(site, tmp_path, file, name, sha256, cause):
+    options = {"name": name, "sha256": sha256, "max_bytes": len(FILES["mine"]) - 1}
     with pytest.raises(InputError, match=cause) as refusal:
-        await fetch_network(f"{site}{file}?token=hush", tmp_path, name, sha256, lambda *_: None)
+        await fetch_network(f"{site}{file}?token=hush", tmp_path, print, **options)
     assert "hush" not in str(refusal.value) and not list(tmp_path.iterdir())
+
+
+class FlakySite:
+    """Serves one file under any name, and hangs up after so many bytes as `quotas` gives for each request."""
+
+    def __init__(self):
+        self.content, self.quotas, self.starts, self.names = KATAGO, [], [], []
+        self.has_ranges = self.has_etag = True
+        self.received = asyncio.Event()
+
+    def progress(self, done, total):
+        self.shown = done, total
+        self.received.set()
+
+    async def serve(self, request):
+        start, length = (request.http_range.start or 0) * self.has_ranges, len(self.content)
+        self.starts.append(start), self.names.append(request.path)
+        if start >= length:
+            return web.Response(status=416)
+        headers = {
+            "Content-Length": str(length - start),
+            "Content-Range": f"bytes {start}-{length - 1}/{length}",
+        }
+        headers |= {"ETag": f'"{hash(self.content)}"'} if self.has_etag else {}
+        response = web.StreamResponse(status=206 if start else 200, headers=headers)
+        quota = self.quotas.pop(0) if self.quotas else length
+        if not quota:
+            return web.Response(status=503)
+        await response.prepare(request)
+        self.received.clear()
+        await response.write(self.content[start:][:quota])
+        if start + quota < length:
+            with suppress(TimeoutError):  # The client drops what it has not read when the connection breaks.
+                await asyncio.wait_for(self.received.wait(), 2)
+            request.transport.close()
+        return response
+
+
+@pytest.fixture
+async def flaky(monkeypatch):
+    monkeypatch.setenv("no_proxy", "127.0.0.1")
+    site, application = FlakySite(), web.Application()
+    application.router.add_get("/{name:.*}", site.serve)
+    async with TestServer(application) as server:
+        site.url = str(server.make_url("/net.bin.gz?token=hush"))
+        site.mirror = str(server.make_url("/copies"))
+        yield site
+
+
+async def test_a_download_resumes_within_a_command_and_in_the_next(flaky, tmp_path):
+    flaky.quotas = [1000, 1001, 1]
+    with pytest.raises(InputError, match="the same command will resume it"):
+        await fetch_network(flaky.url, tmp_path, flaky.progress)
+    assert all(path.name[0] == "." and b"hush" not in path.read_bytes() for path in tmp_path.iterdir())
+    flaky.quotas = [0]
+    with pytest.raises(InputError, match="HTTP status 503"):
+        await fetch_network(flaky.url, tmp_path, flaky.progress)
+    _, path = await fetch_network(flaky.url, tmp_path, flaky.progress)
+    assert flaky.starts == [0, 999, 1999, 1999, 1999] and flaky.shown == (len(KATAGO),) * 2
+    assert list(tmp_path.iterdir()) == [path] and path.read_bytes() == KATAGO
+
+
+@pytest.mark.parametrize("change", ["another file", "a shorter file", "another address", "no ranges"])
+async def test_a_download_starts_over_if_it_cannot_be_continued(flaky, tmp_path, change):
+    flaky.content += bytes(9000 * (change == "a shorter file"))
+    flaky.quotas = [len(flaky.content) - 10, 0]
+    with pytest.raises(InputError, match="HTTP status 503"):
+        await fetch_network(flaky.url, tmp_path, flaky.progress)
+    flaky.content = gzip.compress(random_network(17)) if change == "another file" else KATAGO
+    flaky.has_ranges = change != "no ranges"
+    _, path = await fetch_network(flaky.url + "2" * (change == "another address"), tmp_path, flaky.progress)
+    assert flaky.starts[-1] == 0 and path.read_bytes() == flaky.content
+
+
+async def test_a_checksum_lets_a_download_resume_from_a_server_that_names_no_version(flaky, tmp_path):
+    flaky.quotas, flaky.has_etag = [1000], False
+    await fetch_network(flaky.url, tmp_path, flaky.progress, sha256=hashlib.sha256(KATAGO).hexdigest())
+    assert flaky.starts == [0, 999]
+
+
+async def test_an_interrupted_download_keeps_its_bytes_and_shuts_out_a_second_one(flaky, tmp_path):
+    flaky.quotas, started = [1000], asyncio.Event()
+    first = asyncio.create_task(fetch_network(flaky.url, tmp_path, lambda *_: started.set()))
+    await started.wait()
+    with pytest.raises(InputError, match="another command is fetching"):
+        await fetch_network(flaky.url, tmp_path, flaky.progress)
+    first.cancel()
+    await asyncio.wait([first])
+    await fetch_network(flaky.url, tmp_path, flaky.progress)
+    assert flaky.starts == [0, 999]
+
+
+async def test_a_link_in_the_folder_is_not_written_through(flaky, tmp_path):
+    (tmp_path / "precious").write_text("kept")
+    (tmp_path / ".partial-net").symlink_to("precious")
+    with pytest.raises(InputError, match="cannot write in"):
+        await fetch_network(flaky.url, tmp_path, flaky.progress)
+    assert (tmp_path / "precious").read_text() == "kept"
+
+
+async def test_a_name_is_fetched_once_and_held_to_the_catalogues_checksum(flaky, tmp_path, katago_prefix):
+    with pytest.raises(InputError, match=r"SHA-256 is .* not f5d32604"):
+        await fetch_network("b6c96", tmp_path, flaky.progress, mirror=flaky.mirror)
+    flaky.content = next(katago_prefix.glob("etc/**/g170-b6c96*.bin.gz")).read_bytes()
+    for _ in range(2):
+        fetched = await fetch_network("B6c96", tmp_path, flaky.progress, mirror=flaky.mirror)
+        assert fetched == ("b6c96", tmp_path / "b6c96.bin.gz")
+    assert flaky.names == ["/copies/g170-b6c96-s175395328-d26788732.bin.gz"] * 2
+    with pytest.raises(InputError, match="or one of b6c96, b10c128"):
+        await fetch_network("b6", tmp_path, flaky.progress, mirror=flaky.mirror)
+
+
+def test_networks_are_ordered_by_strength_under_either_name():
+    orders = [strength_order(name) for name in ("default", *CATALOGUE) if name != "human"]
+    assert orders == sorted(set(orders))
+    assert strength_order("b10c384h6nbttflrs") == strength_order("b10c384")
+    assert strength_order("human") is strength_order("mine") is None
