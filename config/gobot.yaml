@@ -17,6 +17,10 @@ strength:
   group_penalty: 3      # this and the next two are the crawler's
   opponent_liberty_weight: 0
   opponent_group_weight: 0
+  command: none         # a GTP engine that plays in gobot's place, such as "gnugo --mode gtp"
+  directory:            # where it runs; left empty, where gobot was started
+  instances: 4          # the most processes of it
+  send_clock: true      # whether it is told the time
 
 time:
   min_move_time: 0s     # a quicker move is held back, as far as the clock allows

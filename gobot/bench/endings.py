@@ -31,7 +31,9 @@ async def _peer_margins(peer: OutsidePlayer, game: Game) -> dict[str, float]:
     with suppress(RefusedError):
         margins["peer_by_its_dead_stones"] = score(game, await peer.dead_stones(game)).margin
     with suppress(RefusedError, ValueError):
-        winner, _, points = (await (await peer.prepare(game)).ask("final_score")).upper().rpartition("+")
+        winner, _, points = (
+            (await (await peer.prepare(game)).controller.ask("final_score")).upper().rpartition("+")
+        )
         margins["peer_by_its_own_count"] = -float(points) if winner == "W" else float(points)
     return margins
 

@@ -19,6 +19,7 @@ class Decision:
     degraded: str | None = None  # why the move had to be made without a search: a label from a small set
     ownership: Array | None = field(default=None, compare=False, repr=False)  # as in a snapshot
     variation: tuple[Move, ...] = ()  # the expected line, which starts with `move`, if there is one
+    outside_engine: str | None = None  # the name and version of the GTP engine that chose it, if one did
 
 
 class Player(Protocol):

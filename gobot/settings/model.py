@@ -22,6 +22,7 @@ from pydantic import (
 
 from gobot.paths import BUNDLED_NETWORK
 from gobot.settings import places, values
+from gobot.settings.command import read_command
 from gobot.settings.fields import LISTED, Section, shown, within, word
 from gobot.settings.policy import ChallengeSettings, ConductSettings, GameLimits, Speed
 from gobot.settings.ranks import read_level
@@ -90,6 +91,18 @@ class StrengthSettings(Section):
     group_penalty: Annotated[float, BeforeValidator(_group_penalty)] = 3.0
     opponent_liberty_weight: Annotated[float, within(values.read_number, -10, 10)] = 0.0
     opponent_group_weight: Annotated[float, within(values.read_number, -10, 10)] = 0.0
+    # With an outside engine, the keys above describe the player that makes the moves which it fails to make.
+    command: Annotated[tuple[str, ...], BeforeValidator(read_command)] = ()
+    directory: Annotated[Path, BeforeValidator(places.read_path)] | None = None
+    instances: Annotated[int, within(values.read_whole_number, 1, 64)] = 4
+    send_clock: bool = True
+
+    def under(self, other: Self | None) -> Self:
+        """Return this section with `other` laid over it. A level given alone replaces an outside engine."""
+        merged, given = super().under(other), other.model_fields_set if other else set()
+        return (
+            merged.model_copy(update={"command": ()}) if given & {"level", "command"} == {"level"} else merged
+        )
 
 
 class TimeSettings(Section):

@@ -1,7 +1,8 @@
 """A GTP engine that does as it is told: `mock_engine.py LOG REPLIES`.
 
 LOG gets its process id, then each command. REPLIES is JSON that maps a command's name to its whole reply, or
-to `crash`, `hang`, `flood` or `chatter`.
+to `crash`, `hang`, `flood`, `blank lines` or `chatter`, or to `wait`, which passes once LOG.go exists.
+A list has a reply for each process that has used LOG, and its last reply serves all later ones.
 """
 
 import json
@@ -13,11 +14,18 @@ from pathlib import Path
 
 
 def main(log, replies):
+    earlier = Path(log.name).read_text().split().count("list_commands")
     print(os.getpid(), file=log, flush=True)
     print("a banner that is not GTP\n", flush=True)
     for line in sys.stdin:
         print(line.strip(), file=log, flush=True)
         reply = replies.get(line.split()[0], "=")
+        if isinstance(reply, list):
+            reply = reply[min(earlier, len(reply) - 1)]
+        if reply == "wait":
+            while not Path(f"{log.name}.go").exists():
+                time.sleep(0.01)
+            reply = "= pass"
         if reply == "crash":
             sys.exit("out of stones")
         if reply == "hang":
@@ -25,6 +33,8 @@ def main(log, replies):
             time.sleep(600)
         while reply == "flood":
             print("= on and on " * 100)
+        while reply == "blank lines":
+            print("\n" * 1000)
         if reply == "chatter":
             print("thinking\n" * 100_000, file=sys.stderr)
             reply = "= pass"

@@ -1,5 +1,6 @@
 """Players for tests: one that is called directly, and one that runs as an outside engine."""
 
+import asyncio
 import json
 import sys
 from pathlib import Path
@@ -39,6 +40,20 @@ def mock_engine(log, **replies):
     """Return the command line of mock_engine.py, whose docstring says what `replies` may be."""
     script = Path(__file__).with_name("mock_engine.py")
     return [sys.executable, "-S", str(script), str(log), json.dumps(replies)]
+
+
+def commands_in(log):
+    return [line for line in log.read_text().splitlines() if not line.isdigit()] if log.exists() else []
+
+
+def processes_in(log):
+    return [line for line in log.read_text().splitlines() if line.isdigit()] if log.exists() else []
+
+
+async def until(condition):
+    async with asyncio.timeout(30):
+        while not condition():  # noqa: ASYNC110 - another process gives no event to wait on
+            await asyncio.sleep(0.01)
 
 
 def is_running(pid):

@@ -3,8 +3,9 @@
 import asyncio
 import os
 import signal
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
+from pathlib import Path
 from typing import Self
 
 from gobot.errors import InputError
@@ -14,6 +15,9 @@ MAX_OUTPUT = 1 << 20  # bytes in answer to one command
 EXIT_TIMEOUT = 2.0  # seconds to wait for an engine to exit
 
 _STDERR_KEPT = 8192  # bytes
+_CHUNK = 1 << 16  # bytes
+_FLOOD_PAUSE = 0.01  # seconds after each full chunk of stderr, so that a flood cannot occupy the event loop
+_MIN_LINE_SIZE = 64  # bytes that any line counts for, since a million empty ones would stall the event loop
 
 
 class EngineError(InputError):
@@ -37,13 +41,28 @@ class Controller:
         self._draining = asyncio.create_task(self._drain(process.stderr))
 
     @classmethod
-    async def start(cls, command: Sequence[str], reply_time: float) -> Self:
+    async def start(
+        cls,
+        command: Sequence[str],
+        reply_time: float,
+        *,
+        name: str | None = None,
+        environment: Mapping[str, str] | None = None,
+        directory: Path | None = None,
+    ) -> Self:
         """Start the engine, or raise EngineError. `reply_time` is the seconds that any one reply may take."""
-        name, pipe = one_line(command[0].rpartition("/")[2]), asyncio.subprocess.PIPE
+        name, pipe = one_line(name or command[0].rpartition("/")[2]), asyncio.subprocess.PIPE
         try:
             # Its own process group lets us end a wrapper script together with the engine that it started.
             process = await asyncio.create_subprocess_exec(
-                *command, stdin=pipe, stdout=pipe, stderr=pipe, limit=MAX_OUTPUT, start_new_session=True
+                *command,
+                stdin=pipe,
+                stdout=pipe,
+                stderr=pipe,
+                limit=MAX_OUTPUT,
+                env=environment,
+                cwd=directory,
+                start_new_session=True,
             )
         except OSError as error:
             raise EngineError(f"cannot start {command[0]}: {error.strerror}") from None
@@ -52,6 +71,10 @@ class Controller:
     @property
     def usable(self) -> bool:
         return not self._killed
+
+    @property
+    def pid(self) -> int:
+        return self._process.pid
 
     @property
     def last_output(self) -> str:
@@ -74,30 +97,35 @@ class Controller:
         await self.ask("protocol_version")  # any command ends an analysis
         return lines
 
-    async def ask(self, command: str) -> str:
-        """Send a command and return its reply.
+    async def ask(self, command: str, seconds: float | None = None) -> str:
+        """Send a command and return its reply, which may take `seconds` if given, or else the usual time.
 
         Raise RefusedError for `?`, and EngineError for other failures. Cancelling kills the engine, since GTP
         has no other way to stop a command.
         """
+        seconds = self._timeout if seconds is None else seconds
         try:
-            async with asyncio.timeout(self._timeout):
+            async with asyncio.timeout(seconds):
                 self._stdin.write(f"{command}\n".encode())
                 reply = await self._read_reply()
         except TimeoutError:
-            self._kill()
-            raise EngineError(f"{self.name} did not answer `{command}` in {self._timeout:g} s") from None
+            self.kill()
+            raise EngineError(f"{self.name} did not answer `{command}` in {seconds:.3g} s") from None
         except OverflowError:
-            self._kill()
+            self.kill()
             raise EngineError(f"{self.name} answered `{command}` with over {MAX_OUTPUT >> 20} MiB") from None
         except asyncio.CancelledError:
-            self._kill()
+            self.kill()
             raise
         if reply is None:
-            raise EngineError(f"{self.name} {await self._describe_exit(command)}")
+            raise EngineError(f"{self.name} {await self.describe_exit(command)}")
         if reply.startswith("?"):
             raise RefusedError(f"{self.name} refused `{command}`: {one_line(reply[1:])}")
         return reply[1:].strip()
+
+    async def exited(self) -> None:
+        """Wait until the process has exited and its output has been closed."""
+        await self._process.wait()
 
     async def close(self) -> None:
         """Ask the engine to quit, then make sure that it and its children have."""
@@ -107,7 +135,7 @@ class Controller:
                 self._stdin.close()
                 await self._wait_for_exit()
         finally:
-            self._kill()
+            self.kill()
             await self._wait_for_exit()
             self._draining.cancel()
 
@@ -125,7 +153,7 @@ class Controller:
                 break
             if not data:
                 return None
-            size += len(data)
+            size += max(len(data), _MIN_LINE_SIZE)
             line = data.decode("utf-8", "replace").strip()
             if lines and not line:
                 return "\n".join(lines)
@@ -135,29 +163,33 @@ class Controller:
 
     async def _drain(self, stderr: asyncio.StreamReader) -> None:
         """Keep reading stderr, since an engine blocks once that pipe is full."""
-        while data := await stderr.read(1 << 16):
+        while data := await stderr.read(_CHUNK):
             self._last_output = (self._last_output + data)[-_STDERR_KEPT:]
+            if len(data) == _CHUNK:
+                await asyncio.sleep(_FLOOD_PAUSE)
 
-    async def _describe_exit(self, command: str) -> str:
+    async def describe_exit(self, command: str = "") -> str:
+        """Return how the engine ended, at `command` if given, with its last line on stderr."""
         await self._wait_for_exit()
         status = self._process.returncode
-        self._kill()
+        self.kill()
         if status is None:
             how = "closed its output"
         else:
             how = f"exited with status {status}" if status >= 0 else f"was killed by signal {-status}"
         last_line = one_line(self.last_output.strip().rpartition("\n")[2])
-        return f"{how} at `{command}`" + (f": {last_line}" if last_line else "")
+        return how + (f" at `{command}`" if command else "") + (f": {last_line}" if last_line else "")
 
     async def _wait_for_exit(self) -> None:
         with suppress(TimeoutError):
             async with asyncio.timeout(EXIT_TIMEOUT):
-                while await self._stdout.read(1 << 16):  # asyncio sees no exit while output is unread
+                while await self._stdout.read(_CHUNK):  # asyncio sees no exit while output is unread
                     pass
                 await self._process.wait()
                 await asyncio.wait([self._draining])
 
-    def _kill(self) -> None:
+    def kill(self) -> None:
+        """End the engine and its children at once."""
         if not self._killed:
             self._killed = True
             self._stdin.close()

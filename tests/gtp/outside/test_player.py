@@ -8,26 +8,7 @@ from gobot.go.points import PASS, from_gtp
 from gobot.go.rules import TROMP_TAYLOR
 from gobot.gtp.outside.controller import EngineError
 from gobot.gtp.outside.player import OutsidePlayer
-from tests.gtp.scripted import is_running, mock_engine
-
-
-@pytest.fixture
-def log(tmp_path):
-    return tmp_path / "log"
-
-
-def commands_in(log):
-    return [line for line in log.read_text().splitlines() if not line.isdigit()]
-
-
-def processes_in(log):
-    return [line for line in log.read_text().splitlines() if line.isdigit()] if log.exists() else []
-
-
-async def until(condition):
-    async with asyncio.timeout(30):
-        while not condition():  # noqa: ASYNC110 - another process gives no event to wait on
-            await asyncio.sleep(0.01)
+from tests.gtp.scripted import commands_in, is_running, mock_engine, processes_in, until
 
 
 async def test_the_engine_is_told_only_what_is_new_and_never_its_own_move(log):
@@ -78,6 +59,7 @@ async def test_a_talkative_engine_does_not_block(log):
     [
         ({"genmove": "crash"}, "exited with status 1 at `genmove B`: out of stones"),
         ({"genmove": "flood"}, "answered `genmove B` with over 1 MiB"),
+        ({"genmove": "blank lines"}, "answered `genmove B` with over 1 MiB"),
         ({"genmove": "= Z99"}, "answered 'Z99', not a point of a 9x9 board"),
         ({"boardsize": "? unacceptable size"}, "refused `boardsize 9`: unacceptable size"),
     ],
