@@ -106,6 +106,7 @@ class FinishedGame:
     annulled: bool = False  # if so the game counts for nobody, whoever `result` names
     time_control: Clock | None = None  # the clock as the game began
     chat: Sequence[ChatLine] = ()
+    dead: frozenset[Move] | None = None  # the stones that the server took off for its count
 
 
 class ConnectionState(StrEnum):
@@ -263,3 +264,11 @@ class Commentator(Protocol):
 
     def comment(self, turn: Turn, decision: Decision) -> None:
         """Publish the player's evaluation. It is called just before `play`."""
+
+
+@runtime_checkable
+class Chatter(Protocol):
+    """A `Server` on which the bot can speak in a game's open chat, also after the game."""
+
+    def say(self, game_id: str, text: str, move_number: int) -> bool:
+        """Send a line about the position after that many moves. Return False if the link is down."""

@@ -13,6 +13,7 @@ from gobot.practice.server import PracticeServer
 from gobot.servers.events import Challenge, Turn
 from gobot.servers.ogs.client import OgsClient
 from gobot.servers.ogs.timeouts import OgsTimeouts
+from gobot.servers.ogs.transcript.entries import discard
 from gobot.settings.model import Settings
 
 # No timeout expires unless a test shortens it, so a slow machine changes nothing.
@@ -68,9 +69,9 @@ class ScriptedOpponent:
 
 
 class ClientHarness:
-    def __init__(self, server, settings, timeouts):
+    def __init__(self, server, settings, timeouts, record=discard):
         self.server, self.faults = server, server.faults
-        self.client = OgsClient(server.account, settings, timeouts)
+        self.client = OgsClient(server.account, settings, timeouts, record=record)
         self.opponent = ScriptedOpponent()
         self.events = []
         self.hosts = []
@@ -127,13 +128,14 @@ class ClientHarness:
 
 
 @asynccontextmanager
-async def open_harness(*, drift=0, conduct=None, challenges=None, **timeouts):
+async def open_harness(*, drift=0, conduct=None, challenges=None, transcript=None, **timeouts):
     async with PracticeServer(pace=0) as server:
         server.faults.drift = drift
         harness = ClientHarness(
             server,
             Settings(conduct=conduct or {}, challenges=challenges or {}),
             replace(LONG_TIMEOUTS, **timeouts),
+            transcript.recorder(server.account) if transcript else discard,
         )
         async with running(harness.client.run(harness.events.append)):
             await until(server.configured.is_set)

@@ -5,7 +5,6 @@ import itertools
 import logging
 import math
 import re
-import time
 from collections import deque
 from dataclasses import dataclass, field, replace
 from typing import Any, TypeVar
@@ -42,6 +41,7 @@ from gobot.servers.ogs.lobby import terms
 from gobot.servers.ogs.lobby.challenges import OgsLobby
 from gobot.servers.ogs.login import Login
 from gobot.servers.ogs.timeouts import OgsTimeouts
+from gobot.servers.ogs.transcript.entries import Recorder, discard
 from gobot.servers.ogs.wire import payloads, translate
 from gobot.servers.ogs.wire.frames import MAX_FRAME_BYTES, MalformedFrameError, Message
 from gobot.servers.ogs.wire.link import OgsLink, OgsLinkError
@@ -82,7 +82,7 @@ class _Connection:
 
 
 class OgsClient:
-    """A `Server` and a `Commentator`. `settings` are the account's own."""
+    """A `Server`, a `Commentator` and a `Chatter`. `settings` are the account's own."""
 
     _emit: Listener
 
@@ -93,7 +93,10 @@ class OgsClient:
         timeouts: OgsTimeouts | None = None,
         *,
         key_has_worked: bool = False,
+        record: Recorder = discard,
+        connector: aiohttp.BaseConnector | None = None,
     ) -> None:
+        self._record, self._connector = record, connector
         self._account = account
         self._settings = settings
         self._timeouts = timeouts or OgsTimeouts()
@@ -119,16 +122,19 @@ class OgsClient:
 
     async def run(self, emit: Listener) -> None:
         self._emit = emit
+        self._record("started")
+        self._record_settings()
         timeouts = self._timeouts
         backoff = Backoff(timeouts.retry, timeouts.longest_retry)
         async with aiohttp.ClientSession(
+            connector=self._connector,
             timeout=aiohttp.ClientTimeout(total=timeouts.request),
             headers={"User-Agent": f"gobot/{__version__}"},
         ) as http:
             while True:
                 self._logged_in_at = math.inf
                 error = await self._run_connection(http)
-                if time.monotonic() - self._logged_in_at > timeouts.steady:
+                if asyncio.get_running_loop().time() - self._logged_in_at > timeouts.steady:
                     backoff.reset()
                 if self._login.is_refused():
                     least, cause = timeouts.relogin, "the server refuses a key that it took before"
@@ -142,6 +148,7 @@ class OgsClient:
                 await asyncio.sleep(delay)
 
     async def accept(self, challenge: Challenge) -> None:
+        self._record("accept", {"challenge": challenge.id})
         game_id = int(challenge.game_id)
         if challenge.handicap is None:
             limit = self._settings.challenges.handicap_limit(ranked=challenge.ranked)
@@ -156,6 +163,7 @@ class OgsClient:
             self._join(game_id, challenge.challenger)
 
     async def decline(self, challenge: Challenge, refusal: Refusal) -> None:
+        self._record("decline", {"challenge": challenge.id, "message": refusal.message})
         await self._lobby.decline(challenge.id, terms.write_refusal(challenge, refusal))
 
     def comment(self, turn: Turn, decision: Decision) -> None:
@@ -176,25 +184,45 @@ class OgsClient:
 
     def reconfigure(self, settings: Settings, *, accepting: bool) -> None:
         self._settings, self._accepting = settings, accepting
+        self._record_settings()
         if self._connection:
             self._send_config(self._connection)
 
     def recall(self, game_id: str, opponent: Person) -> bool:
         if not re.fullmatch(r"[0-9]{1,18}", game_id):
             return False
+        self._record("recall", {"game": game_id, "opponent": opponent.id})
         if (follower := self._add_follower(int(game_id), opponent, recalled=True)) and self._connection:
             self._connection.recalled.put_nowait(follower)
         return True
 
     def resign(self, game_id: str) -> None:
         if session := self._session(game_id):
+            self._record("resign", {"game": game_id})
             session.resign()
 
     def resync(self, game_id: str) -> None:
         if not self._connection:
             raise InputError("the account is not connected; every game is resynchronised at its next login")
         if session := self._session(game_id):  # or else it is about to be joined afresh
+            self._record("resync", {"game": game_id})
             session.request_resync("the operator asked for it")
+
+    def say(self, game_id: str, text: str, move_number: int) -> bool:
+        if self._connection:
+            line = {"game_id": int(game_id), "type": "main", "move_number": move_number, "body": text}
+            self._connection.link.send("game/chat", line)
+        return self._connection is not None
+
+    def _record_settings(self) -> None:
+        """Record the settings that the client acts on. Whom the operator allows or blocks is left out."""
+        challenges = self._settings.challenges.model_dump(
+            mode="json", exclude_unset=True, exclude={"allow", "block"}
+        )
+        conduct = self._settings.conduct.model_dump(mode="json", exclude_unset=True)
+        self._record(
+            "configured", {"challenges": challenges, "conduct": conduct, "accepting": self._accepting}
+        )
 
     def _session(self, game_id: str) -> GameSession | None:
         follower = self._followers.get(int(game_id))
@@ -205,13 +233,14 @@ class OgsClient:
     async def _run_connection(self, http: aiohttp.ClientSession) -> BaseException:
         """Connect, log in and serve. Return the exception that ended the connection."""
         url = self._account.url.replace("http", "ws", 1) + "/"
-        timeout = aiohttp.ClientWSTimeout(ws_close=1)
+        timeout, link = aiohttp.ClientWSTimeout(ws_close=1), None
         try:
             async with (
                 http.ws_connect(url, max_msg_size=MAX_FRAME_BYTES, timeout=timeout) as socket,
                 asyncio.TaskGroup() as tasks,
             ):
-                link = OgsLink(socket, self._timeouts)
+                link = OgsLink(socket, self._timeouts, self._record)
+                self._record("opened")
                 tasks.create_task(link.run())
                 tasks.create_task(self._serve(link, http))
         except Exception as error:
@@ -220,14 +249,15 @@ class OgsClient:
             cause = cause.exceptions[0]
         if not isinstance(cause, OgsLinkError | aiohttp.ClientError | OSError):
             log.error("reconnecting after a bug", exc_info=cause)
+        self._record("closed" if link else "failed", {"cause": str(cause) or type(cause).__name__})
         return cause
 
     async def _serve(self, link: OgsLink, http: aiohttp.ClientSession) -> None:
         account, me = self._account, await self._login.attempt(link)
         log.info("logged in", extra={"url": account.url, "username": me.username})
-        self._logged_in_at, self._last_link = time.monotonic(), link
+        self._logged_in_at, self._last_link = asyncio.get_running_loop().time(), link
         self._presence = replace(self._presence, username=translate.read_person(me).name)
-        self._lobby.open(link, Rest(http, account.url, account.api_key, me.id, self._timeouts))
+        self._lobby.open(link, Rest(http, account.url, account.api_key, me.id, self._timeouts, self._record))
         async with asyncio.TaskGroup() as tasks:
             self._connection = connection = _Connection(link, me, tasks)
             try:
@@ -345,7 +375,9 @@ class OgsClient:
         if game_id in self._followers or game_id in self._finished:
             return None
         conduct = Conduct(self._settings.conduct, self._handicap_limits.pop(game_id, None))
-        follower = GameFollower(game_id, self._emit_game_event, self._timeouts, conduct, recalled=recalled)
+        follower = GameFollower(
+            game_id, self._emit_game_event, self._timeouts, conduct, self._record, recalled=recalled
+        )
         if game_id in self._annulled:
             follower.annulment.set_flag(annulled=self._annulled.pop(game_id))
         self._followers[game_id] = follower

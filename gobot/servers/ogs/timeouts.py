@@ -19,6 +19,7 @@ class OgsTimeouts:
     overdue: float = 2  # for an event that earlier events imply must follow
     quiet: float = 60  # for an opponent's move in a live game, before checking that we missed nothing
     quiet_correspondence: float = 1800  # the same in correspondence
+    rejoin: float = 600  # at most, for an answer to those checks, before we leave the game and join afresh
     annulment: float = 10  # after a game, for word of whether it counts
     scoring: float = 5  # for the server to count a game without our help
     absence: float = 60  # for an opponent who has left, at the least, before we claim the game

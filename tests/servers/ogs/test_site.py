@@ -1,6 +1,7 @@
 """What the site shows the opponent, and what it says of a game besides its moves."""
 
 import asyncio
+import math
 from itertools import permutations
 
 import pytest
@@ -33,6 +34,28 @@ async def test_an_opponent_who_thinks_long_is_shown_no_countdown(ignores_rejoini
         harness.opponent.play("C3")
         await harness.next(Turn)
         assert (harness.room.countdowns, harness.heard("game/disconnect")) == (0, [])
+
+
+async def test_a_lost_move_is_found_in_time_on_a_server_that_ignores_a_second_join():
+    async with open_harness(quiet=SOON / 4, rejoin=SOON) as harness:
+        harness.faults.ignores_rejoining = True
+        await waiting_game(harness)
+        harness.faults.events += [(event, Fault.LOSE) for event in ("active_game", "clock", "move")]
+        harness.opponent.play("C3")
+        await harness.next(Turn, moves=1)
+        assert harness.heard("game/disconnect")
+        assert harness.room.referee.forfeit_at == math.inf
+
+
+async def test_a_counted_game_has_its_dead_stones_and_may_be_spoken_of_afterwards():
+    async with open_harness(conduct={"greeting": "", "farewell": ""}) as harness:
+        await reach_stone_removal(harness)
+        harness.room.mark(frozenset({point("A1"), point("B1")}))  # An empty point may be marked as dame.
+        harness.room.agree()
+        assert (await harness.next(Finished)).record.dead == {point("A1")}
+        assert harness.client.say("1", "Well played.", 2)
+        await until(lambda: harness.room.chat)
+        assert harness.room.chat[0]["line"]["body"] == "Well played."
 
 
 @pytest.mark.parametrize("event", ["error", "undo_accepted", "move", "gamedata"])

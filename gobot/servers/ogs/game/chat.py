@@ -7,7 +7,7 @@ MAX_LINES = 1000  # beyond these, the oldest go
 MAX_LENGTH = 500  # a longer line is cut
 
 
-class Transcript:
+class ChatLog:
     """A game's chat lines, keyed by id, since the server sends them all again each time that we join."""
 
     def __init__(self) -> None:

@@ -1,6 +1,6 @@
 """The watchdog of one game: what we are waiting for, and until when."""
 
-import time
+import asyncio
 from enum import Enum
 
 
@@ -30,7 +30,7 @@ class Deadlines:
 
     def arm(self, deadline: Deadline, seconds: float) -> None:
         """Set a deadline `seconds` from now. One that is already set keeps its time."""
-        self._due.setdefault(deadline, time.monotonic() + seconds)
+        self._due.setdefault(deadline, asyncio.get_running_loop().time() + seconds)
 
     def disarm(self, *deadlines: Deadline) -> None:
         for deadline in deadlines:
@@ -41,4 +41,4 @@ class Deadlines:
         if not self._due:
             return None, None
         deadline = min(self._due, key=self._due.__getitem__)
-        return deadline, self._due[deadline] - time.monotonic()
+        return deadline, self._due[deadline] - asyncio.get_running_loop().time()

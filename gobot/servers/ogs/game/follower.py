@@ -15,11 +15,12 @@ from gobot.go.result import Ending, Result
 from gobot.servers.backoff import Backoff
 from gobot.servers.events import Challenge, Finished, GameSnapshot, Idle, Listener
 from gobot.servers.ogs.game.annulment import Annulment
-from gobot.servers.ogs.game.chat import Transcript
+from gobot.servers.ogs.game.chat import ChatLog
 from gobot.servers.ogs.game.conduct import Conduct
 from gobot.servers.ogs.game.session import GameMemory, GameSession
 from gobot.servers.ogs.game.state import GameState, ResyncNeededError
 from gobot.servers.ogs.timeouts import OgsTimeouts
+from gobot.servers.ogs.transcript.entries import Recorder
 from gobot.servers.ogs.wire.frames import MalformedFrameError
 from gobot.servers.ogs.wire.link import OgsLink
 from gobot.servers.ogs.wire.payloads import Chat, parse
@@ -37,7 +38,14 @@ SHOWN_CHAT = 50  # lines
 
 class GameFollower:
     def __init__(
-        self, game_id: int, emit: Listener, timeouts: OgsTimeouts, conduct: Conduct, *, recalled: bool
+        self,
+        game_id: int,
+        emit: Listener,
+        timeouts: OgsTimeouts,
+        conduct: Conduct,
+        record: Recorder,
+        *,
+        recalled: bool,
     ) -> None:
         """A `recalled` game is one that we remember and the server has not named, so it is probably over."""
         self.id, self.recalled = game_id, recalled
@@ -45,8 +53,8 @@ class GameFollower:
         self.deferred_challenges: list[Challenge] = []  # until this game has finished
         self.task: asyncio.Task[None] | None = None
         self.session: GameSession | None = None  # None while we are away from the game
-        self._memory = GameMemory(game_id, emit, timeouts, conduct)
-        self._chat = Transcript()
+        self._memory = GameMemory(game_id, emit, timeouts, conduct, record)
+        self._chat = ChatLog()
         self._result: Result | None = None
         self._state: GameState | None = None  # as the last session left it
         self._backoff = Backoff(timeouts.retry, timeouts.longest_retry)

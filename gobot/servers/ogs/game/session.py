@@ -12,7 +12,7 @@ from dataclasses import dataclass, field
 from functools import partial
 from typing import Any, TypeAlias
 
-from gobot.go.points import RESIGN, Move
+from gobot.go.points import RESIGN, Move, to_gtp
 from gobot.go.result import Result
 from gobot.play.player import Decision
 from gobot.servers.events import Counting, Idle, Listener, SpeedKnown, Turn, Waiting
@@ -21,6 +21,7 @@ from gobot.servers.ogs.game.deadlines import Deadline, Deadlines
 from gobot.servers.ogs.game.removal import Removal
 from gobot.servers.ogs.game.state import GameState, ResyncNeededError
 from gobot.servers.ogs.timeouts import OgsTimeouts
+from gobot.servers.ogs.transcript.entries import Recorder
 from gobot.servers.ogs.wire import payloads, translate
 from gobot.servers.ogs.wire.clocks import write_clock
 from gobot.servers.ogs.wire.frames import MalformedFrameError, Reply
@@ -32,6 +33,7 @@ log = logging.getLogger(__name__)
 Attempt: TypeAlias = tuple[int, Move]  # a move, after the number of moves played before it
 
 MAX_ATTEMPTS = 3  # at one move in one position, before we conclude that the server will not have it
+REJOIN_SHARE = 1 / 3  # of our time left; the checks in a silence come after each quarter of it
 
 
 @dataclass
@@ -42,6 +44,7 @@ class GameMemory:
     emit: Listener
     timeouts: OgsTimeouts
     conduct: Conduct
+    record: Recorder
     removal: Removal = field(default_factory=Removal)
     failures: Counter[Attempt] = field(default_factory=Counter)
     players: payloads.Players | None = None  # as we first saw them, before the result changed their ranks
@@ -67,6 +70,8 @@ class GameSession:
         self._question: Turn | Counting | None = None  # the one that the daemon has yet to answer
         self._dead: frozenset[Move] | None = None  # by our own judgement
         self._result: Result | None = None
+        self._confirmed_at = 0.0  # the server's time when we last knew that our position was its own
+        self._check_unanswered = False  # whether our last request for gamedata, in a silence, drew none
 
     async def run(self, gamedata_wait: float) -> Result:
         """Join the game and return its result.
@@ -177,6 +182,7 @@ class GameSession:
             raise ResyncNeededError("gamedata contradicts the moves so far")
         self.state = state
         self._deadlines.disarm(Deadline.GAMEDATA)
+        self._confirm_position()
         state.players = self._memory.players = self._memory.players or data.players
         if data.phase == "finished":
             self._on_end(state, data)
@@ -200,6 +206,7 @@ class GameSession:
         if state.apply(event, self._link.server_time() - 1000 * self._link.lag):
             if state.phase != "play":
                 raise ResyncNeededError("a move came during stone removal")
+            self._confirm_position()
             self._watch_opponent(state)
             self._announce(state, just_moved=True)
 
@@ -311,6 +318,7 @@ class GameSession:
     def _play(self, turn: Turn, move: Move) -> None:
         if turn is not self._question:
             return
+        self._memory.record("play", {"game": self._id, "move": to_gtp(move, turn.game.size)})
         if move == RESIGN:
             self._resign()
         else:
@@ -335,6 +343,7 @@ class GameSession:
 
     def _mark_dead(self, counting: Counting, stones: frozenset[Move]) -> None:
         if counting is self._question and self.state:
+            self._memory.record("mark_dead", {"game": self._id, "stones": translate.write_points(stones)})
             self._question, self._dead = None, stones
             self._settle_marks(self.state)
 
@@ -367,11 +376,24 @@ class GameSession:
         self._arm(Deadline.QUIET, seconds)
 
     def _check_silence(self, state: GameState) -> None:
-        """Ask for gamedata again. Nothing is known to be wrong, so the session goes on even if none comes."""
+        """Ask for gamedata again. Nothing is known to be wrong, so the session goes on even if none comes.
+
+        The server may ignore a socket that joins twice. Leaving first shows the opponent a countdown for an
+        instant, so we do that only once a missed move would have cost us a good part of our time.
+        """
+        now = self._link.server_time()
+        longest = min(self._timeouts.rejoin, REJOIN_SHARE * state.clock.read(now).time_left)
+        if self._check_unanswered and now - self._confirmed_at > 1000 * longest:
+            log.warning("joining afresh, since the server is silent")
+            self.send([("game/disconnect", {})])
+        self._check_unanswered = True
         if state.phase == "stone removal":
             self._announced = None  # our marks may have been lost, and are then given again
         self._ask_for_gamedata()
         self._watch_silence(state)
+
+    def _confirm_position(self) -> None:
+        self._confirmed_at, self._check_unanswered = self._link.server_time(), False
 
     def _report_latency(self) -> None:
         self.send([("game/latency", {"latency": round(1000 * self._link.lag)})])

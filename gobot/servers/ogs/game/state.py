@@ -6,7 +6,7 @@ from dataclasses import replace
 from gobot.errors import InputError
 from gobot.go.game import Game
 from gobot.go.points import PASS, Color, Move
-from gobot.go.result import Result
+from gobot.go.result import Ending, Result
 from gobot.servers.events import ChatLine, FinishedGame, GameSnapshot
 from gobot.servers.ogs.wire import translate
 from gobot.servers.ogs.wire.clocks import GameClock, read_speed, starting_clock
@@ -112,6 +112,7 @@ class GameState:
         self, result: Result, chat: Sequence[ChatLine] = (), *, annulled: bool = False
     ) -> FinishedGame:
         black, white = translate.read_person(self.players.black), translate.read_person(self.players.white)
+        dead = self.marked.intersection(self.game.stones()) if result.ending is Ending.SCORE else None
         return FinishedGame(
-            self.game, self.color, black, white, result, self.ranked, annulled, self._time_control, chat
+            self.game, self.color, black, white, result, self.ranked, annulled, self._time_control, chat, dead
         )

@@ -10,6 +10,7 @@ from typing import Any
 from aiohttp import ClientWebSocketResponse, WSMsgType
 
 from gobot.servers.ogs.timeouts import OgsTimeouts
+from gobot.servers.ogs.transcript.entries import Recorder, discard
 from gobot.servers.ogs.wire.frames import MalformedFrameError, Message, Reply, decode, encode
 from gobot.servers.ogs.wire.payloads import Pong, parse
 
@@ -25,15 +26,19 @@ class OgsLinkError(Exception):
 class OgsLink:
     """One websocket. Unsent frames are dropped with a lost link, so nothing stale reaches the next one."""
 
-    def __init__(self, socket: ClientWebSocketResponse, timeouts: OgsTimeouts) -> None:
+    def __init__(
+        self, socket: ClientWebSocketResponse, timeouts: OgsTimeouts, record: Recorder = discard
+    ) -> None:
         self.events: asyncio.Queue[Message | MalformedFrameError] = asyncio.Queue()
         self.lag = 0.0  # the last round trip, in seconds
         self._socket = socket
         self._timeouts = timeouts
+        self._record = record
+        self._now = asyncio.get_running_loop().time
         self._outbox: asyncio.Queue[Message] = asyncio.Queue()
         self._ids = itertools.count(1)
         self._waiting: dict[int, Callable[[Reply], None]] = {}
-        self._epoch = time.time() - time.monotonic()
+        self._epoch = time.time() - self._now()
         self._drift = 0.0
         self._last_ping = 0
         self._answered_ping = 0.0
@@ -78,7 +83,7 @@ class OgsLink:
 
     def _local_time(self) -> float:
         """Return the local time in epoch milliseconds, unaffected by steps of the wall clock."""
-        return (self._epoch + time.monotonic()) * 1000
+        return (self._epoch + self._now()) * 1000
 
     def _ping(self) -> int:
         self._last_ping = max(self._last_ping + 1, int(self._local_time()))
@@ -105,13 +110,16 @@ class OgsLink:
 
     async def _write(self) -> None:
         while True:
-            await self._socket.send_str(encode(await self._outbox.get()))
+            text = encode(await self._outbox.get())
+            self._record("sent", text)
+            await self._socket.send_str(text)
 
     async def _read(self) -> None:
         numbers = itertools.count(1)
         async for message in self._socket:
             if message.type is WSMsgType.ERROR:
                 raise OgsLinkError(message.data)
+            self._record("received", message.data)
             try:
                 self._receive(decode(message.data))
             except MalformedFrameError as error:

@@ -33,7 +33,10 @@ def _or_default(value: Any, read: ValidatorFunctionWrapHandler, info: Validation
     try:
         return read(value)
     except ValidationError:
-        log.warning("unreadable field ignored", extra={"field": info.field_name})
+        if info.context is None:
+            log.warning("unreadable field ignored", extra={"field": info.field_name})
+        else:  # The caller wants a list of such fields.
+            info.context.append(info.field_name)
         raise PydanticUseDefault from None
 
 

@@ -140,6 +140,11 @@ def add_move(game: Game, move: Move) -> None:
         game.set_to_play(Color.BLACK)
 
 
+def is_known_outcome(outcome: str) -> bool:
+    """Return whether the site's words for a game's end tell us how it ended."""
+    return bool(_MARGIN.fullmatch(outcome)) or outcome.lower() in _ENDINGS | _FORFEITS
+
+
 def _result(outcome: str, winner: Color | None) -> Result:
     if counted := _MARGIN.fullmatch(outcome):
         margin = float(counted[1])

@@ -1,0 +1,1 @@
+"""Replaying a transcript against the OGS client."""

@@ -1,0 +1,1 @@
+"""Transcripts of the traffic with OGS, which an operator can send with a bug report."""
