@@ -257,7 +257,7 @@ def test_free_handicap_stones_may_be_added_to_a_set_up_board():
 
 def test_a_long_name_is_cut():
     players = {"black": {"id": ME, "username": "x" * 10**5}, "white": {"id": THEM}}
-    assert len(state(players=players).record(None).black.name) == 100
+    assert len(state(players=players).game_snapshot(0, ()).black.name) == 100
 
 
 @pytest.mark.parametrize(
