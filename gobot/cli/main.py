@@ -18,6 +18,7 @@ from gobot.cli.daemon import ctl
 from gobot.cli.daemon.check import check
 from gobot.cli.daemon.run import compile_, run
 from gobot.cli.games import commands as games
+from gobot.cli.games.review import review
 from gobot.cli.gtp import gtp
 from gobot.cli.match.command import match
 from gobot.cli.train import commands as train
@@ -30,7 +31,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,  # they can print local variables, and so secrets
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-for command in (run, check, gtp, match):
+for command in (run, check, gtp, match, review):
     app.command()(command)
 app.command("compile")(compile_)
 bench.app.command()(servers)

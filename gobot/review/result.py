@@ -8,6 +8,7 @@ from typing import Any, Literal
 from pydantic import TypeAdapter
 
 JSON_VERSION = 1
+DEFAULT_VISITS = 32  # for each position
 MIN_MISTAKE = 1.0  # points; a smaller loss is within the search's noise
 TURNING_POINTS = 3  # for each side
 

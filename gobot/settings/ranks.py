@@ -12,6 +12,7 @@ from gobot.paths import BUNDLED_RANKS
 from gobot.settings.values import read_rank, write_rank
 
 WEAKEST_RANK = read_rank("25k")
+MAX_RANK_OFFSET = 10  # ranks, in either direction
 SIMPLE_LEVELS, STRONGEST_LEVELS = ("random", "crawler"), ("policy", "max")
 
 

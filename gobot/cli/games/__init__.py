@@ -1,1 +1,1 @@
-"""`gobot games`, which reads the stored games."""
+"""`gobot games` and `gobot review`, which read finished games."""

@@ -1,48 +1,21 @@
 """Stored games, printed for people."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
-import typer
-from rich.cells import cell_len
-
+from gobot.cli.games.tables import cell_text, echo, print_table, to_minute
 from gobot.records.clocks import in_words
 from gobot.records.findings import Drop
 from gobot.records.rows import PlayerVersion, StoredChat, StoredGame, StoredMove, StoredOutcome
-from gobot.text import printable
-
-LONGEST_CELL = 40
-
-
-def _echo(line: str = "") -> None:
-    typer.echo(printable(line, "?"))
-
-
-def _cell(value: object, form: str = "") -> str:
-    text = "-" if value is None else printable(format(value, form), "?")
-    return text if len(text) <= LONGEST_CELL else text[: LONGEST_CELL - 3] + "..."
-
-
-def _table(heads: str, rows: Iterable[Sequence[object]]) -> None:
-    """Print a table with one line a row whatever the terminal's width, so that grep can read it too."""
-    lines = [heads.split(", "), *([_cell(value) for value in row] for row in rows)]
-    widths = [max(map(cell_len, column)) for column in zip(*lines, strict=True)]
-    for line in lines:
-        padded = (cell + " " * (width - cell_len(cell)) for cell, width in zip(line, widths, strict=True))
-        _echo("  ".join(padded).rstrip())
-
-
-def _minute(time: str | None) -> str | None:
-    return time and time[:16].replace("T", " ")
 
 
 def print_games(games: Sequence[StoredGame], tally: Mapping[str, int], practice: Mapping[str, int]) -> None:
-    _table(
+    print_table(
         "#, ended (UTC), account, game, opponent, size, result, score, moves, degraded",
         (
             (
                 g.id,
-                _minute(g.ended),
+                to_minute(g.ended),
                 g.account,
                 g.game_id,
                 g.opponent,
@@ -61,15 +34,15 @@ def print_games(games: Sequence[StoredGame], tally: Mapping[str, int], practice:
             totals.append(
                 f"{label}: " + ", ".join(f"{one} {counts[one]}" for one in StoredOutcome if one in counts)
             )
-    _echo()
-    _echo(". ".join(totals))
+    echo()
+    echo(". ".join(totals))
 
 
 def _rank_and_rating(rank: str | None, rating: float | None) -> str:
     return ", ".join(filter(None, [rank, None if rating is None else f"rated {rating:.0f}"])) or "unknown"
 
 
-def print_review(
+def print_game(
     game: StoredGame,
     state_dir: Path,
     player_versions: Sequence[PlayerVersion],
@@ -80,43 +53,45 @@ def print_review(
     *,
     every_move: bool,
 ) -> None:
-    _echo(f"Game {game.id}: {game.account} against {game.opponent}, the server's game {game.game_id}")
+    echo(f"Game {game.id}: {game.account} against {game.opponent}, the server's game {game.game_id}")
     if game.size:
-        terms = [game.color, f"{game.size}x{game.size}", game.rules, f"komi {_cell(game.komi, 'g')}"]
+        terms = [game.color, f"{game.size}x{game.size}", game.rules, f"komi {cell_text(game.komi, 'g')}"]
         terms += [f"handicap {game.handicap}" if game.handicap else None, game.speed]
         terms += [{True: "ranked", False: "unranked", None: None}[game.ranked], "practice" * game.practice]
-        _echo("Terms   " + ", ".join(filter(None, terms)))
+        echo("Terms   " + ", ".join(filter(None, terms)))
     if game.clock:
-        _echo(f"Clock   {in_words(game.clock)}")
+        echo(f"Clock   {in_words(game.clock)}")
     ours, theirs = (game.our_rank, game.our_rating), (game.opponent_rank, game.opponent_rating)
     if {*ours, *theirs} != {None}:
-        _echo(f"Ranks   ours {_rank_and_rating(*ours)}; theirs {_rank_and_rating(*theirs)}")
-    ending = f" ({game.score}, {game.reason}), {_minute(game.ended)} UTC" if game.ended else ""
-    _echo(f"Result  {game.result}{ending}, after {game.moves} moves")
+        echo(f"Ranks   ours {_rank_and_rating(*ours)}; theirs {_rank_and_rating(*theirs)}")
+    ending = f" ({game.score}, {game.reason}), {to_minute(game.ended)} UTC" if game.ended else ""
+    echo(f"Result  {game.result}{ending}, after {game.moves} moves")
     for player in player_versions or [PlayerVersion(1, game.version, game.network, game.level)]:
         since = f", from move {player.first_move}" if len(player_versions) > 1 else ""
-        _echo(f"Player  gobot {player.version}, level {player.level}, network {player.network}{since}")
+        echo(f"Player  gobot {player.version}, level {player.level}, network {player.network}{since}")
+    if game.rank_offset:
+        echo(f"Offset  {game.rank_offset:+g} ranks of work")
     if game.file:
-        _echo(f"SGF     {state_dir / game.file}")
-    _echo()
+        echo(f"SGF     {state_dir / game.file}")
+    echo()
     for finding in findings:
-        _echo(finding)
+        echo(finding)
     if drops:
-        _echo()
-        _echo("Biggest drops")
-        _table("move, played, reply, win rate, by move, points lost", map(_drop_row, drops))
+        echo()
+        echo("Biggest drops")
+        print_table("move, played, reply, win rate, by move, points lost", map(_drop_row, drops))
     if listed := [move for move in moves if every_move or move.degraded]:
-        _echo()
-        _echo("Our moves" if every_move else "Degraded moves")
-        _table(
+        echo()
+        echo("Our moves" if every_move else "Degraded moves")
+        print_table(
             "move, played, win rate, score, visits, budget, took, clock, lag, degraded",
             map(_move_row, listed),
         )
     if chat:
-        _echo()
-        _echo("Chat")
+        echo()
+        echo("Chat")
         for line in chat:
-            _echo(f"{line.move_number:>3}  {line.speaker}: {line.text}")
+            echo(f"{line.move_number:>3}  {line.speaker}: {line.text}")
 
 
 def _drop_row(drop: Drop) -> Sequence[object]:
@@ -125,6 +100,6 @@ def _drop_row(drop: Drop) -> Sequence[object]:
 
 
 def _move_row(move: StoredMove) -> Sequence[object]:
-    evaluation = _cell(move.win_rate, ".1%"), _cell(move.score, "+.1f"), move.visits
-    times = (_cell(seconds, ".2f") for seconds in (move.budget, move.seconds, move.time_left, move.lag))
+    evaluation = cell_text(move.win_rate, ".1%"), cell_text(move.score, "+.1f"), move.visits
+    times = (cell_text(seconds, ".2f") for seconds in (move.budget, move.seconds, move.time_left, move.lag))
     return move.number, move.move, *evaluation, *times, move.degraded

@@ -1,0 +1,204 @@
+"""Analysing every move of a game with the engine.
+
+Every position first gets a short search, and a move loses what the score falls by. That is noisy,
+so each side's worst moves are then checked: the positions after the move and after the better one get longer
+searches. The same side is to move in both, so a network's bias towards the side to move cancels.
+"""
+
+import asyncio
+from collections.abc import Awaitable, Callable, Iterable
+from dataclasses import dataclass, replace
+from typing import TypeVar
+
+from gobot.engine.engine import Engine
+from gobot.engine.handle import Limits
+from gobot.errors import InputError
+from gobot.go.game import Game
+from gobot.go.points import Color, Move, to_gtp
+from gobot.go.sgf import SgfRecord
+from gobot.review.result import DEFAULT_VISITS, MoveReview, Review, pack_ownership
+from gobot.search.snapshot import Snapshot
+
+MAX_MOVES = 2000
+CHECKED_MOVES = 6  # of each side
+CHECK_FACTOR = 6  # times the visits
+MAX_LINE = 8  # moves; beyond these a short search has hardly looked
+MAX_TRIES = 5  # of a search that the engine keeps cutting short
+# Searches of several positions fill the network's batches without weakening each other.
+SEARCHES_AT_ONCE, BACKGROUND_SEARCHES_AT_ONCE = 16, 2
+
+_Item = TypeVar("_Item")
+
+
+@dataclass(frozen=True)
+class _Estimate:
+    """What a review keeps of a search. The figures are Black's."""
+
+    score: float
+    win_rate: float
+    line: tuple[Move, ...]
+    ownership: str
+
+    @classmethod
+    def of(cls, game: Game, snapshot: Snapshot) -> "_Estimate":
+        # The root's own figures are a mean over all the moves that were tried, bad ones included.
+        best = snapshot.candidates[0] if snapshot.candidates else None
+        score, win_rate = (best or snapshot).score or 0.0, (best or snapshot).win_rate or 0.0
+        return cls(
+            game.to_play.sign * score,
+            win_rate if game.to_play is Color.BLACK else 1 - win_rate,
+            best.pv if best else (),
+            pack_ownership([0.0] * game.size**2 if snapshot.ownership is None else snapshot.ownership),
+        )
+
+
+async def analyse(
+    engine: Engine,
+    record: SgfRecord,
+    *,
+    visits: int = DEFAULT_VISITS,
+    background: bool = False,
+    progress: Callable[[float], object] = lambda share: None,
+) -> Review:
+    """Return the review of a game, calling `progress` with the share of the work that is done.
+
+    In the `background` it uses only the time that no game's move wants. Raise InputError if the game is
+    empty, too long or impossible, or if the engine keeps failing.
+    """
+    require_reviewable(record)
+    return await _Analysis(engine, visits, background, progress).run(record)
+
+
+def require_reviewable(record: SgfRecord) -> None:
+    """Raise InputError if the game is empty, too long or impossible."""
+    if not record.moves:
+        raise InputError("the game has no moves")
+    if len(record.moves) > MAX_MOVES:
+        raise InputError(f"the game has {len(record.moves):,} moves, and a review takes up to {MAX_MOVES:,}")
+    record.replay()
+
+
+async def _replay_each_move(record: SgfRecord) -> list[tuple[Game, Game]]:
+    """Return the game before and after each move."""
+    pairs: list[tuple[Game, Game]] = []
+    set_up_after = {0, *(setup.after for setup in record.setups)}
+    for played, (color, move) in enumerate(record.moves):
+        follows_on = played not in set_up_after and pairs[-1][1].to_play is color
+        before = pairs[-1][1] if follows_on else record.replay(played)
+        pairs.append((before, _after(before, move)))
+        await asyncio.sleep(0)  # The daemon's games share this event loop.
+    return pairs
+
+
+def _after(game: Game, move: Move) -> Game:
+    later = game.copy()
+    later.play(move, lenient=True)
+    return later
+
+
+class _Analysis:
+    def __init__(
+        self, engine: Engine, visits: int, background: bool, progress: Callable[[float], object]
+    ) -> None:
+        self._engine, self._visits, self._background, self._progress = engine, visits, background, progress
+        self._slots = asyncio.Semaphore(BACKGROUND_SEARCHES_AT_ONCE if background else SEARCHES_AT_ONCE)
+        self._visits_done = self._visits_planned = 0
+
+    async def run(self, record: SgfRecord) -> Review:
+        pairs = await _replay_each_move(record)
+        games = list(dict.fromkeys(game for pair in pairs for game in pair))
+        checks = min(len(pairs), 2 * CHECKED_MOVES)
+        self._visits_planned = self._visits * (len(games) + 2 * checks * CHECK_FACTOR)
+        estimates = dict(
+            zip(games, await _all(self._search(game, self._visits) for game in games), strict=True)
+        )
+        moves = [
+            _judge(number, before, move, estimates[before], estimates[after])
+            for number, ((before, after), (_, move)) in enumerate(zip(pairs, record.moves, strict=True), 1)
+        ]
+        # A check can clear a move, which brings the next worst among the checked.
+        checked: set[int] = set()
+        while suspects := _suspects(moves, checked):
+            checked.update(suspects)
+            results = await _all(
+                self._check(moves[at], *pairs[at], estimates[pairs[at][0]].line[0]) for at in suspects
+            )
+            for at, result in zip(suspects, results, strict=True):
+                moves[at] = result
+        self._progress(1.0)
+        network = self._engine.network
+        ownership = (estimates[game].ownership for game in (pairs[0][0], *(after for _, after in pairs)))
+        return Review(
+            record.size, str(network.path.name) if network else "none", tuple(moves), tuple(ownership)
+        )
+
+    async def _check(self, move: MoveReview, before: Game, after: Game, better: Move) -> MoveReview:
+        """Return a move's review again, by longer searches after the move and after the `better` one."""
+        visits = CHECK_FACTOR * self._visits
+        played, best = await _all(self._search(game, visits) for game in (after, _after(before, better)))
+        if (lost := round(before.to_play.sign * (best.score - played.score), 1)) <= 0:
+            return replace(
+                move, points_lost=0.0, best=move.move, line=_line(before, after.moves[-1][1], played)
+            )
+        return replace(move, points_lost=lost, line=_line(before, better, best))
+
+    async def _search(self, game: Game, visits: int) -> _Estimate:
+        """Search a position to its full visits, again if a restart or a lack of memory ends it early."""
+        async with self._slots:
+            for _ in range(MAX_TRIES):
+                search = self._engine.search(game, Limits(visits=visits, ponder=self._background))
+                if (snapshot := await self._engine.outcome(search)).visits >= visits:
+                    break
+            if snapshot.score is None:
+                raise InputError("the engine keeps failing, so the game cannot be reviewed")
+        self._visits_done += visits
+        self._progress(min(0.99, self._visits_done / self._visits_planned))
+        return _Estimate.of(game, snapshot)
+
+
+def _judge(number: int, game: Game, move: Move, before: _Estimate, after: _Estimate) -> MoveReview:
+    """Return a move's review by the short searches. A handicap stone loses nothing."""
+    lost = round(game.to_play.sign * (before.score - after.score), 1)
+    if lost <= 0 or game.handicap_left or before.line[:1] in ((), (move,)):
+        lost, line = 0.0, _line(game, move, after)
+    else:
+        line = tuple(to_gtp(step, game.size) for step in before.line[:MAX_LINE])
+    return MoveReview(
+        number,
+        "black" if game.to_play is Color.BLACK else "white",
+        to_gtp(move, game.size),
+        lost,
+        line[0],
+        line,
+        round(after.score, 1),
+        round(after.win_rate, 3),
+    )
+
+
+def _line(game: Game, move: Move, after: _Estimate) -> tuple[str, ...]:
+    return tuple(to_gtp(step, game.size) for step in (move, *after.line)[:MAX_LINE])
+
+
+def _suspects(moves: list[MoveReview], checked: set[int]) -> list[int]:
+    """Return the indexes of the moves to check next.
+
+    At first they are each side's CHECKED_MOVES worst, and then any unchecked one that is a turning point.
+    """
+    review = Review(0, "", tuple(moves), ())
+    worst = (
+        review.turning_points()
+        if checked
+        else review.costliest("black", CHECKED_MOVES) + review.costliest("white", CHECKED_MOVES)
+    )
+    return [move.number - 1 for move in worst if move.number - 1 not in checked]
+
+
+async def _all(jobs: Iterable[Awaitable[_Item]]) -> list[_Item]:
+    """Return the results of jobs run together. If one raises, cancel the rest and raise its error."""
+    tasks = [asyncio.ensure_future(job) for job in jobs]
+    try:
+        return await asyncio.gather(*tasks)
+    finally:
+        for task in tasks:
+            task.cancel()
+        await asyncio.wait(tasks)
