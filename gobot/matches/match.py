@@ -20,7 +20,7 @@ class Match:
     test: SequentialTest | None = None  # it ends the match early once it has an answer
 
     def unplayed(self) -> list[int]:
-        if self.verdict() is not None:
+        if self.test_decision() is not None:
             return []
         return [number for number in range(1, self.games + 1) if number not in self.results.games]
 
@@ -30,13 +30,13 @@ class Match:
     def points(self) -> float:
         return sum(game.points for game in self.played())
 
-    def verdict(self) -> bool | None:
-        """Return the sequential test's verdict, or None if there is no test or no verdict yet.
+    def test_decision(self) -> bool | None:
+        """Return the sequential test's decision, or None if there is no test or it has made none.
 
         Only the games before the first missing one count, since those that end quickly may be lopsided.
         """
         in_order = (game.points for number, game in enumerate(self.played(), 1) if game.number == number)
-        return self.test.verdict(in_order) if self.test else None
+        return self.test.decide(in_order) if self.test else None
 
 
 async def play_matches(
@@ -52,7 +52,7 @@ async def play_matches(
 
     async def keep_playing(pending: Iterator[tuple[int, Match]]) -> None:
         for number, match in pending:
-            if match.verdict() is None:
+            if match.test_decision() is None:
                 match_game = MatchGame(match.results.terms, match.names, match.reply_time)
                 result, sgf = await runner.play(match_game, number)
                 match.results.add(result, sgf)

@@ -48,7 +48,7 @@ def summarise(match: Match) -> dict[str, Any]:
         "a": players["a"],
         "b": players["b"],
         "elo": {key: round(lead, 1) if math.isfinite(lead) else None for key, lead in asdict(elo).items()},
-        "test": asdict(match.test) | {"verdict": match.verdict()} if match.test else None,
+        "test": asdict(match.test) | {"verdict": match.test_decision()} if match.test else None,
         "endings": {ending.value: sum(game.ending is ending for game in games) for ending in MatchEnding},
         "forfeits": [{"game": game.number, "cause": game.note} for game in games if game.ending in _FORFEITS],
     }

@@ -16,7 +16,7 @@ class Mirror(RandomPlayer):
     async def choose(self, game: Game, clock: Clock, lag: float = 0.0) -> Decision:
         return Decision(PASS) if game.passes else await super().choose(game, clock, lag)
 
-    def _favourites(self, game: Game, moves: list[Move]) -> list[Move]:
+    def _candidates(self, game: Game, moves: list[Move]) -> list[Move]:
         last, middle = game.position.board.last, game.size // 2
         image = image_of(last, game.size) if last > NOWHERE else point_at(middle, middle)
         return [image] if image in moves else moves
@@ -25,7 +25,7 @@ class Mirror(RandomPlayer):
 class Chaser(RandomPlayer):
     """A player that takes a liberty from the enemy chain with the fewest, and so gives every atari."""
 
-    def _favourites(self, game: Game, moves: list[Move]) -> list[Move]:
+    def _candidates(self, game: Game, moves: list[Move]) -> list[Move]:
         enemy_liberties = {
             p: game.liberties(p) for p, color in game.stones().items() if color is not game.to_play
         }
@@ -39,7 +39,7 @@ class Chaser(RandomPlayer):
 class ThirdLiner(RandomPlayer):
     """A player that fills the third line, and passes once no point of it is left."""
 
-    def _favourites(self, game: Game, moves: list[Move]) -> list[Move]:
+    def _candidates(self, game: Game, moves: list[Move]) -> list[Move]:
         edge = game.size - 1
         return [move for move in moves if min(min(c, edge - c) for c in xy(move)) == 2] or [PASS]
 
@@ -47,7 +47,7 @@ class ThirdLiner(RandomPlayer):
 class Passer(RandomPlayer):
     """A player that always passes, and so can win only by komi."""
 
-    def _favourites(self, game: Game, moves: list[Move]) -> list[Move]:
+    def _candidates(self, game: Game, moves: list[Move]) -> list[Move]:
         return [PASS]
 
 

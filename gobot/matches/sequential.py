@@ -14,7 +14,7 @@ class SequentialTest:
     low: float
     high: float
 
-    def verdict(self, points: Iterable[float]) -> bool | None:
+    def decide(self, points: Iterable[float]) -> bool | None:
         """Return True for the high lead, False for the low, or None if A's points do not yet decide."""
         low, high = (1 / (1 + 10 ** (-lead / 400)) for lead in (self.low, self.high))
         log_likelihood_ratio = 0.0

@@ -105,6 +105,10 @@ class CgosPracticeServer:
     def bot_is_waiting(self) -> bool:
         return self._bot is not None and self._bot.state == "waiting"
 
+    @property
+    def links(self) -> int:
+        return len(self._connections)
+
     def drop_links(self) -> None:
         for connection in self._connections:
             connection.state = "closed"

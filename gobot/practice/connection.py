@@ -23,6 +23,8 @@ class PracticeConnection:
 
     def send(self, event: str, data: Any) -> None:
         fault = self._faults.take_event_fault(event)
+        if changes := self._faults.changed_fields.get(event.rpartition("/")[2]):
+            data = data | changes
         text = encode(Message(event, ["?"] if fault is Fault.GARBLE else data))
         if fault is Fault.DELAY:
             self._delayed.append(text)

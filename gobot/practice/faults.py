@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, field
 from enum import Enum, auto
+from typing import Any
 
 from gobot.go.points import Move
 
@@ -53,6 +54,8 @@ class Faults:
     disputes: int = 0  # so many times, the opponent answers the bot's marks by marking all its stones dead
     waits_for_acceptance: bool = False  # of the dead stones, when it should count the game by itself
     ignored_commands: list[str] = field(default_factory=list)  # each ignores one command of that name
+    # Fields that replace those of every event of a name, such as {"gamedata": {"width": 25}}.
+    changed_fields: dict[str, dict[str, Any]] = field(default_factory=dict)
     # Each applies to one event, named without its game: ("move", Fault.LOSE).
     events: list[tuple[str, Fault]] = field(default_factory=list)
 

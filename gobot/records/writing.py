@@ -25,7 +25,7 @@ from gobot.records.rows import NO_NETWORK, StoredMove, StoredOutcome, timestamp
 from gobot.records.schema import insert
 from gobot.review.result import Review
 from gobot.servers.events import ChatLine, FinishedGame, GameSnapshot, Person
-from gobot.servers.kgs.lobby import UNDONE
+from gobot.servers.kgs.lobby import MAX_TAKEN_BACK
 from gobot.settings.values import write_rank
 
 MAX_CHAT_LINES = 1000  # for one game
@@ -256,7 +256,9 @@ class Writer:
             (game, game_key.site, game_key.account, color.name.lower(), board.size, board.setup),
         )
         for row in rows.fetchall():
-            if len(stones_in(board.line)) > UNDONE and leads_to(row["line"], board.line, UNDONE):
+            if len(stones_in(board.line)) > MAX_TAKEN_BACK and leads_to(
+                row["line"], board.line, MAX_TAKEN_BACK
+            ):
                 self._merge(game, row["id"])
                 return
 

@@ -56,7 +56,7 @@ def test_the_plot_puts_the_strongest_at_the_top_right_and_names_stay_text():
 @pytest.mark.parametrize(("lead", "right"), [(0, False), (100, True)])
 def test_the_sequential_test_errs_about_once_in_twenty(lead, right):
     rng = random.Random(lead)
-    verdicts = [
-        SequentialTest(0, 100).verdict(rng.random() < chance(lead) for _ in range(2000)) for _ in range(1000)
+    decisions = [
+        SequentialTest(0, 100).decide(rng.random() < chance(lead) for _ in range(2000)) for _ in range(1000)
     ]
-    assert 930 < verdicts.count(right) < 980
+    assert 930 < decisions.count(right) < 980

@@ -20,7 +20,7 @@ class HastyPlayer(RandomPlayer):
         super().__init__(seed)
         self._pass_rng = random.Random(seed)
 
-    def _favourites(self, game: Game, moves: list[Move]) -> list[Move]:
+    def _candidates(self, game: Game, moves: list[Move]) -> list[Move]:
         return [move for move in sensible_moves(game) if move in moves][:1] or moves
 
     async def choose(self, game: Game, clock: Clock, lag: float = 0.0) -> Decision:

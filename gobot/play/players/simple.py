@@ -41,7 +41,7 @@ class RandomPlayer:
     def __init__(self, seed: int | None = None) -> None:
         self._rng = random.Random(seed)
 
-    def _favourites(self, game: Game, moves: list[Move]) -> list[Move]:
+    def _candidates(self, game: Game, moves: list[Move]) -> list[Move]:
         return moves
 
     async def choose(self, game: Game, clock: Clock, lag: float = 0.0) -> Decision:
@@ -49,7 +49,7 @@ class RandomPlayer:
         moves = harmless_moves(game) or (game.legal_points() if game.handicap_left else [])
         if not moves or (game.passes and await _is_finished(game)):
             return Decision(PASS)
-        return Decision(self._rng.choice(self._favourites(game, moves)))
+        return Decision(self._rng.choice(self._candidates(game, moves)))
 
     def ponder(self, game: Game) -> None:
         """It has nothing to think about."""
@@ -69,6 +69,6 @@ class CrawlerPlayer(RandomPlayer):
         s = strength or StrengthSettings()
         self._weights = 1, -s.group_penalty, s.opponent_liberty_weight, s.opponent_group_weight
 
-    def _favourites(self, game: Game, moves: list[Move]) -> list[Move]:
+    def _candidates(self, game: Game, moves: list[Move]) -> list[Move]:
         scores = liberties_and_chains_after(game.position.board, moves) @ self._weights
         return [moves[number] for number in np.flatnonzero(np.isclose(scores, scores.max(), rtol=0))]

@@ -130,8 +130,8 @@ class CgosClient:
         login, state = self._login, self._state
         if not (login and login.game_set_up and state and state.turn is turn):
             return
-        if move != RESIGN and (objection := state.game.why_illegal(move)):  # it would lose at once
-            log.error("passing in place of an illegal move", extra={"cause": objection.value})
+        if move != RESIGN and (illegal := state.game.why_illegal(move)):  # it would lose at once
+            log.error("passing in place of an illegal move", extra={"cause": illegal.value})
             move = PASS
         snapshot = self._snapshot(turn.game) if self._snapshot and login.analysis else Snapshot()
         login.link.send(wire.write_move(move, turn.game, snapshot))

@@ -21,7 +21,7 @@ from gobot.servers.events import (
     Turn,
 )
 
-UNDONE = 4  # moves that a replay may leave out, and still be the same game
+MAX_TAKEN_BACK = 4  # moves that a replay may leave out, and still be the same game
 
 
 @dataclass(eq=False)
@@ -45,7 +45,7 @@ class KgsGame:
         """Return whether `game` continues this one, allowing for a few moves that were taken back."""
         kept = self.game.copy()
         played = len(kept.moves) - kept.passes  # the last passes are taken back even if they are all there is
-        kept.moves = kept.moves[: min(played, max(1, len(kept.moves) - UNDONE))]
+        kept.moves = kept.moves[: min(played, max(1, len(kept.moves) - MAX_TAKEN_BACK))]
         return game.moves_since(kept) is not None
 
 

@@ -36,7 +36,16 @@ class CgosHarness:
     def __init__(self, server):
         self.server, self.faults, self.unavailable_reason = server, server.faults, None
         self.opponent, self.events, self.hosts, self.healthy = ScriptedOpponent(), [], [], True
-        self._read = 0
+        self._read = self._health_checks = 0
+
+    def check_health(self):
+        self._health_checks += 1
+        return self.healthy
+
+    async def more_health_checks(self):
+        """Wait until the client has been round its loop several times, and so has acted if it was to."""
+        wanted = self._health_checks + 10
+        await until(lambda: self._health_checks >= wanted)
 
     def events_of(self, kind):
         return [event for event in self.events if isinstance(event, kind)]
@@ -68,7 +77,7 @@ async def open_harness(*, older=False, account=None, has_worked=False, **timeout
         harness = CgosHarness(server)
         harness.client = CgosClient(
             server.account.model_copy(update=account),
-            lambda: harness.healthy,
+            harness.check_health,
             lambda: harness.unavailable_reason,
             snapshot,
             replace(LONG_TIMEOUTS, **timeouts),
@@ -93,7 +102,7 @@ async def test_it_says_one_line_for_each_prompt_and_analysis_only_where_agreed(o
         turn = await harness.next(Turn)
         for stray in ("password", "username", "protocol", "", "hello"):
             harness.server.say(stray)
-        await asyncio.sleep(0.05)  # with `info` lines coming all the while
+        await harness.more_health_checks()  # The client makes one for each line that it reads.
         for _ in range(2):
             harness.client.play(turn, PASS)
         assert await harness.result() == "W+7"
@@ -225,7 +234,10 @@ async def test_two_programs_with_one_name_do_not_throw_each_other_off_in_turn(ol
         rival = CgosClient(harness.server.account, lambda: True, lambda: None, timeouts=LONG_TIMEOUTS)
         async with running(rival.run(lambda event: None)):
             await until(lambda: caplog.records)
-            await asyncio.sleep(0.1)
+            # The older server refuses the newcomer, which tries again; the newer one throws the first off.
+            assert (caplog.records[0].retry_in > 400) is not older
+            if older:
+                await until(lambda: len(caplog.records) > 3)
             assert harness.server.logins == (1 if older else 2)
             harness.task.cancel()
             await until(lambda: harness.server.logins == 2)
@@ -243,11 +255,12 @@ async def test_it_sits_out_between_games_and_comes_back(caplog, reason, playing)
             (False, None) if reason == "engine" else (True, "told to")
         )
         if playing:
-            await asyncio.sleep(0.03)
+            await harness.more_health_checks()
             harness.client.play(turn, RESIGN)
             assert await harness.result() == "W+R"
         await until(lambda: "sitting out" in caplog.messages)
-        await asyncio.sleep(0.03)
+        await harness.more_health_checks()
+        await until(lambda: not harness.server.links)  # The server has then heard all that was sent.
         assert (harness.server.bot_is_waiting, harness.server.logins) == (False, 1)
         assert not {"ready", "quit"} & set(harness.server.heard)
         harness.healthy, harness.unavailable_reason = True, None

@@ -147,9 +147,9 @@ async def test_a_challenge_that_comes_again_is_answered_once():
         assert (await harness.challenge()).id == "2"
 
 
-async def test_an_unreadable_challenge_is_declined(monkeypatch):
-    monkeypatch.setattr(wire, "time_control", lambda offer: {"system": "hourglass"})
+async def test_an_unreadable_challenge_is_declined():
     async with open_harness() as harness:
+        harness.faults.changed_fields["notification"] = {"time_control": {"system": "hourglass"}}
         with pytest.raises(DeclinedError, match="cannot read"):
             await asyncio.wait_for(harness.server.host(LONG_GAME, CHALLENGER, harness.opponent), TIMEOUT)
 

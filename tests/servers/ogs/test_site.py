@@ -1,6 +1,5 @@
 """What the site shows the opponent, and what it says of a game besides its moves."""
 
-import asyncio
 import math
 from itertools import permutations
 
@@ -14,6 +13,7 @@ from gobot.practice.referee import Member
 from gobot.servers.events import Challenge, Counting, Finished, SpeedKnown, Turn, Waiting
 from gobot.servers.ogs.game.chat import MAX_LINES
 from gobot.servers.ogs.game.conduct import MAX_CANCELLATIONS
+from gobot.servers.ogs.game.deadlines import Deadline
 from gobot.settings.values import write_rank
 from tests.servers.harness import CHALLENGER, LONG_GAME, SOON, open_harness, point, reach_stone_removal, until
 
@@ -180,15 +180,23 @@ async def test_the_lag_is_reported_again_and_again_but_not_in_correspondence():
 
 
 @pytest.mark.parametrize("order", list(permutations(["active_game", "clock", "move"])), ids="-".join)
-async def test_the_events_of_a_move_come_in_any_order(order):
+async def test_the_events_of_a_move_come_in_any_order(order, caplog):
     async with open_harness(overdue=SOON) as harness:
         harness.faults.move_events = order
         await harness.start()
         harness.opponent.play("C3")
         await harness.play("E5")
         turn = await harness.next(Turn, moves=2)
-        await asyncio.sleep(1.5 * SOON)  # by when an event that was wrongly foretold would be missed
-        assert (turn.clock.time_left, len(harness.heard("game/connect"))) == (pytest.approx(610, abs=9), 1)
+        await harness.settle()
+        harness.faults.closing_events = ()
+        # A wait that this starts runs out after any that the move started, and only the first is logged.
+        harness.room.referee.finish(Result(Ending.TIME, Color.BLACK))
+        harness.server.publish("game/1/phase", "finished")
+        await harness.next(Finished)
+        assert [line.cause for line in caplog.records if line.msg == "resynchronising"] == [
+            Deadline.RESULT.value
+        ]
+        assert turn.clock.time_left == pytest.approx(610, abs=9)
 
 
 async def test_a_handicap_that_cannot_be_cancelled_is_played_rather_than_lost_on_time():

@@ -162,10 +162,9 @@ async def test_automatic_handicap_and_komi_are_taken_from_gamedata():
 
 
 @pytest.mark.parametrize("surprise", [{"rengo": True}, {"width": 25, "height": 25}])
-async def test_a_game_that_turns_out_unplayable_is_cancelled(monkeypatch, surprise):
-    gamedata = wire.gamedata
-    monkeypatch.setattr(wire, "gamedata", lambda referee: gamedata(referee) | surprise)
+async def test_a_game_that_turns_out_unplayable_is_cancelled(surprise):
     async with open_harness() as harness:
+        harness.faults.changed_fields["gamedata"] = surprise
         await harness.start()
         assert (await harness.next(Finished)).record is None
         assert (await harness.hosts[0]).result.ending is Ending.CANCELLED
