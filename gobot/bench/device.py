@@ -6,24 +6,27 @@ from collections import deque
 import numpy as np
 import torch
 
+from gobot.bench.agreement import ROUNDS, Subject, cpu_subjects, failures, gpu_subjects, largest_errors
 from gobot.bench.rates import playing_rates, search_rates
 from gobot.bench.suites import Figures
 from gobot.engine.engine import Engine
 from gobot.errors import InputError
 from gobot.features.samples import sample_games, sample_inputs
-from gobot.network.backend import HALF_PRECISION, Backend, Errors, choose_device, open_backend
+from gobot.network.backend import HALF_PRECISION, Backend, choose_device, open_backend
 from gobot.network.cpu.heap import keep_freed_memory
+from gobot.network.cuda.runner import cuda_gpu
 from gobot.network.formats.files import load_network
-from gobot.network.runners import CpuRunner
 from gobot.settings.model import EngineSettings
 
-CHECKED_POSITIONS, GAMES = 32, 8
+CHECKED_SIZES, CHECKED_POSITIONS, GAMES = [9, 13, 19], 16, 8
 
 
 def _bare_rate(backend: Backend, size: int, seconds: float) -> float:
     """Return the evaluations a second of full batches run back to back, with every lane busy."""
     runner = backend.runner
     inputs = (size, *sample_inputs(size, runner.batch), np.zeros(runner.batch, np.int64))
+    for _ in range(ROUNDS if runner.lanes > 1 else 0):  # A GPU first captures its graphs.
+        backend.start(*inputs)()
     running = deque(backend.start(*inputs) for _ in range(runner.lanes))
     batches, started = 0, time.monotonic()
     while (took := time.monotonic() - started) < seconds:
@@ -33,6 +36,24 @@ def _bare_rate(backend: Backend, size: int, seconds: float) -> float:
     return batches * runner.batch / took
 
 
+def _check_answers(configured: Subject, device: torch.device) -> Figures:
+    on_gpu, alone = device.type == "cuda", {"configured network": configured}
+    subjects = alone | (gpu_subjects(cuda_gpu(device)) if on_gpu else cpu_subjects())
+    errors = largest_errors(subjects, CHECKED_SIZES, CHECKED_POSITIONS, ROUNDS if on_gpu else 1)
+    checked, failed = list(subjects), failures(subjects, errors)
+    if on_gpu:
+        del subjects  # This frees their graphs, which must not harm the network that stays.
+        checked.append("after freeing graphs")
+        if failures(alone, largest_errors(alone, CHECKED_SIZES[:1], CHECKED_POSITIONS, ROUNDS)):
+            failed.append(checked[-1])
+    return {
+        **{f"{name}_error": error for name, error in errors[checked[0]]._asdict().items()},
+        "checked": checked,
+        "failed": failed,
+        "agrees": not failed,
+    }
+
+
 async def check_device(settings: EngineSettings, size: int, seconds: float) -> Figures:
     """Return the device's errors and rates. Raise InputError if the settings have no network."""
     if not settings.network_file:
@@ -40,10 +61,8 @@ async def check_device(settings: EngineSettings, size: int, seconds: float) -> F
     torch.set_num_threads(1)
     keep_freed_memory()
     network, device = load_network(settings.network_file), choose_device(settings.device)
-    backend, plain = open_backend(network, device), Backend(CpuRunner(network))
-    errors = Errors(
-        *np.max([backend.errors_against(plain, n, CHECKED_POSITIONS) for n in (9, 13, 19)], axis=0).tolist()
-    )
+    backend = open_backend(network, device)
+    agreement = _check_answers(Subject(network, backend), device)
     bare = _bare_rate(backend, size, seconds)
     games = sample_games(size, GAMES + 1)
     async with Engine(settings.model_copy(update={"rollout_weight": 0.0})) as engine:
@@ -53,8 +72,7 @@ async def check_device(settings: EngineSettings, size: int, seconds: float) -> F
     return {
         "device": torch.cuda.get_device_name(device) if device.type == "cuda" else "cpu",
         "precision": "half" if backend.tolerance == HALF_PRECISION else "full",
-        **{f"{name}_error": error for name, error in errors._asdict().items()},
-        "agrees": errors.within(backend.tolerance),
+        **agreement,
         "bare_per_second": bare,
         "one_search_per_second": alone,
         "one_search_share": alone / bare,

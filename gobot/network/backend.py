@@ -13,9 +13,9 @@ from gobot.features.samples import sample_inputs
 from gobot.features.symmetry import SYMMETRIES, apply_symmetry, invert_symmetry
 from gobot.jit import Array
 from gobot.network.cpu.fusion import fuse
-from gobot.network.cuda import CudaQueue
+from gobot.network.cuda.runner import Gpu, GpuRunner, cuda_gpu
 from gobot.network.modules import Network
-from gobot.network.runners import CpuRunner, DeviceRunner, PassAliveRunner, Queue, Runner
+from gobot.network.runners import CpuRunner, PassAliveRunner, Runner
 
 
 class Answers(NamedTuple):
@@ -35,11 +35,18 @@ class Errors(NamedTuple):
     lead: float
     ownership: float
 
+    @classmethod
+    def between(cls, first: Answers, second: Answers) -> "Errors":
+        pairs = zip(*(each._replace(policy=np.exp(each.policy)) for each in (first, second)), strict=True)
+        return cls(*(float(np.abs(one - other).max()) for one, other in pairs))
+
     def within(self, limits: "Errors") -> bool:
         return all(error <= limit for error, limit in zip(self, limits, strict=True))
 
 
-FULL_PRECISION, HALF_PRECISION = Errors(1e-4, 1e-4, 0.002, 1e-4), Errors(0.01, 0.02, 0.3, 0.03)
+FULL_PRECISION = Errors(1e-4, 1e-4, 0.002, 1e-4)
+# These are the largest errors that KataGo allows its own GPU code. A value's is twice a win rate's.
+TF32_PRECISION, HALF_PRECISION = Errors(0.0135, 0.027, 0.9, 0.054), Errors(0.06, 0.1, 3.0, 0.2)
 
 
 def _log_softmax(logits: Array) -> Array:
@@ -84,9 +91,7 @@ class Backend:
 
     def errors_against(self, other: "Backend", size: int, positions: int) -> Errors:
         inputs = (size, *sample_inputs(size, positions), np.arange(positions) % SYMMETRIES)
-        (ours, *our_rest), (theirs, *their_rest) = self.start(*inputs)(), other.start(*inputs)()
-        pairs = zip([np.exp(ours), *our_rest], [np.exp(theirs), *their_rest], strict=True)
-        return Errors(*(float(np.abs(first - second).max()) for first, second in pairs))
+        return Errors.between(self.start(*inputs)(), other.start(*inputs)())
 
 
 def choose_device(wanted: str) -> torch.device:
@@ -112,22 +117,20 @@ def _copy_to_device(network: Network, device: torch.device, precision: torch.dty
     return copy.deepcopy(network).eval().to(device, precision, memory_format=torch.channels_last)  # type: ignore[call-overload]
 
 
-def device_backend(
-    network: Network, device: torch.device, new_queue: Callable[[torch.device], Queue]
-) -> Backend:
-    """Return a back end in half precision, or in full if half changes this network's answers too much."""
+def gpu_backend(network: Network, gpu: Gpu, precision: torch.dtype) -> Backend:
+    tolerance = HALF_PRECISION if precision == torch.float16 else TF32_PRECISION
+    return _backend(network, GpuRunner(network, gpu, precision), tolerance)
 
-    def backend(precision: torch.dtype, tolerance: Errors) -> Backend:
-        placed = _copy_to_device(network, device, precision)
-        return _backend(network, DeviceRunner(placed, [new_queue(device), new_queue(device)]), tolerance)
 
-    half, full = backend(torch.float16, HALF_PRECISION), backend(torch.float32, FULL_PRECISION)
-    return (
-        half if all(half.errors_against(full, size, 8).within(HALF_PRECISION) for size in (9, 19)) else full
-    )
+def fastest_gpu_backend(network: Network, gpu: Gpu) -> Backend:
+    """Return a back end in half precision, or in float32 if half overflows or is too coarse for it."""
+    runner, full = GpuRunner(network, gpu, torch.float16), gpu_backend(network, gpu, torch.float32)
+    half = _backend(network, runner, HALF_PRECISION)
+    agrees = all(half.errors_against(full, size, 8).within(HALF_PRECISION) for size in (9, 19))
+    return half if agrees and runner.precision == torch.float16 else full
 
 
 def open_backend(network: Network, device: torch.device) -> Backend:
     if device.type == "cuda":
-        return device_backend(network, device, CudaQueue)
+        return fastest_gpu_backend(network, cuda_gpu(device))
     return _backend(network, CpuRunner(fuse(_copy_to_device(network, device, torch.float32))))
