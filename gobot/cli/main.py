@@ -11,7 +11,7 @@ from typing import Annotated, NoReturn
 import typer
 
 from gobot import __version__
-from gobot.cli import models
+from gobot.cli import imports, models
 from gobot.cli.bench import commands as bench
 from gobot.cli.bench.trial import servers, soak
 from gobot.cli.daemon import ctl
@@ -40,6 +40,7 @@ app.add_typer(bench.app, name="bench")
 app.add_typer(games.app, name="games")
 app.add_typer(ctl.app, name="ctl")
 app.add_typer(models.app, name="models")
+app.add_typer(imports.app, name="import")
 app.add_typer(train.app, name="train")
 
 

@@ -93,9 +93,12 @@ def settings_in_effect(settings: Settings) -> dict[str, Any]:
 
 
 def show_settings(settings: Settings) -> str:
-    return yaml.dump(
-        settings_in_effect(settings), Dumper=_Dumper, sort_keys=False, allow_unicode=True, width=1000
-    )
+    return dump_yaml(settings_in_effect(settings))
+
+
+def dump_yaml(tree: dict[str, Any]) -> str:
+    """Return YAML with its keys in their order, and each list of plain values on one line."""
+    return yaml.dump(tree, Dumper=_Dumper, sort_keys=False, allow_unicode=True, width=1000)
 
 
 class _Dumper(yaml.SafeDumper):

@@ -1,0 +1,1 @@
+"""Turning other programs' settings into gobot's."""
