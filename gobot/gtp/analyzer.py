@@ -16,9 +16,9 @@ from gobot.search.snapshot import Snapshot
 class Analyzer:
     """Runs analysis searches. It keeps the tree between them, since a GUI stops one at every move."""
 
-    def __init__(self, engine: Engine, longest_move: float) -> None:
-        """`longest_move` is the most seconds that `choose` takes."""
-        self._engine, self._longest_move = engine, longest_move
+    def __init__(self, engine: Engine, max_move_time: float) -> None:
+        """`max_move_time` is the most seconds that `choose` takes."""
+        self._engine, self._max_move_time = engine, max_move_time
         self._search: Search | None = None
 
     def start(self, game: Game, avoid: Mapping[tuple[Color, Move], int]) -> Search:
@@ -38,7 +38,7 @@ class Analyzer:
         search = self.start(game, avoid)
         try:
             await search.wait(
-                min(self._longest_move, move_budget(clock, game.size**2, len(game.stones()), lag))
+                min(self._max_move_time, move_budget(clock, game.size**2, len(game.stones()), lag))
             )
         finally:
             search.stop()

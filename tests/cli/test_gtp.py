@@ -38,22 +38,28 @@ def test_a_gui_analyses_interrupts_and_plays():
             assert rest_of_reply() == ["=3 KataGo dialect"]
         assert ask("lz-analyze sideways")[0].startswith("? syntax error")
         game = Game(9)
-        _, *lines, last = ask("lz-genmove_analyze w 5 allow w A1,B1 1 avoid w B1 1")
-        assert (set(re.findall(r"info move (\w+)", " ".join(lines))) <= {"A1"}, last) == (True, "play A1")
+        only_a1 = "w 5 allow w A1,B1 1 avoid w B1 1"
+        print(f"lz-analyze {only_a1}", file=bot.stdin)
+        assert bot.stdout.readline() == "=\n"
+        assert re.findall(r"info move (\w+)", bot.stdout.readline()) == ["A1"]
+        ask("")
+        assert ask(f"lz-genmove_analyze {only_a1}")[-1] == "play A1"
         game.play(from_gtp("A1", 9), Color.WHITE)
         for color in "bw":
             (reply,) = ask(f"genmove {color}")
             game.play(from_gtp(reply.removeprefix("= "), 9))
         opening, *lines, last = ask("4 lz-genmove_analyze b 5")
         assert opening == "=4"
-        assert all(re.fullmatch(rf"{CANDIDATE}( {CANDIDATE})*", line) for line in lines)
+        assert {bool(re.fullmatch(rf"{CANDIDATE}( {CANDIDATE})*", line)) for line in lines} == {True}
         game.play(from_gtp(last.removeprefix("play "), 9))
         assert ask("showboard")[1:] == str(game).split("\n")
         bot.stdin.close()
         assert (bot.stdout.read(), bot.wait()) == ("", 0)
+        log = bot.stderr.read()
+        assert log
         assert not re.search(
-            r" -> |^(info|play|=|\?)", bot.stderr.read(), re.MULTILINE
-        )  # Lizzie would read it
+            r" -> |^(info|play|=|\?)", log, re.MULTILINE
+        )  # Lizzie would take it for a reply.
 
 
 @pytest.mark.parametrize("end", ["quit", signal.SIGINT])

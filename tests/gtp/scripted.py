@@ -1,6 +1,5 @@
 """Players for tests: one that is called directly, and one that runs as an outside engine."""
 
-import asyncio
 import json
 import sys
 from pathlib import Path
@@ -48,12 +47,6 @@ def commands_in(log):
 
 def processes_in(log):
     return [line for line in log.read_text().splitlines() if line.isdigit()] if log.exists() else []
-
-
-async def until(condition):
-    async with asyncio.timeout(30):
-        while not condition():  # noqa: ASYNC110 - another process gives no event to wait on
-            await asyncio.sleep(0.01)
 
 
 def is_running(pid):

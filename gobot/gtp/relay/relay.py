@@ -182,9 +182,8 @@ class Relay:
             self._sent.popleft()
         head, _, text = b" ".join(lines).decode("utf-8", "replace").partition(" ")
         succeeded = head.startswith("=")
-        if (
-            request.internal and not succeeded
-        ):  # Going on would mean playing on a different board from the controller's.
+        # Going on would mean playing on a different board from the controller's.
+        if request.internal and not succeeded:
             raise InputError(f"the daemon refuses `{request.line.decode()}`: {wire.one_line(text)}")
         if not request.internal:
             self._write_to_controller(b"".join(line + b"\n" for line in (*lines[request.opened :], b"")))

@@ -2,7 +2,7 @@ import pytest
 
 from gobot.gtp.outside.confinement import Confinement, EngineCommand
 from gobot.gtp.outside.pool import EnginePool, PoolTimeouts
-from tests.gtp.scripted import until
+from tests.servers.harness import until
 
 
 @pytest.fixture

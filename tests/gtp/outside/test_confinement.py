@@ -9,7 +9,8 @@ from gobot.errors import InputError
 from gobot.gtp.outside import launcher
 from gobot.gtp.outside.confinement import Confinement, EngineCommand
 from gobot.settings.load import load_settings
-from tests.gtp.scripted import is_running, until
+from tests.gtp.scripted import is_running
+from tests.servers.harness import until
 
 KEY = "0123456789abcdef-the-key"
 

@@ -8,7 +8,8 @@ from gobot.go.points import PASS, from_gtp
 from gobot.go.rules import TROMP_TAYLOR
 from gobot.gtp.outside.controller import EngineError
 from gobot.gtp.outside.player import OutsidePlayer
-from tests.gtp.scripted import commands_in, is_running, mock_engine, processes_in, until
+from tests.gtp.scripted import commands_in, is_running, mock_engine, processes_in
+from tests.servers.harness import until
 
 
 async def test_the_engine_is_told_only_what_is_new_and_never_its_own_move(log):

@@ -11,7 +11,8 @@ from gobot.go.game import Game
 from gobot.go.points import PASS, RESIGN, from_gtp
 from gobot.go.rules import JAPANESE
 from gobot.gtp.outside.pooled_player import DEGRADED, PooledPlayer
-from tests.gtp.scripted import ScriptedPlayer, commands_in, is_running, mock_engine, processes_in, until
+from tests.gtp.scripted import ScriptedPlayer, commands_in, is_running, mock_engine, processes_in
+from tests.servers.harness import until
 
 C3, E5, G7 = (from_gtp(vertex, 9) for vertex in ("C3", "E5", "G7"))
 FINISHED = """

@@ -56,7 +56,7 @@ async def test_a_game_goes_on_across_restarts_with_its_clock_charged(daemon):
             await bridge.ask("play w B2; kgs-genmove_cleanup b; time_left b 500 0; play w H8")
             bridge.send("2 genmove b")
             await until(lambda: len(first.games) == 5)
-        await asyncio.sleep(0.2)
+        await asyncio.sleep(0.2)  # The outage must be charged to the clock.
         async with daemon.up(second):
             assert await bridge.reply() == "=2 G3"
         assert second.games[0].moves_since(first.games[-1]) == []
