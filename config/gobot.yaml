@@ -11,6 +11,7 @@ servers: []
 
 strength:
   level: max            # random, crawler, a rank such as 12k, policy (the network's first choice) or max
+  network:              # as in engine.network, for these games alone; left empty, engine.network
   match_opponent: false # in unranked games, play at the opponent's rank instead
   visits:               # for max, a fixed amount of search for each move; left empty, the clock decides
   resign: true          # false plays every game to the count
@@ -31,7 +32,7 @@ time:
 overrides: []           # strength and time for some board sizes or speeds; five-ranks.yaml has one
 
 engine:                 # one engine serves every game of every account
-  network: default      # the bundled network, a fetched model's name, a file's path, or none for rollouts alone
+  network: auto         # or default (the bundled one), a fetched model's name, a file's path, or none
   device: auto          # cpu or cuda; auto takes CUDA where there is one
   workers: auto         # search processes
   memory: 1GiB          # for the search trees of all games together

@@ -12,7 +12,7 @@ from gobot.go.points import NOWHERE, SIDES, Color, Move
 from gobot.jit import copy_record, kernel
 from gobot.rollout.playout import Playout, new_playout, play_out
 from gobot.rollout.replies import Replies, move_of
-from gobot.rollout.stone_age import MODES, keep_status
+from gobot.rollout.stone_age import MODES, tactical_reply
 from gobot.rollout.tables import bundled_tables
 from gobot.tactics.reader import Reader, capturing_move, saving_move
 from gobot.tactics.shape import LADDER_NODE_BUDGET
@@ -63,7 +63,7 @@ def _replay(playout: Playout, start: Board, reading: bool) -> None:
     copy_record(board, start)
     for reply in playout.line[2 : playout.length]:
         if reading:
-            keep_status(playout.age, playout.reader, board)
+            tactical_reply(playout.age, playout.reader, board)
         play(board, move_of(reply), board.to_play)
 
 

@@ -16,13 +16,13 @@ from gobot.bench.rates import peer_rate, playing_rates, search_rates
 from gobot.engine.batches import claim_batch, return_batch
 from gobot.engine.engine import Engine
 from gobot.engine.handle import Limits, Search
-from gobot.engine.processes.group import ProcessGroup
+from gobot.engine.processes.group import ProcessGroup, ProcessOptions
 from gobot.engine.scheduler import work_round
-from gobot.engine.shared_memory import SEARCH
-from gobot.engine.tuning import PLAIN
+from gobot.engine.specs import evaluation_spec
 from gobot.go.game import Game
 from gobot.go.points import MAX_AREA
 from gobot.gtp.outside.controller import Controller
+from gobot.paths import BUNDLED_NETWORK
 from gobot.rollout.stone_age import TACTICS
 from gobot.rollout.tables import bundled_tables
 from gobot.search.simulation import new_searcher
@@ -84,9 +84,13 @@ async def network(
 
 async def _leaves_per_second(settings: EngineSettings, game: Game, seconds: float) -> float:
     """Return the leaves a second of a worker's loop, run in this process with preset network outputs."""
-    process_group, rng = ProcessGroup(settings, [], {}, 0, lambda: None), np.random.default_rng(0)
+    process_group, rng = (
+        ProcessGroup(settings, [], (), 0, lambda: None, ProcessOptions()),
+        np.random.default_rng(0),
+    )
     shared, batch = process_group.shared, np.zeros(PRESET_BATCH, np.int64)
     shared.batch, shared.slots_in_use, shared.lanes = PRESET_BATCH, PRESET_BATCH, 1
+    shared.networks[0].boards[game.size].max_batch = PRESET_BATCH
     for slot in shared.slots[:PRESET_BATCH]:  # as peaked as a network's, so that the tree grows as deep
         slot.request.answer.policy[:] = rng.normal(0, 3, MAX_AREA + 1)
         slot.request.answer.value = rng.normal(0, 0.1)
@@ -98,15 +102,15 @@ async def _leaves_per_second(settings: EngineSettings, game: Game, seconds: floa
         new_searcher(0, TACTICS),
     )
     work_round(*worker_args)
-    return_batch(shared, batch[: claim_batch(shared, batch, False)])  # the kernels are loaded now
-    search = Search(game, Limits(), SEARCH, PLAIN, True, lambda _: None, asyncio.Lock())
-    search.post(process_group)
+    return_batch(shared, batch[: claim_batch(shared, batch, False)], 0.0)  # the kernels are loaded now
+    search = Search(game, Limits(), evaluation_spec(BUNDLED_NETWORK), lambda _: None, asyncio.Lock())
+    search.post(process_group, 0)
     deadline = time.monotonic() + seconds
     while time.monotonic() < deadline:
         work_round(*worker_args)
-        return_batch(shared, batch[: claim_batch(shared, batch, False)])
+        return_batch(shared, batch[: claim_batch(shared, batch, False)], 0.0)
     search.release()
-    await process_group.dismiss()
+    await process_group.close()
     return shared.counters.evaluations / seconds
 
 

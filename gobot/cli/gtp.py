@@ -95,6 +95,7 @@ def _serve(
 ) -> None:
     from gobot.cli.interrupts import run_until_stopped
     from gobot.engine.engine import Engine
+    from gobot.engine.network_set import network_needs
     from gobot.go.rule_names import rules_named
     from gobot.gtp.analyzer import Analyzer
     from gobot.gtp.commands import Commands
@@ -110,7 +111,11 @@ def _serve(
     settings, rule_set = load_settings(config, overrides or ()), rules_named(rules)
     configure_logging(settings.log)
 
-    engine = Engine(settings.engine) if needs_engine(settings.strength) else None
+    engine = (
+        Engine(settings.engine, needs=network_needs(settings.model_copy(update={"servers": []})))
+        if needs_engine(settings.strength)
+        else None
+    )
     player = make_player(settings.strength, settings.time, engine)
     commands = Commands(player, rule_set, one_line(name), Lag() if lag is None else Lag(worst=lag))
     analyzer = Analyzer(engine, settings.time.max_move_time) if engine else None

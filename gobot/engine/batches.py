@@ -1,7 +1,9 @@
 """An evaluator's side of the slots: taking a batch of requests, and handing it back answered."""
 
-from gobot.engine.shared_memory import DONE, EVALUATING, FREE, HELD, LIVE, MOST_JOBS, QUEUED, Shared, Slot
+from gobot.engine.shared_memory import DONE, EVALUATING, FREE, HELD, LIVE, MAX_JOBS, QUEUED, Shared, Slot
+from gobot.features.symmetry import SYMMETRIES
 from gobot.jit import Array, atomic_add, atomic_load, atomic_store, compare_exchange, inline, kernel
+from gobot.search.simulation import ALL_SYMMETRIES
 
 
 @inline
@@ -13,10 +15,10 @@ def _kind(slot: Slot) -> tuple[int, int]:
 def active_lanes(shared: Shared) -> int:
     """Return the lanes that may take batches. The spare ones are left out while any search has rollouts."""
     if shared.spare_lanes:
-        for number in range(MOST_JOBS):
+        for number in range(MAX_JOBS):
             job = shared.jobs[number]
             searching = job.state == LIVE and job.holder == HELD and job.wanted
-            if searching and shared.trees[number].tuning.rollout_weight > 0:
+            if searching and shared.trees[number].params.uses_rollouts:
                 return shared.lanes - shared.spare_lanes
     return shared.lanes
 
@@ -40,6 +42,7 @@ def claim_batch(shared: Shared, batch: Array, spare: bool) -> int:
         return 0
     most = min(len(batch), max(-(-busy // lanes), 1))  # The other evaluators must get their share.
     count, kind = 0, _kind(shared.slots[oldest])
+    most = min(most, shared.networks[kind[0]].boards[kind[1]].max_batch)
     for step in range(shared.slots_in_use):
         number = (oldest + step) % shared.slots_in_use
         slot = shared.slots[number]
@@ -53,8 +56,13 @@ def claim_batch(shared: Shared, batch: Array, spare: bool) -> int:
 
 
 @kernel
-def return_batch(shared: Shared, batch: Array) -> None:
+def return_batch(shared: Shared, batch: Array, seconds: float) -> None:
+    """Hand a batch back, and count the `seconds` for which it occupied its evaluator."""
     for number in batch:
-        atomic_store(shared.slots[number], "state", DONE)
+        slot = shared.slots[number]
+        usage = shared.networks[slot.network].boards[slot.request.board_size]
+        atomic_add(usage, "positions", SYMMETRIES if slot.request.symmetry == ALL_SYMMETRIES else 1)
+        atomic_add(usage, "seconds", seconds / len(batch))
+        atomic_store(slot, "state", DONE)
     atomic_add(shared.counters, "evaluations", len(batch))
     atomic_add(shared.counters, "batches", 1)

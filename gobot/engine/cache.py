@@ -17,7 +17,7 @@ from gobot.jit import (
     kernel,
     record_viewer,
 )
-from gobot.search.simulation import Answer, EvalRequest
+from gobot.search.simulation import ALL_SYMMETRIES, Answer, EvalRequest
 
 
 class CacheEntry(Record):
@@ -39,7 +39,7 @@ def _mix(state: int, word: int) -> int:
 def key_of(request: EvalRequest, in_any_order: bool) -> int:
     """Return a request's cache key. With `in_any_order`, all move orders to a position share one key."""
     ignored = ORDER_OF_PLAY if in_any_order else 0
-    key = _mix(request.board_size, ignored)
+    key = _mix(_mix(request.board_size, ignored), request.symmetry == ALL_SYMMETRIES)
     for number in request.inputs.globals:
         key = _mix(key, np.float32(number).view(np.int32))  # type: ignore[arg-type]
     for index in range(request.board_size**2):

@@ -3,6 +3,7 @@
 import asyncio
 import ctypes
 import math
+import random
 from collections.abc import Callable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -19,14 +20,15 @@ from gobot.engine.shared_memory import (
     VACANT,
     Job,
 )
+from gobot.engine.specs import SearchSpec
 from gobot.go.game import Game
 from gobot.go.points import BLACK, Color, Move, index_of
 from gobot.jit import atomic_load, atomic_store, kernel
 from gobot.search.snapshot import Snapshot, take_snapshot
-from gobot.search.tree import MAX_DEPTH, Edge, Node, Tuning
+from gobot.search.tree import MAX_DEPTH, Edge, Node
 
-MOST_VISITS = 2_000_000_000  # an edge counts in 32 bits
-_LONGEST_BUDGET = 60.0  # seconds; longer searches all get this one's share of the workers
+MAX_VISITS = 2_000_000_000  # an edge counts in 32 bits
+_MAX_BUDGET = 60.0  # seconds; longer searches all get this one's share of the workers
 
 
 @dataclass(frozen=True)
@@ -63,16 +65,14 @@ class Search:
         self,
         game: Game,
         limits: Limits,
-        purpose: int,
-        tuning: Tuning,
-        has_network: bool,
+        spec: SearchSpec,
         forget: Callable[["Search"], None],
         snapshot_lock: asyncio.Lock,
+        seed: int | None = None,
     ) -> None:
         """All searches of an engine must share one `snapshot_lock`."""
         self.game, self.limits = game.copy(), limits
-        self.purpose, self._tuning, self._forget = purpose, tuning, forget
-        self._has_network = has_network
+        self.spec, self._forget, self._seed = spec, forget, seed
         self._process_group: ProcessGroup | None = None
         self._number = NO_JOB
         self._last_snapshot = Snapshot()  # all that is left once the tree has gone
@@ -149,34 +149,39 @@ class Search:
     def _reuse_moves_from(self, earlier: "Search") -> list[Move] | None:
         """Return the moves from an earlier search's root to this one's, or None if reuse is impossible."""
         moves = self.game.moves_since(earlier.game)
-        is_alike = earlier.purpose == self.purpose and earlier._tuning is self._tuning
-        is_alike &= earlier.limits.target == self.limits.target
+        is_alike = earlier.spec.is_like(self.spec) and earlier.limits.target == self.limits.target
         if moves is None or len(moves) > MAX_REUSE_DEPTH or not is_alike:
             return None
-        # What is barred depends on the distance from the root.
+        # What is avoided depends on the distance from the root.
         if self.limits.avoid != earlier.limits.avoid or (moves and self.limits.avoid):
             return None
         colors = [*(color for color, _ in moves), self.game.to_play]
         alternating = all(color == earlier.game.to_play ^ i % 2 for i, color in enumerate(colors))
         return [move for _, move in moves] if alternating else None
 
-    def post(self, process_group: ProcessGroup, reuse_from: "Search | None" = None) -> None:
-        """Hand the search to the workers if a job is vacant, and otherwise leave it unposted."""
+    def post(self, process_group: ProcessGroup, network: int, reuse_from: "Search | None" = None) -> None:
+        """Hand the search to the workers if a job is vacant, and otherwise leave it unposted.
+
+        `network` is the index, among the group's networks, of the one that is to answer.
+        """
         number = next((n for n, job in enumerate(process_group.shared.jobs) if job.state == VACANT), None)
         if number is None:
             return
         job, tree = process_group.shared.jobs[number], process_group.shared.trees[number]
         ctypes.memset(ctypes.addressof(tree), 0, ctypes.sizeof(tree))
         tree.position = self.game.position
-        tree.has_network, tree.tuning = self._has_network, self._tuning
-        tree.target, barred = self.limits.target or 0, tree.barred
+        tree.params, job.seeded = self.spec.params, self._seed is not None
+        if job.seeded:
+            tree.params.sequential = True
+            job.rng.state = random.Random(f"{self._seed} {self.game.moves}").getrandbits(64)
+        tree.target, avoid_until = self.limits.target or 0, tree.avoid_until
         for (color, move), plies in self.limits.avoid.items():
-            barred[color - BLACK, index_of(move, self.game.size)] = min(plies, MAX_DEPTH)
+            avoid_until[color - BLACK, index_of(move, self.game.size)] = min(plies, MAX_DEPTH)
         job.generation += 1
         job.holder, job.wanted, job.effort, job.reuse_from = HELD, True, 0, NO_JOB
-        job.purpose, job.pondering = self.purpose, self.limits.ponder
-        job.seconds = min(max(self.limits.seconds, 0.01), _LONGEST_BUDGET)
-        job.visits = min(self.limits.visits or MOST_VISITS, MOST_VISITS)
+        job.network, job.pondering = network, self.limits.ponder
+        job.seconds = min(max(self.limits.seconds, 0.01), _MAX_BUDGET)
+        job.visits = min(self.limits.visits or MAX_VISITS, MAX_VISITS)
         if (
             reuse_from
             and reuse_from._process_group is process_group

@@ -13,6 +13,7 @@ from pathlib import Path
 
 from gobot.engine.system import new_memory
 from gobot.errors import InputError
+from gobot.network.formats.traits import read_traits
 from gobot.paths import digest_of
 
 MAX_FILE_BYTES = 2 << 30
@@ -24,11 +25,19 @@ class NetworkId:
     digest: str
 
 
+class NetworkError(InputError):
+    """One network's file cannot be read or run."""
+
+    def __init__(self, path: Path, message: str) -> None:
+        super().__init__(message)
+        self.path = path
+
+
 class NetworkCopy:
     """A file's content in memory. Any process that has `descriptor` can open it at `location`."""
 
     def __init__(self, path: Path) -> None:
-        """Read the whole file, which blocks. Raise InputError if it cannot be read."""
+        """Read the whole file, which blocks. Raise NetworkError if it cannot be read."""
         try:
             status = path.stat()
             if not stat.S_ISREG(status.st_mode) or status.st_size > MAX_FILE_BYTES:
@@ -38,10 +47,16 @@ class NetworkCopy:
             with path.open("rb") as file, open(self.descriptor, "wb", closefd=False) as copy:
                 shutil.copyfileobj(file, copy)
         except OSError as error:
-            raise InputError(f"cannot load the network {path}: {error.strerror or error}") from None
+            raise NetworkError(path, f"cannot load the network {path}: {error.strerror or error}") from None
         self.location = Path(f"/proc/self/fd/{self.descriptor}")
         self.id = NetworkId(path, digest_of(self.location))
+        self.size = os.fstat(self.descriptor).st_size
+        try:
+            self.traits = read_traits(self.location)
+        except InputError as error:
+            raise self.own_error(str(error)) or error from None
 
-    def with_original_path(self, message: str) -> str:
-        """Return a child's message with the file's path in place of the copy's."""
-        return message.replace(f"{self.location}:", f"{self.id.path}:")
+    def own_error(self, message: str) -> NetworkError | None:
+        """Return the error for a message about this copy, with the file's path in it, or None for another."""
+        reworded = message.replace(f"{self.location}:", f"{self.id.path}:")
+        return NetworkError(self.id.path, reworded) if reworded != message else None

@@ -8,23 +8,19 @@ from gobot.engine.batches import active_lanes
 from gobot.engine.cache import find_answer, key_of, store_answer
 from gobot.engine.shared_memory import (
     ABANDONED,
-    ALL_SYMMETRIES,
     APPLYING,
-    CALIBRATED,
     CLEARING,
     DONE,
-    EVALUATE,
+    EVALUATING,
     FILLING,
     FREE,
     HELD,
     INITIALISING,
     LIVE,
-    MOST_JOBS,
+    MAX_JOBS,
     NO_JOB,
-    OWNERSHIP,
     POSTED,
     QUEUED,
-    SEARCH,
     VACANT,
     Job,
     Shared,
@@ -41,6 +37,7 @@ from gobot.jit import (
     stack_array,
 )
 from gobot.rollout.tables import Tables
+from gobot.search.params import FIRST_BATCH_DIVISOR, VISITS_PER_REQUEST
 from gobot.search.pool import free_arena
 from gobot.search.simulation import (
     BLOCKED,
@@ -55,9 +52,7 @@ from gobot.search.simulation import (
 from gobot.search.tree import REPLY_TABLES, copy_subtree, edge_at, follow
 
 SLICE = 2000  # in simulations times board area: a millisecond or two
-# Each leaf is chosen without the evaluations that are still pending, so large batches weaken a short search.
-# A search starts with a quarter of a batch for each evaluator, and gains one request for so many visits.
-VISITS_PER_REQUEST = 100
+SLOW_BATCH = 4  # A network is slow on a board if its batches there may hold no more than this.
 
 # What a round did, as bits: they say whether to sleep, and whom to wake.
 WORKED, WAKE_WORKERS, WAKE_EVALUATORS, WAKE_DAEMON = 1, 2, 4, 8
@@ -150,8 +145,44 @@ def _reserve_slot(shared: Shared) -> int:
 def _is_complete(shared: Shared, memory: Array, number: int) -> bool:
     job, tree = shared.jobs[number], shared.trees[number]
     return (
-        tree.ownership_samples if job.purpose == OWNERSHIP else edge_at(memory, tree.root).visits
+        tree.ownership_samples if tree.params.ownership_only else edge_at(memory, tree.root).visits
     ) >= job.visits
+
+
+@inline
+def _max_batch(shared: Shared, number: int) -> int:
+    """Return the largest batch for a job's network and board."""
+    size = shared.trees[number].position.board.size
+    return shared.networks[shared.jobs[number].network].boards[size].max_batch
+
+
+@inline
+def _is_slow(shared: Shared, number: int) -> bool:
+    return shared.trees[number].params.uses_network and _max_batch(shared, number) <= SLOW_BATCH
+
+
+@kernel
+def _slow_lanes_in_use(shared: Shared) -> float:
+    """Return how many batches the pending requests to slow networks would fill."""
+    batches = 0.0
+    for number in range(shared.slots_in_use):
+        slot = shared.slots[number]
+        if slot.state == QUEUED or slot.state == EVALUATING:
+            max_batch = shared.networks[slot.network].boards[slot.request.board_size].max_batch
+            batches += 1 / max_batch if max_batch <= SLOW_BATCH else 0.0
+    return batches
+
+
+@inline
+def _request_limit(shared: Shared, memory: Array, number: int, share: int) -> int:
+    """Return how many requests a job may have pending, if `share` of the slots may be its."""
+    tree = shared.trees[number]
+    if tree.params.sequential:
+        return min(share, 1)
+    if tree.params.uses_rollouts:
+        return share
+    at_first = shared.lanes * max(_max_batch(shared, number) // FIRST_BATCH_DIVISOR, 1)
+    return min(share, at_first + edge_at(memory, tree.root).visits // VISITS_PER_REQUEST)
 
 
 @kernel
@@ -165,29 +196,27 @@ def _simulate_once(
     max_in_flight: int,
 ) -> int:
     job, tree = shared.jobs[number], shared.trees[number]
-    if job.purpose == OWNERSHIP:
+    if tree.params.ownership_only:
         sample_ownership(tree, tables, searcher)
         return WORKED
     root = edge_at(memory, tree.root)
     if root.visits + root.pending >= job.visits:
         return 0
-    if job.purpose == CALIBRATED:
-        max_in_flight = 1
-    elif tree.tuning.rollout_weight == 0:
-        at_first = shared.lanes * max(shared.batch // 4, 1)
-        max_in_flight = min(max_in_flight, at_first + root.visits // VISITS_PER_REQUEST)
-    reserved = (
-        _reserve_slot(shared) if tree.has_network and atomic_load(tree, "in_flight") < max_in_flight else -1
-    )
-    if reserved < 0 and tree.tuning.rollout_weight == 0:
+    if tree.params.sequential and atomic_load(tree, "in_flight"):
+        return 0
+    may_request = atomic_load(tree, "in_flight") < _request_limit(shared, memory, number, max_in_flight)
+    reserved = _reserve_slot(shared) if tree.params.uses_network and may_request else -1
+    if (
+        reserved < 0
+        and tree.params.uses_network
+        and (tree.params.sequential or not tree.params.uses_rollouts)
+    ):
         return 0
     slot = shared.slots[max(reserved, 0)]
     outcome = simulate(memory, tree, tables, searcher, slot.request, reserved >= 0)
     if outcome == NEEDS_EVAL:
-        slot.network = shared.ranks_network if job.purpose == CALIBRATED else 0
-        slot.key = key_of(slot.request, job.purpose == SEARCH) ^ slot.network
-        if job.purpose == EVALUATE:
-            slot.key, slot.request.symmetry = ~slot.key, ALL_SYMMETRIES
+        slot.network = job.network
+        slot.key = key_of(slot.request, tree.params.shares_transpositions) ^ slot.network
         if not find_answer(cache, slot.key, slot.request.answer):
             slot.job, slot.generation, slot.ticket = number, job.generation, atomic_add(shared, "tickets", 1)
             atomic_add(tree, "in_flight", 1)
@@ -212,6 +241,7 @@ def _work_slice(
     searcher: Searcher,
     number: int,
     max_in_flight: int,
+    slow_lanes: int,
 ) -> int:
     job, flags = shared.jobs[number], 0
     if not _enter(job):
@@ -224,7 +254,13 @@ def _work_slice(
             atomic_store(job, "wanted", 0)
             flags |= WAKE_DAEMON
             break
+        if _is_slow(shared, number) and _slow_lanes_in_use(shared) >= slow_lanes:
+            max_in_flight = 0
+        if job.seeded:
+            copy_record(searcher.playout.rng, job.rng)
         step = _simulate_once(shared, memory, cache, tables, searcher, number, max_in_flight)
+        if job.seeded:
+            copy_record(job.rng, searcher.playout.rng)
         flags |= step
         if not step & WORKED:
             break
@@ -252,16 +288,21 @@ def _publish_counts(shared: Shared, searcher: Searcher) -> None:
 def work_round(shared: Shared, memory: Array, cache: Array, tables: Tables, searcher: Searcher) -> int:
     """Run one round, and return WORKED and the WAKE flags that apply, or 0 if there was nothing to do."""
     flags = _apply_answers(shared, memory, cache)
-    waiting, count, on_move = stack_array(np.int16, MOST_JOBS), 0, 0
-    for number in range(MOST_JOBS):
+    waiting, count, on_move, slow, fast = stack_array(np.int16, MAX_JOBS), 0, 0, 0, 0
+    for number in range(MAX_JOBS):
         job = shared.jobs[number]
         if atomic_load(job, "state") != VACANT:
             flags |= _init_or_clear(shared, memory, tables, searcher, number)
             if job.state == LIVE and job.holder == HELD and job.wanted:
                 waiting[count] = number
                 count, on_move = count + 1, on_move + (not job.pondering)
+                if shared.trees[number].params.uses_network and not job.pondering:
+                    slow, fast = slow + _is_slow(shared, number), fast + (not _is_slow(shared, number))
     slots = min((active_lanes(shared) + 1) * shared.batch, shared.slots_in_use)
     max_in_flight = max(shared.batch, slots // max(on_move, 1))
+    # Requests to a slow network never queue, so that a new root is the next to be evaluated. They also leave
+    # the fast networks' searches their share of the lanes.
+    slow_lanes = max(active_lanes(shared) * slow // (slow + fast), 1) if fast else active_lanes(shared)
 
     # A search that is waiting for the network gives way to the next.
     for remaining in range(count, 0, -1):
@@ -272,7 +313,9 @@ def work_round(shared: Shared, memory: Array, cache: Array, tables: Tables, sear
         number, waiting[first] = waiting[first], waiting[remaining - 1]
         # Pondering must not take the slots that a game on move is waiting for.
         yields = on_move > 0 and shared.jobs[number].pondering
-        step = _work_slice(shared, memory, cache, tables, searcher, number, 0 if yields else max_in_flight)
+        step = _work_slice(
+            shared, memory, cache, tables, searcher, number, 0 if yields else max_in_flight, slow_lanes
+        )
         flags |= step
         if step & WORKED:
             break

@@ -16,23 +16,21 @@ A slot carries one request from a worker to an evaluator and the answer back. Ev
 import numpy as np
 
 from gobot.engine.system import map_memory
+from gobot.go.points import MAX_SIZE
 from gobot.jit import Array, Record, array
+from gobot.rollout.rng import Rng
 from gobot.search.pool import CHUNK
 from gobot.search.simulation import EvalRequest
 from gobot.search.tree import Tree
 
-MOST_JOBS, MOST_SLOTS, MOST_CHILDREN = 256, 512, 160
+MAX_JOBS, MAX_SLOTS, MAX_CHILDREN = 256, 512, 160
+MAX_NETWORKS = 64
 MAX_REUSE_DEPTH = 8  # moves from an old root to a new one
 
 VACANT, POSTED, INITIALISING, LIVE, CLEARING = range(5)
 HELD, ABANDONED, HANDED_OVER = range(3)  # who holds a job
 FREE, FILLING, QUEUED, EVALUATING, DONE, APPLYING = range(6)
 
-# What a job is for: a search, the network's view of its root alone, playouts from its root alone, a
-# search that is the same on any machine (the ranks' network, no rollouts, one evaluation at a time), or a
-# search by playouts for one point.
-SEARCH, EVALUATE, OWNERSHIP, CALIBRATED, FIGHT = range(5)
-ALL_SYMMETRIES = -1
 NO_JOB = -1
 
 
@@ -42,7 +40,9 @@ class Job(Record):
     wanted: int  # the daemon clears it to stop the work, and a worker when the work is complete
     users: int  # workers inside it
     generation: int  # tells an answer for this job from one for an earlier job in its place
-    purpose: int
+    network: int  # an index into the evaluators' networks
+    seeded: bool  # whether it draws from `rng`, and not from its worker's generator
+    rng: Rng
     pondering: bool
     seconds: float  # its budget, which sets its share of the workers
     visits: int  # where to stop
@@ -71,19 +71,31 @@ class Counters(Record):
     reads_skipped: int
 
 
+class BoardUsage(Record):
+    """One network on one board size."""
+
+    max_batch: int  # so few of a slow network's requests that a batch holds up no other for long
+    positions: int  # evaluated so far
+    seconds: float  # that the evaluators have spent on those
+
+
+class NetworkUsage(Record):
+    boards: Array = array(BoardUsage, MAX_SIZE + 1)  # by their size
+
+
 class Shared(Record):
     build: int
     slots_in_use: int
     batch: int
     lanes: int  # how many batches the evaluators can work on at once
     spare_lanes: int  # those of them whose cores go to the workers while any search has rollouts
-    ranks_network: int  # its number; the operator's network comes first, if there is one
     tickets: int
     counters: Counters
-    heartbeat_deadlines: Array = array(np.float64, MOST_CHILDREN)  # for each child, by time.monotonic
-    jobs: Array = array(Job, MOST_JOBS)
-    trees: Array = array(Tree, MOST_JOBS)
-    slots: Array = array(Slot, MOST_SLOTS)
+    heartbeat_deadlines: Array = array(np.float64, MAX_CHILDREN)  # for each child, by time.monotonic
+    networks: Array = array(NetworkUsage, MAX_NETWORKS)
+    jobs: Array = array(Job, MAX_JOBS)
+    trees: Array = array(Tree, MAX_JOBS)
+    slots: Array = array(Slot, MAX_SLOTS)
 
 
 POOL_START = -(-Shared.dtype.itemsize // CHUNK) * CHUNK

@@ -9,8 +9,11 @@ import math
 import mmap
 import os
 import select
+from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
+
+import psutil
 
 _MFD_CLOEXEC = 1
 
@@ -58,13 +61,23 @@ def clear_wakeup(wakeup: int) -> None:
         os.eventfd_read(wakeup)
 
 
-def usable_cores() -> int:
-    """Return how many cores this process may run on, or fewer if a control group's quota is lower."""
-    cores = len(os.sched_getaffinity(0))
+def _cgroup_values(name: str) -> Iterator[str]:
+    """Yield a file's content for this process's control group (v2) and each group above it that has it."""
     with suppress(OSError):
         group = Path(Path("/proc/self/cgroup").read_text().rpartition("0::")[2].strip().lstrip("/"))
         for folder in (group, *group.parents):
-            with suppress(OSError, ValueError):  # no quota is written "max"
-                quota, period = ("/sys/fs/cgroup" / folder / "cpu.max").read_text().split()
-                cores = min(cores, math.ceil(int(quota) / int(period)))
-    return cores
+            with suppress(OSError):
+                yield ("/sys/fs/cgroup" / folder / name).read_text().strip()
+
+
+def usable_cores() -> int:
+    """Return how many cores this process may run on, or fewer if a control group's quota is lower."""
+    quotas = (value.split() for value in _cgroup_values("cpu.max"))
+    limits = [math.ceil(int(quota) / int(period)) for quota, period in quotas if quota != "max"]
+    return min([len(os.sched_getaffinity(0)), *limits])
+
+
+def usable_memory() -> int:
+    """Return the machine's memory in bytes, or a control group's limit if that is lower."""
+    limits = [int(value) for value in _cgroup_values("memory.max") if value != "max"]
+    return min([psutil.virtual_memory().total, *limits])

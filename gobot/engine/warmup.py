@@ -24,7 +24,7 @@ from gobot.search.selection import estimate, utility
 from gobot.search.simulation import Searcher
 from gobot.search.tree import Edge, unpack_prior
 from gobot.tactics.nakade import is_wasteful_self_atari
-from gobot.tactics.shape import liberties_and_chains_after, runs_in_vain
+from gobot.tactics.shape import is_failed_escape, liberties_and_chains_after
 
 
 def _call_the_daemons_kernels() -> None:
@@ -39,7 +39,7 @@ def _call_the_daemons_kernels() -> None:
     sensible_moves(game)
     is_wasteful_self_atari(game.position.board, point_at(0, 0), int(game.to_play))
     liberties_and_chains_after(game.position.board, [])
-    runs_in_vain(Game(5, black=[point_at(0, 0)], white=[point_at(1, 0)]).position.board, point_at(0, 1))
+    is_failed_escape(Game(5, black=[point_at(0, 0)], white=[point_at(1, 0)]).position.board, point_at(0, 1))
     mean_ownership(new_playout(0), bundled_tables(), game.position.board, 1)
     index_of(move_at(0, 5), 5)
     sign_of(0)
@@ -56,7 +56,7 @@ def _call_the_childrens_kernels() -> None:
     memory = np.zeros(2 * CHUNK, np.uint8)
     work_round(shared, memory, memory, bundled_tables(), Searcher())
     claim_batch(shared, batch, False)
-    return_batch(shared, batch)
+    return_batch(shared, batch, 0.0)
     mark_areas_with_suicide(Board(), np.ones((5, 5), np.int32))
     maps, row = np.zeros((0, 5, 5, LANES), np.float32), np.zeros((3, LANES), np.float32)
     add_active_filters(np.zeros((0, 5, 5), np.int32), np.zeros((1, 1, 1, LANES), np.float32), maps)

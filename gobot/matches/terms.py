@@ -13,8 +13,9 @@ from gobot.go.game import Game
 from gobot.go.handicap import fixed_handicap
 from gobot.go.points import Color, xy
 from gobot.go.rule_names import rules_named
-from gobot.paths import BUNDLED_PATTERNS, RANKS_NETWORK, digest_of
+from gobot.paths import BUNDLED_NETWORK, BUNDLED_PATTERNS, RANKS_NETWORK, digest_of
 from gobot.play.levels import needs_engine
+from gobot.settings import places
 from gobot.settings.model import EngineSettings, Settings, StrengthSettings, TimeSettings
 from gobot.settings.ranks import STRONGEST_LEVELS, bundled_ranks, levels_in_words
 
@@ -139,11 +140,14 @@ def built_in(settings: Settings) -> BuiltIn:
         return BuiltIn(strength=settings.strength, time=settings.time, engine=None, models=None)
     level = settings.strength.level
     rank = None if level in STRONGEST_LEVELS else bundled_ranks()[level]
-    files = [settings.engine.network_file, BUNDLED_PATTERNS, RANKS_NETWORK if rank else None]
+    # A match's result must not depend on what is installed, so `auto` is the bundled network here.
+    network = places.network_file(settings.state_dir, settings.strength.network or settings.engine.network)
+    name = {BUNDLED_NETWORK: "default", None: "none"}.get(network, str(network))
+    files = [network, BUNDLED_PATTERNS, RANKS_NETWORK if rank else None]
     return BuiltIn(
-        strength=settings.strength,
+        strength=settings.strength.model_copy(update={"network": None}),
         time=settings.time,
-        engine=settings.engine,
+        engine=settings.engine.model_copy(update={"network": name}),
         models="-".join(map(digest_of, dict.fromkeys(filter(None, files)))),
         work=rank.work if rank else None,
     )

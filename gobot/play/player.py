@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field
 from typing import Protocol
 
+from gobot.engine.networks import NetworkId
 from gobot.go.clock import Clock
 from gobot.go.game import Game
 from gobot.go.points import Move
@@ -20,6 +21,7 @@ class Decision:
     ownership: Array | None = field(default=None, compare=False, repr=False)  # as in a snapshot
     variation: tuple[Move, ...] = ()  # the expected line, which starts with `move`, if there is one
     outside_engine: str | None = None  # the name and version of the GTP engine that chose it, if one did
+    network: NetworkId | None = None  # the one that chose the move
 
 
 class Player(Protocol):

@@ -18,7 +18,7 @@ from gobot.rollout.sampler import (
     rule_out,
     weigh_all,
 )
-from gobot.rollout.stone_age import TACTICS, StoneAge, is_prehistoric, keep_status, patterns_apply
+from gobot.rollout.stone_age import TACTICS, StoneAge, is_prehistoric, patterns_apply, tactical_reply
 from gobot.rollout.tables import Tables
 from gobot.tactics.nakade import is_wasteful_self_atari
 from gobot.tactics.reader import Reader
@@ -78,7 +78,7 @@ def _is_acceptable(playout: Playout, move: Move, hopeless: Move) -> bool:
 def choose_move(playout: Playout, tables: Tables, replies: Replies) -> Move:
     """Return the reader's urgent move, or else the last good reply, or else a draw from the policy."""
     board, sampler, color = playout.board, playout.sampler, playout.board.to_play
-    urgent, hopeless = keep_status(playout.age, playout.reader, board)
+    urgent, hopeless = tactical_reply(playout.age, playout.reader, board)
     if urgent != NOWHERE and can_be_drawn(sampler, board, tables, urgent):
         return urgent
     with_patterns = patterns_apply(playout.age, board)

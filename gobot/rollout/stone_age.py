@@ -47,7 +47,7 @@ def _worth_reading(age: StoneAge, board: Board, stone: Move) -> bool:
 
 
 @inline
-def keep_status(age: StoneAge, reader: Reader, board: Board) -> tuple[Move, Move]:
+def tactical_reply(age: StoneAge, reader: Reader, board: Board) -> tuple[Move, Move]:
     """Return the answer that the last move demands and an escape that is hopeless, or NOWHERE for either.
 
     A chain that has tried to run and cannot is captured, and one that is threatened and can be saved is

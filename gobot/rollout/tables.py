@@ -43,7 +43,7 @@ _RESPONSE_BITS, _DIAMOND_BITS = 18, 19
 MOST_ANSWERED = 1 << _RESPONSE_BITS - 4  # diamonds round the last move that have responses
 MOST_DIAMONDS = 1 << _DIAMOND_BITS - 4
 NO_RESPONSE = 1 << _RESPONSE_BITS
-_SIEVE_BITS = 19
+_BLOOM_BITS = 19
 
 # Shape weights are integers, so that a board's total never drifts and fits 31 bits. A shape keeps only the
 # grade of its weight, within 3%, which lets all the shapes of real boards fit the second-level cache.
@@ -62,7 +62,7 @@ class Tables(Record):
     # What playouts use comes first. They mostly wait for memory, so a slot's key and its twelve factors are
     # packed into half a cache line. The last row, like a free slot's, has the neighbours' factors alone.
     response_rows: Array = array(np.int64, NO_RESPONSE + 2, 4)
-    sieve: Array = array(np.uint8, 1 << _SIEVE_BITS - 3)  # a bit for each hash that some answered diamond has
+    bloom_filter: Array = array(np.uint8, 1 << _BLOOM_BITS - 3)  # of the diamonds that have responses
     shape_grades: Array = array(np.uint16, _CORNER_CODES << 12)  # Black's byte and White's; 0 if not sensible
     shape_feature: Array = array(np.int32, SHAPE_CODES)
     answered_keys: Array = array(np.int64, 1 << _RESPONSE_BITS)
@@ -92,7 +92,7 @@ def shape_weights(tables: Tables, shape: int) -> int:
 
 @inline
 def _hash(code: int) -> int:
-    return int(np.int64(np.uint64(code) * np.uint64(0x9E3779B97F4A7C15) >> np.uint64(64 - _SIEVE_BITS)))
+    return int(np.int64(np.uint64(code) * np.uint64(0x9E3779B97F4A7C15) >> np.uint64(64 - _BLOOM_BITS)))
 
 
 @inline
@@ -108,7 +108,7 @@ def slot_of(keys: Array, code: int) -> int:
 def prefetch_row(tables: Tables, diamond: int) -> int:
     """Start to fetch a diamond's responses, and return the row at which `find_row` should begin."""
     hashed = _hash(diamond)
-    row = hashed & NO_RESPONSE - 1 if tables.sieve[hashed >> 3] >> (hashed & 7) & 1 else NO_RESPONSE
+    row = hashed & NO_RESPONSE - 1 if tables.bloom_filter[hashed >> 3] >> (hashed & 7) & 1 else NO_RESPONSE
     prefetch(tables.response_rows, 4 * row)
     prefetch(tables.response_rows, 4 * row + 4)
     return row
@@ -157,7 +157,7 @@ def _weigh_responses(tables: Tables) -> None:
         key = tables.answered_keys[slot] if slot != NO_RESPONSE else 0
         tables.response_rows[slot, 0] = key
         if key:
-            tables.sieve[_hash(~key) >> 3] |= 1 << (_hash(~key) & 7)
+            tables.bloom_filter[_hash(~key) >> 3] |= 1 << (_hash(~key) & 7)
         for cell in range(12):
             factor = factors[NEIGHBOUR + cell] if cell < 8 else 1.0
             if key and tables.response_features[slot, cell] != NO_FEATURE:

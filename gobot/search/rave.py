@@ -9,9 +9,8 @@ from gobot.go.points import MAX_AREA, NOWHERE, index_of
 from gobot.jit import Array, inline, kernel, stack_array
 from gobot.rollout.playout import Playout
 from gobot.rollout.replies import move_of
+from gobot.search.params import AMAF_PRIOR
 from gobot.search.tree import Node, Tree, amaf_at, edge_at, node_at
-
-AMAF_PRIOR = 10  # a move starts as if so many playouts had found it no better than any other
 
 
 @kernel
@@ -46,5 +45,5 @@ def amaf_estimate(
     """
     amaf = amaf_at(memory, node.amaf)
     amaf_count, wins = amaf.moves[index, 0], amaf.moves[index, 1]
-    beta = amaf_count / (amaf_count + playouts + amaf_count * playouts / tree.tuning.rave)
+    beta = amaf_count / (amaf_count + playouts + amaf_count * playouts / tree.params.rave)
     return (wins - amaf_count * baseline) / (amaf_count + AMAF_PRIOR), beta

@@ -4,15 +4,17 @@ import math
 
 from gobot.go.points import index_of, sign_of
 from gobot.jit import Array, atomic_load, inline, kernel
+from gobot.search.params import (
+    EXPLORATION_BASE,
+    EXPLORATION_GROWTH,
+    FPU_REDUCTION,
+    ROLLOUT_PRIOR,
+    ROOT_FPU_REDUCTION,
+    SCORE_UTILITY,
+    VIRTUAL_LOSS,
+)
 from gobot.search.rave import amaf_estimate
-from gobot.search.tree import Edge, Node, Tree, ValueSums, edge_at, node_at, unpack_prior, widen
-
-# Values run from -1 to 1.
-VIRTUAL_LOSS = 1
-EXPLORATION_GROWTH, EXPLORATION_BASE = 0.45, 500
-FPU_REDUCTION, ROOT_FPU_REDUCTION = 0.2, 0.1
-ROLLOUT_PRIOR = 3  # an edge starts as if this many rollouts had agreed with its parent
-SCORE_UTILITY = 0.2  # keeps the play purposeful when the winner is no longer in doubt
+from gobot.search.tree import Edge, Node, Tree, ValueSums, add_edge, edge_at, node_at, unpack_prior
 
 
 @inline
@@ -73,7 +75,7 @@ def _best_untried(
         if node.untried[index]:
             amaf_gain, beta = amaf_estimate(memory, tree, node, index, ROLLOUT_PRIOR, baseline)
             selection_value = (
-                tree.tuning.rollout_weight * beta * (sign * amaf_gain + fpu_reduction) - fpu_reduction
+                tree.params.rollout_weight * beta * (sign * amaf_gain + fpu_reduction) - fpu_reduction
             )
             selection_value += exploration_scale * unpack_prior(node.untried[index])
             if selection_value > best_value:
@@ -84,7 +86,7 @@ def _best_untried(
 @kernel
 def select(memory: Array, tree: Tree, parent: Edge, color: int, at_root: bool) -> int:
     """Return the edge to follow from the node that `parent` leads to, or 0 if memory has run out."""
-    node, sign, rollout_weight = node_at(memory, parent.child), sign_of(color), tree.tuning.rollout_weight
+    node, sign, rollout_weight = node_at(memory, parent.child), sign_of(color), tree.params.rollout_weight
     first, size = atomic_load(node, "first_edge"), tree.position.board.size
     visits, explored_prior, at = 0, 0.0, first
     while at:
@@ -96,7 +98,7 @@ def select(memory: Array, tree: Tree, parent: Edge, color: int, at_root: bool) -
         )
     fpu_reduction = (ROOT_FPU_REDUCTION if at_root else FPU_REDUCTION) * math.sqrt(explored_prior)
     growth = EXPLORATION_GROWTH * math.log(1 + visits / EXPLORATION_BASE)
-    exploration_scale = (tree.tuning.exploration + growth) * math.sqrt(visits + 0.01)
+    exploration_scale = (tree.params.exploration + growth) * math.sqrt(visits + 0.01)
     network_value, rollout_value = _means(parent.network), _means(parent.rollouts)
     loss = -1 - sign * estimate(parent, rollout_weight)[0]
 
@@ -131,5 +133,5 @@ def select(memory: Array, tree: Tree, parent: Edge, color: int, at_root: bool) -
     )
     if best == 0 or selection_value > best_value:
         # Another worker may have taken that move in the meantime.
-        return widen(memory, tree, node, untried) or best or atomic_load(node, "first_edge")
+        return add_edge(memory, tree, node, untried) or best or atomic_load(node, "first_edge")
     return best

@@ -5,6 +5,7 @@ The network's answer comes later, and whichever process sees it first backs it u
 
 import numpy as np
 
+from gobot.features.human import HUMAN_RANK
 from gobot.features.ladders import Ladders, failed_ladder_escape, new_ladders
 from gobot.features.planes import Inputs, encode
 from gobot.features.symmetry import SYMMETRIES
@@ -29,7 +30,14 @@ from gobot.rollout.policy import FeatureMatches, tree_policy
 from gobot.rollout.replies import learn
 from gobot.rollout.rng import uniform
 from gobot.rollout.tables import Tables
-from gobot.search.bias import bias_key, bias_of, correct_path
+from gobot.search.bias import bias_bucket, bias_of, correct_path
+from gobot.search.params import (
+    FIGHT_PASS_PRIOR,
+    MAX_THRESHOLD,
+    MIN_PASS_PRIOR,
+    THRESHOLD_STEP,
+    THRESHOLD_WITHOUT_NETWORK,
+)
 from gobot.search.pool import allocate
 from gobot.search.rave import update_amaf
 from gobot.search.selection import select
@@ -42,22 +50,18 @@ from gobot.search.tree import (
     REPLY_TABLES,
     UNEVALUATED,
     Tree,
+    add_value,
     edge_at,
     find_best_untried,
     new_node,
     node_at,
     pack_prior,
-    record,
     replace_priors,
 )
 
-LEAST_PASS = 0.25  # of an even share of the prior: expert records have no passes to learn from
-LOCAL_PASS = 0.05  # the prior of a pass in a search for one point: in seki, it is the only good move
-THRESHOLD_WITHOUT_NETWORK = 8.0
-THRESHOLD_STEP, HIGHEST_THRESHOLD = 0.02, 200.0
-
 # What became of a simulation.
 FINISHED, NEEDS_EVAL, BLOCKED, OUT_OF_MEMORY = range(4)
+ALL_SYMMETRIES = -1
 
 
 class Path(Record):
@@ -121,18 +125,18 @@ def _expand(memory: Array, tree: Tree, tables: Tables, searcher: Searcher, at: i
     position, node = searcher.position, node_at(memory, offset)
     board, area = position.board, position.board.size**2
     priors = stack_array(np.float32, CELLS)
-    if tree.tuning.rollout_weight > 0:  # Otherwise no simulation passes a node before its evaluation.
+    if tree.params.uses_rollouts:  # Otherwise no simulation passes a node before its evaluation.
         tree_policy(board, tables, searcher.matches, priors)
-    barred, has_move = tree.barred[board.to_play - BLACK], False
+    avoid_until, has_move = tree.avoid_until[board.to_play - BLACK], False
     for y in range(board.size):
         for x in range(board.size):
             point, index = ORIGIN + y * STRIDE + x, y * board.size + x
-            if barred[index] <= ply and _may_play(position, point):
+            if avoid_until[index] <= ply and _may_play(position, point):
                 node.untried[index], has_move = pack_prior(priors[point]) if priors[point] else 1, True
-    if barred[area] <= ply or not has_move:
-        node.untried[area] = pack_prior(LOCAL_PASS if tree.target else LEAST_PASS / area)
+    if avoid_until[area] <= ply or not has_move:
+        node.untried[area] = pack_prior(FIGHT_PASS_PRIOR if tree.target else MIN_PASS_PRIOR / area)
     find_best_untried(node, board.size)
-    node.kind = bias_key(board) if tree.tuning.value_bias else 0
+    node.bucket = bias_bucket(board) if tree.params.value_bias else 0
     compare_exchange(edge_at(memory, at), "child", 0, offset)  # If another worker was first, its node stays.
     return True
 
@@ -140,7 +144,7 @@ def _expand(memory: Array, tree: Tree, tables: Tables, searcher: Searcher, at: i
 @kernel
 def init_root(memory: Array, tree: Tree, tables: Tables, searcher: Searcher) -> bool:
     """Give a tree a root edge and a root node, unless it has them. Return False if there is no memory."""
-    tree.threshold = 1.0 if tree.has_network else THRESHOLD_WITHOUT_NETWORK
+    tree.expansion_threshold = 1.0 if tree.params.uses_network else THRESHOLD_WITHOUT_NETWORK
     if not tree.root:
         tree.root = allocate(memory, tree.arena, EDGE_BYTES)
     copy_position(searcher.position, tree.position)
@@ -164,7 +168,7 @@ def _descend(memory: Array, tree: Tree, searcher: Searcher, can_evaluate: bool) 
             return at
         eval_state = atomic_load(node_at(memory, edge.child), "eval_state")
         if eval_state != EVALUATED and (
-            tree.tuning.rollout_weight == 0 or (can_evaluate and eval_state == UNEVALUATED)
+            not tree.params.uses_rollouts or (can_evaluate and eval_state == UNEVALUATED)
         ):
             return at
         chosen = select(memory, tree, edge, position.board.to_play, at == tree.root)
@@ -204,7 +208,7 @@ def _sign_at(owner: Array, point: Move) -> int:
 def _back_up(memory: Array, path: Path, by_rollout: bool, wins: float, lead: float) -> None:
     for at in path.edges[: path.length]:
         edge = edge_at(memory, at)
-        record(edge.rollouts if by_rollout else edge.network, wins, lead)
+        add_value(edge.rollouts if by_rollout else edge.network, wins, lead)
 
 
 @kernel
@@ -241,7 +245,7 @@ def _roll_out(memory: Array, tree: Tree, tables: Tables, searcher: Searcher) -> 
         replies = tree.replies[searcher.reply_table]
         learn(replies, playout.line[: playout.length], board.to_play, BLACK if lead > 0 else WHITE)
     _back_up(memory, searcher.path, True, np.sign(lead), lead)
-    if tree.tuning.rave:
+    if tree.params.rave:
         update_amaf(memory, tree, searcher.path.edges[: searcher.path.length], playout, np.sign(lead))
 
 
@@ -253,9 +257,9 @@ def _back_up_final_score(memory: Array, tree: Tree, searcher: Searcher) -> None:
         lead += _sign_at(owner, point)
     if tree.target:
         lead = _sign_at(owner, tree.target)
-    if tree.tuning.rollout_weight > 0:
+    if tree.params.uses_rollouts:
         _back_up(memory, searcher.path, True, np.sign(lead), lead)
-    if tree.tuning.rollout_weight < 1:
+    if tree.params.uses_network_value:
         _back_up(memory, searcher.path, False, np.sign(lead), lead)
 
 
@@ -265,14 +269,14 @@ def _should_expand(tree: Tree, visits: int, can_evaluate: bool) -> bool:
 
     The threshold moves until leaves qualify as fast as the network evaluates them.
     """
-    if tree.tuning.rollout_weight == 0:
+    if not tree.params.uses_rollouts:
         return True
-    qualifies = visits >= tree.threshold
-    if not tree.has_network:
+    qualifies = visits >= tree.expansion_threshold
+    if not tree.params.uses_network:
         return qualifies
     if qualifies != can_evaluate:
         step = THRESHOLD_STEP if qualifies else -THRESHOLD_STEP
-        tree.threshold = min(max(tree.threshold + step, 0.0), HIGHEST_THRESHOLD)
+        tree.expansion_threshold = min(max(tree.expansion_threshold + step, 0.0), MAX_THRESHOLD)
     return qualifies and can_evaluate
 
 
@@ -301,13 +305,15 @@ def simulate(
     if needs_eval:
         copy_record(request.path, path)
         request.color, request.board_size = position.board.to_play, position.board.size
-        request.symmetry = int(SYMMETRIES * uniform(searcher.playout.rng))
+        symmetry = int(SYMMETRIES * uniform(searcher.playout.rng))
+        request.symmetry = ALL_SYMMETRIES if tree.params.all_symmetries else symmetry
         encode(position, searcher.ladders, request.inputs)
+        request.inputs.globals[HUMAN_RANK] = tree.params.human_rank
         request.banned_move = (
-            failed_ladder_escape(searcher.ladders, position.board) if tree.tuning.avoids_ladders else -1
+            failed_ladder_escape(searcher.ladders, position.board) if tree.params.avoids_ladders else -1
         )
 
-    if tree.tuning.rollout_weight > 0:
+    if tree.params.uses_rollouts:
         _roll_out(memory, tree, tables, searcher)
         _finish_path(memory, path, 1)
     elif not needs_eval:
@@ -326,14 +332,14 @@ def apply_answer(memory: Array, tree: Tree, request: EvalRequest) -> None:
     """Give a leaf the network's priors, and back up the network's value if the search uses it."""
     path, answer, size, sign = request.path, request.answer, request.board_size, sign_of(request.color)
     node = node_at(memory, edge_at(memory, path.edges[path.length - 1]).child)
-    if tree.tuning.rollout_weight < 1:
+    if tree.params.uses_network_value:
         node.network_value = sign * answer.value
-        node.corrected = node.network_value - tree.tuning.value_bias * bias_of(tree, node.kind)
+        node.corrected = node.network_value - tree.params.value_bias * bias_of(tree, node.bucket)
         _back_up(memory, path, False, node.corrected, sign * answer.lead)
-        if tree.tuning.value_bias:
+        if tree.params.value_bias:
             correct_path(memory, tree, path.edges[: path.length])
-    replace_priors(memory, node, size, answer.policy, LEAST_PASS / size**2, request.banned_move)
-    if tree.tuning.rollout_weight == 0:
+    replace_priors(memory, node, size, answer.policy, MIN_PASS_PRIOR / size**2, request.banned_move)
+    if not tree.params.uses_rollouts:
         for index in range(size * size):
             tree.ownership_sums[index] += sign * answer.ownership[index]
         atomic_add(tree, "ownership_samples", 1)

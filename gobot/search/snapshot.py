@@ -5,11 +5,11 @@ from dataclasses import dataclass, field
 
 from gobot.go.points import Move, move_at, sign_of
 from gobot.jit import Array
+from gobot.search.params import MIN_VISIT_SHARE
 from gobot.search.selection import estimate, utility
 from gobot.search.tree import EVALUATED, Edge, Node, Tree, unpack_prior
 
-LONGEST_VARIATION = 16
-MIN_VISIT_SHARE = 0.15  # of the most visited move's visits, which another needs to be chosen over it
+MAX_VARIATION_LENGTH = 16
 VARIATIONS = 12  # how many of the best candidates get a principal variation
 
 
@@ -66,15 +66,14 @@ def take_snapshot(memory: Array, tree: Tree) -> Snapshot:
     size, sign = tree.position.board.size, sign_of(tree.position.board.to_play)
 
     def win_rate_and_lead(edge: Edge) -> tuple[float, float]:
-        value, lead = estimate(edge, tree.tuning.rollout_weight)
+        value, lead = estimate(edge, tree.params.rollout_weight)
         return min(max((1 + sign * value) / 2, 0.0), 1.0), sign * lead
 
     root = Edge.over(memory[tree.root :])
     node = Node.over(memory[root.child :])
     from_network = node.eval_state == EVALUATED
-    untried = node.untried[
-        : size * size + 1
-    ].tolist()  # Read before the edges, or a move could be in neither.
+    # This is read before the edges, or a move could be in neither.
+    untried = node.untried[: size * size + 1].tolist()
     priors = {move_at(index, size): unpack_prior(packed) for index, packed in enumerate(untried) if packed}
     edges = edges_of(memory, root)
     priors |= {edge.move: edge.prior for edge in edges}
@@ -92,10 +91,10 @@ def take_snapshot(memory: Array, tree: Tree) -> Snapshot:
         Visits lag behind values, so the best move may not have the most.
         """
         visits, rate, score, _ = row
-        return utility(2 * rate - 1, score - lead, size) - tree.tuning.caution / math.sqrt(visits)
+        return utility(2 * rate - 1, score - lead, size) - tree.params.caution / math.sqrt(visits)
 
     contenders = (
-        [row for row in tried if row[0] > MIN_VISIT_SHARE * tried[0][0]] if tree.tuning.caution else []
+        [row for row in tried if row[0] > MIN_VISIT_SHARE * tried[0][0]] if tree.params.caution else []
     )
     if contenders:
         best = max(contenders, key=lower_bound)
@@ -107,7 +106,7 @@ def take_snapshot(memory: Array, tree: Tree) -> Snapshot:
             rate,
             score,
             edge.prior,
-            *_variation(memory, edge, LONGEST_VARIATION if rank < VARIATIONS else 1),
+            *_variation(memory, edge, MAX_VARIATION_LENGTH if rank < VARIATIONS else 1),
         )
         for rank, (visits, rate, score, edge) in enumerate(tried)
         if visits

@@ -24,6 +24,7 @@ from gobot.jit import (
     stack_array,
 )
 from gobot.rollout.replies import Replies
+from gobot.search.params import SearchParams
 from gobot.search.pool import Lock, TreeArena, acquire, allocate, release
 
 MOVES = MAX_AREA + 1
@@ -59,11 +60,11 @@ class Node(Record):
     best_untried: int = scalar(np.int32)
     amaf: int  # 0 in a search without RAVE
     # For the value bias: the network's value before and after correction, and what the node last reported.
-    kind: int = scalar(np.int32)
+    bucket: int = scalar(np.int32)
     network_value: float = scalar(np.float32)
     corrected: float = scalar(np.float32)
     error: float = scalar(np.float32)
-    evidence: float = scalar(np.float32)
+    weight: float = scalar(np.float32)
     # In reading order, and only as long as the board needs. 0 for a move that is illegal or has an edge.
     untried: Array = array(np.uint16, MOVES)
 
@@ -78,32 +79,21 @@ class Amaf(Record):
 
 
 class Bias(Record):
-    kind: int = scalar(np.int32)
-    error: float = scalar(np.float32)  # weighted by the evidence, and summed over the nodes of this kind
-    evidence: float = scalar(np.float32)
-
-
-class Tuning(Record):
-    rollout_weight: float  # AlphaGo's lambda; 1 without a network
-    exploration: float  # AlphaGo's c_puct
-    value_bias: float  # how much of a bias is taken off the network's value
-    rave: float  # at so many playouts of its own, a move's AMAF weighs at most half; 0 for no RAVE
-    caution: float  # the final choice lowers a move's value by this over the square root of its visits
-    # Extending a long, lost ladder gets no prior, since a small network thinks that it puts off the loss.
-    avoids_ladders: bool
+    bucket: int = scalar(np.int32)
+    error: float = scalar(np.float32)  # the weighted sum over the bucket's nodes
+    weight: float = scalar(np.float32)
 
 
 class Tree(Record):
     position: Position
-    has_network: bool
-    tuning: Tuning
+    params: SearchParams
     target: Move  # if it is a point, the search is for that point alone, and whoever ends up with it wins
-    barred: Array = array(np.uint8, 2, MOVES)  # for Black and White, in reading order: for how many plies
+    avoid_until: Array = array(np.uint8, 2, MOVES)  # plies, for Black and White, in reading order
     root: int  # the edge that leads to the position
     arena: TreeArena
     replies: Array = array(Replies, REPLY_TABLES)
     biases: Array = array(Bias, BIASES)
-    threshold: float  # the visits that an edge needs before it gets a node
+    expansion_threshold: float  # the visits that an edge needs before it gets a node
     in_flight: int  # requests to the network
     # From Black's side, in reading order. Workers add without locks: a lost sample hardly moves a mean.
     ownership_samples: int
@@ -130,8 +120,8 @@ def new_node(memory: Array, tree: Tree) -> int:
     """Allocate a zeroed node, and return its offset, or 0 if there is no memory."""
     moves = tree.position.board.size**2 + 1
     node_bytes = _NODE_HEADER + 2 * moves + 7 & ~7
-    offset = allocate(memory, tree.arena, node_bytes + (8 * moves if tree.tuning.rave else 0))
-    if offset and tree.tuning.rave:
+    offset = allocate(memory, tree.arena, node_bytes + (8 * moves if tree.params.rave else 0))
+    if offset and tree.params.rave:
         node_at(memory, offset).amaf = offset + node_bytes
     return offset
 
@@ -145,7 +135,7 @@ def find_best_untried(node: Node, size: int) -> None:
 
 
 @kernel
-def widen(memory: Array, tree: Tree, node: Node, index: int) -> int:
+def add_edge(memory: Array, tree: Tree, node: Node, index: int) -> int:
     """Give an untried move an edge and return it. Return 0 if it has one by now or there is no memory."""
     size, offset = tree.position.board.size, 0
     acquire(node.lock)
@@ -164,7 +154,7 @@ def widen(memory: Array, tree: Tree, node: Node, index: int) -> int:
 
 @kernel
 def replace_priors(
-    memory: Array, node: Node, size: int, logits: Array, least_pass: float, banned_move: int
+    memory: Array, node: Node, size: int, logits: Array, min_pass_prior: float, banned_move: int
 ) -> None:
     """Put the network's priors in place of the tree policy's: a softmax over the node's legal moves."""
     passing = size * size
@@ -182,7 +172,7 @@ def replace_priors(
         if (node.untried[index] or edge_of[index]) and index != banned_move:
             odds[index] = math.exp(logits[index] - top)
             total += odds[index]
-    odds[passing] = max(odds[passing], least_pass * total)
+    odds[passing] = max(odds[passing], min_pass_prior * total)
     for index in range(passing + 1):
         prior = min(odds[index] / total, 1.0)
         if edge_of[index]:
@@ -195,7 +185,7 @@ def replace_priors(
 
 
 @inline
-def record(sums: ValueSums, wins: float, lead: float) -> None:
+def add_value(sums: ValueSums, wins: float, lead: float) -> None:
     atomic_add(sums, "wins", wins)
     atomic_add(sums, "lead", lead)
     atomic_add(sums, "count", 1)
@@ -216,15 +206,15 @@ def follow(memory: Array, at: int, move: Move) -> int:
 def _copy_node(memory: Array, tree: Tree, original: Node, node: Node) -> None:
     # A pending evaluation will be dropped, so the copy must request its own.
     node.eval_state = EVALUATED if original.eval_state == EVALUATED else UNEVALUATED
-    node.best_untried, node.kind = original.best_untried, original.kind
+    node.best_untried, node.bucket = original.best_untried, original.bucket
     node.network_value, node.corrected = original.network_value, original.corrected
-    bias = tree.biases[node.kind % BIASES]  # The new tree's table is made from the nodes that it keeps.
-    if original.evidence and (not bias.kind or bias.kind == node.kind):
-        node.error, node.evidence = original.error, original.evidence
-        bias.kind, bias.error, bias.evidence = (
-            node.kind,
+    bias = tree.biases[node.bucket % BIASES]  # The new tree's table is made from the nodes that it keeps.
+    if original.weight and (not bias.bucket or bias.bucket == node.bucket):
+        node.error, node.weight = original.error, original.weight
+        bias.bucket, bias.error, bias.weight = (
+            node.bucket,
             bias.error + original.error,
-            bias.evidence + original.evidence,
+            bias.weight + original.weight,
         )
     for index in range(tree.position.board.size**2 + 1):
         node.untried[index] = original.untried[index]

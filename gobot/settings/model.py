@@ -85,6 +85,7 @@ def _group_penalty(value: object) -> float:
 
 class StrengthSettings(Section):
     level: Annotated[str, BeforeValidator(read_level)] = "max"
+    network: Annotated[str, AfterValidator(places.read_network)] | None = None  # None: `engine.network`
     match_opponent: bool = False
     visits: Annotated[int, within(values.read_whole_number, 10, 1_000_000_000)] | None = None  # for each move
     resign: bool = True
@@ -137,7 +138,7 @@ class Override(Section):
 
 
 class EngineSettings(Section):
-    network: Annotated[str, AfterValidator(places.read_network)] = "default"
+    network: Annotated[str, AfterValidator(places.read_network)] = places.AUTO
     device: Annotated[Device, word(Device)] = "auto"
     workers: Annotated[int | Literal["auto"], within(values.read_whole_number, 1, 64, auto=True)] = "auto"
     memory: Annotated[
@@ -156,7 +157,9 @@ class EngineSettings(Section):
 
     @property
     def network_file(self) -> Path | None:
-        return {"default": BUNDLED_NETWORK, "none": None}.get(self.network, Path(self.network))
+        """Return the network's file. For `auto` it is the bundled one, which is always there."""
+        known = {places.AUTO: BUNDLED_NETWORK, "default": BUNDLED_NETWORK, "none": None}
+        return known.get(self.network, Path(self.network))
 
 
 class PracticeSettings(Section):

@@ -7,6 +7,9 @@ from pathlib import Path
 
 from pydantic import ValidationInfo
 
+from gobot.paths import BUNDLED_NETWORK
+
+AUTO = "auto"
 MODEL_SUFFIXES = (".safetensors", ".bin.gz", ".txt.gz")
 
 
@@ -25,8 +28,8 @@ def read_path(value: object, info: ValidationInfo) -> Path:
 
 
 def read_network(text: str, info: ValidationInfo) -> str:
-    """Return `default`, `none`, a fetched model's name, or an absolute path."""
-    if (name := text.strip()).lower() in ("default", "none"):
+    """Return `auto`, `default`, `none`, a fetched model's name, or an absolute path."""
+    if (name := text.strip()).lower() in (AUTO, "default", "none"):
         return name.lower()
     path = read_path(text, info).absolute()
     is_name = re.fullmatch(r"\w[\w.-]*", name) and not name.endswith((*MODEL_SUFFIXES, ".bin", ".txt"))
@@ -37,6 +40,22 @@ def fetched_model(state_dir: Path, name: str) -> Path:
     """Return a fetched model's path, even if it is missing, since the command may be about to fetch it."""
     files = [state_dir.absolute() / "models" / f"{name}{suffix}" for suffix in MODEL_SUFFIXES]
     return next(filter(os.path.isfile, files), files[0])
+
+
+def fetched_models(state_dir: Path) -> dict[str, Path]:
+    """Return the path of each fetched model, by its name."""
+    folder = state_dir.absolute() / "models"
+    names = {
+        path.name.removesuffix(suffix) for suffix in MODEL_SUFFIXES for path in folder.glob(f"*{suffix}")
+    }
+    return {name: fetched_model(state_dir, name) for name in sorted(names)}
+
+
+def network_file(state_dir: Path, network: str) -> Path | None:
+    """Return the file for a value from `read_network`. For `auto` it is the one that is always there."""
+    if network in (AUTO, "default", "none"):
+        return None if network == "none" else BUNDLED_NETWORK
+    return Path(network) if Path(network).is_absolute() else fetched_model(state_dir, network)
 
 
 def default_state_dir() -> Path:

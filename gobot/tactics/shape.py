@@ -53,6 +53,6 @@ def is_caught_after(board: Board, move: Move) -> bool:
     return _is_still_caught(reader, board.clone(), move)
 
 
-def runs_in_vain(board: Board, move: Move) -> bool:
+def is_failed_escape(board: Board, move: Move) -> bool:
     """Return whether a move extends a chain that is in atari, only to be caught all the same."""
     return bool(short_sides(board, move, board.to_play, 1)) and is_caught_after(board, move)

@@ -13,7 +13,12 @@ for name in ("torch", *(f"gobot.network.{module}" for module in MOCKED)):
 sys.modules["torch"].device = lambda name: SimpleNamespace(type=name.partition(":")[0])
 sys.modules["torch"].cuda.device_count = lambda: 1
 
+sys.modules["gobot.network.cuda.runner"].EAGER_RUNS = 0
+
+from gobot.engine import rates  # noqa: E402
 from gobot.network import backend  # noqa: E402
+
+rates.save_rates = lambda *_: None  # The real evaluators share the cache.
 
 
 class Runner:

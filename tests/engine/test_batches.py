@@ -14,9 +14,10 @@ def test_a_spare_evaluator_stands_by_while_a_search_has_rollouts(
 ):
     shared, batch = Shared.over(np.zeros(Shared.dtype.itemsize, np.uint8)), np.zeros(16, np.int64)
     shared.slots_in_use, shared.lanes, shared.spare_lanes = 48, 2, 1
+    shared.networks[0].boards[0].max_batch = 16
     for slot in shared.slots[:8]:
         slot.state = QUEUED
     job = shared.jobs[3]
-    job.state, job.holder, job.wanted, shared.trees[3].tuning.rollout_weight = LIVE, holder, wanted, weight
+    job.state, job.holder, job.wanted, shared.trees[3].params.uses_rollouts = LIVE, holder, wanted, weight > 0
     assert claim_batch(shared, batch, True) == spares_share
     assert claim_batch(shared, batch, False) == regulars_share

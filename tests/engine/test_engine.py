@@ -1,19 +1,19 @@
 """The engine with its real processes."""
 
 import asyncio
+import math
 import os
 import signal
 import subprocess
 import sys
-from pathlib import Path
 
+import psutil
 import pytest
 
 from gobot.engine.engine import Engine
 from gobot.engine.handle import Limits
-from gobot.engine.processes.group import divide_cores
-from gobot.engine.shared_memory import MOST_JOBS
-from gobot.engine.tuning import rollout_weights, tunings
+from gobot.engine.processes.group import ProcessOptions, divide_cores
+from gobot.engine.shared_memory import MAX_JOBS
 from gobot.errors import InputError
 from gobot.go.game import Game
 from gobot.go.points import PASS, Color
@@ -28,28 +28,10 @@ async def until(condition):
 
 
 def is_running(pid):
-    stat = Path(f"/proc/{pid}/stat")
-    return stat.exists() and stat.read_text().rpartition(")")[2].split()[0] != "Z"
-
-
-def test_the_automatic_rollout_weight_follows_the_board_and_a_set_one_does_not():
-    automatic = rollout_weights(EngineSettings())
-    assert [automatic[size] for size in (5, 9, 13, 14, 19)] == [0.5, 0.5, 0.5, 0, 0]
-    assert set(rollout_weights(EngineSettings(rollout_weight=0.5)).values()) == {0.5}
-    assert set(rollout_weights(EngineSettings(network="none")).values()) == {1}
-
-
-def test_rave_is_for_searches_without_a_network_and_bias_and_caution_for_those_with():
-    def tuned(**settings):
-        tuning = tunings(EngineSettings(**settings))[9]
-        return tuning.exploration, tuning.rave, tuning.value_bias, tuning.caution
-
-    assert tuned() == (1.5, 0, 0.45, 1.2)
-    assert tuned(rollout_weight=0) == (0.65, 0, 0.45, 1.2)
-    assert tuned(exploration=3, value_bias=0, caution=2) == (3, 0, 0, 2)
-    assert tuned(network="none", exploration=1) == (1, 1000, 0, 0)
-    assert tuned(network="none") == (1.5, 1000, 0, 0)
-    assert tuned(network="none", rave=False) == (2, 0, 0, 0)
+    try:
+        return psutil.Process(pid).status() != psutil.STATUS_ZOMBIE
+    except psutil.NoSuchProcess:
+        return False
 
 
 async def test_a_small_tree_has_few_requests_in_flight_and_many_games_still_fill_the_batches():
@@ -140,8 +122,8 @@ async def test_more_searches_than_jobs_wait_their_turn_and_none_is_lost(engine_s
             search.release()
             return len(game.moves)
 
-        assert await asyncio.gather(*(play_on(Game(5)) for _ in range(MOST_JOBS + 40))) == [3] * (
-            MOST_JOBS + 40
+        assert await asyncio.gather(*(play_on(Game(5)) for _ in range(MAX_JOBS + 40))) == [3] * (
+            MAX_JOBS + 40
         )
 
 
@@ -157,10 +139,9 @@ async def test_pondering_gives_way_to_a_game_on_move(engine_settings):
 
 
 @pytest.mark.parametrize("fault", [signal.SIGKILL, signal.SIGSTOP])
-async def test_a_search_outlives_a_dead_or_frozen_worker(engine_settings, fault, monkeypatch):
+async def test_a_search_outlives_a_dead_or_frozen_worker(engine_settings, fault):
     # Only the missing heartbeat can then reveal the stopped worker.
-    monkeypatch.setattr("gobot.engine.processes.group.STOPPED_LIMIT", 1e9)
-    async with Engine(engine_settings) as engine:
+    async with Engine(engine_settings, processes=ProcessOptions(stopped_limit=math.inf)) as engine:
         search = engine.search(Game(9), Limits())
         await until(lambda: search.snapshot().visits > 100)
         (worker,) = engine.pids
@@ -173,6 +154,22 @@ async def test_a_search_outlives_a_dead_or_frozen_worker(engine_settings, fault,
         assert engine.healthy and not is_running(worker)
 
 
+async def test_a_seed_fixes_a_search_whatever_else_the_engine_is_doing():
+    async def results(seed, *, busy):
+        async with Engine(EngineSettings(memory="64MiB"), 2, seed=seed) as engine:
+            if busy:
+                engine.search(Game(7), Limits())
+            searches = [engine.search(played(Game(size), "C3 D4"), Limits(visits=80)) for size in (9, 19)]
+            snapshots = await asyncio.gather(*map(engine.outcome, searches))
+            ownership = await engine.ownership(Game(5), 40)
+        return [[(one.pv, one.visits) for one in snapshot.candidates] for snapshot in snapshots], list(
+            ownership
+        )
+
+    first, again = await asyncio.gather(results(1, busy=False), results(1, busy=True))
+    assert first == again
+
+
 async def test_a_bad_network_is_named(tmp_path):
     (tmp_path / "net.bin").write_text("some notes")
     with pytest.raises(InputError, match=r"cannot load the network .*net\.bin"):
@@ -183,11 +180,13 @@ DAEMON = """
 import asyncio, signal, sys
 signal.signal(signal.SIGHUP, signal.SIG_IGN)  # as under nohup
 from numba.core import event
-from gobot.engine.engine import *
+from gobot.engine.engine import Engine
+from gobot.go.game import Game
+from gobot.settings.model import *
 from gobot.engine.warmup import compile_kernels
 from gobot.go.clock import NoClock
 from gobot.go.rules import JAPANESE
-from gobot.play.levels import *
+from gobot.play.levels import make_player
 
 async def main():
     async with Engine(EngineSettings(network="none", workers=2, memory="64MiB")) as engine:

@@ -2,17 +2,19 @@
 
 import asyncio
 import gc
+import json
 import math
 import os
-import signal
 from pathlib import Path
 
+import psutil
 import pytest
 
 from gobot.engine.engine import Engine
 from gobot.engine.handle import Limits
-from gobot.engine.processes import group, recovery
-from gobot.engine.processes.recovery import Recovery
+from gobot.engine.processes.group import ProcessOptions
+from gobot.engine.processes.recovery import Recovery, RecoveryLimits
+from gobot.engine.shared_memory import attach
 from gobot.errors import InputError
 from gobot.go.game import Game
 from gobot.search.tree import Edge
@@ -21,7 +23,7 @@ from tests.engine.test_engine import until
 
 
 def shared_memories():
-    links = (os.path.realpath(path) for path in Path("/proc/self/fd").iterdir())
+    links = (os.path.realpath(path) for path in Path("/dev/fd").iterdir())  # psutil lists no memfd
     return sum("memfd:gobot" in link for link in links)
 
 
@@ -39,14 +41,17 @@ async def test_a_search_waits_for_an_engine_that_is_loading_and_outlives_a_nan(e
             not engine.loading and engine.down_for == engine.load().waiting == 0 < engine.load().memory_used
         )
 
+        # A child's command line names the descriptor of the memory, which it has from this process.
+        shared, pool, _ = attach(json.loads(psutil.Process(engine.pids[0]).cmdline()[-1])["memory"])
+
         def inject_nan():
-            root = engine._process_group.shared.trees[0].root
-            Edge.over(engine._process_group.pool[root:]).rollouts.wins = math.nan
+            Edge.over(pool[shared.trees[0].root :]).rollouts.wins = math.nan
             assert math.isfinite(search.snapshot().win_rate)
             return engine.stats().restarts
 
         await until(lambda: not engine.healthy or inject_nan())
         assert engine.stats().restarts == 1
+        shared = pool = _ = None
     assert shared_memories() == before
 
 
@@ -62,17 +67,21 @@ async def test_searches_that_are_due_together_let_the_loop_turn_between_them(eng
     assert order == ["search", "turn"] * 5
 
 
+MOCK_GPU = {
+    "processes": ProcessOptions(evaluator_module="tests.engine.mock_gpu"),
+    "recovery": RecoveryLimits(first_tries=2, gpu_faults=2),
+}
+
+
 @pytest.fixture
 def gpu(monkeypatch):
-    monkeypatch.setitem(group.MODULES, "evaluator", "tests.engine.mock_gpu")
     monkeypatch.setenv("PYTHONPATH", str(Path(__file__).parents[2]))
-    monkeypatch.setattr(recovery, "MAX_GPU_FAULTS", 2)
     return lambda fault: monkeypatch.setenv("MOCK_GPU", fault)
 
 
 async def test_a_gpu_that_keeps_failing_falls_back_to_the_cpu(gpu, caplog):
     gpu("nan")
-    async with Engine(EngineSettings(workers=1, memory="64MiB"), cores=2) as engine:
+    async with Engine(EngineSettings(workers=1, memory="64MiB"), cores=2, **MOCK_GPU) as engine:
         assert engine.device == "cuda"
         gpu("dead")  # at the restart
         assert (await engine.evaluate(Game(9), 120)).from_network
@@ -81,36 +90,36 @@ async def test_a_gpu_that_keeps_failing_falls_back_to_the_cpu(gpu, caplog):
     assert [r.levelname for r in caplog.records if "GPU keeps failing" in r.message] == ["ERROR"]
 
 
-async def test_a_gpu_that_was_asked_for_and_never_works_is_an_error(gpu, monkeypatch):
+async def test_a_gpu_that_was_asked_for_and_never_works_is_an_error(gpu):
     gpu("dead")
-    monkeypatch.setattr("gobot.engine.engine.FIRST_TRIES", 2)
-    async with Engine(EngineSettings(workers=1, memory="64MiB", device="cuda"), wait=False) as engine:
+    async with Engine(
+        EngineSettings(workers=1, memory="64MiB", device="cuda"), wait=False, **MOCK_GPU
+    ) as engine:
         with pytest.raises(InputError, match=r"evaluator .* each of 2 tries"):
             await engine.ready()
 
 
-async def test_a_child_that_freezes_while_it_loads_is_replaced(engine_settings, monkeypatch):
-    spawn, pids = asyncio.create_subprocess_exec, []
-
-    async def freeze_the_first(*arguments, **options):
-        process = await spawn(*arguments, **options)
-        if not pids:
-            os.kill(process.pid, signal.SIGSTOP)
-        pids.append(process.pid)
-        return process
-
-    monkeypatch.setattr(asyncio, "create_subprocess_exec", freeze_the_first)
-    async with Engine(engine_settings) as engine:
-        assert engine.pids == pids[1:] and not await asyncio.to_thread(Path(f"/proc/{pids[0]}").exists)
+async def test_a_child_that_freezes_while_it_loads_is_replaced(engine_settings):
+    earlier = set(psutil.Process().children())
+    async with Engine(engine_settings, wait=False) as engine:
+        await until(
+            lambda: any(
+                "child_main" in str(one.cmdline()) for one in set(psutil.Process().children()) - earlier
+            )
+        )
+        (first,) = set(psutil.Process().children()) - earlier
+        first.suspend()
+        await engine.ready()
+        assert engine.stats().restarts == 1 and not first.is_running() and engine.pids != [first.pid]
 
 
 def test_only_failing_to_start_makes_the_wait_long():
-    policy = Recovery()
+    policy = Recovery(RecoveryLimits())
     assert [policy.wait_after(started=True) for _ in range(20)] == [0.25] * 20
     assert [policy.wait_after(started=False) for _ in range(8)] == [0.5, 1, 2, 4, 8, 16, 30, 30]
     assert policy.wait_after(started=True) == 0.25
 
 
 def test_a_gpu_is_given_up_only_after_frequent_faults():
-    policy = Recovery()
+    policy = Recovery(RecoveryLimits())
     assert [policy.note_gpu_fault(second) for second in (0, 400, 800, 1200, 1300)] == [False] * 4 + [True]

@@ -11,7 +11,7 @@ from gobot.rollout.playout import LONGEST, begin, choose_move, mean_ownership, n
 from gobot.rollout.policy import FeatureMatches, match_all, softmax
 from gobot.rollout.replies import Replies, as_reply, good_reply, learn, move_of
 from gobot.rollout.sampler import Sampler, draw, play_and_reshape, prepare_draw, reweigh, weigh_all
-from gobot.rollout.stone_age import ALL, NO_READER, OFF, TACTICS, keep_status, patterns_apply
+from gobot.rollout.stone_age import ALL, NO_READER, OFF, TACTICS, patterns_apply, tactical_reply
 from gobot.rollout.tables import bundled_tables
 from tests.games import at, played, scuffle
 
@@ -91,7 +91,7 @@ def status_answer(game, mode=TACTICS, start_move=None):
     playout = started(game, mode)
     if start_move is not None:
         playout.age.start_move = start_move
-    return keep_status(playout.age, playout.reader, playout.board), playout.age
+    return tactical_reply(playout.age, playout.reader, playout.board), playout.age
 
 
 def test_a_hopeless_escape_is_not_tried_and_if_tried_is_answered():

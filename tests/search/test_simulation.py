@@ -8,7 +8,8 @@ from gobot.go.points import PASS, Color, index_of
 from gobot.go.rules import JAPANESE, TROMP_TAYLOR
 from gobot.rollout.stone_age import TACTICS
 from gobot.rollout.tables import bundled_tables
-from gobot.search.bias import bias_key, bias_of
+from gobot.search.bias import bias_bucket, bias_of
+from gobot.search.params import search_params
 from gobot.search.pool import CHUNK, free_arena, share_used
 from gobot.search.simulation import (
     BLOCKED,
@@ -22,7 +23,7 @@ from gobot.search.simulation import (
     simulate,
 )
 from gobot.search.snapshot import edges_of, take_snapshot
-from gobot.search.tree import Amaf, Edge, Node, Tree, Tuning, copy_subtree, follow
+from gobot.search.tree import Amaf, Edge, Node, Tree, copy_subtree, follow
 from tests.games import at, played
 
 # Whoever plays B1 first decides the corner, and with it the game.
@@ -37,12 +38,12 @@ LIFE_AND_DEATH = """
 
 
 class SearchHarness:
-    def __init__(self, game, rollout_weight=1.0, network=None, chunks=200, memory=None, **tuning):
+    def __init__(self, game, rollout_weight=1.0, network=None, chunks=200, memory=None, **params):
         self.memory = np.zeros(chunks * CHUNK, np.uint8) if memory is None else memory
         self.tree, self.searcher, self.network, self.queue = Tree(), new_searcher(1, TACTICS), network, []
         self.tree.position = game.position
-        self.tree.tuning = Tuning(rollout_weight, exploration=1 + rollout_weight, **tuning)
-        self.tree.has_network = network is not None
+        weight = rollout_weight if network else None
+        self.tree.params = search_params(weight, 1 + rollout_weight, **params)
         self.evaluations = 0
 
     def step(self, can_evaluate=True):
@@ -151,7 +152,7 @@ def test_the_threshold_rises_when_the_network_is_slow_and_falls_when_it_is_quick
     slow, quick = (SearchHarness(Game(5), 0.5, indifferent) for _ in range(2))
     slow.run(2000, period=100)
     quick.run(2000, period=1)
-    assert quick.tree.threshold < 1 < 2 < slow.tree.threshold
+    assert quick.tree.expansion_threshold < 1 < 2 < slow.tree.expansion_threshold
 
 
 def test_a_subtree_is_kept_whole_and_the_old_tree_freed():
@@ -204,7 +205,7 @@ def always_favours_the_mover(request):
 
 def test_a_kind_of_node_is_its_last_two_moves_and_their_surroundings():
     def kind(moves):
-        return bias_key(played(Game(9), moves).position.board)
+        return bias_bucket(played(Game(9), moves).position.board)
 
     assert kind("J9 J8 C3 C4") == kind("A9 H8 C3 C4")
     assert len({kind("J9 J8 C3 C4"), kind("J9 J8 D3 C4"), kind("E6 J8 C3 C4"), kind("J9 E6 C3 C4")}) == 4
@@ -216,7 +217,7 @@ def test_a_repeated_error_is_learned_and_taken_off_new_values():
     harness.run(600)
     nodes = [node_of(harness, edge) for edge in harness.edges()[1:]]
     assert all(abs(node.network_value) == 0.5 and abs(node.corrected) <= 0.5 for node in nodes)
-    assert any(abs(node.corrected) < 0.3 and not node.evidence for node in nodes)
+    assert any(abs(node.corrected) < 0.3 and not node.weight for node in nodes)
     for edge in harness.edges():  # however often a value has been corrected, the sums above it have followed
         below = sum(child.network.wins for child in edges_of(harness.memory, edge))
         assert edge.network.wins == pytest.approx(node_of(harness, edge).corrected + below, abs=1e-3)
@@ -230,10 +231,10 @@ def test_a_kept_subtree_brings_its_own_share_of_the_biases():
     new = SearchHarness(game, 0.0, always_favours_the_mover, memory=old.memory, value_bias=0.5)
     new.tree.root = copy_subtree(new.memory, new.tree, follow(old.memory, old.tree.root, move))
     nodes = [node_of(new, edge) for edge in new.edges()]
-    kept = sum(bias.evidence for bias in new.tree.biases)
-    assert 0 < kept == pytest.approx(sum(node.evidence for node in nodes))
-    assert kept < sum(bias.evidence for bias in old.tree.biases)
-    assert bias_of(new.tree, nodes[0].kind) == pytest.approx(bias_of(old.tree, nodes[0].kind))
+    kept = sum(bias.weight for bias in new.tree.biases)
+    assert 0 < kept == pytest.approx(sum(node.weight for node in nodes))
+    assert kept < sum(bias.weight for bias in old.tree.biases)
+    assert bias_of(new.tree, nodes[0].bucket) == pytest.approx(bias_of(old.tree, nodes[0].bucket))
 
 
 @pytest.mark.parametrize(("caution", "choice"), [(0.0, "A5"), (1.2, "B2"), (10.0, "A5")])
@@ -331,7 +332,7 @@ def test_a_search_has_no_estimate_until_something_has_been_evaluated():
 def test_a_barred_move_is_not_tried_in_the_first_plies(plies):
     game = Game.from_diagram(LIFE_AND_DEATH)
     harness, vital = SearchHarness(game), at(game, "B1")
-    harness.tree.barred[:, index_of(vital, 7)] = plies
+    harness.tree.avoid_until[:, index_of(vital, 7)] = plies
     init_root(harness.memory, harness.tree, bundled_tables(), harness.searcher)
     for _ in range(2000):
         harness.step()

@@ -39,6 +39,7 @@ class ChildArgs:
     seed: int
     stone_age: str
     networks: list[str]
+    digests: list[str]
     device: str
     spare: bool
 

@@ -10,18 +10,20 @@ import torch
 
 from gobot.engine.batches import claim_batch, return_batch
 from gobot.engine.processes.child import HEARTBEAT_TIMEOUT, Child, run_child
-from gobot.engine.shared_memory import ALL_SYMMETRIES, Slot
+from gobot.engine.processes.measuring import backend_rates, max_batch, processor_of, run_empty_batch
+from gobot.engine.rates import rate_at
+from gobot.engine.shared_memory import Slot
 from gobot.engine.system import notify
-from gobot.features.planes import GLOBALS
-from gobot.go.points import MAX_AREA
+from gobot.features.symmetry import SYMMETRIES
+from gobot.go.points import MAX_SIZE, MIN_SIZE
 from gobot.jit import Array
 from gobot.network.backend import HALF_PRECISION, Answers, Backend, choose_device, open_backend
 from gobot.network.cpu.heap import keep_freed_memory
 from gobot.network.formats.files import load_network
-from gobot.network.runners import SMALLEST_BATCH
+from gobot.search.simulation import ALL_SYMMETRIES
 
-WARM_UP_SIZES = (9, 13, 19)  # on a GPU; other sizes' CUDA graphs are recorded at their first use
 RECORDING_TIMEOUT = 15.0  # seconds for a batch that may have to record a CUDA graph
+MAX_SLOWDOWN = 30  # On a busy machine, a batch may take so many times its measured time and not be frozen.
 
 
 def _write(requests: Array, slots: Array, answers: Answers) -> None:
@@ -48,55 +50,43 @@ def start_batch(backend: Backend, requests: Array, batch: Array) -> Callable[[],
     return lambda: _write(requests, batch, collect())
 
 
-def _time_batch(backend: Backend, size: int, count: int) -> float:
-    """Run a batch of empty boards, and return the seconds that it took."""
-    started = time.monotonic()
-    planes, numbers = np.ones((count, MAX_AREA), np.int32), np.zeros((count, GLOBALS), np.float32)
-    backend.start(size, planes, numbers, np.zeros(count, np.int64))()
-    return time.monotonic() - started
-
-
-def _warm_up(backend: Backend, device: torch.device) -> float:
-    """Run trial batches, and return how long a batch may take before the evaluator counts as frozen."""
-    runner = backend.runner
-    if device.type == "cpu":  # A large network needs seconds for a batch there.
-        return HEARTBEAT_TIMEOUT + 3 * runner.batch * min(_time_batch(backend, 19, 1) for _ in range(2))
-    for size in WARM_UP_SIZES:
-        for doubling in range((runner.batch // SMALLEST_BATCH).bit_length()):
-            for _ in range(runner.lanes):
-                _time_batch(backend, size, SMALLEST_BATCH << doubling)
-    return HEARTBEAT_TIMEOUT
-
-
 def main(child: Child) -> None:
     args, shared = child.args, child.shared
     keep_freed_memory()
     device = choose_device(args.device)
     child.report(gpus=torch.cuda.device_count() if device.type == "cuda" else 0)
     backends = [open_backend(load_network(Path(network)), device) for network in args.networks]
-    timeout, first = max(_warm_up(backend, device) for backend in backends), backends[0].runner
-    full_batches = [backend.runner.batch for backend in backends]
+    first, rates = backends[0].runner, []
+    for number, (backend, digest) in enumerate(zip(backends, args.digests, strict=True)):
+        run_empty_batch(backend, MIN_SIZE, 1)  # This loads its kernels before any clock runs.
+        rates.append(backend_rates(backend, digest, device))
+        for size in range(MIN_SIZE, MAX_SIZE + 1):
+            shared.networks[number].boards[size].max_batch = max_batch(rates[-1], size, backend.runner.batch)
     slots = np.frombuffer(shared.slots, Slot.dtype)
     requests = slots["request"]
     running: deque[tuple[Array, Callable[[], None]]] = deque()
+    busy_since = 0.0
 
     def work() -> bool:
-        child.heartbeat(timeout)
+        nonlocal busy_since
+        if not running:
+            busy_since = time.monotonic()
         batch = np.zeros(min(backend.runner.batch for backend in backends), np.int64)
         batch = batch[: claim_batch(shared, batch, args.spare)]
         if len(batch):
             network, size = slots["network"][batch[0]], requests["board_size"][batch[0]]
             backend = backends[network]
-            is_recorded = size in WARM_UP_SIZES and backend.runner.batch == full_batches[network]
-            if device.type == "cuda" and not is_recorded:
-                child.heartbeat(RECORDING_TIMEOUT)
+            positions = len(batch) + (SYMMETRIES - 1) * np.sum(requests["symmetry"][batch] == ALL_SYMMETRIES)
+            timeout = RECORDING_TIMEOUT if device.type == "cuda" else HEARTBEAT_TIMEOUT
+            child.heartbeat(timeout + MAX_SLOWDOWN * positions / rate_at(rates[network], size))
             running.append((batch, start_batch(backend, requests, batch)))
         if not running:
             return False
         if len(running) == first.lanes or not len(batch):
             batch, finish = running.popleft()
             finish()
-            return_batch(shared, batch)
+            started, busy_since = busy_since, time.monotonic()
+            return_batch(shared, batch, busy_since - started)
             notify(args.wakeups.workers)
         return True
 
@@ -106,6 +96,8 @@ def main(child: Child) -> None:
         half=backends[0].tolerance == HALF_PRECISION,
         batch=first.batch,
         lanes=first.lanes,
+        processor=processor_of(device),
+        rates=[list(each.values()) for each in rates],
     )
 
 

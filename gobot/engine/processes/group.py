@@ -7,27 +7,29 @@ import os
 import secrets
 import sys
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Iterator
 from contextlib import suppress
 from dataclasses import asdict, dataclass
 from functools import partial
 from typing import Any
 
-from gobot.engine.networks import NetworkCopy
+import numpy as np
+
+from gobot.engine.networks import NetworkCopy, NetworkId
 from gobot.engine.processes.child import ChildArgs, Wakeups, build_number
-from gobot.engine.shared_memory import MOST_CHILDREN, MOST_SLOTS, POOL_START, attach
+from gobot.engine.rates import CPU, MEASURED_SIZES, Rates
+from gobot.engine.shared_memory import MAX_CHILDREN, MAX_SLOTS, POOL_START, NetworkUsage, attach
 from gobot.engine.system import clear_wakeup, new_memory, new_wakeup, notify
 from gobot.errors import InputError
-from gobot.go.points import MAX_SIZE
+from gobot.jit import Array
 from gobot.settings.model import EngineSettings
 
 log = logging.getLogger(__name__)
 
 START_TIMEOUT = 300.0  # seconds for a child to load its network
 CHECK_INTERVAL = 0.2  # seconds
-STOPPED_LIMIT = 0.5  # seconds for which a child may be stopped by a signal
 KILL_TIMEOUT = 3.0  # seconds; one that is stuck in a GPU's driver may never die, and is left behind
-MOST_CPU_EVALUATORS = 8  # each holds a copy of torch and of the network
+MAX_CPU_EVALUATORS = 8  # each holds a copy of torch and of the network
 
 MODULES = {"worker": "gobot.engine.processes.worker", "evaluator": "gobot.engine.processes.evaluator"}
 
@@ -37,6 +39,15 @@ _ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM
 
 class ProcessGroupError(Exception):
     """A child could not be started, has died or hung, or has produced an invalid result."""
+
+
+@dataclass(frozen=True)
+class ProcessOptions:
+    cores: int = 1
+    niceness: int = 0  # added to this process's nice value, once the children have loaded
+    workers: int | None = None  # in place of the setting
+    stopped_limit: float = 0.5  # seconds for which a child may be stopped by a signal
+    evaluator_module: str = MODULES["evaluator"]
 
 
 @dataclass
@@ -71,8 +82,8 @@ def divide_cores(cores: int, workers: int | None, rollout_weight: float, gpus: i
     if gpus:
         return workers or max(1, cores - gpus), gpus
     if rollout_weight == 0:  # A worker then needs only a small part of a core.
-        return workers or 1, min(cores, MOST_CPU_EVALUATORS)
-    evaluators = min(max(1, cores - workers if workers else cores // 2), MOST_CPU_EVALUATORS)
+        return workers or 1, min(cores, MAX_CPU_EVALUATORS)
+    evaluators = min(max(1, cores - workers if workers else cores // 2), MAX_CPU_EVALUATORS)
     return workers or max(1, cores - evaluators), evaluators
 
 
@@ -81,28 +92,32 @@ class ProcessGroup:
         self,
         settings: EngineSettings,
         networks: list[NetworkCopy],
-        rollout_weights: Mapping[int, float],
+        rollout_weights: Collection[float],
         gpus: int | None,
         on_update: Callable[[], None],
+        options: ProcessOptions,
     ) -> None:
-        """The last of `networks` serves the ranks. With `gpus` None, `settings.device` decides how many."""
+        """With `gpus` None, `settings.device` decides how many. `rollout_weights` divide the cores."""
         self.networks, self.gpus = networks, gpus if networks else 0
         self.failed_role: str | None = None  # the role of the child that failed
         self._worker_fault: str | None = None
-        self._settings, self._weights, self._on_update = settings, rollout_weights, on_update
+        self.settings, self._weights, self._on_update = settings, rollout_weights, on_update
+        self._options = options
+        self.processor = CPU
+        self.rates: list[Rates] = []  # of each network, for one evaluator
         self._memory = new_memory(POOL_START + settings.memory)
         self.shared, self.pool, self.cache = attach(self._memory)
         self.shared.build = build_number()
-        self.shared.ranks_network = len(networks) - 1
+        self._counted = self._usage().copy()
         self._wakeups = Wakeups(new_wakeup(), new_wakeup(), new_wakeup())
         self._children: list[_ChildProcess] = []
 
-    async def start(self, cores: int) -> None:
+    async def start(self) -> None:
         """Start the children, and wait until all are ready.
 
         Raise InputError for a bad network or device, and ProcessGroupError for anything else.
         """
-        settings = self._settings
+        settings = self.settings
         asyncio.get_running_loop().add_reader(self._wakeups.daemon, self._on_wakeup)
         await self._spawn("worker")
         if self.networks:
@@ -112,13 +127,13 @@ class ProcessGroup:
                 self.gpus = (await self._read_report(self._children[1], "gpus"))["gpus"]
         divide = partial(
             divide_cores,
-            min(cores, MOST_CHILDREN // 2),
-            None if settings.workers == "auto" else settings.workers,
+            min(self._options.cores, MAX_CHILDREN // 2),
+            self._options.workers or (None if settings.workers == "auto" else settings.workers),
             gpus=self.gpus if self.networks else None,
         )
         # Where only some boards have rollouts, spare evaluators use the workers' cores on the others.
-        workers, regular_evaluators = divide(max(self._weights.values()))
-        _, evaluators = divide(min(self._weights.values()))
+        workers, regular_evaluators = divide(max(self._weights))
+        _, evaluators = divide(min(self._weights))
         for _ in range(1, workers):
             await self._spawn("worker")
         for number in range(1, evaluators):
@@ -127,18 +142,23 @@ class ProcessGroup:
             )
         reports = [await self._read_report(child, "ready") for child in self._children]
         log_fields = {"network": settings.network, "device": "cpu"}
+        if len(self.networks) > 2:  # The bundled network and the ranks' are always among them.
+            log_fields["loaded"] = ", ".join(network.id.path.name for network in self.networks)
         if evaluators:
             batch, lanes, half = (reports[1][name] for name in ("batch", "lanes", "half"))
+            self.processor = reports[1]["processor"]
+            self.rates = [dict(zip(MEASURED_SIZES, rates, strict=True)) for rates in reports[1]["rates"]]
             self.shared.batch, self.shared.lanes = batch, lanes * evaluators
             self.shared.spare_lanes = lanes * (evaluators - regular_evaluators)
-            self.shared.slots_in_use = min((self.shared.lanes + 1) * batch, MOST_SLOTS)
+            self.shared.slots_in_use = min((self.shared.lanes + 1) * batch, MAX_SLOTS)
             if self.gpus:
                 log_fields["device"] = "cuda, half precision" if half else "cuda, full precision"
-        counts = {"workers": workers, "evaluators": evaluators, "rollout_weight": self._weights[MAX_SIZE]}
+        counts = {"workers": workers, "evaluators": evaluators, "rollout_weight": min(self._weights)}
+        self._lower_priority()
         log.info("engine ready", extra=log_fields | counts)
 
     async def _spawn(self, role: str, device: str = "cpu", spare: bool = False) -> None:
-        settings = self._settings
+        settings = self.settings
         args = ChildArgs(
             number=len(self._children),
             memory=self._memory,
@@ -146,13 +166,15 @@ class ProcessGroup:
             seed=secrets.randbits(63),
             stone_age=settings.stone_age if settings.reader else "no reader",
             networks=[str(network.location) for network in self.networks],
+            digests=[network.id.digest for network in self.networks],
             device=device,
             spare=spare,
         )
+        module = self._options.evaluator_module if role == "evaluator" else MODULES[role]
         try:
             process = await asyncio.create_subprocess_exec(
                 *(sys.executable, "-P", "-m", "gobot.engine.processes.child_main", str(os.getpid())),
-                *(MODULES[role], json.dumps(asdict(args))),
+                *(module, json.dumps(asdict(args))),
                 stdin=asyncio.subprocess.PIPE,  # a child whose pipe has closed has no more work
                 stdout=asyncio.subprocess.PIPE,
                 pass_fds=(self._memory, *self._wakeups, *(network.descriptor for network in self.networks)),
@@ -184,10 +206,8 @@ class ProcessGroup:
                 report = json.loads(line) if line.startswith(b"{") else {}
             if "error" in report:
                 self.failed_role = child.role
-                message = report["error"]
-                for network in self.networks:
-                    message = network.with_original_path(message)
-                raise InputError(message)
+                errors = (network.own_error(report["error"]) for network in self.networks)
+                raise next(filter(None, errors), InputError(report["error"]))
             if key in report:
                 child.ready = "ready" in report
                 return report
@@ -202,8 +222,9 @@ class ProcessGroup:
         clear_wakeup(self._wakeups.daemon)
         self._on_update()
 
-    def lower_priority(self, niceness: int) -> None:
+    def _lower_priority(self) -> None:
         """Set the children's nice value to this process's plus `niceness`, where that is permitted."""
+        niceness = self._options.niceness
         for pid in self.pids:
             with suppress(OSError):
                 os.setpriority(os.PRIO_PROCESS, pid, os.getpriority(os.PRIO_PROCESS, 0) + niceness)
@@ -219,6 +240,16 @@ class ProcessGroup:
     def evaluators(self) -> int:
         return sum(child.role == "evaluator" for child in self._children)
 
+    def _usage(self) -> Array:
+        return np.frombuffer(self.shared.networks, NetworkUsage.dtype)["boards"][: len(self.networks)]
+
+    def new_usage(self) -> Iterator[tuple[NetworkId, int, int, float]]:
+        """Yield each network and board size that has run since the last call, its positions and seconds."""
+        before, self._counted = self._counted, self._usage().copy()
+        positions, seconds = (self._counted[name] - before[name] for name in ("positions", "seconds"))
+        for number, size in np.argwhere((positions > 0) | (seconds > 0)).tolist():
+            yield self.networks[number].id, size, int(positions[number, size]), float(seconds[number, size])
+
     def report_worker_fault(self, fault: str) -> None:
         """Record a fault in the workers' results, which makes the next `check` raise."""
         self._worker_fault = fault
@@ -233,10 +264,10 @@ class ProcessGroup:
                 raise self._child_failed(child.role, f"ended with status {status}")
             if status == 0 and child.ready:  # One that was not ready says why in its last report.
                 raise self._child_failed(child.role, "ended")
-            if (child.ready and now > deadline) or child.stopped_for(now) > STOPPED_LIMIT:
+            if (child.ready and now > deadline) or child.stopped_for(now) > self._options.stopped_limit:
                 raise self._child_failed(child.role, "is frozen")
 
-    async def dismiss(self) -> None:
+    async def close(self) -> None:
         """Kill the children, which keep nothing worth saving, and free the shared memory."""
         asyncio.get_running_loop().remove_reader(self._wakeups.daemon)
         for wakeup in self._wakeups:

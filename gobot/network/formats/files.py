@@ -13,6 +13,7 @@ from gobot.errors import InputError
 from gobot.features.planes import GLOBALS
 from gobot.network.formats.katago import parse_katago
 from gobot.network.formats.signature import is_gzipped, is_ours
+from gobot.network.formats.traits import traits_for_shape
 from gobot.network.modules import Network, build_network, shape_of
 from gobot.paths import write_safetensors
 
@@ -26,6 +27,7 @@ def save_network(network: Network, path: Path) -> None:
     tensors = {name: tensor.cpu().contiguous() for name, tensor in network.state_dict().items()}
     shape = dict(zip(("blocks", "channels"), shape_of(network), strict=True))
     metadata = {"format": FORMAT, "version": VERSION, "architecture": json.dumps(shape)}
+    metadata |= traits_for_shape(**shape).as_metadata()
     write_safetensors(path, safetensors.torch.save(tensors, metadata))
 
 

@@ -8,6 +8,7 @@ import asyncio
 
 from gobot.engine.engine import Engine
 from gobot.engine.handle import Limits
+from gobot.engine.specs import SearchSpec
 from gobot.go.game import Game
 from gobot.go.points import Move, index_of
 from gobot.jit import Array
@@ -30,11 +31,11 @@ def disputed_stones(game: Game, played: Array, judged: Array) -> frozenset[Move]
     )
 
 
-async def is_disputed(engine: Engine, game: Game, seconds: float) -> bool:
+async def is_disputed(engine: Engine, game: Game, spec: SearchSpec, seconds: float) -> bool:
     """Whether playouts contradict the network about enough stones to change the winner."""
     played, judged = await asyncio.gather(
         engine.ownership(game, PLAYOUTS, seconds),
-        engine.outcome(engine.search(game, Limits(seconds, EVALUATIONS))),
+        engine.outcome(engine.search(game, Limits(seconds, EVALUATIONS), spec)),
     )
     if played is None or judged.ownership is None or judged.score is None:
         return False

@@ -12,6 +12,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from gobot.engine.handle import Limits
+from gobot.engine.specs import SearchSpec
 from gobot.go.game import Game
 from gobot.go.points import NOWHERE, PASS, Color, Move, all_points
 from gobot.go.regions import around, fight_around
@@ -80,20 +81,22 @@ def looks_finished(game: Game, snapshot: Snapshot) -> bool:
     )
 
 
-async def examine(reader: FightReader, game: Game, snapshot: Snapshot, seconds: float) -> Endgame:
+async def examine(
+    reader: FightReader, game: Game, snapshot: Snapshot, seconds: float, spec: SearchSpec | None = None
+) -> Endgame:
     """The ownership in `snapshot` stands in for the groups' status if there is no time to settle it."""
     assert snapshot.ownership is not None
     engine, deadline, passed = reader.engine, time.monotonic() + seconds, game.copy()
     passed.play(PASS)
     is_due = seconds > 0 and (game.passes or not is_open(snapshot.ownership))
-    if not (is_due and (glance := await estimate_ownership(engine, passed, seconds / 2))):
+    if not (is_due and (glance := await estimate_ownership(engine, passed, seconds / 2, spec))):
         guess = Status(snapshot.ownership, dict.fromkeys(Color, frozenset()), frozenset(), complete=False)
         return endgame_of(game, snapshot, guess, Snapshot())
     suspects = [candidate.move for candidate in snapshot.candidates[:SUSPECTS]]
     if suspects and suspects[0] in judge(game, snapshot.ownership, game.to_play).unclaimed:
         # A dame needs no excuse, so the time is better spent on choosing which.
         return endgame_of(game, snapshot, await settle(reader, passed, glance, deadline, ()), Snapshot())
-    reply = engine.search(passed, Limits(deadline - time.monotonic(), CHECK_VISITS))
+    reply = engine.search(passed, Limits(deadline - time.monotonic(), CHECK_VISITS), spec)
     try:
         status = await settle(reader, passed, glance, deadline, suspects)
         await reply.wait(max(0.0, deadline - seconds / 3 - time.monotonic()))

@@ -14,6 +14,7 @@ from typing import NamedTuple
 import numpy as np
 
 from gobot.engine.engine import Engine
+from gobot.engine.specs import SearchSpec
 from gobot.go.game import Game
 from gobot.go.points import PASS, Color, Move, all_points
 from gobot.go.regions import around, fight_around, parts
@@ -155,10 +156,12 @@ def _mean(values: dict[Move, float], points: frozenset[Move]) -> float:
     return sum(values[point] for point in points) / len(points)
 
 
-async def estimate_ownership(engine: Engine, game: Game, seconds: float) -> OwnershipEstimate | None:
+async def estimate_ownership(
+    engine: Engine, game: Game, seconds: float, spec: SearchSpec | None = None
+) -> OwnershipEstimate | None:
     """Return None if the playouts are not done in time."""
     played, view = await asyncio.gather(
-        engine.ownership(game, PLAYOUTS, seconds), engine.evaluate(game, seconds)
+        engine.ownership(game, PLAYOUTS, seconds), engine.evaluate(game, seconds, spec)
     )
     if played is None:
         return None

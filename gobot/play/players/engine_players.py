@@ -3,10 +3,14 @@
 import asyncio
 import time
 from abc import ABC, abstractmethod
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import replace
+from pathlib import Path
 
 from gobot.engine.engine import Engine
 from gobot.engine.handle import Limits, Search
+from gobot.engine.specs import SearchSpec, evaluation_spec
 from gobot.go.clock import Absolute, Clock
 from gobot.go.game import Game
 from gobot.go.handicap import fixed_handicap, most_fixed_stones
@@ -20,6 +24,7 @@ from gobot.play.ending.resigning import HOPELESS_SCORE, Resignation, is_hopeless
 from gobot.play.ending.status import estimate_ownership, settle
 from gobot.play.mirror import break_mirror, is_mirrored
 from gobot.play.move_selection import best_move, closing_move, unsearched_move
+from gobot.play.network_choice import NetworkChoice, choose_network
 from gobot.play.player import Decision
 from gobot.play.time.budget import move_budget, time_at_risk, time_to_spare
 from gobot.play.time.early_stop import DECIDED_RATE, is_decided, is_in_doubt
@@ -50,6 +55,8 @@ class EnginePlayer(ABC):
         self._examined: tuple[Game, Endgame] | None = None  # the last position that looked finished
         self._passed_in: Game | None = None
         self._last_search: tuple[Game, Snapshot] | None = None
+        self._search: Search | None = None  # the one whose tree is kept for the next move
+        self._network = engine.network_named(strength.network)  # of the last move
 
     async def choose(self, game: Game, clock: Clock, lag: float = 0.0) -> Decision:
         started, game = time.monotonic(), game.copy()
@@ -59,13 +66,20 @@ class EnginePlayer(ABC):
             return Decision(_handicap_stone(game))
         if self._has_just_passed(game):
             return Decision(PASS)
+        choice = self._choose_network(game, budget, affordable)
+        self._network, budget = choice.network, max(budget, choice.latency or 0.0)
         grace = self._grace(budget, time_to_spare(clock, lag))
-        move, snapshot = await self._think(game, started + budget - OVERHEAD, grace)
-        if move is not None and time.monotonic() > started + budget:
-            budget += grace
-        deadline = started + min(LONGEST_WAIT, self._patience(game, clock, affordable, lag))
-        while move is None and (now := time.monotonic()) < deadline - OVERHEAD:
-            move, snapshot = await self._think(game, min(deadline, now + max(budget, SHORTEST_RETRY)))
+        with self._backup_evaluation(game, choice) as backup:
+            move, snapshot = await self._think(game, started + budget - OVERHEAD, grace)
+            if move is not None and time.monotonic() > started + budget:
+                budget += grace
+            deadline = started + min(LONGEST_WAIT, self._patience(game, clock, affordable, lag))
+            while move is None and (now := time.monotonic()) < deadline - OVERHEAD:
+                move, snapshot = await self._think(game, min(deadline, now + max(budget, SHORTEST_RETRY)))
+            network = self._deciding_network()
+            if move is None and backup:
+                snapshot, network = backup.snapshot(), backup.spec.network
+                move = best_move(game, snapshot)
         self._last_was_degraded = move is None
         if move is None:
             cause = "no_time" if self._engine.healthy else "engine_down"
@@ -89,7 +103,30 @@ class EnginePlayer(ABC):
             budget,
             ownership=snapshot.ownership,
             variation=variation,
+            network=self._engine.network_id(network),
         )
+
+    def _choose_network(self, game: Game, budget: float, affordable: float) -> NetworkChoice:
+        return choose_network(self._engine, self._strength, game.size, budget, affordable, self._search)
+
+    def _deciding_network(self) -> Path | None:
+        """Return the network that the records are to name for the move."""
+        return self._network
+
+    def _spec(self, game: Game) -> SearchSpec:
+        return self._engine.move_spec(game.size, self._network)
+
+    @contextmanager
+    def _backup_evaluation(self, game: Game, choice: NetworkChoice) -> Iterator[Search | None]:
+        """Yield the bundled network's evaluation, under way, if the chosen network is slow, or else None."""
+        if not choice.is_slow or choice.network == (bundled := self._engine.bundled_network):
+            yield None
+            return
+        search = self._engine.search(game, Limits(visits=1), evaluation_spec(bundled))
+        try:
+            yield search
+        finally:
+            search.release()
 
     def _grace(self, budget: float, spare: float) -> float:
         """How long a hard move may go on past its budget."""
@@ -127,7 +164,7 @@ class EnginePlayer(ABC):
         """The move, or None if the engine has given nothing by the deadline."""
 
     async def _examine(self, game: Game, snapshot: Snapshot, seconds: float) -> Endgame:
-        self._examined = game, await examine(self._reader, game, snapshot, seconds)
+        self._examined = game, await examine(self._reader, game, snapshot, seconds, self._spec(game))
         return self._examined[1]
 
     def rest(self) -> None:
@@ -141,7 +178,7 @@ class EnginePlayer(ABC):
             if endgame.complete and removes_alike and examined.stones() == game.stones():
                 return endgame.verdict.dead
         deadline = time.monotonic() + LONGEST_JUDGEMENT
-        if not (glance := await estimate_ownership(self._engine, game, LONGEST_JUDGEMENT)):
+        if not (glance := await estimate_ownership(self._engine, game, LONGEST_JUDGEMENT, self._spec(game))):
             return await judge_dead_stones(game)
         return judge(game, (await settle(self._reader, game, glance, deadline)).ownership, game.to_play).dead
 
@@ -155,7 +192,7 @@ class PolicyPlayer(EnginePlayer):
         """It keeps no tree, so it has nothing to gain."""
 
     async def _glance(self, game: Game, seconds: float) -> Snapshot:
-        return await self._engine.evaluate(game, seconds)
+        return await self._engine.evaluate(game, seconds, self._spec(game))
 
     def _may_be_ending(self, game: Game, snapshot: Snapshot) -> bool:
         assert snapshot.ownership is not None
@@ -188,7 +225,9 @@ class PolicyPlayer(EnginePlayer):
         return self._pick(game, glance, useful or moves[:1]), snapshot
 
     async def _check(self, game: Game, seconds: float) -> Snapshot:
-        return await self._engine.outcome(self._engine.search(game, Limits(seconds, CHECK_VISITS)))
+        return await self._engine.outcome(
+            self._engine.search(game, Limits(seconds, CHECK_VISITS), self._spec(game))
+        )
 
     async def _gives_up(self, game: Game, snapshot: Snapshot, deadline: float) -> bool:
         due = await super()._gives_up(game, snapshot, deadline)
@@ -201,11 +240,11 @@ class PolicyPlayer(EnginePlayer):
 
 
 class SearchPlayer(EnginePlayer):
-    _search: Search | None = None
     _disputed = False  # when it last had to move; pondering goes by that too
 
     def _start(self, game: Game, limits: Limits) -> Search:
-        self._search = self._engine.search(game, limits, reuse=self._search, disputed=self._disputed)
+        spec = self._engine.dispute_spec(game.size, self._network) if self._disputed else None
+        self._search = self._engine.search(game, limits, spec or self._spec(game), reuse=self._search)
         return self._search
 
     def _grace(self, budget: float, spare: float) -> float:
@@ -220,9 +259,11 @@ class SearchPlayer(EnginePlayer):
 
     async def _think(self, game: Game, deadline: float, grace: float = 0.0) -> tuple[Move | None, Snapshot]:
         self._disputed = (
-            self._engine.hears_disputes(game.size)
+            self._engine.dispute_spec(game.size, self._network) is not None
             and not self._strength.visits
-            and await is_disputed(self._engine, game, SECOND_OPINION * (deadline - time.monotonic()))
+            and await is_disputed(
+                self._engine, game, self._spec(game), SECOND_OPINION * (deadline - time.monotonic())
+            )
         )
         budget = deadline - time.monotonic()
         search = self._start(game, Limits(budget, self._strength.visits, grace=grace))

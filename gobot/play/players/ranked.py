@@ -2,18 +2,21 @@
 
 import math
 import random
+from pathlib import Path
 
 from gobot.engine.engine import Engine
 from gobot.go.board import short_sides
 from gobot.go.game import Game
 from gobot.go.points import BLACK, CORNERS, EDGE, PASS, SIDES, WHITE, Move
-from gobot.play.ending.passing import is_open
+from gobot.paths import RANKS_NETWORK
+from gobot.play.ending.passing import CHECK_VISITS, is_open
 from gobot.play.ending.resigning import HOPELESS_SCORE
+from gobot.play.network_choice import NetworkChoice
 from gobot.play.players.engine_players import PolicyPlayer
 from gobot.search.snapshot import Snapshot
 from gobot.settings.model import StrengthSettings, TimeSettings
 from gobot.tactics.nakade import is_wasteful_self_atari
-from gobot.tactics.shape import runs_in_vain
+from gobot.tactics.shape import is_failed_escape
 
 OPENING, OPENING_WORK = 1 / 30, 0.5  # in boardfuls of moves; so little work varies the openings of any rank
 REASON = 0.01  # a prior that shows there is one for a move
@@ -35,7 +38,7 @@ def _salience(game: Game, move: Move, prior: float) -> float:
 
 def _is_futile(game: Game, move: Move) -> bool:
     board = game.position.board
-    return runs_in_vain(board, move) or is_wasteful_self_atari(board, move, board.to_play)
+    return is_failed_escape(board, move) or is_wasteful_self_atari(board, move, board.to_play)
 
 
 def _is_plausible(game: Game, move: Move, prior: float) -> bool:
@@ -55,6 +58,15 @@ class RankPlayer(PolicyPlayer):
 
     def _work_in(self, game: Game) -> float:
         return min(self._work, OPENING_WORK) if len(game.moves) < OPENING * game.size**2 else self._work
+
+    def _choose_network(self, game: Game, budget: float, affordable: float) -> NetworkChoice:
+        """Return the network for the searches at the end of a game, which need hundreds of evaluations."""
+        network = self._engine.network_named(self._strength.network)
+        is_fed = network is None or (self._engine.rate(network, game.size) or 0.0) * budget >= CHECK_VISITS
+        return NetworkChoice(network if is_fed else self._engine.bundled_network, 0.0)
+
+    def _deciding_network(self) -> Path:
+        return RANKS_NETWORK
 
     async def _glance(self, game: Game, seconds: float) -> Snapshot:
         return await self._engine.calibrated(game, max(1, round(self._work_in(game))), seconds)

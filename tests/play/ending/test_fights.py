@@ -8,6 +8,7 @@ from gobot.engine.handle import Limits
 from gobot.go.clock import NoClock
 from gobot.go.game import Game
 from gobot.go.points import Color, index_of
+from gobot.paths import BUNDLED_NETWORK
 from gobot.play.ending.disputes import disputed_stones, is_disputed
 from gobot.play.levels import make_player
 from gobot.settings.model import EngineSettings, StrengthSettings, TimeSettings
@@ -98,26 +99,19 @@ async def test_it_finds_the_move_that_decides_a_fight(weight, visits):
 async def test_playouts_dispute_a_large_race_and_then_have_a_say():
     game = Game.from_diagram(LARGE_RACE, Color.WHITE)
     async with small_engine() as engine:
-        assert not await is_disputed(engine, Game(19), 60)
-        assert await is_disputed(engine, game, 60)
+        spec, disputed = engine.move_spec(19, BUNDLED_NETWORK), engine.dispute_spec(19, BUNDLED_NETWORK)
+        assert not await is_disputed(engine, Game(19), spec, 60)
+        assert await is_disputed(engine, game, spec, 60)
         alone = engine.search(game, Limits(visits=50))
         await alone.wait()
         assert alone.snapshot().win_rate > 0.9
 
         before = engine.stats().rollouts
-        mixed = await engine.outcome(engine.search(game, Limits(visits=50), reuse=alone, disputed=True))
+        mixed = await engine.outcome(engine.search(game, Limits(visits=50), disputed, reuse=alone))
         assert mixed.win_rate < 0.7 and engine.stats().rollouts > before
 
         player = make_player(StrengthSettings(), TimeSettings(max_move_time=3.0), engine)
         assert (await player.choose(game, NoClock())).win_rate < 0.7
-
-
-@pytest.mark.parametrize(
-    ("settings", "size", "hears"),
-    [({}, 19, True), ({}, 13, False), ({"rollout_weight": 0}, 19, False), ({"network": "none"}, 19, False)],
-)
-async def test_disputes_are_heard_only_where_the_choice_of_weight_is_ours(settings, size, hears):
-    assert small_engine(**settings).hears_disputes(size) == hears
 
 
 @pytest.mark.parametrize(("by_playouts", "stones"), [(-0.6, {"B5"}), (0.0, set())])

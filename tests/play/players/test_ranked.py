@@ -14,7 +14,7 @@ from gobot.play.levels import make_player
 from gobot.play.mirror import break_mirror, image_of, is_mirrored
 from gobot.play.players.ranked import RankPlayer
 from gobot.settings.model import EngineSettings, StrengthSettings, TimeSettings
-from gobot.tactics.shape import runs_in_vain
+from gobot.tactics.shape import is_failed_escape
 from tests.games import at, named, played
 from tests.network.katago_files import random_network
 from tests.play.players.test_players import FINISHED, OPEN_BORDER
@@ -90,7 +90,7 @@ async def test_a_searching_rank_does_its_work_and_no_more(engine):
 
 async def test_even_the_weakest_never_runs_a_dead_ladder_nor_puts_a_lone_stone_on_the_edge(engine):
     game = Game.from_diagram(LADDER)
-    assert runs_in_vain(game.position.board, at(game, "C3"))
+    assert is_failed_escape(game.position.board, at(game, "C3"))
     moves = await choices(engine, "25k", game, 100)
     assert at(game, "C3") not in moves
     assert not [move for move in moves if xy(move)[0] == 8 or xy(move)[1] == 0]
@@ -100,7 +100,7 @@ async def test_a_ladder_that_works_may_be_run():
     game = Game.from_diagram(
         LADDER.replace(". . . . . . . . .\n    . O .", ". . . X X . . . .\n    . O .", 1)
     )
-    assert not runs_in_vain(game.position.board, at(game, "C3"))
+    assert not is_failed_escape(game.position.board, at(game, "C3"))
 
 
 async def test_a_large_atari_is_seen_more_often_as_the_rank_rises(engine):

@@ -1,0 +1,86 @@
+"""Each kind of search, resolved from the settings and a network's traits before the search begins."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from gobot.network.formats.traits import Traits
+from gobot.paths import RANKS_NETWORK
+from gobot.search.params import (
+    EXPLORATION,
+    EXPLORATION_WITH_RAVE,
+    EXPLORATION_WITHOUT_NETWORK,
+    EXPLORATION_WITHOUT_ROLLOUTS,
+    RAVE_EQUIVALENCE,
+    ROLLOUT_WEIGHT,
+    SearchParams,
+    search_params,
+)
+from gobot.settings.model import EngineSettings
+
+
+@dataclass(frozen=True, eq=False)
+class SearchSpec:
+    """All that decides how a position is searched. `Limits` decide for how long."""
+
+    network: Path | None
+    params: SearchParams
+    is_for_move: bool = False  # whether it weighs the moves of the whole game, so that a viewer may see it
+
+    def is_like(self, other: "SearchSpec") -> bool:
+        """Return whether a tree that was grown under one spec may be grown further under the other."""
+        return self.network == other.network and bytes(self.params) == bytes(other.params)
+
+
+# The ranks' search, which neither load nor hardware changes.
+CALIBRATED = SearchSpec(RANKS_NETWORK, search_params(0.0, EXPLORATION, sequential=True))
+# Independent playouts from the root.
+OWNERSHIP = SearchSpec(None, search_params(None, EXPLORATION_WITHOUT_NETWORK, ownership_only=True))
+# A search by playouts for the point that `Limits.target` names.
+FIGHT = SearchSpec(None, search_params(None, EXPLORATION_WITH_RAVE, rave=RAVE_EQUIVALENCE))
+
+
+def evaluation_spec(network: Path | None, *, all_symmetries: bool = False, human_rank: int = 0) -> SearchSpec:
+    """Return the spec for a network's own view of the root, or for one playout if there is no network."""
+    if network is None:
+        return SearchSpec(None, search_params(None, EXPLORATION_WITHOUT_NETWORK))
+    params = search_params(0.0, EXPLORATION, all_symmetries=all_symmetries, human_rank=human_rank)
+    return SearchSpec(network, params)
+
+
+def move_spec(settings: EngineSettings, network: Path | None, traits: Traits, size: int) -> SearchSpec:
+    """Return the spec of the search for a move."""
+    automatic = ROLLOUT_WEIGHT if size <= traits.rollouts_up_to else 0.0
+    weight = automatic if settings.rollout_weight == "auto" else settings.rollout_weight
+    return _move_spec(settings, network, traits, weight)
+
+
+def dispute_spec(
+    settings: EngineSettings, network: Path | None, traits: Traits, size: int
+) -> SearchSpec | None:
+    """Return the spec for a position in which playouts contradict the network, or None if none is needed.
+
+    It is needed where a network that misreads large groups has been left to search without rollouts.
+    """
+    searches_alone = network and settings.rollout_weight == "auto" and size > traits.rollouts_up_to
+    if searches_alone and traits.misreads_large_groups:
+        return _move_spec(settings, network, traits, ROLLOUT_WEIGHT)
+    return None
+
+
+def _move_spec(settings: EngineSettings, network: Path | None, traits: Traits, weight: float) -> SearchSpec:
+    if network:
+        params = search_params(
+            weight,
+            EXPLORATION + weight if weight else EXPLORATION_WITHOUT_ROLLOUTS,
+            value_bias=settings.value_bias,
+            caution=settings.caution,
+            avoids_ladders=traits.misreads_ladders,
+            shares_transpositions=True,
+        )
+    elif settings.rave:
+        params = search_params(None, EXPLORATION_WITH_RAVE, rave=RAVE_EQUIVALENCE)
+    else:
+        params = search_params(None, EXPLORATION_WITHOUT_NETWORK)
+    if settings.exploration != "auto":
+        params.exploration = settings.exploration
+    return SearchSpec(network, params, is_for_move=True)
