@@ -14,6 +14,7 @@ from prometheus_client.registry import Collector
 
 from gobot import __version__
 from gobot.daemon import process_stats
+from gobot.daemon.engine_service import EngineService
 from gobot.daemon.views import AccountView
 from gobot.engine.engine import Engine, EngineLoad, EngineStats
 from gobot.logs.handler import handler_in_use
@@ -33,16 +34,11 @@ LOOP_BUCKETS = (0.001, 0.0025, 0.005, 0.01, 0.02, 0.03, 0.04, 0.05, 0.1, 0.25, 0
 
 
 class Metrics(Collector):
-    def __init__(
-        self,
-        engine: Engine | None,
-        accounts: Callable[[], Sequence[AccountView]] = tuple,
-        engine_state: Callable[[], str] = lambda: "unused",
-    ) -> None:
+    def __init__(self, engine_service: EngineService, store: Store) -> None:
         disable_created_metrics()  # type: ignore[no-untyped-call]
-        self.engine, self._accounts, self._engine_state = engine, accounts, engine_state
+        self.engine, self._engine_service, self._store = engine_service.engine, engine_service, store
+        self._accounts: Callable[[], Sequence[AccountView]] = tuple
         self.registry = registry = CollectorRegistry()
-        self._store = Store(None)
 
         def counter(name: str, description: str, *labels: str) -> Counter:
             return Counter(f"gobot_{name}", description, labels, registry=registry)
@@ -76,6 +72,10 @@ class Metrics(Collector):
         for outcome in ("applied", "refused"):
             self.reloads.labels(outcome)
 
+    def report_accounts(self, accounts: Callable[[], Sequence[AccountView]]) -> None:
+        """Have each scrape read the accounts' states from `accounts`."""
+        self._accounts = accounts
+
     def add_account(self, account: str) -> None:
         """Create an account's main series at zero, so that Prometheus sees their first increase."""
         self._challenges.labels(account, "accepted", "none")
@@ -101,9 +101,8 @@ class Metrics(Collector):
             self._margin.observe(max(0.0, time_left))
 
     @asynccontextmanager
-    async def sampling(self, store: Store) -> AsyncIterator[None]:
-        """Inside the block, sample the event loop's lag and the processes' usage, and report on `store`."""
-        self._store = store
+    async def sampling(self) -> AsyncIterator[None]:
+        """Inside the block, sample the event loop's lag and the processes' usage."""
         tasks = [asyncio.create_task(job()) for job in (self._sample_loop_lag, self._sample_processes)]
         try:
             yield
@@ -136,7 +135,7 @@ class Metrics(Collector):
     def collect(self) -> Iterator[Metric]:
         """Yield the metrics that are read at each scrape from the accounts, engine, store and log."""
         yield from _account_metrics(self._accounts())
-        yield from _engine_metrics(self.engine, up=self._engine_state() in ("ready", "unused"))
+        yield from _engine_metrics(self.engine, up=self._engine_service.state in ("ready", "unused"))
         store = self._store
         yield GaugeMetricFamily("gobot_store_healthy", "Whether records are being saved.", not store.trouble)
         yield GaugeMetricFamily("gobot_store_pending", "Changes that wait for the disk.", store.pending)

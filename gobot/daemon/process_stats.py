@@ -1,9 +1,10 @@
-"""The open files and memory of a set of processes, read from Linux's /proc. Reading can block."""
+"""The open files and memory of a set of processes. Reading them can block."""
 
 from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import dataclass
-from pathlib import Path
+
+import psutil
 
 
 @dataclass(frozen=True)
@@ -16,15 +17,8 @@ def measure(pids: Iterable[int]) -> ProcessStats:
     """Return the totals for these processes. One that has already exited is skipped."""
     files = memory = 0
     for pid in pids:
-        with suppress(OSError):
-            files += sum(1 for _ in Path(f"/proc/{pid}/fd").iterdir())
-            memory += _pss(Path(f"/proc/{pid}"))
+        with suppress(psutil.Error, OSError):
+            process = psutil.Process(pid)
+            files += process.num_fds()
+            memory += process.memory_full_info().pss
     return ProcessStats(files, memory)
-
-
-def _pss(process: Path) -> int:
-    try:
-        text = (process / "smaps_rollup").read_bytes()
-    except FileNotFoundError:  # Some sandboxes provide only smaps.
-        text = (process / "smaps").read_bytes()
-    return 1024 * sum(int(line.split()[1]) for line in text.splitlines() if line.startswith(b"Pss:"))

@@ -1,13 +1,20 @@
 """Read-only views of the daemon's current state, for the web page, the metrics and `gobot ctl`."""
 
+import math
 from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import Self
+from dataclasses import dataclass, field
+from typing import Literal, Self, TypeAlias
 
-from gobot.go.points import Move
+import numpy as np
+
+from gobot.go.points import RESIGN, Move, from_gtp, to_gtp
 from gobot.jit import Array
 from gobot.play.player import Decision
-from gobot.servers.events import ConnectionState, GameSnapshot, Person
+from gobot.records.rows import StoredMove
+from gobot.servers.events import Challenge, ConnectionState, GameSnapshot, Person, Refusal
+
+DaemonState: TypeAlias = Literal["starting", "running", "draining", "stopping"]
+EngineState: TypeAlias = Literal["unused", "loading", "ready", "down"]
 
 
 @dataclass(frozen=True)
@@ -24,11 +31,21 @@ class MoveStats:
     time_left: float  # as the move was sent; infinite with no clock
     lag: float
     degraded: str | None
+    # By the search that chose the move, in reading order; Black is 1. The records do not keep it.
+    ownership: Array | None = field(default=None, compare=False)
 
     @classmethod
     def of(cls, decision: Decision, number: int, seconds: float, time_left: float, lag: float) -> Self:
         decided = decision.move, decision.win_rate, decision.score, decision.visits, decision.budget
-        return cls(number, *decided, seconds, time_left, lag, decision.degraded)
+        ownership = None if decision.ownership is None else decision.ownership.astype(np.float16)
+        return cls(number, *decided, seconds, time_left, lag, decision.degraded, ownership)
+
+    @classmethod
+    def of_stored(cls, move: StoredMove, size: int) -> Self:
+        point = RESIGN if move.move == to_gtp(RESIGN, size) else from_gtp(move.move, size)
+        time_left = math.inf if move.time_left is None else move.time_left
+        decided = point, move.win_rate, move.score, move.visits, move.budget
+        return cls(move.number, *decided, move.seconds, time_left, move.lag, move.degraded)
 
 
 @dataclass(frozen=True)
@@ -40,7 +57,21 @@ class GameView:
     level: str | None  # None until the game has first needed its player
     game_snapshot: GameSnapshot | None  # None until the server has described the game
     move_stats: Sequence[MoveStats]
-    ownership: Array | None  # by our last search, in reading order; Black is 1
+    connected: bool  # whether its account's link is up; if not, `game_snapshot` may be stale
+
+    @property
+    def ownership(self) -> Array | None:
+        """Return the ownership by the last of our searches that gave one, or None."""
+        return next(
+            (move.ownership for move in reversed(self.move_stats) if move.ownership is not None), None
+        )
+
+
+@dataclass(frozen=True)
+class ChallengeView:
+    time: float  # in epoch seconds
+    challenge: Challenge
+    refusal: Refusal | None  # None if it was accepted
 
 
 @dataclass(frozen=True)
@@ -53,3 +84,32 @@ class AccountView:
     username: str
     rating: float | None
     games: int
+    draining: bool = False  # alone or with the whole daemon
+    retiring: bool = False  # whether it stops once its games are over
+
+
+@dataclass(frozen=True)
+class DaemonStatus:
+    """The one state that the page, `gobot ctl status` and `systemctl status` show."""
+
+    state: DaemonState
+    why_unhealthy: str | None
+    why_unready: str | None
+    engine: EngineState
+    problems: Sequence[str]  # a sentence for each
+    accounts: Sequence[AccountView]
+    live_games: int
+    uptime: float
+
+    @property
+    def summary(self) -> str:
+        """Return the state, its counts and every problem as one line."""
+        accounts = len(self.accounts)
+        connected = sum(account.state is ConnectionState.CONNECTED for account in self.accounts)
+        games = sum(account.games for account in self.accounts)
+        facts = (
+            f"{games} game{'s' * (games != 1)} ({self.live_games} live)",
+            f"{connected} of {accounts} account{'s' * (accounts != 1)} connected",
+            f"engine {self.engine}",
+        )
+        return "; ".join([f"{self.state.capitalize()}: {', '.join(facts)}", *self.problems])

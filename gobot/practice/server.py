@@ -37,7 +37,7 @@ class PracticeServer:
 
     account: OgsAccount
 
-    def __init__(self, pace: float = PACE, kept_games: int = KEPT_GAMES) -> None:
+    def __init__(self, pace: float = PACE, kept_games: int = KEPT_GAMES, first_game: int = 1) -> None:
         self.faults = Faults()
         self.rooms: dict[int, Room] = {}
         self.notifications: dict[str, wire.Data] = {}  # sent again at each login, until they are deleted
@@ -47,7 +47,7 @@ class PracticeServer:
         self._pace, self._kept_games = pace, kept_games
         self._key = secrets.token_hex(16)
         self._epoch = time.time() - time.monotonic()
-        self._numbers = itertools.count(1)
+        self._numbers = itertools.count(first_game)
         self._connections: set[PracticeConnection] = set()
         self._challenges = ChallengeEndpoint(self._key, self.faults)
         self._finished: deque[int] = deque()

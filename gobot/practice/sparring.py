@@ -14,14 +14,16 @@ from gobot.settings.model import PracticeSettings
 from gobot.settings.policy import SPEEDS
 from gobot.settings.values import read_rank
 
-FIRST_RETRY, LONGEST_RETRY = 2, 30  # seconds, after a challenge is declined
+RETRY = 2, 30  # the first and the longest wait in seconds, after a challenge is declined
 
 _KINDS = {False: "unranked", True: "ranked"}
 
 
 class Sparring:
-    def __init__(self, server: PracticeServer, settings: PracticeSettings) -> None:
-        self._server = server
+    def __init__(
+        self, server: PracticeServer, settings: PracticeSettings, retry: tuple[float, float] = RETRY
+    ) -> None:
+        self._server, self._retry = server, retry
         self._opponents = settings.opponents
         self._games_left = settings.games or math.inf
 
@@ -40,7 +42,7 @@ class Sparring:
         rounds = itertools.count()
         while self._games_left > 0:
             self._games_left -= 1
-            backoff = Backoff(FIRST_RETRY, LONGEST_RETRY)
+            backoff = Backoff(*self._retry)
             while not await self._play(seat, next(rounds)):  # noqa: ASYNC110 (the bot does not say when)
                 await asyncio.sleep(backoff.next())
 

@@ -1,6 +1,7 @@
 """Trying an account's login, and leaving before any game can come of it."""
 
 import asyncio
+from collections.abc import Awaitable
 from contextlib import closing
 
 import aiohttp
@@ -12,6 +13,7 @@ from gobot.servers.cgos import wire
 from gobot.servers.ogs.login import Login
 from gobot.servers.ogs.timeouts import OgsTimeouts
 from gobot.servers.ogs.wire import link as ogs_link
+from gobot.servers.ogs.wire import translate
 from gobot.servers.ogs.wire.frames import MAX_FRAME_BYTES
 from gobot.settings.model import CgosAccount, OgsAccount
 
@@ -31,23 +33,32 @@ _GREETINGS = (wire.Prompt.PROTOCOL, wire.Prompt.PROTOCOL_WITH_ANALYSIS)
 
 async def try_login(account: OgsAccount | CgosAccount) -> str:
     """Return a report of the login, or raise InputError. Both may quote the server, but never the secret."""
+    if isinstance(account, OgsAccount):
+        return _masked(account, f"logged in to {account.url} as {await ogs_username(account)}")
+    return _masked(account, await _attempt(account, _try_cgos(account)))
 
-    def masked(text: str) -> str:
-        return text.replace(account.secret.get_secret_value(), "***")[:MAX_REPORT_LENGTH]
 
+async def ogs_username(account: OgsAccount) -> str:
+    """Log in and return the bot's name, or raise InputError."""
+    return await _attempt(account, _try_ogs(account))
+
+
+async def _attempt(account: OgsAccount | CgosAccount, login: Awaitable[str]) -> str:
     try:
         async with asyncio.timeout(TIMEOUT):
-            return masked(
-                await (_try_ogs(account) if isinstance(account, OgsAccount) else _try_cgos(account))
-            )
+            return await login
     except TimeoutError:
         raise InputError(f"{account.site} has not let it in within {TIMEOUT:g} s") from None
     except _FAILURES as error:
-        raise InputError(masked(f"{account.site}: {error}")) from None
+        raise InputError(_masked(account, f"{account.site}: {error}")) from None
+
+
+def _masked(account: OgsAccount | CgosAccount, text: str) -> str:
+    return text.replace(account.secret.get_secret_value(), "***")[:MAX_REPORT_LENGTH]
 
 
 async def _try_ogs(account: OgsAccount) -> str:
-    """Log in and return a report. No game is offered or joined, and waiting challenges are left alone."""
+    """Log in and return the username. No game is offered or joined, and waiting challenges are left alone."""
     url, timeout = account.url.replace("http", "ws", 1) + "/", OgsTimeouts(request=TIMEOUT)
     closing_time = aiohttp.ClientWSTimeout(ws_close=1)
     try:
@@ -65,7 +76,7 @@ async def _try_ogs(account: OgsAccount) -> str:
         while isinstance(cause, ExceptionGroup):
             cause = cause.exceptions[0]
         raise cause from None
-    return f"logged in to {account.url} as {me.username}"
+    return translate.read_person(me).name
 
 
 async def _try_cgos(account: CgosAccount) -> str:

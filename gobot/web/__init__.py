@@ -1,5 +1,5 @@
 """The daemon's HTTP server: the live page, the metrics and the probes."""
 
-from gobot.web.server import reserve_port, serve
+from gobot.web.server import serve
 
-__all__ = ["reserve_port", "serve"]
+__all__ = ["serve"]

@@ -3,8 +3,8 @@
 from aiohttp import web
 
 from gobot import __version__
-from gobot.daemon.household import Household
-from gobot.daemon.views import AccountView, GameView
+from gobot.daemon.main import Daemon
+from gobot.daemon.views import AccountView, DaemonStatus, GameView
 from gobot.errors import InputError
 from gobot.web import describe
 from gobot.web.describe import Data
@@ -17,8 +17,8 @@ BOARDS_PER_PAGE = 60
 class RunningRoutes:
     """`edition` changes with the page's files, so that a page left open through an upgrade reloads."""
 
-    def __init__(self, household: Household, past: PastRoutes, edition: str) -> None:
-        self._household = household
+    def __init__(self, daemon: Daemon, past: PastRoutes, edition: str) -> None:
+        self._daemon, self._services, self._registry = daemon, daemon.services, daemon.registry
         self._past = past
         self._edition = edition
 
@@ -30,33 +30,16 @@ class RunningRoutes:
         ]
 
     async def _status(self, _: web.Request) -> web.Response:
-        household = self._household
-        why_unhealthy, why_unready, unsaved = (
-            household.why_unhealthy(),
-            household.why_unready(),
-            household.store.trouble,
-        )
+        status = self._daemon.lifecycle.status()
         return web.json_response(
             {
                 "edition": self._edition,
                 "version": __version__,
-                "uptime": household.uptime,
-                "state": "unwell"
-                if why_unhealthy
-                else "draining"
-                if household.draining
-                else _readiness(why_unready),
-                "problems": [
-                    *(
-                        [problem]
-                        if (problem := why_unhealthy or (not household.draining and why_unready))
-                        else []
-                    ),
-                    *([f"records are not being saved: {unsaved}"] if unsaved else []),
-                    *filter(None, [household.store.notice]),
-                ],
-                "practice": household.practice is not None,
-                "accounts": [self._account(account) for account in household.accounts()],
+                "uptime": status.uptime,
+                "state": _state(status),
+                "problems": status.problems,
+                "practice": any(account.practice for account in status.accounts),
+                "accounts": [self._account(account) for account in status.accounts],
                 "engine": self._engine(),
             }
         )
@@ -68,12 +51,12 @@ class RunningRoutes:
             "state": account.state,
             "username": account.username,
             "rating": account.rating,
-            "level": str(self._household.members[account.name].settings.strength.level),
+            "level": str(self._registry.accounts[account.name].settings.strength.level),
             "games": account.games,
         }
 
     def _engine(self) -> Data | None:
-        engine, state = self._household.engine, self._household.engine_state
+        engine, state = self._services.engine, self._services.engine_service.state
         if not engine or state == "unused":
             return None
         stats = engine.stats()
@@ -89,7 +72,7 @@ class RunningRoutes:
 
     async def _games(self, request: web.Request) -> web.Response:
         """Only the games on the page are looked at, however many are running."""
-        tasks = [task for account in self._household.members.values() for task in account.games.values()]
+        tasks = self._registry.game_tasks()
         kinds = {
             "live": [task for task in tasks if task.speed != "correspondence"],
             "correspondence": [task for task in tasks if task.speed == "correspondence"],
@@ -108,7 +91,7 @@ class RunningRoutes:
 
     async def _game(self, request: web.Request) -> web.Response:
         account, game_id = request.query.get("account", ""), request.query.get("id", "")
-        if not (view := self._household.game(account, game_id)):
+        if not (view := self._registry.game(account, game_id)):
             return await self._past.latest(account, game_id)
         if not view.game_snapshot:
             raise web.HTTPNotFound(text="waiting for the server to describe this game")
@@ -116,8 +99,12 @@ class RunningRoutes:
 
     def _is_frank(self, view: GameView) -> bool:
         """An opponent who could read the bot's analysis could cheat with it."""
-        return view.practice or self._household.settings.web.live_analysis
+        return view.practice or self._services.settings.web.live_analysis
 
 
-def _readiness(why_unready: str | None) -> str:
-    return "not ready" if why_unready else "ready"
+def _state(status: DaemonStatus) -> str:
+    if status.why_unhealthy:
+        return "unwell"
+    if status.state in ("draining", "stopping"):
+        return status.state
+    return "not ready" if status.why_unready else "ready"

@@ -2,20 +2,19 @@
 
 import logging
 import socket
-from collections.abc import AsyncIterator, Iterator
-from contextlib import AsyncExitStack, asynccontextmanager, contextmanager
+from collections.abc import AsyncIterator, Iterable
+from contextlib import AsyncExitStack, asynccontextmanager
 
 from aiohttp import hdrs, web
 from aiohttp.typedefs import Handler, Middleware
 from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
 
-from gobot.daemon.household import Household
+from gobot.daemon.listening import listen_errors
+from gobot.daemon.main import Daemon
 from gobot.errors import InputError
-from gobot.settings.service import WebSettings
 from gobot.web import guard
 from gobot.web.files import Files
 from gobot.web.past import PastRoutes
-from gobot.web.play import PlayRoutes
 from gobot.web.running import RunningRoutes
 
 log = logging.getLogger(__name__)
@@ -24,68 +23,51 @@ MAX_REQUEST_BYTES = 4096
 PROBES = ("/metrics", "/healthz", "/readyz")  # a scraper or a load balancer may call us by any name
 
 
-@contextmanager
-def _explained(settings: WebSettings) -> Iterator[None]:
-    try:
-        yield
-    except (OSError, UnicodeError) as error:
-        cause = getattr(error, "strerror", None) or error
-        raise InputError(f"cannot listen on {settings.listen} (web.listen): {cause}") from None
-
-
-@contextmanager
-def reserve_port(settings: WebSettings) -> Iterator[socket.socket]:
-    """Bind without listening yet, so that a port in use is reported before the slow part of start-up."""
-    with socket.socket(socket.AF_INET6 if ":" in settings.host else socket.AF_INET) as port:
-        port.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
-        with _explained(settings):
-            port.bind((settings.host, settings.port))
-        yield port
-
-
 @asynccontextmanager
-async def serve(port: socket.socket, household: Household) -> AsyncIterator[str]:
+async def serve(
+    port: socket.socket, daemon: Daemon, extra_routes: Iterable[web.RouteDef] = ()
+) -> AsyncIterator[str]:
     """Gives the page's address. Each request goes by the settings in force, so a reload reaches it."""
     async with AsyncExitStack() as stack:
-        files, past, play = Files(), PastRoutes(household.store), PlayRoutes(household)
+        files, past = Files(), PastRoutes(daemon.services.store)
         stack.callback(past.close)
-        stack.push_async_callback(play.close)
-        running = RunningRoutes(household, past, files.edition)
-        app = web.Application(middlewares=[_gate(household)], client_max_size=MAX_REQUEST_BYTES)
-        app.add_routes(_probes(household) + files.routes() + running.routes() + past.routes() + play.routes())
+        running = RunningRoutes(daemon, past, files.edition)
+        app = web.Application(middlewares=[_gate(daemon)], client_max_size=MAX_REQUEST_BYTES)
+        app.add_routes(_probes(daemon) + files.routes() + running.routes() + past.routes())
+        app.add_routes(extra_routes)
         app.on_response_prepare.append(_add_headers)
         runner = web.AppRunner(app, access_log=None, shutdown_timeout=1)
         await runner.setup()
         stack.push_async_callback(runner.cleanup)
         site = web.SockSite(runner, port)
-        with _explained(household.settings.web):
+        with listen_errors(daemon.services.settings.web):
             await site.start()
         log.info("serving the live page", extra={"url": f"{site.name}/"})
         log.info("serving metrics", extra={"url": f"{site.name}/metrics"})
         yield site.name
 
 
-def _probes(household: Household) -> list[web.RouteDef]:
+def _probes(daemon: Daemon) -> list[web.RouteDef]:
     def verdict(problem: str | None) -> web.Response:
         return web.Response(status=503 if problem else 200, text=f"{problem or 'ok'}\n")
 
     async def metrics(_: web.Request) -> web.Response:
-        body = generate_latest(household.metrics.registry)
+        body = generate_latest(daemon.services.metrics.registry)
         return web.Response(body=body, headers={"Content-Type": CONTENT_TYPE_LATEST})
 
     async def health(_: web.Request) -> web.Response:
-        return verdict(household.why_unhealthy())
+        return verdict(daemon.health.why_unhealthy())
 
     async def readiness(_: web.Request) -> web.Response:
-        return verdict(household.why_unready())
+        return verdict(daemon.health.why_unready())
 
     return list(map(web.get, PROBES, (metrics, health, readiness)))
 
 
-def _gate(household: Household) -> Middleware:
+def _gate(daemon: Daemon) -> Middleware:
     @web.middleware
     async def gate(request: web.Request, handler: Handler) -> web.StreamResponse:
-        settings, host = household.settings.web, request.headers.get(hdrs.HOST, "")
+        settings, host = daemon.services.settings.web, request.headers.get(hdrs.HOST, "")
         reached_at = request.get_extra_info("sockname", [settings.host])[0]
         if request.path not in PROBES and not guard.allows_host(host, settings, reached_at):
             raise web.HTTPForbidden(text="this host name is not in web.allowed_hosts")

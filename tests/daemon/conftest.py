@@ -21,16 +21,16 @@ class Manager:
     """systemd's end of the notify protocol."""
 
     def __init__(self):
-        self.heard = []
+        self.received = []
         self._read = 0
 
-    async def hears(self, start):
+    async def receive(self, start):
         """Wait for the next notification that begins with `start`, and return it."""
         while True:
-            await until(lambda: self._read < len(self.heard))
+            await until(lambda: self._read < len(self.received))
             self._read += 1
-            if self.heard[self._read - 1].startswith(start):
-                return self.heard[self._read - 1]
+            if self.received[self._read - 1].startswith(start):
+                return self.received[self._read - 1]
 
 
 @pytest.fixture
@@ -41,6 +41,6 @@ async def manager(monkeypatch):
         monkeypatch.setenv("NOTIFY_SOCKET", "@" + listener.getsockname()[1:].decode())
         monkeypatch.setenv("WATCHDOG_USEC", "100000")
         monkeypatch.delenv("WATCHDOG_PID", raising=False)
-        loop.add_reader(listener, lambda: manager.heard.extend(listener.recv(4096).decode().split("\n")))
+        loop.add_reader(listener, lambda: manager.received.extend(listener.recv(4096).decode().split("\n")))
         yield manager
         loop.remove_reader(listener)

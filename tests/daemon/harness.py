@@ -2,38 +2,60 @@
 
 import asyncio
 import json
-from contextlib import AsyncExitStack, asynccontextmanager
+from contextlib import asynccontextmanager
 from dataclasses import replace
 from functools import partial
 
-from gobot.daemon.accounts.account import Account
-from gobot.daemon.control import server as control
+from gobot.daemon.accounts.spec import AccountSpec
+from gobot.daemon.admission.quotas import Quotas
 from gobot.daemon.control.client import ControlRequest, ask
-from gobot.daemon.household import Household
-from gobot.daemon.lifecycle import Lifecycle
+from gobot.daemon.main import Daemon
+from gobot.daemon.services import DaemonTimeouts, Services
 from gobot.daemon.systemd import Notifier
-from gobot.play.levels import make_player
+from gobot.engine.engine import Engine
 from gobot.practice.referee import Member
 from gobot.records.store import Store
 from gobot.servers.events import ConnectionState
-from gobot.servers.ogs.client import OgsClient
 from gobot.settings.load import load_settings
 from tests.servers.harness import LONG_GAME, LONG_TIMEOUTS, ScriptedOpponent, running, until
+
+
+class StubEngine(Engine):
+    """An engine without processes, whose state the test sets."""
+
+    healthy, loading, down_for = True, False, 0.0
+
+    def __init__(self, settings, **state):
+        super().__init__(settings)
+        vars(self).update(state)
+
+    async def __aenter__(self):
+        return self
+
+    async def __aexit__(self, *_):
+        pass
+
+    async def ready(self):
+        await until(lambda: not self.loading)
+
+
+def entry_for(server, **keys):
+    account = server.account
+    return {"kind": "ogs", "url": account.url, "api_key": account.api_key.get_secret_value(), **keys}
 
 
 class DaemonHarness:
     def __init__(self, server, folder):
         self.server, self.config, self.state_dir = server, folder / "gobot.yaml", folder / "state"
         self.hosts, self.opponents = [], {}
-        self.new_player = partial(make_player, engine=None)
+        self.new_player = None
+        self.timeouts, self.ogs_timeouts = DaemonTimeouts(), LONG_TIMEOUTS
         self.state_dir.mkdir(parents=True)
         self.write()
 
     def write(self, **sections):
-        account = self.server.account
-        entry = {"kind": "ogs", "url": account.url, "api_key": account.api_key.get_secret_value()}
         settings = {
-            "servers": [entry],
+            "servers": [entry_for(self.server)],
             "state_dir": str(self.state_dir),
             "strength": {"level": "random"},
             "challenges": {"speeds": ["blitz", "correspondence"], "max_games": 1000},
@@ -42,22 +64,34 @@ class DaemonHarness:
 
     @asynccontextmanager
     async def daemon(self, engine=None):
-        settings = load_settings(self.config)
-        self.household = household = Household(settings, engine, Store(self.state_dir))
-        self.lifecycle = Lifecycle(household, Notifier(), partial(load_settings, self.config))
-        await household.configure_blocks(settings)
-        client = OgsClient(settings.servers[0], settings, LONG_TIMEOUTS)
-        self.account = Account(settings.servers[0], client, household, self.new_player)
-        async with AsyncExitStack() as stack:
-            for part in (
-                household.store,
-                household.quotas.kept_in(self.state_dir / "challenges.json"),
-                control.serve(self.lifecycle),
-                running(self.account.run()),
-            ):
-                await stack.enter_async_context(part)
-            await until(lambda: self.account.view().state is ConnectionState.CONNECTED)
-            yield
+        settings, store = load_settings(self.config), Store(self.state_dir)
+        self.services = services = Services(settings, engine, store, self.new_player, self.timeouts)
+
+        def accounts(settings):
+            return [AccountSpec(entry, ogs_timeouts=self.ogs_timeouts) for entry in settings.servers]
+
+        read_settings = partial(load_settings, self.config)
+        async with (
+            Quotas().kept_in(self.state_dir / "challenges.json") as self.quotas,
+            Daemon(services, read_settings, Notifier(), accounts=accounts, quotas=self.quotas) as daemon,
+            running(daemon.registry.run()) as self.playing,
+        ):
+            self.lifecycle, self.registry, self.health = daemon.lifecycle, daemon.registry, daemon.health
+            await self.connected()
+            yield daemon
+
+    @property
+    def account(self):
+        return next(iter(self.registry.accounts.values()))
+
+    async def connected(self):
+        await until(lambda: {view.state for view in self.registry.views()} == {ConnectionState.CONNECTED})
+
+    def problems(self):
+        return self.lifecycle.status().problems
+
+    def metric(self, name, **labels):
+        return self.services.metrics.registry.get_sample_value(f"gobot_{name}", labels)
 
     async def ctl(self, command, **details):
         return await asyncio.to_thread(ask, self.state_dir, ControlRequest(command=command, **details))
@@ -77,4 +111,4 @@ class DaemonHarness:
         return [message.data for message in self.server.heard if message.name == command]
 
     def stored(self):
-        return {game.game_id: game for game in self.household.store.archive.games(limit=None)}
+        return {game.game_id: game for game in self.services.store.archive.games(limit=None)}

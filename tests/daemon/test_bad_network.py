@@ -1,7 +1,6 @@
 """A network that cannot be loaded stops only what needs it, until a reload finds it fixed."""
 
 import asyncio
-from contextlib import asynccontextmanager
 from functools import partial
 
 import pytest
@@ -10,17 +9,12 @@ from gobot.engine.engine import Engine
 from gobot.errors import InputError
 from gobot.go.points import Color
 from gobot.paths import BUNDLED_NETWORK, RANKS_NETWORK, digest_of
-from gobot.play.levels import make_player
 from gobot.settings.load import load_settings
 from tests.servers.harness import until
 
 
-@asynccontextmanager
-async def daemon_with_engine(harness):
-    async with Engine(load_settings(harness.config).engine, 1, wait=False, stand_in=True) as engine:
-        harness.new_player = partial(make_player, engine=engine)
-        async with harness.daemon(engine):
-            yield engine
+def new_engine(harness):
+    return Engine(load_settings(harness.config).engine, 1, wait=False, stand_in=True)
 
 
 async def test_games_go_on_and_a_reload_loads_the_fixed_file(harness):
@@ -29,16 +23,16 @@ async def test_games_go_on_and_a_reload_loads_the_fixed_file(harness):
     async with harness.daemon():
         left = await harness.challenge(bot_color=Color.WHITE)
     write(strength={"level": "policy"})
-    async with daemon_with_engine(harness) as engine:
+    async with harness.daemon(engine := new_engine(harness)):
         await harness.lifecycle.announce_ready()
-        (trouble,) = harness.lifecycle.troubles()
-        assert trouble.startswith("no new games for ogs") and f"cannot load the network {path}" in trouble
+        (problem,) = harness.problems()
+        assert problem.startswith("no new games for ogs") and f"cannot load the network {path}" in problem
         assert "cannot play just now" in str(await harness.challenge(player=11))
         await until(lambda: harness.server.bot_config["decline_new_challenges"])
         harness.opponents[1].play("E5")
         await until(lambda: len(left.referee.game.moves) == 2)
-        assert harness.household.games()[0].move_stats[0].degraded is None
-        assert (engine.network.path, harness.household.why_unhealthy()) == (BUNDLED_NETWORK, None)
+        assert harness.registry.games()[0].move_stats[0].degraded is None
+        assert (engine.network.path, harness.health.why_unhealthy()) == (BUNDLED_NETWORK, None)
 
         write(strength={"level": "10k", "match_opponent": True})
         assert str(path) in (await harness.ctl("reload"))["warnings"][0]
@@ -49,7 +43,7 @@ async def test_games_go_on_and_a_reload_loads_the_fixed_file(harness):
         write(strength={"level": "policy"})
         assert (await harness.ctl("reload"))["needs_restart"] == []
         assert (engine.network.path, engine.network.digest) == (path, digest_of(RANKS_NETWORK))
-        assert harness.lifecycle.troubles() == []
+        assert harness.problems() == []
         assert not isinstance(await harness.challenge(player=13), Exception)
 
         path.unlink()
@@ -60,6 +54,6 @@ async def test_games_go_on_and_a_reload_loads_the_fixed_file(harness):
 
 async def test_with_nothing_to_play_the_start_fails(harness):
     harness.write(strength={"level": "max"}, engine={"network": "absent", "memory": "64MiB"})
-    async with daemon_with_engine(harness):
+    async with harness.daemon(new_engine(harness)):
         with pytest.raises(InputError, match=r"cannot load the network .*absent"):
             await asyncio.wait_for(harness.lifecycle.announce_ready(), 180)

@@ -3,44 +3,42 @@
 import asyncio
 import signal
 import socket
-from types import SimpleNamespace
 from unittest.mock import ANY
 
 import pytest
 
-from gobot.daemon.household import MAX_ENGINE_OUTAGE
-from gobot.daemon.reloading import reloaded, removed_accounts
+from gobot.daemon.services import DaemonTimeouts
 from gobot.errors import InputError
 from gobot.go.clock import Simple
 from gobot.go.points import RESIGN, Color
-from gobot.settings.model import Settings
+from tests.daemon.harness import StubEngine
 from tests.servers.harness import TIMEOUT, running, until
 
 
 async def test_a_reload_reaches_new_games_and_the_server_but_no_running_game(harness):
     async with harness.daemon():
         await harness.challenge(bot_color=Color.WHITE, speed="correspondence", clock=Simple(86400))
-        harness.write(strength={"level": "crawler"}, challenges={"board_sizes": [7]}, engine={"workers": 3})
-        assert await harness.ctl("reload") == {"needs_restart": ["engine.workers"], "warnings": ANY}
+        harness.write(strength={"level": "crawler"}, challenges={"board_sizes": [7]}, practice={"games": 3})
+        assert await harness.ctl("reload") == {"needs_restart": ["practice.games"], "warnings": ANY}
         await until(lambda: harness.server.bot_config["allowed_board_sizes"] == [7])
         await harness.challenge(player=11, size=7)
         harness.opponents[1].play("E5")
-        await until(lambda: all(game.move_stats for game in harness.household.games()))
-        assert [game.level for game in harness.household.games()] == ["random", "crawler"]
-        assert "a restart is needed for engine.workers" in harness.lifecycle.status_line()
+        await until(lambda: all(game.move_stats for game in harness.registry.games()))
+        assert [game.level for game in harness.registry.games()] == ["random", "crawler"]
+        assert "a restart is needed for practice.games" in harness.lifecycle.status().summary
 
 
 async def test_a_bad_file_changes_nothing(harness):
     async with harness.daemon():
-        before = harness.household.settings
+        before = harness.services.settings
         harness.write(strength={"level": "crawler"}, time={"pondr": True})
         with pytest.raises(InputError, match="pondr"):
             await harness.ctl("reload")
-        assert harness.household.settings is before
-        assert "the last reload was refused" in harness.lifecycle.status_line()
+        assert harness.services.settings is before
+        assert "the last reload was refused" in harness.lifecycle.status().summary
         harness.write()
         await harness.ctl("reload")
-        assert harness.lifecycle.troubles() == []
+        assert harness.problems() == []
 
 
 async def test_a_file_that_would_not_start_is_refused_and_the_allow_list_stays(harness):
@@ -61,36 +59,6 @@ async def test_a_file_that_would_not_start_is_refused_and_the_allow_list_stays(h
                 await harness.ctl("reload")
         assert "invited players only" in str(await harness.challenge(ranked=True))
         assert harness.account.settings.strength.level == "random"
-
-
-def test_no_account_takes_the_policy_of_one_that_inherits_its_name():
-    first = {"kind": "ogs", "api_key": "a", "challenges": {"allow": "friend"}}
-    second = {"kind": "ogs", "api_key": "b", "strength": {"level": "crawler"}}
-    old, new = Settings(servers=[first, second]), Settings(servers=[second])
-    applied, deferred = reloaded(old, new)
-    assert (applied.servers, deferred) == (old.servers, ["servers.ogs", "servers.ogs-2.name"])
-    assert removed_accounts(old, new) == {"ogs"}
-
-
-def test_a_reload_changes_an_accounts_sections_but_not_its_identity():
-    def settings(*entries, **sections):
-        return Settings(servers=[{"kind": "ogs", **entry} for entry in entries], **sections)
-
-    old = settings({"name": "a", "api_key": "old"}, {"name": "b", "api_key": "b"})
-    new = settings(
-        {"name": "c", "api_key": "c"},
-        {"name": "a", "api_key": "new", "strength": {"level": "policy"}},
-        web={"listen": "9", "live_analysis": True},
-    )
-    applied, deferred = reloaded(old, new)
-    assert deferred == ["web.listen", "servers.a.api_key", "servers.b", "servers.c"]
-    assert [(entry.name, entry.secret.get_secret_value()) for entry in applied.servers] == [
-        ("a", "old"),
-        ("b", "b"),
-    ]
-    assert applied.for_account(applied.servers[0]).strength.level == "policy"
-    assert (applied.web.listen, applied.web.live_analysis) == (old.web.listen, True)
-    assert reloaded(old, old) == (old, [])
 
 
 async def test_a_stop_waits_until_the_live_game_is_recorded_but_not_for_correspondence(harness):
@@ -121,20 +89,18 @@ async def test_a_stop_that_cannot_wait_leaves_the_game_running(harness, drain_ti
     assert room.referee.phase == "play"
 
 
-async def test_watchdog_pings_stop_while_the_engine_cannot_recover(manager, harness):
-    engine = SimpleNamespace(
-        healthy=False, loading=False, gave_up_gpu=False, down_for=5, failure=None, network_fault=None
-    )
-    async with harness.daemon(), running(harness.lifecycle.report()):
-        harness.household.engine = engine
-        harness.household.engine_wanted.set()
-        await manager.hears("STATUS=")
-        await manager.hears("WATCHDOG=1")
-        engine.down_for = MAX_ENGINE_OUTAGE + 1
-        while "has not worked" not in await manager.hears("STATUS="):
-            pass
-        pings = manager.heard.count("WATCHDOG=1")
-        await asyncio.sleep(0.15)
-        assert manager.heard.count("WATCHDOG=1") == pings
+async def test_watchdog_pings_stop_while_the_engine_cannot_recover(manager, harness, engine_settings):
+    engine = StubEngine(engine_settings, healthy=False, down_for=5)
+    harness.timeouts = DaemonTimeouts(engine_outage=10)
+    harness.write(strength={"level": "max"})
+    async with harness.daemon(engine), running(harness.lifecycle.report()):
+        assert "the engine is restarting" in await manager.receive("STATUS=")
+        await manager.receive("WATCHDOG=1")
+        pings = []
+        for engine.down_for in (11, 12, 13):  # Each new status shows that another report has been made.
+            while f"has not worked for {engine.down_for} s" not in await manager.receive("STATUS="):
+                pass
+            pings.append(manager.received.count("WATCHDOG=1"))
+        assert len(set(pings)) == 1
         engine.healthy, engine.down_for = True, 0
-        await manager.hears("WATCHDOG=1")
+        await manager.receive("WATCHDOG=1")

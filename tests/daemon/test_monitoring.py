@@ -16,6 +16,7 @@ import yaml
 from prometheus_client import generate_latest
 
 from gobot.daemon import process_stats
+from gobot.daemon.engine_service import EngineService
 from gobot.daemon.metrics import Metrics
 from gobot.daemon.views import AccountView
 from gobot.go.points import PASS
@@ -74,7 +75,8 @@ def promtool():
 def metrics():
     """Return metrics that have a series of every kind."""
     account = AccountView("club", "ogs", "site", False, ConnectionState.CONNECTED, "bot", 1500.0, 0)
-    metrics = Metrics(None, lambda: [account])
+    metrics = Metrics(EngineService(None), Store(None))
+    metrics.report_accounts(lambda: [account])
     metrics.add_account("club")
     metrics.challenged("club", "declined", Objection.BOARD_SIZE)
     metrics.moved(Decision(PASS), seconds=1.5, time_left=0.4, lag=0.2)
@@ -101,7 +103,7 @@ def test_what_happens_is_counted(metrics):
 
 async def test_a_stall_of_the_loop_is_measured(metrics):
     value = metrics.registry.get_sample_value
-    async with metrics.sampling(Store(None)), asyncio.timeout(60):
+    async with metrics.sampling(), asyncio.timeout(60):
         await asyncio.sleep(0)
         time.sleep(0.3)  # noqa: ASYNC251
         while not (value(f"{LOOP[:-6]}count") and value("gobot_memory_pss_bytes")):  # noqa: ASYNC110

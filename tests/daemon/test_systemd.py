@@ -102,9 +102,9 @@ async def test_start_reload_and_stop_under_systemd(manager, read_only_install):
         )
         log = asyncio.create_task(daemon.stderr.read())
         try:
-            await manager.hears("EXTEND_TIMEOUT_USEC=")
-            await manager.hears("READY=1")
-            await manager.hears("WATCHDOG=1")
+            await manager.receive("EXTEND_TIMEOUT_USEC=")
+            await manager.receive("READY=1")
+            await manager.receive("WATCHDOG=1")
             with (
                 pytest.raises(InputError, match=f"another gobot .* process {daemon.pid}"),
                 locked(root / "state"),
@@ -113,13 +113,15 @@ async def test_start_reload_and_stop_under_systemd(manager, read_only_install):
             config.write_text(json.dumps(settings | {"service": {"drain_time": "2h"}}))
             daemon.send_signal(signal.SIGHUP)
             for notice in ("RELOADING=1", "MONOTONIC_USEC=", "READY=1"):
-                await manager.hears(notice)
+                await manager.receive(notice)
             async with running(server.host(LONG_GAME, CHALLENGER, opponent)):
                 await until(lambda: server.rooms and server.rooms[1].referee.game.moves)
                 daemon.send_signal(signal.SIGTERM)
-                await manager.hears("STOPPING=1")
-                assert await manager.hears("EXTEND_TIMEOUT_USEC=") == "EXTEND_TIMEOUT_USEC=7230000000"
-                assert (await manager.hears("STATUS=Stopping")).startswith("STATUS=Stopping: 1 game (1 live)")
+                await manager.receive("STOPPING=1")
+                assert await manager.receive("EXTEND_TIMEOUT_USEC=") == "EXTEND_TIMEOUT_USEC=7230000000"
+                assert (await manager.receive("STATUS=Stopping")).startswith(
+                    "STATUS=Stopping: 1 game (1 live)"
+                )
                 opponent.play(RESIGN)
                 assert await asyncio.wait_for(daemon.wait(), TIMEOUT) == 0
         finally:

@@ -2,22 +2,28 @@
 
 import asyncio
 import itertools
-from contextlib import AsyncExitStack, asynccontextmanager
+from contextlib import AsyncExitStack, aclosing, asynccontextmanager
 from dataclasses import replace
 
 import aiohttp
 
 from gobot import web
-from gobot.daemon.accounts.account import Account
-from gobot.daemon.household import Household
+from gobot.daemon.accounts.spec import AccountSpec
+from gobot.daemon.listening import reserve_port
+from gobot.daemon.main import Daemon
+from gobot.daemon.services import Services
+from gobot.daemon.systemd import Notifier
 from gobot.go.points import PASS
 from gobot.go.result import Ending, Result
 from gobot.play.levels import make_player
 from gobot.play.player import Decision
+from gobot.practice.person.invitations import Invitations
+from gobot.practice.person.player import HumanOpponent
+from gobot.practice.person.routes import PlayRoutes
 from gobot.practice.referee import Member
+from gobot.practice.runs.accounts import practice_spec
 from gobot.practice.server import PracticeServer
 from gobot.records.store import Store
-from gobot.servers.ogs.client import OgsClient
 from gobot.settings.model import Settings
 from tests.servers.harness import LONG_GAME, LONG_TIMEOUTS, ScriptedOpponent, point, running, until
 
@@ -46,19 +52,24 @@ class ScriptedBot:
 
 
 class Site:
-    def __init__(self, household, server, stack):
-        self.household, self.server, self._stack = household, server, stack
+    def __init__(self, server, stack):
+        self.server, self._stack = server, stack
+        self.daemon = self.services = self.registry = None
         self.vertices, self.levels = ["E5", "C3", "G7"], []
         self.url = self.http = None
         self._ids = itertools.count(100)
 
     def new_player(self, strength, timing):
         self.levels.append(strength.level)
-        engine = self.household.engine
+        engine = self.services.engine
         return make_player(strength, timing, engine) if engine else ScriptedBot(self.vertices)
 
     def configure(self, **settings):
-        self.household.adopt(self.household.settings.model_copy(update=_web(settings)))
+        self.apply(self.services.settings.model_copy(update=_web(settings)))
+
+    def apply(self, settings):
+        self.services.configure(settings)
+        self.registry.reconfigure_accounts()
 
     async def game(self, name="rival", replies=(), **terms):
         """The bot takes Black. Returns the room once it has answered the last of the opponent's replies."""
@@ -72,14 +83,14 @@ class Site:
         return rooms[0]
 
     def _moves_seen(self, room):
-        view = self.household.game("practice", str(room.referee.id))
+        view = self.registry.game("practice", str(room.referee.id))
         return view and view.game_snapshot and len(view.game_snapshot.game.moves)
 
     async def end(self, room):
         """The opponent resigns."""
         room.finish(Result(Ending.RESIGNATION, room.referee.offer.bot_color))
-        await until(lambda: not self.household.game("practice", str(room.referee.id)))
-        assert await self.household.store.flush(60)
+        await until(lambda: not self.registry.game("practice", str(room.referee.id)))
+        assert await self.services.store.flush(60)
 
     def say(self, room, text):
         who = room.referee.players[room.referee.offer.bot_color.opponent]
@@ -115,15 +126,18 @@ async def open_site(state_dir, *, practice=True, engine=None):
     )
     async with AsyncExitStack() as stack:
         server = await stack.enter_async_context(PracticeServer(pace=0))
-        household = Household(settings, engine, await stack.enter_async_context(Store(state_dir)))
-        household.practice = server if practice else None
-        site = Site(household, server, stack)
-        client = OgsClient(server.account, settings, replace(LONG_TIMEOUTS, scoring=0.01, overdue=0.1))
-        await stack.enter_async_context(
-            running(Account(server.account, client, household, site.new_player).run())
-        )
-        port = stack.enter_context(web.reserve_port(settings.web))
-        site.url = await stack.enter_async_context(web.serve(port, household))
+        site = Site(server, stack)
+        site.services = services = Services(settings, engine, Store(state_dir), site.new_player)
+        invitations = Invitations(services)
+        spec = practice_spec(server.account, invitations.levels) if practice else AccountSpec(server.account)
+        spec = replace(spec, ogs_timeouts=replace(LONG_TIMEOUTS, scoring=0.01, overdue=0.1))
+        daemon = Daemon(services, lambda: settings, Notifier(), accounts=lambda _: [spec])
+        site.daemon, site.registry = await stack.enter_async_context(daemon), daemon.registry
+        await stack.enter_async_context(running(daemon.registry.run()))
+        person = await stack.enter_async_context(aclosing(HumanOpponent(server, invitations.invite)))
+        routes = PlayRoutes(daemon, spec.name, person).routes() if practice else []
+        port = stack.enter_context(reserve_port(settings.web))
+        site.url = await stack.enter_async_context(web.serve(port, daemon, routes))
         site.http = await stack.enter_async_context(aiohttp.ClientSession())
         await asyncio.wait_for(server.configured.wait(), 60)
         yield site

@@ -56,7 +56,7 @@ async def test_an_operator_follows_a_real_game_from_the_wall_to_its_record(real_
 async def test_every_page_fits_a_small_phone(site, tab):
     await site.end(await site.game(NAME))
     site.say(await site.game(NAME, size=19), "W" * 300)
-    site.household.set_draining(True)
+    site.registry.set_draining(True)
     await tab.resize(320, 640, phone=True)
     for place, sign in (
         ("", ".card"),

@@ -17,11 +17,11 @@ async def test_an_annulled_game_is_no_win_and_keeps_its_conditions_and_chat(real
     site = real_site
     room = await site.game("rival", replies=["A1"], ranked=True)
     site.say(room, "<b>bye</b>")
-    await until(lambda: site.household.game("practice", "1").game_snapshot.chat)
+    await until(lambda: site.registry.game("practice", "1").game_snapshot.chat)
     room.finish(Result(Ending.CANCELLED, Color.BLACK))
     await until(lambda: "game finished" in caplog.messages)
 
-    (game,) = site.household.store.archive.games()
+    (game,) = site.services.store.archive.games()
     assert (game.result, game.annulled, game.ranked) == ("void", True, True)
     assert None not in (game.clock, game.our_rank, game.opponent_rank)
     (logged,) = (record for record in caplog.records if record.message == "game finished")
@@ -40,13 +40,11 @@ async def test_the_record_names_the_network_that_played_though_its_file_was_repl
     settings = EngineSettings(network=str(path), device="cpu", workers=1, memory="64MiB")
     async with Engine(settings) as engine, open_site(tmp_path, engine=engine) as site:
         shutil.copy(RANKS_NETWORK, path)
-        now = site.household.settings
-        site.household.adopt(
-            now.model_copy(update={"strength": now.strength.model_copy(update={"level": "policy"})})
-        )
+        now = site.services.settings
+        site.apply(now.model_copy(update={"strength": now.strength.model_copy(update={"level": "policy"})}))
         await site.game()
-        assert await site.household.store.flush(60)
-        (game,) = site.household.store.archive.games(Filter(result="playing"))
+        assert await site.services.store.flush(60)
+        (game,) = site.services.store.archive.games(Filter(result="playing"))
     assert (
         game.network == f"best.safetensors@{digest_of(BUNDLED_NETWORK)}" != f"{path.name}@{digest_of(path)}"
     )

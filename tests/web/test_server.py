@@ -15,12 +15,12 @@ GAME = "/api/game?account=practice&id=1"
 
 
 async def test_the_probes_follow_the_daemon(site, monkeypatch):
-    await until(lambda: not site.household.why_unready())
+    await until(lambda: not site.daemon.health.why_unready())
     assert await site.ask("/healthz") == await site.ask("/readyz") == (200, "ok\n")
-    site.household.set_draining(True)
+    site.registry.set_draining(True)
     assert [await site.ask("/healthz"), await site.ask("/readyz")] == [(200, "ok\n"), (503, "draining\n")]
     assert (await site.get("/api/status"))["state"] == "draining"
-    monkeypatch.setattr(site.household, "why_unhealthy", lambda: "a game is stuck")
+    monkeypatch.setattr(site.daemon.health, "why_unhealthy", lambda: "a game is stuck")
     assert await site.ask("/healthz") == (503, "a game is stuck\n")
     assert (await site.get("/api/status"))["problems"] == ["a game is stuck"]
 
@@ -55,8 +55,8 @@ async def test_files_come_with_the_policy_and_are_not_sent_twice(site):
 async def test_the_analysis_of_a_real_game_stays_in_the_daemon_until_it_ends(real_site):
     site = real_site
     room = await site.game(replies=["A1"])
-    assert await site.household.store.flush(60)
-    assert site.household.store.archive.moves(1)
+    assert await site.services.store.flush(60)
+    assert site.services.store.archive.moves(1)
     told = [
         await site.ask(path) for path in (GAME, "/api/games", "/api/records", "/api/records/1", "/api/seat")
     ]

@@ -61,17 +61,17 @@ def check(
 
 def _warnings(settings: "Settings") -> list[str]:
     """Return warnings about settings and state that the daemon would accept, but are unlikely to be meant."""
-    from gobot.daemon.accounts.stranded import stranded_games
+    from gobot.daemon.accounts.orphans import orphaned_games
     from gobot.daemon.admission.quotas import FILE_NAME, read_reservations
     from gobot.daemon.state_files import UnreadableError
     from gobot.settings.reach import unreachable_limits
 
     path = settings.state_dir / FILE_NAME
     try:
-        stranded = stranded_games(read_reservations(path), settings.servers, time.time())
+        orphaned = orphaned_games(read_reservations(path), settings.servers, time.time())
     except UnreadableError as error:
-        stranded = [f"cannot read {path}: {error}"]
-    return stranded + unreachable_limits(settings)
+        orphaned = [f"cannot read {path}: {error}"]
+    return orphaned + unreachable_limits(settings)
 
 
 def _try_model(engine: "EngineSettings") -> str:

@@ -43,7 +43,7 @@ def run(
         settings.log, [entry.secret.get_secret_value() for entry in settings.servers if entry.secret]
     )
 
-    from gobot.daemon.service import run_daemon
+    from gobot.cli.daemon.launch import run_daemon
 
     try:
         run_daemon(settings, partial(reload_settings, config, overrides or ()))

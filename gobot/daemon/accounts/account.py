@@ -2,21 +2,21 @@
 
 import asyncio
 import logging
+import time
+from collections import deque
 from collections.abc import Callable, Coroutine
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 from gobot.daemon.accounts.game_task import GameEnvironment, GameTask
-from gobot.daemon.admission.challenges import BLOCKED, UNAVAILABLE, judge_load, judge_terms
+from gobot.daemon.accounts.spec import AccountSpec
+from gobot.daemon.admission.controller import AdmissionController
 from gobot.daemon.admission.quotas import Key, Reservation
-from gobot.daemon.household import Household
-from gobot.daemon.views import AccountView
+from gobot.daemon.services import Services
+from gobot.daemon.views import AccountView, ChallengeView
 from gobot.errors import InputError
 from gobot.logs.context import log_context
-from gobot.play.levels import GameContext, settings_for
-from gobot.play.player import Player
-from gobot.records.store import Store
 from gobot.records.writing import score_of, verdict
 from gobot.servers.events import (
     Challenge,
@@ -26,44 +26,51 @@ from gobot.servers.events import (
     Finished,
     FinishedGame,
     Joined,
+    LoginError,
     Person,
     Ready,
-    Refusal,
     Server,
     SpeedKnown,
 )
-from gobot.settings.model import AnyAccount, StrengthSettings, TimeSettings
 
 log = logging.getLogger(__name__)
 
+RECENT_CHALLENGES = 100
+
 
 class Account:
+    """`settings` are the account's own, and `challenges` has the latest that it answered, newest first."""
+
     def __init__(
         self,
-        entry: AnyAccount,
+        spec: AccountSpec,
         server: Server,
-        household: Household,
-        new_player: Callable[[StrengthSettings, TimeSettings], Player],
+        services: Services,
+        admission: AdmissionController,
         on_login: Callable[[], None] | None = None,
     ) -> None:
-        self.name, self.server = entry.name, server
-        self.settings = household.settings.for_account(entry)
+        self.spec, self.name, self.server = spec, spec.name, server
+        self.settings = services.settings.for_account(spec.entry)
         self.games: dict[str, GameTask] = {}  # the running ones
-        self._entry, self._site = entry, entry.site
-        self._practice = bool(household.practice and household.practice.account is entry)
-        self._vets_players = entry.kind == "ogs" and not self._practice  # Elsewhere nobody can be declined.
-        site = Store.passing_site() if self._practice else entry.site
+        self.challenges: deque[ChallengeView] = deque(maxlen=RECENT_CHALLENGES)
+        self.login_error: LoginError | None = None
+        self._site = spec.entry.site
         self._environment = GameEnvironment(
-            self.name, site, self._practice, server, household, new_player, entry.kind == "kgs"
+            self.name,
+            spec.records_site or self._site,
+            spec.practice,
+            server,
+            services,
+            spec.entry.kind == "kgs",
         )
-        self._household, self._metrics, self._quotas = household, household.metrics, household.quotas
+        self._services, self._admission = services, admission
+        self._metrics, self._quotas = services.metrics, admission.quotas
         self._on_login = on_login
         self._has_logged_in = self._stopped = False
         self._accepting: set[str] = set()  # the games that have yet to be joined
-        self._keeping: set[str] = set()  # the games that are over, and on their way to the disk
+        self._saving: set[str] = set()  # the games that are over, and on their way to the disk
         self._tasks: set[asyncio.Task[None]] = set()
-        household.members[self.name] = self
-        household.metrics.add_account(self.name)
+        services.metrics.add_account(self.name)
 
     async def run(self) -> None:
         """Play until cancelled or the server's client has done, or raise LoginError."""
@@ -71,10 +78,13 @@ class Account:
             try:
                 await self.server.run(self._on_event)
                 await self.wait_until_idle()
+            except LoginError as error:
+                self.login_error = error
+                raise
             finally:
                 self._stopped = True
                 self.games.clear()
-                self._keeping.clear()
+                self._saving.clear()
                 for task in self._tasks:
                     task.cancel()
                 await self.wait_until_idle()
@@ -84,41 +94,50 @@ class Account:
         while self._tasks:
             await asyncio.wait(self._tasks)
 
+    def has_games(self) -> bool:
+        """Return whether it has a running game, or had one at the last stop that may still be running."""
+        own = (one for one in self._quotas.bookings() if (one.site, one.account) == (self._site, self.name))
+        return bool(self.games) or any(reservation.running for reservation in own)
+
+    def is_idle(self) -> bool:
+        """Return whether it could be stopped without leaving a game unplayed or unrecorded."""
+        may_be_paired = self.spec.entry.kind == "cgos" and self.state is ConnectionState.CONNECTED
+        return self._stopped or not (self._tasks or self.has_games() or may_be_paired)
+
     def live_games(self) -> int:
-        """Those that a stop should wait for: not correspondence, nor a guest's, which has no clock."""
+        """Return how many games a stop should wait for: not correspondence, nor invited ones."""
         playing = sum(
             game.speed != "correspondence" and not game.chosen_level for game in self.games.values()
         )
-        return len(self._accepting) + playing + len(self._keeping)
+        return len(self._accepting) + playing + len(self._saving)
+
+    @property
+    def state(self) -> ConnectionState:
+        return ConnectionState.STOPPED if self._stopped else self.server.presence.state
 
     def view(self) -> AccountView:
         presence = self.server.presence
         return AccountView(
             self.name,
-            self._entry.kind,
+            self.spec.entry.kind,
             self._site,
-            self._practice,
-            ConnectionState.STOPPED if self._stopped else presence.state,
+            self.spec.practice,
+            self.state,
             presence.username,
             presence.rating,
             len(self.games),
+            self._admission.is_draining(self.name),
+            self.name in self._admission.retiring,
         )
 
     def reconfigure(self) -> None:
-        """The household's settings have changed, or the account's `unavailable_reason`."""
-        general = self._household.settings
-        entry = next((entry for entry in general.servers if entry.name == self.name), self._entry)
-        self.settings = general.for_account(entry)
+        """Take up a change in the settings, in `spec` or in `unavailable_reason`, and tell the server."""
+        self.settings = self._services.settings.for_account(self.spec.entry)
         self.server.reconfigure(self.settings, accepting=not self.unavailable_reason())
 
     def unavailable_reason(self) -> str | None:
-        """Return why the account takes no new games until the operator acts, if that is so."""
-        household = self._household
-        if household.draining:
-            return "the daemon is draining"
-        if self.name in household.removed:
-            return "the account is no longer in the settings"
-        return household.fault_for(self.settings) or (household.blocks.damage if self._vets_players else None)
+        """Return why the account takes no new games until the operator acts, or None."""
+        return self._admission.unavailable_reason(self.spec, self.settings)
 
     def _on_event(self, event: Event) -> None:
         match event:
@@ -127,18 +146,21 @@ class Account:
             case Challenge():
                 self._on_challenge(event)
             case Joined(game_id, opponent, recalled):
+                is_resumed = game_id not in self._accepting and not recalled
                 self._accepting.discard(game_id)
                 if not recalled:
-                    self._see(game_id, opponent)
-                    self._quotas.book(self._booking(game_id, opponent))
+                    self._note_player(game_id, opponent)
+                    self._quotas.book(self._reservation(game_id, opponent))
                 game = self.games[game_id] = GameTask(
-                    event, self._environment, self.settings, self._wish(opponent)
+                    event, self._environment, self.settings, self.spec.invitations.get(opponent.id)
                 )
                 self._start(game_id, self._play(game))
+                if is_resumed:
+                    self._start(game_id, game.load_earlier_moves())
             case SpeedKnown(game_id, speed):
                 if (game := self.games[game_id]).speed != speed:
                     game.speed = speed
-                    self._quotas.book(self._booking(game_id, game.opponent, speed))
+                    self._quotas.book(self._reservation(game_id, game.opponent, speed))
             case Finished(game_id, record):
                 game = self.games.pop(game_id)
                 game.events.put_nowait(event)
@@ -156,65 +178,42 @@ class Account:
             self._on_login()
 
     def _recall_games(self) -> None:
-        """Those that ended while we were stopped. The records know only the ones that we had moved in."""
-        sheets = {
-            recorder.game_id: recorder for recorder in self._household.store.unfinished(self._site, self.name)
+        """Fetch the games that ended while we were stopped. The records have only those that we moved in."""
+        recorders = {
+            recorder.game_id: recorder for recorder in self._services.store.unfinished(self._site, self.name)
         }
         opponents = {
             one.game: Person(one.player, "") for one in self._quotas.unrecorded(self._site, self.name)
         }
-        opponents |= {recorder.game_id: recorder.opponent for recorder in sheets.values()}
+        opponents |= {recorder.game_id: recorder.opponent for recorder in recorders.values()}
         for game_id, opponent in opponents.items():
             if game_id not in self.games and not self.server.recall(game_id, opponent):
                 log.info("the server has no record of a game", extra={"game": game_id})
                 self._quotas.close(self._key(game_id))
-                if game_id in sheets:
-                    sheets[game_id].abandon()
+                if game_id in recorders:
+                    recorders[game_id].abandon()
 
-    def _see(self, game_id: str, player: Person) -> None:
-        blocks = self._household.blocks
-        if self._vets_players and blocks.see(self._site, player):
+    def _note_player(self, game_id: str, player: Person) -> None:
+        blocks = self._admission.blocks
+        if self.spec.screens_players and blocks.see(self._site, player):
             self._start(game_id, blocks.save_holders())
-
-    def _wish(self, player: Person) -> str | None:
-        return self._household.guests.get(player.id) if self._practice else None
 
     def _key(self, game_id: str) -> Key:
         return self._site, self.name, game_id
 
-    def _booking(self, game_id: str, opponent: Person, speed: str = "") -> Reservation:
+    def _reservation(self, game_id: str, opponent: Person, speed: str = "") -> Reservation:
         return Reservation(*self._key(game_id), opponent.id, speed, self._quotas.now())
-
-    def _judge(self, challenge: Challenge, wanted: Reservation) -> Refusal | None:
-        household = self._household
-        if self._wish(challenge.challenger):
-            return UNAVAILABLE if household.draining else None
-        if household.blocks.covers(self._site, challenge.challenger, self.settings.challenges.block):
-            return BLOCKED
-        if refusal := judge_terms(challenge, self.settings.challenges):
-            return refusal
-        game_context = GameContext(challenge.width, challenge.speed, challenge.ranked, challenge.rank)
-        strength, _ = settings_for(self.settings, game_context)  # It may depend on the challenger's rank.
-        if self.unavailable_reason() or not household.can_play(self.settings) or household.fault_at(strength):
-            return UNAVAILABLE
-        booked = self._quotas.bookings()
-        own = [booking for booking in booked if (booking.site, booking.account) == (self._site, self.name)]
-        return judge_load(wanted, self.settings.challenges, own) or judge_load(
-            wanted, self.settings.all_accounts, booked
-        )
 
     def _on_challenge(self, challenge: Challenge) -> None:
         if challenge.game_id in self.games:  # a stale copy of one that we accepted before a restart
             return
-        household = self._household
-        self._see(challenge.game_id, challenge.challenger)
-        if household.engine_state == "loading" and not (
-            household.can_play(self.settings) or household.draining
-        ):
+        self._note_player(challenge.game_id, challenge.challenger)
+        if self._admission.must_wait(self.spec, self.settings):
             self._start(challenge.game_id, self._answer_once_loaded(challenge))
             return
-        wanted = self._booking(challenge.game_id, challenge.challenger, challenge.speed)
-        refusal = self._judge(challenge, wanted)
+        wanted = self._reservation(challenge.game_id, challenge.challenger, challenge.speed)
+        refusal = self._admission.judge(self.spec, self.settings, challenge, wanted)
+        self.challenges.appendleft(ChallengeView(time.time(), challenge, refusal))
         fields = {
             "game": challenge.game_id,
             "opponent": challenge.challenger.name,
@@ -233,9 +232,9 @@ class Account:
             self._start(challenge.game_id, self._accept(challenge))
 
     async def _answer_once_loaded(self, challenge: Challenge) -> None:
-        """That is a matter of seconds, which a challenger would rather wait than be declined."""
+        """Answer once the engine has loaded. A challenger would rather wait seconds than be declined."""
         with suppress(InputError):
-            await self._household.need_engine()
+            await self._services.engine_service.ready()
         self._on_challenge(challenge)
 
     def _start(self, game_id: str, job: Coroutine[Any, Any, None]) -> None:
@@ -273,7 +272,7 @@ class Account:
             self._quotas.cancel(key)  # We have asked the player to challenge again, so it uses no quota.
         if record:
             self._start(game.id, self._report(game.id, record, game.recorder.finish(record)))
-            self._keeping.add(game.id)
+            self._saving.add(game.id)
             return
         game.recorder.abandon()
         self._quotas.close(key)
@@ -290,9 +289,9 @@ class Account:
     async def _report(self, game_id: str, record: FinishedGame, sgf: Path) -> None:
         result, outcome = record.result, verdict(record)
         self._metrics.games_finished.labels(self.name, outcome, result.ending.value).inc()
-        if is_safe := await self._household.store.flush():  # or else the next start fetches it again
+        if is_safe := await self._services.store.flush():  # or else the next start fetches it again
             self._quotas.close(self._key(game_id))
-        self._keeping.discard(game_id)
+        self._saving.discard(game_id)
         fields: dict[str, object] = {
             "result": outcome,
             "reason": result.ending.value,

@@ -2,25 +2,29 @@
 
 import asyncio
 import logging
+import math
 import time
-from collections.abc import AsyncIterator, Callable
-from contextlib import asynccontextmanager
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager, suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
 
-from gobot.daemon.household import Household
+from gobot.daemon.services import Services
 from gobot.daemon.views import GameView, MoveStats
 from gobot.engine.networks import NetworkId
+from gobot.errors import InputError
 from gobot.go.game import Game
 from gobot.go.points import PASS, RESIGN, Color, to_gtp
-from gobot.jit import Array
 from gobot.play.levels import GameContext, needs_engine, settings_for
 from gobot.play.player import Decision, Player
 from gobot.play.players.simple import RandomPlayer
+from gobot.records.reading import Archive, Filter
+from gobot.records.rows import StoredOutcome
 from gobot.records.store import GameRecorder
 from gobot.rollout.quick_moves import sensible_moves
 from gobot.servers.events import (
     Commentator,
+    ConnectionState,
     Counting,
     Finished,
     GameEvent,
@@ -31,18 +35,17 @@ from gobot.servers.events import (
     Turn,
     Waiting,
 )
-from gobot.settings.model import Settings, StrengthSettings, TimeSettings
+from gobot.settings.model import Settings
 from gobot.settings.ranks import STRONGEST_LEVELS
 
 log = logging.getLogger(__name__)
 
 WAITING_SHARE = 1 / 3  # of its time left, which a correspondence move may spend waiting for others
 HEALTH_INTERVAL = 0.2  # seconds
-BREATHER = 0.01  # seconds before each correspondence move, or hundreds of instant ones would fill the loop
+MOVE_GAP = 0.01  # seconds before each correspondence move, or hundreds of instant ones would fill the loop
 MAX_REFUSED = 3  # different moves in one position, before a pass is all that is left to try
-# A player that hangs is cut off, in seconds: so long after `time.max_move_time`, or so long before the flag.
-OVERRUN, LAST_MOMENT = 60, 0.3
-LEAST_PATIENCE = 2  # a clock that shows less may be wrong, and the player knows to hurry
+CLOCK_MARGIN = 0.3  # seconds before the clock runs out, when a player that hangs is cancelled
+MIN_TIMEOUT = 2  # seconds; a clock that shows less may be wrong, and the player knows to hurry
 
 
 @dataclass(frozen=True)
@@ -51,17 +54,16 @@ class GameEnvironment:
 
     account: str
     site: str  # as the records know it
-    practice: bool
+    practice: bool  # for the view
     server: Server
-    household: Household
-    new_player: Callable[[StrengthSettings, TimeSettings], Player]
+    services: Services
     renumbers: bool  # whether a game has another id after a restart
 
 
 class GameTask:
     """Each of `events` replaces the one before, so it cancels whatever that one had set going.
 
-    `settings` are the account's own as the game began, and `chosen_level` is a guest's wish.
+    `settings` are the account's own as the game began, and `chosen_level` is that of an invitation.
     """
 
     def __init__(
@@ -72,15 +74,14 @@ class GameTask:
         self.events: asyncio.Queue[GameEvent] = asyncio.Queue()
         self.speed = ""
         self.move_stats: list[MoveStats] = []
-        self._environment, self._server, self._household = (
+        self._environment, self._server, self._services = (
             environment,
             environment.server,
-            environment.household,
+            environment.services,
         )
         self._settings = settings
         self._strength, self._timing = settings.strength, settings.time  # until the terms are known
         self._player: Player | None = None
-        self._ownership: Array | None = None
         self._turn: Turn | None = None  # the one that is yet to be answered
         self._due: float | None = None  # when the player will be cut off, while it thinks
         self._resigning = False
@@ -89,13 +90,15 @@ class GameTask:
     @property
     def is_stuck(self) -> bool:
         """No game should ever be: its task has died, or its player ignores being cut off."""
-        return self._failed or (self._due is not None and time.monotonic() > self._due + OVERRUN)
+        return self._failed or (
+            self._due is not None and time.monotonic() > self._due + self._services.timeouts.player_overrun
+        )
 
     @cached_property
     def recorder(self) -> GameRecorder:
         """Begun at the first need, so that it names the level that the game is played at."""
         environment, strength = self._environment, self._strength
-        recorder = self._household.store.begin(
+        recorder = self._services.store.begin(
             environment.site,
             environment.account,
             self.id,
@@ -110,7 +113,7 @@ class GameTask:
 
     def _network(self) -> NetworkId | None:
         """The one that now chooses the level's moves. The engine knows, and the settings may be wrong."""
-        engine = self._household.engine
+        engine = self._services.engine
         if not (engine and needs_engine(self._strength)):
             return None
         return engine.network if self._strength.level in STRONGEST_LEVELS else engine.ranks_network
@@ -126,8 +129,18 @@ class GameTask:
             self._strength.level if self._player else None,
             game_snapshot,
             self.move_stats,
-            self._ownership,
+            self._server.presence.state is ConnectionState.CONNECTED,
         )
+
+    async def load_earlier_moves(self) -> None:
+        """Put the moves that were recorded before a restart at the start of `move_stats`."""
+        if archive := self._services.store.archive:
+            with suppress(InputError):  # The store reports its own faults.
+                earlier = await self._services.read(
+                    _stored_moves, archive, self._environment.account, self.id
+                )
+                first = self.move_stats[0].number if self.move_stats else math.inf
+                self.move_stats[:0] = [move for move in earlier if move.number < first]
 
     def resign(self) -> None:
         """At once if the server allows it, and otherwise at our next turn."""
@@ -159,7 +172,7 @@ class GameTask:
             match event:
                 case Turn(correspondence=True) if not self._resigning:
                     asked = time.monotonic()
-                    async with self._queue_up(WAITING_SHARE * event.clock.time_left):
+                    async with self._correspondence_turn(WAITING_SHARE * event.clock.time_left):
                         await self._move(event, waited=time.monotonic() - asked)
                     self._rest()
                 case Turn():
@@ -192,7 +205,7 @@ class GameTask:
             )
             if self.chosen_level:
                 strength = strength.model_copy(update={"level": self.chosen_level})
-            self._strength, self._player = strength, self._environment.new_player(strength, self._timing)
+            self._strength, self._player = strength, self._services.new_player(strength, self._timing)
         return self._player
 
     def _rest(self) -> None:
@@ -203,19 +216,19 @@ class GameTask:
             log.exception("the player failed")
 
     @asynccontextmanager
-    async def _queue_up(self, longest_wait: float) -> AsyncIterator[None]:
+    async def _correspondence_turn(self, longest_wait: float) -> AsyncIterator[None]:
         """With days on the clock, a move had better wait for the engine than be made without it."""
-        household, deadline = self._household, time.monotonic() + longest_wait
+        services, deadline = self._services, time.monotonic() + longest_wait
 
         async def wait_for_engine() -> None:
-            while not household.can_play(self._settings) and time.monotonic() < deadline:  # noqa: ASYNC110
+            while not services.engine_service.can_play(self._settings) and time.monotonic() < deadline:  # noqa: ASYNC110
                 await asyncio.sleep(HEALTH_INTERVAL)
 
         await wait_for_engine()  # not in the queue, where it would hold up accounts that can play
         left = max(0.0, deadline - time.monotonic())
-        async with household.correspondence_queue.turn((self._environment.site, self.opponent.id), left):
+        async with services.correspondence_queue.turn((self._environment.site, self.opponent.id), left):
             await wait_for_engine()
-            await asyncio.sleep(BREATHER)
+            await asyncio.sleep(MOVE_GAP)
             yield
 
     async def _move(self, turn: Turn, waited: float = 0.0) -> None:
@@ -244,25 +257,24 @@ class GameTask:
             self.recorder.described(game_snapshot)
         self.recorder.played_by(self._network())
         self.recorder.moved(game, decision, seconds=seconds, time_left=time_left, lag=turn.lag)
-        self._household.metrics.moved(decision, seconds=seconds, time_left=time_left, lag=turn.lag)
-        self._note(MoveStats.of(decision, len(game.moves) + 1, seconds, time_left, turn.lag), game.size)
-        self._ownership = self._ownership if decision.ownership is None else decision.ownership
+        self._services.metrics.moved(decision, seconds=seconds, time_left=time_left, lag=turn.lag)
+        self._log_move(MoveStats.of(decision, len(game.moves) + 1, seconds, time_left, turn.lag), game.size)
 
-    def _note(self, thought: MoveStats, size: int) -> None:
-        while self.move_stats and self.move_stats[-1].number >= thought.number:  # lost, refused or taken back
+    def _log_move(self, stats: MoveStats, size: int) -> None:
+        while self.move_stats and self.move_stats[-1].number >= stats.number:  # lost, refused or taken back
             self.move_stats.pop()
-        self.move_stats.append(thought)
+        self.move_stats.append(stats)
         log.log(
-            logging.WARNING if thought.degraded else logging.INFO,
+            logging.WARNING if stats.degraded else logging.INFO,
             "move",
             extra={
-                "number": thought.number,
-                "move": to_gtp(thought.move, size),
-                "win_rate": None if thought.win_rate is None else round(thought.win_rate, 3),
-                "visits": thought.visits or None,
-                "seconds": round(thought.seconds, 2),
-                "time_left": round(thought.time_left, 1),
-                "degraded": thought.degraded,
+                "number": stats.number,
+                "move": to_gtp(stats.move, size),
+                "win_rate": None if stats.win_rate is None else round(stats.win_rate, 3),
+                "visits": stats.visits or None,
+                "seconds": round(stats.seconds, 2),
+                "time_left": round(stats.time_left, 1),
+                "degraded": stats.degraded,
             },
         )
 
@@ -273,8 +285,8 @@ class GameTask:
         game = turn.game
         try:
             player = self._player_for(game)
-            last_moment = max(LEAST_PATIENCE, turn.clock.time_left - turn.lag - LAST_MOMENT)
-            timeout = min(last_moment, self._timing.max_move_time + OVERRUN)
+            last_moment = max(MIN_TIMEOUT, turn.clock.time_left - turn.lag - CLOCK_MARGIN)
+            timeout = min(last_moment, self._timing.max_move_time + self._services.timeouts.player_overrun)
             self._due = time.monotonic() + timeout
             async with asyncio.timeout(timeout):
                 decision = await player.choose(game, turn.clock, turn.lag)
@@ -286,6 +298,13 @@ class GameTask:
         finally:
             self._due = None
         return _another_move(turn) if decision.move in turn.refused else decision
+
+
+def _stored_moves(archive: Archive, account: str, game_id: str) -> list[MoveStats]:
+    games = archive.games(Filter(account=account, game_id=game_id, result=StoredOutcome.PLAYING), limit=1)
+    return [
+        MoveStats.of_stored(move, game.size) for game in games if game.size for move in archive.moves(game.id)
+    ]
 
 
 def _game_context(game_snapshot: GameSnapshot) -> GameContext:

@@ -133,7 +133,7 @@ class Blocks:
             return
         try:
             opponents = await asyncio.wait_for(asyncio.to_thread(self._archive.opponents), RECORDS_TIMEOUT)
-        except (InputError, TimeoutError):  # The store reports its own troubles.
+        except (InputError, TimeoutError):  # The store reports its own faults.
             opponents = []
         if self._note_holders({(site, folded(name)): id_ for site, id_, name in opponents} | self._seen):
             await self.save_holders()

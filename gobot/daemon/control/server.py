@@ -8,15 +8,17 @@ import os
 import socket
 from collections.abc import AsyncIterator
 from contextlib import ExitStack, asynccontextmanager, closing, suppress
-from dataclasses import asdict
+from dataclasses import asdict, dataclass
+from pathlib import Path
 from typing import Any
 
 from pydantic import ValidationError
 
 from gobot import __version__
 from gobot.daemon.accounts.account import Account
+from gobot.daemon.accounts.registry import AccountRegistry
+from gobot.daemon.admission.blocks import Blocks
 from gobot.daemon.control.client import SOCKET_NAME, ControlRequest, socket_address
-from gobot.daemon.household import Household
 from gobot.daemon.lifecycle import Lifecycle
 from gobot.daemon.views import GameView
 from gobot.errors import InputError
@@ -27,14 +29,22 @@ MAX_REQUEST_BYTES = 4096
 TIMEOUT = 10  # seconds for a client to ask, and to read the answer
 
 
+@dataclass(frozen=True)
+class Controls:
+    """What the commands act on."""
+
+    lifecycle: Lifecycle
+    registry: AccountRegistry
+    blocks: Blocks
+
+
 @asynccontextmanager
-async def serve(lifecycle: Lifecycle) -> AsyncIterator[None]:
-    """The caller has locked the state folder, so any socket that is there is a dead daemon's."""
-    state_dir = lifecycle.household.settings.state_dir
+async def serve(state_dir: Path, controls: Controls) -> AsyncIterator[None]:
+    """Answer commands inside the block. The caller has locked the folder, so any socket there is stale."""
     path, clients = state_dir / SOCKET_NAME, set[asyncio.Task[None]]()
 
-    def admit(reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
-        clients.add(client := asyncio.create_task(_converse(lifecycle, reader, writer)))
+    def on_connection(reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
+        clients.add(client := asyncio.create_task(_answer(controls, reader, writer)))
         client.add_done_callback(clients.discard)
 
     server = None
@@ -44,7 +54,7 @@ async def serve(lifecycle: Lifecycle) -> AsyncIterator[None]:
             # The address must stay valid, since from Python 3.13 on the server uses it again when it closes.
             listener.bind(stack.enter_context(socket_address(state_dir)))
             path.chmod(0o600)  # nobody can connect before we listen
-            server = await asyncio.start_unix_server(admit, sock=listener, limit=MAX_REQUEST_BYTES)
+            server = await asyncio.start_unix_server(on_connection, sock=listener, limit=MAX_REQUEST_BYTES)
         except OSError as error:  # such as a full disk, which is no reason to leave games unplayed
             log.error("no control socket", extra={"socket": path, "cause": error.strerror})
         try:
@@ -59,11 +69,11 @@ async def serve(lifecycle: Lifecycle) -> AsyncIterator[None]:
                 path.unlink()
 
 
-async def _converse(lifecycle: Lifecycle, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
+async def _answer(controls: Controls, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
     with closing(writer), suppress(ConnectionError):
         reply: dict[str, object]
         try:
-            reply = {"result": await _obey(lifecycle, await _read_request(reader))}
+            reply = {"result": await _execute(controls, await _read_request(reader))}
         except InputError as error:
             reply = {"error": str(error)}
         except Exception as error:
@@ -85,35 +95,36 @@ async def _read_request(reader: asyncio.StreamReader) -> ControlRequest:
         raise InputError(f"a request is one line of up to {MAX_REQUEST_BYTES} bytes, sent at once") from None
 
 
-async def _obey(lifecycle: Lifecycle, request: ControlRequest) -> dict[str, Any]:
-    household, player = lifecycle.household, request.player.strip()
+async def _execute(controls: Controls, request: ControlRequest) -> dict[str, Any]:
+    lifecycle, registry, blocks = controls.lifecycle, controls.registry, controls.blocks
+    player = request.player.strip()
     match request.command:
         case "status":
-            return _status(lifecycle)
+            return _status(controls)
         case "reload":
             warnings = await lifecycle.reload()
             return {"needs_restart": lifecycle.needs_restart, "warnings": warnings}
         case "drain" | "undrain":
-            lifecycle.set_draining(request.command == "drain")
-            return {"draining": household.draining, "live_games": household.live_games()}
+            draining = request.command == "drain"
+            lifecycle.set_draining(draining, request.account)
+            scope = registry if request.account is None else registry.named(request.account)
+            return {"draining": draining, "live_games": scope.live_games()}
         case "block" | "unblock":
-            await (household.blocks.add if request.command == "block" else household.blocks.remove)(player)
+            await (blocks.add if request.command == "block" else blocks.remove)(player)
             log.info(f"player {request.command}ed", extra={"player": player})
-            return {"blocked": household.blocks.players}
+            return {"blocked": blocks.players}
         case "resign":
-            account = _account_with_game(household, request)
+            account = _account_with_game(registry, request)
             log.info("resigning on request", extra={"account": account.name, "game": request.game})
             account.games[request.game].resign()
         case "resync":
-            account = _account_with_game(household, request)
+            account = _account_with_game(registry, request)
             account.server.resync(request.game)
     return {"account": account.name, "game": request.game}
 
 
-def _account_with_game(household: Household, request: ControlRequest) -> Account:
-    if request.account and request.account not in household.members:
-        raise InputError(f"there is no account {request.account}; there is {', '.join(household.members)}")
-    accounts = [household.members[request.account]] if request.account else household.members.values()
+def _account_with_game(registry: AccountRegistry, request: ControlRequest) -> Account:
+    accounts = [registry.named(request.account)] if request.account else registry.accounts.values()
     found = [account for account in accounts if request.game in account.games]
     if not found:
         raise InputError(f"no game {request.game} is running; `gobot ctl status` lists those that are")
@@ -123,23 +134,24 @@ def _account_with_game(household: Household, request: ControlRequest) -> Account
     return found[0]
 
 
-def _status(lifecycle: Lifecycle) -> dict[str, Any]:
-    household = lifecycle.household
+def _status(controls: Controls) -> dict[str, Any]:
+    status = controls.lifecycle.status()
     return {
         "version": __version__,
         "pid": os.getpid(),
-        "uptime": round(household.uptime, 1),
-        "state": lifecycle.state,
-        "summary": lifecycle.status_line(),
-        "healthy": not household.why_unhealthy(),
-        "ready": not household.why_unready(),
-        "draining": household.draining,
-        "engine": household.engine_state,
-        "needs_restart": lifecycle.needs_restart,
-        "blocked": household.blocks.players,
-        "live_games": household.live_games(),
-        "accounts": [asdict(account) for account in household.accounts()],
-        "games": [_describe(game) for game in household.games()],
+        "uptime": round(status.uptime, 1),
+        "state": status.state,
+        "summary": status.summary,
+        "problems": status.problems,
+        "healthy": not status.why_unhealthy,
+        "ready": not status.why_unready,
+        "draining": status.state in ("draining", "stopping"),
+        "engine": status.engine,
+        "needs_restart": controls.lifecycle.needs_restart,
+        "blocked": controls.blocks.players,
+        "live_games": status.live_games,
+        "accounts": [asdict(account) for account in status.accounts],
+        "games": [_describe(game) for game in controls.registry.games()],
     }
 
 
@@ -151,6 +163,7 @@ def _describe(game: GameView) -> dict[str, Any]:
         "game": game.id,
         "opponent": game.opponent.name,
         "opponent_id": game.opponent.id,
+        "connected": game.connected,
         "level": game.level,
         "size": game_snapshot and game_snapshot.game.size,
         "speed": game_snapshot and game_snapshot.speed,

@@ -4,26 +4,30 @@ import asyncio
 import random
 from contextlib import asynccontextmanager
 from dataclasses import replace
-from functools import partialmethod
 
 import pytest
 
 from gobot.daemon.accounts.account import Account
-from gobot.daemon.household import Household
+from gobot.daemon.accounts.spec import AccountSpec
+from gobot.daemon.admission.controller import AdmissionController
+from gobot.daemon.admission.quotas import Quotas
+from gobot.daemon.services import Services
 from gobot.go.clock import Fischer, Simple
 from gobot.go.points import PASS, RESIGN, Color, all_points
 from gobot.go.result import Ending
 from gobot.go.sgf import read_game
 from gobot.play.player import Decision
 from gobot.play.players.simple import CrawlerPlayer, RandomPlayer
-from gobot.practice import sparring
 from gobot.practice.faults import Fault
 from gobot.practice.referee import Member
 from gobot.practice.rest import DeclinedError
 from gobot.practice.server import PracticeServer
+from gobot.practice.sparring import Sparring
 from gobot.records.store import Store
+from gobot.records.writer_thread import StoreLimits
 from gobot.servers.ogs.client import OgsClient
 from gobot.settings.model import PracticeSettings, Settings
+from tests.daemon.harness import StubEngine
 from tests.servers.harness import (
     CHALLENGER,
     LONG_GAME,
@@ -39,14 +43,18 @@ SMALL_GAME = replace(LONG_GAME, size=5)
 
 
 class Daemon:
-    def __init__(self, server, settings, household, new_player, timeouts, name):
+    def __init__(self, server, settings, new_player, timeouts, name, store=None, quotas=None):
         client = OgsClient(server.account, settings, timeouts)
-        self.server, self.state_dir, self.metrics = server, settings.state_dir, household.metrics
-        self.healthy, self.hosts = True, []
-        self.household, household.settings = household, settings
-        household.can_play = lambda _: self.healthy
-        entry = server.account.model_copy(update={"name": name, "url": "site"})
-        self.account = Account(entry, client, household, lambda *_: new_player())
+        self.engine = StubEngine(settings.engine)
+        services = Services(settings, self.engine, store, lambda *_: new_player())
+        self.server, self.state_dir, self.metrics, self.hosts = (
+            server,
+            settings.state_dir,
+            services.metrics,
+            [],
+        )
+        spec = AccountSpec(server.account.model_copy(update={"name": name, "url": "site"}))
+        self.account = Account(spec, client, services, AdmissionController(services, quotas))
 
     async def is_accepted(self, player, offer=LONG_GAME):
         """The game, if there is one, is left running."""
@@ -77,17 +85,19 @@ def start(tmp_path):
     async def start(
         new_player=lambda: RandomPlayer(1),
         timeouts=LONG_TIMEOUTS,
-        household=None,
+        quotas=None,
+        store_timeout=5,
         name="practice",
         all_accounts=None,
         **challenges,
     ):
         challenges = {"board_sizes": [5, 7, 9], **challenges}
         settings = Settings(state_dir=tmp_path, challenges=challenges, all_accounts=all_accounts or {})
-        async with PracticeServer(pace=0) as server, Store(tmp_path) as store:
-            daemon = Daemon(
-                server, settings, household or Household(settings, store=store), new_player, timeouts, name
-            )
+        async with (
+            PracticeServer(pace=0) as server,
+            Store(tmp_path, StoreLimits(longest_wait=store_timeout)) as store,
+        ):
+            daemon = Daemon(server, settings, new_player, timeouts, name, store, quotas)
             async with running(daemon.account.run()):
                 try:
                     yield daemon
@@ -244,18 +254,21 @@ async def test_correspondence_moves_wait_their_turn_and_hold_nothing_while_live_
         assert len(holding) == 1
 
 
-async def test_a_correspondence_move_waits_for_an_unwell_engine(start):
-    slow = replace(LONG_GAME, speed="correspondence", clock=Simple(86400), bot_color=Color.WHITE)
-    async with start(speeds="correspondence") as daemon:
-        assert await daemon.is_accepted(10, slow)
-        daemon.healthy, game = False, daemon.server.rooms[1].referee.game
-        game.play(point("E5"))
-        daemon.server.drop_links()
-        await until(lambda: sum(command.name == "bot/config" for command in daemon.server.heard) == 2)
-        await asyncio.sleep(0.1)
-        assert len(game.moves) == 1
-        daemon.healthy = True
-        await until(lambda: len(game.moves) == 2)
+async def test_a_correspondence_move_waits_for_an_engine_that_is_down_while_a_live_one_does_not(start):
+    slow = replace(LONG_GAME, speed="correspondence", clock=Simple(86400))
+    async with start(speeds="blitz, correspondence") as daemon:
+        for player, offer in enumerate([slow, LONG_GAME], 10):
+            assert await daemon.is_accepted(player, replace(offer, bot_color=Color.WHITE))
+        await until(lambda: [bool(game.speed) for game in daemon.account.games.values()] == [True, True])
+        daemon.engine.healthy = False
+        waiting, live = daemon.server.rooms.values()
+        waiting.move(point("E5"))
+        for moves in range(2, 22, 2):
+            live.move(live.referee.game.legal_points()[0])
+            await until(lambda moves=moves: len(live.referee.game.moves) == moves)
+        assert len(waiting.referee.game.moves) == 1
+        daemon.engine.healthy = True
+        await until(lambda: len(waiting.referee.game.moves) == 2)
 
 
 async def test_the_players_figures_reach_the_chat(tmp_path):
@@ -265,7 +278,7 @@ async def test_the_players_figures_reach_the_chat(tmp_path):
 
     settings = Settings(state_dir=tmp_path, conduct={"analysis": "hidden"})
     async with PracticeServer(pace=0) as server:
-        daemon = Daemon(server, settings, Household(settings), Analyst, LONG_TIMEOUTS, "practice")
+        daemon = Daemon(server, settings, Analyst, LONG_TIMEOUTS, "practice")
         async with (
             running(daemon.account.run()),
             running(server.host(LONG_GAME, CHALLENGER, ScriptedOpponent())),
@@ -273,18 +286,18 @@ async def test_the_players_figures_reach_the_chat(tmp_path):
             await until(lambda: "Black wins 25.0%" in str(server.heard))
 
 
-async def test_nothing_is_accepted_while_the_engine_is_unwell(start):
+async def test_nothing_is_accepted_while_the_engine_is_down(start):
     async with start() as daemon:
-        daemon.healthy = False
+        daemon.engine.healthy = False
         assert not await daemon.is_accepted(10)
         assert daemon.hosts[0].exception().details["rejection_code"] == "not_accepting_new_challenges"
-        daemon.healthy = True
+        daemon.engine.healthy = True
         assert await daemon.is_accepted(10)
 
 
-async def test_limits_hold_for_each_account_and_across_them_before_we_have_had_a_turn(start, tmp_path):
+async def test_limits_hold_for_each_account_and_across_them_before_we_have_had_a_turn(start):
     shared = {
-        "household": Household(Settings(state_dir=tmp_path)),
+        "quotas": Quotas(),
         "all_accounts": {"max_games": 3, "max_games_per_player": 1},
     }
     offer = replace(LONG_GAME, bot_color=Color.WHITE)
@@ -296,11 +309,10 @@ async def test_limits_hold_for_each_account_and_across_them_before_we_have_had_a
 async def test_limits_survive_a_restart(start, tmp_path):
     @asynccontextmanager
     async def life(name):
-        household = Household(Settings(state_dir=tmp_path))
         limits = {"max_games": 1, "daily_games_per_player": 1}
         async with (
-            household.quotas.kept_in(tmp_path / "challenges.json"),
-            start(household=household, name=name, all_accounts=limits) as daemon,
+            Quotas().kept_in(tmp_path / "challenges.json") as quotas,
+            start(quotas=quotas, name=name, all_accounts=limits) as daemon,
         ):
             yield daemon
 
@@ -336,22 +348,16 @@ async def test_a_failed_acceptance_frees_its_place(start):
     assert len(daemon.records()) == 1
 
 
-async def test_a_record_that_cannot_be_saved_is_reported_and_play_goes_on(
-    start, tmp_path, caplog, monkeypatch
-):
+async def test_a_record_that_cannot_be_saved_is_reported_and_play_goes_on(start, tmp_path, caplog):
     (tmp_path / "games").touch()
-    monkeypatch.setattr(Store, "flush", partialmethod(Store.flush, 0.1))
-    monkeypatch.setattr("gobot.records.store.LONGEST_WAIT", 0.1)
-    async with start() as daemon:
+    async with start(store_timeout=0.1) as daemon:
         for seed in range(2):
             await daemon.finish(daemon.server.host(SMALL_GAME, CHALLENGER, RandomPlayer(seed)))
         await until(lambda: "records are not being saved" in caplog.messages)
     assert daemon.metric("moves_total") > 0
 
 
-async def test_sparring_plays_all_its_games_within_narrow_limits(start, monkeypatch):
-    monkeypatch.setattr(sparring, "FIRST_RETRY", 0.05)
-    monkeypatch.setattr(sparring, "LONGEST_RETRY", 0.2)
+async def test_sparring_plays_all_its_games_within_narrow_limits(start):
     async with start(board_sizes=[5], speeds=["live"], max_games=1) as daemon:
-        await daemon.finish(sparring.Sparring(daemon.server, PracticeSettings(games=4)).run())
+        await daemon.finish(Sparring(daemon.server, PracticeSettings(games=4), retry=(0.05, 0.2)).run())
     assert [record.size for record in daemon.records()] == [5] * 4

@@ -5,9 +5,11 @@ from contextlib import asynccontextmanager
 
 import pytest
 
-from gobot.daemon.accounts.factory import make_account
-from gobot.daemon.admission.quotas import Reservation
-from gobot.daemon.household import Household
+from gobot.daemon.accounts.registry import AccountRegistry
+from gobot.daemon.accounts.spec import AccountSpec
+from gobot.daemon.admission.controller import AdmissionController
+from gobot.daemon.admission.quotas import Quotas, Reservation
+from gobot.daemon.services import Services
 from gobot.engine.engine import Engine
 from gobot.go.clock import Absolute
 from gobot.go.points import PASS, RESIGN, Color
@@ -19,12 +21,14 @@ from tests.servers.harness import CHALLENGER, ScriptedOpponent, running, until
 
 
 @asynccontextmanager
-async def on_cgos(household):
+async def on_cgos(settings, engine=None, quotas=None):
+    services = Services(Settings(**settings), engine)
+    registry = AccountRegistry(services, AdmissionController(services, quotas))
     async with CgosPracticeServer() as server:
-        account = make_account(server.account, household)
-        async with running(account.run()):
+        registry.configure([AccountSpec(server.account)])
+        async with running(registry.run()):
             await until(lambda: server.bot_is_waiting)
-            yield server
+            yield server, registry
 
 
 async def test_it_does_not_pass_while_a_dead_stone_would_lose_the_count(tmp_path, engine_settings):
@@ -34,7 +38,7 @@ async def test_it_does_not_pass_while_a_dead_stone_would_lose_the_count(tmp_path
     settings = {"state_dir": tmp_path, "time": {"max_move_time": 0.5}}
     async with (
         Engine(engine_settings) as engine,
-        on_cgos(Household(Settings(**settings), engine)) as server,
+        on_cgos(settings, engine) as (server, _),
     ):
         server.heard.clear()
         server.say(f"setup 1 7 7.5 600000 them(1) gobot(1) {history}")
@@ -50,8 +54,8 @@ async def test_it_does_not_pass_while_a_dead_stone_would_lose_the_count(tmp_path
 )
 async def test_it_leaves_after_its_game_when_told_to_or_when_the_daemon_is_full(tmp_path, caplog, cause):
     settings = {"state_dir": tmp_path, "strength": {"level": "random"}, "all_accounts": {"max_games": 1}}
-    household, opponent = Household(Settings(**settings)), ScriptedOpponent()
-    async with on_cgos(household) as server:
+    quotas, opponent = Quotas(), ScriptedOpponent()
+    async with on_cgos(settings, quotas=quotas) as (server, registry):
         opponent.play(RESIGN, RESIGN)
         offer = Offer(5, Absolute(600), bot_color=Color.WHITE)
         await server.host(offer, CHALLENGER, opponent)
@@ -59,9 +63,9 @@ async def test_it_leaves_after_its_game_when_told_to_or_when_the_daemon_is_full(
         if "leave" in cause:
             (tmp_path / "practice-cgos.leave").touch()
         elif "draining" in cause:
-            household.set_draining(True)
+            registry.set_draining(True)
         else:
-            household.quotas.book(Reservation("elsewhere", "ogs", "1", "someone", "live", began=0))
+            quotas.book(Reservation("elsewhere", "ogs", "1", "someone", "live", began=0))
         await server.host(offer, CHALLENGER, opponent)
         await until(lambda: "sitting out" in caplog.messages)
         assert caplog.records[caplog.messages.index("sitting out")].cause.endswith(cause)
@@ -69,15 +73,15 @@ async def test_it_leaves_after_its_game_when_told_to_or_when_the_daemon_is_full(
 
 
 async def test_its_game_is_seen_resynchronised_and_resigned_at_its_next_turn(tmp_path, caplog):
-    household, opponent = (
-        Household(Settings(state_dir=tmp_path, strength={"level": "random"})),
-        ScriptedOpponent(),
-    )
+    settings, opponent = {"state_dir": tmp_path, "strength": {"level": "random"}}, ScriptedOpponent()
     offer = Offer(9, Absolute(600), bot_color=Color.WHITE)
-    async with on_cgos(household) as server, running(server.host(offer, CHALLENGER, opponent)) as game:
+    async with (
+        on_cgos(settings) as (server, registry),
+        running(server.host(offer, CHALLENGER, opponent)) as game,
+    ):
         opponent.play("E5")
-        await until(lambda: any(view.move_stats for view in household.games()))
-        (view,), (account,) = household.games(), household.members.values()
+        await until(lambda: any(view.move_stats for view in registry.games()))
+        (view,), (account,) = registry.games(), registry.accounts.values()
         assert (view.game_snapshot.ticking, view.game_snapshot.ranked, set(view.game_snapshot.clocks)) == (
             Color.BLACK,
             True,

@@ -64,7 +64,7 @@ async def test_an_abandoned_game_is_no_win(harness, when, caplog):
         if when == "running":
             harness.server.faults.notice_delay = 0.05
             await abandon()
-            await until(lambda: not harness.household.live_games())
+            await until(lambda: not harness.registry.live_games())
     if when != "running":
         await abandon()
         if when == "stopped":
@@ -72,12 +72,12 @@ async def test_an_abandoned_game_is_no_win(harness, when, caplog):
         else:
             harness.server.notifications.clear()
         async with harness.daemon():
-            await until(lambda: harness.stored() and not harness.household.live_games())
+            await until(lambda: harness.stored() and not harness.registry.live_games())
     stored = harness.stored()["1"]
     assert (stored.result, stored.annulled) == ("void", True)
     (line,) = (line for line in caplog.records if line.msg == "game finished")
     assert (line.result, str(line.score)) == ("void", "Void")
-    counted = next(iter(harness.household.metrics.games_finished.collect())).samples
+    counted = next(iter(harness.services.metrics.games_finished.collect())).samples
     assert {
         sample.labels["result"] for sample in counted if sample.name.endswith("_total") and sample.value
     } == {"void"}

@@ -3,20 +3,19 @@
 import asyncio
 import time
 from dataclasses import replace
-from types import SimpleNamespace
 
 import pytest
 
-from gobot.daemon.accounts import game_task as game_module
 from gobot.daemon.admission.quotas import Reservation
+from gobot.daemon.services import DaemonTimeouts
 from gobot.go.clock import Fischer, Simple
 from gobot.go.points import RESIGN, Color
 from gobot.go.result import Ending, Result
-from gobot.play.levels import GameContext
 from gobot.play.players.simple import RandomPlayer
 from gobot.practice.referee import Member
 from gobot.servers.events import ChatLine
 from gobot.servers.ogs.game.state import GameState
+from tests.daemon.harness import StubEngine
 from tests.servers.harness import LONG_GAME, ScriptedOpponent, running, until
 
 
@@ -29,24 +28,22 @@ async def test_games_that_ended_while_it_was_stopped_are_stored_once(harness):
     harness.opponents[2].play(RESIGN)
     await asyncio.gather(*harness.hosts)
     async with harness.daemon():
-        await until(lambda: len(harness.stored()) == 2 and not harness.household.live_games())
+        await until(lambda: len(harness.stored()) == 2 and not harness.registry.live_games())
     joins = len(harness.heard("game/connect"))
     async with harness.daemon():
         await harness.challenge(player=12)
     assert len(harness.heard("game/connect")) == joins + 1
-    games = harness.household.store.archive.games()
+    games = harness.services.store.archive.games()
     assert sorted((game.opponent, game.result, game.reason) for game in games) == [
         ("first", "loss", "time"),
         ("second", "win", "resignation"),
     ]
-    assert len(harness.household.store.archive.moves(harness.stored()["1"].id)) == 1
+    assert len(harness.services.store.archive.moves(harness.stored()["1"].id)) == 1
 
 
 async def test_a_challenge_that_it_was_about_to_accept_is_still_answered(harness):
     async with harness.daemon():
-        harness.household.quotas.book(
-            Reservation(harness.server.account.url, "ogs", "1", "10", "blitz", time.time())
-        )
+        harness.quotas.book(Reservation(harness.server.account.url, "ogs", "1", "10", "blitz", time.time()))
     async with (
         running(harness.server.host(LONG_GAME, Member(10, "someone"), ScriptedOpponent())),
         harness.daemon(),
@@ -74,23 +71,39 @@ async def test_the_most_urgent_game_is_resumed_first(harness):
     assert [data["game_id"] for data in harness.heard("game/connect")] == [4, 3, 2, 1]
 
 
-async def test_a_player_is_made_for_the_games_terms_before_and_after_a_restart(harness, monkeypatch):
-    occasions = []
-
-    def settings_for(settings, game_context):
-        occasions.append(game_context)
-        return settings.strength.model_copy(update={"level": "crawler"}), settings.time
-
-    monkeypatch.setattr(game_module, "settings_for", settings_for)
+async def test_a_player_is_made_for_the_games_terms_before_and_after_a_restart(harness):
+    made = []
+    harness.new_player = lambda strength, _: made.append((strength.level, strength.resign)) or RandomPlayer()
+    override = {"board_sizes": [13], "speeds": ["blitz"], "strength": {"resign": False}}
+    harness.write(strength={"level": "random", "match_opponent": True}, overrides=[override])
     async with harness.daemon():
-        await harness.challenge(ranking=21.7, size=13, ranked=True, handicap=3, bot_color=Color.WHITE)
-        await until(lambda: occasions)
+        await harness.challenge(ranking=11.7, size=13, handicap=3, bot_color=Color.WHITE)
+        await until(lambda: made)
     async with harness.daemon():
-        await until(lambda: len(occasions) == 2)
+        await until(lambda: len(made) == 2)
         harness.opponents[1].play(RESIGN)
         await until(harness.stored)
-    assert occasions == [GameContext(13, "blitz", True, 21, 3)] * 2
-    assert (harness.stored()["1"].level, harness.stored()["1"].speed) == ("crawler", "blitz")
+    assert made == [("13k", False)] * 2  # 19k, and three stones on 13x13 are worth six ranks
+    assert (harness.stored()["1"].level, harness.stored()["1"].speed) == ("13k", "blitz")
+
+
+async def test_a_resumed_game_shows_its_earlier_moves_and_a_lost_link(harness):
+    async with harness.daemon():
+        game = (await harness.challenge()).referee.game
+        await until(lambda: game.moves)
+    harness.opponents[1].play(game.legal_points()[0])
+    async with harness.daemon():
+        await until(lambda: harness.registry.games() and len(harness.registry.games()[0].move_stats) == 2)
+        await until(lambda: len(game.moves) == 3)
+        (view,) = harness.registry.games()
+        assert [(one.number, one.move) for one in view.move_stats] == [
+            (n, game.moves[n - 1][1]) for n in (1, 3)
+        ]
+        assert view.connected
+        harness.server.faults.refuse_logins = 1000
+        harness.server.drop_links()
+        await until(lambda: not harness.registry.games()[0].connected)
+        assert harness.problems() == ["account ogs is not connected"]
 
 
 async def test_the_view_has_both_clocks_and_the_open_chat_once(harness):
@@ -110,10 +123,10 @@ async def test_the_view_has_both_clocks_and_the_open_chat_once(harness):
             ("main", "!"),
         ):
             say(channel, body)
-        await until(lambda: len(harness.household.game("ogs", "1").game_snapshot.chat) == 2)
-        game_snapshot = harness.household.game("ogs", "1").game_snapshot
+        await until(lambda: len(harness.registry.game("ogs", "1").game_snapshot.chat) == 2)
+        game_snapshot = harness.registry.game("ogs", "1").game_snapshot
         await until(
-            lambda: harness.household.game("ogs", "1").game_snapshot.clocks[Color.BLACK].time_left < 599.95
+            lambda: harness.registry.game("ogs", "1").game_snapshot.clocks[Color.BLACK].time_left < 599.95
         )
     assert game_snapshot.chat == (ChatLine("them", "hi", 0), ChatLine("them", "!", 0))
     assert (game_snapshot.ticking, game_snapshot.clocks[Color.WHITE].time_left) == (Color.BLACK, 600)
@@ -132,14 +145,14 @@ def no_player(*_):
 
 
 @pytest.mark.parametrize("new_player", [lambda *_: Hung(), no_player], ids=["hangs", "cannot be made"])
-async def test_a_game_whose_player_fails_is_still_played(harness, monkeypatch, new_player):
-    monkeypatch.setattr(game_module, "OVERRUN", 0.05)
+async def test_a_game_whose_player_fails_is_still_played(harness, new_player):
+    harness.timeouts = DaemonTimeouts(player_overrun=0.05)
     harness.write(time={"max_move_time": 0.01})
     harness.new_player = new_player
     async with harness.daemon():
         await harness.challenge()
-        await until(lambda: harness.household.games()[0].move_stats)
-        assert harness.household.games()[0].move_stats[0].degraded == "error"
+        await until(lambda: harness.registry.games()[0].move_stats)
+        assert harness.registry.games()[0].move_stats[0].degraded == "error"
 
 
 async def test_a_bug_in_following_one_game_leaves_the_link_and_the_others_alone(harness, monkeypatch):
@@ -192,16 +205,19 @@ async def test_a_game_that_the_server_counts_alone_has_our_count_too(harness):
     assert harness.stored()["1"].server_count is not None
 
 
-async def test_a_challenge_waits_for_an_engine_that_is_loading(harness):
-    loaded = asyncio.Event()
-    engine = SimpleNamespace(healthy=False, loading=True, ready=loaded.wait, failure=None, network_fault=None)
+async def test_a_challenge_waits_for_an_engine_that_is_loading(harness, engine_settings):
+    waiting = asyncio.Event()
+
+    class LoadingEngine(StubEngine):
+        async def ready(self):
+            waiting.set()
+            await super().ready()
+
+    engine = LoadingEngine(engine_settings, healthy=False, loading=True)
     harness.write(strength={"level": "max"})
     harness.new_player = lambda *_: RandomPlayer()
-    async with harness.daemon(engine):
-        harness.household.engine_wanted.set()
-        async with running(harness.challenge()) as answer:
-            await asyncio.sleep(0.1)
-            assert not answer.done()
-            engine.healthy, engine.loading = True, False
-            loaded.set()
-            assert (await answer).referee.phase == "play"
+    async with harness.daemon(engine), running(harness.challenge()) as answer:
+        await until(waiting.is_set)
+        assert not harness.account.challenges
+        engine.healthy, engine.loading = True, False
+        assert (await answer).referee.phase == "play"

@@ -82,7 +82,7 @@ async def test_while_the_file_is_damaged_it_is_kept_and_nobody_is_let_in(harness
     async with harness.daemon():
         assert "cannot play just now" in str(await harness.challenge(name="pest"))
         assert f"cannot read {path}" in (await harness.ctl("status"))["summary"]
-        assert harness.household.why_unready()
+        assert harness.health.why_unready()
         with pytest.raises(InputError, match="damaged"):
             await harness.ctl("block", player="other")
         assert path.read_text() == FILE[:-1]
@@ -90,4 +90,4 @@ async def test_while_the_file_is_damaged_it_is_kept_and_nobody_is_let_in(harness
         await harness.ctl("reload")
         assert is_blocked(await harness.challenge(name="pest"))
         assert (await harness.challenge(12)).referee.phase == "play"
-        assert harness.lifecycle.troubles() == []
+        assert harness.problems() == []

@@ -24,7 +24,7 @@ async def test_status_is_printed_for_people_and_for_programs(harness):
 
     async with harness.daemon():
         room = await harness.challenge(name="[b]x\x1b[2J")
-        await until(lambda: room.referee.game.moves and harness.household.games()[0].game_snapshot.game.moves)
+        await until(lambda: room.referee.game.moves and harness.registry.games()[0].game_snapshot.game.moves)
         status = json.loads(await gobot("status", "--json", "--config", str(harness.config)))
         text = await gobot("--set", f"state_dir={harness.state_dir}", "status")
         assert stat.S_IMODE((harness.state_dir / SOCKET_NAME).stat().st_mode) == 0o600
@@ -41,7 +41,7 @@ async def test_a_drain_turns_challenges_away_until_it_is_undone(harness):
     async with harness.daemon():
         await harness.ctl("drain")
         assert (await harness.challenge()).details["rejection_code"] == "not_accepting_new_challenges"
-        assert harness.household.why_unready() == "draining"
+        assert harness.health.why_unready() == "draining"
         await until(lambda: harness.server.bot_config["decline_new_challenges"])
         await harness.ctl("undrain")
         assert (await harness.challenge()).referee.phase == "play"

@@ -5,7 +5,10 @@ import sys
 from contextlib import asynccontextmanager
 
 from gobot.daemon.accounts.account import Account
-from gobot.daemon.household import Household
+from gobot.daemon.accounts.registry import AccountRegistry
+from gobot.daemon.accounts.spec import AccountSpec
+from gobot.daemon.admission.controller import AdmissionController
+from gobot.daemon.services import Services
 from gobot.go.sgf import read_game
 from gobot.gtp.analyzer import Analyzer
 from gobot.records.store import Store
@@ -29,17 +32,23 @@ class Daemon:
             lambda: engine and Analyzer(engine, 1),
             grace,
         )
-        self.household = Household(Settings(state_dir=self.folder), store=Store(self.folder))
-        account = Account(KgsAccount(kind="kgs"), server, self.household, lambda *_: player)
-        if draining:
-            self.household.set_draining(True)
-        async with self.household.store, running(account.run()) as self.task:
+        services = Services(
+            Settings(state_dir=self.folder, challenges={"board_sizes": [5, 7, 9]}),
+            None,
+            Store(self.folder),
+            lambda *_: player,
+        )
+        self.admission = admission = AdmissionController(services)
+        self.registry = AccountRegistry(services, admission, lambda spec, *rest: Account(spec, server, *rest))
+        self.registry.configure([AccountSpec(KgsAccount(kind="kgs"))])
+        self.registry.set_draining(draining)
+        async with services.store, running(self.registry.run()) as self.task:
             await asyncio.sleep(0.01)
             await until(lambda: self.path.exists() or self.task.done())
             yield self
 
     def games_running(self):
-        return sum(booking.running for booking in self.household.quotas.bookings())
+        return sum(booking.running for booking in self.admission.quotas.bookings())
 
     async def records(self, count):
         """Return each game's result and number of moves, once `count` are stored and none is running."""

@@ -136,7 +136,7 @@ async def test_a_drain_lets_a_game_finish_and_no_other_begin(daemon):
     async with daemon.up(ScriptedPlayer("E5 F6 G7")):
         async with connected(daemon) as bridge:
             await bridge.ask("boardsize 9")  # a challenge is accepted just before the drain
-            daemon.household.set_draining(True)
+            daemon.registry.set_draining(True)
             await bridge.ask(f"boardsize 9; clear_board; genmove b; play w C3; {replay}; genmove b")
             assert await bridge.ask("boardsize 7") == "? unacceptable size"
         await until(lambda: daemon.server.presence.state is ConnectionState.CONNECTING)
@@ -144,7 +144,7 @@ async def test_a_drain_lets_a_game_finish_and_no_other_begin(daemon):
             await bridge.ask(f"{replay}; play b F6; play w C4; genmove b; kgs-game_over")
             assert await daemon.records(1) == [("?", 5)]
             assert await bridge.ask("boardsize 9") == "? unacceptable size"
-            daemon.household.set_draining(False)
+            daemon.registry.set_draining(False)
             assert await bridge.ask("boardsize 9") == "="
 
 
@@ -154,7 +154,7 @@ async def test_the_daemon_sees_the_time_control_and_the_player_is_told_the_lag_t
         await bridge.ask("boardsize 9; kgs-time_settings absolute 900")
         for move in range(5):
             await bridge.ask(f"play b E{move + 1}; time_left w {900 - 2 * move} 0; genmove w")
-        (game,) = daemon.household.members["kgs"].games
+        (game,) = daemon.registry.accounts["kgs"].games
         assert daemon.server.snapshot_of(game).time_control == Absolute(900)
     assert player.lags[0] == 0.25
     assert 1 < player.lags[-1] < 2

@@ -5,8 +5,7 @@ import pytest
 
 from gobot.errors import InputError
 from gobot.go.points import PASS, Color
-from gobot.practice import human
-from gobot.practice.human import HumanSeat, HumanTerms
+from gobot.practice.person.player import HumanOpponent, HumanTerms
 from gobot.servers.events import Challenge, Counting, Finished, Objection, Refusal, Turn
 from tests.servers.harness import open_harness, point, until
 
@@ -15,82 +14,82 @@ WALLS = "B1 B2 B3 B4 B5 B6 B7 B8 B9 E2 E3 E4 E5 E6 E7 E8 E9 H1 H2 H3 H4 H5 H6 H7
 
 
 @asynccontextmanager
-async def open_seat():
+async def open_person(**options):
     async with open_harness(scoring=0.01) as harness:
-        seat = HumanSeat(harness.server, lambda *_: nullcontext())
+        person = HumanOpponent(harness.server, lambda *_: nullcontext(), **options)
         try:
-            yield harness, seat
+            yield harness, person
         finally:
-            await seat.leave()
+            await person.aclose()
 
 
-async def begin(harness, seat, terms=TERMS):
-    starting = asyncio.create_task(seat.start(terms))
+async def begin(harness, person, terms=TERMS):
+    starting = asyncio.create_task(person.start(terms))
     await harness.client.accept(await harness.next(Challenge))
     await starting
 
 
 async def test_the_count_waits_for_the_person_who_may_play_on():
-    async with open_seat() as (harness, seat):
-        await begin(harness, seat)
-        game = seat.room.referee.game
-        seat.play(point("E1"))
+    async with open_person() as (harness, person):
+        await begin(harness, person)
+        game = person.room.referee.game
+        person.play(point("E1"))
         with pytest.raises(InputError, match="not your turn"):
-            seat.play(point("E6"))
+            person.play(point("E6"))
         await harness.play("A1", moves=1)
         await until(lambda: len(game.moves) == 2)
         with pytest.raises(InputError, match="occupied"):
-            seat.play(point("A1"))
+            person.play(point("A1"))
         with pytest.raises(InputError, match="not over yet"):
-            seat.accept()
+            person.accept()
         for vertex in WALLS.split():
-            seat.play(point(vertex))
+            person.play(point(vertex))
             await harness.play("pass", moves=len(game.moves))
             await until(lambda: game.to_play is Color.BLACK)
-        for answer in (seat.resume, seat.accept):
+        for answer in (person.resume, person.accept):
             if game.to_play is Color.WHITE:
                 await harness.play("pass", moves=len(game.moves))
                 await until(lambda: game.to_play is Color.BLACK)
-            seat.play(PASS)
+            person.play(PASS)
             counting = await harness.next(Counting, len(game.moves))
             with pytest.raises(InputError, match="yet to agree"):
-                seat.accept()
+                person.accept()
             harness.client.mark_dead(counting, frozenset({point("A1")}))
-            await until(lambda: seat.room.accepted)
-            assert seat.room.referee.marked == {point("A1")}
+            await until(lambda: person.room.accepted)
+            assert person.room.referee.marked == {point("A1")}
             with pytest.raises(InputError, match="being counted"):
-                seat.play(point("E6"))
+                person.play(point("E6"))
             answer()
         assert str((await harness.next(Finished)).record.result) == "B+73.5"
 
 
-async def test_one_game_at_a_time_and_resigning_frees_the_seat():
-    async with open_seat() as (harness, seat):
-        await begin(harness, seat, HumanTerms("crawler", 13, Color.BLACK, 4, "japanese"))
+async def test_one_game_at_a_time_and_resigning_frees_the_person():
+    async with open_person() as (harness, person):
+        await begin(harness, person, HumanTerms("crawler", 13, Color.BLACK, 4, "japanese"))
         game = (await harness.next(Turn)).game
         assert (game.size, len(game.black), game.to_play, game.komi) == (13, 4, Color.WHITE, 0.5)
         with pytest.raises(InputError, match="under way"):
-            await seat.start(TERMS)
-        seat.resign()
+            await person.start(TERMS)
+        person.resign()
         assert str((await harness.next(Finished)).record.result) == "W+R"
         with pytest.raises(InputError, match="no game"):
-            seat.resign()
-        await begin(harness, seat)
-        assert seat.room.referee.game.size == 9
+            person.resign()
+        await begin(harness, person)
+        assert person.room.referee.game.size == 9
 
 
-async def test_a_refusal_and_a_silence_are_explained(monkeypatch):
-    async with open_seat() as (harness, seat):
-        starting = asyncio.create_task(seat.start(TERMS))
+async def test_a_refusal_and_a_silence_are_explained():
+    async with open_person() as (harness, person):
+        starting = asyncio.create_task(person.start(TERMS))
         await harness.client.decline(
             await harness.next(Challenge), Refusal(Objection.UNAVAILABLE, "Not now.")
         )
         with pytest.raises(InputError, match="declines: Not now"):
             await starting
-        monkeypatch.setattr(human, "ACCEPT_TIMEOUT", 0.05)
+    async with open_person(timeout=0.05) as (harness, person):
         with pytest.raises(InputError, match="has not accepted"):
-            await seat.start(TERMS)
-        assert seat.room is None
+            await person.start(TERMS)
+        assert person.room is None
 
 
 @pytest.mark.parametrize("wrong", [{"size": 10}, {"handicap": 1}, {"rules": "house"}])

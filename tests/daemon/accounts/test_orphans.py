@@ -3,7 +3,7 @@
 import json
 
 from gobot.cli.daemon.check import check
-from gobot.daemon.accounts.stranded import stranded_games
+from gobot.daemon.accounts.orphans import orphaned_games
 from gobot.daemon.admission.quotas import DAY, Quotas, Reservation
 from tests.servers.harness import until
 
@@ -24,7 +24,7 @@ async def test_the_reload_the_status_the_log_and_check_name_its_games(harness, c
         await until(lambda: harness.server.bot_config["decline_new_challenges"])
         harness.write()
         await harness.ctl("reload")
-        assert harness.lifecycle.troubles() == []
+        assert harness.problems() == []
         await until(lambda: not harness.server.bot_config["decline_new_challenges"])
     harness.write(**other)
     check(harness.config, as_json=True)
@@ -40,7 +40,7 @@ def test_a_game_is_named_for_as_long_as_it_could_be_running():
         Reservation("site", "bot", "3", "77", "correspondence", began=0, running=False),
     ]
     named = [
-        [line.partition("has ")[2] for line in stranded_games(games, [], now)]
+        [line.partition("has ")[2] for line in orphaned_games(games, [], now)]
         for now in (1, 9 * DAY, 400 * DAY)
     ]
     assert named == [["2 running games: 1, 2"], ["1 running game: 2"], []]

@@ -1,4 +1,4 @@
-"""The seat at which a person plays the bot: one game at a time, with no clock."""
+"""A person's games against the bot: one at a time, with no clock."""
 
 import asyncio
 from collections.abc import Callable
@@ -22,7 +22,7 @@ HANDICAPS = (0, *range(2, 10))
 ACCEPT_TIMEOUT = 60  # seconds for the bot to accept, which may have to start its engine first
 
 # Given a player's id and a level. While it is entered, the bot takes that player's challenge at that level.
-Admission: TypeAlias = Callable[[str, str], AbstractAsyncContextManager[None]]
+Invite: TypeAlias = Callable[[str, str], AbstractAsyncContextManager[None]]
 
 
 @dataclass(frozen=True)
@@ -43,17 +43,17 @@ class HumanTerms:
         return Offer(self.size, NoClock(), "live", self.rules, self.handicap, self.color.opponent)
 
 
-class HumanSeat:
+class HumanOpponent:
     """A person's side of a game against the bot. `room` and `terms` are those of the latest game.
 
     A method raises InputError if its action is not possible now.
     """
 
-    def __init__(self, server: PracticeServer, admit: Admission) -> None:
+    def __init__(self, server: PracticeServer, invite: Invite, timeout: float = ACCEPT_TIMEOUT) -> None:
         self.room: Room | None = None
         self.terms: HumanTerms | None = None
         self._server = server
-        self._admit = admit
+        self._invite, self._timeout = invite, timeout
         self._hosting: asyncio.Task[None] | None = None
 
     async def start(self, terms: HumanTerms) -> None:
@@ -66,7 +66,7 @@ class HumanSeat:
         if not begun.done():
             hosting.result()
 
-    async def leave(self) -> None:
+    async def aclose(self) -> None:
         if self._hosting:
             self._hosting.cancel()
             await asyncio.gather(self._hosting, return_exceptions=True)
@@ -101,9 +101,9 @@ class HumanSeat:
             begun.set_result(None)
 
         try:
-            async with asyncio.timeout(ACCEPT_TIMEOUT) as timeout, self._admit(str(PERSON.id), terms.level):
+            async with asyncio.timeout(self._timeout) as timeout, self._invite(str(PERSON.id), terms.level):
                 await self._server.host(terms.offer, PERSON, None, opened)
         except DeclinedError as refusal:
             raise InputError(f"the bot declines: {refusal}") from None
         except TimeoutError:
-            raise InputError(f"the bot has not accepted within {ACCEPT_TIMEOUT} s") from None
+            raise InputError(f"the bot has not accepted within {self._timeout:g} s") from None

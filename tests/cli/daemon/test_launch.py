@@ -9,8 +9,8 @@ from pathlib import Path
 import pytest
 from typer.testing import CliRunner
 
+from gobot.cli.daemon.launch import run_daemon
 from gobot.cli.main import app
-from gobot.daemon.service import run_daemon
 from gobot.daemon.state_dir import locked
 from gobot.errors import InputError
 from gobot.settings.model import Settings

@@ -5,7 +5,7 @@ import os
 from contextlib import suppress
 from pathlib import Path
 
-from gobot import web
+from gobot.daemon.listening import reserve_port
 from gobot.engine.engine import Engine
 from gobot.engine.networks import NetworkId
 from gobot.errors import InputError
@@ -20,12 +20,12 @@ def require_startable(old: Settings, new: Settings) -> None:
     The engine is not checked. The call blocks, and changes nothing.
     """
     if old.servers and not new.servers:
-        raise InputError("the settings list no servers; a change to the practice server needs a restart")
+        raise InputError("the settings list no servers; to run without any needs a restart")
     if new.state_dir != old.state_dir:
         _require_writable_folder(new.state_dir)
     if new.web.listen != old.web.listen:
         port = 0 if new.web.port == old.web.port else new.web.port  # The old port is in use by us.
-        with web.reserve_port(WebSettings(listen=f"{new.web.listen.rpartition(':')[0]}:{port}")):
+        with reserve_port(WebSettings(listen=f"{new.web.listen.rpartition(':')[0]}:{port}")):
             pass
 
 

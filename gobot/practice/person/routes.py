@@ -5,13 +5,13 @@ from typing import Literal, TypeVar
 from aiohttp import web
 from pydantic import BaseModel, ConfigDict, ValidationError
 
-from gobot.daemon.household import Household
+from gobot.daemon.main import Daemon
 from gobot.errors import InputError
 from gobot.go.points import Color, from_gtp
 from gobot.go.result import Ending
 from gobot.play.levels import levels_on_offer
-from gobot.practice.human import HANDICAPS, RULES, HumanSeat, HumanTerms
 from gobot.practice.offers import SIZES
+from gobot.practice.person.player import HANDICAPS, RULES, HumanOpponent, HumanTerms
 from gobot.practice.referee import BOT, PracticeReferee
 from gobot.web import describe
 from gobot.web.describe import Data
@@ -21,7 +21,7 @@ class _Body(BaseModel):
     model_config = ConfigDict(extra="forbid", strict=True)
 
 
-class _Wish(_Body):
+class _Terms(_Body):
     level: str
     size: int
     color: Literal["B", "W"]
@@ -51,13 +51,8 @@ async def _read(request: web.Request, model: type[_Read]) -> _Read:
 
 
 class PlayRoutes:
-    def __init__(self, household: Household) -> None:
-        self._household = household
-        self._taken: HumanSeat | None = None
-
-    async def close(self) -> None:
-        if self._taken:
-            await self._taken.leave()
+    def __init__(self, daemon: Daemon, account: str, person: HumanOpponent) -> None:
+        self._daemon, self._account, self._person = daemon, account, person
 
     def routes(self) -> list[web.RouteDef]:
         return [
@@ -66,48 +61,41 @@ class PlayRoutes:
             web.post("/api/seat/{action:move|resign|accept|resume}", self._act),
         ]
 
-    @property
-    def _seat(self) -> HumanSeat:
-        if not (server := self._household.practice):
-            raise web.HTTPNotFound(text="a person can play here only when the settings list no servers")
-        self._taken = self._taken or HumanSeat(server, self._household.guest)
-        return self._taken
-
     async def _start(self, request: web.Request) -> web.Response:
-        seat, wish = self._seat, await _read(request, _Wish)
-        color = Color.BLACK if wish.color == "B" else Color.WHITE
-        await seat.start(HumanTerms(wish.level, wish.size, color, wish.handicap, wish.rules))
+        person, terms = self._person, await _read(request, _Terms)
+        color = Color.BLACK if terms.color == "B" else Color.WHITE
+        await person.start(HumanTerms(terms.level, terms.size, color, terms.handicap, terms.rules))
         return await self._show(request)
 
     async def _act(self, request: web.Request) -> web.Response:
-        seat, act, action = self._seat, await _read(request, _Act), request.match_info["action"]
-        referee = seat.room.referee if seat.room else None
+        person, act, action = self._person, await _read(request, _Act), request.match_info["action"]
+        referee = person.room.referee if person.room else None
         if not referee or act.game != str(referee.id):
             raise web.HTTPConflict(text="that game is not under way")
         if action != "resign" and act.number != len(referee.game.moves):
             raise web.HTTPConflict(text="the game has moved on")
         if action == "move":
-            seat.play(from_gtp(act.move, referee.game.size))
+            person.play(from_gtp(act.move, referee.game.size))
         else:
-            {"resign": seat.resign, "accept": seat.accept, "resume": seat.resume}[action]()
+            {"resign": person.resign, "accept": person.accept, "resume": person.resume}[action]()
         return await self._show(request)
 
     async def _show(self, _: web.Request) -> web.Response:
-        seat, levels = self._seat, levels_on_offer()
-        terms = seat.terms or HumanTerms(self._household.settings.strength.level)
+        person, levels = self._person, levels_on_offer()
+        terms = person.terms or HumanTerms(self._daemon.services.settings.strength.level)
         choices = {"levels": levels, "sizes": SIZES, "handicaps": HANDICAPS, "rules": RULES}
         return web.json_response(
             {
                 "choices": choices | {"terms": vars(terms) | {"color": terms.color.letter}},
-                "game": self._game(seat.room.referee, terms, seat.room.accepted) if seat.room else None,
+                "game": self._game(person.room.referee, terms, person.room.accepted) if person.room else None,
             }
         )
 
     def _game(self, referee: PracticeReferee, terms: HumanTerms, agreed: bool) -> Data:
         """From the referee, who knows of a move before the bot does, and still knows the game afterwards."""
         game, bot = referee.game, terms.color.opponent
-        account = next(account.name for account in self._household.accounts() if account.practice)
-        view = self._household.game(account, str(referee.id))
+        account = self._account
+        view = self._daemon.registry.game(account, str(referee.id))
         result = referee.result
         counted = result.ending is Ending.SCORE if result else agreed
         return {

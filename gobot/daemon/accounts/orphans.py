@@ -10,7 +10,7 @@ LONGEST_CORRESPONDENCE = 365 * DAY
 LISTED = 10  # games for each account
 
 
-def stranded_games(bookings: Iterable[Reservation], accounts: Iterable[AnyAccount], now: float) -> list[str]:
+def orphaned_games(bookings: Iterable[Reservation], accounts: Iterable[AnyAccount], now: float) -> list[str]:
     """Return a sentence for each account that has unfinished games and is not among `accounts`."""
     kept = {(account.site, account.name) for account in accounts}
     games: dict[tuple[str, str], list[str]] = defaultdict(list)

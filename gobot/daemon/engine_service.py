@@ -1,0 +1,79 @@
+"""The daemon's one engine: starting it on demand, and finding which levels it can play now."""
+
+import asyncio
+
+from gobot.daemon.accounts.spec import account_settings
+from gobot.daemon.views import EngineState
+from gobot.engine.engine import Engine
+from gobot.play.levels import may_need_engine, needs_engine
+from gobot.settings.model import Settings, StrengthSettings
+from gobot.settings.ranks import STRONGEST_LEVELS
+
+
+def wants_engine(settings: Settings) -> bool:
+    """Return whether a game of any account could need the engine."""
+    return any(map(may_need_engine, account_settings(settings)))
+
+
+class EngineService:
+    """Starts `engine` when it is first requested. The random and crawler levels never request it.
+
+    `required` is whether the settings need the engine. If they do not, a failed start is no outage.
+    """
+
+    def __init__(self, engine: Engine | None) -> None:
+        self.engine, self.required = engine, False
+        self._requested = asyncio.Event()
+
+    async def run(self) -> None:
+        """Start the engine at the first request, and keep it running until cancelled."""
+        await self._requested.wait()
+        assert self.engine
+        async with self.engine:
+            await asyncio.Event().wait()
+
+    def request(self) -> None:
+        """Have the engine started, without waiting for it."""
+        if self.engine:
+            self._requested.set()
+
+    async def ready(self) -> None:
+        """Start the engine if necessary, and wait until it is ready. Raise InputError if it cannot start."""
+        if self.engine:
+            if self.engine.loading:
+                self.request()
+            await self.engine.ready()
+
+    @property
+    def state(self) -> EngineState:
+        engine = self.engine
+        if engine and engine.healthy:
+            return "ready"
+        if not (engine and self._requested.is_set()) or (engine.failure and not self.required):
+            return "unused"
+        return "loading" if engine.loading else "down"
+
+    @property
+    def fault(self) -> str | None:
+        """Return why the engine or its network failed to start, or None. Only a reload can clear it."""
+        return (self.engine.failure or self.engine.network_fault) if self.engine else None
+
+    def can_play(self, settings: Settings) -> bool:
+        """Return whether a new game under an account's `settings` would be played as they specify."""
+        if not (self.engine and may_need_engine(settings)):
+            return True
+        return self.engine.healthy and not self.fault_for(settings)
+
+    def fault_for(self, settings: Settings) -> str | None:
+        """Return the `fault` if it stops an account with these settings."""
+        if not self.fault:
+            return None
+        own = settings.strength
+        strengths = [own, *(own.under(override.strength) for override in settings.overrides)]
+        return next(filter(None, map(self.fault_at, strengths)), None)
+
+    def fault_at(self, strength: StrengthSettings) -> str | None:
+        """Return the `fault` if it rules out this level."""
+        if not (self.engine and needs_engine(strength)):
+            return None
+        return self.fault if strength.level in STRONGEST_LEVELS else self.engine.failure

@@ -1,0 +1,109 @@
+"""The daemon's parts, put together and run."""
+
+import asyncio
+import faulthandler
+import gc
+from collections.abc import AsyncIterator, Callable, Coroutine
+from contextlib import AsyncExitStack, asynccontextmanager
+from typing import Any, Self
+
+from gobot.daemon.accounts.factory import make_account
+from gobot.daemon.accounts.registry import AccountFactory, AccountRegistry
+from gobot.daemon.accounts.spec import AccountSource, configured_accounts
+from gobot.daemon.admission.controller import AdmissionController
+from gobot.daemon.admission.quotas import Quotas
+from gobot.daemon.control import server as control
+from gobot.daemon.health import Health
+from gobot.daemon.lifecycle import Lifecycle
+from gobot.daemon.reload.reloader import Reloader
+from gobot.daemon.services import Services
+from gobot.daemon.systemd import Notifier
+from gobot.engine.engine import Engine
+from gobot.engine.warmup import compile_kernels
+from gobot.records.store import Store
+from gobot.settings.model import Settings
+
+COMPILE_TIMEOUT = 1800  # seconds, on the slowest and busiest of machines
+
+
+def load_services(settings: Settings, notifier: Notifier) -> Services:
+    """Load the kernels, and return the services of a real daemon. Call it before the event loop starts."""
+    faulthandler.enable()  # The watchdog kills with SIGABRT, and this prints the tracebacks.
+    notifier.status("Starting: loading the kernels, or compiling them if this version is new here")
+    notifier.extend(COMPILE_TIMEOUT)
+    compile_kernels()
+    gc.freeze()  # Otherwise each full collection would stall the loop on the compiler's objects.
+    # The children are niced because answering the servers in time matters more than searching.
+    engine = Engine(settings.engine, wait=False, niceness=5, stand_in=True)
+    return Services(settings, engine, Store(settings.state_dir))
+
+
+class Daemon:
+    """An async context manager, inside which the engine, the records and the control socket are open.
+
+    A reload calls `read_settings`, which raises InputError for bad ones, and then `accounts`.
+    """
+
+    def __init__(
+        self,
+        services: Services,
+        read_settings: Callable[[], Settings],
+        notifier: Notifier,
+        *,
+        accounts: AccountSource = configured_accounts,
+        quotas: Quotas | None = None,
+        new_account: AccountFactory = make_account,
+    ) -> None:
+        self.services, self._accounts = services, accounts
+        self.admission = admission = AdmissionController(services, quotas)
+        self.registry = registry = AccountRegistry(services, admission, new_account)
+        self.health = Health(services, admission, registry)
+        reloader = Reloader(services, admission, registry, read_settings, accounts)
+        self.lifecycle = Lifecycle(services, admission, registry, self.health, reloader, notifier)
+
+    async def __aenter__(self) -> Self:
+        services = self.services
+        if services.engine_service.required:
+            services.engine_service.request()  # It loads while the accounts log in and resume their games.
+        async with AsyncExitStack() as stack:
+            enter = stack.enter_async_context
+            await enter(background_task(services.engine_service.run()))
+            await enter(services.store)
+            await enter(services.metrics.sampling())
+            await self.admission.configure(services.settings)
+            self.registry.configure(self._accounts(services.settings))
+            controls = control.Controls(self.lifecycle, self.registry, self.admission.blocks)
+            await enter(control.serve(services.settings.state_dir, controls))
+            self._stack = stack.pop_all()
+        return self
+
+    async def __aexit__(self, *_: object) -> None:
+        await self._stack.aclose()
+
+    async def run(self, *jobs: Coroutine[Any, Any, None]) -> None:
+        """Play until a signal says to stop, no account has more to play, or one of `jobs` returns.
+
+        Raise InputError if the engine's fault stops every account, and LoginError if none can log in.
+        """
+        lifecycle = self.lifecycle
+        lifecycle.install_signal_handlers()
+        own = (self.registry.run(), lifecycle.announce_and_reload(), lifecycle.report())
+        async with AsyncExitStack() as stack:
+            everything = (*own, lifecycle.until_stopped(), *jobs)
+            tasks = [await stack.enter_async_context(background_task(job)) for job in everything]
+            for task in (await asyncio.wait(tasks, return_when=asyncio.FIRST_COMPLETED))[0]:
+                task.result()
+
+
+@asynccontextmanager
+async def background_task(job: Coroutine[Any, Any, None]) -> AsyncIterator[asyncio.Task[None]]:
+    """Run `job` as a task, and cancel it when the block ends.
+
+    Unlike a task group, this does not wrap errors in an ExceptionGroup.
+    """
+    task = asyncio.create_task(job)
+    try:
+        yield task
+    finally:
+        task.cancel()
+        await asyncio.wait([task])

@@ -1,0 +1,1 @@
+"""Applying new settings to a running daemon."""

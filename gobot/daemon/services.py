@@ -1,0 +1,59 @@
+"""What every account and game of one daemon shares. Nothing here knows of accounts."""
+
+import asyncio
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+from typing import TypeAlias, TypeVar, TypeVarTuple
+
+from gobot.daemon.accounts.correspondence import CorrespondenceQueue
+from gobot.daemon.engine_service import EngineService, wants_engine
+from gobot.daemon.metrics import Metrics
+from gobot.engine.engine import Engine
+from gobot.play.levels import make_player
+from gobot.play.player import Player
+from gobot.records.store import Store
+from gobot.settings.model import Settings, StrengthSettings, TimeSettings
+
+PlayerFactory: TypeAlias = Callable[[StrengthSettings, TimeSettings], Player]
+
+_Arguments = TypeVarTuple("_Arguments")
+_Answer = TypeVar("_Answer")
+
+
+@dataclass(frozen=True)
+class DaemonTimeouts:
+    """In seconds."""
+
+    player_overrun: float = 60  # after `time.max_move_time`, when a player that hangs is cancelled
+    engine_outage: float = 300  # for the engine to recover, before the daemon counts as unhealthy
+
+
+class Services:
+    """The settings in force, and the engine, players, records and metrics."""
+
+    def __init__(
+        self,
+        settings: Settings,
+        engine: Engine | None = None,
+        store: Store | None = None,
+        new_player: PlayerFactory | None = None,
+        timeouts: DaemonTimeouts | None = None,
+    ) -> None:
+        self.engine, self.store = engine, store or Store(None)
+        self.engine_service = EngineService(engine)
+        self.new_player = new_player or partial(make_player, engine=engine)
+        self.timeouts = timeouts or DaemonTimeouts()
+        self.metrics = Metrics(self.engine_service, self.store)
+        self.correspondence_queue = CorrespondenceQueue()
+        self._reading = asyncio.Lock()
+        self.configure(settings)
+
+    def configure(self, settings: Settings) -> None:
+        """Put new settings into force. Running games keep those that they began with."""
+        self.settings, self.engine_service.required = settings, wants_engine(settings)
+
+    async def read(self, query: Callable[[*_Arguments], _Answer], *arguments: *_Arguments) -> _Answer:
+        """Run a blocking query of the records. Only one runs at a time, so a hung disk holds one thread."""
+        async with self._reading:
+            return await asyncio.to_thread(query, *arguments)

@@ -1,0 +1,1 @@
+"""A person who plays the bot from the page."""

@@ -1,0 +1,1 @@
+"""`gobot run` on the built-in servers, which hand the daemon its accounts."""
