@@ -16,6 +16,7 @@ from gobot.cli.bench import commands as bench
 from gobot.cli.bench.trial import servers, soak
 from gobot.cli.daemon import ctl
 from gobot.cli.daemon.check import check
+from gobot.cli.daemon.replay import replay
 from gobot.cli.daemon.run import compile_, run
 from gobot.cli.games import commands as games
 from gobot.cli.games.review import review
@@ -31,7 +32,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,  # they can print local variables, and so secrets
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-for command in (run, check, gtp, match, review):
+for command in (run, check, gtp, match, review, replay):
     app.command()(command)
 app.command("compile")(compile_)
 bench.app.command()(servers)

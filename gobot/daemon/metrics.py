@@ -17,10 +17,11 @@ from gobot.daemon import process_stats
 from gobot.daemon.engine_service import EngineService
 from gobot.daemon.views import AccountView
 from gobot.engine.engine import Engine, EngineLoad, EngineStats
+from gobot.go.result import Ending
 from gobot.logs.handler import handler_in_use
 from gobot.play.player import Decision
 from gobot.records.store import Store
-from gobot.servers.events import ConnectionState, Ending, Objection
+from gobot.servers.events import ConnectionState, DeclineReason
 
 LAG_INTERVAL = 0.05  # seconds
 MAX_MISSED_SAMPLES = 1200  # the most samples that are added for one stall
@@ -87,9 +88,9 @@ class Metrics(Collector):
         self,
         account: str,
         outcome: Literal["accepted", "declined", "failed"],
-        objection: Objection | None = None,
+        reason: DeclineReason | None = None,
     ) -> None:
-        self._challenges.labels(account, outcome, objection.name.lower() if objection else "none").inc()
+        self._challenges.labels(account, outcome, reason.name.lower() if reason else "none").inc()
 
     def moved(self, decision: Decision, *, seconds: float, time_left: float, lag: float) -> None:
         self.moves.inc()

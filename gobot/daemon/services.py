@@ -13,6 +13,7 @@ from gobot.engine.engine import Engine
 from gobot.play.levels import make_player
 from gobot.play.player import Player
 from gobot.records.store import Store
+from gobot.servers.ogs.transcript.writer import Transcript
 from gobot.settings.model import Settings, StrengthSettings, TimeSettings
 
 PlayerFactory: TypeAlias = Callable[[StrengthSettings, TimeSettings], Player]
@@ -45,6 +46,7 @@ class Services:
         self.new_player = new_player or partial(make_player, engine=engine)
         self.timeouts = timeouts or DaemonTimeouts()
         self.metrics = Metrics(self.engine_service, self.store)
+        self.transcript: Transcript | None = None  # of the OGS accounts that are made from now on
         self.correspondence_queue = CorrespondenceQueue()
         self._reading = asyncio.Lock()
         self.configure(settings)

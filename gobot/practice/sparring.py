@@ -6,6 +6,7 @@ import math
 
 from gobot.play.players.simple import CrawlerPlayer, RandomPlayer
 from gobot.practice.offers import SIZES, offer_for
+from gobot.practice.picker import fit_clock
 from gobot.practice.referee import BOT, Member
 from gobot.practice.rest import DeclinedError
 from gobot.practice.server import PracticeServer
@@ -52,12 +53,13 @@ class Sparring:
         Return whether a game was played.
         """
         config = self._server.bot_config
-        if config["hidden"]:
+        if config["decline_new_challenges"]:
             return False
         speeds = [speed for speed in SPEEDS if config.get(f"allowed_{speed}_settings")]
         kinds = [ranked for ranked, name in _KINDS.items() if config[f"allow_{name}"]]
         handicapped = [ranked for ranked, name in _KINDS.items() if config[f"allow_{name}_handicap"]]
         offer = offer_for(seat, round_, config["allowed_board_sizes"], speeds, kinds, handicapped)
+        offer = fit_clock(offer, config)
         kind = self._opponents[(seat + round_) % len(self._opponents)]
         member = Member(BOT.id + 1 + seat, f"{kind}-{seat + 1}", read_rank(config["allowed_rank_range"][0]))
         try:

@@ -59,7 +59,7 @@ class GameKey:
         return {"version": __version__, "network": _storable(self.network), "level": self.level}
 
 
-def verdict(record: FinishedGame) -> str:
+def outcome_of(record: FinishedGame) -> str:
     """Return the game's `StoredOutcome` for us."""
     result = record.result
     if record.annulled:
@@ -176,7 +176,7 @@ class Writer:
             game,
             opponent=_storable((record.white if record.color is Color.BLACK else record.black).name),
             ended=timestamp(ended),
-            result=verdict(record),
+            result=outcome_of(record),
             reason=result.ending.value,
             score=score_of(record),
             annulled=record.annulled,

@@ -14,7 +14,6 @@ from gobot.errors import InputError
 from gobot.go.clock import Clock
 from gobot.go.game import Game
 from gobot.go.points import Color, Move
-from gobot.go.result import Ending as Ending
 from gobot.go.result import Result
 from gobot.play.player import Decision
 from gobot.settings.model import Settings
@@ -52,8 +51,8 @@ class Challenge:
     lag: float = 0.0  # the link's round trip, in seconds
 
 
-class Objection(Enum):
-    """What is wrong with a challenge."""
+class DeclineReason(Enum):
+    """Why a challenge is declined. The names, in lower case, are labels of the metrics."""
 
     UNAVAILABLE = auto()
     UNSUPPORTED = auto()
@@ -80,7 +79,7 @@ class Objection(Enum):
 
 @dataclass(frozen=True)
 class Refusal:
-    objection: Objection
+    reason: DeclineReason
     message: str  # for the challenger
     limit: int | None = None  # the number of games that has been reached, or the most handicap stones
     allowed: tuple[float, float] | None = None  # the range that was missed

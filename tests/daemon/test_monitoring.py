@@ -22,7 +22,7 @@ from gobot.daemon.views import AccountView
 from gobot.go.points import PASS
 from gobot.play.player import Decision
 from gobot.records.store import Store
-from gobot.servers.events import ConnectionState, Objection
+from gobot.servers.events import ConnectionState, DeclineReason
 
 ROOT = Path(__file__).parents[2]
 ALERTS = ROOT / "config/prometheus-alerts.yaml"
@@ -78,7 +78,7 @@ def metrics():
     metrics = Metrics(EngineService(None), Store(None))
     metrics.report_accounts(lambda: [account])
     metrics.add_account("club")
-    metrics.challenged("club", "declined", Objection.BOARD_SIZE)
+    metrics.challenged("club", "declined", DeclineReason.BOARD_SIZE)
     metrics.moved(Decision(PASS), seconds=1.5, time_left=0.4, lag=0.2)
     metrics.moved(Decision(PASS, degraded="no_time"), seconds=0.5, time_left=math.inf, lag=0.1)
     return metrics

@@ -10,7 +10,7 @@ from gobot.errors import InputError
 from gobot.go.result import Result
 from gobot.practice.faults import Fault
 from gobot.practice.replay.run import replay
-from gobot.servers.events import Counting, Finished, Objection, Refusal, Turn
+from gobot.servers.events import Counting, DeclineReason, Finished, Refusal, Turn
 from gobot.servers.ogs.timeouts import OgsTimeouts
 from gobot.servers.ogs.transcript.writer import Transcript
 from tests.servers.harness import LONG_TIMEOUTS, open_harness, point, until
@@ -23,7 +23,7 @@ async def record_game(path):
         async with open_harness(transcript=transcript, scoring=0, drift=3600) as harness:
             harness.faults.waits_for_acceptance = True
             await harness.start()
-            await harness.client.decline(await harness.challenge(), Refusal(Objection.SPEED, "No."))
+            await harness.client.decline(await harness.challenge(), Refusal(DeclineReason.SPEED, "No."))
             harness.server.publish("game/1/teleport", {})
             await harness.play("E5", moves=0)
             await until(lambda: harness.room.referee.game.moves)

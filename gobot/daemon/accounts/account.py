@@ -16,12 +16,12 @@ from gobot.daemon.admission.quotas import Key, Reservation
 from gobot.daemon.services import Services
 from gobot.daemon.views import AccountView, ChallengeView
 from gobot.errors import InputError
+from gobot.go.result import Ending
 from gobot.logs.context import log_context
-from gobot.records.writing import score_of, verdict
+from gobot.records.writing import outcome_of, score_of
 from gobot.servers.events import (
     Challenge,
     ConnectionState,
-    Ending,
     Event,
     Finished,
     FinishedGame,
@@ -223,7 +223,7 @@ class Account:
         }
         if refusal:
             log.info("declining a challenge", extra={**fields, "cause": refusal.message})
-            self._metrics.challenged(self.name, "declined", refusal.objection)
+            self._metrics.challenged(self.name, "declined", refusal.reason)
             self._start(challenge.game_id, self.server.decline(challenge, refusal))
         else:
             log.info("accepting a challenge", extra=fields)
@@ -287,7 +287,7 @@ class Account:
         return record.result.ending is Ending.CANCELLED and limit is not None and record.game.handicap > limit
 
     async def _report(self, game_id: str, record: FinishedGame, sgf: Path) -> None:
-        result, outcome = record.result, verdict(record)
+        result, outcome = record.result, outcome_of(record)
         self._metrics.games_finished.labels(self.name, outcome, result.ending.value).inc()
         if is_safe := await self._services.store.flush():  # or else the next start fetches it again
             self._quotas.close(self._key(game_id))

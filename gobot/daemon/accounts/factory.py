@@ -13,6 +13,7 @@ from gobot.servers.cgos.client import CgosClient
 from gobot.servers.events import Server
 from gobot.servers.kgs.server import KgsServer
 from gobot.servers.ogs.client import OgsClient
+from gobot.servers.ogs.transcript.entries import discard
 from gobot.settings.model import CgosAccount, KgsAccount, OgsAccount
 
 
@@ -41,7 +42,8 @@ def make_account(spec: AccountSpec, services: Services, admission: AdmissionCont
     server: Server
     match entry:
         case OgsAccount():
-            server = OgsClient(entry, settings, spec.ogs_timeouts, key_has_worked=has_worked)
+            record = services.transcript.recorder(entry) if services.transcript else discard
+            server = OgsClient(entry, settings, spec.ogs_timeouts, key_has_worked=has_worked, record=record)
         case CgosAccount():
             snapshot = engine.snapshot if engine and may_need_engine(settings) else None
             server = CgosClient(entry, is_healthy, why_leave_queue, snapshot, password_has_worked=has_worked)

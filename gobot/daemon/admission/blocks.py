@@ -9,12 +9,12 @@ from typing import Literal, NamedTuple
 
 from pydantic import BaseModel, ConfigDict
 
-from gobot.daemon.admission.challenges import folded, is_listed
 from gobot.daemon.state_files import UnreadableError, read_state
 from gobot.errors import InputError
 from gobot.paths import write_atomically
 from gobot.records.reading import Archive
 from gobot.servers.events import MAX_NAME_LENGTH, Person
+from gobot.servers.player_lists import folded, is_listed
 
 log = logging.getLogger(__name__)
 

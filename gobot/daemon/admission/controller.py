@@ -9,6 +9,7 @@ from gobot.daemon.admission.quotas import Quotas, Reservation
 from gobot.daemon.services import Services
 from gobot.play.levels import GameContext, settings_for
 from gobot.servers.events import Challenge, Refusal
+from gobot.servers.player_lists import is_listed
 from gobot.settings.model import Settings
 
 
@@ -77,6 +78,8 @@ class AdmissionController:
             or engine.fault_at(strength)
         ):
             return UNAVAILABLE
+        if is_listed(challenge.challenger, settings.challenges.trusted):
+            return None
         booked = self.quotas.bookings()
         own = [one for one in booked if (one.site, one.account) == (wanted.site, wanted.account)]
         return judge_load(wanted, settings.challenges, own) or judge_load(

@@ -26,11 +26,11 @@ from gobot.practice.replay.virtual_time import VirtualTimeLoop
 from gobot.servers.events import (
     Challenge,
     Counting,
+    DeclineReason,
     Event,
     Finished,
     Idle,
     LoginError,
-    Objection,
     Person,
     Refusal,
     Turn,
@@ -229,7 +229,7 @@ class _AccountReplay:
                 if challenge := await self._await(
                     lambda: self._challenges.pop(data["challenge"], None), missed
                 ):
-                    refusal = Refusal(Objection.UNSUPPORTED, data.get("message", ""))
+                    refusal = Refusal(DeclineReason.UNSUPPORTED, data.get("message", ""))
                     answer = (
                         client.accept(challenge) if kind == "accept" else client.decline(challenge, refusal)
                     )

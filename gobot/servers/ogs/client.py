@@ -47,6 +47,7 @@ from gobot.servers.ogs.wire.frames import MAX_FRAME_BYTES, MalformedFrameError, 
 from gobot.servers.ogs.wire.link import OgsLink, OgsLinkError
 from gobot.servers.ogs.wire.payloads import parse
 from gobot.servers.ogs.wire.rest import Rest, RestError
+from gobot.servers.player_lists import terms_for
 from gobot.settings.model import OgsAccount, Settings
 from gobot.settings.policy import SPEEDS
 
@@ -151,7 +152,9 @@ class OgsClient:
         self._record("accept", {"challenge": challenge.id})
         game_id = int(challenge.game_id)
         if challenge.handicap is None:
-            limit = self._settings.challenges.handicap_limit(ranked=challenge.ranked)
+            limit = terms_for(challenge.challenger, self._settings.challenges).handicap_limit(
+                ranked=challenge.ranked
+            )
             _remember(self._handicap_limits, game_id, limit)
         try:
             await self._lobby.rest.accept(challenge.id)

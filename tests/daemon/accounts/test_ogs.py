@@ -4,8 +4,11 @@ import asyncio
 
 import pytest
 
+from gobot.go.clock import Simple
 from gobot.go.points import Color
 from gobot.go.result import Ending, Forfeit, Result
+from gobot.practice.offers import Offer
+from gobot.practice.picker import fit_clock
 from tests.servers.harness import until
 
 DEFAULT = {"ranked": True, "automatic_handicap": True, "bot_color": Color.WHITE}  # in Play > Computer
@@ -40,6 +43,25 @@ async def test_an_automatic_handicap_is_played_up_to_the_limit_and_cancelled_bey
         beyond = await harness.hosts[1]
         assert (beyond.result.ending, beyond.game.moves) == (Ending.CANCELLED, [])
         assert "handicap of 0 to 4" in harness.server.rooms[2].chat[0]["line"]["body"]
+
+
+async def test_a_trusted_player_passes_the_limits_and_keeps_a_large_automatic_handicap(harness):
+    harness.write(challenges={"max_games": 1, "max_handicap": 2, "trusted": "Friend", "hidden": True})
+    async with harness.daemon():
+        assert harness.server.bot_config["hidden"]
+        await harness.challenge(10)
+        assert "at most one game" in str(await harness.challenge(11))
+        room = await harness.challenge(12, "friend", handicap=5, rules="japanese", **DEFAULT)
+        await until(lambda: room.referee.game.moves)
+
+
+async def test_a_clock_outside_its_speeds_ranges_is_declined_and_the_pickers_is_accepted(harness):
+    harness.write(challenges={"clock_ranges": [{"speeds": "blitz", "overtime": "5s to 9s"}]})
+    async with harness.daemon():
+        refusal = await harness.challenge(clock=Simple(3))
+        assert refusal.details["rejection_code"] == "per_move_time_out_of_range"
+        picked = fit_clock(Offer(clock=Simple(3)), harness.server.bot_config)
+        assert (await harness.challenge(clock=picked.clock)).referee.offer.clock == Simple(5)
 
 
 async def test_a_draining_bot_leaves_the_picker(harness):

@@ -8,13 +8,22 @@ import pytest
 from gobot.daemon.admission.challenges import judge_load, judge_terms
 from gobot.daemon.admission.quotas import DAY, Reservation
 from gobot.go.rules import RULE_SETS
-from gobot.servers.events import Objection
+from gobot.servers.events import DeclineReason
 from gobot.servers.ogs.lobby.terms import read_challenge, write_refusal
 from gobot.servers.ogs.wire.payloads import ChallengeData, parse
 from gobot.settings.policy import ChallengeSettings, GameLimits, RuleSet
 
 USER = {"id": 77, "username": "Ann Lee", "ranking": 24.3}  # 6 kyu
 WANTED = Reservation("site", "bot", "9", "77", "live", began=10 * DAY)
+RANGES = {
+    "speeds": "live, rapid, correspondence",
+    "clock_ranges": [
+        {"speeds": "live", "clocks": "fischer", "overtime": "10 to 60", "max_time": "1m to 1h"},
+        {"speeds": "live", "clocks": "byoyomi", "periods": "1 to 5"},
+        {"speeds": "correspondence", "overtime": "1d to 14d"},
+    ],
+}
+STRICT = {"allow": "5", "rank": "1d", "ranked": False, "max_handicap": 0, "rules": "aga", "clocks": "simple"}
 
 
 def clock(system, speed="live", **fields):
@@ -37,6 +46,15 @@ def code(asked, refusal):
     ("settings", "terms"),
     [
         ({}, {"handicap": -1}),
+        (RANGES, {}),
+        (RANGES, clock("fischer", "rapid", initial_time=60, time_increment=5, max_time=7200)),
+        (RANGES, clock("simple", "correspondence", per_move=86400)),
+        ({"rank_if_ranked": "1d to 9d"}, {"ranked": False}),
+        ({"max_unranked_handicap": 0}, {"handicap": -1}),
+        (
+            STRICT | {"trusted": "77"},
+            {"handicap": 9, "width": 7, "height": 7} | clock("none", "correspondence"),
+        ),
         ({"max_handicap": 4}, {"handicap": -1}),
         ({"max_ranked_handicap": 0}, {"handicap": 4, "ranked": False}),
         ({"komi": "6.5"}, {}),
@@ -64,6 +82,28 @@ def test_accepted(settings, terms):
     ("settings", "terms", "words", "expected"),
     [
         ({}, {"height": 13}, "square", "board_size_not_square"),
+        ({"trusted": "77"}, {"width": 25, "height": 25}, "18x18 or 19x19", "board_size_not_allowed"),
+        ({"trusted": "77", "block": "77"}, {}, "not to play you", "blacklisted"),
+        ({"rank_if_ranked": "1d to 9d"}, {}, "ranked games with", "player_rank_out_of_range"),
+        (
+            {"max_unranked_handicap": 0},
+            {"handicap": -1, "ranked": False},
+            "automatic",
+            "handicap_not_allowed",
+        ),
+        (RANGES, clock("simple", per_move=30), "only: fischer, byoyomi.", "time_control_system_not_allowed"),
+        (
+            RANGES,
+            clock("fischer", initial_time=60, time_increment=10, max_time=7200),
+            "60 to 3600",
+            "max_time_out_of_range",
+        ),
+        (
+            RANGES,
+            clock("simple", "correspondence", per_move=7200),
+            "86400 to 1209600",
+            "per_move_time_out_of_range",
+        ),
         ({}, {"width": 25, "height": 25}, "9x9, 13x13 or 19x19", "board_size_not_allowed"),
         ({}, clock("none", "correspondence"), "blitz, rapid, live", "correspondence_not_allowed"),
         ({}, clock("simple", "<b>", per_move=30), "blitz, rapid, live", None),
@@ -138,7 +178,7 @@ def test_what_each_limit_counts(limit, counted, not_counted, expected):
     refusal = judge_load(WANTED, limits, [one, one])
     assert "at most 2 games" in refusal.message
     assert code(challenge(), refusal) == expected
-    assert expected or refusal.objection is Objection.DAILY_QUOTA
+    assert expected or refusal.reason is DeclineReason.DAILY_QUOTA
 
 
 @pytest.mark.parametrize(
@@ -169,6 +209,6 @@ def test_by_default_a_player_may_have_one_live_game_beside_one_by_correspondence
         (WANTED, {"max_games_per_player": 1}, slow),
     ):
         assert (
-            judge_load(wanted, ChallengeSettings(**policy), [booked]).objection
-            is Objection.TOO_MANY_WITH_PLAYER
+            judge_load(wanted, ChallengeSettings(**policy), [booked]).reason
+            is DeclineReason.TOO_MANY_WITH_PLAYER
         )

@@ -6,7 +6,7 @@ import pytest
 from gobot.errors import InputError
 from gobot.go.points import PASS, Color
 from gobot.practice.person.player import HumanOpponent, HumanTerms
-from gobot.servers.events import Challenge, Counting, Finished, Objection, Refusal, Turn
+from gobot.servers.events import Challenge, Counting, DeclineReason, Finished, Refusal, Turn
 from tests.servers.harness import open_harness, point, until
 
 TERMS = HumanTerms("crawler")
@@ -82,7 +82,7 @@ async def test_a_refusal_and_a_silence_are_explained():
     async with open_person() as (harness, person):
         starting = asyncio.create_task(person.start(TERMS))
         await harness.client.decline(
-            await harness.next(Challenge), Refusal(Objection.UNAVAILABLE, "Not now.")
+            await harness.next(Challenge), Refusal(DeclineReason.UNAVAILABLE, "Not now.")
         )
         with pytest.raises(InputError, match="declines: Not now"):
             await starting

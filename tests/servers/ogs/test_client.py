@@ -9,7 +9,7 @@ from gobot.practice import wire
 from gobot.practice.faults import Fault
 from gobot.practice.rest import DeclinedError
 from gobot.practice.server import PracticeServer
-from gobot.servers.events import Challenge, Finished, Joined, Objection, Refusal, Turn
+from gobot.servers.events import Challenge, DeclineReason, Finished, Joined, Refusal, Turn
 from gobot.servers.ogs.client import OgsClient
 from gobot.servers.ogs.lobby.terms import write_config
 from gobot.servers.ogs.wire.frames import MAX_FRAME_BYTES
@@ -69,7 +69,9 @@ async def test_config_and_status_are_sent_and_never_hold_the_key():
 
 async def test_a_declined_challenger_is_told_why():
     async with open_harness() as harness:
-        await harness.client.decline(await harness.challenge(), Refusal(Objection.BOARD_SIZE, "Too small."))
+        await harness.client.decline(
+            await harness.challenge(), Refusal(DeclineReason.BOARD_SIZE, "Too small.")
+        )
         with pytest.raises(DeclinedError, match="Too small"):
             await harness.hosts[0]
 
@@ -93,7 +95,7 @@ async def test_a_game_starts_though_the_answer_to_our_acceptance_is_lost():
 async def test_a_challenge_that_an_outage_left_unanswered_is_answered_at_the_next_login():
     async with open_harness() as harness:
         harness.faults.rest_statuses += [502] * ATTEMPTS
-        await harness.client.decline(await harness.challenge(), Refusal(Objection.SPEED, "No."))
+        await harness.client.decline(await harness.challenge(), Refusal(DeclineReason.SPEED, "No."))
         harness.server.drop_links()
         assert (await harness.next(Challenge)).id == "1"
 

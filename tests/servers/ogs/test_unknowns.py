@@ -16,10 +16,10 @@ from gobot.practice.rest import DeclinedError
 from gobot.practice.server import PracticeServer
 from gobot.servers.events import (
     Challenge,
+    DeclineReason,
     Finished,
     Joined,
     LoginError,
-    Objection,
     Ready,
     Refusal,
     Turn,
@@ -137,7 +137,7 @@ async def test_the_events_that_end_a_game_come_in_any_order_and_only_then_we_lea
 async def test_a_refusal_is_sent_again_without_a_code_that_the_server_rejects():
     async with open_harness() as harness:
         harness.faults.knows_no_codes = True
-        await harness.client.decline(await harness.challenge(), Refusal(Objection.SPEED, "Too quick."))
+        await harness.client.decline(await harness.challenge(), Refusal(DeclineReason.SPEED, "Too quick."))
         with pytest.raises(DeclinedError, match="Too quick"):
             await harness.hosts[0]
 

@@ -5,7 +5,7 @@ from typing import Any
 
 from gobot import __version__
 from gobot.go.clock import ByoYomi, Fischer, NoClock, Simple
-from gobot.servers.events import Challenge, Objection, Refusal
+from gobot.servers.events import Challenge, DeclineReason, Refusal
 from gobot.servers.ogs.wire.clocks import read_speed, starting_clock
 from gobot.servers.ogs.wire.payloads import ChallengeData, User
 from gobot.servers.ogs.wire.translate import read_person, read_rank
@@ -42,47 +42,47 @@ def _rejection_code(challenge: Challenge, refusal: Refusal) -> tuple[str, dict[s
     def out_of_range(name: str, value: float) -> tuple[str, dict[str, Any]]:
         return f"{name}_out_of_range", {"range": refusal.allowed, name: value}
 
-    match refusal.objection, challenge.clock:
-        case Objection.UNAVAILABLE, _:
+    match refusal.reason, challenge.clock:
+        case DeclineReason.UNAVAILABLE, _:
             return "not_accepting_new_challenges", {}
-        case Objection.BLOCKED, _:
+        case DeclineReason.BLOCKED, _:
             return "blacklisted", {}
-        case Objection.RANK, _:
+        case DeclineReason.RANK, _:
             return "player_rank_out_of_range", {
                 "allowed_rank_range": [*map(write_rank, refusal.allowed or ())]
             }
-        case Objection.RANKED | Objection.UNRANKED, _:
-            return f"{refusal.objection.name.lower()}_not_allowed", {"ranked": challenge.ranked}
-        case Objection.NOT_SQUARE, _:
+        case DeclineReason.RANKED | DeclineReason.UNRANKED, _:
+            return f"{refusal.reason.name.lower()}_not_allowed", {"ranked": challenge.ranked}
+        case DeclineReason.NOT_SQUARE, _:
             return "board_size_not_square", board
-        case Objection.BOARD_SIZE, _:
+        case DeclineReason.BOARD_SIZE, _:
             return "board_size_not_allowed", board
-        case Objection.SPEED, _ if challenge.speed in SPEEDS:
+        case DeclineReason.SPEED, _ if challenge.speed in SPEEDS:
             return f"{challenge.speed}_not_allowed", {}
-        case Objection.CLOCK, clock:
+        case DeclineReason.CLOCK, clock:
             system = "none" if isinstance(clock, NoClock) else type(clock).__name__.lower()
             return "time_control_system_not_allowed", {"time_control_system": system}
-        case Objection.MAIN_TIME, ByoYomi(main):
+        case DeclineReason.MAIN_TIME, ByoYomi(main):
             return out_of_range("main_time", main)
-        case Objection.OVERTIME, ByoYomi(period=period):
+        case DeclineReason.OVERTIME, ByoYomi(period=period):
             return out_of_range("period_time", period)
-        case Objection.OVERTIME, Fischer(increment=increment):
+        case DeclineReason.OVERTIME, Fischer(increment=increment):
             return out_of_range("time_increment", increment)
-        case Objection.OVERTIME, Simple(per_move):
+        case DeclineReason.OVERTIME, Simple(per_move):
             return out_of_range("per_move_time", per_move)
-        case Objection.PERIODS, ByoYomi(periods=periods):
+        case DeclineReason.PERIODS, ByoYomi(periods=periods):
             return out_of_range("periods", periods)
-        case Objection.MAX_TIME, Fischer(cap=cap) if math.isfinite(cap):
+        case DeclineReason.MAX_TIME, Fischer(cap=cap) if math.isfinite(cap):
             return out_of_range("max_time", cap)
-        case Objection.HANDICAP, _ if limit == 0:  # the site's text says that no handicap will do
+        case DeclineReason.HANDICAP, _ if limit == 0:  # the site's text says that no handicap will do
             return "handicap_not_allowed", {
                 "handicap": -1 if challenge.handicap is None else challenge.handicap
             }
-        case Objection.KOMI, _:
+        case DeclineReason.KOMI, _:
             return "komi_out_of_range", {"allowed_komi_range": refusal.allowed}
-        case Objection.TOO_MANY_GAMES, _:
+        case DeclineReason.TOO_MANY_GAMES, _:
             return f"too_many_{challenge.speed}_games", {"count": limit, "allowed": limit}
-        case Objection.TOO_MANY_WITH_PLAYER, _:
+        case DeclineReason.TOO_MANY_WITH_PLAYER, _:
             return "too_many_games_for_player", {"games_being_played": limit, "max_games_per_player": limit}
     return None
 
