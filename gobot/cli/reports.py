@@ -12,7 +12,7 @@ from rich.text import Text
 from gobot.cli.interrupts import run_until_stopped
 
 _PLAIN_NUMBERS = ("_error", "_loss")
-_AMOUNTS = ("points", "work")  # all other fractions are shares
+_AMOUNTS = ("points", "work", "per_second")  # all other fractions are shares
 
 
 def _cell(name: str, value: object) -> Text:

@@ -6,17 +6,13 @@ from pathlib import Path
 from yarl import URL
 
 from gobot.errors import InputError
-from gobot.network.catalogue import CATALOGUE, Entry, catalogue_entry
+from gobot.network.catalogue import CATALOGUE, HUMAN, Entry, catalogue_entry, catalogue_name
 from gobot.network.download import Download, Progress
 from gobot.network.formats.files import MAX_BYTES, load_network
 from gobot.network.formats.signature import is_ours
+from gobot.network.modules import RankedRules
 from gobot.paths import digest_of, require_writable
-from gobot.settings.places import MODEL_SUFFIXES
-
-
-def fetched_networks(folder: Path) -> dict[str, Path]:
-    found = ((path, suffix) for suffix in MODEL_SUFFIXES for path in folder.glob(f"*{suffix}"))
-    return dict(sorted((path.name.removesuffix(suffix), path) for path, suffix in found))
+from gobot.settings.places import fetched_models
 
 
 def _address(text: str) -> URL:
@@ -34,7 +30,7 @@ def _name(wanted: str | None, url: URL) -> str:
         raise InputError(
             f"{name!r} cannot name a model; give --name up to 128 letters, digits, dots and dashes"
         )
-    return name
+    return HUMAN if catalogue_name(name) == HUMAN else name  # the name that `strength.style` looks for
 
 
 def _listed(name: str) -> Entry:
@@ -47,7 +43,7 @@ def _listed(name: str) -> Entry:
 
 async def fetch_network(
     source: str,
-    folder: Path,
+    state_dir: Path,
     progress: Progress,
     *,
     name: str | None = None,
@@ -55,7 +51,7 @@ async def fetch_network(
     mirror: str | None = None,
     max_bytes: int = MAX_BYTES,
 ) -> tuple[str, Path]:
-    """Download a network into `folder`, and return its name and path. Raise InputError on any failure.
+    """Download a network into the state folder, and return its name and path. Raise InputError on any failure.
 
     `source` is a name in the catalogue, or an address. The file appears only once it is whole, has the right
     checksum, and has been seen to run. A name whose installed file has the right checksum is just returned.
@@ -71,19 +67,21 @@ async def fetch_network(
     else:
         url = _address(source)
     name, sha256 = _name(name, url), sha256 and sha256.lower()
-    if taken := fetched_networks(folder).get(name):
+    if taken := fetched_models(state_dir).get(name):
         if entry and sha256 and sha256.startswith(digest_of(taken)):
             return name, taken
         raise InputError(f"{name} is already installed; remove {taken}, or give another --name")
-    require_writable(folder)
+    require_writable(folder := state_dir / "models")
     draft = folder / f".partial-{name}"
     try:
         with Download(url, draft, sha256, max_bytes) as download:
             await download.complete(progress)
             try:
-                load_network(draft)
+                network = load_network(draft)
             except InputError as error:
                 raise InputError(str(error).replace(str(draft), name)) from None
+            if name == HUMAN and not isinstance(network.rules, RankedRules):
+                raise InputError(f"the name {HUMAN} is for a human-imitation network, and this is not one")
             suffix = ".safetensors" if is_ours(draft) else ".txt.gz" if ".txt" in url.name else ".bin.gz"
             return name, draft.replace(folder / (name + suffix))
     except OSError as error:

@@ -12,10 +12,11 @@ from aiohttp.test_utils import TestServer
 from typer.testing import CliRunner
 
 from gobot.cli.main import app
+from gobot.engine.rates import CPU, save_rates
 from gobot.errors import InputError
 from gobot.network.catalogue import CATALOGUE, strength_order
 from gobot.network.collection import fetch_network
-from gobot.paths import BUNDLED_NETWORK
+from gobot.paths import BUNDLED_NETWORK, digest_of
 from tests.network.katago_files import random_network
 
 KATAGO = gzip.compress(random_network(15))
@@ -58,7 +59,7 @@ async def test_fetched_networks_are_listed_by_name(site, tmp_path):
     assert (await models("fetch", site + "kata1-b1.bin.gz?key=1", "--sha256", checksum))["name"] == "kata1-b1"
     shown = []
     _, path = await fetch_network(
-        site + "mine", tmp_path / "models", lambda *now: shown.append(now), name="ours.safetensors"
+        site + "mine", tmp_path, lambda *now: shown.append(now), name="ours.safetensors"
     )
     assert (path.name, shown[-1]) == ("ours.safetensors", (len(FILES["mine"]),) * 2)
     listed = CliRunner().invoke(app, ["models", "--set", f"state_dir={tmp_path}", "--json"]).stdout
@@ -68,7 +69,7 @@ async def test_fetched_networks_are_listed_by_name(site, tmp_path):
         ("ours", False),
     ]
     with pytest.raises(InputError, match="ours is already installed"):
-        await fetch_network(site + "kata1-b1.bin.gz", tmp_path / "models", print, name="ours")
+        await fetch_network(site + "kata1-b1.bin.gz", tmp_path, print, name="ours")
 
 
 @pytest.mark.parametrize(
@@ -82,6 +83,7 @@ async def test_fetched_networks_are_listed_by_name(site, tmp_path):
         ("kata1-b1.bin.gz", None, "abc", "64 hexadecimal"),
         ("kata1-b1.bin.gz", "../up", None, "cannot name a model"),
         ("kata1-b1.bin.gz", "Default", None, "cannot name a model"),
+        ("kata1-b1.bin.gz", "human", None, "this is not one"),
         ("mine", None, None, "larger than"),
     ],
 )
@@ -89,7 +91,7 @@ async def test_a_bad_download_is_named_and_leaves_nothing(site, tmp_path, file, 
     options = {"name": name, "sha256": sha256, "max_bytes": len(FILES["mine"]) - 1}
     with pytest.raises(InputError, match=cause) as refusal:
         await fetch_network(f"{site}{file}?token=hush", tmp_path, print, **options)
-    assert "hush" not in str(refusal.value) and not list(tmp_path.iterdir())
+    assert "hush" not in str(refusal.value) and not list(tmp_path.glob("models/*"))
 
 
 class FlakySite:
@@ -143,13 +145,13 @@ async def test_a_download_resumes_within_a_command_and_in_the_next(flaky, tmp_pa
     flaky.quotas = [1000, 1001, 1]
     with pytest.raises(InputError, match="the same command will resume it"):
         await fetch_network(flaky.url, tmp_path, flaky.progress)
-    assert all(path.name[0] == "." and b"hush" not in path.read_bytes() for path in tmp_path.iterdir())
+    assert all(path.name[0] == "." and b"hush" not in path.read_bytes() for path in tmp_path.glob("models/*"))
     flaky.quotas = [0]
     with pytest.raises(InputError, match="HTTP status 503"):
         await fetch_network(flaky.url, tmp_path, flaky.progress)
     _, path = await fetch_network(flaky.url, tmp_path, flaky.progress)
     assert flaky.starts == [0, 999, 1999, 1999, 1999] and flaky.shown == (len(KATAGO),) * 2
-    assert list(tmp_path.iterdir()) == [path] and path.read_bytes() == KATAGO
+    assert list(tmp_path.glob("models/*")) == [path] and path.read_bytes() == KATAGO
 
 
 @pytest.mark.parametrize("change", ["another file", "a shorter file", "another address", "no ranges"])
@@ -184,7 +186,8 @@ async def test_an_interrupted_download_keeps_its_bytes_and_shuts_out_a_second_on
 
 async def test_a_link_in_the_folder_is_not_written_through(flaky, tmp_path):
     (tmp_path / "precious").write_text("kept")
-    (tmp_path / ".partial-net").symlink_to("precious")
+    (tmp_path / "models").mkdir()
+    (tmp_path / "models/.partial-net").symlink_to("../precious")
     with pytest.raises(InputError, match="cannot write in"):
         await fetch_network(flaky.url, tmp_path, flaky.progress)
     assert (tmp_path / "precious").read_text() == "kept"
@@ -196,7 +199,7 @@ async def test_a_name_is_fetched_once_and_held_to_the_catalogues_checksum(flaky,
     flaky.content = next(katago_prefix.glob("etc/**/g170-b6c96*.bin.gz")).read_bytes()
     for _ in range(2):
         fetched = await fetch_network("B6c96", tmp_path, flaky.progress, mirror=flaky.mirror)
-        assert fetched == ("b6c96", tmp_path / "b6c96.bin.gz")
+        assert fetched == ("b6c96", tmp_path / "models/b6c96.bin.gz")
     assert flaky.names == ["/copies/g170-b6c96-s175395328-d26788732.bin.gz"] * 2
     with pytest.raises(InputError, match="or one of b6c96, b10c128"):
         await fetch_network("b6", tmp_path, flaky.progress, mirror=flaky.mirror)
@@ -207,3 +210,18 @@ def test_networks_are_ordered_by_strength_under_either_name():
     assert orders == sorted(set(orders))
     assert strength_order("b10c384h6nbttflrs") == strength_order("b10c384")
     assert strength_order("human") is strength_order("mine") is None
+
+
+def test_the_catalogue_shows_a_measured_rate_where_there_is_one_and_estimates_the_rest(tmp_path, monkeypatch):
+    monkeypatch.setenv("GOBOT_CACHE_DIR", str(tmp_path / "cache"))
+    (tmp_path / "models").mkdir()
+    (file := tmp_path / "models/b10c384h6nbttflrs.bin.gz").write_bytes(KATAGO)
+    save_rates(digest_of(file), CPU, {9: 9e-3, 13: 5e-3, 19: 1e-3})
+    command = ["models", "--set", f"state_dir={tmp_path}", "--set", "engine.device=cpu"]
+    listed = json.loads(CliRunner().invoke(app, [*command, "--json"]).stdout)
+    rows = {row["name"]: row for row in listed["catalogue"]}
+    assert [name for name, row in rows.items() if row["installed"] or row["measured"]] == ["b10c384"]
+    assert 0.001 <= rows["b10c384"]["per_second"] == listed["networks"][1]["per_second"] <= 0.008
+    assert rows["b6c96"]["per_second"] > rows["b11c768"]["per_second"] > 0
+    assert listed["networks"][1]["in_use"]  # by `auto`
+    assert "gobot models fetch NAME" in CliRunner().invoke(app, command).stdout

@@ -1,0 +1,60 @@
+"""How fast each network is on this machine, without loading any."""
+
+import time
+from collections.abc import Mapping
+from pathlib import Path
+from typing import NamedTuple
+
+import torch
+
+from gobot.engine.processes.group import MAX_CPU_EVALUATORS
+from gobot.engine.processes.measuring import processor_of
+from gobot.engine.rates import cached_rates
+from gobot.engine.system import usable_cores
+from gobot.go.points import MAX_SIZE
+from gobot.network.backend import choose_device
+from gobot.network.catalogue import BUNDLED, BUNDLED_GFLOP, CATALOGUE, catalogue_name
+from gobot.paths import digest_of
+
+_GFLOP = {BUNDLED: BUNDLED_GFLOP} | {name: entry.gflop for name, entry in CATALOGUE.items()}
+_MATRIX_WIDTH, _TRIES = 768, 5
+
+
+class Speed(NamedTuple):
+    per_second: float  # evaluations on 19x19, by all evaluators together
+    measured: bool
+
+
+def _gflops_of_one_core() -> float:
+    threads, matrix, best = torch.get_num_threads(), torch.ones(_MATRIX_WIDTH, _MATRIX_WIDTH), float("inf")
+    torch.set_num_threads(1)
+    for _ in range(_TRIES):
+        started = time.thread_time()
+        matrix @ matrix
+        best = min(best, time.thread_time() - started)
+    torch.set_num_threads(threads)
+    return 2e-9 * _MATRIX_WIDTH**3 / best
+
+
+def network_speeds(installed: Mapping[str, Path], wanted_device: str) -> dict[str, Speed]:
+    """Return the speeds of the installed networks and of the catalogue's, by name, where they can be told.
+
+    A rate that no engine has measured is estimated from the network's arithmetic: on a CPU by the speed of a
+    matrix product, and on a GPU by the largest network that has been measured there.
+    """
+    device = choose_device("cpu" if wanted_device == "cpu" else "auto")
+    on_gpu, processor = device.type == "cuda", processor_of(device)
+    evaluators = torch.cuda.device_count() if on_gpu else min(usable_cores(), MAX_CPU_EVALUATORS)
+    measured = {
+        catalogue_name(name) or name: rates[MAX_SIZE]
+        for name, path in installed.items()
+        if (rates := cached_rates(digest_of(path), processor))
+    }
+    if not on_gpu:
+        gflops = _gflops_of_one_core()
+    elif largest := max(measured.keys() & _GFLOP.keys(), key=_GFLOP.__getitem__, default=None):
+        gflops = measured[largest] * _GFLOP[largest]
+    else:
+        gflops = 0.0
+    rates_by_name = {name: gflops / gflop for name, gflop in _GFLOP.items() if gflops} | measured
+    return {name: Speed(evaluators * rate, name in measured) for name, rate in rates_by_name.items()}
