@@ -13,9 +13,7 @@ from gobot.go.points import index_of, move_at, point_at, sign_of
 from gobot.go.rules import JAPANESE
 from gobot.go.scoring import score
 from gobot.jit.cache import is_compiled, load_or_compile
-from gobot.network.cpu.stem import add_active_filters
-from gobot.network.cpu.vectors import LANES
-from gobot.network.cpu.winograd import convolve
+from gobot.network.cpu.warmup import call_network_kernels
 from gobot.rollout.playout import mean_ownership, new_playout
 from gobot.rollout.quick_moves import sensible_moves
 from gobot.rollout.tables import bundled_tables
@@ -58,9 +56,7 @@ def _call_the_childrens_kernels() -> None:
     claim_batch(shared, batch, False)
     return_batch(shared, batch, 0.0)
     mark_areas_with_suicide(Board(), np.ones((5, 5), np.int32))
-    maps, row = np.zeros((0, 5, 5, LANES), np.float32), np.zeros((3, LANES), np.float32)
-    add_active_filters(np.zeros((0, 5, 5), np.int32), np.zeros((1, 1, 1, LANES), np.float32), maps)
-    convolve(maps, row, maps, row, maps, False)
+    call_network_kernels()
 
 
 def kernels_compiled() -> bool:

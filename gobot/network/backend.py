@@ -1,6 +1,5 @@
 """Running a network on a device: packed inputs in, answers out, as numpy arrays."""
 
-import copy
 from collections.abc import Callable
 from typing import NamedTuple
 
@@ -12,7 +11,9 @@ from gobot.features.planes import HAS_SUPERKO, TERRITORY
 from gobot.features.samples import sample_inputs
 from gobot.features.symmetry import SYMMETRIES, apply_symmetry, invert_symmetry
 from gobot.jit import Array
-from gobot.network.cpu.fusion import fuse
+from gobot.network.cpu.layers import UnsupportedLayerError
+from gobot.network.cpu.runner import KernelRunner
+from gobot.network.cpu.vectors import INTEGERS_ARE_FASTER
 from gobot.network.cuda.runner import Gpu, GpuRunner, cuda_gpu
 from gobot.network.modules import Network
 from gobot.network.runners import CpuRunner, PassAliveRunner, Runner
@@ -44,7 +45,7 @@ class Errors(NamedTuple):
         return all(error <= limit for error, limit in zip(self, limits, strict=True))
 
 
-FULL_PRECISION = Errors(1e-4, 1e-4, 0.002, 1e-4)
+FULL_PRECISION, INT16_PRECISION = Errors(1e-4, 1e-4, 0.002, 1e-4), Errors(0.005, 0.01, 0.2, 0.01)
 # These are the largest errors that KataGo allows its own GPU code. A value's is twice a win rate's.
 TF32_PRECISION, HALF_PRECISION = Errors(0.0135, 0.027, 0.9, 0.054), Errors(0.06, 0.1, 3.0, 0.2)
 
@@ -113,8 +114,14 @@ def plain_backend(network: Network) -> Backend:
     return _backend(network, CpuRunner(network))
 
 
-def _copy_to_device(network: Network, device: torch.device, precision: torch.dtype) -> Network:
-    return copy.deepcopy(network).eval().to(device, precision, memory_format=torch.channels_last)  # type: ignore[call-overload]
+def cpu_backend(network: Network, *, integers: bool) -> Backend:
+    """Return a back end that runs our kernels, in float32 or in 16-bit integers, if they fit the network."""
+    try:
+        return _backend(
+            network, KernelRunner(network, integers), INT16_PRECISION if integers else FULL_PRECISION
+        )
+    except UnsupportedLayerError:
+        return plain_backend(network)
 
 
 def gpu_backend(network: Network, gpu: Gpu, precision: torch.dtype) -> Backend:
@@ -130,7 +137,9 @@ def fastest_gpu_backend(network: Network, gpu: Gpu) -> Backend:
     return half if agrees and runner.precision == torch.float16 else full
 
 
-def open_backend(network: Network, device: torch.device) -> Backend:
-    if device.type == "cuda":
-        return fastest_gpu_backend(network, cuda_gpu(device))
-    return _backend(network, CpuRunner(fuse(_copy_to_device(network, device, torch.float32))))
+def open_backend(network: Network, device: torch.device, *, full: bool = False) -> Backend:
+    """Return the device's fastest back end, or with `full` its fastest in float32."""
+    if device.type == "cpu":
+        return cpu_backend(network, integers=INTEGERS_ARE_FASTER and not full)
+    gpu = cuda_gpu(device)
+    return gpu_backend(network, gpu, torch.float32) if full else fastest_gpu_backend(network, gpu)

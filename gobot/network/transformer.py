@@ -64,6 +64,12 @@ def fixed_frequencies(key_heads: int, key_width: int, theta: float) -> Tensor:
     return frequencies
 
 
+def rotary_angles(frequencies: Tensor, size: int) -> Tensor:
+    """Return the angle by which queries and keys are turned, as [point, key head, pair of channels]."""
+    points = torch.arange(size * size)[:, None, None]
+    return points % size * frequencies[..., 0] + points // size * frequencies[..., 1]
+
+
 class Attention(nn.Module):
     """Self-attention over the whole board with its skip connection. Neighbouring query heads may share keys.
 
@@ -88,18 +94,12 @@ class Attention(nn.Module):
         self.key_width, self.value_width = key.out_features // key_heads, value.out_features // key_heads
         self._rotations: dict[tuple[int, torch.device], Tensor] = {}
 
-    def angles(self, size: int) -> Tensor:
-        """Return the angle by which queries and keys are turned, as [point, key head, pair of channels]."""
-        assert self.frequencies is not None
-        points = torch.arange(size * size)[:, None, None]
-        return points % size * self.frequencies[..., 0] + points // size * self.frequencies[..., 1]
-
     def _rotate(self, x: Tensor, size: int) -> Tensor:
         """Turn channels 2p and 2p + 1 of each head of [batch, point, channel] by that pair's angle."""
         if self.frequencies is None:
             return x
         if (size, x.device) not in self._rotations:
-            angles = self.angles(size)[:, :, None]
+            angles = rotary_angles(self.frequencies, size)[:, :, None]
             self._rotations[size, x.device] = torch.polar(torch.ones_like(angles), angles).to(x.device)
         pairs = torch.view_as_complex(
             x.float().view(*x.shape[:2], self.key_heads, -1, self.key_width // 2, 2)

@@ -7,7 +7,7 @@ from unittest.mock import MagicMock
 
 import numpy as np
 
-MOCKED = ("cuda.runner", "formats.files", "cpu.fusion", "modules")
+MOCKED = ("cuda.runner", "formats.files", "cpu.runner", "cpu.layers", "modules")
 for name in ("torch", *(f"gobot.network.{module}" for module in MOCKED)):
     sys.modules[name] = MagicMock()
 sys.modules["torch"].device = lambda name: SimpleNamespace(type=name.partition(":")[0])

@@ -8,11 +8,9 @@ import sys
 import tempfile
 from pathlib import Path
 
-import torch
-
 from gobot.go.game import Game
 from gobot.go.rules import CHINESE, JAPANESE
-from gobot.network.backend import open_backend
+from gobot.network.backend import cpu_backend
 from gobot.network.formats.files import load_network
 from tests.games import played
 from tests.network.katago_files import random_network
@@ -34,7 +32,7 @@ ALIVE_UNLESS_SUICIDE = "C7 A7 C6 A1 C5 B1 B5 C1 A5 D1 D6 E1 E6 F1 E7 G2 G5 G3"
 
 
 def examine(ask, model, options):
-    backend = open_backend(load_network(model), torch.device("cpu"))
+    backend = cpu_backend(load_network(model), integers=False)
     if options.get("pass_alive"):
         set_up(ask, game := Game(7, CHINESE))
         for vertex in ALIVE_UNLESS_SUICIDE.split():

@@ -3,12 +3,11 @@
 import json
 
 import pytest
-import torch
 
 from gobot.go.game import Game
 from gobot.go.handicap import fixed_handicap
 from gobot.go.rules import CHINESE, JAPANESE
-from gobot.network.backend import open_backend
+from gobot.network.backend import cpu_backend
 from gobot.network.formats.files import load_network
 from tests.network.katago_files import random_network
 from tests.network.katago_peer import RULES, compare, follow, katago
@@ -19,7 +18,7 @@ MODELS = "etc/conda/test-files/katago/0/cpp/tests/models"
 
 def test_a_public_network_gives_the_same_answers_under_every_rule_set(katago_prefix, tmp_path):
     model = katago_prefix / MODELS / "g170-b6c96-s175395328-d26788732.bin.gz"
-    backend = open_backend(load_network(model), torch.device("cpu"))
+    backend = cpu_backend(load_network(model), integers=False)
     with katago(katago_prefix / "bin/katago", model, tmp_path) as ask:
         for seed, rules in enumerate(RULES):
             follow(ask, backend, Game(5, rules, 40 - 21.5 * seed), 70, 1, seed, passes=0.15)
@@ -32,7 +31,7 @@ def test_every_file_version_gives_the_same_answers(katago_prefix, tmp_path, vers
     binary = version % 2 == 0
     model = tmp_path / ("net.bin" if binary else "net.txt")
     model.write_bytes(random_network(version, binary=binary))
-    backend = open_backend(load_network(model), torch.device("cpu"))
+    backend = cpu_backend(load_network(model), integers=False)
     with katago(katago_prefix / "bin/katago", model, tmp_path) as ask:
         follow(ask, backend, Game(7, JAPANESE), 30, 10, version)
 
@@ -58,7 +57,7 @@ def test_the_recorded_position_tells_the_two_pass_alive_rules_apart(tmp_path):
 def test_a_human_imitation_network_gives_the_same_answers_at_each_rank(katago_prefix, tmp_path):
     model = tmp_path / "net.bin"
     model.write_bytes(random_network(15, human=True))
-    backend = open_backend(load_network(model), torch.device("cpu"))
+    backend = cpu_backend(load_network(model), integers=False)
     with katago(katago_prefix / "bin/katago", model, tmp_path, human=True) as ask:
         for rank in (1, 9, 10, 29):
             follow(ask, backend, game := Game(9, JAPANESE), 4, 1, rank, rank=rank)

@@ -5,12 +5,19 @@ from gobot.network.cpu.vectors import LANES, load, store
 
 
 @kernel
-def add_active_filters(packed: Array, filters: Array, maps: Array) -> None:
-    """Add to `maps` the convolution of all planes but the first. `filters` is [plane, y, x, channel]."""
-    batch, size, _, channels = maps.shape
-    width = filters.shape[1]
+def stem(packed: Array, filters: Array, empty_board: Array, bias: Array, maps: Array) -> None:
+    """Store the convolution of the planes, plus each position's bias.
+
+    `filters` is [plane, y, x, channel], and `empty_board` is the convolution of the first plane, all ones.
+    """
+    count, size, _ = packed.shape
+    width, channels = filters.shape[1], maps.shape[2]
     reach = width // 2
-    for position in range(batch):
+    for position in range(count):
+        for point in range(0, empty_board.size, channels):
+            for lane in range(0, channels, LANES):
+                start = load(empty_board, point + lane) + load(bias, position * channels + lane)
+                store(maps, position * empty_board.size + point + lane, start)
         for y in range(size):
             for x in range(size):
                 left, right = max(x - reach, 0), min(x + reach + 1, size)

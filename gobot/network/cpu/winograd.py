@@ -2,148 +2,195 @@
 
 The board is cut into tiles of 4x4 outputs, each seen through a 6x6 window. Transformed, every one of a
 window's 36 cells is a plain matrix product over the channels, and the products transform back into the
-tile. Feature maps are [batch, y, x, channel], and the kernels work on sixteen channels at a time.
+tile. Maps are [position, point, channel].
 """
 
-import functools
+from typing import NamedTuple
 
 import numpy as np
 
-from gobot.jit import Array, inline, kernel, prefetch, stack_array
-from gobot.network.cpu.vectors import LANES, REGISTERS, Vector, aligned, greater, load, spread, store
+from gobot.jit import Array, inline, kernel, stack_array
+from gobot.network.cpu.matmul import (
+    find_steps,
+    multiply,
+    pack_row,
+    packed_size,
+    packed_words,
+    panel_size,
+    row_offsets,
+)
+from gobot.network.cpu.pointwise import normalise_points
+from gobot.network.cpu.vectors import LANES, Vector, load, store, zeros
 
 TILE, WINDOW = 4, 6
 CELLS = WINDOW * WINDOW
-ROWS = 12 if REGISTERS > 16 else 6  # tiles multiplied at once
-BLOCK = 48  # tiles transformed at once: few enough to stay in the second-level cache
-WINDOW_FLOATS, _SUM_FLOATS = CELLS * LANES, ROWS * LANES
+WINDOW_FLOATS = CELLS * LANES
+_PRODUCT_STRIDE = WINDOW_FLOATS + LANES  # the spare vector spreads the tiles over the sets of the cache
+TILES = 50  # multiplied at once; with fewer, the weights are fetched from memory too often
 
-# Interpolation at 0, 1, -1, 2, -2 and infinity.
-_LINE_TRANSFORM = np.array([[6, 0, 0], [-4, -4, -4], [-4, 4, -4], [1, 2, 4], [1, -2, 4], [0, 0, 24]]) / 24
-FILTER_TRANSFORM = np.kron(_LINE_TRANSFORM, _LINE_TRANSFORM).astype(np.float32)  # 9 weights to 36 cells
+# The polynomials are interpolated at 0, NEAR, -NEAR, FAR, -FAR and infinity. These points magnify rounding
+# errors several times less than the usual 1 and 2.
+NEAR, FAR = 0.625, 1.5
+_NEAR_2, _FAR_2 = NEAR**2, FAR**2
+
+
+def _filter_transform() -> Array:
+    points = np.array([0, NEAR, -NEAR, FAR, -FAR])
+    divisors = (points[:, None] - points + np.eye(len(points))).prod(axis=1)
+    line = np.vstack([np.vander(points, 3, increasing=True) / divisors[:, None], [0, 0, 1]])
+    return np.kron(line, line).astype(np.float32)
+
+
+FILTER_TRANSFORM = _filter_transform()  # 9 weights to 36 cells
+
+
+class Scratch(NamedTuple):
+    padded: Array  # one position's normalised maps, with a border of zeros, as [y, x, channel]
+    halfway: Array  # a row of windows with their columns transformed, as [y, x, channel]
+    cells: Array  # one transformed window, as [cell, channel]
+    packed: Array  # [cell, packed tiles]
+    products: Array  # for one vector of outputs, as [tile, cell, lane]
+
+
+def tiles_across(size: int) -> int:
+    return -(-size // TILE)
+
+
+_tiles_across = inline(tiles_across)
+
+
+def positions_at_once(size: int) -> int:
+    return TILES // tiles_across(size) ** 2
+
+
+def new_scratch(size: int, inputs: int, integers: bool) -> Scratch:
+    """Return scratch arrays for up to `positions_at_once`, of just this size and number of inputs."""
+    side, tiles = TILE * tiles_across(size) + 2, positions_at_once(size) * tiles_across(size) ** 2
+    return Scratch(
+        padded=zeros(side**2 * inputs),
+        halfway=zeros(WINDOW * side * inputs),
+        cells=zeros(CELLS * inputs),
+        packed=zeros(CELLS * packed_words(tiles, inputs, integers)),
+        products=zeros(tiles * _PRODUCT_STRIDE),
+    )
 
 
 @inline
 def _forward(source: Array, at: int, step: int, target: Array, to: int, stride: int) -> None:
     """Transform one row or column of a window."""
-    a, b, c = load(source, at), load(source, at + step), load(source, at + 2 * step)
-    d, e, f = load(source, at + 3 * step), load(source, at + 4 * step), load(source, at + 5 * step)
-    even, odd, near_even, near_odd = e - 4 * c, d - 4 * b, e - c, 2 * (d - b)
-    store(target, to, 4 * a - 5 * c + e)
-    store(target, to + stride, even + odd)
-    store(target, to + 2 * stride, even - odd)
-    store(target, to + 3 * stride, near_even + near_odd)
-    store(target, to + 4 * stride, near_even - near_odd)
-    store(target, to + 5 * stride, 4 * b - 5 * d + f)
+    a, c, e = load(source, at), load(source, at + 2 * step), load(source, at + 4 * step)
+    store(target, to, _NEAR_2 * _FAR_2 * a + (e - (_NEAR_2 + _FAR_2) * c))
+    near_even, far_even = e - _FAR_2 * c, e - _NEAR_2 * c
+    b, d, f = load(source, at + step), load(source, at + 3 * step), load(source, at + 5 * step)
+    store(target, to + 5 * stride, _NEAR_2 * _FAR_2 * b + (f - (_NEAR_2 + _FAR_2) * d))
+    near_odd, far_odd = d - _FAR_2 * b, d - _NEAR_2 * b
+    store(target, to + stride, near_even + NEAR * near_odd)
+    store(target, to + 2 * stride, near_even + -NEAR * near_odd)
+    store(target, to + 3 * stride, far_even + FAR * far_odd)
+    store(target, to + 4 * stride, far_even + -FAR * far_odd)
+
+
+@kernel
+def _transform(source: Array, at: int, step: int, target: Array, to: int, floats: int) -> None:
+    """Transform six runs of floats, which are `step` apart in both the source and the target."""
+    for lane in range(0, floats, LANES):
+        _forward(source, at + lane, step, target, to + lane, step)
 
 
 @inline
 def _backward(source: Array, at: int, step: int) -> tuple[Vector, Vector, Vector, Vector]:
     """Transform six products back, and return the four outputs."""
-    a, b, c = load(source, at), load(source, at + step), load(source, at + 2 * step)
-    d, e, f = load(source, at + 3 * step), load(source, at + 4 * step), load(source, at + 5 * step)
-    return a + (b + c) + (d + e), (b - c) + 2 * (d - e), (b + c) + 4 * (d + e), (b - c) + 8 * (d - e) + f
-
-
-@inline
-def place(tile: int, lane: int, width: int) -> int:
-    """Return a vector's offset in a cell's scratch, laid out as [group of tiles, vector, tile in group]."""
-    return (tile - tile % ROWS) * width + lane * ROWS + tile % ROWS * LANES
-
-
-@inline
-def corner(tile: int, size: int) -> tuple[int, int, int]:
-    """Return the position that a tile belongs to, and its top row and left column."""
-    across = (size + TILE - 1) // TILE
-    return tile // across**2, tile // across % across * TILE, tile % across * TILE
+    b, c = load(source, at + step), load(source, at + 2 * step)
+    near_even, near_odd = b + c, NEAR * (b - c)
+    d, e = load(source, at + 3 * step), load(source, at + 4 * step)
+    far_even, far_odd = d + e, FAR * (d - e)
+    return (
+        load(source, at) + near_even + far_even,
+        near_odd + far_odd,
+        _NEAR_2 * near_even + _FAR_2 * far_even,
+        load(source, at + 5 * step) + _NEAR_2 * near_odd + _FAR_2 * far_odd,
+    )
 
 
 @kernel
-def cut_window(maps: Array, tile: int, norm: Array, scratch: Array, slot: int) -> None:
-    _, size, _, channels = maps.shape
-    position, top, left = corner(tile, size)
-    window, stride = stack_array(np.float32, WINDOW_FLOATS), scratch.shape[1]
-    for lane in range(0, channels, LANES):
-        scale, shift, floor = load(norm, lane), load(norm, channels + lane), load(norm, 2 * channels + lane)
-        for row in range(WINDOW):
-            start = ((position * size + top + row - 1) * size + left - 1) * channels + lane
-            for column in range(WINDOW):
-                seen = spread(0)
-                if 0 < top + row <= size and 0 < left + column <= size:
-                    seen = greater(load(maps, start + column * channels) * scale + shift, floor)
-                store(window, (row * WINDOW + column) * LANES, seen)
-            _forward(window, row * WINDOW * LANES, LANES, window, row * WINDOW * LANES, LANES)
-        for column in range(WINDOW):
-            to = (1 + column) * stride + place(slot, lane, channels)
-            _forward(window, column * LANES, WINDOW * LANES, scratch, to, WINDOW * stride)
+def pack_windows(
+    maps: Array, size: int, norm: Array, activation: int, scratch: Scratch, integers: bool
+) -> int:
+    """Normalise, activate and transform every window into `scratch.packed`. Return the number of tiles."""
+    padded, halfway, cells, packed, _ = scratch
+    inputs, across, steps = norm.shape[1], _tiles_across(size), stack_array(np.float32, CELLS)
+    tiles, line = len(maps) * across**2, (TILE * across + 2) * inputs
+    tile, cell_words = 0, packed_size(tiles, inputs, integers)
+    for position in range(len(maps)):
+        for top in range(0, size, TILE):
+            for y in range(top + (top > 0), min(top + TILE + 1, size)):
+                at, to = (position * size + y) * size * maps.shape[2], (y + 1) * line + inputs
+                normalise_points(maps, at, size, norm, activation, padded, to)
+            _transform(padded, top * line + inputs, line, halfway, inputs, size * inputs)
+            for left in range(0, size, TILE):
+                for row in range(WINDOW):
+                    _transform(
+                        halfway, row * line + left * inputs, inputs, cells, row * WINDOW * inputs, inputs
+                    )
+                find_steps(cells, 0, inputs, CELLS, inputs, steps, integers)
+                scale_at, to = row_offsets(tile, inputs, integers)
+                for cell in range(CELLS):
+                    packed[cell * cell_words + scale_at] = steps[cell]
+                    pack_row(
+                        cells, cell * inputs, inputs, steps[cell], packed, cell * cell_words + to, integers
+                    )
+                tile += 1
+    return tiles
 
 
 @kernel
-def _multiply(scratch: Array, tiles: int, filters: Array) -> None:
-    """Multiply each cell's tiles by its filters.
+def _join_tiles(products: Array, size: int, result: Array, lane: int, adding: bool) -> None:
+    """Transform the products back, and store or add them as one vector of each point's channels."""
+    halfway, at = stack_array(np.float32, WINDOW_FLOATS), 0
+    for position in range(len(result)):
+        for top in range(0, size, TILE):
+            for left in range(0, size, TILE):
+                for column in range(WINDOW):
+                    outputs = _backward(products, at + column * LANES, WINDOW * LANES)
+                    for row in range(TILE):
+                        store(halfway, (row * WINDOW + column) * LANES, outputs[row])
+                for row in range(min(TILE, size - top)):
+                    outputs = _backward(halfway, row * WINDOW * LANES, LANES)
+                    for column in range(TILE):
+                        if left + column < size:
+                            to = ((position * size + top + row) * size + left + column) * result.shape[
+                                2
+                            ] + lane
+                            store(
+                                result, to, outputs[column] + load(result, to) if adding else outputs[column]
+                            )
+                at += _PRODUCT_STRIDE
 
-    Each cell's products overwrite the cell before it, which halves the cache that a block needs.
+
+@kernel
+def convolve(
+    maps: Array,
+    size: int,
+    norm: Array,
+    activation: int,
+    panels: Array,
+    scratch: Scratch,
+    result: Array,
+    adding: bool,
+    integers: bool,
+) -> None:
+    """Normalise, activate and convolve `maps`, and store or add that in `result`.
+
+    One vector of outputs is finished at a time, so that its products stay in the cache.
     """
-    _, vectors, inputs, _ = filters.shape
-    sums, stride = stack_array(np.float32, _SUM_FLOATS), scratch.shape[1]
-    for cell in range(CELLS):
-        for vector in range(vectors):
-            panel = (cell * vectors + vector) * inputs * LANES
-            for group in range(0, tiles, ROWS):
-                for row in range(ROWS):
-                    store(sums, row * LANES, spread(0))
-                for lane in range(0, inputs, LANES):
-                    start = (cell + 1) * stride + group * inputs + lane * ROWS
-                    for channel in range(LANES):
-                        at = panel + (lane + channel) * LANES
-                        weights = load(filters, at)
-                        prefetch(filters, at + inputs * LANES)
-                        for row in range(ROWS):  # the sums stay in registers
-                            product = scratch.flat[start + row * LANES + channel] * weights
-                            store(sums, row * LANES, load(sums, row * LANES) + product)
-                to = cell * stride + (group * vectors + vector * ROWS) * LANES
-                for row in range(ROWS):
-                    store(scratch, to + row * LANES, load(sums, row * LANES))
-
-
-@kernel
-def _join_tile(scratch: Array, slot: int, maps: Array, tile: int, adding: bool) -> None:
-    _, size, _, channels = maps.shape
-    position, top, left = corner(tile, size)
-    halfway, stride = stack_array(np.float32, WINDOW_FLOATS), scratch.shape[1]
-    for lane in range(0, channels, LANES):
-        for column in range(WINDOW):
-            outputs = _backward(scratch, column * stride + place(slot, lane, channels), WINDOW * stride)
-            for row in range(TILE):
-                store(halfway, (row * WINDOW + column) * LANES, outputs[row])
-        for row in range(min(TILE, size - top)):
-            outputs = _backward(halfway, row * WINDOW * LANES, LANES)
-            for column in range(TILE):
-                if left + column < size:
-                    at = ((position * size + top + row) * size + left + column) * channels + lane
-                    store(maps, at, outputs[column] + load(maps, at) if adding else outputs[column])
-
-
-@kernel
-def convolve(maps: Array, norm: Array, filters: Array, scratch: Array, result: Array, adding: bool) -> None:
-    """Convolve max(maps * norm[0] + norm[1], norm[2]) into `result`, or add it to what is there."""
-    tiles = len(maps) * ((maps.shape[1] + TILE - 1) // TILE) ** 2
-    blocks = max(1, (tiles + BLOCK - 1) // BLOCK)
-    # The blocks are made even in size, since each one reads all the filters.
-    step = max(1, (tiles + blocks * ROWS - 1) // (blocks * ROWS)) * ROWS
-    for first in range(0, tiles, step):
-        count = min(step, tiles - first)
-        for slot in range(count):
-            cut_window(maps, first + slot, norm, scratch, slot)
-        _multiply(scratch, count, filters)
-        for slot in range(count):
-            _join_tile(scratch, slot, result, first + slot, adding)
-
-
-@functools.cache
-def scratch_for(channels: int) -> Array:
-    """Return the scratch array that all layers of a width share.
-
-    The spare vector keeps the cells from sharing sets of the cache.
-    """
-    return aligned(np.zeros((CELLS + 1, BLOCK * channels + LANES)))
+    tiles, inputs = pack_windows(maps, size, norm, activation, scratch, integers), norm.shape[1]
+    packed, products = scratch.packed, scratch.products
+    cell_words, panel, stride = packed_size(tiles, inputs, integers), 0, _PRODUCT_STRIDE
+    for lane in range(0, result.shape[2], LANES):
+        for cell in range(CELLS):
+            at = cell * cell_words
+            multiply(
+                packed, at, tiles, inputs, panels, panel, products, cell * LANES, stride, False, integers
+            )
+            panel += panel_size(inputs, integers)
+        _join_tiles(products, size, result, lane, adding)

@@ -9,8 +9,8 @@ import torch
 from torch import Tensor, nn
 
 from gobot.jit import Array, inline, kernel
-from gobot.network.cpu.fusion import maps_of
 from gobot.network.cpu.vectors import LANES, Vector, greater, load, spread, store, where_positive
+from gobot.training.cpu_kernels.convolution import maps_of
 
 
 @kernel

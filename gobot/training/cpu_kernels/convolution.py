@@ -12,20 +12,23 @@ import torch
 from torch import Tensor, nn
 
 from gobot.jit import Array, inline, kernel, stack_array
-from gobot.network.cpu.fusion import fits_winograd, maps_of, transform_filters
-from gobot.network.cpu.vectors import LANES, REGISTERS, aligned, load, spread, store
+from gobot.network.cpu.layers import no_norm, pack_filters
+from gobot.network.cpu.matmul import ROWS, packed_size, row_offsets
+from gobot.network.cpu.pointwise import IDENTITY
+from gobot.network.cpu.vectors import LANES, REGISTERS, load, spread, store, zeros
 from gobot.network.cpu.winograd import (
-    BLOCK,
     CELLS,
+    FAR,
     FILTER_TRANSFORM,
+    NEAR,
     TILE,
+    TILES,
     WINDOW,
     WINDOW_FLOATS,
     convolve,
-    corner,
-    cut_window,
-    place,
-    scratch_for,
+    new_scratch,
+    pack_windows,
+    positions_at_once,
 )
 
 INPUTS = REGISTERS // 2  # channels whose sums stay in registers at once
@@ -38,18 +41,21 @@ def _transform_gradient_line(source: Array, at: int, step: int, target: Array, t
     a, b = load(source, at), load(source, at + step)
     c, d = load(source, at + 2 * step), load(source, at + 3 * step)
     store(target, to, a)
-    store(target, to + stride, (a + c) + (b + d))
-    store(target, to + 2 * stride, (a + c) - (b + d))
-    store(target, to + 3 * stride, (a + 4 * c) + (2 * b + 8 * d))
-    store(target, to + 4 * stride, (a + 4 * c) - (2 * b + 8 * d))
+    near_even, near_odd = a + NEAR**2 * c, NEAR * b + NEAR**3 * d
+    store(target, to + stride, near_even + near_odd)
+    store(target, to + 2 * stride, near_even - near_odd)
+    far_even, far_odd = a + FAR**2 * c, FAR * b + FAR**3 * d
+    store(target, to + 3 * stride, far_even + far_odd)
+    store(target, to + 4 * stride, far_even - far_odd)
     store(target, to + 5 * stride, d)
 
 
 @kernel
-def _transform_gradient_tile(errors: Array, tile: int, products: Array, slot: int) -> None:
+def _transform_gradient_tile(errors: Array, tile: int, products: Array) -> None:
     """Transform one tile's output gradients into `products`, where each cell's layout is [vector, tile]."""
     _, size, _, channels = errors.shape
-    position, top, left = corner(tile, size)
+    across = (size + TILE - 1) // TILE
+    position, top, left = tile // across**2, tile // across % across * TILE, tile % across * TILE
     window, stride = stack_array(np.float32, WINDOW_FLOATS), products.shape[1]
     for lane in range(0, channels, LANES):
         for row in range(TILE):
@@ -61,21 +67,27 @@ def _transform_gradient_tile(errors: Array, tile: int, products: Array, slot: in
                 store(window, (row * WINDOW + column) * LANES, seen)
             _transform_gradient_line(window, row * WINDOW * LANES, LANES, window, row * WINDOW * LANES, LANES)
         for column in range(WINDOW):
-            to = column * stride + lane * BLOCK + slot * LANES
+            to = column * stride + lane * TILES + tile * LANES
             _transform_gradient_line(window, column * LANES, WINDOW * LANES, products, to, WINDOW * stride)
 
 
 @kernel
-def _gather(windows: Array, products: Array, tiles: int, gradient: Array) -> None:
-    """Add a block of tiles' transformed inputs times their output gradients to the filters' gradient."""
+def _add_filter_gradient(windows: Array, errors: Array, tiles: int, products: Array, gradient: Array) -> None:
+    """Add the tiles' packed windows times their output gradients to the filters' gradient."""
+    for tile in range(tiles):
+        _transform_gradient_tile(errors, tile, products)
     _, vectors, inputs, _ = gradient.shape
-    sums, starts = stack_array(np.float32, _SUM_FLOATS), stack_array(np.int64, BLOCK)
+    sums, starts = stack_array(np.float32, _SUM_FLOATS), stack_array(np.int64, TILES)
     for cell in range(CELLS):
         for lane in range(0, inputs, LANES):
             for slot in range(tiles):
-                starts[slot] = (cell + 1) * windows.shape[1] + place(slot, lane, inputs)
+                starts[slot] = (
+                    cell * packed_size(tiles, inputs, False)
+                    + row_offsets(slot, inputs, False)[1]
+                    + lane * ROWS
+                )
             for vector in range(vectors):
-                panel = cell * products.shape[1] + vector * BLOCK * LANES
+                panel = cell * products.shape[1] + vector * TILES * LANES
                 for first in range(0, LANES, INPUTS):
                     to = ((cell * vectors + vector) * inputs + lane + first) * LANES
                     for row in range(INPUTS):
@@ -83,41 +95,41 @@ def _gather(windows: Array, products: Array, tiles: int, gradient: Array) -> Non
                     for slot in range(tiles):
                         error, start = load(products, panel + slot * LANES), starts[slot] + first
                         for row in range(INPUTS):
-                            store(
-                                sums, row * LANES, load(sums, row * LANES) + windows.flat[start + row] * error
-                            )
+                            store(sums, row * LANES, load(sums, row * LANES) + windows[start + row] * error)
                     for row in range(INPUTS):
                         store(gradient, to + row * LANES, load(sums, row * LANES))
 
 
-@kernel
-def _add_filter_gradient(
-    maps: Array, norm: Array, errors: Array, windows: Array, products: Array, gradient: Array
-) -> None:
-    tiles = len(maps) * ((maps.shape[1] + TILE - 1) // TILE) ** 2
-    for first in range(0, tiles, BLOCK):
-        count = min(BLOCK, tiles - first)
-        for slot in range(count):
-            cut_window(maps, first + slot, norm, windows, slot)
-            _transform_gradient_tile(errors, first + slot, products, slot)
-        _gather(windows, products, count, gradient)
-
-
-@functools.cache
-def _no_norm(channels: int) -> Array:
-    return np.repeat(np.array([[1], [0], [-np.inf]], np.float32), channels, axis=1)
+_scratch_for, _no_norm = functools.cache(new_scratch), functools.cache(no_norm)
 
 
 @functools.cache
 def _products_for(channels: int) -> Array:
-    return aligned(scratch_for(channels))
+    """Return scratch of [cell, vector of outputs, tile]. A spare vector avoids conflicts in the cache."""
+    return zeros(CELLS * (TILES * channels + LANES)).reshape(CELLS, -1)
+
+
+def maps_of(x: Tensor) -> Array:
+    """Return a tensor as an array of [batch, y, x, channel], which needs no copy if it is channels-last."""
+    return x.detach().permute(0, 2, 3, 1).contiguous().numpy()
+
+
+def _parts(x: Tensor) -> list[Array]:
+    """Return a tensor as arrays of [position, y, x, channel], each as large as the kernels take."""
+    step = positions_at_once(x.shape[-1])
+    return np.split(maps_of(x), range(step, len(x), step))
+
+
+def _by_point(maps: Array) -> Array:
+    return maps.reshape(len(maps), -1, maps.shape[3])
 
 
 def _convolved(x: Tensor, filters: Tensor) -> Tensor:
     (count, inputs, size, _), outputs = x.shape, len(filters)
     result = torch.empty(count, outputs, size, size, memory_format=torch.channels_last)
-    transformed, scratch = transform_filters(filters), scratch_for(max(inputs, outputs))
-    convolve(maps_of(x), _no_norm(inputs), transformed, scratch, maps_of(result), False)
+    norm, panels, scratch = _no_norm(inputs), pack_filters(filters, False), _scratch_for(size, inputs, False)
+    for maps, part in zip(_parts(x), _parts(result), strict=True):
+        convolve(_by_point(maps), size, norm, IDENTITY, panels, scratch, _by_point(part), False, False)
     return result
 
 
@@ -133,8 +145,11 @@ class _Convolution(torch.autograd.Function):
         outputs, inputs = filters.shape[:2]
         errors = errors.contiguous(memory_format=torch.channels_last)
         cells = torch.zeros(CELLS, outputs // LANES, inputs, LANES)
-        scratch = scratch_for(inputs), _products_for(outputs)
-        _add_filter_gradient(maps_of(x), _no_norm(inputs), maps_of(errors), *scratch, cells.numpy())
+        size = x.shape[-1]
+        scratch = _scratch_for(size, inputs, False)
+        for maps, part in zip(_parts(x), _parts(errors), strict=True):
+            tiles = pack_windows(_by_point(maps), size, _no_norm(inputs), IDENTITY, scratch, False)
+            _add_filter_gradient(scratch.packed, part, tiles, _products_for(outputs), cells.numpy())
         weights = torch.from_numpy(FILTER_TRANSFORM).T @ cells.view(CELLS, -1)
         gradient = weights.view(3, 3, -1, inputs, LANES).permute(2, 4, 3, 0, 1).reshape(filters.shape)
         return _convolved(errors, filters.flip(2, 3).transpose(0, 1)), gradient
@@ -145,10 +160,15 @@ class WinogradConv(nn.Conv2d):
         return _Convolution.apply(x, self.weight)  # type: ignore[no-untyped-call]
 
 
+def _fits_winograd(layer: nn.Conv2d) -> bool:
+    is_plain = layer.kernel_size == (3, 3) and layer.dilation == (1, 1)
+    return is_plain and layer.in_channels % LANES == layer.out_channels % LANES == 0
+
+
 def use_winograd(network: nn.Module) -> None:
     """Swap in the fast form wherever it fits. The weights and their names stay as they are."""
     for name, layer in list(network.named_modules()):
-        if fits_winograd(layer):
+        if isinstance(layer, nn.Conv2d) and _fits_winograd(layer):
             fast = WinogradConv(
                 layer.in_channels, layer.out_channels, 3, padding=1, bias=False, device="meta"
             )

@@ -1,0 +1,34 @@
+import numpy as np
+import pytest
+
+from gobot.network.cpu.matmul import BLOCK, multiply, pack_matrices, pack_rows, packed_words, panel_words
+from gobot.network.cpu.vectors import LANES, aligned, zeros
+
+
+def product_in_integers(rows, weights):
+    count, inputs = rows.shape
+    packed, panel = zeros(packed_words(count, inputs, True)), zeros(panel_words(inputs, True))
+    result = zeros(count * LANES)
+    pack_rows(aligned(rows).ravel(), 0, inputs, count, inputs, packed, True)
+    pack_matrices(aligned(weights[None]), panel, True)
+    multiply(packed, 0, count, inputs, panel, 0, result, 0, LANES, False, True)
+    return result.reshape(count, LANES)
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_a_products_error_is_small_beside_its_factors_lengths_at_any_scale(seed):
+    rng = np.random.default_rng(seed)
+    count, inputs = rng.integers(1, BLOCK + 1), LANES * rng.integers(1, 65)
+    rows = rng.standard_cauchy((count, inputs)) * 10.0 ** rng.uniform(-6, 6, (count, 1))
+    weights = rng.standard_cauchy((inputs, LANES)) * 10.0 ** rng.uniform(-6, 6, LANES)
+    lengths = np.outer(np.linalg.norm(rows, axis=1), np.linalg.norm(weights, axis=0))
+    assert np.abs((product_in_integers(rows, weights) - rows @ weights) / lengths).max() < 1e-4
+
+
+def test_the_largest_numbers_and_sums_do_not_overflow_and_zeros_stay_zeros():
+    inputs = 4096
+    rows = np.stack(
+        [np.ones(inputs), -np.ones(inputs), np.eye(inputs)[7], -np.eye(inputs)[8], np.zeros(inputs)]
+    )
+    weights = np.tile(rows, (4, 1))[:LANES].T
+    assert product_in_integers(rows, weights) == pytest.approx(rows @ weights, rel=2e-3)
