@@ -76,6 +76,19 @@ groups:
         annotations:
           summary: The engine keeps failing. The log's `restarting the engine` lines say why.
 
+      - alert: GobotOutsideEngineDown
+        expr: gobot_outside_up == 0
+        for: 20m
+        labels: {severity: critical}
+        annotations:
+          summary: "{{ $labels.engine }} does not start, so its accounts decline every challenge."
+
+      - alert: GobotOutsideEngineFailing
+        expr: increase(gobot_outside_failures_total[1h]) > 3
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.engine }} keeps failing. The log's `an outside engine failed` lines say why."
+
       - alert: GobotGpuGivenUp
         expr: gobot_engine_gpu_given_up == 1
         labels: {severity: warning}

@@ -1,10 +1,13 @@
 """The daemon's one engine: starting it on demand, and finding which levels it can play now."""
 
 import asyncio
+from contextlib import suppress
 
 from gobot.daemon.accounts.spec import account_settings
 from gobot.daemon.views import EngineState
 from gobot.engine.engine import Engine
+from gobot.errors import InputError
+from gobot.gtp.outside.pools import EnginePools
 from gobot.play.levels import may_need_engine, needs_engine
 from gobot.settings.model import Settings, StrengthSettings
 from gobot.settings.ranks import STRONGEST_LEVELS
@@ -19,10 +22,12 @@ class EngineService:
     """Starts `engine` when it is first requested. The random and crawler levels never request it.
 
     `required` is whether the settings need the engine. If they do not, a failed start is no outage.
+    `outside` has the engines of `strength.command`, on which a new game may also depend.
     """
 
     def __init__(self, engine: Engine | None) -> None:
         self.engine, self.required = engine, False
+        self.outside = EnginePools()
         self._requested = asyncio.Event()
 
     async def run(self) -> None:
@@ -58,8 +63,24 @@ class EngineService:
         """Return why the engine or its network failed to start, or None. Only a reload can clear it."""
         return (self.engine.failure or self.engine.network_fault) if self.engine else None
 
+    def is_loading(self, settings: Settings) -> bool:
+        """Return whether an account with these settings waits for an engine that is starting."""
+        own = self.state == "loading" and not self._own_can_play(settings)
+        return own or any(pool.starting for pool in self.outside.unready(settings))
+
+    async def until_loaded(self, settings: Settings) -> None:
+        """Wait for the engines that an account with these settings needs to start, or to fail."""
+        if self.state == "loading":
+            with suppress(InputError):
+                await self.ready()
+        for pool in self.outside.unready(settings):
+            await pool.until_started()
+
     def can_play(self, settings: Settings) -> bool:
         """Return whether a new game under an account's `settings` would be played as they specify."""
+        return self._own_can_play(settings) and not self.outside.unready(settings)
+
+    def _own_can_play(self, settings: Settings) -> bool:
         if not (self.engine and may_need_engine(settings)):
             return True
         return self.engine.healthy and not self.fault_for(settings)

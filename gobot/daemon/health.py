@@ -41,7 +41,7 @@ class Health:
         if not (accepting := [account for account in accounts if not account.unavailable_reason()]):
             return "no account can take games" if accounts else "starting"
         if not (playable := [account for account in accepting if self._engine.can_play(account.settings)]):
-            return f"the engine is {self._engine.state}"
+            return next(self._outside_faults(), f"the engine is {self._engine.state}")
         if not any(account.state is ConnectionState.CONNECTED for account in playable):
             return "no account is connected"
         return self.why_unhealthy()
@@ -53,6 +53,7 @@ class Health:
             self.why_unhealthy(),
             self._engine_fault(),
             self._engine_outage(),
+            *self._outside_faults(),
             *self._account_problems(),
             self._admission.blocks.damage,
             *self._orphaned_games(),
@@ -93,6 +94,13 @@ class Health:
             if engine and self._engine.state == "down" and not engine.failure
             else None
         )
+
+    def _outside_faults(self) -> Iterator[str]:
+        for pool in self._engine.outside:
+            if pool.starting:
+                yield f"the outside engine {pool.command.program} is starting"
+            elif pool.start_failure and not pool.retired:
+                yield f"an outside engine cannot start: {pool.start_failure}"
 
     def _account_problems(self) -> Iterator[str]:
         for name, account in self._registry.accounts.items():

@@ -20,6 +20,7 @@ from gobot.daemon.services import Services
 from gobot.daemon.systemd import Notifier
 from gobot.engine.engine import Engine
 from gobot.engine.warmup import compile_kernels
+from gobot.gtp.outside.pools import require_programs
 from gobot.records.store import Store
 from gobot.settings.model import Settings
 
@@ -68,6 +69,11 @@ class Daemon:
         async with AsyncExitStack() as stack:
             enter = stack.enter_async_context
             await enter(background_task(services.engine_service.run()))
+            # An exit would lose running games, which gobot's own engine can finish.
+            if not any(booking.running for booking in self.admission.quotas.bookings()):
+                require_programs(services.settings)
+            stack.push_async_callback(services.engine_service.outside.close)
+            services.engine_service.outside.configure(services.settings)
             await enter(services.store)
             await enter(services.metrics.sampling())
             await self.admission.configure(services.settings)

@@ -15,9 +15,11 @@ from prometheus_client.registry import Collector
 from gobot import __version__
 from gobot.daemon import process_stats
 from gobot.daemon.engine_service import EngineService
+from gobot.daemon.outside_metrics import outside_metrics
 from gobot.daemon.views import AccountView
 from gobot.engine.engine import Engine, EngineLoad, EngineStats
 from gobot.go.result import Ending
+from gobot.gtp.outside.pooled_player import DEGRADED
 from gobot.logs.handler import handler_in_use
 from gobot.play.player import Decision
 from gobot.records.store import Store
@@ -27,7 +29,7 @@ LAG_INTERVAL = 0.05  # seconds
 MAX_MISSED_SAMPLES = 1200  # the most samples that are added for one stall
 PROCESS_STATS_INTERVAL = 5.0
 
-DEGRADED_CAUSES = ("no_time", "engine_down", "error", "refused")
+DEGRADED_CAUSES = ("no_time", "engine_down", "error", "refused", DEGRADED)
 MOVE_BUCKETS = (0.1, 0.25, 0.5, 1, 2, 5, 10, 20, 60)
 MARGIN_BUCKETS = (0.25, 0.5, 1, 2, 5, 10, 30, 60, 300, 3600)
 LINK_BUCKETS = (0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2, 5)
@@ -126,9 +128,9 @@ class Metrics(Collector):
 
     async def _sample_processes(self) -> None:
         while True:
-            usage = await asyncio.to_thread(
-                process_stats.measure, [os.getpid(), *(self.engine.pids if self.engine else ())]
-            )
+            outside = [pid for pool in self._engine_service.outside for pid in pool.pids]
+            children = [*(self.engine.pids if self.engine else ()), *outside]
+            usage = await asyncio.to_thread(process_stats.measure, [os.getpid(), *children])
             self._open_files.set(usage.open_files)
             self._memory.set(usage.memory)
             await asyncio.sleep(PROCESS_STATS_INTERVAL)
@@ -137,6 +139,7 @@ class Metrics(Collector):
         """Yield the metrics that are read at each scrape from the accounts, engine, store and log."""
         yield from _account_metrics(self._accounts())
         yield from _engine_metrics(self.engine, up=self._engine_service.state in ("ready", "unused"))
+        yield from outside_metrics(self._engine_service.outside)
         store = self._store
         yield GaugeMetricFamily("gobot_store_healthy", "Whether records are being saved.", not store.trouble)
         yield GaugeMetricFamily("gobot_store_pending", "Changes that wait for the disk.", store.pending)

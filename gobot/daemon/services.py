@@ -43,7 +43,8 @@ class Services:
     ) -> None:
         self.engine, self.store = engine, store or Store(None)
         self.engine_service = EngineService(engine)
-        self.new_player = new_player or partial(make_player, engine=engine)
+        own_player = new_player or partial(make_player, engine=engine)
+        self.new_player: PlayerFactory = partial(self.engine_service.outside.player, own_player)
         self.timeouts = timeouts or DaemonTimeouts()
         self.metrics = Metrics(self.engine_service, self.store)
         self.transcript: Transcript | None = None  # of the OGS accounts that are made from now on

@@ -98,6 +98,11 @@ class StrengthSettings(Section):
     instances: Annotated[int, within(values.read_whole_number, 1, 64)] = 4
     send_clock: bool = True
 
+    @property
+    def shown_level(self) -> str:
+        """Return the level as the records, the log and the page give it."""
+        return "outside" if self.command else self.level
+
     def under(self, other: Self | None) -> Self:
         """Return this section with `other` laid over it. A level given alone replaces an outside engine."""
         merged, given = super().under(other), other.model_fields_set if other else set()

@@ -23,6 +23,7 @@ from gobot.go.points import PASS
 from gobot.play.player import Decision
 from gobot.records.store import Store
 from gobot.servers.events import ConnectionState, DeclineReason
+from gobot.settings.model import Settings, StrengthSettings, TimeSettings
 
 ROOT = Path(__file__).parents[2]
 ALERTS = ROOT / "config/prometheus-alerts.yaml"
@@ -47,6 +48,8 @@ CASES = {
     ],
     "GobotEngineDown": [("gobot_engine_up", "1x148 0x1", "0x150")],
     "GobotEngineRestarting": [("gobot_engine_restarts_total", "0x140 1x9", "0+1x150")],
+    "GobotOutsideEngineDown": [("gobot_outside_up", "1x135 0x14", "0x150")],
+    "GobotOutsideEngineFailing": [("gobot_outside_failures_total", "0x140 1x9", "0+1x150")],
     "GobotGpuGivenUp": [("gobot_engine_gpu_given_up", "0x150", "1x150")],
     "GobotEventLoopSlow": [
         (f'{LOOP}{{le="0.05"}}', "0+995x150", "0+900x150"),
@@ -75,7 +78,10 @@ def promtool():
 def metrics():
     """Return metrics that have a series of every kind."""
     account = AccountView("club", "ogs", "site", False, ConnectionState.CONNECTED, "bot", 1500.0, 0)
-    metrics = Metrics(EngineService(None), Store(None))
+    engines = EngineService(None)
+    engines.outside.configure(Settings())
+    engines.outside.player(lambda *_: None, StrengthSettings(command="gnugo"), TimeSettings())
+    metrics = Metrics(engines, Store(None))
     metrics.report_accounts(lambda: [account])
     metrics.add_account("club")
     metrics.challenged("club", "declined", DeclineReason.BOARD_SIZE)

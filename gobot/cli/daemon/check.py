@@ -1,8 +1,10 @@
 """`gobot check`."""
 
+import asyncio
 import json
 import time
 from dataclasses import asdict
+from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
@@ -23,24 +25,26 @@ def check(
     ] = False,
     as_json: JsonOption = False,
 ) -> None:
-    """Validate the settings, try the model, and print the settings in effect with secrets masked."""
+    """Validate the settings, try the model and engines, and print those in effect with secrets masked."""
     from gobot.daemon.admission.blocks import Blocks
     from gobot.records.recovery.integrity import check_records
     from gobot.settings.installed import join_service
     from gobot.settings.load import load_settings, settings_in_effect, show_settings
 
-    settings = load_settings(join_service(config), overrides or ())
+    settings = load_settings(file := join_service(config), overrides or ())
     records, blocks = check_records(settings.state_dir), Blocks(settings.state_dir).damage
     warnings = _warnings(settings)
     for warning in warnings:
         typer.echo("gobot: warning: " + printable(warning, "?"), err=True)
     model, attempts = _try_model(settings.engine), []
+    engines = _try_outside_engines(settings, file)
     if login:
         from gobot.daemon.accounts.login_check import try_logins
 
         attempts = try_logins(settings)
     if as_json:
         found = {
+            "engines": engines,
             "logins": list(map(asdict, attempts)),
             "warnings": warnings,
             "records": records,
@@ -52,7 +56,8 @@ def check(
         notes = [f"account {attempt.account}: {attempt.outcome}: {attempt.detail}" for attempt in attempts]
         if login and not attempts:
             notes = ["there is no account to log in to"]
-        for note in (f"model: {model}", *notes):  # as comments, so that the whole is still a settings file
+        # They are comments, so that the whole is still a settings file.
+        for note in (f"model: {model}", *(f"engine: {each}" for each in engines), *notes):
             typer.echo("# " + printable(note, "?"))
     failed = [f"account {one.account}: {one.detail}" for one in attempts if one.outcome == "failed"]
     if faults := [fault for fault in (*records, blocks, *failed) if fault]:
@@ -64,6 +69,9 @@ def _warnings(settings: "Settings") -> list[str]:
     from gobot.daemon.accounts.orphans import orphaned_games
     from gobot.daemon.admission.quotas import FILE_NAME, read_reservations
     from gobot.daemon.state_files import UnreadableError
+    from gobot.gtp.outside.confinement import NO_LANDLOCK
+    from gobot.gtp.outside.launcher import has_landlock
+    from gobot.gtp.outside.pools import engines_named
     from gobot.settings.reach import unreachable_limits
 
     path = settings.state_dir / FILE_NAME
@@ -71,7 +79,15 @@ def _warnings(settings: "Settings") -> list[str]:
         orphaned = orphaned_games(read_reservations(path), settings.servers, time.time())
     except UnreadableError as error:
         orphaned = [f"cannot read {path}: {error}"]
-    return orphaned + unreachable_limits(settings)
+    unconfined = [NO_LANDLOCK] if engines_named(settings) and not has_landlock() else []
+    return orphaned + unreachable_limits(settings) + unconfined
+
+
+def _try_outside_engines(settings: "Settings", file: Path | None) -> list[str]:
+    """Return a sentence about each outside engine. Raise InputError if one does not play."""
+    from gobot.gtp.outside.trial import try_engines
+
+    return asyncio.run(try_engines(settings, file))
 
 
 def _try_model(engine: "EngineSettings") -> str:

@@ -5,7 +5,6 @@ import logging
 import time
 from collections import deque
 from collections.abc import Callable, Coroutine
-from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -15,7 +14,6 @@ from gobot.daemon.admission.controller import AdmissionController
 from gobot.daemon.admission.quotas import Key, Reservation
 from gobot.daemon.services import Services
 from gobot.daemon.views import AccountView, ChallengeView
-from gobot.errors import InputError
 from gobot.go.result import Ending
 from gobot.logs.context import log_context
 from gobot.records.writing import outcome_of, score_of
@@ -233,8 +231,7 @@ class Account:
 
     async def _answer_once_loaded(self, challenge: Challenge) -> None:
         """Answer once the engine has loaded. A challenger would rather wait seconds than be declined."""
-        with suppress(InputError):
-            await self._services.engine_service.ready()
+        await self._services.engine_service.until_loaded(self.settings)
         self._on_challenge(challenge)
 
     def _start(self, game_id: str, job: Coroutine[Any, Any, None]) -> None:

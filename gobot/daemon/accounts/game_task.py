@@ -103,8 +103,8 @@ class GameTask:
             environment.account,
             self.id,
             self.opponent,
-            level=strength.level,
-            network=self._network(),
+            level=strength.shown_level,
+            network=None if strength.command else self._network(),
             renumbered=environment.renumbers,
         )
         if self.speed:
@@ -126,7 +126,7 @@ class GameTask:
             self.id,
             environment.practice,
             opponent,
-            self._strength.level if self._player else None,
+            self._strength.shown_level if self._player else None,
             game_snapshot,
             self.move_stats,
             self._server.presence.state is ConnectionState.CONNECTED,
@@ -204,7 +204,7 @@ class GameTask:
                 self._settings, _game_context(game_snapshot) if game_snapshot else GameContext(game.size)
             )
             if self.chosen_level:
-                strength = strength.model_copy(update={"level": self.chosen_level})
+                strength = strength.model_copy(update={"level": self.chosen_level, "command": ()})
             self._strength, self._player = strength, self._services.new_player(strength, self._timing)
         return self._player
 
@@ -250,12 +250,13 @@ class GameTask:
             }
             clock, color = type(turn.clock).__name__, game.to_play.name.lower()
             log.info(
-                "playing", extra={"color": color, **terms, "clock": clock, "strength": self._strength.level}
+                "playing",
+                extra={"color": color, **terms, "clock": clock, "strength": self._strength.shown_level},
             )
         time_left = turn.clock.time_left - waited - seconds
         if game_snapshot := self._server.snapshot_of(self.id):
             self.recorder.described(game_snapshot)
-        self.recorder.played_by(self._network())
+        self.recorder.played_by(decision.outside_engine or self._network())
         self.recorder.moved(game, decision, seconds=seconds, time_left=time_left, lag=turn.lag)
         self._services.metrics.moved(decision, seconds=seconds, time_left=time_left, lag=turn.lag)
         self._log_move(MoveStats.of(decision, len(game.moves) + 1, seconds, time_left, turn.lag), game.size)

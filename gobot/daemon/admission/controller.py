@@ -56,8 +56,7 @@ class AdmissionController:
 
     def must_wait(self, spec: AccountSpec, settings: Settings) -> bool:
         """Return whether a challenge can be judged only once the engine has loaded."""
-        is_loading = self._engine.state == "loading" and not self._engine.can_play(settings)
-        return is_loading and not self.is_draining(spec.name)
+        return self._engine.is_loading(settings) and not self.is_draining(spec.name)
 
     def judge(
         self, spec: AccountSpec, settings: Settings, challenge: Challenge, wanted: Reservation

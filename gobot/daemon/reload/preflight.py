@@ -9,6 +9,7 @@ from gobot.daemon.listening import reserve_port
 from gobot.engine.engine import Engine
 from gobot.engine.networks import NetworkId
 from gobot.errors import InputError
+from gobot.gtp.outside.pools import require_programs
 from gobot.paths import digest_of
 from gobot.settings.model import EngineSettings, Settings
 from gobot.settings.service import WebSettings
@@ -17,10 +18,12 @@ from gobot.settings.service import WebSettings
 def require_startable(old: Settings, new: Settings) -> None:
     """Raise InputError if `new` drops every server, or has an unusable state folder or web address.
 
-    The engine is not checked. The call blocks, and changes nothing.
+    Likewise if it names an outside engine that cannot be found. gobot's own engine is not checked.
+    The call blocks, and changes nothing.
     """
     if old.servers and not new.servers:
         raise InputError("the settings list no servers; to run without any needs a restart")
+    require_programs(new)
     if new.state_dir != old.state_dir:
         _require_writable_folder(new.state_dir)
     if new.web.listen != old.web.listen:

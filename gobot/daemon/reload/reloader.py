@@ -50,6 +50,7 @@ class Reloader:
         if restarts_engine:
             await self._restart_engine(new.engine)
         services.configure(settings)
+        services.engine_service.outside.configure(settings)
         registry.configure(specs, handed_over)
         return deferred
 

@@ -26,6 +26,7 @@ _PASSED_ON = re.compile(
     r"PATH|HOME|USER|LOGNAME|TMPDIR|TZ|LANG|LANGUAGE|LD_LIBRARY_PATH|PYTHONPATH|VIRTUAL_ENV|JAVA_HOME"
     r"|(LC|XDG|CUDA|NVIDIA|HIP|ROCR|HSA|OCL|OMP|MKL|OPENBLAS|NUMBA)_\w+|GOBOT_CACHE_DIR"
 )
+_WRITTEN_KEY = re.compile(rb"""(api.key|password)["']? *:[\s"']*+(?!\$\{)""", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -67,7 +68,7 @@ class Confinement:
         hidden = [INSTALLED.secrets, INSTALLED.credentials]
         if credentials := os.environ.get("CREDENTIALS_DIRECTORY"):
             hidden.append(Path(credentials))
-        if file and _holds_key(file, settings):
+        if file and _holds_key(file):
             hidden.append(file)
         return cls(settings.state_dir.absolute() / "engines", tuple(path.absolute() for path in hidden))
 
@@ -97,13 +98,9 @@ def _passed_on(environment: Mapping[str, str]) -> dict[str, str]:
     return {name: value for name, value in environment.items() if _PASSED_ON.fullmatch(name)}
 
 
-def _holds_key(file: Path, settings: Settings) -> bool:
-    """Return whether an account's key is written in the file."""
-    keys = [account.secret.get_secret_value() for account in settings.servers if account.secret]
+def _holds_key(file: Path) -> bool:
+    """Return whether a key is written in the settings file, even in a comment, and not just its variable."""
     with suppress(OSError):
         if file.is_file():
-            content = file.read_bytes().replace(
-                b"\0", b""
-            )  # Keys are ASCII, so this finds them in UTF-16 too.
-            return any(key.encode() in content for key in keys)
+            return bool(_WRITTEN_KEY.search(file.read_bytes().replace(b"\0", b"")))  # It may be in UTF-16.
     return False

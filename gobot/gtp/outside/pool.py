@@ -86,11 +86,13 @@ class EnginePool:
         return not self._keep_ready
 
     @property
-    def why_unready(self) -> str | None:
-        """Return why a new game would not be played by the engine, or None."""
-        if self.running or self.retired:
-            return None
-        return self.start_failure or f"the outside engine {self.command.program} is starting"
+    def starting(self) -> bool:
+        """Return whether it has no running process, and is expected to have one soon."""
+        return not (self.running or self.start_failure or self.retired)
+
+    async def until_started(self) -> None:
+        while self.starting:
+            await self._changed.wait()
 
     def configure(self, size: int) -> None:
         self._size, self._keep_ready = size, True

@@ -43,6 +43,8 @@ class PooledPlayer:
             return replace(decision, outside_engine=self._pool.name)
         own = await self._fallback.choose(game, clock.running(time.monotonic() - started), lag)
         self._fallback.rest()
+        if game.handicap_left:  # No network chooses these stones, so the game's record can name the engine.
+            own = replace(own, outside_engine=self._pool.name)
         return replace(own, degraded=own.degraded or degraded)
 
     def ponder(self, game: Game) -> None:

@@ -22,21 +22,21 @@ log = logging.getLogger(__name__)
 MAX_FALLBACK_TIME = 5.0  # seconds, since the move is late already
 
 
-def outside_strengths(own: Settings) -> Iterator[tuple[int, StrengthSettings]]:
-    """Yield each board size and strength at which an outside engine plays, under an account's settings."""
-    for size, speed in product(range(MIN_SIZE, MAX_SIZE + 1), ("", *SPEEDS)):
+def outside_strengths(settings: Settings) -> Iterator[tuple[Settings, int, StrengthSettings]]:
+    """Yield an account's own settings, a board size and a strength, wherever an outside engine would play."""
+    accounts = [*map(settings.for_account, settings.servers)] or [settings]
+    for own, size, speed in product(accounts, range(MIN_SIZE, MAX_SIZE + 1), ("", *SPEEDS)):
         if (strength := settings_for(own, GameContext(size, speed))[0]).command:
-            yield size, strength
+            yield own, size, strength
 
 
 def engines_named(settings: Settings) -> dict[EngineCommand, int]:
     """Return every account's outside engines, each with the most `instances` that any setting allows it."""
-    sizes: dict[EngineCommand, int] = {}
-    for own in [*map(settings.for_account, settings.servers)] or [settings]:
-        for _, strength in outside_strengths(own):
-            command = EngineCommand.of(strength)
-            sizes[command] = max(strength.instances, sizes.get(command, 0))
-    return sizes
+    instances: dict[EngineCommand, int] = {}
+    for _, _, strength in outside_strengths(settings):
+        command = EngineCommand.of(strength)
+        instances[command] = max(strength.instances, instances.get(command, 0))
+    return instances
 
 
 def require_programs(settings: Settings) -> None:
@@ -46,56 +46,58 @@ def require_programs(settings: Settings) -> None:
 
 
 class EnginePools:
-    """A pool for each engine. `file` is the settings file, which is hidden from them if it holds a key."""
+    """A pool for each engine. `settings_file` is hidden from the engines if it holds a key."""
 
-    def __init__(self, file: Path | None = None, timeouts: PoolTimeouts | None = None) -> None:
-        self._file, self._timeouts = file, timeouts or PoolTimeouts()
+    def __init__(self, timeouts: PoolTimeouts | None = None) -> None:
+        self.settings_file: Path | None = None
+        self._timeouts = timeouts or PoolTimeouts()
         self._pools: dict[EngineCommand, EnginePool] = {}
+        self._confinement: Confinement | None = None
 
     def __iter__(self) -> Iterator[EnginePool]:
         return iter(self._pools.values())
 
     def configure(self, settings: Settings) -> None:
         """Start the engines that the settings name. The others run only while a game still needs them."""
-        sizes = engines_named(settings)
-        if not (sizes or self._pools):
-            return
-        if not (self._pools or has_landlock()):
+        sizes, self._confinement = engines_named(settings), Confinement.of(settings, self.settings_file)
+        if sizes and not (self._pools or has_landlock()):
             log.warning(NO_LANDLOCK)
-        confinement = Confinement.of(settings, self._file)
-        for command in sizes.keys() - self._pools.keys():
-            self._pools[command] = EnginePool(command, confinement, self._timeouts)
-        for command, pool in self._pools.items():
-            pool.confinement = confinement
+        for command in dict.fromkeys([*self._pools, *sizes]):
+            pool = self._pool_for(command)
+            pool.confinement = self._confinement
             if command in sizes:
                 pool.configure(sizes[command])
             else:
                 pool.retire()
 
-    def why_unready(self, own: Settings) -> str | None:
-        """Return why one of an account's outside engines could not play a new game, or None."""
-        if not self._pools:
-            return None
+    def unready(self, own: Settings) -> list[EnginePool]:
+        """Return the pools that an account's settings name, and that have no running process."""
         sections = [own.strength, *(override.strength for override in own.overrides if override.strength)]
         commands = {section.command for section in sections}
-        return next(
-            (pool.why_unready for pool in self if pool.command.words in commands and pool.why_unready), None
-        )
+        return [
+            pool for pool in self if pool.command.words in commands and not (pool.running or pool.retired)
+        ]
 
     def player(
         self,
+        new_player: Callable[[StrengthSettings, TimeSettings], Player],
         strength: StrengthSettings,
         time: TimeSettings,
-        new_player: Callable[[StrengthSettings, TimeSettings], Player],
     ) -> Player:
-        """Return a game's player, for settings that have been configured. `new_player` makes gobot's own."""
+        """Return a game's player. `new_player` makes gobot's own, which is all of it without a command."""
         if not strength.command:
             return new_player(strength, time)
         hurried = {"min_move_time": 0.0, "max_move_time": min(time.max_move_time, MAX_FALLBACK_TIME)}
         fallback = new_player(strength, time.model_copy(update=hurried))
-        pool = self._pools[EngineCommand.of(strength)]
+        pool = self._pool_for(EngineCommand.of(strength))
         player = PooledPlayer(pool, fallback, time.max_move_time, resign=strength.resign)
         return PacedPlayer(player, min(time.min_move_time, time.max_move_time))
 
     async def close(self) -> None:
         await asyncio.gather(*(pool.close() for pool in self))
+
+    def _pool_for(self, command: EngineCommand) -> EnginePool:
+        assert self._confinement, "not configured"
+        if command not in self._pools:
+            self._pools[command] = EnginePool(command, self._confinement, self._timeouts)
+        return self._pools[command]

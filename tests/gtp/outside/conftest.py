@@ -2,7 +2,6 @@ import pytest
 
 from gobot.gtp.outside.confinement import Confinement, EngineCommand
 from gobot.gtp.outside.pool import EnginePool, PoolTimeouts
-from tests.servers.harness import until
 
 
 @pytest.fixture
@@ -19,7 +18,7 @@ async def start_pool(tmp_path):
         engine = EngineCommand(tuple(map(str, command)), tmp_path, send_clock)
         pools.append(pool := EnginePool(engine, Confinement(tmp_path), PoolTimeouts(**timeouts)))
         pool.configure(size)
-        await until(lambda: pool.running or pool.start_failure)
+        await pool.until_started()
         return pool
 
     yield start

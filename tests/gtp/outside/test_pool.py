@@ -63,10 +63,10 @@ async def test_an_engine_that_dies_between_moves_costs_no_move(start_pool, log):
 async def test_an_engine_that_cannot_start_is_tried_again_and_no_move_waits_for_it(start_pool, log):
     pool = await start_pool(mock_engine(log, list_commands=["crash", "="]), first_retry=0.01)
     await until(lambda: pool.running)
-    assert (pool.failures, pool.why_unready) == (1, None)
+    assert (pool.failures, pool.start_failure) == (1, None)
 
     pool = await start_pool(mock_engine(log, list_commands="crash"), first_retry=600)
-    assert pool.why_unready.endswith("exited with status 1 at `list_commands`: out of stones")
+    assert pool.start_failure.endswith("exited with status 1 at `list_commands`: out of stones")
     assert (await player_on(pool, "C3").choose(Game(9), NoClock())).move == C3
 
 
