@@ -9,8 +9,9 @@ from contextlib import AsyncExitStack, suppress
 from subprocess import DEVNULL
 
 from gobot.engine.engine import Engine
-from gobot.engine.warmup import compile_kernels, kernels_compiled
+from gobot.engine.warmup import PROGRESS_INTERVAL, compile_kernels, kernels_compiled, log_progress
 from gobot.gtp.session import Session
+from gobot.jit.cache import share_compiled
 
 log = logging.getLogger(__name__)
 
@@ -48,7 +49,7 @@ async def serve(session: Session, engine: Engine | None) -> None:
 
 async def _compile_in_child() -> None:
     """Compile the kernels in a child process, which unlike a thread can be stopped on cancellation."""
-    log.info("compiling the kernels, which takes a minute or two and is done only once")
+    log.info("compiling the kernels, which is done only once")
     child = await asyncio.create_subprocess_exec(
         *(sys.executable, "-P", "-m", "gobot.engine.processes.child_main", str(os.getpid()), __name__),
         stdin=DEVNULL,
@@ -57,7 +58,11 @@ async def _compile_in_child() -> None:
         process_group=0,  # a Ctrl-C is ours to handle
     )
     try:
-        await child.wait()
+        while child.returncode is None:
+            try:
+                await asyncio.wait_for(child.wait(), PROGRESS_INTERVAL)
+            except TimeoutError:
+                log_progress(share_compiled())
     finally:
         with suppress(ProcessLookupError):
             child.kill()

@@ -1,5 +1,6 @@
-"""Compiled kernels on disk: a folder for each module and version, and a file for each function and signature.
+"""Compiled kernels on disk: a folder for each module and version, and files for each function and signature.
 
+A kernel has a file of bitcode, and one of machine code too if Python calls it.
 Every file starts with a checksum, so that a damaged one is compiled again and never run.
 """
 
@@ -12,18 +13,19 @@ import pickle
 import sys
 import time
 from collections import defaultdict
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager, suppress
 from contextvars import ContextVar
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import llvmlite
 import numba
 import numpy as np
 from llvmlite import binding
-from numba.core import caching, serialize
+from numba.core import serialize
 from numba.core.compiler import CompileResult
+from numba.core.registry import cpu_target
 
 from gobot.caches import mark_used, prune
 from gobot.errors import InputError
@@ -32,11 +34,14 @@ from gobot.paths import cache_dir, require_writable, write_atomically
 
 log = logging.getLogger(__name__)
 
-_FORMAT = 1
+Made = TypeVar("Made")
+
+_FORMAT = 2
 _CHECKSUM_BYTES = 32
 _MANIFEST = "manifest"  # lists the files of a complete set of kernels
 
 _used: set[Path] = set()  # the files that this process has loaded or saved
+_kernels: defaultdict[Path, set[str]] = defaultdict(set)  # the names of those imported, by folder
 _must_save = ContextVar("must_save", default=False)
 
 
@@ -72,47 +77,94 @@ def _write(path: Path, content: bytes) -> None:
     write_atomically(path, hashlib.sha256(content).digest() + content)
 
 
-class KernelCache(caching.NullCache):  # type: ignore[misc]
-    """A replacement for numba's cache.
+@contextmanager
+def _locked(path: Path) -> Iterator[None]:
+    """Wait for any other process that is making a file. A cache that cannot be written is not locked."""
+    lock = path.with_name(f"{path.name}.lock")
+    with ExitStack() as stack:
+        with suppress(OSError):
+            path.parent.mkdir(parents=True, exist_ok=True)
+            fcntl.flock(stack.enter_context(lock.open("w")), fcntl.LOCK_EX)
+            stack.callback(lock.unlink, missing_ok=True)
+        yield
+
+
+class KernelCache:
+    """A kernel's files, in place of numba's cache. A kernel from outside the package has none.
 
     Numba's own trusts what it reads, and is keyed by the source's path, so another install would miss it.
     """
 
     def __init__(self, function: Callable[..., Any]) -> None:
-        self._function = function
+        self._function, module = function, function.__module__
         # The source is read now, since it may have been replaced by the time of the first call.
-        self._folder = cache_folder(function.__module__)
+        self._folder = cache_folder(module) if module.startswith("gobot.") else None
+        if self._folder:
+            _kernels[self._folder].add(function.__name__)
 
-    @property
-    def cache_path(self) -> str:
-        return str(self._folder)
+    def bitcode(self, arguments: Any, make: Callable[[], Made]) -> Made:
+        """Return the kernel's bitcode from the cache, or else make it and save it."""
+        return self._load_or_make("bc", arguments, make, serialize.dumps, pickle.loads)
 
-    def _file(self, signature: Any, codegen: Any) -> Path:
+    def machine_code(self, arguments: Any, context: Any, make: Callable[[], Any]) -> Any:
+        """Return the kernel's CompileResult from the cache, or else make it and save it."""
+        return self._load_or_make(
+            "o",
+            arguments,
+            make,
+            lambda compiled: serialize.dumps(compiled._reduce()),
+            lambda content: CompileResult._rebuild(context, *pickle.loads(content)),
+        )
+
+    def _load_or_make(
+        self,
+        suffix: str,
+        arguments: Any,
+        make: Callable[[], Made],
+        dump: Callable[[Made], bytes],
+        load: Callable[[bytes], Made],
+    ) -> Made:
+        if not self._folder:
+            return make()
         function = self._function
         captured = [cell.cell_contents for cell in function.__closure__ or ()]
-        key = function.__code__.co_firstlineno, captured, signature, codegen.magic_tuple()
-        return self._folder / f"{function.__name__}-{hashlib.sha256(repr(key).encode()).hexdigest()[:16]}"
-
-    def load_overload(self, signature: Any, context: Any) -> Any:
-        context.refresh()
-        file = self._file(signature, context.codegen())
+        key = (
+            function.__code__.co_firstlineno,
+            captured,
+            arguments,
+            cpu_target.target_context.codegen().magic_tuple(),
+        )
+        digest = hashlib.sha256(repr(key).encode()).hexdigest()[:16]
+        file = self._folder / f"{function.__name__}-{digest}.{suffix}"
         if (content := _read(file)) is None:
-            return None
+            # Kernels do not recurse, so two processes never wait for each other's lock.
+            with _locked(file):
+                if (content := _read(file)) is None:
+                    made = make()
+                    _save(file, dump(made))
+                    return made
         _used.add(file)
         mark_used(self._folder)
-        return CompileResult._rebuild(context, *pickle.loads(content))
+        return load(content)
 
-    def save_overload(self, signature: Any, compiled: Any) -> None:
-        if compiled.library.has_dynamic_globals:  # It holds addresses that only this process has.
-            raise TypeError(f"{self._function.__qualname__} uses a pointer or a large array as a global")
-        file = self._file(signature, compiled.codegen)
-        try:
-            _write(file, serialize.dumps(compiled._reduce()))
-        except OSError:
-            if _must_save.get():  # Otherwise a game may be waiting for the kernel, which works unsaved.
-                raise
-        else:
-            _used.add(file)
+
+def _save(file: Path, content: bytes) -> None:
+    try:
+        _write(file, content)
+    except OSError:
+        if _must_save.get():  # Otherwise a game may be waiting for the kernel, which works unsaved.
+            raise
+    else:
+        _used.add(file)
+
+
+def share_compiled() -> float:
+    """Return the share of the imported kernels that are in the cache, whichever process put them there."""
+    saved = (
+        names & {file.name.partition("-")[0] for file in folder.glob("*.bc")}
+        for folder, names in _kernels.items()
+    )
+    return sum(map(len, saved)) / sum(map(len, _kernels.values()))
 
 
 def is_compiled(module: str) -> bool:
@@ -121,33 +173,40 @@ def is_compiled(module: str) -> bool:
     return bool(files) and all(_read(file) is not None for file in files)
 
 
-def load_or_compile(module: str, call_own: Callable[[], None], call_others: Callable[[], None]) -> None:
-    """Load the kernels that `call_own` calls. If the cache is incomplete, compile `call_others`'s too.
+def load_or_compile(
+    module: str,
+    own: Sequence[Callable[[], object]],
+    others: Sequence[Callable[[], object]],
+    compile_ahead: Callable[[], object],
+) -> None:
+    """Load the kernels that the `own` functions call, all of which `module` must import.
 
-    `module` must import them all. Raise InputError if they have to be compiled and cannot be saved.
+    If the cache is incomplete, first call `compile_ahead`, which may have other processes fill it, and then
+    compile whatever `own` and `others` still miss. Raise InputError if that cannot be saved.
     """
     folder = cache_folder(module)
-    if is_compiled(module):
+    if not is_compiled(module):
+        _prune_other_versions()  # This comes first, as it may free disk space.
+        require_writable(folder)
         _hold(folder)
-        _mark_listed_used(folder)
-        call_own()
-        return
-    _prune_other_versions()  # This comes first, as it may free disk space.
-    require_writable(folder)
+        log.info("compiling the kernels, which is done only once")
+        started = time.monotonic()
+        with saving(), _locked(folder / _MANIFEST):
+            if not is_compiled(module):  # Another process may have done it meanwhile.
+                compile_ahead()
+                for call in (*own, *others):
+                    call()
+                names = sorted(str(file.relative_to(_root())) for file in _used)
+                _write(folder / _MANIFEST, "\n".join(names).encode())
+        log.info("kernels compiled", extra={"seconds": round(time.monotonic() - started)})
     _hold(folder)
-    log.info("compiling the kernels, which takes a minute or two and is done only once")
-    started = time.monotonic()
-    with _saving(), (folder / "lock").open("w") as lock:
-        fcntl.flock(lock, fcntl.LOCK_EX)  # If another process is compiling, wait and load its work.
-        call_own()
-        call_others()
-        names = sorted(str(file.relative_to(_root())) for file in _used)
-        _write(folder / _MANIFEST, "\n".join(names).encode())
-    log.info("kernels compiled", extra={"seconds": round(time.monotonic() - started)})
+    _mark_listed_used(folder)
+    for call in own:
+        call()
 
 
 @contextmanager
-def _saving() -> Iterator[None]:
+def saving() -> Iterator[None]:
     """Make a failure to save a kernel raise InputError, where it would otherwise be ignored."""
     token = _must_save.set(True)
     try:

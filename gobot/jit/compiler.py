@@ -1,8 +1,7 @@
 """How kernels are compiled.
 
 A kernel allocates nothing, holds no GIL and checks no bounds unless NUMBA_BOUNDSCHECK=1, as in the tests.
-It must not use a negative index. Nor may it recurse: a cached function that calls a recursive one crashes
-when it is loaded.
+It must not use a negative index, and must not recurse.
 """
 
 from collections.abc import Callable
@@ -10,10 +9,13 @@ from typing import Any, TypeVar, cast
 
 import numba
 from numba import types
+from numba.core.compiler_lock import global_compiler_lock
 from numba.core.registry import CPUDispatcher
+from numba.core.typing import make_concrete_template
 from numba.np import arrayobj
 
 from gobot.jit.cache import KernelCache
+from gobot.jit.linking import Bitcode, BitcodeCompiler, CalleeLibrary, link, to_bitcode
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -44,33 +46,63 @@ def _widen(kind: Any) -> Any:
 class Kernel(CPUDispatcher):  # type: ignore[misc]
     """A dispatcher that widens all numbers, so that literals and narrow fields cause no recompilation."""
 
-    def compile(self, sig: Any) -> Any:
-        arguments = tuple(_widen(kind) for kind in sig)
+    def __init__(self, function: Callable[..., Any], *, forceinline: bool) -> None:
+        options = {
+            "nopython": True,
+            "error_model": "numpy",
+            "no_cpython_wrapper": True,
+            "no_cfunc_wrapper": True,
+            "_nrt": False,
+            "forceinline": forceinline,
+        }
+        super().__init__(function, locals={}, targetoptions=options, pipeline_class=BitcodeCompiler)
+        self._files = KernelCache(function)
+        self._callees: dict[tuple[Any, ...], tuple[Bitcode, CalleeLibrary]] = {}
+
+    def _translate(self, arguments: tuple[Any, ...]) -> Bitcode:
+        self._cache_misses[arguments] += 1
         # Integers come back at full width too: numba makes a float of an unsigned and a signed one.
         returns_int = self.py_func.__annotations__.get("return") is int
-        return super().compile(types.int64(*arguments) if returns_int else arguments)
+        return to_bitcode(self._compiler.compile(arguments, types.int64 if returns_int else None))
 
+    @global_compiler_lock  # type: ignore[untyped-decorator]
+    def _bitcode(self, arguments: tuple[Any, ...]) -> Bitcode:
+        if arguments not in self._callees:
+            self.targetctx.refresh()
+            with self._compiling_counter:
+                bitcode = self._files.bitcode(arguments, lambda: self._translate(arguments))
+            library = CalleeLibrary(bitcode)
+            self.targetctx.insert_user_function(library, bitcode.descriptor, [library])
+            self._callees[arguments] = bitcode, library
+        return self._callees[arguments][0]
 
-def _compile_lazily(function: Function, *, forceinline: bool) -> Function:
-    options = {
-        "nopython": True,
-        "nogil": True,
-        "error_model": "numpy",
-        "no_cfunc_wrapper": True,
-        "_nrt": False,
-        "forceinline": forceinline,
-    }
-    compiled = Kernel(function, locals={}, targetoptions=options)
-    if function.__module__.startswith("gobot."):
-        compiled._cache = KernelCache(function)
-    return cast(Function, compiled)
+    def get_call_template(self, args: Any, kws: Any) -> Any:
+        """Return what numba needs to type a call from another kernel."""
+        parameters, arguments = self._compiler.fold_argument_types(args, kws)
+        signatures, name = [self._bitcode(tuple(map(_widen, arguments))).signature], self.__name__
+        return make_concrete_template(name, name, signatures), parameters, arguments, {}
+
+    def get_overload(self, sig: Any) -> Any:
+        """Return the key by which numba lowers a call from another kernel."""
+        return self._callees[tuple(sig)][1]
+
+    @global_compiler_lock  # type: ignore[untyped-decorator]
+    def compile(self, sig: Any) -> Any:
+        """Return the entry point for a call from Python."""
+        arguments, context = tuple(map(_widen, sig)), self.targetctx
+        if arguments not in self.overloads:
+            context.refresh()
+            self.add_overload(
+                self._files.machine_code(arguments, context, lambda: link(self._bitcode(arguments), context))
+            )
+        return self.overloads[arguments].entry_point
 
 
 def kernel(function: Function) -> Function:
     """Compile a function to machine code at its first call, or load it from the cache."""
-    return _compile_lazily(function, forceinline=False)
+    return cast(Function, Kernel(function, forceinline=False))
 
 
 def inline(function: Function) -> Function:
     """Compile like `kernel`, and always inline the function into its callers. Use it for small, hot ones."""
-    return _compile_lazily(function, forceinline=True)
+    return cast(Function, Kernel(function, forceinline=True))

@@ -85,7 +85,7 @@ def test_a_handshake_is_answered_while_the_kernels_compile(end, tmp_path):
             bot.send_signal(end)
         assert bot.wait() == (0 if end == "quit" else 128 + end)
         assert not is_running(compiler)
-        assert ["compiling" in line for line in bot.stderr] == [True]
+        assert {"compiling" in line for line in bot.stderr} == {True}
 
 
 @pytest.mark.parametrize(("closing", "stream"), [("<&-", "input"), (">&-", "output")])

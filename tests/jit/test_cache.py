@@ -9,7 +9,7 @@ import time
 import pytest
 
 from gobot.caches import RECENT, prune
-from gobot.paths import PACKAGE
+from gobot.paths import PACKAGE, write_atomically
 
 KERNELS = """
 import resource
@@ -20,8 +20,12 @@ from gobot.jit import kernel
 from gobot.jit.cache import load_or_compile
 
 @kernel
+def version() -> int:
+    return {version}
+
+@kernel
 def own(number: int) -> int:
-    return number + {version}
+    return number + version()
 
 @kernel
 def childs(number: int) -> int:
@@ -31,7 +35,8 @@ def start():
     if "full" in sys.argv:
         resource.setrlimit(resource.RLIMIT_FSIZE, (0, 0))
     try:
-        load_or_compile(__name__, lambda: own(0), lambda: childs(0))
+        if "alone" not in sys.argv:
+            load_or_compile(__name__, [lambda: own(0)], [lambda: childs(0)], lambda: None)
     except InputError as error:
         print(error)
     print(own(10), *(one.__name__ for one in (own, childs) if one.stats.cache_misses), flush=True)
@@ -48,7 +53,7 @@ class Install:
         shutil.copytree(PACKAGE / "jit", folder / "gobot/jit")
 
     def launch(self, *arguments, version=1):
-        (self.folder / "gobot/tiny.py").write_text(KERNELS.format(version=version))
+        write_atomically(self.folder / "gobot/tiny.py", KERNELS.format(version=version).encode())
         return subprocess.Popen(
             [sys.executable, "-B", "-c", "from gobot.tiny import start; start()", *arguments],
             cwd=self.folder,
@@ -87,7 +92,7 @@ def test_only_what_is_damaged_is_compiled_again(install):
     assert install.start() == "11 own childs"
     for damages, compiled in [
         ({"*": lambda data: b""}, "own childs"),
-        ({"childs-*": flip_a_bit}, "childs"),
+        ({"childs-*": flip_a_bit, "own-*.o": flip_a_bit}, "childs"),  # `own` is linked again from its bitcode
         ({"own-*": lambda data: data[:-1], "manifest": flip_a_bit}, "own"),
     ]:
         for pattern, damage in damages.items():
@@ -101,7 +106,12 @@ def test_a_full_disk_gets_one_line_and_leaves_nothing_behind(install):
     line, answer = install.start("full").splitlines()
     assert line == f"cannot save the compiled kernels in {install.kernels}: File too large"
     assert answer == "11 own"
-    assert [file.name for file in install.kernels.glob("*/*")] == ["lock"]
+    assert not list(install.kernels.glob("*/*"))
+
+
+def test_processes_that_want_the_same_kernel_compile_it_once(install):
+    with install.launch("alone") as first, install.launch("alone") as second:
+        assert sorted(process.communicate()[0].strip() for process in (first, second)) == ["11", "11 own"]
 
 
 def test_a_new_version_prunes_all_but_the_previous_and_those_in_use(install):

@@ -2,6 +2,7 @@ import shutil
 import subprocess
 import sys
 
+import numba
 import numpy as np
 import pytest
 
@@ -71,3 +72,9 @@ def test_another_install_of_the_same_code_compiles_nothing(tmp_path):
     )
     printed = subprocess.check_output([sys.executable, "-c", script], cwd=tmp_path, text=True)
     assert printed.split() == [str(tmp_path / "gobot/go/points.py"), "0"]
+
+
+def test_a_function_of_numbas_own_may_call_a_kernel():
+    outer = Outer()
+    outer.bytes[1] = 7
+    assert numba.njit(lambda record: pick(record, 1))(outer) == 7

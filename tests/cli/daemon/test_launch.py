@@ -40,4 +40,4 @@ def test_compile_names_the_cache_that_it_has_filled():
         result = CliRunner().invoke(app, ["compile", "--json"])
     finally:
         signal.signal(signal.SIGINT, handler)
-    assert list(Path(json.loads(result.stdout)["cache"]).glob("kernels/gobot.engine.warmup-*/done"))
+    assert list(Path(json.loads(result.stdout)["cache"]).glob("kernels/gobot.engine.warmup-*/manifest"))
