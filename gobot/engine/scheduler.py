@@ -217,7 +217,8 @@ def _simulate_once(
     if outcome == NEEDS_EVAL:
         slot.network = job.network
         slot.key = key_of(slot.request, tree.params.shares_transpositions) ^ slot.network
-        if not find_answer(cache, slot.key, slot.request.answer):
+        # A cached answer has the symmetry that some other search drew.
+        if job.seeded or not find_answer(cache, slot.key, slot.request.answer):
             slot.job, slot.generation, slot.ticket = number, job.generation, atomic_add(shared, "tickets", 1)
             atomic_add(tree, "in_flight", 1)
             atomic_store(slot, "state", QUEUED)

@@ -1,10 +1,10 @@
-"""From a search to its move. A search sees no difference between two ways to win, and people do."""
+"""Choosing a move from a search. A search sees no difference between two ways to win, and people do."""
 
 from gobot.go.game import Game
 from gobot.go.points import NOWHERE, PASS, Move, index_of
 from gobot.jit import Array
+from gobot.play.ending.endgame import Endgame, safe_moves
 from gobot.play.ending.judging import SURE, settled_points
-from gobot.play.ending.passing import Endgame, safe_moves
 from gobot.rollout.quick_moves import sensible_moves
 from gobot.search.snapshot import Candidate, Snapshot
 
@@ -21,9 +21,9 @@ def _is_as_good(candidate: Candidate, best: Candidate) -> bool:
 
 
 def best_move(game: Game, snapshot: Snapshot) -> Move | None:
-    """Return the search's best point, or if that idles, one as good that gets on with the game.
+    """Return the search's best point, or if that lies in a settled area, one as good that does not.
 
-    It passes only for want of a move. None if the search has nothing to say yet.
+    It passes only for want of a move. Return None if the search has nothing to say yet.
     """
     points = [candidate for candidate in snapshot.candidates if candidate.move != PASS]
     if not points:
@@ -53,7 +53,7 @@ def closing_move(game: Game, snapshot: Snapshot, endgame: Endgame) -> Move:
 
 
 def unsearched_move(game: Game, ownership: Array | None) -> Move:
-    """The tree policy's choice. By an earlier search's ownership, it enters settled areas only to defend."""
+    """Return the tree policy's choice. It enters what an earlier search found settled only to defend."""
     moves, last = sensible_moves(game), game.position.board.last
     if ownership is not None:
         invaded = last > NOWHERE and game.to_play.sign * ownership[index_of(last, game.size)] > SURE

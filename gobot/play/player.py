@@ -1,4 +1,4 @@
-"""What everything that chooses moves looks like from outside."""
+"""The interface of everything that chooses moves."""
 
 from dataclasses import dataclass, field
 from typing import Protocol
@@ -28,16 +28,17 @@ class Player(Protocol):
     """One side of one game at a time. It never changes a game that it is given, nor keeps a reference."""
 
     async def choose(self, game: Game, clock: Clock, lag: float = 0.0) -> Decision:
-        """Choose for the side to play. `clock` is that side's as of now, and `lag` the link's round trip.
+        """Return a move for the side to play.
 
+        `clock` is that side's as of now, and `lag` the link's round trip.
         Cancelling the call stops the thinking.
         """
 
     def ponder(self, game: Game) -> None:
-        """Our move is on the board: think on the opponent's time, if so configured, until the next call."""
+        """After our move, think on the opponent's time, if so configured, until the next call."""
 
     async def dead_stones(self, game: Game) -> frozenset[Move]:
-        """The stones of both colours that should be taken off before counting."""
+        """Return the stones of both colours that should be taken off before counting."""
 
     def rest(self) -> None:
         """Stop thinking and give back any memory. The player may be used again, for any game."""

@@ -155,19 +155,16 @@ async def test_a_search_outlives_a_dead_or_frozen_worker(engine_settings, fault)
 
 
 async def test_a_seed_fixes_a_search_whatever_else_the_engine_is_doing():
-    async def results(seed, *, busy):
-        async with Engine(EngineSettings(memory="64MiB"), 2, seed=seed) as engine:
-            if busy:
-                engine.search(Game(7), Limits())
-            searches = [engine.search(played(Game(size), "C3 D4"), Limits(visits=80)) for size in (9, 19)]
-            snapshots = await asyncio.gather(*map(engine.outcome, searches))
-            ownership = await engine.ownership(Game(5), 40)
-        return [[(one.pv, one.visits) for one in snapshot.candidates] for snapshot in snapshots], list(
-            ownership
-        )
+    async def results():
+        searches = [engine.search(played(Game(size), "C3 D4"), Limits(visits=60)) for size in (9, 19)]
+        snapshots = await asyncio.gather(*map(engine.outcome, searches))
+        lines = [[(one.pv, one.visits) for one in snapshot.candidates] for snapshot in snapshots]
+        return lines, list(await engine.ownership(Game(5), 40))
 
-    first, again = await asyncio.gather(results(1, busy=False), results(1, busy=True))
-    assert first == again
+    async with Engine(EngineSettings(memory="64MiB"), 1, seed=1) as engine:
+        alone = await results()
+        engine.search(played(Game(9), "C3"), Limits())
+        assert await results() == alone
 
 
 async def test_a_bad_network_is_named(tmp_path):

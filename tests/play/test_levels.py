@@ -7,6 +7,7 @@ from gobot.go.clock import Absolute, NoClock, Simple
 from gobot.go.game import Game
 from gobot.paths import BUNDLED_RANKS, RANKS_NETWORK, digest_of
 from gobot.play.levels import GameContext, levels_on_offer, make_player, may_need_engine, settings_for
+from gobot.play.time.pacing import pause
 from gobot.settings.load import load_settings, show_settings
 from gobot.settings.model import StrengthSettings, TimeSettings
 from gobot.settings.ranks import Ladder
@@ -125,13 +126,6 @@ async def test_a_move_waits_out_the_minimum_time():
 
 
 @pytest.mark.parametrize("clock", [Simple(2), Absolute(60)])
-async def test_the_wait_is_cut_short_for_the_clock(monkeypatch, clock):
-    waits = []
-
-    async def sleep(seconds):
-        waits.append(seconds)
-
-    monkeypatch.setattr("gobot.play.time.pacing.asyncio.sleep", sleep)
-    timing = TimeSettings(min_move_time=30, max_move_time=60)
-    await make_player(StrengthSettings(level="random"), timing, None).choose(Game(19), clock)
-    assert len(waits) == 1 and waits[0] < 0.7
+def test_the_wait_is_cut_short_for_the_clock(clock):
+    assert 0 < pause(30, Game(19), clock, 0.0) < 0.7
+    assert pause(30, Game(19), NoClock(), 0.0) == 30

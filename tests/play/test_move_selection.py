@@ -7,7 +7,9 @@ from gobot.go.game import Game
 from gobot.go.points import PASS, Color, all_points, point_at, xy
 from gobot.go.rules import CHINESE, JAPANESE
 from gobot.gtp.replay import replayed
-from gobot.play.ending.passing import endgame_of, looks_finished
+from gobot.play.ending.endgame import endgame_of
+from gobot.play.ending.examination import looks_finished
+from gobot.play.ending.judging import Judge
 from gobot.play.ending.status import Status
 from gobot.play.move_selection import best_move, closing_move, unsearched_move
 from gobot.search.snapshot import Candidate, Snapshot
@@ -32,7 +34,9 @@ def snapshot(game, **visits):
 def closing(game, search, urgent=False, complete=True):
     """Where it is `urgent`, the opponent would answer a pass at the same point and gain ten points."""
     status = Status(OWNERSHIP, dict.fromkeys(Color, frozenset()), frozenset(), complete)
-    return closing_move(game, search, endgame_of(game, search, status, search if urgent else Snapshot()))
+    return closing_move(
+        game, search, endgame_of(Judge(game), search, status, search if urgent else Snapshot())
+    )
 
 
 @pytest.mark.parametrize(
@@ -75,7 +79,7 @@ def test_a_board_that_is_divided_is_finished_however_few_its_stones():
     walls = [[point_at(x, y) for y in range(13)] for x in (6, 7)]
     game = Game(13, JAPANESE, black=walls[0], white=walls[1])
     ownership = np.array([1.0 if xy(point)[0] < 7 else -1.0 for point in all_points(13)])
-    assert looks_finished(game, replace(snapshot(game, PASS=100), ownership=ownership))
+    assert looks_finished(Judge(game), replace(snapshot(game, PASS=100), ownership=ownership))
 
 
 @pytest.mark.parametrize("komi", [0.5, 5.5])
@@ -96,7 +100,7 @@ def test_a_living_chain_is_always_free_to_get_out_of_atari(komi, complete):
         snapshot(game, D7=100),
         Status(ownership, {Color.BLACK: frozenset()}, frozenset(), complete),
     )
-    assert closing_move(game, search, endgame_of(game, search, status, Snapshot())) == at(game, "D7")
+    assert closing_move(game, search, endgame_of(Judge(game), search, status, Snapshot())) == at(game, "D7")
 
 
 @pytest.mark.parametrize(("complete", "move"), [(True, "pass"), (False, "C4")])
@@ -106,6 +110,15 @@ def test_with_no_time_to_check_the_last_move_the_search_may_answer_it(complete, 
     )
     game = replayed(game, rules=JAPANESE, komi=0.5)
     assert closing(game, snapshot(game, C4=100, PASS=5), complete=complete) == at(game, move)
+
+
+def test_a_position_is_divided_once_for_all_the_ownerships_that_agree_on_the_dead():
+    game = played(Game.from_diagram(HALVES, Color.WHITE), "B4")
+    judge = Judge(game)
+    areas = judge.areas(OWNERSHIP)
+    assert areas.dead == {at(game, "B4")} and judge.areas(0.9 * OWNERSHIP, 0) is areas
+    assert judge.judge(OWNERSHIP).unclaimed is areas.unclaimed
+    assert not judge.areas(0.1 * OWNERSHIP).dead
 
 
 def test_it_fills_no_eye_to_make_the_count_agree_with_the_search():
@@ -144,5 +157,5 @@ def test_without_a_search_it_answers_an_invasion_and_otherwise_keeps_out_of_sett
 def test_on_a_nearly_empty_board_it_passes_only_to_accept_a_win(before, passes):
     game = played(Game(7, JAPANESE, 0.5, black=[point_at(3, 3)], first=Color.WHITE), before or "A1")
     search = replace(snapshot(game, PASS=100), ownership=np.ones(49))
-    assert looks_finished(game, search) is passes
+    assert looks_finished(Judge(game), search) is passes
     assert best_move(game, search) != PASS

@@ -16,7 +16,7 @@ from gobot.search.tree import MAX_DEPTH
 
 # After so many playouts, a search stops if it has gone so much of the way from its threshold to 0 or 1.
 STAGES = {300: 0.7, 1000: 0.5, 3000: 0.0}
-MOST_REMEMBERED = 64
+CACHE_SIZE = 64
 
 
 class ReadingTimeoutError(Exception):
@@ -38,29 +38,32 @@ class Reading:
 
 
 class FightReader:
-    """It remembers its readings, since filling a dame leaves most fights as they were."""
+    """A reader of fights. It caches its readings, since filling a dame leaves most fights as they were."""
 
     def __init__(self, engine: Engine) -> None:
         self.engine = engine
-        self._known: dict[Hashable, Reading] = {}
+        self._cache: dict[Hashable, Reading] = {}
 
     async def read(
         self, game: Game, fight: Fight, first: Color, threshold: float, deadline: float
     ) -> Reading:
-        """Search until the reading is clearly on one side of a threshold. Raise ReadingTimeoutError."""
+        """Return a reading, searched until it is clearly on one side of `threshold`, with `first` to move.
+
+        Raise ReadingTimeoutError if the deadline comes before there is any.
+        """
         game = game.copy()
         game.set_to_play(first)
-        game.position.passes, game.position.removes_dead = 0, False  # a chain is dead only once captured
+        game.position.passes, game.position.removes_dead = 0, False  # A chain is dead only once captured.
         stones = frozenset(
             (p, color, game.liberties(p)) for p, color in game.stones().items() if p in fight.area
         )
         key = fight.target, fight.owner, first, round(threshold, 1), game.position.board.ko, stones
-        if not (reading := self._known.get(key)):
+        if not (reading := self._cache.get(key)):
             reading = await self._search(game, fight, threshold, deadline)
-        if len(self._known) >= MOST_REMEMBERED:
-            self._known.clear()
+        if len(self._cache) >= CACHE_SIZE:
+            self._cache.clear()
         if reading.is_clear:
-            self._known[key] = reading
+            self._cache[key] = reading
         return reading
 
     async def _search(self, game: Game, fight: Fight, threshold: float, deadline: float) -> Reading:

@@ -18,14 +18,13 @@ from gobot.engine.specs import SearchSpec
 from gobot.go.game import Game
 from gobot.go.points import PASS, Color, Move, all_points
 from gobot.go.regions import around, fight_around, parts
-from gobot.go.scoring import area_owners
 from gobot.jit import Array
 from gobot.play.ending.fights import Fight, FightReader, Reading, ReadingTimeoutError
-from gobot.play.ending.judging import DEAD, PLAYOUTS, SURE, dead_chains
+from gobot.play.ending.judging import DEAD, PLAYOUTS, SURE, Judge
 
 # Ownership, from the side of the stones in question.
 AGREED = 0.7  # a chain that the playouts and the network both put beyond this is not played out
-SAME_FATE = 0.06  # points of one fight that playouts hold this nearly alike stand or fall together
+SAME_STATUS = 0.06  # points of one fight that playouts hold this nearly alike get the same status
 NAKADE_STONES, NAKADE_LIBERTIES = 3, 3  # playouts are sure that bent four is seki, so such shapes are doubted
 UNSETTLED = 0.3  # what is left for a chain that either side could decide: a status, but not a sure one
 
@@ -44,23 +43,25 @@ class Status:
 
 
 class OwnershipEstimate(NamedTuple):
-    """The ownership at a glance."""
+    """The ownership before any group has been played out."""
 
-    played: Array  # by playouts
-    judged: Array  # by the network, or by playouts if there is none
+    by_playouts: Array
+    by_network: Array  # by playouts too, if there is no network
 
 
 class _Settlement:
     """The ownership of one position, as searches correct it."""
 
-    def __init__(self, reader: FightReader, game: Game, glance: OwnershipEstimate, deadline: float) -> None:
+    def __init__(self, reader: FightReader, game: Game, estimate: OwnershipEstimate, deadline: float) -> None:
         self._reader, self._game, self._deadline = reader, game, deadline
-        played, judged = glance
+        by_playouts, by_network = estimate
         self._stones, points = game.stones(), all_points(game.size)
-        self._played = dict(zip(points, played.tolist(), strict=True))
-        self._judged = dict(zip(points, judged.tolist(), strict=True))
-        self._held = dict(zip(points, ((played + judged) / 2).tolist(), strict=True))
-        agreed = (np.minimum(played, judged) > AGREED) | (np.maximum(played, judged) < -AGREED)
+        self._by_playouts = dict(zip(points, by_playouts.tolist(), strict=True))
+        self._by_network = dict(zip(points, by_network.tolist(), strict=True))
+        self._held = dict(zip(points, ((by_playouts + by_network) / 2).tolist(), strict=True))
+        agreed = (np.minimum(by_playouts, by_network) > AGREED) | (
+            np.maximum(by_playouts, by_network) < -AGREED
+        )
         self._done = set(game.pass_alive())
         self._doubts = (set(np.array(points)[~agreed].tolist()) | _enclosing_chains(game)) - self._done
         self._is_complete = True
@@ -82,7 +83,7 @@ class _Settlement:
         return np.array([*self._held.values()])
 
     async def _settle_chains(self) -> None:
-        """The chains on which the most points hang come first, in case time runs out."""
+        """Settle the doubtful chains, those with the most points at stake first, in case time runs out."""
 
         def stake(chain: frozenset[Move]) -> float:
             return sum(1 - abs(self._held[stone]) for stone in chain)
@@ -94,12 +95,12 @@ class _Settlement:
 
     async def _settle_territory(self, suspects: Iterable[Move]) -> None:
         """See whether the other side could take `suspects`, or any point that its owner holds weakly."""
-        owners = area_owners(self._game, dead_chains(self._game, self._ownership()))
-        firmness = {p: self._held[p] * owner.sign for p, owner in owners.items() if p not in self._stones}
-        weak = {point for point, held in firmness.items() if held < SURE} - self._done
-        for points in [*({point} for point in suspects if point in firmness), *parts(weak)]:
+        owners = Judge(self._game).areas(self._ownership()).owners
+        certainty = {p: self._held[p] * owner.sign for p, owner in owners.items() if p not in self._stones}
+        weak = {point for point, held in certainty.items() if held < SURE} - self._done
+        for points in [*({point} for point in suspects if point in certainty), *parts(weak)]:
             if points.isdisjoint(self._done):
-                target = min(points, key=firmness.__getitem__)
+                target = min(points, key=certainty.__getitem__)
                 fight = Fight(target, owners[target], fight_around(self._game, points))
                 attack = await self._read(fight, fight.owner.opponent, CAPTURED)
                 self._decide(points, fight.owner.sign * (attack.kept >= CAPTURED))
@@ -107,26 +108,32 @@ class _Settlement:
     async def _settle_chain(self, chain: frozenset[Move]) -> None:
         target = min(chain)
         owner, fight = self._stones[target], next(part for part in parts(self._doubts) if target in part)
-        played, judged = (owner.sign * _mean(values, chain) for values in (self._played, self._judged))
-        captured = float(np.interp(judged, (-1, -SURE), (DOUBTED, CAPTURED)))
-        alike = {p for p in fight if abs(self._played[p] - self._played[target]) < SAME_FATE} - self._done
+        by_playouts, by_network = (
+            owner.sign * _mean(values, chain) for values in (self._by_playouts, self._by_network)
+        )
+        captured = float(np.interp(by_network, (-1, -SURE), (DOUBTED, CAPTURED)))
+        alike = {
+            p for p in fight if abs(self._by_playouts[p] - self._by_playouts[target]) < SAME_STATUS
+        } - self._done
         friends = chain | {point for point in alike if self._stones.get(point) is not owner.opponent}
         read = partial(self._read, Fight(target, owner, fight_around(self._game, fight)))
 
         # Whoever seems to lose moves first. If even that fails, one search is enough.
-        defence = await read(owner, captured) if (played + judged) / 2 < DEAD else None
+        defence = await read(owner, captured) if (by_playouts + by_network) / 2 < DEAD else None
         if defence and defence.kept < captured:
             return self._decide(chain | alike, -owner.sign)
         attack = await read(owner.opponent, captured)
         if attack.kept >= captured:
-            return self._decide(friends, owner.sign)  # its neighbours may be alive too, in seki
+            return self._decide(friends, owner.sign)  # Its neighbours may be alive too, in seki.
         defence = defence or await read(owner, SAVED)
         if defence.kept < SAVED:
             return self._decide(chain | alike, -owner.sign)
         if attack.kept < THREATENED:
             self._vital[owner].add(defence.move)
             self._vital[owner.opponent].add(attack.move)
-        return self._decide(friends, owner.sign * (-UNSETTLED if min(played, judged) < -SURE else UNSETTLED))
+        return self._decide(
+            friends, owner.sign * (-UNSETTLED if min(by_playouts, by_network) < -SURE else UNSETTLED)
+        )
 
     def _decide(self, points: Iterable[Move], ownership: float) -> None:
         for point in points:
@@ -157,28 +164,29 @@ def _mean(values: dict[Move, float], points: frozenset[Move]) -> float:
 
 
 async def estimate_ownership(
-    engine: Engine, game: Game, seconds: float, spec: SearchSpec | None = None
+    engine: Engine, game: Game, seconds: float, spec: SearchSpec
 ) -> OwnershipEstimate | None:
-    """Return None if the playouts are not done in time."""
-    played, view = await asyncio.gather(
+    """Return the playouts' ownership and that of the spec's network, or None if time runs out."""
+    by_playouts, evaluation = await asyncio.gather(
         engine.ownership(game, PLAYOUTS, seconds), engine.evaluate(game, seconds, spec)
     )
-    if played is None:
+    if by_playouts is None:
         return None
     return OwnershipEstimate(
-        played, view.ownership if view.from_network and view.ownership is not None else played
+        by_playouts,
+        evaluation.ownership if evaluation.from_network and evaluation.ownership is not None else by_playouts,
     )
 
 
 async def settle(
     reader: FightReader,
     game: Game,
-    glance: OwnershipEstimate,
+    estimate: OwnershipEstimate,
     deadline: float,
     suspects: Iterable[Move] | None = None,
 ) -> Status:
-    """Return the status of every chain. Those that there is no time to play out stay as the survey has them.
+    """Return the status of every chain. Those that there is no time to play out stay as `estimate` has them.
 
     If `suspects` are given, the game is not over yet, so they and all weak points of territory are tried too.
     """
-    return await _Settlement(reader, game, glance, deadline).settle(suspects)
+    return await _Settlement(reader, game, estimate, deadline).settle(suspects)

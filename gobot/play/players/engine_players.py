@@ -17,10 +17,11 @@ from gobot.go.handicap import fixed_handicap, most_fixed_stones
 from gobot.go.points import CORNERS, PASS, RESIGN, SIDES, Move
 from gobot.jit import Array
 from gobot.play.ending.disputes import is_disputed
+from gobot.play.ending.endgame import Endgame
+from gobot.play.ending.examination import CHECK_VISITS, examine, is_open, looks_finished
 from gobot.play.ending.fights import FightReader
-from gobot.play.ending.judging import PLAYOUTS, judge, judge_dead_stones, settled_points
-from gobot.play.ending.passing import CHECK_VISITS, Endgame, examine, is_open, looks_finished
-from gobot.play.ending.resigning import HOPELESS_SCORE, Resignation, is_hopeless
+from gobot.play.ending.judging import PLAYOUTS, Judge, judge_dead_stones, settled_points
+from gobot.play.ending.resigning import RESIGN_SCORE, Resignation, is_hopeless
 from gobot.play.ending.status import estimate_ownership, settle
 from gobot.play.mirror import break_mirror, is_mirrored
 from gobot.play.move_selection import best_move, closing_move, unsearched_move
@@ -32,21 +33,21 @@ from gobot.rollout.quick_moves import sensible_moves
 from gobot.search.snapshot import Snapshot
 from gobot.settings.model import StrengthSettings, TimeSettings
 
-LOOKS = 5  # at the search, evenly through the budget, to see whether it can stop
-FIRST_LOOK = 0.1  # of the budget; it comes early, to leave a finished game time for its examination
-SECOND_OPINION = 0.15  # the most of a move's budget that goes on it
-EXAMINATION = 0.8  # of the time that a move has left, which may go on settling the groups' status
-CONVICTION = 0.3  # a prior so high that the move is played even inside settled territory
-REPRIEVE = 20  # moves after a search has found hope, before the network may ask for another
+POLLS = 5  # of the search, evenly through the budget, to see whether it can stop
+FIRST_POLL = 0.1  # of the budget; it comes early, to leave a finished game time for its examination
+DISPUTE_SHARE = 0.15  # the most of a move's budget that goes on checking the network against playouts
+EXAMINATION_SHARE = 0.8  # of the time that a move has left, which may go on settling the groups' status
+STRONG_PRIOR = 0.3  # a prior so high that the move is played even inside settled territory
+RESIGN_CHECK_INTERVAL = 20  # moves after a search has refused a resignation, before another is made
 OVERHEAD = 0.01  # seconds kept for reading the result
-LONGEST_PONDER, LONGEST_JUDGEMENT = 120.0, 3.0  # seconds
-LONGEST_WAIT, SHORTEST_RETRY = 20.0, 0.2  # seconds, for an engine that has given nothing within the budget
+MAX_PONDER, MAX_JUDGING = 120.0, 3.0  # seconds
+MAX_WAIT, MIN_RETRY = 20.0, 0.2  # seconds, for an engine that has given nothing within the budget
 WAITING_SHARE, OUTAGE_SHARE = 0.2, 0.5  # of the time left; the second only where overtime will follow
-TIME_IN_HAND = 0.5  # seconds that the clock affords a move, below which there is none to spare
+MIN_SPARE_TIME = 0.5  # seconds that the clock affords a move, below which there is none to spare
 
 
 class EnginePlayer(ABC):
-    """What both have in common: the budget, the handicap, passing, resigning, and a move come what may."""
+    """What the engine's players share: the budget, the network, passing, resigning and the fallback move."""
 
     def __init__(self, engine: Engine, strength: StrengthSettings, timing: TimeSettings) -> None:
         self._engine, self._strength, self._timing = engine, strength, timing
@@ -73,9 +74,9 @@ class EnginePlayer(ABC):
             move, snapshot = await self._think(game, started + budget - OVERHEAD, grace)
             if move is not None and time.monotonic() > started + budget:
                 budget += grace
-            deadline = started + min(LONGEST_WAIT, self._patience(game, clock, affordable, lag))
+            deadline = started + min(MAX_WAIT, self._result_timeout(game, clock, affordable, lag))
             while move is None and (now := time.monotonic()) < deadline - OVERHEAD:
-                move, snapshot = await self._think(game, min(deadline, now + max(budget, SHORTEST_RETRY)))
+                move, snapshot = await self._think(game, min(deadline, now + max(budget, MIN_RETRY)))
             network = self._deciding_network()
             if move is None and backup:
                 snapshot, network = backup.snapshot(), backup.spec.network
@@ -85,13 +86,13 @@ class EnginePlayer(ABC):
             cause = "no_time" if self._engine.healthy else "engine_down"
             return Decision(unsearched_move(game, self._last_ownership(game)), budget=budget, degraded=cause)
         self._last_search, self._passed_in = (game, snapshot), game if move == PASS else None
-        if self._strength.resign and await self._gives_up(game, snapshot, started + budget - OVERHEAD):
+        if self._strength.resign and await self._should_resign(game, snapshot, started + budget - OVERHEAD):
             move = RESIGN
         elif (
             move != PASS
             and is_mirrored(game)
             and (snapshot.win_rate or 0.0) < DECIDED_RATE
-            and affordable > TIME_IN_HAND
+            and affordable > MIN_SPARE_TIME
         ):
             move = await asyncio.to_thread(break_mirror, game) or move
         variation = next((candidate.pv for candidate in snapshot.candidates if candidate.move == move), ())
@@ -129,28 +130,31 @@ class EnginePlayer(ABC):
             search.release()
 
     def _grace(self, budget: float, spare: float) -> float:
-        """How long a hard move may go on past its budget."""
+        """Return how long a hard move may go on past its budget."""
         return 0.0
 
-    def _patience(self, game: Game, clock: Clock, affordable: float, lag: float) -> float:
-        """For an engine that has given nothing. It goes beyond a move's share only once in an outage."""
+    def _result_timeout(self, game: Game, clock: Clock, affordable: float, lag: float) -> float:
+        """Return how long a move may wait for an engine that has given nothing.
+
+        It is more than the move's share of the clock only once in an outage.
+        """
         at_risk = time_at_risk(clock, game.size**2, len(game.stones()), lag)
         if self._engine.healthy:
-            waits = affordable > TIME_IN_HAND and not self._last_was_degraded
+            waits = affordable > MIN_SPARE_TIME and not self._last_was_degraded
             return WAITING_SHARE * at_risk if waits else 0.0
         if self._last_was_degraded:
             return affordable
         return (WAITING_SHARE if isinstance(clock, Absolute) else OUTAGE_SHARE) * at_risk
 
-    async def _gives_up(self, game: Game, snapshot: Snapshot, deadline: float) -> bool:
-        is_due = self._resignation.is_due(game, snapshot, self._hopeless_score(game))
+    async def _should_resign(self, game: Game, snapshot: Snapshot, deadline: float) -> bool:
+        is_due = self._resignation.is_due(game, snapshot, self._resign_score(game))
         return is_due and not (self._examined and self._examined[0] is game and self._examined[1].is_won)
 
-    def _hopeless_score(self, game: Game) -> float:
-        return HOPELESS_SCORE
+    def _resign_score(self, game: Game) -> float:
+        return RESIGN_SCORE
 
     def _has_just_passed(self, game: Game) -> bool:
-        """And nothing has been played since, so that there is nothing to think about anew."""
+        """Return whether this player has passed, and no stone has been played since."""
         since = game.moves_since(self._passed_in) if self._passed_in else None
         return bool(since and since[0][0] is game.to_play and all(move == PASS for _, move in since))
 
@@ -161,10 +165,11 @@ class EnginePlayer(ABC):
 
     @abstractmethod
     async def _think(self, game: Game, deadline: float, grace: float = 0.0) -> tuple[Move | None, Snapshot]:
-        """The move, or None if the engine has given nothing by the deadline."""
+        """Return the move and its snapshot. The move is None if the engine gave nothing by the deadline."""
 
-    async def _examine(self, game: Game, snapshot: Snapshot, seconds: float) -> Endgame:
-        self._examined = game, await examine(self._reader, game, snapshot, seconds, self._spec(game))
+    async def _examine(self, judge: Judge, snapshot: Snapshot, seconds: float) -> Endgame:
+        game = judge.game
+        self._examined = game, await examine(self._reader, judge, snapshot, seconds, self._spec(game))
         return self._examined[1]
 
     def rest(self) -> None:
@@ -172,26 +177,26 @@ class EnginePlayer(ABC):
 
     async def dead_stones(self, game: Game) -> frozenset[Move]:
         game = game.copy()
-        if self._examined:  # a fresh judgement could differ from the one that made the pass look safe
+        if self._examined:  # A fresh judgement could differ from the one that made the pass look safe.
             examined, endgame = self._examined
             removes_alike = examined.rules.removes_dead == game.rules.removes_dead
             if endgame.complete and removes_alike and examined.stones() == game.stones():
-                return endgame.verdict.dead
-        deadline = time.monotonic() + LONGEST_JUDGEMENT
-        if not (glance := await estimate_ownership(self._engine, game, LONGEST_JUDGEMENT, self._spec(game))):
+                return endgame.judgement.dead
+        deadline = time.monotonic() + MAX_JUDGING
+        if not (estimate := await estimate_ownership(self._engine, game, MAX_JUDGING, self._spec(game))):
             return await judge_dead_stones(game)
-        return judge(game, (await settle(self._reader, game, glance, deadline)).ownership, game.to_play).dead
+        return Judge(game).judge((await settle(self._reader, game, estimate, deadline)).ownership).dead
 
 
 class PolicyPlayer(EnginePlayer):
-    """It searches only to pass or to resign, as the end of a game is too grave for a guess."""
+    """A player of the network's first choice. It searches only before it passes or resigns."""
 
-    _reprieved_at = -REPRIEVE
+    _resign_checked_at = -RESIGN_CHECK_INTERVAL
 
     def ponder(self, game: Game) -> None:
-        """It keeps no tree, so it has nothing to gain."""
+        """Do nothing, since it keeps no tree."""
 
-    async def _glance(self, game: Game, seconds: float) -> Snapshot:
+    async def _evaluate(self, game: Game, seconds: float) -> Snapshot:
         return await self._engine.evaluate(game, seconds, self._spec(game))
 
     def _may_be_ending(self, game: Game, snapshot: Snapshot) -> bool:
@@ -199,47 +204,51 @@ class PolicyPlayer(EnginePlayer):
         return bool(game.passes) or len(game.stones()) > game.size**2 / 4 or not is_open(snapshot.ownership)
 
     def _pick(self, game: Game, snapshot: Snapshot, moves: list[Move]) -> Move:
-        """`moves` come with the likeliest first."""
+        """Return the move to play, of `moves`, which come with the highest prior first."""
         return next(iter(moves), PASS)
 
     async def _think(self, game: Game, deadline: float, grace: float = 0.0) -> tuple[Move | None, Snapshot]:
-        glance = snapshot = await self._glance(game, deadline - time.monotonic())
-        if not glance.visits:
-            return None, glance
-        priors, seconds = glance.priors, (deadline - time.monotonic()) / 3
+        evaluation = snapshot = await self._evaluate(game, deadline - time.monotonic())
+        if not evaluation.visits:
+            return None, evaluation
+        priors, seconds = evaluation.priors, (deadline - time.monotonic()) / 3
         moves = useful = sorted(sensible_moves(game), key=lambda move: -priors[move])
         # A network that has learned from expert records has never seen a game played to its very end.
-        late = self._may_be_ending(game, glance)
+        late = self._may_be_ending(game, evaluation)
         ownership = await self._engine.ownership(game, PLAYOUTS // 5, seconds) if late else None
         if ownership is not None:
-            settled = settled_points(game, ownership)
-            useful = [move for move in moves if priors[move] >= CONVICTION or move not in settled]
-            if looks_finished(game, replace(glance, ownership=ownership)) and (
-                game.passes or judge(game, ownership, game.to_play).unclaimed.isdisjoint(useful)
+            judge, settled = Judge(game), settled_points(game, ownership)
+            useful = [move for move in moves if priors[move] >= STRONG_PRIOR or move not in settled]
+            if looks_finished(judge, replace(evaluation, ownership=ownership)) and (
+                game.passes or judge.areas(ownership).unclaimed.isdisjoint(useful)
             ):
                 checked = await self._check(game, seconds)
-                snapshot = checked if checked.candidates else replace(glance, ownership=ownership)
-                endgame = await self._examine(game, snapshot, EXAMINATION * (deadline - time.monotonic()))
+                snapshot = checked if checked.candidates else replace(evaluation, ownership=ownership)
+                endgame = await self._examine(
+                    judge, snapshot, EXAMINATION_SHARE * (deadline - time.monotonic())
+                )
                 if not (useful := [move for move in useful if move in endgame.cleanup_moves]):
                     return closing_move(game, snapshot, endgame), snapshot
-        return self._pick(game, glance, useful or moves[:1]), snapshot
+        return self._pick(game, evaluation, useful or moves[:1]), snapshot
 
     async def _check(self, game: Game, seconds: float) -> Snapshot:
         return await self._engine.outcome(
             self._engine.search(game, Limits(seconds, CHECK_VISITS), self._spec(game))
         )
 
-    async def _gives_up(self, game: Game, snapshot: Snapshot, deadline: float) -> bool:
-        due = await super()._gives_up(game, snapshot, deadline)
-        if not due or 0 <= len(game.moves) - self._reprieved_at < REPRIEVE:
+    async def _should_resign(self, game: Game, snapshot: Snapshot, deadline: float) -> bool:
+        due = await super()._should_resign(game, snapshot, deadline)
+        if not due or 0 <= len(game.moves) - self._resign_checked_at < RESIGN_CHECK_INTERVAL:
             return False
-        if is_hopeless(await self._check(game, deadline - time.monotonic()), self._hopeless_score(game)):
+        if is_hopeless(await self._check(game, deadline - time.monotonic()), self._resign_score(game)):
             return True
-        self._reprieved_at = len(game.moves)
+        self._resign_checked_at = len(game.moves)
         return False
 
 
 class SearchPlayer(EnginePlayer):
+    """A player that searches for as long as the clock allows, and keeps its tree between moves."""
+
     _disputed = False  # when it last had to move; pondering goes by that too
 
     def _start(self, game: Game, limits: Limits) -> Search:
@@ -252,7 +261,7 @@ class SearchPlayer(EnginePlayer):
         return 0.0 if self._strength.visits else longest - budget
 
     def _last_win_rate(self, game: Game) -> float | None:
-        """As it seemed at this side's last move."""
+        """Return the win rate at this side's last move, or None if that was not searched."""
         if self._last_search and len(game.moves_since(self._last_search[0]) or ()) == 2:
             return self._last_search[1].win_rate
         return None
@@ -262,31 +271,31 @@ class SearchPlayer(EnginePlayer):
             self._engine.dispute_spec(game.size, self._network) is not None
             and not self._strength.visits
             and await is_disputed(
-                self._engine, game, self._spec(game), SECOND_OPINION * (deadline - time.monotonic())
+                self._engine, game, self._spec(game), DISPUTE_SHARE * (deadline - time.monotonic())
             )
         )
         budget = deadline - time.monotonic()
         search = self._start(game, Limits(budget, self._strength.visits, grace=grace))
-        expected, left = self._last_win_rate(game), budget
+        judge, expected, left = Judge(game), self._last_win_rate(game), budget
         previous: Snapshot | None = None
         endgame: Endgame | None = None
-        snapshot, pause = Snapshot(), FIRST_LOOK * budget
+        snapshot, pause = Snapshot(), FIRST_POLL * budget
         try:
             while True:
                 await search.wait(min(pause, left) if grace and left > 0 else pause)
-                pause = budget / LOOKS
+                pause = budget / POLLS
                 latest, left = search.snapshot(), deadline - time.monotonic()
                 snapshot = snapshot if endgame and not latest.candidates else latest
-                if snapshot.candidates and not endgame and looks_finished(game, snapshot):
+                if snapshot.candidates and not endgame and looks_finished(judge, snapshot):
                     search.stop()
-                    seconds = EXAMINATION * (left if left > 0 else left + grace)
-                    endgame = await self._examine(game, snapshot, seconds)
+                    seconds = EXAMINATION_SHARE * (left if left > 0 else left + grace)
+                    endgame = await self._examine(judge, snapshot, seconds)
                     left, previous = deadline - time.monotonic(), None
                     if endgame.moves != {PASS} and left > 0:
-                        limits = Limits(left, self._strength.visits, grace=grace, avoid=endgame.barred(game))
+                        limits = Limits(left, self._strength.visits, grace=grace, avoid=endgame.avoided(game))
                         search = self._start(game, limits)
                         continue
-                to_come = (snapshot.visits - previous.visits) * LOOKS * left / budget if previous else None
+                to_come = (snapshot.visits - previous.visits) * POLLS * left / budget if previous else None
                 decided = not self._strength.visits and is_decided(snapshot, to_come)
                 if search.finished or decided or (left <= 0 and not is_in_doubt(snapshot, expected)):
                     move = closing_move(game, snapshot, endgame) if endgame else best_move(game, snapshot)
@@ -297,7 +306,7 @@ class SearchPlayer(EnginePlayer):
 
     def ponder(self, game: Game) -> None:
         if self._timing.ponder and not self._strength.visits and not game.handicap_left and game.passes < 2:
-            self._start(game, Limits(LONGEST_PONDER, ponder=True))
+            self._start(game, Limits(MAX_PONDER, ponder=True))
 
     def rest(self) -> None:
         super().rest()
@@ -307,7 +316,7 @@ class SearchPlayer(EnginePlayer):
 
 
 def _handicap_stone(game: Game) -> Move:
-    """The star points, and beyond those wherever the tree policy likes that is clear of other stones."""
+    """Return a star point, or once those are taken, the tree policy's best point that touches no stone."""
     stones, stars = game.stones(), min(game.handicap, most_fixed_stones(game.size))
     choices = [
         *(fixed_handicap(game.size, stars) if stars else ()),

@@ -9,8 +9,8 @@ from gobot.go.board import short_sides
 from gobot.go.game import Game
 from gobot.go.points import BLACK, CORNERS, EDGE, PASS, SIDES, WHITE, Move
 from gobot.paths import RANKS_NETWORK
-from gobot.play.ending.passing import CHECK_VISITS, is_open
-from gobot.play.ending.resigning import HOPELESS_SCORE
+from gobot.play.ending.examination import CHECK_VISITS, is_open
+from gobot.play.ending.resigning import RESIGN_SCORE
 from gobot.play.network_choice import NetworkChoice
 from gobot.play.players.engine_players import PolicyPlayer
 from gobot.search.snapshot import Snapshot
@@ -19,21 +19,24 @@ from gobot.tactics.nakade import is_wasteful_self_atari
 from gobot.tactics.shape import is_failed_escape
 
 OPENING, OPENING_WORK = 1 / 30, 0.5  # in boardfuls of moves; so little work varies the openings of any rank
-REASON = 0.01  # a prior that shows there is one for a move
-GLARE = 0.8  # how much of the way an atari brings its capture or rescue to being noticed like a forced move
-COMEBACK = 0.05  # in boardfuls of points: the lead that an equal of the policy may yet throw away
+MIN_PRIOR = 0.01  # below which the network sees no reason for a move
+ATARI_SALIENCE = 0.8  # how far a capture or rescue is raised towards being noticed like a forced move
+RESIGN_MARGIN = 0.05  # in boardfuls of points: the lead that an equal of the policy may yet lose
 
 
 def chance_to_notice(prior: float, work: float) -> float:
-    """A move that the network thinks nothing of is noticed with chance `work`, and a forced one always."""
+    """Return the chance of noticing a move, from `work` for a prior of 0 to certainty for a forced one."""
     return min(work, 1.0) ** (1 - prior) ** 2
 
 
 def _salience(game: Game, move: Move, prior: float) -> float:
-    """A beginner who sees little else sees an atari. Blind to those, it would lose to mere chasing."""
+    """Return a move's prior, raised if it touches a chain in atari.
+
+    A beginner who sees little else sees an atari, and a player that did not would lose to mere chasing.
+    """
     board = game.position.board
-    glares = prior >= REASON and any(short_sides(board, move, color, 1) for color in (BLACK, WHITE))
-    return prior + GLARE * (1 - prior) * glares
+    is_at_atari = prior >= MIN_PRIOR and any(short_sides(board, move, color, 1) for color in (BLACK, WHITE))
+    return prior + ATARI_SALIENCE * (1 - prior) * is_at_atari
 
 
 def _is_futile(game: Game, move: Move) -> bool:
@@ -42,13 +45,13 @@ def _is_futile(game: Game, move: Move) -> bool:
 
 
 def _is_plausible(game: Game, move: Move, prior: float) -> bool:
-    """Not even a beginner plays out a dead ladder, or puts a lone stone on the edge for no reason."""
+    """Return False for what not even a beginner plays: a lost ladder, or a pointless stone on the edge."""
     around = game.position.board.color[[move + step for step in SIDES + CORNERS]]
-    return not (EDGE in around and around.max() < BLACK and prior < REASON) and not _is_futile(game, move)
+    return not (EDGE in around and around.max() < BLACK and prior < MIN_PRIOR) and not _is_futile(game, move)
 
 
 class RankPlayer(PolicyPlayer):
-    """Below 1, `work` is the share of the board that it notices. From 1 it is the evaluations for a move."""
+    """A rank. Below 1, `work` is the share of the board that it notices, and from 1 its visits a move."""
 
     def __init__(
         self, engine: Engine, strength: StrengthSettings, timing: TimeSettings, work: float, seed: int | None
@@ -68,7 +71,7 @@ class RankPlayer(PolicyPlayer):
     def _deciding_network(self) -> Path:
         return RANKS_NETWORK
 
-    async def _glance(self, game: Game, seconds: float) -> Snapshot:
+    async def _evaluate(self, game: Game, seconds: float) -> Snapshot:
         return await self._engine.calibrated(game, max(1, round(self._work_in(game))), seconds)
 
     def _may_be_ending(self, game: Game, snapshot: Snapshot) -> bool:
@@ -76,7 +79,7 @@ class RankPlayer(PolicyPlayer):
         return bool(game.passes) or not is_open(snapshot.ownership)
 
     def _pick(self, game: Game, snapshot: Snapshot, moves: list[Move]) -> Move:
-        """The best move that it notices, or if it notices none, the first that it comes upon."""
+        """Return the best plausible move that it notices, or if it notices none, one at random."""
         work = self._work_in(game)
         visits = {candidate.move: candidate.visits for candidate in snapshot.candidates}
         chances = (chance_to_notice(_salience(game, move, snapshot.priors[move]), work) for move in moves)
@@ -87,7 +90,7 @@ class RankPlayer(PolicyPlayer):
                 return move
         return next((move for move in moves if not _is_futile(game, move)), PASS)
 
-    def _hopeless_score(self, game: Game) -> float:
-        """The network judges as if both sides were strong, and between weak ones a large lead can melt."""
+    def _resign_score(self, game: Game) -> float:
+        """Return the score below which it resigns. Weak players lose leads that the network thinks safe."""
         weakness = max(0.0, -math.log10(self._work))
-        return HOPELESS_SCORE - COMEBACK * game.size**2 * (1 + 2 * weakness)
+        return RESIGN_SCORE - RESIGN_MARGIN * game.size**2 * (1 + 2 * weakness)

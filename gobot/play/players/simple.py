@@ -15,7 +15,7 @@ from gobot.tactics.shape import liberties_and_chains_after
 
 
 def harmless_moves(game: Game) -> list[Move]:
-    """The legal points that fill no eye of the player's and lie in no area that is settled for good."""
+    """Return the legal points that fill no eye of the player's and lie in no pass-alive area."""
     safe, stones = game.pass_alive(), game.stones()
 
     def takes_off_dead(point: Move) -> bool:
@@ -27,12 +27,12 @@ def harmless_moves(game: Game) -> list[Move]:
 
 async def _is_finished(game: Game) -> bool:
     """Return whether nothing is open, and the same stones are dead whichever side moves next."""
-    verdict = await judge_by_playouts(game, game.to_play)
-    if not verdict.finished:
+    judgement = await judge_by_playouts(game, game.to_play)
+    if not judgement.finished:
         return False
     passed = game.copy()
     passed.play(PASS)
-    return (await judge_by_playouts(passed, game.to_play)).dead == verdict.dead
+    return (await judge_by_playouts(passed, game.to_play)).dead == judgement.dead
 
 
 class RandomPlayer:
@@ -52,13 +52,13 @@ class RandomPlayer:
         return Decision(self._rng.choice(self._candidates(game, moves)))
 
     def ponder(self, game: Game) -> None:
-        """It has nothing to think about."""
+        """Do nothing, since it does not search."""
 
     async def dead_stones(self, game: Game) -> frozenset[Move]:
         return await judge_dead_stones(game)
 
     def rest(self) -> None:
-        """It holds nothing."""
+        """Do nothing, since it holds no memory."""
 
 
 class CrawlerPlayer(RandomPlayer):

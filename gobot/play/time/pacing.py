@@ -12,13 +12,19 @@ from gobot.play.time.budget import move_budget
 IDLE_SHARE = 0.5  # of what the clock affords a move: waiting gains nothing, so it leaves a wide margin
 
 
+def pause(seconds: float, game: Game, clock: Clock, lag: float) -> float:
+    """Return how long a move is held back: `seconds`, or less if the clock is short."""
+    return min(seconds, IDLE_SHARE * move_budget(clock, game.size**2, len(game.stones()), lag))
+
+
 class PacedPlayer:
+    """A player whose quick moves are held back."""
+
     def __init__(self, player: Player, seconds: float) -> None:
         self._player, self._seconds = player, seconds
 
     async def choose(self, game: Game, clock: Clock, lag: float = 0.0) -> Decision:
-        affordable = move_budget(clock, game.size**2, len(game.stones()), lag)
-        not_before = time.monotonic() + min(self._seconds, IDLE_SHARE * affordable)
+        not_before = time.monotonic() + pause(self._seconds, game, clock, lag)
         decision = await self._player.choose(game, clock, lag)
         await asyncio.sleep(not_before - time.monotonic())
         return decision

@@ -1,4 +1,3 @@
-import asyncio
 import os
 import signal
 import time
@@ -16,10 +15,10 @@ from gobot.go.rules import CHINESE, JAPANESE, TROMP_TAYLOR
 from gobot.go.scoring import score
 from gobot.play.ending.judging import judge_by_playouts
 from gobot.play.levels import make_player
-from gobot.play.players import engine_players
 from gobot.play.players.simple import CrawlerPlayer, RandomPlayer
 from gobot.play.time.budget import move_budget
-from gobot.settings.model import StrengthSettings, TimeSettings
+from gobot.search.snapshot import Candidate, Snapshot
+from gobot.settings.model import EngineSettings, StrengthSettings, TimeSettings
 from tests.games import at, named, played
 
 FINISHED = """
@@ -173,18 +172,35 @@ async def test_fixed_visits_give_every_move_the_same_search_however_won_the_game
         assert decision.visits == 500
         game.play(decision.move)
         player.ponder(game)
-        await asyncio.sleep(0.1)
+        assert engine.load().searches == 0
         game.play(game.legal_points()[-1])
 
 
-@pytest.mark.parametrize(
-    ("clock", "doubt", "stretch"),
-    [(ByoYomi(6, 1.2, 1), True, 2.5), (ByoYomi(6, 1.2, 1), False, 1), (Simple(1), True, 1)],
-)
-async def test_a_move_in_doubt_goes_on_where_main_time_can_pay(engine, clock, doubt, stretch):
-    with patch.multiple(engine_players, is_in_doubt=lambda *_: doubt, is_decided=lambda *_: False):
-        started = time.monotonic()
-        decision = await bot(engine).choose(Game(9), clock)
+@pytest.mark.parametrize(("clock", "stretch"), [(ByoYomi(6, 1.2, 1), 2.5), (Simple(1), 1)])
+async def test_a_move_in_doubt_goes_on_where_main_time_can_pay(clock, stretch):
+    """Two moves stay level for as long as the search runs."""
+    level = Snapshot(
+        200, 0.5, 0.0, tuple(Candidate(at(Game(9), v), 100, 0.5, 0.0, 0.5, ()) for v in ("E5", "D5"))
+    )
+    await assert_takes(level, clock, stretch)
+
+
+async def test_a_clear_move_keeps_to_its_budget():
+    clear = Snapshot(200, 0.5, 0.0, (Candidate(at(Game(9), "E5"), 200, 0.5, 0.0, 1.0, ()),))
+    await assert_takes(clear, ByoYomi(6, 1.2, 1), 1)
+
+
+async def assert_takes(snapshot, clock, stretch):
+    class FixedEngine(Engine):
+        """It is never started, and its searches run for their time with one result."""
+
+        def search(self, *arguments, **options):
+            search = super().search(*arguments, **options)
+            search.snapshot = lambda: snapshot
+            return search
+
+    started = time.monotonic()
+    decision = await bot(FixedEngine(EngineSettings(network="none"))).choose(Game(9), clock)
     planned = move_budget(clock, 81, 0, 0.0)
     assert stretch * planned - 0.02 < time.monotonic() - started
     assert decision.budget == pytest.approx(stretch * planned)

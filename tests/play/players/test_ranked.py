@@ -57,7 +57,7 @@ UNHURRIED = TimeSettings(max_move_time=120)
 @pytest_asyncio.fixture(scope="module", loop_scope="module")
 async def engine():
     """It has no network of its own, so it must bring in the ranks'."""
-    async with Engine(EngineSettings(network="none", workers=1, memory="64MiB")) as running:
+    async with Engine(EngineSettings(network="none", workers=1, memory="64MiB"), seed=0) as running:
         yield running
 
 
@@ -153,11 +153,6 @@ async def test_mirror_go_is_broken_by_a_capture_in_the_centre(opening):
 @pytest.mark.parametrize("color", Color)
 @pytest.mark.parametrize("trick", SCRIPTED_PLAYERS)
 async def test_no_single_trick_beats_a_rank_well_above_it(engine, trick, color):
-    def game(seed):
-        players = {color: rank(engine, "5k", seed), color.opponent: SCRIPTED_PLAYERS[trick](seed)}
-        return GameDriver(Game(9), players, 243, can_play_out=True).play()
-
-    # The engine's dice cannot be seeded, so one loss earns two more games, which must both be won.
-    assert (await game(0)).result.winner is color or {
-        (await game(seed)).result.winner for seed in (1, 2)
-    } == {color}
+    players = {color: rank(engine, "5k"), color.opponent: SCRIPTED_PLAYERS[trick](0)}
+    played_out = await GameDriver(Game(9), players, 243, can_play_out=True).play()
+    assert played_out.result.winner is color
