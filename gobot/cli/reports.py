@@ -25,19 +25,24 @@ def _cell(name: str, value: object) -> Text:
     return Text(f"{value:,}" if isinstance(value, int) else "-" if value is None else str(value))
 
 
+def print_table(title: str, rows: Sequence[Mapping[str, Any]], width: int | None = None) -> None:
+    """Print rows, if there are any. Cells are folded to fit `width`, which by default is the terminal's."""
+    if rows:
+        table = Table(title=title.capitalize(), title_justify="left")
+        for name in rows[0]:
+            table.add_column(name.replace("_", " "), overflow="fold")
+        for row in rows:
+            table.add_row(*(_cell(name, value) for name, value in row.items()))
+        Console(width=width).print(table)
+
+
 def print_tables(tables: Mapping[str, Sequence[Mapping[str, Any]]], as_json: bool, **facts: object) -> None:
     """Print the tables, and then the facts. A table is a list of rows, and a row a mapping by column."""
     if as_json:
         typer.echo(json.dumps({**tables, **facts}))
         return
     for title, rows in tables.items():
-        if rows:
-            table = Table(title=title.capitalize(), title_justify="left")
-            for name in rows[0]:
-                table.add_column(name.replace("_", " "), overflow="fold")
-            for row in rows:
-                table.add_row(*(_cell(name, value) for name, value in row.items()))
-            Console().print(table)
+        print_table(title, rows)
     for name, value in facts.items():
         typer.echo(f"{name.replace('_', ' ').capitalize()}: {value}")
 

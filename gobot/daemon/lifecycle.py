@@ -4,6 +4,7 @@ import asyncio
 import logging
 import signal
 import time
+from collections.abc import Mapping
 from contextlib import suppress
 
 from gobot.daemon.accounts.registry import AccountRegistry
@@ -130,13 +131,13 @@ class Lifecycle:
             with suppress(InputError):
                 await self.reload()
 
-    async def reload(self) -> list[str]:
+    async def reload(self, variables: Mapping[str, str] | None = None) -> list[str]:
         """Apply the settings on disk and return any warnings, or apply none and raise InputError."""
         async with self._reload_lock:
             if self._is_ready and not self._stop_requested.is_set():
                 self._notifier.reloading()
             try:
-                self._note_reload(await self._reloader.reload())
+                self._note_reload(await self._reloader.reload(variables))
                 return self._health.log_warnings()
             except Exception as error:
                 is_bug = not isinstance(error, InputError)

@@ -3,7 +3,7 @@
 import asyncio
 import faulthandler
 import gc
-from collections.abc import AsyncIterator, Callable, Coroutine
+from collections.abc import AsyncIterator, Coroutine
 from contextlib import AsyncExitStack, asynccontextmanager
 from typing import Any, Self
 
@@ -15,7 +15,7 @@ from gobot.daemon.admission.quotas import Quotas
 from gobot.daemon.control import server as control
 from gobot.daemon.health import Health
 from gobot.daemon.lifecycle import Lifecycle
-from gobot.daemon.reload.reloader import Reloader
+from gobot.daemon.reload.reloader import Reloader, SettingsReader
 from gobot.daemon.services import Services
 from gobot.daemon.systemd import Notifier
 from gobot.engine.engine import Engine
@@ -42,13 +42,13 @@ def load_services(settings: Settings, notifier: Notifier) -> Services:
 class Daemon:
     """An async context manager, inside which the engine, the records and the control socket are open.
 
-    A reload calls `read_settings`, which raises InputError for bad ones, and then `accounts`.
+    A reload calls `read_settings`, and then `accounts`.
     """
 
     def __init__(
         self,
         services: Services,
-        read_settings: Callable[[], Settings],
+        read_settings: SettingsReader,
         notifier: Notifier,
         *,
         accounts: AccountSource = configured_accounts,

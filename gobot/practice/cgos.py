@@ -65,7 +65,9 @@ class CgosPracticeServer:
 
     account: CgosAccount
 
-    def __init__(self, pace: float = 0.0, *, info_interval: float = 60, older: bool = False) -> None:
+    def __init__(
+        self, pace: float = 0.0, *, info_interval: float = 60, older: bool = False, first_game: int = 1
+    ) -> None:
         """With `older`, it behaves as the older Tcl server does."""
         self.faults = Faults()
         self.pairing = 0.0  # seconds between pairing and `setup`, during which it handles no input
@@ -74,7 +76,7 @@ class CgosPracticeServer:
         self.referee: PracticeReferee | None = None  # of the game under way
         self._pace, self._info_interval, self._older = pace, info_interval, older
         self._password = secrets.token_hex(8)
-        self._numbers = itertools.count(1)
+        self._numbers = itertools.count(first_game)
         self._connections: set[_Connection] = set()
         self._bot: _Connection | None = None
         self._history: list[str] = []

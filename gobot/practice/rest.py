@@ -29,7 +29,7 @@ def error_page(status: int, faults: Faults) -> web.Response:
 class ChallengeEndpoint:
     def __init__(self, key: str, faults: Faults) -> None:
         self.answers: dict[int, asyncio.Future[None]] = {}  # that open challenges are waiting for
-        self._key = key
+        self.key = key
         self._faults = faults
 
     async def answer(self, request: web.Request) -> web.Response:
@@ -42,7 +42,7 @@ class ChallengeEndpoint:
             )
         except (TypeError, ValueError):
             raise web.HTTPBadRequest(text="The body is neither a form nor a JSON object") from None
-        if body.get("apikey") != self._key or str(body.get("bot_id")) != str(BOT.id):
+        if body.get("apikey") != self.key or str(body.get("bot_id")) != str(BOT.id):
             raise web.HTTPForbidden(text="Invalid credentials")
         answer = self.answers.get(int(request.match_info["number"]))
         if answer is None or answer.done():

@@ -68,6 +68,11 @@ class PracticeServer:
         self.drop_links()
         await self._runner.cleanup()
 
+    def change_key(self) -> None:
+        """Give `account` a new key. The old one stops working, but a link that has logged in stays up."""
+        self._key = self._challenges.key = secrets.token_hex(16)
+        self.account = self.account.model_copy(update={"api_key": SecretStr(self._key)})
+
     def now(self) -> float:
         return self._epoch + time.monotonic() + self.faults.drift
 

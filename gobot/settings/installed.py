@@ -1,6 +1,7 @@
 """Where systemd/gobot.service keeps things, so that a command in root's shell sees what the service sees."""
 
 import os
+import re
 import shlex
 from contextlib import suppress
 from dataclasses import dataclass
@@ -23,29 +24,47 @@ class Service:
 INSTALLED = Service()
 
 
+def is_about_service(config: Path | None, service: Service = INSTALLED) -> bool:
+    """Return whether root is running with no file or one of the service's, and no other state folder."""
+    if os.geteuid() != service.administrator or not service.config.is_file():
+        return False
+    if not (service.unit.is_file() or service.state.is_dir()):
+        return False
+    chosen = os.environ.get("STATE_DIRECTORY")
+    if chosen and Path(chosen).resolve() != service.state.resolve():
+        return False
+    return not config or config.absolute().parent.resolve() == service.config.parent.resolve()
+
+
 def join_service(config: Path | None, service: Service = INSTALLED) -> Path | None:
     """Return the settings file to read. If the command is about the service, set its variables too.
 
-    It is about the service if root runs it with no file or one in the service's folder, and with no other
-    STATE_DIRECTORY. Raise InputError if the service's secrets cannot be read.
+    Raise InputError if the service's secrets cannot be read.
     """
-    if os.geteuid() != service.administrator or not service.config.is_file():
-        return config
-    if not (service.unit.is_file() or service.state.is_dir()):
-        return config
-    chosen = os.environ.get("STATE_DIRECTORY")
-    if chosen and Path(chosen).resolve() != service.state.resolve():
-        return config
-    if config and config.absolute().parent.resolve() != service.config.parent.resolve():
+    if not is_about_service(config, service):
         return config
     folders = {"STATE": service.state, "RUNTIME": service.runtime, "CREDENTIALS": service.credentials}
     variables = {f"{name}_DIRECTORY": str(folder) for name, folder in folders.items()}
-    for name, value in (variables | _environment_file(service.secrets)).items():
+    for name, value in (variables | read_environment_file(service.secrets)).items():
         os.environ.setdefault(name, value)
     return config or service.config
 
 
-def _environment_file(path: Path) -> dict[str, str]:
+def credential_files(service: Service) -> dict[str, Path]:
+    """Return the file of each `LoadCredential=` in the unit and its drop-ins, by name.
+
+    The store may hold other services' secrets too, so only these are the service's to have.
+    """
+    files: dict[str, Path] = {}
+    for unit in (service.unit, *sorted(Path(f"{service.unit}.d").glob("*.conf"))):
+        with suppress(OSError):
+            for value in re.findall(r"^\s*LoadCredential\s*=(.*)", unit.read_text("utf-8", "replace"), re.M):
+                name, _, source = value.strip().partition(":")
+                files = files | {name: service.credentials / (source or name)} if name else {}
+    return files
+
+
+def read_environment_file(path: Path) -> dict[str, str]:
     """Return the NAME=value lines of a file, or none if it is missing. Raise InputError if it is unreadable.
 
     As in systemd, quotes count only at the start of a value, and a malformed line is skipped.

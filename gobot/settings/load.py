@@ -1,8 +1,9 @@
 """Loading Settings from a file, the environment and `--set`, and writing them back as text."""
 
+import hashlib
 import os
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -13,8 +14,15 @@ from gobot.errors import InputError
 from gobot.settings import document
 from gobot.settings.document import Entry
 from gobot.settings.explain import KNOWN_KEYS, explain
-from gobot.settings.installed import join_service
-from gobot.settings.model import Settings
+from gobot.settings.installed import (
+    INSTALLED,
+    Service,
+    credential_files,
+    is_about_service,
+    join_service,
+    read_environment_file,
+)
+from gobot.settings.model import Settings, kind_of_account
 from gobot.settings.places import state_link
 
 MAX_BYTES = 1 << 20
@@ -31,12 +39,33 @@ def load_settings(path: Path | None, overrides: Sequence[str] = ()) -> Settings:
     return _validated(*_load_tree(path, overrides))
 
 
-def reload_settings(path: Path | None, overrides: Sequence[str] = ()) -> Settings:
+def reload_settings(
+    path: Path | None, overrides: Sequence[str] = (), variables: Mapping[str, str] | None = None
+) -> Settings:
     """Load as `load_settings` does, but raise InputError for an empty file.
 
-    An editor or a full disk may leave the file empty.
+    An editor or a full disk may leave the file empty. `variables` take precedence over the credentials and
+    the environment, which are as they were at the start.
     """
-    return _validated(*_load_tree(path, overrides, allow_empty=False))
+    return _validated(*_load_tree(path, overrides, allow_empty=False), variables)
+
+
+def load_without_secrets(path: Path | None, overrides: Sequence[str] = ()) -> Settings:
+    """Load as `load_settings` does, but with a placeholder for each key and password, and no `notify`.
+
+    Accounts that have the same key get the same placeholder, so that this mistake is still reported.
+    """
+    root, folders = _load_tree(path, overrides)
+    assert isinstance(root.value, dict)
+    root.value.pop("notify", None)
+    accounts = root.value["servers"].value if "servers" in root.value else None
+    for number, account in enumerate(accounts if isinstance(accounts, list) else ()):
+        if isinstance(keys := account.value, dict):
+            kind = kind_of_account({name: entry.value for name, entry in keys.items()})
+            for name in kind.model_fields.keys() & {"api_key", "password"}:
+                written = keys[name].value if name in keys and keys[name].value else number
+                keys[name] = Entry(hashlib.sha256(ascii(written).encode()).hexdigest(), account.where)
+    return _validated(root, folders)
 
 
 def load_sections(path: Path | None, overrides: Sequence[str], *sections: str) -> Settings:
@@ -59,6 +88,19 @@ def load_state_dir(path: Path | None, overrides: Sequence[str] = ()) -> Path:
     return load_sections(file, overrides, "state_dir").state_dir
 
 
+def load_service_keys(path: Path | None, service: Service = INSTALLED) -> dict[str, str]:
+    """Return the variables that the service would get if it started now, if `path` is about the service.
+
+    systemd reads them only at a start, and only root can read them again. Raise InputError if that fails.
+    """
+    if not is_about_service(path, service) or (path and path.resolve() != service.config.resolve()):
+        return {}
+    files = credential_files(service)
+    credentials = {name: _credential(file, str(service.unit)) for name, file in files.items()}
+    found = {name: value for name, value in credentials.items() if value is not None}
+    return read_environment_file(service.secrets) | found
+
+
 def _load_tree(
     path: Path | None, overrides: Sequence[str], *, allow_empty: bool = True
 ) -> tuple[Entry, dict[str, Path]]:
@@ -71,9 +113,11 @@ def _load_tree(
     return root, folders
 
 
-def _validated(root: Entry, folders: dict[str, Path]) -> Settings:
+def _validated(root: Entry, folders: dict[str, Path], variables: Mapping[str, str] | None = None) -> Settings:
     try:
-        return Settings.model_validate(_to_plain_data(root), context=folders).with_network_found()
+        return Settings.model_validate(
+            _to_plain_data(root, variables or {}), context=folders
+        ).with_network_found()
     except ValidationError as failure:
         raise InputError(explain(failure, root)) from None
 
@@ -150,13 +194,17 @@ def _apply_override(root: Entry, override: str) -> str:
     return name
 
 
-def _to_plain_data(entry: Entry) -> object:
+def _to_plain_data(entry: Entry, variables: Mapping[str, str]) -> object:
     """Return the tree as dicts, lists and text, with variables expanded and empty known keys left out."""
     if isinstance(entry.value, dict):
-        return {key: _to_plain_data(item) for key, item in entry.value.items() if not _is_blank(key, item)}
+        return {
+            key: _to_plain_data(item, variables)
+            for key, item in entry.value.items()
+            if not _is_blank(key, item)
+        }
     if isinstance(entry.value, list):
-        return [_to_plain_data(item) for item in entry.value]
-    return entry.value and _VARIABLE.sub(lambda match: _expand(match, entry.where), entry.value)
+        return [_to_plain_data(item, variables) for item in entry.value]
+    return entry.value and _VARIABLE.sub(lambda match: _expand(match, entry.where, variables), entry.value)
 
 
 def _is_blank(key: str, entry: Entry) -> bool:
@@ -167,11 +215,13 @@ def _is_blank(key: str, entry: Entry) -> bool:
     return entry.value is None and key in KNOWN_KEYS
 
 
-def _expand(match: re.Match[str], where: str) -> str:
+def _expand(match: re.Match[str], where: str, variables: Mapping[str, str]) -> str:
     if match[0] == "$${":
         return "${"
     if not match[1]:
         raise InputError(f"{where}: a variable is written ${{NAME}}; for a plain ${{ write $${{")
+    if match[1] in variables:
+        return variables[match[1]]
     name, folder = match[1], os.environ.get("CREDENTIALS_DIRECTORY")  # systemd's LoadCredential=
     if folder and (credential := _credential(Path(folder, name), where)) is not None:
         return credential

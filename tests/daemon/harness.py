@@ -16,7 +16,7 @@ from gobot.engine.engine import Engine
 from gobot.practice.referee import Member
 from gobot.records.store import Store
 from gobot.servers.events import ConnectionState
-from gobot.settings.load import load_settings
+from gobot.settings.load import load_settings, reload_settings
 from tests.servers.harness import LONG_GAME, LONG_TIMEOUTS, ScriptedOpponent, running, until
 
 
@@ -70,7 +70,7 @@ class DaemonHarness:
         def accounts(settings):
             return [AccountSpec(entry, ogs_timeouts=self.ogs_timeouts) for entry in settings.servers]
 
-        read_settings = partial(load_settings, self.config)
+        read_settings = partial(reload_settings, self.config, ())
         async with (
             Quotas().kept_in(self.state_dir / "challenges.json") as self.quotas,
             Daemon(services, read_settings, Notifier(), accounts=accounts, quotas=self.quotas) as daemon,

@@ -55,7 +55,7 @@ async def test_a_file_that_would_not_start_is_refused_and_the_allow_list_stays(h
                     await harness.ctl("reload")
         for text in ("", "# nothing\n", "log: {level: info}"):
             harness.config.write_text(text)
-            with pytest.raises(InputError, match="no servers"):
+            with pytest.raises(InputError, match="no servers" if "log" in text else "is empty"):
                 await harness.ctl("reload")
         assert "invited players only" in str(await harness.challenge(ranked=True))
         assert harness.account.settings.strength.level == "random"

@@ -7,7 +7,13 @@ import pytest
 from gobot.daemon.state_dir import locked
 from gobot.errors import InputError
 from gobot.settings.installed import Service, join_service
-from gobot.settings.load import load_sections, load_settings, load_state_dir, reload_settings
+from gobot.settings.load import (
+    load_sections,
+    load_service_keys,
+    load_settings,
+    load_state_dir,
+    reload_settings,
+)
 
 ACCOUNTS = """
 servers:
@@ -35,6 +41,22 @@ def test_root_gets_the_services_state_and_keys(service, name):
     settings = load_settings(join_service(name and service.config.with_name(name), service))
     assert settings.state_dir == service.state
     assert [account.secret.get_secret_value() for account in settings.servers] == ["first", "it's#2"]
+
+
+def test_a_reload_gets_the_units_keys_as_they_are_now_and_no_others(service, tmp_path):
+    service.unit.write_text(
+        "[Service]\nLoadCredential=OGS_API_KEY\nLoadCredential=ABSENT\n#LoadCredential=DB\n"
+    )
+    (drop_ins := tmp_path / "gobot.service.d").mkdir()
+    (drop_ins / "override.conf").write_text(f"LoadCredential=THIRD:{tmp_path}/third\n")
+    for file in (tmp_path / "third", service.credentials / "DB"):
+        file.write_text("other")
+    keys = load_service_keys(None, service)
+    assert keys == {"OGS_API_KEY": "first", "SECOND_KEY": "it's#2", "THIRD": "other"}
+    os.environ.update(OGS_API_KEY="stale", SECOND_KEY="stale")
+    assert reload_settings(service.config, (), keys).servers[0].secret.get_secret_value() == "first"
+    assert load_service_keys(service.config.with_name("other.yaml"), service) == {}
+    assert load_service_keys(None, replace(service, administrator=os.geteuid() + 1)) == {}
 
 
 def test_a_service_that_has_never_started_is_known_by_its_unit(service):

@@ -96,6 +96,12 @@ class Operator:
         self.run("systemctl kill --signal USR1 site")
         self.await_status("1 game (1 live)")
 
+    def change_key(self):
+        """Have the site replace the key, and keep the new one to be typed."""
+        self.run("systemctl kill --signal HUP site")
+        site = self.machine.path("/root/site.json")
+        self.key = wait_for(lambda: {json.loads(site.read_text())["key"]} - {self.key}, "the new key").pop()
+
     def end_game(self):
         self.run("systemctl kill --signal USR2 site")
 

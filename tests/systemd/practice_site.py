@@ -1,4 +1,7 @@
-"""A practice server for the container. SIGUSR1 sends a challenge, and at SIGUSR2 the challenger resigns."""
+"""A practice server for the container. SIGUSR1 sends a challenge, and at SIGUSR2 the challenger resigns.
+
+SIGHUP changes the key.
+"""
 
 import asyncio
 import json
@@ -19,8 +22,14 @@ async def serve(announcement):
             signal.SIGUSR1, lambda: games.create_task(server.host(LONG_GAME, CHALLENGER, opponent))
         )
         loop.add_signal_handler(signal.SIGUSR2, opponent.play, RESIGN)
-        account = {"url": server.account.url, "key": server.account.api_key.get_secret_value()}
-        write_atomically(announcement, json.dumps(account).encode())
+
+        def change_key():
+            server.change_key()
+            account = {"url": server.account.url, "key": server.account.api_key.get_secret_value()}
+            write_atomically(announcement, json.dumps(account).encode())
+
+        loop.add_signal_handler(signal.SIGHUP, change_key)
+        change_key()
         await asyncio.Event().wait()
 
 

@@ -40,6 +40,18 @@ class TestANewService:
         operator.run("systemctl reload gobot")
         assert (operator.show("MainPID"), operator.show("SubState")) == (pid, "running")
 
+    def test_a_reload_takes_a_new_key_during_a_game(self, operator):
+        pid = operator.show("MainPID")
+        operator.begin_game()
+        operator.change_key()
+        operator.follow("A new key")
+        operator.await_status("1 game (1 live), 1 of 1 account connected")
+        operator.end_game()
+        operator.await_records(2)
+        operator.play_game()  # Only the new key can accept a challenge.
+        operator.await_records(3)
+        assert operator.show("MainPID") == pid
+
     def test_a_crash_is_explained_and_the_game_resumed(self, operator):
         operator.begin_game()
         for restarts, (name, trace) in enumerate([("KILL", "(killed, KILL)"), ("SEGV", "Fatal Python")], 1):
@@ -55,7 +67,7 @@ class TestANewService:
         assert operator.show("ActiveState") == "deactivating"
         operator.end_game()
         wait_for(lambda: operator.show("ActiveState") == "inactive", "the stop")
-        operator.await_records(2)
+        operator.await_records(4)
 
     def test_a_wrong_setting_is_an_error_in_the_journal_and_is_not_retried(self, operator):
         operator.configure(operator.settings + "colour: blue")

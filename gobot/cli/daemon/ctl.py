@@ -1,25 +1,30 @@
 """`gobot ctl`."""
 
+import inspect
 import json
 from collections.abc import Callable
 from datetime import timedelta
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, TypeAlias
 
 import typer
 
 from gobot.cli.options import ConfigOption, JsonOption, SetOption
-from gobot.cli.reports import print_tables
+from gobot.cli.reports import print_table
 from gobot.errors import InputError
 from gobot.text import printable
 
 app = typer.Typer(no_args_is_help=True)
 
-Player = Annotated[str, typer.Argument(help="A name in any letter case, or the player's number.")]
+Player = Annotated[str, typer.Argument(help="A name, a number, or the address of a profile on OGS.")]
 Game = Annotated[str, typer.Argument(help="The server's id, as `gobot ctl status` shows it.")]
 Account = Annotated[str | None, typer.Option(metavar="NAME", help="If several have a game with this id.")]
+OneAccount = Annotated[str | None, typer.Option(metavar="NAME", help="Only this account.")]
+
+_Command: TypeAlias = Callable[..., dict[str, object]]
 
 LISTED = 30  # games; --json has them all
+TABLE_WIDTH = 300  # An id or a number that was folded to fit a terminal could not be copied.
 
 
 @app.callback()
@@ -27,25 +32,45 @@ def _ctl(config: ConfigOption = None, overrides: SetOption = None, as_json: Json
     """Look at the running daemon, and tell it what to do. It is found by its state_dir."""
 
 
-def _send_command(context: typer.Context, show: Callable[[Any], None], **details: str | None) -> None:
-    """Send the current command to the daemon, and print the reply with `show` or as JSON.
+def _command(show: Callable[[Any], None]) -> Callable[[_Command], _Command]:
+    """Return a decorator that makes a command of a function, which returns the fields of its request.
 
-    The command's options may stand before its name or after.
+    The command also takes the options of `_ctl`, so that they may stand before its name or after.
     """
+    shared = inspect.signature(_ctl).parameters
+
+    def register(fields_of: _Command) -> _Command:
+        def command(context: typer.Context, **arguments: Any) -> None:
+            own = {name: value for name, value in arguments.items() if name not in shared}
+            _send(context, fields_of(**own), show)
+
+        context, _ = inspect.signature(command).parameters.values()
+        parameters = [context, *inspect.signature(fields_of).parameters.values(), *shared.values()]
+        command.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
+        app.command(fields_of.__name__, help=fields_of.__doc__)(command)
+        return fields_of
+
+    return register
+
+
+def _send(context: typer.Context, fields: dict[str, object], show: Callable[[Any], None]) -> None:
+    """Send the current command to the daemon, and print the reply with `show` or as JSON."""
     from pydantic import ValidationError
 
     from gobot.daemon.control.client import ControlRequest, ask
-    from gobot.settings.load import load_state_dir
+    from gobot.settings.load import load_service_keys, load_state_dir
 
     assert context.parent
     outer, inner = context.parent.params, context.params
-    config = inner["config"] or outer["config"]
+    config = Path(named) if (named := inner["config"] or outer["config"]) else None
     overrides = [*(outer["overrides"] or ()), *(inner["overrides"] or ())]
+    if context.info_name == "reload" and not overrides:  # An override may lead to some other daemon.
+        fields = {"variables": load_service_keys(config)}
     try:
-        request = ControlRequest.model_validate_json(json.dumps({"command": context.info_name, **details}))
+        request = ControlRequest.model_validate_json(json.dumps({"command": context.info_name, **fields}))
     except ValidationError:
         raise InputError("an argument is not valid text") from None
-    result = ask(load_state_dir(Path(config) if config else None, overrides), request)
+    result = ask(load_state_dir(config, overrides), request)
     if inner["as_json"] or outer["as_json"]:
         typer.echo(json.dumps(result))
     else:
@@ -64,7 +89,7 @@ def _show_status(status: Any) -> None:
             "account": account["name"],
             "server": account["site"],
             "username": printable(account["username"]),
-            "state": account["state"],
+            "state": ", ".join([account["state"], *filter(account.get, ("draining", "retiring"))]),
             "rating": None if account["rating"] is None else str(round(account["rating"])),
             "games": account["games"],
         }
@@ -78,6 +103,7 @@ def _show_status(status: Any) -> None:
             "account": game["account"],
             "game": game["game"],
             "opponent": printable(game["opponent"]),
+            "number": printable(game["opponent_id"]),
             "size": game["size"],
             "level": game["level"],
             "moves": game["moves"],
@@ -86,7 +112,8 @@ def _show_status(status: Any) -> None:
         }
         for game in ordered[:LISTED]
     ]
-    print_tables({"accounts": accounts, "games": games}, as_json=False)
+    print_table("accounts", accounts, TABLE_WIDTH)
+    print_table("games", games, TABLE_WIDTH)
     if len(ordered) > LISTED:
         typer.echo(f"And {len(ordered) - LISTED} more, which --json lists.")
     if status["blocked"]:
@@ -108,95 +135,55 @@ def _printer(text: str) -> Callable[[Any], None]:
     return lambda result: typer.echo(text.format(**result))
 
 
-@app.command()
-def status(
-    context: typer.Context,
-    config: ConfigOption = None,
-    overrides: SetOption = None,
-    as_json: JsonOption = False,
-) -> None:
+def _show_drain(result: Any) -> None:
+    who = f"Account {result['account']} is taking" if result.get("account") else "Taking"
+    left = f"no new games. Live games left: {result['live_games']}."
+    typer.echo(f"{who} {left if result['draining'] else 'new games.'}")
+
+
+@_command(_show_status)
+def status() -> dict[str, object]:
     """Show the accounts and the running games."""
-    _send_command(context, _show_status)
+    return {}
 
 
-@app.command()
-def reload(
-    context: typer.Context,
-    config: ConfigOption = None,
-    overrides: SetOption = None,
-    as_json: JsonOption = False,
-) -> None:
+@_command(_show_reload)
+def reload() -> dict[str, object]:
     """Read the settings again, as SIGHUP does, and say how that went."""
-    _send_command(context, _show_reload)
+    return {}
 
 
-@app.command()
-def drain(
-    context: typer.Context,
-    config: ConfigOption = None,
-    overrides: SetOption = None,
-    as_json: JsonOption = False,
-) -> None:
+@_command(_show_drain)
+def drain(account: OneAccount = None) -> dict[str, object]:
     """Take no new games, and stay up."""
-    _send_command(context, _printer("Taking no new games. Live games left: {live_games}."))
+    return {"account": account}
 
 
-@app.command()
-def undrain(
-    context: typer.Context,
-    config: ConfigOption = None,
-    overrides: SetOption = None,
-    as_json: JsonOption = False,
-) -> None:
+@_command(_show_drain)
+def undrain(account: OneAccount = None) -> dict[str, object]:
     """Take new games again."""
-    _send_command(context, _printer("Taking new games."))
+    return {"account": account}
 
 
-@app.command()
-def block(
-    context: typer.Context,
-    player: Player,
-    config: ConfigOption = None,
-    overrides: SetOption = None,
-    as_json: JsonOption = False,
-) -> None:
+@_command(_show_blocked)
+def block(player: Player) -> dict[str, object]:
     """Decline a player's challenges from now on, restarts included. A running game goes on."""
-    _send_command(context, _show_blocked, player=player)
+    return {"player": player}
 
 
-@app.command()
-def unblock(
-    context: typer.Context,
-    player: Player,
-    config: ConfigOption = None,
-    overrides: SetOption = None,
-    as_json: JsonOption = False,
-) -> None:
+@_command(_show_blocked)
+def unblock(player: Player) -> dict[str, object]:
     """Lift a block that `block` set."""
-    _send_command(context, _show_blocked, player=player)
+    return {"player": player}
 
 
-@app.command()
-def resign(
-    context: typer.Context,
-    game: Game,
-    account: Account = None,
-    config: ConfigOption = None,
-    overrides: SetOption = None,
-    as_json: JsonOption = False,
-) -> None:
+@_command(_printer("Resigning game {game} of {account}."))
+def resign(game: Game, account: Account = None) -> dict[str, object]:
     """Resign a game: at once on OGS, and elsewhere at the bot's next turn."""
-    _send_command(context, _printer("Resigning game {game} of {account}."), game=game, account=account)
+    return {"game": game, "account": account}
 
 
-@app.command()
-def resync(
-    context: typer.Context,
-    game: Game,
-    account: Account = None,
-    config: ConfigOption = None,
-    overrides: SetOption = None,
-    as_json: JsonOption = False,
-) -> None:
+@_command(_printer("Resynchronising game {game} of {account}."))
+def resync(game: Game, account: Account = None) -> dict[str, object]:
     """Rebuild a game from the server's record."""
-    _send_command(context, _printer("Resynchronising game {game} of {account}."), game=game, account=account)
+    return {"game": game, "account": account}

@@ -10,6 +10,7 @@ from gobot import __version__, web
 from gobot.daemon.admission.quotas import FILE_NAME, Quotas
 from gobot.daemon.listening import reserve_port
 from gobot.daemon.main import Daemon, load_services
+from gobot.daemon.reload.reloader import SettingsReader
 from gobot.daemon.services import Services
 from gobot.daemon.state_dir import locked
 from gobot.daemon.systemd import Notifier
@@ -18,12 +19,10 @@ from gobot.settings.model import Settings
 
 log = logging.getLogger(__name__)
 
-Run: TypeAlias = Callable[
-    [Services, Callable[[], Settings], Notifier, socket.socket], Coroutine[Any, Any, None]
-]
+Run: TypeAlias = Callable[[Services, SettingsReader, Notifier, socket.socket], Coroutine[Any, Any, None]]
 
 
-def run_daemon(settings: Settings, read_settings: Callable[[], Settings], run: Run | None = None) -> None:
+def run_daemon(settings: Settings, read_settings: SettingsReader, run: Run | None = None) -> None:
     """Play until a signal says to stop, or until there are no more games to play.
 
     A reload calls `read_settings`. Raise InputError if the daemon cannot start, and LoginError if no account
@@ -37,7 +36,7 @@ def run_daemon(settings: Settings, read_settings: Callable[[], Settings], run: R
 
 
 async def _run_online(
-    services: Services, read_settings: Callable[[], Settings], notifier: Notifier, port: socket.socket
+    services: Services, read_settings: SettingsReader, notifier: Notifier, port: socket.socket
 ) -> None:
     async with (
         Quotas().kept_in(services.settings.state_dir / FILE_NAME) as quotas,

@@ -4,7 +4,9 @@ import json
 import os
 import signal
 import time
+from collections.abc import Sequence
 from functools import partial
+from pathlib import Path
 from typing import Annotated
 
 import typer
@@ -27,16 +29,32 @@ def run(
     require_servers: Annotated[
         bool, typer.Option("--require-servers", help="Refuse to start if no server is configured.")
     ] = False,
+    rehearse: Annotated[
+        bool, typer.Option("--rehearse", help="Try every account on a built-in server, without its key.")
+    ] = False,
+    as_json: Annotated[bool, typer.Option("--json", help="Print the rehearsal's report as JSON.")] = False,
 ) -> None:
     """Play on the configured servers or, with none, on the built-in practice server."""
     for signum in (signal.SIGINT, signal.SIGTERM):  # These handlers last until the daemon installs its own.
         signal.signal(signum, _exit_at_once)
         signal.pthread_sigmask(signal.SIG_UNBLOCK, [signum])
 
+    if as_json and not rehearse:
+        raise InputError("--json goes with --rehearse; for a log in JSON, set log.format")
+    try:
+        if rehearse:
+            _rehearse(config, overrides or (), as_json=as_json)
+        else:
+            _play(config, overrides or (), require_servers=require_servers)
+    finally:
+        signal.signal(signal.SIGINT, signal.SIG_DFL)  # a second Ctrl-C would print a traceback
+
+
+def _play(config: Path | None, overrides: Sequence[str], *, require_servers: bool) -> None:
     from gobot.logs.formatting import configure_logging
     from gobot.settings.load import load_settings, reload_settings
 
-    settings = load_settings(config, overrides or ())
+    settings = load_settings(config, overrides)
     if require_servers and not settings.servers:
         raise InputError("the settings list no servers, and --require-servers rules out the practice server")
     configure_logging(
@@ -45,10 +63,20 @@ def run(
 
     from gobot.cli.daemon.launch import run_daemon
 
-    try:
-        run_daemon(settings, partial(reload_settings, config, overrides or ()))
-    finally:
-        signal.signal(signal.SIGINT, signal.SIG_DFL)  # a second Ctrl-C would print a traceback
+    run_daemon(settings, partial(reload_settings, config, overrides))
+
+
+def _rehearse(config: Path | None, overrides: Sequence[str], *, as_json: bool) -> None:
+    from gobot.cli.daemon.launch import run_daemon
+    from gobot.cli.daemon.rehearsal_report import print_report
+    from gobot.logs.formatting import configure_logging
+    from gobot.practice.runs.rehearsal import Rehearsal
+    from gobot.settings.load import load_without_secrets
+
+    rehearsal = Rehearsal(lambda _: load_without_secrets(config, overrides))
+    configure_logging(rehearsal.settings.log)
+    run_daemon(rehearsal.settings, rehearsal.read_settings, rehearsal.run)
+    print_report(rehearsal.report, as_json=as_json)
 
 
 def compile_(as_json: JsonOption = False) -> None:

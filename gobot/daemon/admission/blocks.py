@@ -3,6 +3,7 @@
 import asyncio
 import json
 import logging
+import re
 from collections.abc import Iterable
 from pathlib import Path
 from typing import Literal, NamedTuple
@@ -20,6 +21,21 @@ log = logging.getLogger(__name__)
 
 MOST_SEEN = 10_000  # names that are remembered, in case one of them is blocked later
 RECORDS_TIMEOUT = 5  # seconds
+
+_ADDRESS = re.compile(r"(?:https?://[^/\s]+|[\w-]+(?:\.[\w-]+)+(?=/))(.*)", re.IGNORECASE)
+_PROFILE = re.compile(r"/(?:player|user/view)/([0-9]{1,18})(?:[/?#].*)?")
+
+
+def read_player(text: str) -> str:
+    """Return the name or number that `text` gives, which may be the address of a profile on OGS.
+
+    Raise InputError for any other address.
+    """
+    if not (address := _ADDRESS.fullmatch(text := text.strip())):
+        return text
+    if not (profile := _PROFILE.fullmatch(address[1])):
+        raise InputError("a profile's address has the player's number, as in online-go.com/player/12345/name")
+    return profile[1]
 
 
 class _Players(BaseModel):

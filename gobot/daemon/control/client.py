@@ -11,7 +11,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, Literal, TypeAlias
 
-from pydantic import BaseModel
+from pydantic import BaseModel, Field
 
 from gobot.errors import InputError
 
@@ -30,7 +30,8 @@ class ControlRequest(BaseModel):
     command: Command
     player: str = ""
     game: str = ""
-    account: str | None = None  # needed only if several have a game of that id
+    account: str | None = None  # to drain alone, or whose game is meant if several have its id
+    variables: dict[str, str] = Field(default={}, repr=False)  # the service's keys, for a reload
 
 
 @contextmanager

@@ -17,7 +17,7 @@ from pydantic import ValidationError
 from gobot import __version__
 from gobot.daemon.accounts.account import Account
 from gobot.daemon.accounts.registry import AccountRegistry
-from gobot.daemon.admission.blocks import Blocks
+from gobot.daemon.admission.blocks import Blocks, read_player
 from gobot.daemon.control.client import SOCKET_NAME, ControlRequest, socket_address
 from gobot.daemon.lifecycle import Lifecycle
 from gobot.daemon.views import GameView
@@ -25,7 +25,7 @@ from gobot.errors import InputError
 
 log = logging.getLogger(__name__)
 
-MAX_REQUEST_BYTES = 4096
+MAX_REQUEST_BYTES = 64 << 10
 TIMEOUT = 10  # seconds for a client to ask, and to read the answer
 
 
@@ -97,19 +97,19 @@ async def _read_request(reader: asyncio.StreamReader) -> ControlRequest:
 
 async def _execute(controls: Controls, request: ControlRequest) -> dict[str, Any]:
     lifecycle, registry, blocks = controls.lifecycle, controls.registry, controls.blocks
-    player = request.player.strip()
     match request.command:
         case "status":
             return _status(controls)
         case "reload":
-            warnings = await lifecycle.reload()
+            warnings = await lifecycle.reload(request.variables)
             return {"needs_restart": lifecycle.needs_restart, "warnings": warnings}
         case "drain" | "undrain":
             draining = request.command == "drain"
             lifecycle.set_draining(draining, request.account)
             scope = registry if request.account is None else registry.named(request.account)
-            return {"draining": draining, "live_games": scope.live_games()}
+            return {"draining": draining, "account": request.account, "live_games": scope.live_games()}
         case "block" | "unblock":
+            player = read_player(request.player)
             await (blocks.add if request.command == "block" else blocks.remove)(player)
             log.info(f"player {request.command}ed", extra={"player": player})
             return {"blocked": blocks.players}

@@ -1,8 +1,9 @@
 """Reading the settings again, trying them, and putting them into force."""
 
 import asyncio
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from contextlib import suppress
+from typing import TypeAlias
 
 from gobot.daemon.accounts.registry import AccountRegistry
 from gobot.daemon.accounts.spec import AccountSource, AccountSpec, account_settings
@@ -17,6 +18,9 @@ from gobot.logs.formatting import configure_logging
 from gobot.servers.probe import ogs_username
 from gobot.settings.model import EngineSettings, OgsAccount, Settings
 
+# It returns the settings that are now on disk, with the given values of variables, or raises InputError.
+SettingsReader: TypeAlias = Callable[[Mapping[str, str]], Settings]
+
 
 class Reloader:
     def __init__(
@@ -24,20 +28,23 @@ class Reloader:
         services: Services,
         admission: AdmissionController,
         registry: AccountRegistry,
-        read_settings: Callable[[], Settings],
+        read_settings: SettingsReader,
         accounts: AccountSource,
     ) -> None:
         self._services, self._admission, self._registry = services, admission, registry
         self._read_settings, self._accounts = read_settings, accounts
+        self._variables: Mapping[str, str] = {}
         self._engine_settings = services.settings.engine  # those that the engine was last given
 
-    async def reload(self) -> list[str]:
+    async def reload(self, variables: Mapping[str, str] | None = None) -> list[str]:
         """Apply the settings on disk, and return the names of those that need a restart.
 
-        Raise InputError, and change nothing, if the daemon could not run on them.
+        Raise InputError, and change nothing, if the daemon could not run on them. `variables` also
+        serve later reloads that bring none.
         """
         services, registry = self._services, self._registry
-        new = await asyncio.to_thread(self._read_settings)
+        variables = variables or self._variables
+        new = await asyncio.to_thread(self._read_settings, variables)
         await asyncio.to_thread(require_startable, services.settings, new)
         restarts_engine = wants_engine(new) and await self._needs_new_engine(new)
         busy = [name for name, account in registry.accounts.items() if account.has_games()]
@@ -52,6 +59,7 @@ class Reloader:
         services.configure(settings)
         services.engine_service.outside.configure(settings)
         registry.configure(specs, handed_over)
+        self._variables = variables
         return deferred
 
     async def _has_new_key_for_same_player(self, spec: AccountSpec) -> bool:

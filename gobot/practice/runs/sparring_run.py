@@ -2,12 +2,12 @@
 
 import logging
 import socket
-from collections.abc import Callable
 from contextlib import aclosing, suppress
 
 from gobot import web
 from gobot.daemon.admission.quotas import FILE_NAME, read_reservations
 from gobot.daemon.main import Daemon
+from gobot.daemon.reload.reloader import SettingsReader
 from gobot.daemon.services import Services
 from gobot.daemon.state_files import UnreadableError
 from gobot.daemon.systemd import Notifier
@@ -17,13 +17,12 @@ from gobot.practice.person.routes import PlayRoutes
 from gobot.practice.runs.accounts import first_game_number, practice_spec
 from gobot.practice.server import PracticeServer
 from gobot.practice.sparring import Sparring
-from gobot.settings.model import Settings
 
 log = logging.getLogger(__name__)
 
 
 async def run_sparring(
-    services: Services, read_settings: Callable[[], Settings], notifier: Notifier, port: socket.socket
+    services: Services, read_settings: SettingsReader, notifier: Notifier, port: socket.socket
 ) -> None:
     """Play until a signal says to stop, or `practice.games` have been played."""
     log.warning("no servers are configured: playing sparring games on the built-in practice server")

@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from gobot.daemon.admission.blocks import Blocks
+from gobot.daemon.admission.blocks import Blocks, read_player
 from gobot.errors import InputError
 from gobot.go.points import RESIGN, Color
 from gobot.servers.events import Person
@@ -52,6 +52,21 @@ async def test_a_block_finds_the_last_opponent_of_that_name_in_the_records(harne
     async with harness.daemon():
         assert is_blocked(await harness.challenge(11, "saint"))
         assert (await harness.challenge(10, "innocent")).referee.phase == "play"
+
+
+@pytest.mark.parametrize(
+    ("text", "player"),
+    [
+        (" 123 ", "123"),
+        ("a.b", "a.b"),
+        ("AC/DC", "AC/DC"),
+        ("https://online-go.com/player/123/", "123"),
+        ("online-go.com/user/view/123/name", "123"),
+        ("HTTP://beta.online-go.com/player/123?tab=games", "123"),
+    ],
+)
+def test_a_player_is_a_name_a_number_or_a_profiles_address(text, player):
+    assert read_player(text) == player
 
 
 async def test_a_number_on_another_site_is_another_player(tmp_path):

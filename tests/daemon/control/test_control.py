@@ -32,6 +32,7 @@ async def test_status_is_printed_for_people_and_for_programs(harness):
     assert (account["state"], account["username"], account["rating"]) == ("connected", "gobot", 1004)
     assert (game["game"], game["level"], game["moves"], game["our_turn"]) == ("1", "random", 1, False)
     assert "1 game (1 live), 1 of 1 account connected" in text
+    assert game["opponent_id"] == "10" and "number" in text
     assert r"[b]x\x1b[2J" in text
     with pytest.raises(NotRunningError):
         await harness.ctl("status")
@@ -51,7 +52,7 @@ async def test_a_drain_turns_challenges_away_until_it_is_undone(harness):
 async def test_a_block_outlasts_a_restart(harness):
     async with harness.daemon():
         await harness.ctl("block", player="Pest")
-        await harness.ctl("block", player="11")
+        await harness.ctl("block", player="https://online-go.com/player/11/some%20one")
     async with harness.daemon():
         for who in ({"name": "PEST"}, {"player": 11}):
             assert (await harness.challenge(**who)).details["rejection_code"] == "blacklisted"
@@ -105,10 +106,12 @@ async def test_a_bad_request_is_answered_with_its_cause(harness):
             ("resign", {"game": "7"}, "no game 7 is running"),
             ("resync", {"game": "7", "account": "other"}, "no account other; there is ogs"),
             ("unblock", {"player": "nobody"}, "has not been blocked"),
+            ("block", {"player": "online-go.com/game/5"}, "a profile's address"),
+            ("drain", {"account": "other"}, "no account other"),
             ("block", {"player": " "}, "a player is a number, or a name"),
         ):
             with pytest.raises(InputError, match=cause):
                 await harness.ctl(command, **details)
         for line in (b"\xff", b'{"version": 2, "command": "status"}'):
             assert "does not understand" in await asyncio.to_thread(send, line)
-        assert "4096 bytes" in await asyncio.to_thread(send, b"x" * 5000)
+        assert "65536 bytes" in await asyncio.to_thread(send, b"x" * 70_000)
