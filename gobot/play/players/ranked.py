@@ -7,7 +7,7 @@ from pathlib import Path
 from gobot.engine.engine import Engine
 from gobot.go.board import short_sides
 from gobot.go.game import Game
-from gobot.go.points import BLACK, CORNERS, EDGE, PASS, SIDES, WHITE, Move
+from gobot.go.points import BLACK, CORNERS, EDGE, PASS, SIDES, WHITE, Move, xy
 from gobot.paths import RANKS_NETWORK
 from gobot.play.ending.examination import CHECK_VISITS, is_open
 from gobot.play.ending.resigning import RESIGN_SCORE
@@ -22,6 +22,11 @@ OPENING, OPENING_WORK = 1 / 30, 0.5  # in boardfuls of moves; so little work var
 MIN_PRIOR = 0.01  # below which the network sees no reason for a move
 ATARI_SALIENCE = 0.8  # how far a capture or rescue is raised towards being noticed like a forced move
 RESIGN_MARGIN = 0.05  # in boardfuls of points: the lead that an equal of the policy may yet lose
+
+# Low moves are a large share of a small board, so a player that overlooks most moves would open with them.
+LOW_OPENING_SHARE, LOW_OPENING_STONES = 1 / 5, 20  # of the board; the lesser of the two ends the opening
+MIN_LOW_OPENING_PRIOR = 0.1
+MIN_SIZE_FOR_THIRD_LINE = 7
 
 
 def chance_to_notice(prior: float, work: float) -> float:
@@ -44,8 +49,20 @@ def _is_futile(game: Game, move: Move) -> bool:
     return is_failed_escape(board, move) or is_wasteful_self_atari(board, move, board.to_play)
 
 
+def _opens_too_low(game: Game, move: Move, prior: float) -> bool:
+    """Return whether a move is on the first two lines in the opening, with no atari or high prior for it."""
+    line = 1 + min(min(place, game.size - 1 - place) for place in xy(move))
+    return (
+        line <= (2 if game.size >= MIN_SIZE_FOR_THIRD_LINE else 1)
+        and _salience(game, move, prior) < MIN_LOW_OPENING_PRIOR
+        and len(game.stones()) - game.handicap < min(LOW_OPENING_SHARE * game.size**2, LOW_OPENING_STONES)
+    )
+
+
 def _is_plausible(game: Game, move: Move, prior: float) -> bool:
-    """Return False for what not even a beginner plays: a lost ladder, or a pointless stone on the edge."""
+    """Return False for what not even a beginner plays: a lost ladder, or a low stone for no reason."""
+    if _opens_too_low(game, move, prior):
+        return False
     around = game.position.board.color[[move + step for step in SIDES + CORNERS]]
     return not (EDGE in around and around.max() < BLACK and prior < MIN_PRIOR) and not _is_futile(game, move)
 

@@ -114,6 +114,13 @@ async def test_even_the_weakest_mostly_saves_a_stone_that_is_chased(engine):
     assert (await choices(engine, "25k", game, 40)).count(at(game, "F5")) >= 22
 
 
+@pytest.mark.parametrize("size", [7, 9, 13, 19])
+async def test_even_the_weakest_opens_on_the_third_line_or_above(engine, size):
+    moves = await choices(engine, "25k", played(Game(size), "D4"), 30)
+    assert sum(not all(2 <= place < size - 2 for place in xy(move)) for move in moves) <= 2
+    assert len(set(moves)) >= 5
+
+
 @pytest.mark.parametrize("level", ["25k", "5k"])
 async def test_openings_vary(engine, level):
     assert len(set(await choices(engine, level, played(Game(19), "Q16 D4"), 16))) >= 3
