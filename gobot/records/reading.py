@@ -115,6 +115,16 @@ class Archive:
         )
         return list(map(_game, rows))
 
+    def levels_with_offsets(self, wanted: Filter) -> list[tuple[str, int]]:
+        """Return each level and board size at which a game that matches was played with a rank offset."""
+        condition, values = wanted.condition()
+        rows = self._query(
+            f"SELECT DISTINCT level, size FROM games WHERE rank_offset IS NOT NULL AND size AND {condition}",
+            values,
+        )
+        self._require_valid("games", ({"level": level, "size": size} for level, size in rows))
+        return list(map(tuple, rows))
+
     def accounts(self) -> list[str]:
         """Return the name of every account that has a game, in order."""
         names = self._query("SELECT DISTINCT account FROM games ORDER BY 1", {})

@@ -181,6 +181,7 @@ class Writer:
             score=score_of(record),
             annulled=record.annulled,
             server_count=sign * margin if result.ending is Ending.SCORE and margin is not None else None,
+            server_dead=None if record.dead is None else _vertex_list(record.dead, board.size),
             file=file,
         )
         self._count_at_end(game, record, board)

@@ -8,17 +8,22 @@ searches. The same side is to move in both, so a network's bias towards the side
 import asyncio
 from collections.abc import Awaitable, Callable, Iterable
 from dataclasses import dataclass, replace
+from pathlib import Path
 from typing import TypeVar
 
 from gobot.engine.engine import Engine
 from gobot.engine.handle import Limits
+from gobot.engine.specs import SearchSpec
 from gobot.errors import InputError
 from gobot.go.game import Game
 from gobot.go.points import Color, Move, to_gtp
 from gobot.go.sgf import SgfRecord
-from gobot.review.result import DEFAULT_VISITS, MoveReview, Review, pack_ownership
+from gobot.paths import BUNDLED_NETWORK
+from gobot.review.result import MoveReview, Review, pack_ownership
 from gobot.search.snapshot import Snapshot
 
+VISITS_ON_19X19 = 32  # for each position; a smaller board gets more, in proportion to its lower cost
+TARGET_SECONDS = 45.0  # for a whole review, where there is a choice of networks
 MAX_MOVES = 2000
 CHECKED_MOVES = 6  # of each side
 CHECK_FACTOR = 6  # times the visits
@@ -56,7 +61,7 @@ async def analyse(
     engine: Engine,
     record: SgfRecord,
     *,
-    visits: int = DEFAULT_VISITS,
+    visits: int | None = None,
     background: bool = False,
     progress: Callable[[float], object] = lambda share: None,
 ) -> Review:
@@ -66,6 +71,7 @@ async def analyse(
     empty, too long or impossible, or if the engine keeps failing.
     """
     require_reviewable(record)
+    visits = visits or round(VISITS_ON_19X19 * (19 / record.size) ** 2)
     return await _Analysis(engine, visits, background, progress).run(record)
 
 
@@ -103,12 +109,16 @@ class _Analysis:
         self._engine, self._visits, self._background, self._progress = engine, visits, background, progress
         self._slots = asyncio.Semaphore(BACKGROUND_SEARCHES_AT_ONCE if background else SEARCHES_AT_ONCE)
         self._visits_done = self._visits_planned = 0
+        self._spec: SearchSpec | None = None
 
     async def run(self, record: SgfRecord) -> Review:
         pairs = await _replay_each_move(record)
         games = list(dict.fromkeys(game for pair in pairs for game in pair))
         checks = min(len(pairs), 2 * CHECKED_MOVES)
         self._visits_planned = self._visits * (len(games) + 2 * checks * CHECK_FACTOR)
+        network = self._choose_network(record.size)
+        # A game that budgets its move must not count these searches as rivals.
+        self._spec = replace(self._engine.move_spec(record.size, network), is_for_move=False)
         estimates = dict(
             zip(games, await _all(self._search(game, self._visits) for game in games), strict=True)
         )
@@ -126,11 +136,21 @@ class _Analysis:
             for at, result in zip(suspects, results, strict=True):
                 moves[at] = result
         self._progress(1.0)
-        network = self._engine.network
         ownership = (estimates[game].ownership for game in (pairs[0][0], *(after for _, after in pairs)))
-        return Review(
-            record.size, str(network.path.name) if network else "none", tuple(moves), tuple(ownership)
-        )
+        name = "none" if not network else "default" if network == BUNDLED_NETWORK else network.name
+        return Review(record.size, name, tuple(moves), tuple(ownership))
+
+    def _choose_network(self, size: int) -> Path | None:
+        """Return `engine.network`, or for `auto` the strongest that is fast enough.
+
+        In the background, the bundled network replaces one that is too slow, whose batches would delay moves.
+        """
+        engine = self._engine
+        if engine.is_auto(None):
+            return engine.strongest_network(size, TARGET_SECONDS, self._visits_planned)
+        network = engine.network_named(None)
+        is_slow = network and (engine.rate(network, size) or 0.0) * TARGET_SECONDS < self._visits_planned
+        return engine.bundled_network if self._background and is_slow else network
 
     async def _check(self, move: MoveReview, before: Game, after: Game, better: Move) -> MoveReview:
         """Return a move's review again, by longer searches after the move and after the `better` one."""
@@ -146,7 +166,7 @@ class _Analysis:
         """Search a position to its full visits, again if a restart or a lack of memory ends it early."""
         async with self._slots:
             for _ in range(MAX_TRIES):
-                search = self._engine.search(game, Limits(visits=visits, ponder=self._background))
+                search = self._engine.search(game, Limits(visits=visits, ponder=self._background), self._spec)
                 if (snapshot := await self._engine.outcome(search)).visits >= visits:
                     break
             if snapshot.score is None:

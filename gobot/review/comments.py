@@ -57,7 +57,7 @@ def annotated_sgf(source: bytes, review: Review) -> bytes:
             _annotate(node, move, review.size)
     turning_points = ", ".join(str(move.number) for move in review.turning_points()) or "none"
     _add_comment(
-        game.get_root(), f"Reviewed by gobot with {review.network}. Turning points: {turning_points}."
+        game.get_root(), f"Reviewed by gobot, network {review.network}. Turning points: {turning_points}."
     )
     return bytes(game.serialise(wrap=None))
 

@@ -8,7 +8,6 @@ from typing import Any, Literal
 from pydantic import TypeAdapter
 
 JSON_VERSION = 1
-DEFAULT_VISITS = 32  # for each position
 MIN_MISTAKE = 1.0  # points; a smaller loss is within the search's noise
 TURNING_POINTS = 3  # for each side
 
@@ -46,9 +45,15 @@ class Review:
         return [(ord(letter) - _NEUTRAL) / _OWNERSHIP_STEPS for letter in self.ownership[moves]]
 
     def costliest(self, color: str | None = None, count: int = TURNING_POINTS) -> list[MoveReview]:
-        """Return up to `count` mistakes of "black", "white" or both, the costliest first."""
-        mistakes = (move for move in self.moves if move.is_mistake and color in (None, move.color))
-        return sorted(mistakes, key=lambda move: -move.points_lost)[:count]
+        """Return up to `count` mistakes of "black", "white" or both, the costliest first.
+
+        A point that a player overlooks move after move is one lesson, so only the worst of those is given.
+        """
+        lessons: dict[tuple[str, str], MoveReview] = {}
+        for move in sorted(self.moves, key=lambda move: -move.points_lost):
+            if move.is_mistake and color in (None, move.color):
+                lessons.setdefault((move.color, move.best), move)
+        return list(lessons.values())[:count]
 
     def turning_points(self) -> list[MoveReview]:
         """Return each side's costliest moves, in the order of play."""

@@ -1,6 +1,7 @@
 """The ladder of ranks that ships with gobot, and the names of all the levels."""
 
 import functools
+import math
 import unicodedata
 from contextlib import suppress
 from typing import Literal
@@ -13,6 +14,7 @@ from gobot.settings.values import read_rank, write_rank
 
 WEAKEST_RANK = read_rank("25k")
 MAX_RANK_OFFSET = 10  # ranks, in either direction
+RANKS_BEYOND_LADDER = 5  # by which an offset may go past either end
 SIMPLE_LEVELS, STRONGEST_LEVELS = ("random", "crawler"), ("policy", "max")
 
 
@@ -47,6 +49,19 @@ def bundled_ranks() -> dict[str, Rank]:
         return {rank.name: rank for rank in Ladder.model_validate_json(BUNDLED_RANKS.read_bytes()).ranks}
     except (OSError, ValidationError):
         raise InputError(f"{BUNDLED_RANKS} is missing or damaged; `gobot train ranks` makes it") from None
+
+
+def work_at(level: str, offset: float = 0.0) -> float:
+    """Return the work of a bundled rank with `offset` ranks added.
+
+    Its logarithm is interpolated between the ranks, and goes on past the ladder's ends at the mean slope.
+    """
+    works, names = [rank.work for rank in bundled_ranks().values()], list(bundled_ranks())
+    last = len(works) - 1
+    place = min(max(names.index(level) + offset, -RANKS_BEYOND_LADDER), last + RANKS_BEYOND_LADDER)
+    below = min(max(math.floor(place), 0), last)
+    factor = works[below + 1] / works[below] if 0 <= place < last else (works[-1] / works[0]) ** (1 / last)
+    return works[below] * factor ** (place - below)
 
 
 def levels_in_words() -> str:

@@ -1,11 +1,15 @@
 """Games to put in a store."""
 
+from dataclasses import fields
+from datetime import UTC, datetime, timedelta
+
 from gobot.go.clock import ByoYomi
 from gobot.go.game import Game
 from gobot.go.points import Color, from_gtp
 from gobot.go.result import Ending, Result
 from gobot.go.rules import CHINESE
 from gobot.play.player import Decision
+from gobot.records.rows import StoredGame, timestamp
 from gobot.review.result import MoveReview, Review
 from gobot.servers.events import ChatLine, FinishedGame, GameSnapshot, Person
 
@@ -53,3 +57,15 @@ def snapshot_of(*messages, ratings=(1612.5, 2105.0)):
     return GameSnapshot(
         game_of(""), Color.BLACK, *people, ranked=True, chat=chat, time_control=ByoYomi(600, 30, 5)
     )
+
+
+def stored_game(number, result="win", **values):
+    """Return a row for an even 19x19 game of `15k` against a 15k. It ended `number` minutes into 2026."""
+    began, ended = (
+        timestamp(datetime(2026, 1, 1, tzinfo=UTC) + timedelta(minutes=at)) for at in (number - 1, number)
+    )
+    row = dict.fromkeys(field.name for field in fields(StoredGame))
+    row |= {"id": number, "site": "site", "account": "club", "opponent_id": str(number), "practice": False}
+    row |= {"color": "black", "size": 19, "rules": "chinese", "komi": 7.0, "handicap": 0, "moves": 200}
+    row |= {"began": began, "ended": ended, "result": result, "reason": "resignation", "degraded": 0}
+    return StoredGame(**row | {"level": "15k", "opponent_rank": "15k"} | values)

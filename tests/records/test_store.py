@@ -282,6 +282,13 @@ async def test_a_newer_schema_is_refused_and_left_alone(tmp_path):
     assert path.read_bytes() == before
 
 
+async def test_the_stones_that_the_server_removed_are_kept(tmp_path):
+    async with Store(tmp_path) as store:
+        for game_id, dead in enumerate([None, frozenset(), frozenset({from_gtp("D1", 5)})]):
+            begin(store, str(game_id)).finish(record_of(dead=dead))
+    assert [game.server_dead for game in store.archive.games()] == ["D1", "", None]
+
+
 async def test_a_review_is_kept_only_while_its_game_is_over(tmp_path):
     async with Store(tmp_path) as store:
         note(running := begin(store, "running"), "B1")

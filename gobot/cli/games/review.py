@@ -15,7 +15,7 @@ from gobot.cli.outputs import require_replaceable
 from gobot.errors import InputError
 from gobot.paths import write_atomically
 from gobot.records.rows import StoredOutcome
-from gobot.review.result import DEFAULT_VISITS, Review
+from gobot.review.result import Review
 
 if TYPE_CHECKING:
     from gobot.go.sgf import SgfRecord
@@ -35,8 +35,8 @@ def review(
     ] = None,
     force: Annotated[bool, typer.Option("--force", help="Replace that file if it exists.")] = False,
     visits: Annotated[
-        int, typer.Option(min=2, max=100_000, help="For each position. The worst moves get more.")
-    ] = DEFAULT_VISITS,
+        int | None, typer.Option(min=2, max=100_000, help="For each position.", show_default="32 on 19x19")
+    ] = None,
 ) -> None:
     """Analyse every move of a game: the points that it lost, the better move, and its line."""
     from gobot.cli.interrupts import run_until_stopped
@@ -101,7 +101,7 @@ def _record_in(source: bytes, name: object) -> "SgfRecord":
 
 
 async def _analyse(
-    settings: "EngineSettings", record: "SgfRecord", visits: int, progress: Callable[[float], None]
+    settings: "EngineSettings", record: "SgfRecord", visits: int | None, progress: Callable[[float], None]
 ) -> Review:
     from gobot.engine.engine import Engine
     from gobot.review.analysis import analyse

@@ -23,15 +23,16 @@ _ERRORS = np.linspace(-2 * MAX_RANK_OFFSET, 2 * MAX_RANK_OFFSET, 401)
 
 def next_offset(level: int, games: Sequence[StoredGame]) -> float:
     """Return the ranks to add to the work of `level`, given the newest ended games at it on one board."""
-    if not games:
+    # A game has no offset if it was cancelled at once, or got this level by `match_opponent`.
+    if not (held := [game for game in games if game.rank_offset is not None]):
         return 0.0
-    latest = max(games, key=lambda game: (game.began, game.id))
+    latest = max(held, key=lambda game: (game.began, game.id))
     current = latest.rank_offset or 0.0
     # Games that run together begin at the same offset, and each of them earns its step.
-    steps = sum((game.ended or "") > latest.began or game is latest for game in games)
+    steps = sum((game.ended or "") > latest.began or game is latest for game in held)
     wanted = -_ladder_error(level, games)
     offset = np.clip(wanted, current - steps * MAX_STEP, current + steps * MAX_STEP)
-    return round(float(np.clip(offset, -MAX_RANK_OFFSET, MAX_RANK_OFFSET)), 2) + 0.0
+    return round(float(np.clip(offset, -MAX_RANK_OFFSET, MAX_RANK_OFFSET)), 2) or 0.0
 
 
 def _ladder_error(level: int, games: Sequence[StoredGame]) -> float:

@@ -48,7 +48,7 @@ class LevelStats:
     loss_causes: dict[str, int]  # by `cause_of_loss`, the commonest first
     performance: Performance | None
     history: list[tuple[str, Performance]]  # by time, each of the HISTORY_WINDOW games up to then
-    rank_offset: float | None  # in the latest game
+    rank_offset: float | None  # in the latest game that had one
 
 
 @dataclass(frozen=True)
@@ -68,14 +68,21 @@ def summarise(games: Iterable[StoredGame]) -> list[AccountStats]:
     """
     accounts = _grouped(_counted(games), lambda game: (game.practice, game.account))
     return [
-        AccountStats(account, practice, Results.of(own), _loss_causes(own), _ratings(own), _levels(own))
+        AccountStats(
+            account, practice, Results.of(own), _loss_causes(own), _ratings(own), stats_by_level(own)
+        )
         for (practice, account), own in sorted(accounts.items())
     ]
 
 
-def level_stats(level: str, size: int, games: Iterable[StoredGame], *, history: bool = True) -> LevelStats:
-    """Return the statistics of games that were played at one level on one board."""
-    games = _counted(games)
+def stats_by_level(games: Iterable[StoredGame], *, history: bool = True) -> list[LevelStats]:
+    """Return the statistics of one account's games at each level and board, the most played first."""
+    groups = _grouped(_counted(games), lambda game: (game.level, game.size or 0))
+    order = sorted(groups, key=lambda key: (-len(groups[key]), key))
+    return [_level_stats(*key, groups[key], history=history) for key in order]
+
+
+def _level_stats(level: str, size: int, games: Sequence[StoredGame], *, history: bool) -> LevelStats:
     by_rank = _grouped(games, lambda game: game.opponent_rank or "unknown")
     by_handicap = _grouped(games, lambda game: (game.handicap or 0) * (1 if game.color == "white" else -1))
     return LevelStats(
@@ -87,7 +94,7 @@ def level_stats(level: str, size: int, games: Iterable[StoredGame], *, history: 
         _loss_causes(games),
         performance_of(games),
         _history(games) if history else [],
-        games[-1].rank_offset if games else None,
+        next((game.rank_offset for game in reversed(games) if game.rank_offset is not None), None),
     )
 
 
@@ -116,13 +123,6 @@ def _grouped(games: Iterable[StoredGame], key: Callable[[StoredGame], _Key]) -> 
     for game in games:
         groups[key(game)].append(game)
     return groups
-
-
-def _levels(games: Sequence[StoredGame]) -> list[LevelStats]:
-    groups = _grouped(games, lambda game: (game.level, game.size or 0))
-    return [
-        level_stats(*key, groups[key]) for key in sorted(groups, key=lambda key: (-len(groups[key]), key))
-    ]
 
 
 def _rank_order(rank: str) -> float:
