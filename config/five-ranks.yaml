@@ -5,14 +5,17 @@ servers:
     name: club-25k
     api_key: "${OGS_25K_API_KEY}"
     strength: {level: 25k, resign: false}   # a beginner learns from counting
-    conduct: {undo: unranked}
+    conduct: {undo: always}               # games from the site's bot picker are ranked
   - {kind: ogs, name: club-20k, api_key: "${OGS_20K_API_KEY}", strength: {level: 20k}}
   - {kind: ogs, name: club-15k, api_key: "${OGS_15K_API_KEY}", strength: {level: 15k}}
   - {kind: ogs, name: club-10k, api_key: "${OGS_10K_API_KEY}", strength: {level: 10k}}
-  - kind: ogs
-    name: club-5k
-    api_key: "${OGS_5K_API_KEY}"
-    strength: {level: 5k, match_opponent: true}   # 5k when rated, and otherwise an even game for anyone
+  - {kind: ogs, name: club-5k, api_key: "${OGS_5K_API_KEY}", strength: {level: 5k}}
+
+strength:
+  hold_rank: true   # each account learns from its results what its rank takes, on each board
+
+conduct:
+  review: true      # opponents are told their three costliest moves
 
 time:
   min_move_time: 2s

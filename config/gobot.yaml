@@ -12,7 +12,9 @@ servers: []
 strength:
   level: max            # random, crawler, a rank such as 12k, policy (the network's first choice) or max
   network:              # as in engine.network, for these games alone; left empty, engine.network
-  match_opponent: false # in unranked games, play at the opponent's rank instead
+  hold_rank: false      # for a rank, adjust its work between games until its results are that rank's
+  rank_offset: 0        # without hold_rank, play this many ranks above the level, or below if negative
+  match_opponent: false # in unranked games, play at the opponent's rank; those from OGS's picker are ranked
   visits:               # for max, a fixed amount of search for each move; left empty, the clock decides
   resign: true          # false plays every game to the count
   group_penalty: 3      # this and the next two are the crawler's
@@ -91,8 +93,9 @@ conduct:
   farewell: Thank you for the game.
   farewell_score: false # after a count, also say the score and the bot's own estimate
   analysis: "off"       # each move's win rate and expected line in the chat: hidden (until the game ends) or open
-  undo: never           # unranked or always
+  undo: never           # always, or unranked, which leaves out the games from OGS's picker
   max_undos: 3          # in one game
+  review: false         # after a game, tell the opponent their three costliest moves
   max_pause: 5m         # after which the bot ends an opponent's pause
   engine_name:          # what OGS records as the bot's engine; left empty, gobot and its version
 

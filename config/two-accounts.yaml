@@ -17,7 +17,8 @@ servers:
       max_games: 10
       rank: 30k to 15k
     conduct:
-      undo: unranked
+      undo: always   # games from the site's bot picker are ranked
+      review: true
 
 time:
   max_move_time: 15s

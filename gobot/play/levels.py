@@ -9,7 +9,7 @@ from gobot.play.players.ranked import RankPlayer
 from gobot.play.players.simple import CrawlerPlayer, RandomPlayer
 from gobot.play.time.pacing import PacedPlayer
 from gobot.settings.model import Settings, StrengthSettings, TimeSettings
-from gobot.settings.ranks import SIMPLE_LEVELS, STRONGEST_LEVELS, WEAKEST_RANK, bundled_ranks
+from gobot.settings.ranks import SIMPLE_LEVELS, STRONGEST_LEVELS, WEAKEST_RANK, bundled_ranks, work_at
 from gobot.settings.values import write_rank
 
 
@@ -34,7 +34,7 @@ def settings_for(settings: Settings, game_context: GameContext) -> tuple[Strengt
         # A stone is worth a rank on the full board, and more as the board shrinks.
         rank = game_context.opponent_rank + round(game_context.stones_given * (19 / game_context.size) ** 2)
         level = write_rank(max(rank, WEAKEST_RANK))
-        strength = strength.model_copy(update={"level": level if level in bundled_ranks() else "max"})
+        strength = strength.at_level(level if level in bundled_ranks() else "max")
     # Nobody is at the board, and other games are waiting their turn.
     if game_context.speed == "correspondence":
         time = time.model_copy(update={"min_move_time": 0.0})
@@ -74,4 +74,4 @@ def _unpaced_player(
     assert engine is not None
     if strength.level in STRONGEST_LEVELS:
         return (PolicyPlayer if strength.level == "policy" else SearchPlayer)(engine, strength, time)
-    return RankPlayer(engine, strength, time, bundled_ranks()[strength.level].work, seed)
+    return RankPlayer(engine, strength, time, work_at(strength.level, strength.rank_offset), seed)

@@ -25,7 +25,7 @@ from gobot.settings import places, values
 from gobot.settings.command import read_command
 from gobot.settings.fields import LISTED, Section, shown, within, word
 from gobot.settings.policy import ChallengeSettings, ConductSettings, GameLimits, Speed
-from gobot.settings.ranks import read_level
+from gobot.settings.ranks import MAX_RANK_OFFSET, bundled_ranks, read_level
 from gobot.settings.service import LogSettings, ServiceSettings, WebSettings, read_host
 
 Kind: TypeAlias = Literal["ogs", "cgos", "kgs"]
@@ -87,6 +87,8 @@ class StrengthSettings(Section):
     level: Annotated[str, BeforeValidator(read_level)] = "max"
     network: Annotated[str, AfterValidator(places.read_network)] | None = None  # None: `engine.network`
     match_opponent: bool = False
+    hold_rank: bool = False
+    rank_offset: Annotated[float, within(values.read_number, -MAX_RANK_OFFSET, MAX_RANK_OFFSET)] = 0.0
     visits: Annotated[int, within(values.read_whole_number, 10, 1_000_000_000)] | None = None  # for each move
     resign: bool = True
     group_penalty: Annotated[float, BeforeValidator(_group_penalty)] = 3.0
@@ -102,6 +104,15 @@ class StrengthSettings(Section):
     def shown_level(self) -> str:
         """Return the level as the records, the log and the page give it."""
         return "outside" if self.command else self.level
+
+    @property
+    def is_rank(self) -> bool:
+        """Return whether one of gobot's own ranks plays, which `hold_rank` and `rank_offset` need."""
+        return self.shown_level in bundled_ranks()
+
+    def at_level(self, level: str) -> Self:
+        """Return this section at a level that was chosen for one opponent, to which no offset applies."""
+        return self.model_copy(update={"level": level, "hold_rank": False, "rank_offset": 0.0})
 
     def under(self, other: Self | None) -> Self:
         """Return this section with `other` laid over it. A level given alone replaces an outside engine."""

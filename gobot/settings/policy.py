@@ -232,6 +232,7 @@ class ConductSettings(Section):
     analysis: Annotated[Analysis, word(Analysis, false="off", no="off", malkovich="hidden")] = "off"
     undo: Annotated[Undo, word(Undo, false="never", no="never", off="never")] = "never"
     max_undos: _Games = 3
+    review: bool = False
     max_pause: Annotated[
         float,
         within(values.read_duration, 0, 2 * MAX_TIME, values.write_duration),

@@ -10,7 +10,7 @@ from gobot.play.levels import GameContext, levels_on_offer, make_player, may_nee
 from gobot.play.time.pacing import pause
 from gobot.settings.load import load_settings, show_settings
 from gobot.settings.model import StrengthSettings, TimeSettings
-from gobot.settings.ranks import Ladder
+from gobot.settings.ranks import Ladder, bundled_ranks, work_at
 from gobot.settings.values import read_rank
 
 TWO_ACCOUNTS = """
@@ -97,6 +97,26 @@ def test_each_game_gets_the_level_and_pace_for_its_context(load, account, game_c
     settings = load(TWO_ACCOUNTS)
     strength, timing = settings_for(settings.for_account(settings.servers[account]), game_context)
     assert (strength.level, timing.min_move_time) == (level, pace)
+
+
+def test_an_offset_moves_the_work_along_the_ladder_and_a_little_beyond_it():
+    assert all(work_at(name) == rank.work for name, rank in bundled_ranks().items())
+    assert (work_at("15k", 3), work_at("3k", -0.5)) == (work_at("12k"), pytest.approx(4))
+    for level in ("25k", "3d"):
+        works = [work_at(level, step / 2) for step in range(-10, 11)]
+        assert works == sorted(set(works))
+    assert (work_at("25k", -10), work_at("3d", 10)) == (work_at("25k", -5), work_at("3d", 5))
+
+
+def test_a_level_that_matches_the_opponent_is_neither_held_nor_offset(load):
+    settings = load("strength: {level: 9k, hold_rank: true, rank_offset: 2, match_opponent: true}")
+    rated, matched = (
+        settings_for(settings, GameContext(19, "live", ranked, 21))[0] for ranked in (True, False)
+    )
+    assert [(one.level, one.hold_rank, one.rank_offset) for one in (rated, matched)] == [
+        ("9k", True, 2),
+        ("9k", False, 0),
+    ]
 
 
 def test_the_settings_that_are_shown_give_the_same_games(load):
