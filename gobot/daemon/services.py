@@ -2,10 +2,11 @@
 
 import asyncio
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import partial
 from typing import TypeAlias, TypeVar, TypeVarTuple
 
+from gobot.daemon.accounts.annulments import AnnulmentSchedule
 from gobot.daemon.accounts.correspondence import CorrespondenceQueue
 from gobot.daemon.engine_service import EngineService, wants_engine
 from gobot.daemon.metrics import Metrics
@@ -28,6 +29,7 @@ class DaemonTimeouts:
 
     player_overrun: float = 60  # after `time.max_move_time`, when a player that hangs is cancelled
     engine_outage: float = 300  # for the engine to recover, before the daemon counts as unhealthy
+    annulments: AnnulmentSchedule = field(default_factory=AnnulmentSchedule)
 
 
 class Services:

@@ -27,6 +27,7 @@ class PracticeReferee(Referee):
         self.players = {offer.bot_color: BOT, offer.bot_color.opponent: challenger}
         self.latency = 0.0  # the bot's, in seconds, as it has reported it
         self.forfeit_at = math.inf  # while the bot has left the game
+        self.annulled_by_moderator = False
 
     @property
     def start_mode(self) -> bool:
@@ -40,7 +41,9 @@ class PracticeReferee(Referee):
         """
         left = (Forfeit.ABANDONMENT, Forfeit.DISCONNECTION)
         return self.result is not None and (
-            self.result.ending is Ending.CANCELLED or self.result.forfeit in left
+            self.annulled_by_moderator
+            or self.result.ending is Ending.CANCELLED
+            or self.result.forfeit in left
         )
 
     @property

@@ -244,6 +244,11 @@ class Store:
                 lambda writer: writer.record_review(game, review, now), essential=False
             )
 
+    def record_annulment(self, game: int) -> None:
+        """Make void the finished game that has this number in the archive."""
+        if self._writer_thread:
+            self._writer_thread.submit(lambda writer: writer.record_annulment(game), essential=False)
+
     def unfinished(self, site: str, account: str) -> list[GameRecorder]:
         """Return the recorders of games that an earlier run left unfinished and this one has not resumed."""
         recorders = (self._unfinished or {}).items()

@@ -205,6 +205,12 @@ class Writer:
         if self._execute("SELECT 1 FROM games WHERE id = ? AND ended IS NOT NULL", (game,)).fetchone():
             self._insert("reviews", game=game, made=timestamp(made), review=review.to_bytes())
 
+    def record_annulment(self, game: int) -> None:
+        """Make a finished game void, in its row and in its SGF file."""
+        void = Result(Ending.CANCELLED)
+        self._update(game, annulled=True, result=StoredOutcome.VOID, score=str(void), filed=False)
+        self.rewrite_sgf(game)
+
     def rewrite_sgf(self, game: int) -> bool:
         """Make an ended game's SGF from its row and its board. Return False if damage has left too little."""
         row = self._execute("SELECT * FROM games JOIN boards ON game = id WHERE id = ?", (game,)).fetchone()

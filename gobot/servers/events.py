@@ -266,6 +266,14 @@ class Commentator(Protocol):
 
 
 @runtime_checkable
+class AnnulmentSource(Protocol):
+    """A `Server` on which a finished game can be annulled later."""
+
+    async def is_annulled(self, game_id: str) -> bool | None:
+        """Return whether the game is annulled now, or None if the server cannot be asked or does not say."""
+
+
+@runtime_checkable
 class Chatter(Protocol):
     """A `Server` on which the bot can speak in a game's open chat, also after the game."""
 

@@ -8,6 +8,7 @@ from collections.abc import Callable, Coroutine
 from pathlib import Path
 from typing import Any
 
+from gobot.daemon.accounts.annulments import watch_annulments
 from gobot.daemon.accounts.game_task import GameEnvironment, GameTask
 from gobot.daemon.accounts.spec import AccountSpec
 from gobot.daemon.admission.controller import AdmissionController
@@ -18,6 +19,7 @@ from gobot.go.result import Ending
 from gobot.logs.context import log_context
 from gobot.records.writing import outcome_of, score_of
 from gobot.servers.events import (
+    AnnulmentSource,
     Challenge,
     ConnectionState,
     Event,
@@ -73,6 +75,7 @@ class Account:
     async def run(self) -> None:
         """Play until cancelled or the server's client has done, or raise LoginError."""
         with log_context(account=self.name):
+            watcher = asyncio.create_task(self._watch_annulments())
             try:
                 await self.server.run(self._on_event)
                 await self.wait_until_idle()
@@ -80,6 +83,7 @@ class Account:
                 self.login_error = error
                 raise
             finally:
+                watcher.cancel()
                 self._stopped = True
                 self.games.clear()
                 self._saving.clear()
@@ -136,6 +140,11 @@ class Account:
     def unavailable_reason(self) -> str | None:
         """Return why the account takes no new games until the operator acts, or None."""
         return self._admission.unavailable_reason(self.spec, self.settings)
+
+    async def _watch_annulments(self) -> None:
+        if isinstance(self.server, AnnulmentSource):
+            site, services = self.spec.records_site or self._site, self._services
+            await watch_annulments(self.server, services.store, site, self.name, services.timeouts.annulments)
 
     def _on_event(self, event: Event) -> None:
         match event:

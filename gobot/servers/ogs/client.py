@@ -83,7 +83,7 @@ class _Connection:
 
 
 class OgsClient:
-    """A `Server`, a `Commentator` and a `Chatter`. `settings` are the account's own."""
+    """A `Server`, a `Commentator`, a `Chatter` and an `AnnulmentSource`. `settings` are the account's own."""
 
     _emit: Listener
 
@@ -210,6 +210,11 @@ class OgsClient:
         if session := self._session(game_id):  # or else it is about to be joined afresh
             self._record("resync", {"game": game_id})
             session.request_resync("the operator asked for it")
+
+    async def is_annulled(self, game_id: str) -> bool | None:
+        if not (self._connection and re.fullmatch(r"[0-9]{1,18}", game_id)):
+            return None
+        return await self._lobby.rest.is_annulled(int(game_id))
 
     def say(self, game_id: str, text: str, move_number: int) -> bool:
         if self._connection:

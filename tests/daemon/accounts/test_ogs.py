@@ -4,6 +4,8 @@ import asyncio
 
 import pytest
 
+from gobot.daemon.accounts.annulments import AnnulmentSchedule
+from gobot.daemon.services import DaemonTimeouts
 from gobot.go.clock import Simple
 from gobot.go.points import Color
 from gobot.go.result import Ending, Forfeit, Result
@@ -103,3 +105,18 @@ async def test_an_abandoned_game_is_no_win(harness, when, caplog):
     assert {
         sample.labels["result"] for sample in counted if sample.name.endswith("_total") and sample.value
     } == {"void"}
+
+
+async def test_a_moderators_later_annulment_reaches_the_record_and_its_file(harness):
+    ages = tuple(tenths / 10 for tenths in range(1, 600, 5))  # One will come after the annulment.
+    harness.timeouts = DaemonTimeouts(annulments=AnnulmentSchedule(ages, interval=0.05, pace=0))
+    async with harness.daemon():
+        for player in (10, 11):
+            room = await harness.challenge(player, ranked=True)
+            room.finish(Result(Ending.RESIGNATION, Color.BLACK))
+        await until(lambda: len(harness.stored()) == 2)
+        room.referee.annulled_by_moderator = True
+        await until(lambda: harness.stored()["2"].annulled)
+        kept, annulled = harness.stored()["1"], harness.stored()["2"]
+        assert [(game.result, game.score) for game in (kept, annulled)] == [("win", "B+R"), ("void", "Void")]
+        await until(lambda: "RE[Void]" in (harness.state_dir / annulled.file).read_text())
