@@ -12,9 +12,9 @@ servers: []
 strength:
   level: max            # random, crawler, a rank such as 12k, policy (the network's first choice) or max
   network:              # as in engine.network, for these games alone; left empty, engine.network
+  match_opponent: false # in unranked games, play at the opponent's rank; those from OGS's picker are ranked
   hold_rank: false      # for a rank, adjust its work between games until its results are that rank's
   rank_offset: 0        # without hold_rank, play this many ranks above the level, or below if negative
-  match_opponent: false # in unranked games, play at the opponent's rank; those from OGS's picker are ranked
   visits:               # for max, a fixed amount of search for each move; left empty, the clock decides
   resign: true          # false plays every game to the count
   group_penalty: 3      # this and the next two are the crawler's
