@@ -4,6 +4,13 @@ import json
 
 from tests.systemd.container import wait_for
 
+# It leaves what it can read of the keys in its working folder, and its home's name in its home.
+ENGINE = """#!/bin/sh
+{ env; cat /run/credentials/gobot.service/* /proc/$PPID/environ; } >seen 2>&1
+echo "$HOME" >"$HOME/home"
+exec /usr/games/gnugo --mode gtp --level 1
+"""
+
 
 class TestANewService:
     def test_it_is_installed_and_plays(self, operator):
@@ -74,6 +81,20 @@ class TestANewService:
         assert operator.attempt("systemctl start gobot").returncode
         operator.await_error("colour")
         assert (operator.show("ActiveState"), operator.show("ExecMainStatus")) == ("failed", "2")
+        operator.configure(operator.settings)
+
+    def test_an_outside_engine_plays_and_cannot_read_the_key(self, operator):
+        operator.machine.write("/opt/engine", ENGINE)
+        operator.configure(operator.settings + "strength: {command: sh /opt/engine}")
+        assert "# engine: GNU Go" in operator.run("gobot check")
+        operator.run("systemctl restart gobot")
+        operator.begin_game()
+        wait_for(lambda: "strength=outside" in operator.run("journalctl --unit gobot"), "the engine's move")
+        operator.end_game()
+        seen = operator.run("cd /var/lib/gobot/engines; cat seen home")
+        assert (operator.key in seen, seen.count("Permission denied")) == (False, 2), seen
+        assert "outside_failed" not in operator.run("journalctl --unit gobot")
+        operator.run("systemctl stop gobot")
         operator.configure(operator.settings)
 
     def test_the_gpu_is_prepared_outside_the_device_policy_and_its_absence_reported(self, operator):

@@ -4,6 +4,7 @@ import asyncio
 import logging
 import socket
 from collections.abc import Callable, Coroutine
+from pathlib import Path
 from typing import Any, TypeAlias
 
 from gobot import __version__, web
@@ -22,16 +23,20 @@ log = logging.getLogger(__name__)
 Run: TypeAlias = Callable[[Services, SettingsReader, Notifier, socket.socket], Coroutine[Any, Any, None]]
 
 
-def run_daemon(settings: Settings, read_settings: SettingsReader, run: Run | None = None) -> None:
+def run_daemon(
+    settings: Settings, read_settings: SettingsReader, run: Run | None = None, *, file: Path | None = None
+) -> None:
     """Play until a signal says to stop, or until there are no more games to play.
 
-    A reload calls `read_settings`. Raise InputError if the daemon cannot start, and LoginError if no account
-    can log in.
+    A reload calls `read_settings`, and `file` is where the settings are. Raise InputError if the daemon
+    cannot start, and LoginError if no account can log in.
     """
     notifier, run = Notifier(), run or (_run_online if settings.servers else run_sparring)
     with locked(settings.state_dir), reserve_port(settings.web) as port:
         log.info("starting", extra={"version": __version__, "state_dir": settings.state_dir})
-        asyncio.run(run(load_services(settings, notifier), read_settings, notifier, port))
+        services = load_services(settings, notifier)
+        services.engine_service.outside.settings_file = file
+        asyncio.run(run(services, read_settings, notifier, port))
     log.info("stopped")
 
 

@@ -63,7 +63,7 @@ def _play(config: Path | None, overrides: Sequence[str], *, require_servers: boo
 
     from gobot.cli.daemon.launch import run_daemon
 
-    run_daemon(settings, partial(reload_settings, config, overrides))
+    run_daemon(settings, partial(reload_settings, config, overrides), file=config)
 
 
 def _rehearse(config: Path | None, overrides: Sequence[str], *, as_json: bool) -> None:
@@ -75,7 +75,7 @@ def _rehearse(config: Path | None, overrides: Sequence[str], *, as_json: bool) -
 
     rehearsal = Rehearsal(lambda _: load_without_secrets(config, overrides))
     configure_logging(rehearsal.settings.log)
-    run_daemon(rehearsal.settings, rehearsal.read_settings, rehearsal.run)
+    run_daemon(rehearsal.settings, rehearsal.read_settings, rehearsal.run, file=config)
     print_report(rehearsal.report, as_json=as_json)
 
 

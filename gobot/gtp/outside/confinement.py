@@ -64,12 +64,12 @@ class Confinement:
 
     @classmethod
     def of(cls, settings: Settings, file: Path | None) -> Self:
-        """Return the confinement that hides the credentials, and the settings `file` if a key is in it."""
+        """Return the confinement that hides the known key files, and the settings `file` if it is one."""
         hidden = [INSTALLED.secrets, INSTALLED.credentials]
         if credentials := os.environ.get("CREDENTIALS_DIRECTORY"):
             hidden.append(Path(credentials))
-        if file and _holds_key(file):
-            hidden.append(file)
+        if file:
+            hidden += [file.with_name(INSTALLED.secrets.name), *[file] * _holds_key(file)]
         return cls(settings.state_dir.absolute() / "engines", tuple(path.absolute() for path in hidden))
 
     async def start(self, command: EngineCommand, reply_time: float) -> Controller:

@@ -33,6 +33,7 @@ async def inspector(tmp_path, monkeypatch):
     credentials, file = tmp_path / "credentials", tmp_path / "gobot.yaml"
     credentials.mkdir()
     (credentials / "KEY").write_text(KEY)
+    (tmp_path / "secrets.env").write_text(KEY)
     (tmp_path / "link").symlink_to(credentials)
     (tmp_path / "engine.cfg").write_text("visible")
     file.write_text(f"servers: [{{kind: ogs, api_key: {KEY}}}]\nstate_dir: state", "utf-16")
@@ -67,8 +68,16 @@ async def test_an_engine_inherits_no_key_and_gets_a_home_that_it_can_write(inspe
 async def test_an_engine_reads_its_own_files_and_none_that_holds_a_key(inspector):
     assert await inspector.ask("open('engine.cfg').read()") == "'visible'"
     assert await inspector.ask("open('engine.log', 'w').write('a line')") == "6"
-    for path in ("credentials/KEY", "link/KEY", "gobot.yaml", f"/proc/{os.getpid()}/environ"):
+    for path in ("credentials/KEY", "link/KEY", "secrets.env", "gobot.yaml", f"/proc/{os.getpid()}/environ"):
         assert await inspector.ask(f"open('{path}', 'rb').read()") == "PermissionError", path
+
+
+@pytest.mark.parametrize(
+    ("line", "hidden"), [('api_key: "${KEY}"', False), ("# API-key: old", True), ('"password": "word"', True)]
+)
+def test_the_settings_are_hidden_only_if_a_key_is_written_in_them(tmp_path, line, hidden):
+    (file := tmp_path / "gobot.yaml").write_text(line)
+    assert (file in Confinement.of(load_settings(None), file).hidden) == hidden
 
 
 async def test_an_engine_does_not_outlive_a_daemon_that_is_killed():
