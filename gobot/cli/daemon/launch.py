@@ -4,6 +4,7 @@ import asyncio
 import logging
 import socket
 from collections.abc import Callable, Coroutine
+from contextlib import nullcontext
 from pathlib import Path
 from typing import Any, TypeAlias
 
@@ -16,6 +17,7 @@ from gobot.daemon.services import Services
 from gobot.daemon.state_dir import locked
 from gobot.daemon.systemd import Notifier
 from gobot.practice.runs.sparring_run import run_sparring
+from gobot.servers.ogs.transcript.writer import Transcript
 from gobot.settings.model import Settings
 
 log = logging.getLogger(__name__)
@@ -24,7 +26,12 @@ Run: TypeAlias = Callable[[Services, SettingsReader, Notifier, socket.socket], C
 
 
 def run_daemon(
-    settings: Settings, read_settings: SettingsReader, run: Run | None = None, *, file: Path | None = None
+    settings: Settings,
+    read_settings: SettingsReader,
+    run: Run | None = None,
+    *,
+    file: Path | None = None,
+    transcript: Path | None = None,
 ) -> None:
     """Play until a signal says to stop, or until there are no more games to play.
 
@@ -32,9 +39,14 @@ def run_daemon(
     cannot start, and LoginError if no account can log in.
     """
     notifier, run = Notifier(), run or (_run_online if settings.servers else run_sparring)
-    with locked(settings.state_dir), reserve_port(settings.web) as port:
+    with (
+        locked(settings.state_dir),
+        reserve_port(settings.web) as port,
+        Transcript(transcript) if transcript else nullcontext() as opened,
+    ):
         log.info("starting", extra={"version": __version__, "state_dir": settings.state_dir})
         services = load_services(settings, notifier)
+        services.transcript = opened
         services.engine_service.outside.settings_file = file
         asyncio.run(run(services, read_settings, notifier, port))
     log.info("stopped")

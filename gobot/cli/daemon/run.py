@@ -33,6 +33,12 @@ def run(
         bool, typer.Option("--rehearse", help="Try every account on a built-in server, without its key.")
     ] = False,
     as_json: Annotated[bool, typer.Option("--json", help="Print the rehearsal's report as JSON.")] = False,
+    transcript: Annotated[
+        Path | None,
+        typer.Option(
+            metavar="FILE", help="Save the traffic with OGS, without keys, and list what was unexpected."
+        ),
+    ] = None,
 ) -> None:
     """Play on the configured servers or, with none, on the built-in practice server."""
     for signum in (signal.SIGINT, signal.SIGTERM):  # These handlers last until the daemon installs its own.
@@ -43,14 +49,16 @@ def run(
         raise InputError("--json goes with --rehearse; for a log in JSON, set log.format")
     try:
         if rehearse:
-            _rehearse(config, overrides or (), as_json=as_json)
+            _rehearse(config, overrides or (), transcript, as_json=as_json)
         else:
-            _play(config, overrides or (), require_servers=require_servers)
+            _play(config, overrides or (), transcript, require_servers=require_servers)
     finally:
         signal.signal(signal.SIGINT, signal.SIG_DFL)  # a second Ctrl-C would print a traceback
 
 
-def _play(config: Path | None, overrides: Sequence[str], *, require_servers: bool) -> None:
+def _play(
+    config: Path | None, overrides: Sequence[str], transcript: Path | None, *, require_servers: bool
+) -> None:
     from gobot.logs.formatting import configure_logging
     from gobot.settings.load import load_settings, reload_settings
 
@@ -63,10 +71,12 @@ def _play(config: Path | None, overrides: Sequence[str], *, require_servers: boo
 
     from gobot.cli.daemon.launch import run_daemon
 
-    run_daemon(settings, partial(reload_settings, config, overrides), file=config)
+    run_daemon(settings, partial(reload_settings, config, overrides), file=config, transcript=transcript)
 
 
-def _rehearse(config: Path | None, overrides: Sequence[str], *, as_json: bool) -> None:
+def _rehearse(
+    config: Path | None, overrides: Sequence[str], transcript: Path | None, *, as_json: bool
+) -> None:
     from gobot.cli.daemon.launch import run_daemon
     from gobot.cli.daemon.rehearsal_report import print_report
     from gobot.logs.formatting import configure_logging
@@ -75,7 +85,7 @@ def _rehearse(config: Path | None, overrides: Sequence[str], *, as_json: bool) -
 
     rehearsal = Rehearsal(lambda _: load_without_secrets(config, overrides))
     configure_logging(rehearsal.settings.log)
-    run_daemon(rehearsal.settings, rehearsal.read_settings, rehearsal.run, file=config)
+    run_daemon(rehearsal.settings, rehearsal.read_settings, rehearsal.run, file=config, transcript=transcript)
     print_report(rehearsal.report, as_json=as_json)
 
 
