@@ -25,6 +25,7 @@ from gobot.records.store import Store
 from gobot.settings.model import Settings
 
 COMPILE_TIMEOUT = 1800  # seconds, on the slowest and busiest of machines
+RANKS_TIMEOUT = 5.0  # seconds that the first games may wait for the held ranks to be read
 
 
 def load_services(settings: Settings, notifier: Notifier) -> Services:
@@ -76,8 +77,11 @@ class Daemon:
             services.engine_service.outside.configure(services.settings)
             await enter(services.store)
             await enter(services.metrics.sampling())
+            await enter(background_task(services.ranks.run()))
+            await enter(background_task(services.reviews.run()))
             await self.admission.configure(services.settings)
             self.registry.configure(self._accounts(services.settings))
+            await services.ranks.up_to_date(RANKS_TIMEOUT)
             controls = control.Controls(self.lifecycle, self.registry, self.admission.blocks)
             await enter(control.serve(services.settings.state_dir, controls))
             self._stack = stack.pop_all()

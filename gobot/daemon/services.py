@@ -10,6 +10,8 @@ from gobot.daemon.accounts.annulments import AnnulmentSchedule
 from gobot.daemon.accounts.correspondence import CorrespondenceQueue
 from gobot.daemon.engine_service import EngineService, wants_engine
 from gobot.daemon.metrics import Metrics
+from gobot.daemon.past_games.ranks import RankTracker
+from gobot.daemon.past_games.reviews import ReviewQueue
 from gobot.engine.engine import Engine
 from gobot.play.levels import make_player
 from gobot.play.player import Player
@@ -52,6 +54,9 @@ class Services:
         self.transcript: Transcript | None = None  # of the OGS accounts that are made from now on
         self.correspondence_queue = CorrespondenceQueue()
         self._reading = asyncio.Lock()
+        self.ranks = RankTracker(self.store.archive, self.read)
+        self.metrics.registry.register(self.ranks)
+        self.reviews = ReviewQueue(self.engine_service, self.store, self.read)
         self.configure(settings)
 
     def configure(self, settings: Settings) -> None:

@@ -21,6 +21,7 @@ from gobot.records.writing import outcome_of, score_of
 from gobot.servers.events import (
     AnnulmentSource,
     Challenge,
+    Chatter,
     ConnectionState,
     Event,
     Finished,
@@ -71,6 +72,7 @@ class Account:
         self._saving: set[str] = set()  # the games that are over, and on their way to the disk
         self._tasks: set[asyncio.Task[None]] = set()
         services.metrics.add_account(self.name)
+        services.ranks.refresh(self.name, practice=spec.practice)
 
     async def run(self) -> None:
         """Play until cancelled or the server's client has done, or raise LoginError."""
@@ -298,6 +300,11 @@ class Account:
         if is_safe := await self._services.store.flush():  # or else the next start fetches it again
             self._quotas.close(self._key(game_id))
         self._saving.discard(game_id)
+        self._services.ranks.refresh(self.name, practice=self.spec.practice)
+        if is_safe and self.settings.conduct.review and isinstance(self.server, Chatter):
+            self._start(
+                game_id, self._services.reviews.tell_opponent(self.name, game_id, record, self.server)
+            )
         fields: dict[str, object] = {
             "result": outcome,
             "reason": result.ending.value,

@@ -82,6 +82,7 @@ class GameTask:
         self._settings = settings
         self._strength, self._timing = settings.strength, settings.time  # until the terms are known
         self._player: Player | None = None
+        self._rank_offset: float | None = None  # for the records; None unless it is held or set
         self._turn: Turn | None = None  # the one that is yet to be answered
         self._due: float | None = None  # when the player will be cut off, while it thinks
         self._resigning = False
@@ -106,6 +107,7 @@ class GameTask:
             level=strength.shown_level,
             network=None if strength.command else self._network(),
             renumbered=environment.renumbers,
+            rank_offset=self._rank_offset,
         )
         if self.speed:
             recorder.record_speed(self.speed)
@@ -204,7 +206,13 @@ class GameTask:
                 self._settings, _game_context(game_snapshot) if game_snapshot else GameContext(game.size)
             )
             if self.chosen_level:
-                strength = strength.model_copy(update={"level": self.chosen_level, "command": ()})
+                strength = strength.at_level(self.chosen_level).model_copy(update={"command": ()})
+            if strength.is_rank and strength.hold_rank:
+                account = self._environment.account
+                offset = self._services.ranks.offset_for(account, strength.level, game.size, self.id)
+                strength = strength.model_copy(update={"rank_offset": offset})
+            if strength.is_rank and (strength.hold_rank or strength.rank_offset):
+                self._rank_offset = strength.rank_offset
             self._strength, self._player = strength, self._services.new_player(strength, self._timing)
         return self._player
 

@@ -224,3 +224,18 @@ def test_it_needs_no_secrets_and_makes_no_folder(tmp_path):
     done = CliRunner().invoke(app, ["--config", str(tmp_path / "bot.yaml")], catch_exceptions=False)
     assert done.output.startswith(f"there are no records in {tmp_path / 'state'}")
     assert not (tmp_path / "state").exists()
+
+
+def test_stats_are_given_for_each_account_level_and_board(games):
+    club, other = json.loads(games("stats", "--json"))["accounts"]
+    assert (club["results"], other["levels"][0]["level"]) == ({"wins": 0, "losses": 2, "draws": 0}, "5k")
+    assert club["levels"][0]["by_opponent_rank"]["1d"]["losses"] == 1
+    printed = games("stats", "--account", "club")
+    for text in (
+        "club at level max on 5x5: 2 games",
+        "Rating       1612 on",
+        "miscount 1, time 1",
+        "at most",
+    ):
+        assert text in printed
+    assert "other" not in printed
