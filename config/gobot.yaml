@@ -115,5 +115,8 @@ log:
   level: info           # debug, info, warning or error
   format: text          # or json, one object a line
 
+notify:
+  urls: []              # for alerts and the weekly digest, in Apprise's form, such as "${DISCORD_URL}"
+
 # Where finished games are kept. By default systemd's StateDirectory, or else:
 # state_dir: ~/.local/state/gobot

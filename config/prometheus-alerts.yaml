@@ -42,6 +42,19 @@ groups:
         annotations:
           summary: A reload was refused, and a restart with that file would fail. Run `gobot check`.
 
+      - alert: GobotDeclinesEveryone
+        expr: gobot_account_faulted == 1 or gobot_declined_players >= 10
+        for: 15m
+        labels: {severity: warning}
+        annotations:
+          summary: Account {{ $labels.account }} declines everyone. See `gobot ctl status`, and its challenges on the page.
+
+      - alert: GobotOpponentKeepsWinning
+        expr: gobot_opponent_win_streak >= 5
+        labels: {severity: warning}
+        annotations:
+          summary: One player has beaten {{ $labels.account }} {{ $value }} times in a row. See `gobot games --result loss`.
+
       - alert: GobotLostOnTime
         expr: increase(gobot_games_finished_total{result="loss", reason="time"}[1h]) > 0
         labels: {severity: warning}

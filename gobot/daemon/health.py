@@ -20,6 +20,7 @@ class Health:
 
     def __init__(self, services: Services, admission: AdmissionController, registry: AccountRegistry) -> None:
         self.reservations: Callable[[], Iterable[Reservation]] = admission.quotas.bookings
+        self.other_problems: list[Callable[[], Iterable[str]]] = []
         self._services, self._admission, self._registry = services, admission, registry
         self._engine = services.engine_service
 
@@ -63,7 +64,7 @@ class Health:
             log_trouble(),
             "the GPU has given way to the CPU" if engine and engine.gave_up_gpu else None,
         )
-        return [problem for problem in found if problem]
+        return [*filter(None, found), *(problem for find in self.other_problems for problem in find())]
 
     def log_warnings(self) -> list[str]:
         """Log each problem with the settings and files in use, and return the messages."""

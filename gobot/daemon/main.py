@@ -15,6 +15,7 @@ from gobot.daemon.admission.quotas import Quotas
 from gobot.daemon.control import server as control
 from gobot.daemon.health import Health
 from gobot.daemon.lifecycle import Lifecycle
+from gobot.daemon.notifications.monitor import Monitor, NotifyTimes
 from gobot.daemon.reload.reloader import Reloader, SettingsReader
 from gobot.daemon.services import Services
 from gobot.daemon.systemd import Notifier
@@ -55,11 +56,14 @@ class Daemon:
         accounts: AccountSource = configured_accounts,
         quotas: Quotas | None = None,
         new_account: AccountFactory = make_account,
+        notify_times: NotifyTimes | None = None,
     ) -> None:
         self.services, self._accounts = services, accounts
         self.admission = admission = AdmissionController(services, quotas)
         self.registry = registry = AccountRegistry(services, admission, new_account)
         self.health = Health(services, admission, registry)
+        self.monitor = Monitor(services, registry, notify_times)
+        self.health.other_problems.append(self.monitor.problems)
         reloader = Reloader(services, admission, registry, read_settings, accounts)
         self.lifecycle = Lifecycle(services, admission, registry, self.health, reloader, notifier)
 
@@ -82,7 +86,9 @@ class Daemon:
             await self.admission.configure(services.settings)
             self.registry.configure(self._accounts(services.settings))
             await services.ranks.up_to_date(RANKS_TIMEOUT)
-            controls = control.Controls(self.lifecycle, self.registry, self.admission.blocks)
+            stack.push_async_callback(self.monitor.flush)
+            await enter(background_task(self.monitor.run()))
+            controls = control.Controls(self.lifecycle, self.registry, self.admission.blocks, self.monitor)
             await enter(control.serve(services.settings.state_dir, controls))
             self._stack = stack.pop_all()
         return self

@@ -8,6 +8,7 @@ from typing import Literal, Self, TypeAlias
 import numpy as np
 
 from gobot.go.points import RESIGN, Move, from_gtp, to_gtp
+from gobot.go.result import Ending
 from gobot.jit import Array
 from gobot.play.player import Decision
 from gobot.records.rows import StoredMove
@@ -72,6 +73,15 @@ class ChallengeView:
     time: float  # in epoch seconds
     challenge: Challenge
     refusal: Refusal | None  # None if it was accepted
+
+
+@dataclass(frozen=True)
+class GameResult:
+    account: str
+    game_id: str
+    opponent: Person
+    outcome: str  # a StoredOutcome
+    ending: Ending
 
 
 @dataclass(frozen=True)

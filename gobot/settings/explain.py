@@ -13,7 +13,7 @@ from gobot.settings.fields import Section
 from gobot.settings.model import AnyAccount, Override, Settings, kind_of_account
 from gobot.settings.values import one_of
 
-_SECRET_KEYS = ("api_key", "password", "url", "host")  # A mistaken address may hold a password.
+_SECRET_KEYS = {"api_key", "password", "url", "urls", "host"}  # A mistaken address may hold a password.
 
 _MESSAGES = {
     "bool_parsing": "must be true or false",
@@ -32,7 +32,7 @@ def explain(failure: ValidationError, root: Entry) -> str:
     path = error["loc"]
     entry, found = _entry_at(root, path)
     if error["type"] == "extra_forbidden":
-        if path[0] == "servers" and entry.value is None:  # A lone word here may be the secret itself.
+        if path[0] in ("servers", "notify") and entry.value is None:  # A lone word here may be the secret.
             return (
                 f"{entry.where}: expected `key: value` in {_dotted(path[:-1])}, with a space after the colon"
             )
@@ -42,7 +42,7 @@ def explain(failure: ValidationError, root: Entry) -> str:
     if found and error["type"] == "missing":
         return f"{message}; a value such as null, or one that starts with # or &, needs quotes"
     is_scalar_error = error["type"] in ("value_error", "bool_parsing")
-    if found and is_scalar_error and isinstance(entry.value, str) and path[-1] not in _SECRET_KEYS:
+    if found and is_scalar_error and isinstance(entry.value, str) and _SECRET_KEYS.isdisjoint(path):
         return f"{message}, not {_show_value(entry.value)}"
     return message
 

@@ -26,7 +26,7 @@ from gobot.settings.command import read_command
 from gobot.settings.fields import LISTED, Section, shown, within, word
 from gobot.settings.policy import ChallengeSettings, ConductSettings, GameLimits, Speed
 from gobot.settings.ranks import MAX_RANK_OFFSET, bundled_ranks, read_level
-from gobot.settings.service import LogSettings, ServiceSettings, WebSettings, read_host
+from gobot.settings.service import LogSettings, NotifySettings, ServiceSettings, WebSettings, read_host
 
 Kind: TypeAlias = Literal["ogs", "cgos", "kgs"]
 Scoring: TypeAlias = Literal["area", "territory"]
@@ -305,6 +305,7 @@ class Settings(Section):
     service: ServiceSettings = ServiceSettings()
     web: WebSettings = WebSettings()
     log: LogSettings = LogSettings()
+    notify: NotifySettings = NotifySettings()
     state_dir: Annotated[Path, BeforeValidator(places.read_path)] = Field(
         default_factory=places.default_state_dir
     )
@@ -337,6 +338,11 @@ class Settings(Section):
         return self.model_copy(
             update=own | {"overrides": self.overrides + always + (account.overrides or [])}
         )
+
+    def secrets(self) -> list[str]:
+        """Return the keys, passwords and URLs that the log must never show."""
+        hidden = [*(account.secret for account in self.servers), *self.notify.urls]
+        return [secret.get_secret_value() for secret in hidden if secret]
 
     def socket_of(self, account: KgsAccount) -> Path:
         return account.socket or places.socket_folder(self.state_dir) / f"{account.name}.sock"

@@ -48,7 +48,7 @@ class DaemonHarness:
     def __init__(self, server, folder):
         self.server, self.config, self.state_dir = server, folder / "gobot.yaml", folder / "state"
         self.hosts, self.opponents = [], {}
-        self.new_player = None
+        self.new_player = self.notify_times = None
         self.timeouts, self.ogs_timeouts = DaemonTimeouts(), LONG_TIMEOUTS
         self.state_dir.mkdir(parents=True)
         self.write()
@@ -73,7 +73,14 @@ class DaemonHarness:
         read_settings = partial(reload_settings, self.config, ())
         async with (
             Quotas().kept_in(self.state_dir / "challenges.json") as self.quotas,
-            Daemon(services, read_settings, Notifier(), accounts=accounts, quotas=self.quotas) as daemon,
+            Daemon(
+                services,
+                read_settings,
+                Notifier(),
+                accounts=accounts,
+                quotas=self.quotas,
+                notify_times=self.notify_times,
+            ) as daemon,
             running(daemon.registry.run()) as self.playing,
         ):
             self.lifecycle, self.registry, self.health = daemon.lifecycle, daemon.registry, daemon.health

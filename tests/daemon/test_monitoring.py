@@ -16,8 +16,13 @@ import yaml
 from prometheus_client import generate_latest
 
 from gobot.daemon import process_stats
+from gobot.daemon.accounts.registry import AccountRegistry
+from gobot.daemon.accounts.spec import configured_accounts
+from gobot.daemon.admission.controller import AdmissionController
 from gobot.daemon.engine_service import EngineService
 from gobot.daemon.metrics import Metrics
+from gobot.daemon.notifications.monitor import Monitor
+from gobot.daemon.services import Services
 from gobot.daemon.views import AccountView
 from gobot.go.points import PASS
 from gobot.play.player import Decision
@@ -40,6 +45,11 @@ CASES = {
     "GobotAccountStopped": [('gobot_connection_state{state="stopped"}', "0x150", "1x150")],
     "GobotLeftDraining": [("gobot_draining", "0x110 1x39", "1x150")],
     "GobotReloadRefused": [('gobot_reloads_total{outcome="refused"}', "1x150", "0x140 1x9")],
+    "GobotDeclinesEveryone": [
+        ('gobot_declined_players{account="a"}', "9x150", "10x150"),
+        ('gobot_account_faulted{account="a"}', "0x140 1x9", "0x150"),
+    ],
+    "GobotOpponentKeepsWinning": [("gobot_opponent_win_streak", "4x150", "5x150")],
     "GobotLostOnTime": [('gobot_games_finished_total{result="loss",reason="time"}', "1x150", "0x140 1x9")],
     "GobotClockMarginThin": [('gobot_clock_margin_seconds_bucket{le="0.5"}', "0x140 1x9", "0+1x150")],
     "GobotMovesDegraded": [
@@ -83,6 +93,10 @@ def metrics():
     engines.outside.player(lambda *_: None, StrengthSettings(command="gnugo"), TimeSettings())
     metrics = Metrics(engines, Store(None))
     metrics.report_accounts(lambda: [account])
+    services = Services(Settings(servers=[{"kind": "kgs"}]))
+    registry = AccountRegistry(services, AdmissionController(services))
+    registry.configure(configured_accounts(services.settings))
+    metrics.registry.register(Monitor(services, registry))
     metrics.add_account("club")
     metrics.challenged("club", "declined", DeclineReason.BOARD_SIZE)
     metrics.moved(Decision(PASS), seconds=1.5, time_left=0.4, lag=0.2)

@@ -177,6 +177,12 @@ def unblock(player: Player) -> dict[str, object]:
     return {"player": player}
 
 
+@_command(lambda result: typer.echo(f"Sent to {', '.join(result['services'])}."))
+def notify() -> dict[str, object]:
+    """Send a test message to each of notify.urls."""
+    return {}
+
+
 @_command(_printer("Resigning game {game} of {account}."))
 def resign(game: Game, account: Account = None) -> dict[str, object]:
     """Resign a game: at once on OGS, and elsewhere at the bot's next turn."""

@@ -65,9 +65,7 @@ def _play(
     settings = load_settings(config, overrides)
     if require_servers and not settings.servers:
         raise InputError("the settings list no servers, and --require-servers rules out the practice server")
-    configure_logging(
-        settings.log, [entry.secret.get_secret_value() for entry in settings.servers if entry.secret]
-    )
+    configure_logging(settings.log, settings.secrets())
 
     from gobot.cli.daemon.launch import run_daemon
 
@@ -94,11 +92,11 @@ def compile_(as_json: JsonOption = False) -> None:
     from gobot.engine.warmup import compile_kernels
     from gobot.paths import cache_dir
 
-    if not as_json:
-        typer.echo("Compiling the kernels, which takes a minute or two unless it has been done.", err=True)
     signal.signal(signal.SIGINT, signal.SIG_DFL)  # the compiler can swallow a KeyboardInterrupt
     started = time.monotonic()
-    compile_kernels()
+    compile_kernels(
+        lambda share: None if as_json else typer.echo(f"Compiling the kernels: {share:.0%}", err=True)
+    )
     seconds, cache = round(time.monotonic() - started, 1), str(cache_dir())
     typer.echo(
         json.dumps({"cache": cache, "seconds": seconds})

@@ -14,7 +14,8 @@ from gobot.daemon.accounts.spec import AccountSpec
 from gobot.daemon.admission.controller import AdmissionController
 from gobot.daemon.admission.quotas import Key, Reservation
 from gobot.daemon.services import Services
-from gobot.daemon.views import AccountView, ChallengeView
+from gobot.daemon.views import AccountView, ChallengeView, GameResult
+from gobot.go.points import Color
 from gobot.go.result import Ending
 from gobot.logs.context import log_context
 from gobot.records.writing import outcome_of, score_of
@@ -299,6 +300,9 @@ class Account:
         self._metrics.games_finished.labels(self.name, outcome, result.ending.value).inc()
         if is_safe := await self._services.store.flush():  # or else the next start fetches it again
             self._quotas.close(self._key(game_id))
+        opponent = record.white if record.color is Color.BLACK else record.black
+        for listener in self._services.result_listeners:
+            listener(GameResult(self.name, game_id, opponent, outcome, result.ending))
         self._saving.discard(game_id)
         self._services.ranks.refresh(self.name, practice=self.spec.practice)
         if is_safe and self.settings.conduct.review and isinstance(self.server, Chatter):

@@ -18,7 +18,9 @@ from gobot.errors import InputError
 SOCKET_NAME = "control.socket"
 TIMEOUT = 120  # seconds; a reload may have to start the engine
 
-Command: TypeAlias = Literal["status", "reload", "drain", "undrain", "block", "unblock", "resign", "resync"]
+Command: TypeAlias = Literal[
+    "status", "reload", "drain", "undrain", "block", "unblock", "resign", "resync", "notify"
+]
 
 
 class NotRunningError(InputError):

@@ -20,6 +20,7 @@ from gobot.daemon.accounts.registry import AccountRegistry
 from gobot.daemon.admission.blocks import Blocks, read_player
 from gobot.daemon.control.client import SOCKET_NAME, ControlRequest, socket_address
 from gobot.daemon.lifecycle import Lifecycle
+from gobot.daemon.notifications.monitor import Monitor
 from gobot.daemon.views import GameView
 from gobot.errors import InputError
 
@@ -36,6 +37,7 @@ class Controls:
     lifecycle: Lifecycle
     registry: AccountRegistry
     blocks: Blocks
+    monitor: Monitor
 
 
 @asynccontextmanager
@@ -113,6 +115,8 @@ async def _execute(controls: Controls, request: ControlRequest) -> dict[str, Any
             await (blocks.add if request.command == "block" else blocks.remove)(player)
             log.info(f"player {request.command}ed", extra={"player": player})
             return {"blocked": blocks.players}
+        case "notify":
+            return {"services": await controls.monitor.send_test()}
         case "resign":
             account = _account_with_game(registry, request)
             log.info("resigning on request", extra={"account": account.name, "game": request.game})

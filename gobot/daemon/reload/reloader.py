@@ -52,7 +52,7 @@ class Reloader:
         specs = self._accounts(settings)
         handed_over = [spec.name for spec in specs if await self._has_new_key_for_same_player(spec)]
 
-        configure_logging(new.log, [entry.secret.get_secret_value() for entry in new.servers if entry.secret])
+        configure_logging(new.log, new.secrets())
         await self._admission.configure(settings)
         if restarts_engine:
             await self._restart_engine(new.engine)

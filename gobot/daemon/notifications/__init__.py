@@ -1,0 +1,1 @@
+"""Alerts and the weekly digest, sent to `notify.urls`."""
