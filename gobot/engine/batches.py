@@ -12,15 +12,24 @@ def _kind(slot: Slot) -> tuple[int, int]:
 
 
 @kernel
+def any_rollouts(shared: Shared) -> bool:
+    """Return whether any search that is wanted has rollouts."""
+    for number in range(MAX_JOBS):
+        job = shared.jobs[number]
+        if (
+            job.state == LIVE
+            and job.holder == HELD
+            and job.wanted
+            and shared.trees[number].params.uses_rollouts
+        ):
+            return True
+    return False
+
+
+@kernel
 def active_lanes(shared: Shared) -> int:
     """Return the lanes that may take batches. The spare ones are left out while any search has rollouts."""
-    if shared.spare_lanes:
-        for number in range(MAX_JOBS):
-            job = shared.jobs[number]
-            searching = job.state == LIVE and job.holder == HELD and job.wanted
-            if searching and shared.trees[number].params.uses_rollouts:
-                return shared.lanes - shared.spare_lanes
-    return shared.lanes
+    return shared.lanes - shared.spare_lanes if shared.spare_lanes and any_rollouts(shared) else shared.lanes
 
 
 @kernel

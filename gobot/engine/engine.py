@@ -74,7 +74,7 @@ class Engine:
         slower, since there is one worker and each search waits for each of its evaluations.
         """
         options = replace(processes or ProcessOptions(), cores=cores or usable_cores(), niceness=niceness)
-        options = options if seed is None else replace(options, workers=1)
+        options = options if seed is None else replace(options, single_worker=True)
         networks = NetworkSet(settings, needs or NetworkNeeds())
         self._supervisor = Supervisor(
             networks, options, recovery or RecoveryLimits(), self, stand_in=stand_in

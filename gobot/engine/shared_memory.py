@@ -8,7 +8,7 @@ grow it while it is wanted. Only the daemon gives a job up, so it can always rea
 A job that is given up is ABANDONED, for any worker to clear, or HANDED_OVER to a new job that takes a
 subtree from it first.
 
-A slot carries one request from a worker to an evaluator and the answer back. Evaluators touch no tree.
+A slot carries one request from a worker to an evaluator and the answer back.
 
     FREE -> FILLING -> QUEUED -> EVALUATING -> DONE -> APPLYING -> FREE
 """

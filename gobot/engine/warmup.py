@@ -9,7 +9,7 @@ from contextlib import ExitStack
 
 import numpy as np
 
-from gobot.engine.batches import claim_batch, return_batch
+from gobot.engine.batches import any_rollouts, claim_batch, return_batch
 from gobot.engine.handle import has_root, publish
 from gobot.engine.scheduler import work_round
 from gobot.engine.shared_memory import Job, Shared
@@ -23,7 +23,7 @@ from gobot.go.points import index_of, move_at, point_at, sign_of
 from gobot.go.rules import JAPANESE
 from gobot.go.scoring import score
 from gobot.jit.cache import is_compiled, load_or_compile, saving, share_compiled
-from gobot.network.cpu.warmup import call_network_kernels
+from gobot.network.warmup import call_network_kernels
 from gobot.rollout.playout import mean_ownership, new_playout
 from gobot.rollout.quick_moves import sensible_moves
 from gobot.rollout.tables import bundled_tables
@@ -83,6 +83,7 @@ def _call_scheduler_kernels() -> None:
     shared, batch = Shared.over(np.zeros(Shared.dtype.itemsize, np.uint8)), np.zeros(0, np.int64)
     memory = np.zeros(2 * CHUNK, np.uint8)
     work_round(shared, memory, memory, bundled_tables(), Searcher())
+    any_rollouts(shared)
     claim_batch(shared, batch, False)
     return_batch(shared, batch, 0.0)
 

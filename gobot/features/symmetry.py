@@ -10,8 +10,8 @@ SYMMETRIES = 8
 
 
 @functools.cache
-def _orders(size: int) -> tuple[Array, Array]:
-    """Return each symmetry's permutation of the moves, and the inverses.
+def symmetry_orders(size: int) -> Array:
+    """Return each symmetry's permutation of the moves.
 
     Bits 1, 2 and 4 of a symmetry flip the rows, flip the columns and transpose, in that order.
     """
@@ -20,13 +20,9 @@ def _orders(size: int) -> tuple[Array, Array]:
         grid = np.arange(size * size).reshape(size, size)
         grid = grid[:: -1 if symmetry & 1 else 1, :: -1 if symmetry & 2 else 1]
         orders.append([*(grid.T if symmetry & 4 else grid).flat, size * size])  # the pass stays last
-    return np.array(orders), np.argsort(orders, axis=1)
+    return np.array(orders)
 
 
 def apply_symmetry(rows: Array, size: int, symmetries: Array) -> Array:
     """Return each row under its symmetry. A row has a value for each point, and perhaps for the pass."""
-    return np.take_along_axis(rows, _orders(size)[0][symmetries, : rows.shape[1]], axis=1)
-
-
-def invert_symmetry(rows: Array, size: int, symmetries: Array) -> Array:
-    return np.take_along_axis(rows, _orders(size)[1][symmetries, : rows.shape[1]], axis=1)
+    return np.take_along_axis(rows, symmetry_orders(size)[symmetries, : rows.shape[1]], axis=1)

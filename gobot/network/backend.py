@@ -7,14 +7,14 @@ import numpy as np
 import torch
 
 from gobot.errors import InputError
-from gobot.features.planes import HAS_SUPERKO, TERRITORY
 from gobot.features.samples import sample_inputs
-from gobot.features.symmetry import SYMMETRIES, apply_symmetry, invert_symmetry
+from gobot.features.symmetry import SYMMETRIES, symmetry_orders
 from gobot.jit import Array
 from gobot.network.cpu.layers import UnsupportedLayerError
 from gobot.network.cpu.runner import KernelRunner
 from gobot.network.cpu.vectors import INTEGERS_ARE_FASTER
 from gobot.network.cuda.runner import Gpu, GpuRunner, cuda_gpu
+from gobot.network.decoding import decode
 from gobot.network.modules import Network
 from gobot.network.runners import CpuRunner, PassAliveRunner, Runner
 
@@ -50,11 +50,6 @@ FULL_PRECISION, INT16_PRECISION = Errors(1e-4, 1e-4, 0.002, 1e-4), Errors(0.005,
 TF32_PRECISION, HALF_PRECISION = Errors(0.0135, 0.027, 0.9, 0.054), Errors(0.06, 0.1, 3.0, 0.2)
 
 
-def _log_softmax(logits: Array) -> Array:
-    logits = logits - logits.max(axis=1, keepdims=True)
-    return logits - np.log(np.exp(logits).sum(axis=1, keepdims=True))
-
-
 class Backend:
     def __init__(self, runner: Runner, tolerance: Errors = FULL_PRECISION) -> None:
         self.runner, self.tolerance = runner, tolerance
@@ -64,22 +59,16 @@ class Backend:
 
         Return a function that waits for the answers, and gives them in the original orientation.
         """
-        area = size * size
-        pending = self.runner.start(
-            apply_symmetry(planes[:, :area], size, symmetries).reshape(-1, size, size), numbers
-        )
+        count, area, orders = len(planes), size * size, symmetry_orders(size)[symmetries]
+        numbers = np.ascontiguousarray(numbers)
+        packed = planes[np.arange(count)[:, None], orders[:, :area]]
+        pending = self.runner.start(packed.reshape(count, size, size), numbers)
 
         def collect() -> Answers:
-            policy, outcome, scores, ownership = np.split(pending(), [area + 1, area + 4, area + 6], axis=1)
-            # Area counting with a superko rule always gives a result.
-            outcome[(numbers[:, HAS_SUPERKO] == 1) & (numbers[:, TERRITORY] == 0), 2] = -np.inf
-            win, loss, _ = np.exp(_log_softmax(outcome)).T
-            return Answers(
-                invert_symmetry(_log_softmax(policy), size, symmetries),
-                win - loss,
-                scores[:, 1] * (win + loss),
-                invert_symmetry(np.tanh(ownership), size, symmetries),
-            )
+            policy, ownership = np.empty((count, area + 1), np.float32), np.empty((count, area), np.float32)
+            values = np.empty((2, count), np.float32)
+            decode(pending(), numbers, orders, policy, values, ownership)
+            return Answers(policy, values[0], values[1], ownership)
 
         return collect
 
@@ -137,9 +126,8 @@ def fastest_gpu_backend(network: Network, gpu: Gpu) -> Backend:
     return half if agrees and runner.precision == torch.float16 else full
 
 
-def open_backend(network: Network, device: torch.device, *, full: bool = False) -> Backend:
-    """Return the device's fastest back end, or with `full` its fastest in float32."""
-    if device.type == "cpu":
-        return cpu_backend(network, integers=INTEGERS_ARE_FASTER and not full)
-    gpu = cuda_gpu(device)
-    return gpu_backend(network, gpu, torch.float32) if full else fastest_gpu_backend(network, gpu)
+def open_backend(network: Network, device: torch.device) -> Backend:
+    """Return the fastest back end for the device."""
+    if device.type == "cuda":
+        return fastest_gpu_backend(network, cuda_gpu(device))
+    return cpu_backend(network, integers=INTEGERS_ARE_FASTER)

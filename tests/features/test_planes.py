@@ -3,7 +3,7 @@ import pytest
 
 from gobot.features.ladders import new_ladders
 from gobot.features.planes import PLANES, Inputs, encode
-from gobot.features.symmetry import apply_symmetry, invert_symmetry
+from gobot.features.symmetry import apply_symmetry
 from gobot.go.game import Game
 from gobot.go.points import all_points
 from gobot.go.rules import TROMP_TAYLOR
@@ -39,9 +39,9 @@ def test_a_position_with_a_ladder_a_ko_and_a_pass():
     assert numbers == pytest.approx({2: 1, 5: -0.375, 6: 1, 7: 0.5, 8: 1, 18: -0.5})
 
 
-def test_the_eight_symmetries_differ_keep_the_pass_last_and_can_be_undone():
+def test_the_eight_symmetries_differ_and_keep_every_point_and_the_pass_last():
     rows, symmetries = np.tile(np.arange(26), (8, 1)), np.arange(8)
     transformed = apply_symmetry(rows, 5, symmetries)
     assert len(np.unique(transformed, axis=0)) == 8
     assert (transformed[:, 25] == 25).all()
-    assert (invert_symmetry(transformed, 5, symmetries) == rows).all()
+    assert (np.sort(transformed) == rows).all()

@@ -42,6 +42,7 @@ class ChildArgs:
     digests: list[str]
     device: str
     spare: bool
+    single_worker: bool
 
 
 class Child:

@@ -8,9 +8,10 @@ from pathlib import Path
 import numpy as np
 import torch
 
-from gobot.engine.batches import claim_batch, return_batch
+from gobot.engine.batches import any_rollouts, claim_batch, return_batch
 from gobot.engine.processes.child import HEARTBEAT_TIMEOUT, Child, run_child
 from gobot.engine.processes.measuring import backend_rates, max_batch, processor_of, run_empty_batch
+from gobot.engine.processes.worker import Worker
 from gobot.engine.rates import rate_at
 from gobot.engine.shared_memory import Slot
 from gobot.engine.system import notify
@@ -66,6 +67,11 @@ def main(child: Child) -> None:
     requests = slots["request"]
     running: deque[tuple[Array, Callable[[], None]]] = deque()
     busy_since = 0.0
+    # Without rollouts, choosing the next leaves takes less time than handing the core to a worker and back.
+    worker = Worker(child) if device.type == "cpu" and not args.single_worker else None
+    if worker:
+        any_rollouts(shared)  # These load their kernels.
+        worker.replenish()
 
     def work() -> bool:
         nonlocal busy_since
@@ -87,7 +93,10 @@ def main(child: Child) -> None:
             finish()
             started, busy_since = busy_since, time.monotonic()
             return_batch(shared, batch, busy_since - started)
-            notify(args.wakeups.workers)
+            if worker and not any_rollouts(shared):
+                worker.replenish()
+            else:
+                notify(args.wakeups.workers)
         return True
 
     child.serve(

@@ -45,7 +45,7 @@ class ProcessGroupError(Exception):
 class ProcessOptions:
     cores: int = 1
     niceness: int = 0  # added to this process's nice value, once the children have loaded
-    workers: int | None = None  # in place of the setting
+    single_worker: bool = False  # one process alone grows the trees, whatever the settings say
     stopped_limit: float = 0.5  # seconds for which a child may be stopped by a signal
     evaluator_module: str = MODULES["evaluator"]
 
@@ -128,7 +128,7 @@ class ProcessGroup:
         divide = partial(
             divide_cores,
             min(self._options.cores, MAX_CHILDREN // 2),
-            self._options.workers or (None if settings.workers == "auto" else settings.workers),
+            1 if self._options.single_worker else None if settings.workers == "auto" else settings.workers,
             gpus=self.gpus if self.networks else None,
         )
         # Where only some boards have rollouts, spare evaluators use the workers' cores on the others.
@@ -169,6 +169,7 @@ class ProcessGroup:
             digests=[network.id.digest for network in self.networks],
             device=device,
             spare=spare,
+            single_worker=self._options.single_worker,
         )
         module = self._options.evaluator_module if role == "evaluator" else MODULES[role]
         try:

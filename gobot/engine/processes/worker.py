@@ -1,5 +1,7 @@
 """The worker process: it grows the trees of all games."""
 
+from functools import partial
+
 from gobot.engine.processes.child import Child, run_child
 from gobot.engine.scheduler import WAKE_DAEMON, WAKE_EVALUATORS, WAKE_WORKERS, work_round
 from gobot.engine.system import notify
@@ -7,24 +9,42 @@ from gobot.rollout.stone_age import MODES
 from gobot.rollout.tables import bundled_tables
 from gobot.search.simulation import new_searcher
 
+MAX_ROUNDS = 8  # between two batches; enough to fill both on the largest board
 
-def main(child: Child) -> None:
-    wakeups, tables = child.args.wakeups, bundled_tables()
-    searcher = new_searcher(child.args.seed, MODES[child.args.stone_age], child.args.number)
-    wakeup_for_flag = (
-        (WAKE_EVALUATORS, wakeups.evaluators),
-        (WAKE_WORKERS, wakeups.workers),
-        (WAKE_DAEMON, wakeups.daemon),
-    )
 
-    def work() -> bool:
-        flags = work_round(child.shared, child.memory, child.cache, tables, searcher)
-        for flag, wakeup in wakeup_for_flag:
-            if flags & flag:
-                notify(wakeup)
+class Worker:
+    def __init__(self, child: Child) -> None:
+        args, self._wakeups = child.args, child.args.wakeups
+        searcher = new_searcher(args.seed, MODES[args.stone_age], args.number)
+        self._work_round = partial(
+            work_round, child.shared, child.memory, child.cache, bundled_tables(), searcher
+        )
+
+    def _wake(self, flags: int) -> None:
+        if flags & WAKE_EVALUATORS:
+            notify(self._wakeups.evaluators)
+        if flags & WAKE_WORKERS:
+            notify(self._wakeups.workers)
+        if flags & WAKE_DAEMON:
+            notify(self._wakeups.daemon)
+
+    def work(self) -> bool:
+        """Run one round, and return whether there was anything to do."""
+        self._wake(flags := self._work_round())
         return flags != 0
 
-    child.serve(wakeups.workers, work)
+    def replenish(self) -> None:
+        """Apply the network's answers and make new requests. Wake the workers only if more may be left."""
+        flags = 0
+        for _ in range(MAX_ROUNDS):
+            flags |= (last := self._work_round())
+            if not last & WAKE_EVALUATORS:
+                break
+        self._wake(flags & ~WAKE_WORKERS | (WAKE_WORKERS if last else 0))
+
+
+def main(child: Child) -> None:
+    child.serve(child.args.wakeups.workers, Worker(child).work)
 
 
 if __name__ == "__main__":

@@ -4,11 +4,10 @@ import functools
 
 import numpy as np
 import pytest
-import torch
 from torch import nn
 
 from gobot.features.samples import sample_inputs
-from gobot.network.backend import FULL_PRECISION, INT16_PRECISION, cpu_backend, open_backend, plain_backend
+from gobot.network.backend import FULL_PRECISION, INT16_PRECISION, cpu_backend, plain_backend
 from gobot.network.cpu.runner import KernelRunner
 from gobot.network.formats.files import load_network
 from gobot.network.formats.katago import parse_katago
@@ -38,12 +37,6 @@ def test_the_kernels_give_torchs_answers_as_sizes_and_batches_alternate(kind, in
     for size, positions in [(5, 1), (19, 3), (8, 3), (9, 16), (13, 5), (19, 1), (5, 13)]:
         errors = backend.errors_against(plain, size, positions)
         assert errors.within(INT16_PRECISION if integers else FULL_PRECISION), (size, positions)
-
-
-def test_full_precision_can_be_asked_for():
-    network = network_of("bundled")
-    backend = open_backend(network, torch.device("cpu"), full=True)
-    assert backend.errors_against(plain_backend(network), 9, 8).within(FULL_PRECISION)
 
 
 @pytest.mark.parametrize("kind", ["bundled", "transformer"])

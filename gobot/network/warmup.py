@@ -7,6 +7,7 @@ from gobot.network.cpu.linear import linear
 from gobot.network.cpu.matmul import pack_matrices
 from gobot.network.cpu.stem import stem
 from gobot.network.cpu.vectors import LANES, zeros
+from gobot.network.decoding import decode
 
 
 def call_network_kernels() -> None:
@@ -25,3 +26,5 @@ def call_network_kernels() -> None:
     pointwise.swiglu(maps, maps)
     pointwise.pool(maps, 1, False, maps)
     pointwise.add_bias(maps, maps)
+    rows = norm[:0]
+    decode(rows, rows, np.zeros((0, 1), np.int64), rows, norm, rows)
