@@ -28,6 +28,7 @@ MAX_MOVES = 2000
 CHECKED_MOVES = 6  # of each side
 CHECK_FACTOR = 6  # times the visits
 MAX_LINE = 8  # moves; beyond these a short search has hardly looked
+WAIT_INTERVAL = 0.1  # seconds
 MAX_TRIES = 5  # of a search that the engine keeps cutting short
 # Searches of several positions fill the network's batches without weakening each other.
 SEARCHES_AT_ONCE, BACKGROUND_SEARCHES_AT_ONCE = 16, 2
@@ -63,16 +64,18 @@ async def analyse(
     *,
     visits: int | None = None,
     background: bool = False,
+    must_wait: Callable[[], bool] = lambda: False,
     progress: Callable[[float], object] = lambda share: None,
 ) -> Review:
     """Return the review of a game, calling `progress` with the share of the work that is done.
 
-    In the `background` it uses only the time that no game's move wants. Raise InputError if the game is
-    empty, too long or impossible, or if the engine keeps failing.
+    In the `background` it uses only the time that no game's move wants. It starts no search while
+    `must_wait` is true. Raise InputError if the game is empty, too long or impossible, or if the engine keeps
+    failing.
     """
     require_reviewable(record)
     visits = visits or round(VISITS_ON_19X19 * (19 / record.size) ** 2)
-    return await _Analysis(engine, visits, background, progress).run(record)
+    return await _Analysis(engine, visits, background, must_wait, progress).run(record)
 
 
 def require_reviewable(record: SgfRecord) -> None:
@@ -104,9 +107,15 @@ def _after(game: Game, move: Move) -> Game:
 
 class _Analysis:
     def __init__(
-        self, engine: Engine, visits: int, background: bool, progress: Callable[[float], object]
+        self,
+        engine: Engine,
+        visits: int,
+        background: bool,
+        must_wait: Callable[[], bool],
+        progress: Callable[[float], object],
     ) -> None:
         self._engine, self._visits, self._background, self._progress = engine, visits, background, progress
+        self._must_wait = must_wait
         self._slots = asyncio.Semaphore(BACKGROUND_SEARCHES_AT_ONCE if background else SEARCHES_AT_ONCE)
         self._visits_done = self._visits_planned = 0
         self._spec: SearchSpec | None = None
@@ -156,6 +165,7 @@ class _Analysis:
         """Return a move's review again, by longer searches after the move and after the `better` one."""
         visits = CHECK_FACTOR * self._visits
         played, best = await _all(self._search(game, visits) for game in (after, _after(before, better)))
+        move = replace(move, score=round(played.score, 1), win_rate=round(played.win_rate, 3))
         if (lost := round(before.to_play.sign * (best.score - played.score), 1)) <= 0:
             return replace(
                 move, points_lost=0.0, best=move.move, line=_line(before, after.moves[-1][1], played)
@@ -166,6 +176,8 @@ class _Analysis:
         """Search a position to its full visits, again if a restart or a lack of memory ends it early."""
         async with self._slots:
             for _ in range(MAX_TRIES):
+                while self._must_wait():  # noqa: ASYNC110 (any condition, so there is no event)
+                    await asyncio.sleep(WAIT_INTERVAL)
                 search = self._engine.search(game, Limits(visits=visits, ponder=self._background), self._spec)
                 if (snapshot := await self._engine.outcome(search)).visits >= visits:
                     break

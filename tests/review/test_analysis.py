@@ -64,6 +64,17 @@ async def test_a_game_that_cannot_be_reviewed_is_refused(engine, moves, message)
         await analyse(engine, read_game(f"(;SZ[9]{moves})".encode()))
 
 
+async def test_it_starts_no_search_while_it_must_wait(engine):
+    searches = []
+
+    def must_wait():
+        searches.append(engine.load().searches)
+        return len(searches) <= 4
+
+    await analyse(engine, read_game(b"(;SZ[19];B[pd])"), visits=2, must_wait=must_wait)
+    assert searches[:5] == [0] * 5
+
+
 async def test_a_cancelled_review_leaves_no_search(engine):
     record, began = read_game(write_game(played(Game(19), PLANTED))), asyncio.Event()
     task = asyncio.create_task(analyse(engine, record, visits=8, progress=lambda _: began.set()))

@@ -118,6 +118,10 @@ class ReviewQueue:
         if len(self._failures) > MAX_FAILURES:
             del self._failures[next(iter(self._failures))]
 
+    def _is_outside_engine_busy(self) -> bool:
+        """Return whether an outside engine wants the machine, which gobot's own scheduler cannot know."""
+        return any(pool.thinking for pool in self._engine_service.outside)
+
     async def _serve(self, number: int, job: _Job) -> None:
         archive, engine = self._store.archive, self._engine_service.engine
         if not (archive and engine):
@@ -130,7 +134,9 @@ class ReviewQueue:
             def note(share: float) -> None:
                 job.share = share
 
-            review = await analyse(engine, record, background=True, progress=note)
+            review = await analyse(
+                engine, record, background=True, must_wait=self._is_outside_engine_busy, progress=note
+            )
             self._store.record_review(number, review)
         is_saved = await self._store.flush()
         for listener in job.listeners:

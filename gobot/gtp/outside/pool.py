@@ -74,6 +74,11 @@ class EnginePool:
         return sum(process.usable for process in self._processes)
 
     @property
+    def thinking(self) -> bool:
+        """Return whether any process is at work on a game."""
+        return bool(self._jobs)
+
+    @property
     def pids(self) -> list[int]:
         return [process.engine.controller.pid for process in self._processes]
 
