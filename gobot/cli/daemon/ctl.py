@@ -70,11 +70,17 @@ def _send(context: typer.Context, fields: dict[str, object], show: Callable[[Any
         request = ControlRequest.model_validate_json(json.dumps({"command": context.info_name, **fields}))
     except ValidationError:
         raise InputError("an argument is not valid text") from None
-    result = ask(load_state_dir(config, overrides), request)
+    result = ask(
+        load_state_dir(config, overrides), request, _say_silent if request.command == "status" else None
+    )
     if inner["as_json"] or outer["as_json"]:
         typer.echo(json.dumps(result))
     else:
         show(result)
+
+
+def _say_silent() -> None:
+    typer.echo("The daemon is not answering: it may be suspended or overloaded. Still waiting.", err=True)
 
 
 def _duration(seconds: float | None) -> str | None:

@@ -5,8 +5,9 @@ A connection carries one line of JSON each way: a `ControlRequest`, then an obje
 
 import json
 import os
+import select
 import socket
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, Literal, TypeAlias
@@ -17,6 +18,7 @@ from gobot.errors import InputError
 
 SOCKET_NAME = "control.socket"
 TIMEOUT = 120  # seconds; a reload may have to start the engine
+SLOW = 2  # seconds
 
 Command: TypeAlias = Literal[
     "status", "reload", "drain", "undrain", "block", "unblock", "resign", "resync", "notify"
@@ -46,13 +48,15 @@ def socket_address(state_dir: Path) -> Iterator[str]:
         os.close(folder)
 
 
-def ask(state_dir: Path, request: ControlRequest) -> Any:
-    """Returns the result, or raises InputError."""
+def ask(state_dir: Path, request: ControlRequest, on_slow: Callable[[], None] | None = None) -> Any:
+    """Return the result, or raise InputError. `on_slow` is called if the answer takes SLOW seconds."""
     try:
         with socket.socket(socket.AF_UNIX) as daemon, socket_address(state_dir) as address:
             daemon.settimeout(TIMEOUT)
             daemon.connect(address)
             daemon.sendall(request.model_dump_json().encode() + b"\n")
+            if on_slow and not select.select([daemon], [], [], SLOW)[0]:
+                on_slow()
             with daemon.makefile("rb") as answer:
                 reply = json.loads(answer.readline())
     except (FileNotFoundError, ConnectionRefusedError):

@@ -9,7 +9,7 @@ import pytest
 from typer.testing import CliRunner
 
 from gobot.cli.main import app
-from gobot.daemon.control.client import SOCKET_NAME, NotRunningError, socket_address
+from gobot.daemon.control.client import SOCKET_NAME, ControlRequest, NotRunningError, ask, socket_address
 from gobot.errors import InputError
 from gobot.go.clock import Simple
 from gobot.go.points import Color
@@ -36,6 +36,18 @@ async def test_status_is_printed_for_people_and_for_programs(harness):
     assert r"[b]x\x1b[2J" in text
     with pytest.raises(NotRunningError):
         await harness.ctl("status")
+
+
+def test_a_daemon_that_is_silent_is_named_while_ctl_waits(tmp_path):
+    def answer_at_last():
+        with listener.accept()[0] as client:
+            client.recv(4096)
+            client.sendall(b'{"result": "late"}\n')
+
+    with socket.socket(socket.AF_UNIX) as listener, socket_address(tmp_path) as address:
+        listener.bind(address)
+        listener.listen()
+        assert ask(tmp_path, ControlRequest(command="status"), answer_at_last) == "late"
 
 
 async def test_a_drain_turns_challenges_away_until_it_is_undone(harness):
