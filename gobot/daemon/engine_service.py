@@ -6,11 +6,14 @@ from contextlib import suppress
 from gobot.daemon.accounts.spec import account_settings
 from gobot.daemon.views import EngineState
 from gobot.engine.engine import Engine
+from gobot.engine.networks import NetworkId
 from gobot.errors import InputError
+from gobot.go.points import MAX_SIZE
 from gobot.gtp.outside.pools import EnginePools
+from gobot.play.capacity import move_cost, network_of
 from gobot.play.levels import may_need_engine, needs_engine
-from gobot.settings.model import Settings, StrengthSettings
-from gobot.settings.ranks import STRONGEST_LEVELS
+from gobot.settings.model import Settings, StrengthSettings, TimeSettings
+from gobot.settings.places import AUTO
 
 
 def wants_engine(settings: Settings) -> bool:
@@ -97,4 +100,23 @@ class EngineService:
         """Return the `fault` if it rules out this level."""
         if not (self.engine and needs_engine(strength)):
             return None
-        return self.fault if strength.level in STRONGEST_LEVELS else self.engine.failure
+        network = network_of(strength, self.engine.settings.network)
+        return self.engine.failure or (self.engine.fault_of(network) if network else None)
+
+    def move_cost(self, strength: StrengthSettings, size: int) -> float:
+        """Return the seconds of the whole engine that a move needs at least, at the engine's present rate."""
+        if not (engine := self.engine):
+            return 0.0
+        network = network_of(strength, engine.settings.network)
+        rate = engine.rate(engine.network_file(network), size) if network else None
+        return move_cost(strength, rate, engine.evaluators)
+
+    def network_for(self, strength: StrengthSettings, timing: TimeSettings) -> NetworkId | None:
+        """Return the network that an unhurried move on 19x19 would now have, or None."""
+        engine = self.engine
+        if not (engine and (name := network_of(strength, engine.settings.network))):
+            return None
+        if name != AUTO:
+            return engine.network_id(engine.network_file(name))
+        seconds = timing.max_move_time / (1 + engine.rivals())
+        return engine.network_id(engine.strongest_network(MAX_SIZE, seconds, strength.visits))

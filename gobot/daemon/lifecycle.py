@@ -75,6 +75,7 @@ class Lifecycle:
             self._registry.views(),
             self._registry.live_games(),
             time.monotonic() - self._started,
+            self._admission.capacity.used(),
         )
 
     async def announce_ready(self) -> None:

@@ -20,6 +20,7 @@ from gobot.daemon.reload.reloader import Reloader, SettingsReader
 from gobot.daemon.services import Services
 from gobot.daemon.systemd import Notifier
 from gobot.engine.engine import Engine
+from gobot.engine.network_set import network_needs
 from gobot.engine.warmup import compile_kernels
 from gobot.gtp.outside.pools import require_programs
 from gobot.records.store import Store
@@ -37,7 +38,7 @@ def load_services(settings: Settings, notifier: Notifier) -> Services:
     compile_kernels()
     gc.freeze()  # Otherwise each full collection would stall the loop on the compiler's objects.
     # The children are niced because answering the servers in time matters more than searching.
-    engine = Engine(settings.engine, wait=False, niceness=5, stand_in=True)
+    engine = Engine(settings.engine, needs=network_needs(settings), wait=False, niceness=5, fall_back=True)
     return Services(settings, engine, Store(settings.state_dir))
 
 

@@ -17,7 +17,9 @@ from gobot.daemon import process_stats
 from gobot.daemon.engine_service import EngineService
 from gobot.daemon.outside_metrics import outside_metrics
 from gobot.daemon.views import AccountView
-from gobot.engine.engine import Engine, EngineLoad, EngineStats
+from gobot.engine.engine import Engine
+from gobot.engine.rates import MEASURED_SIZES
+from gobot.engine.stats import EngineLoad, EngineStats
 from gobot.go.result import Ending
 from gobot.gtp.outside.pooled_player import DEGRADED
 from gobot.logs.handler import handler_in_use
@@ -58,6 +60,10 @@ class Metrics(Collector):
         self.moves_degraded = counter("moves_degraded", "Moves made without the intended search.", "cause")
         self.reloads = counter("reloads", "Reloads of the settings.", "outcome")
         self.draining = gauge("draining", "Whether new games are being turned away.")
+        self.capacity_used = gauge(
+            "engine_capacity_ratio", "The share of the engine that games are promised."
+        )
+        self._network_moves = counter("network_moves", "Moves chosen, by their network.", "network")
         self._challenges = counter("challenges", "Challenges answered.", "account", "outcome", "reason")
         self._move_time = histogram("move", "The time taken to choose a move.", MOVE_BUCKETS)
         self._margin = histogram("clock_margin", "The time left when a move was sent.", MARGIN_BUCKETS)
@@ -98,6 +104,8 @@ class Metrics(Collector):
         self.moves.inc()
         if decision.degraded:
             self.moves_degraded.labels(decision.degraded).inc()
+        if decision.network:
+            self._network_moves.labels(decision.network.name).inc()
         self._move_time.observe(seconds)
         self._link_lag.observe(lag)
         if math.isfinite(time_left):
@@ -181,6 +189,14 @@ def _engine_metrics(engine: Engine | None, *, up: bool) -> Iterator[Metric]:
     reads.add_metric(["read"], stats.reads)
     reads.add_metric(["skipped"], stats.reads_skipped)
     yield reads
+    rates = GaugeMetricFamily(
+        "gobot_network_rate", "The evaluations a second that a network can do.", labels=["network", "size"]
+    )
+    # The ranks' network has the bundled one's name, and comes after it.
+    for name, path in {one.name: one.path for one in reversed(engine.networks)}.items() if engine else ():
+        for size in MEASURED_SIZES:
+            rates.add_metric([name, str(size)], (engine and engine.rate(path, size)) or 0.0)
+    yield rates
     load = engine.load() if engine else EngineLoad()
     for name, description, value in (
         ("up", "Whether the engine is running, if one is needed.", up),

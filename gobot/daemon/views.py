@@ -59,6 +59,7 @@ class GameView:
     game_snapshot: GameSnapshot | None  # None until the server has described the game
     move_stats: Sequence[MoveStats]
     connected: bool  # whether its account's link is up; if not, `game_snapshot` may be stale
+    network: str | None = None  # the one that chose our last move
 
     @property
     def ownership(self) -> Array | None:
@@ -96,6 +97,7 @@ class AccountView:
     games: int
     draining: bool = False  # alone or with the whole daemon
     retiring: bool = False  # whether it stops once its games are over
+    network: str | None = None  # the one that an unhurried move on 19x19 would now have
 
 
 @dataclass(frozen=True)
@@ -110,6 +112,7 @@ class DaemonStatus:
     accounts: Sequence[AccountView]
     live_games: int
     uptime: float
+    capacity_used: float = 0.0  # the share of the engine that the running games are promised
 
     @property
     def summary(self) -> str:

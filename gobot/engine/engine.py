@@ -42,8 +42,6 @@ from gobot.search.snapshot import Snapshot
 from gobot.settings import places
 from gobot.settings.model import EngineSettings
 
-__all__ = ["Engine", "EngineLoad", "EngineStats"]
-
 RECENT_CHECKS = 25  # over which the batch size is averaged
 EVICTION_THRESHOLD = 0.75  # of the memory or of the jobs; beyond it, trees that no move waits for are dropped
 MAX_AVERAGING_SECONDS = 0.25  # A network that needs longer for all eight symmetries evaluates just one.
@@ -60,7 +58,7 @@ class Engine:
         needs: NetworkNeeds | None = None,
         wait: bool = True,
         niceness: int = 0,
-        stand_in: bool = False,
+        fall_back: bool = False,
         seed: int | None = None,
         processes: ProcessOptions | None = None,
         recovery: RecoveryLimits | None = None,
@@ -69,7 +67,7 @@ class Engine:
 
         Without `needs`, `auto` is the bundled network, and any other is loaded when it is first named.
         Once the children have loaded, their nice value is set to this process's plus `niceness`.
-        With `stand_in`, a bundled network replaces one that will not start, and `network_fault` says why.
+        With `fall_back`, a bundled network replaces one that will not start, and `network_fault` says why.
         With a `seed`, a search that stops at a number of visits has the same result in every run. It is
         slower, since there is one worker and each search waits for each of its evaluations.
         """
@@ -77,7 +75,7 @@ class Engine:
         options = options if seed is None else replace(options, single_worker=True)
         networks = NetworkSet(settings, needs or NetworkNeeds())
         self._supervisor = Supervisor(
-            networks, options, recovery or RecoveryLimits(), self, stand_in=stand_in
+            networks, options, recovery or RecoveryLimits(), self, fall_back=fall_back
         )
         self._waits, self._seed = wait, seed
         self._searches: dict[Search, None] = {}  # a set that keeps the oldest first
@@ -117,11 +115,9 @@ class Engine:
         """Read the networks anew, and change to new processes if they or the settings differ.
 
         The old processes play until the new ones are ready. Raise InputError, and change nothing, if those
-        will not start. If the first start has failed or is under way, begin it again and return at once.
+        will not start. If no first start has succeeded, only have it begin with these, and return at once.
         """
         await self._supervisor.reconfigure(NetworkSet(settings, needs or self._networks.needs))
-
-    start_again = reconfigure
 
     # Its state.
 
@@ -132,6 +128,10 @@ class Engine:
     @property
     def _networks(self) -> NetworkSet:
         return self._supervisor.networks
+
+    @property
+    def settings(self) -> EngineSettings:
+        return self._networks.settings
 
     @property
     def loading(self) -> bool:
@@ -170,7 +170,8 @@ class Engine:
 
     @property
     def evaluators(self) -> int:
-        return self._group.evaluators if self._group else 0
+        """Return how many evaluators there are, or were before a fault."""
+        return self._evaluators
 
     def stats(self) -> EngineStats:
         stats = self._earlier_stats.plus(self._group.shared.counters) if self._group else self._earlier_stats
@@ -221,14 +222,22 @@ class Engine:
 
         None stands for `engine.network`, and `auto` gives the weakest network that it may choose.
         """
-        networks = self._networks
-        if not (path := places.network_file(networks.needs.state_dir, name or networks.settings.network)):
+        if not (path := self.network_file(name)):
             return None
-        networks.require(path)
-        return networks.resolve(path)
+        self._networks.require(path)
+        return self._networks.resolve(path)
+
+    def network_file(self, name: str | None) -> Path | None:
+        """Return the file that a name stands for, whether or not it is loaded or can be."""
+        return places.network_file(self._networks.needs.state_dir, name or self.settings.network)
+
+    def fault_of(self, name: str | None) -> str | None:
+        """Return why a named network has been given up, or None."""
+        path = self.network_file(name)
+        return self._networks.faults.get(path) if path else None
 
     def is_auto(self, name: str | None) -> bool:
-        return (name or self._networks.settings.network) == places.AUTO
+        return (name or self.settings.network) == places.AUTO
 
     def rate(self, network: Path | None, size: int) -> float | None:
         """Return the evaluations a second of all evaluators together, or None until the network is loaded."""
@@ -266,11 +275,11 @@ class Engine:
 
     def move_spec(self, size: int, network: Path | None) -> SearchSpec:
         """Return the spec of a search for a move, with a network from `network_named` or with none."""
-        return move_spec(self._networks.settings, network, self._traits(network), size)
+        return move_spec(self.settings, network, self._traits(network), size)
 
     def dispute_spec(self, size: int, network: Path | None) -> SearchSpec | None:
         """Return the spec for a move on which playouts contradict the network, or None if none is needed."""
-        return dispute_spec(self._networks.settings, network, self._traits(network), size)
+        return dispute_spec(self.settings, network, self._traits(network), size)
 
     def search(
         self, game: Game, limits: Limits, spec: SearchSpec | None = None, *, reuse: Search | None = None

@@ -8,7 +8,6 @@ from gobot.engine.networks import NetworkCopy, NetworkError
 from gobot.engine.rates import cached_rates, rate_at
 from gobot.engine.selection import cross_over
 from gobot.engine.shared_memory import MAX_NETWORKS
-from gobot.engine.system import usable_memory
 from gobot.errors import InputError
 from gobot.go.points import MAX_SIZE
 from gobot.network.catalogue import catalogue_name, strength_order
@@ -110,9 +109,10 @@ class NetworkSet:
             self.faults[path] = str(error)
         return bool(given_up)
 
-    def load(self, processor: str, evaluators: int) -> list[NetworkCopy]:
+    def load(self, processor: str, evaluators: int, memory: int) -> list[NetworkCopy]:
         """Return a copy of each network that evaluators on this processor should hold. The call blocks.
 
+        `memory` is the machine's, in bytes.
         Raise NetworkError if a file cannot be read, and InputError if there are too many.
         """
         self.is_stale = False
@@ -128,7 +128,7 @@ class NetworkSet:
                     continue
                 file_bytes = sum(copy.size for copy in (*copies.values(), self._copy(path)))
                 needed = file_bytes * (1 + MEMORY_PER_FILE_BYTE * evaluators)
-                if needed > MEMORY_SHARE * usable_memory() or len(copies) == MAX_NETWORKS:
+                if needed > MEMORY_SHARE * memory or len(copies) == MAX_NETWORKS:
                     log.warning("there is too little memory for a network", extra={"network": str(path)})
                     continue
                 copies[path] = self._copy(path)

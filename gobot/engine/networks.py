@@ -14,7 +14,8 @@ from pathlib import Path
 from gobot.engine.system import new_memory
 from gobot.errors import InputError
 from gobot.network.formats.traits import read_traits
-from gobot.paths import digest_of
+from gobot.paths import BUNDLED_NETWORK, RANKS_NETWORK, digest_of
+from gobot.settings.places import MODEL_SUFFIXES
 
 MAX_FILE_BYTES = 2 << 30
 
@@ -23,6 +24,14 @@ MAX_FILE_BYTES = 2 << 30
 class NetworkId:
     path: Path
     digest: str
+
+    @property
+    def name(self) -> str:
+        """Return what people call the network: `default` if it is bundled, or else its file's stem."""
+        if self.path in (BUNDLED_NETWORK, RANKS_NETWORK):
+            return "default"
+        stems = (self.path.name.removesuffix(suffix) for suffix in MODEL_SUFFIXES)
+        return min(stems, key=len)
 
 
 class NetworkError(InputError):

@@ -1,5 +1,6 @@
 """The searches behind the analysis commands."""
 
+import math
 from collections.abc import Mapping
 
 from gobot.engine.engine import Engine
@@ -7,24 +8,33 @@ from gobot.engine.handle import Limits, Search
 from gobot.go.clock import Clock
 from gobot.go.game import Game
 from gobot.go.points import PASS, RESIGN, Color, Move
+from gobot.play.network_choice import choose_network
 from gobot.play.player import Decision
 from gobot.play.time.budget import move_budget
 from gobot.rollout.quick_moves import sensible_moves
 from gobot.search.snapshot import Snapshot
+from gobot.settings.model import StrengthSettings
 
 
 class Analyzer:
     """Runs analysis searches. It keeps the tree between them, since a GUI stops one at every move."""
 
-    def __init__(self, engine: Engine, max_move_time: float) -> None:
-        """`max_move_time` is the most seconds that `choose` takes."""
+    def __init__(
+        self, engine: Engine, max_move_time: float, strength: StrengthSettings | None = None
+    ) -> None:
+        """`max_move_time` is the most seconds that `choose` takes, and `strength` may name the network."""
+        self._strength = (strength or StrengthSettings()).model_copy(update={"visits": None})
         self._engine, self._max_move_time = engine, max_move_time
         self._search: Search | None = None
 
     def start(self, game: Game, avoid: Mapping[tuple[Color, Move], int]) -> Search:
         """Start and return a search with no time or visit limit, reusing the last one's tree."""
         limits = Limits(avoid={key: plies for key, plies in avoid.items() if key[1] != RESIGN})
-        self._search = self._engine.search(game, limits, reuse=self._search)
+        choice = choose_network(
+            self._engine, self._strength, game.size, self._max_move_time, math.inf, self._search
+        )
+        spec = self._engine.move_spec(game.size, choice.network)
+        self._search = self._engine.search(game, limits, spec, reuse=self._search)
         return self._search
 
     def snapshot(self, game: Game) -> Snapshot:

@@ -75,6 +75,7 @@ class DeclineReason(Enum):
     TOO_MANY_GAMES = auto()
     TOO_MANY_WITH_PLAYER = auto()
     DAILY_QUOTA = auto()
+    NO_CAPACITY = auto()
 
 
 @dataclass(frozen=True)

@@ -14,7 +14,7 @@ from tests.servers.harness import until
 
 
 def new_engine(harness):
-    return Engine(load_settings(harness.config).engine, 1, wait=False, stand_in=True)
+    return Engine(load_settings(harness.config).engine, 1, wait=False, fall_back=True)
 
 
 async def test_games_go_on_and_a_reload_loads_the_fixed_file(harness):

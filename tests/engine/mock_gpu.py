@@ -39,4 +39,5 @@ backend.open_backend = lambda network, device: backend.Backend(Runner(device))
 
 from gobot.engine.processes import evaluator  # noqa: E402
 
-evaluator.run_child(evaluator.main)
+if __name__ == "__main__":
+    evaluator.run_child(evaluator.main)

@@ -14,7 +14,7 @@ from gobot.errors import InputError
 from gobot.text import printable
 
 if TYPE_CHECKING:
-    from gobot.settings.model import EngineSettings, Settings
+    from gobot.settings.model import Settings
 
 
 def check(
@@ -26,6 +26,7 @@ def check(
     as_json: JsonOption = False,
 ) -> None:
     """Validate the settings, try the model and engines, and print those in effect with secrets masked."""
+    from gobot.cli.daemon.networks import game_capacities, try_networks
     from gobot.daemon.admission.blocks import Blocks
     from gobot.records.recovery.integrity import check_records
     from gobot.settings.installed import join_service
@@ -36,7 +37,8 @@ def check(
     warnings = _warnings(settings)
     for warning in warnings:
         typer.echo("gobot: warning: " + printable(warning, "?"), err=True)
-    model, attempts = _try_model(settings.engine), []
+    model, attempts = try_networks(settings), []
+    capacities = list(game_capacities(settings))
     engines = _try_outside_engines(settings, file)
     if login:
         from gobot.daemon.accounts.login_check import try_logins
@@ -44,6 +46,7 @@ def check(
         attempts = try_logins(settings)
     if as_json:
         found = {
+            "capacity": list(map(asdict, capacities)),
             "engines": engines,
             "logins": list(map(asdict, attempts)),
             "warnings": warnings,
@@ -57,7 +60,12 @@ def check(
         if login and not attempts:
             notes = ["there is no account to log in to"]
         # They are comments, so that the whole is still a settings file.
-        for note in (f"model: {model}", *(f"engine: {each}" for each in engines), *notes):
+        for note in (
+            *(f"capacity: {each}" for each in capacities),
+            f"model: {model}",
+            *(f"engine: {each}" for each in engines),
+            *notes,
+        ):
             typer.echo("# " + printable(note, "?"))
     failed = [f"account {one.account}: {one.detail}" for one in attempts if one.outcome == "failed"]
     if faults := [fault for fault in (*records, blocks, *failed) if fault]:
@@ -88,25 +96,3 @@ def _try_outside_engines(settings: "Settings", file: Path | None) -> list[str]:
     from gobot.gtp.outside.trial import try_engines
 
     return asyncio.run(try_engines(settings, file))
-
-
-def _try_model(engine: "EngineSettings") -> str:
-    """Load and run the network, and return a description. Raise InputError if that fails.
-
-    It runs on the CPU, since a running daemon may need all of the GPU.
-    """
-    if not (path := engine.network_file):
-        return "none"
-    try:
-        path.open("rb").close()
-    except OSError as error:
-        raise InputError(f"engine.network: cannot read {path}: {error.strerror}") from None
-
-    from gobot.network.backend import choose_device
-    from gobot.network.formats.files import load_network
-
-    try:
-        weights = sum(tensor.numel() for tensor in load_network(path).state_dict().values())
-    except InputError as error:
-        raise InputError(f"engine.network: {error}") from None
-    return f"{path} loads and runs: {weights:,} weights, to be used on {choose_device(engine.device).type}"

@@ -121,7 +121,8 @@ class Account:
         return ConnectionState.STOPPED if self._stopped else self.server.presence.state
 
     def view(self) -> AccountView:
-        presence = self.server.presence
+        presence, settings = self.server.presence, self.settings
+        network = self._services.engine_service.network_for(settings.strength, settings.time)
         return AccountView(
             self.name,
             self.spec.entry.kind,
@@ -133,12 +134,14 @@ class Account:
             len(self.games),
             self._admission.is_draining(self.name),
             self.name in self._admission.retiring,
+            network.name if network else None,
         )
 
     def reconfigure(self) -> None:
         """Take up a change in the settings, in `spec` or in `unavailable_reason`, and tell the server."""
         self.settings = self._services.settings.for_account(self.spec.entry)
-        self.server.reconfigure(self.settings, accepting=not self.unavailable_reason())
+        advertised = self._admission.capacity.advertised(self.settings)
+        self.server.reconfigure(advertised, accepting=not self.unavailable_reason())
 
     def unavailable_reason(self) -> str | None:
         """Return why the account takes no new games until the operator acts, or None."""

@@ -15,7 +15,7 @@ from gobot.engine.networks import NetworkId
 from gobot.errors import InputError
 from gobot.go.game import Game
 from gobot.go.points import PASS, RESIGN, Color, to_gtp
-from gobot.play.levels import GameContext, needs_engine, settings_for
+from gobot.play.levels import GameContext, settings_for
 from gobot.play.player import Decision, Player
 from gobot.play.players.simple import RandomPlayer
 from gobot.records.reading import Archive, Filter
@@ -36,7 +36,6 @@ from gobot.servers.events import (
     Waiting,
 )
 from gobot.settings.model import Settings
-from gobot.settings.ranks import STRONGEST_LEVELS
 
 log = logging.getLogger(__name__)
 
@@ -85,6 +84,7 @@ class GameTask:
         self._rank_offset: float | None = None  # for the records; None unless it is held or set
         self._turn: Turn | None = None  # the one that is yet to be answered
         self._due: float | None = None  # when the player will be cut off, while it thinks
+        self._last_network: NetworkId | None = None
         self._resigning = False
         self._failed = False
 
@@ -114,11 +114,8 @@ class GameTask:
         return recorder
 
     def _network(self) -> NetworkId | None:
-        """The one that now chooses the level's moves. The engine knows, and the settings may be wrong."""
-        engine = self._services.engine
-        if not (engine and needs_engine(self._strength)):
-            return None
-        return engine.network if self._strength.level in STRONGEST_LEVELS else engine.ranks_network
+        """Return the network that chose the last move, or before any has, the one that is expected to."""
+        return self._last_network or self._services.engine_service.network_for(self._strength, self._timing)
 
     def view(self) -> GameView:
         environment, game_snapshot = self._environment, self._server.snapshot_of(self.id)
@@ -132,6 +129,7 @@ class GameTask:
             game_snapshot,
             self.move_stats,
             self._server.presence.state is ConnectionState.CONNECTED,
+            self._last_network.name if self._last_network else None,
         )
 
     async def load_earlier_moves(self) -> None:
@@ -249,6 +247,7 @@ class GameTask:
             self._turn = None
             self._server.play(turn, decision.move)
         seconds = time.monotonic() - began
+        self._last_network = decision.network or self._last_network
         if not self.move_stats:
             terms = {
                 "size": game.size,

@@ -15,8 +15,8 @@ from gobot.daemon.reload.changes import is_same_connection
 from gobot.daemon.services import Services
 from gobot.daemon.views import AccountView, GameView
 from gobot.errors import InputError
-from gobot.servers.events import ConnectionState, LoginError
-from gobot.settings.model import AnyAccount
+from gobot.servers.events import ConnectionState, GameSnapshot, LoginError
+from gobot.settings.model import AnyAccount, Settings
 
 log = logging.getLogger(__name__)
 
@@ -43,6 +43,7 @@ class AccountRegistry:
         self._changed = asyncio.Event()
         self._was_reconfigured = False
         services.metrics.report_accounts(self.views)
+        admission.capacity.find_game = self._find_game
 
     # The view.
 
@@ -58,6 +59,10 @@ class AccountRegistry:
     def game(self, account: str, game_id: str) -> GameView | None:
         game = self.accounts[account].games.get(game_id) if account in self.accounts else None
         return game.view() if game else None
+
+    def _find_game(self, name: str, game_id: str) -> tuple[Settings | None, GameSnapshot | None]:
+        account = self.accounts.get(name)
+        return (account.settings, account.server.snapshot_of(game_id)) if account else (None, None)
 
     def entries(self) -> list[AnyAccount]:
         """Return the entries of the accounts that are wanted, whether or not they have started."""

@@ -4,6 +4,7 @@ import os
 
 from gobot.daemon.accounts.spec import AccountSpec, account_settings
 from gobot.daemon.admission.blocks import Blocks
+from gobot.daemon.admission.capacity import Capacity
 from gobot.daemon.admission.challenges import BLOCKED, UNAVAILABLE, is_reached, judge_load, judge_terms
 from gobot.daemon.admission.quotas import Quotas, Reservation
 from gobot.daemon.services import Services
@@ -14,7 +15,7 @@ from gobot.settings.model import Settings
 
 
 class AdmissionController:
-    """The quotas, the blocks and the drains. Its methods take an account's own `settings`."""
+    """The quotas, the capacity, the blocks and the drains. Its methods take an account's own `settings`."""
 
     def __init__(self, services: Services, quotas: Quotas | None = None) -> None:
         self.quotas, self.blocks = quotas or Quotas(), Blocks(services.settings.state_dir)
@@ -22,6 +23,8 @@ class AdmissionController:
         self.drained: set[str] = set()  # the accounts that were drained by name
         self.retiring: set[str] = set()  # the accounts that a reload has removed or is replacing
         self._engine = services.engine_service
+        self.capacity = Capacity(self._engine, self.quotas)
+        services.metrics.capacity_used.set_function(self.capacity.used)
 
     async def configure(self, settings: Settings) -> None:
         """Look up the players whom the general `settings` block by name. Call it before they take effect."""
@@ -52,7 +55,7 @@ class AdmissionController:
         for limit in settings.all_accounts.limits():
             if limit.counts("") and not limit.per_player and is_reached(limit, self.quotas.bookings()):
                 return f"all_accounts.{limit.key} is reached"
-        return None
+        return None if self.capacity.has_room_for_pairing(settings) else "the engine is busy with other games"
 
     def must_wait(self, spec: AccountSpec, settings: Settings) -> bool:
         """Return whether a challenge can be judged only once the engine has loaded."""
@@ -77,8 +80,11 @@ class AdmissionController:
             or engine.fault_at(strength)
         ):
             return UNAVAILABLE
-        if is_listed(challenge.challenger, settings.challenges.trusted):
-            return None
+        is_trusted = is_listed(challenge.challenger, settings.challenges.trusted)
+        refusal = None if is_trusted else self._judge_limits(settings, wanted)
+        return refusal or self.capacity.admit(wanted.key, settings, challenge, force=is_trusted)
+
+    def _judge_limits(self, settings: Settings, wanted: Reservation) -> Refusal | None:
         booked = self.quotas.bookings()
         own = [one for one in booked if (one.site, one.account) == (wanted.site, wanted.account)]
         return judge_load(wanted, settings.challenges, own) or judge_load(

@@ -1,17 +1,12 @@
 """Checks, made during a reload, of whether the daemon would start on the new settings."""
 
-import asyncio
 import os
-from contextlib import suppress
 from pathlib import Path
 
 from gobot.daemon.listening import reserve_port
-from gobot.engine.engine import Engine
-from gobot.engine.networks import NetworkId
 from gobot.errors import InputError
 from gobot.gtp.outside.pools import require_programs
-from gobot.paths import digest_of
-from gobot.settings.model import EngineSettings, Settings
+from gobot.settings.model import Settings
 from gobot.settings.service import WebSettings
 
 
@@ -36,13 +31,3 @@ def _require_writable_folder(state_dir: Path) -> None:
     nearest = next(path for path in (state_dir, *state_dir.absolute().parents) if os.path.lexists(path))
     if not (os.access(nearest, os.W_OK | os.X_OK) and nearest.is_dir()):
         raise InputError(f"cannot write to {state_dir} (state_dir): {nearest} is not a writable folder")
-
-
-async def is_network_loaded(engine: Engine, settings: EngineSettings) -> bool:
-    """Return whether the engine has loaded the network file's current content, or needs no network."""
-    if not (path := settings.network_file):
-        return True
-    with suppress(InputError):
-        if engine.network and os.path.isfile(path):  # noqa: PTH113, ASYNC240 (it never raises)
-            return engine.network == NetworkId(path, await asyncio.to_thread(digest_of, path))
-    return False

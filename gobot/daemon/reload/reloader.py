@@ -10,16 +10,18 @@ from gobot.daemon.accounts.spec import AccountSource, AccountSpec, account_setti
 from gobot.daemon.admission.controller import AdmissionController
 from gobot.daemon.engine_service import wants_engine
 from gobot.daemon.reload.changes import reloaded
-from gobot.daemon.reload.preflight import is_network_loaded, require_startable
+from gobot.daemon.reload.preflight import require_startable
 from gobot.daemon.services import Services
-from gobot.engine.processes.probe import why_unusable
+from gobot.engine.network_set import network_needs
 from gobot.errors import InputError
 from gobot.logs.formatting import configure_logging
 from gobot.servers.probe import ogs_username
-from gobot.settings.model import EngineSettings, OgsAccount, Settings
+from gobot.settings.model import OgsAccount, Settings
 
 # It returns the settings that are now on disk, with the given values of variables, or raises InputError.
 SettingsReader: TypeAlias = Callable[[Mapping[str, str]], Settings]
+
+ENGINE_TIMEOUT = 90  # seconds; `gobot ctl reload` waits a little longer
 
 
 class Reloader:
@@ -34,7 +36,6 @@ class Reloader:
         self._services, self._admission, self._registry = services, admission, registry
         self._read_settings, self._accounts = read_settings, accounts
         self._variables: Mapping[str, str] = {}
-        self._engine_settings = services.settings.engine  # those that the engine was last given
 
     async def reload(self, variables: Mapping[str, str] | None = None) -> list[str]:
         """Apply the settings on disk, and return the names of those that need a restart.
@@ -46,16 +47,15 @@ class Reloader:
         variables = variables or self._variables
         new = await asyncio.to_thread(self._read_settings, variables)
         await asyncio.to_thread(require_startable, services.settings, new)
-        restarts_engine = wants_engine(new) and await self._needs_new_engine(new)
         busy = [name for name, account in registry.accounts.items() if account.has_games()]
         settings, deferred = reloaded(services.settings, new, busy)
         specs = self._accounts(settings)
         handed_over = [spec.name for spec in specs if await self._has_new_key_for_same_player(spec)]
+        if wants_engine(new):  # This is the last step that may refuse, and the first that changes anything.
+            await self._reconfigure_engine(settings)
 
         configure_logging(new.log, new.secrets())
         await self._admission.configure(settings)
-        if restarts_engine:
-            await self._restart_engine(new.engine)
         services.configure(settings)
         services.engine_service.outside.configure(settings)
         registry.configure(specs, handed_over)
@@ -82,35 +82,29 @@ class Reloader:
         except InputError as error:
             raise InputError(f"the new api_key of account {spec.name} does not log in: {error}") from None
 
-    async def _needs_new_engine(self, new: Settings) -> bool:
-        """Return whether the engine has to start, or start again, for the new settings.
+    async def _reconfigure_engine(self, new: Settings) -> None:
+        """Give the engine the new settings and the networks' present files. Running games play on meanwhile.
 
-        Raise InputError for a bad network or device, unless it was bad already and some account can play.
+        Raise InputError for a bad network or device, unless one was bad already and some account can play.
         """
-        service = self._services.engine_service
+        service, old = self._services.engine_service, self._services.settings
         if not (engine := service.engine):
-            return False
+            return
         if service.state == "loading":
             with suppress(InputError):
                 await engine.ready()
-        is_current = service.state != "unused" and not service.fault and new.engine == self._engine_settings
-        if is_current and await is_network_loaded(engine, new.engine):
-            return False
-        if cause := await why_unusable(new.engine):
-            if service.fault and not all(map(service.fault_for, account_settings(new))):
-                return False
-            raise InputError(cause)
-        return True
-
-    async def _restart_engine(self, settings: EngineSettings) -> None:
-        """Start the engine on these settings. Searches wait for it, and a fault shows in the status."""
-        service = self._services.engine_service
-        assert service.engine
-        with suppress(InputError):
-            await service.ready()
-        is_current = not service.fault and settings == self._engine_settings
-        if not (is_current and await is_network_loaded(service.engine, settings)):
-            self._engine_settings = settings
-            await service.engine.start_again(settings)
-            with suppress(InputError):
+        had_fault, was_running = bool(service.fault), not (engine.loading or engine.failure)
+        try:
+            async with asyncio.timeout(ENGINE_TIMEOUT):
+                await engine.reconfigure(new.engine, network_needs(new))
                 await service.ready()
+            cause = service.fault
+        except TimeoutError:
+            cause = f"the networks did not load within {ENGINE_TIMEOUT} s"
+        except InputError as error:
+            cause = str(error)
+        if cause and not (had_fault and not all(map(service.fault_for, account_settings(new)))):
+            if not was_running:  # A running engine has kept its settings.
+                with suppress(InputError):
+                    await engine.reconfigure(old.engine, network_needs(old))
+            raise InputError(cause)

@@ -18,6 +18,7 @@ from gobot.engine.processes.group import (
 from gobot.engine.processes.recovery import LONGEST_WAIT, Recovery, RecoveryLimits
 from gobot.engine.rates import CPU
 from gobot.engine.specs import move_spec
+from gobot.engine.system import usable_memory
 from gobot.errors import InputError
 from gobot.go.points import MAX_SIZE, MIN_SIZE
 from gobot.network.formats.traits import Traits
@@ -55,15 +56,15 @@ class Supervisor:
         limits: RecoveryLimits,
         listener: GroupListener,
         *,
-        stand_in: bool,
+        fall_back: bool,
     ) -> None:
-        """With `stand_in`, a bundled network replaces one that will not load at the first start."""
+        """With `fall_back`, a bundled network replaces one that will not load at the first start."""
         self.networks, self.recovery, self.hardware = networks, Recovery(limits), _Hardware()
         self.group: ProcessGroup | None = None  # the one that serves
         self.failure: str | None = None  # why the first start has failed for good
         self.loaded = asyncio.Event()  # whether the first start is over, either way
         self.restarts, self.last_up = 0, time.monotonic()
-        self._options, self._limits, self._listener, self._stand_in = options, limits, listener, stand_in
+        self._options, self._limits, self._listener, self._fall_back = options, limits, listener, fall_back
         self._starting = asyncio.Lock()
         self._latest: ProcessGroup | None = None  # the one that was started last, perhaps in vain
         self._tasks: list[asyncio.Task[None]] = []
@@ -88,11 +89,13 @@ class Supervisor:
         Before a first start has succeeded there is nothing to keep, so that start merely begins anew.
         """
         if self.failure or not self.loaded.is_set():
+            is_started = bool(self._tasks)
             self.loaded.clear()
             await self.stop()
             self.networks, self.failure = networks, None
             self.recovery, self.hardware = Recovery(self._limits), _Hardware()
-            self.start()
+            if is_started:
+                self.start()
             return None
         while True:
             try:
@@ -109,7 +112,7 @@ class Supervisor:
                 hardware = _Hardware()
             evaluators = hardware.gpus or min(self._options.cores, MAX_CPU_EVALUATORS)
             self._latest = None
-            copies = await asyncio.to_thread(networks.load, hardware.processor, evaluators)
+            copies = await asyncio.to_thread(networks.load, hardware.processor, evaluators, usable_memory())
             if self.group and self._is_served(self.group, networks, copies):
                 networks.copies = {copy.id.path: copy for copy in self.group.networks}
                 self.networks = networks
@@ -194,7 +197,7 @@ class Supervisor:
 
     def _fail_first_start(self, error: InputError) -> float:
         """Start over without the networks that may be to blame, or else record the failure. Return 0."""
-        if self.networks.give_up(error, even_required=self._stand_in):
+        if self.networks.give_up(error, even_required=self._fall_back):
             self.recovery, self.hardware = Recovery(self._limits), _Hardware()
         else:
             self.failure = str(error)

@@ -134,3 +134,13 @@ def test_a_limit_out_of_reach_is_a_warning_and_damaged_blocks_an_error(tmp_path,
     (tmp_path / "blocked.json").write_text("{")
     with pytest.raises(InputError, match=r"cannot read .*blocked\.json: it is damaged"):
         check(None, settings)
+
+
+def test_it_tries_every_named_network_and_says_how_many_games_fit(tmp_path, capsys):
+    accounts = "servers=[{kind: kgs}, {kind: kgs, name: easy, strength: {level: crawler}}]"
+    check(None, [f"state_dir={tmp_path}", accounts], as_json=True)
+    strong, easy = json.loads(capsys.readouterr().out)["capacity"]
+    assert 0 < strong["games"]["blitz"] < strong["games"]["live"] and strong["size"] == 19
+    assert (easy["account"], set(easy["games"].values())) == ("easy", {None})
+    with pytest.raises(InputError, match=r"strength: cannot read .*absent"):
+        check(None, [f"state_dir={tmp_path}", "overrides=[{speeds: live, strength: {network: absent}}]"])
