@@ -17,6 +17,7 @@ from gobot.bench.soak.plan import (
     fault_schedule,
     live_games,
 )
+from gobot.bench.soak.run import gnu_go
 from gobot.bench.soak.sampling import Sample
 from gobot.go.points import Color
 from gobot.go.result import Ending, Result
@@ -31,7 +32,9 @@ def test_the_full_plan_has_every_preset_size_and_fault():
     offers = [soak_game.offer for soak_game in islice(live_games(FULL), FULL.games)]
     assert Counter((offer.speed, offer.clock) for offer in offers) == dict.fromkeys(PRESETS, 50)
     assert {offer.size for offer in offers} == {9, 13, 19}
-    assert {fault for _, fault in fault_schedule(FULL.rounds, evaluators=True)} == set(SoakFault)
+    assert {fault for _, fault in fault_schedule(FULL.rounds, evaluators=True, outside=True)} == set(
+        SoakFault
+    )
     games = list(correspondence_games(FULL))
     assert len(games) == 500
     assert all((offer.bot_color is Color.BLACK) == len(moves) % 2 for offer, moves in games)
@@ -49,8 +52,11 @@ def test_the_audit_finds_games_that_are_missing_doubled_wrong_or_invented():
         ("4", "win", 1),
         ("9", "win", 0),
     ]
-    stored = [SimpleNamespace(game_id=game, result=result, moves=moves) for game, result, moves in rows]
-    assert thresholds.audit(finished, stored) == {
+    stored = [
+        SimpleNamespace(account="ogs", game_id=game, result=result, moves=moves)
+        for game, result, moves in rows
+    ]
+    assert thresholds.audit([("ogs", referee) for referee in finished], stored) == {
         "games_stored": 6,
         "missing_from_store": 1,
         "stored_twice": 1,
@@ -82,6 +88,7 @@ def test_growth_leaves_out_the_warm_up_and_what_comes_and_goes():
             for name in ("lost_on_time", "lost_to_illegal_move", "left_hanging", "missing_from_store")
         ),
         *((name, 1) for name in ("stored_twice", "stored_wrongly", "processes_left", "blows_not_got_over")),
+        ("outside_engine_moves", 0),
         ("live_games", 299),
         ("most_at_once", 49),
         ("correspondence_games", 499),
@@ -98,7 +105,13 @@ def test_growth_leaves_out_the_warm_up_and_what_comes_and_goes():
 )
 def test_each_threshold_can_be_missed(name, value):
     figures = defaultdict(int, live_games=300, most_at_once=50, correspondence_games=500, ended_while_down=1)
-    figures |= {"moves": 1000, "peak_pss_mib": 2560, name: value}
+    figures |= {
+        "outside_engine": "gnugo",
+        "outside_engine_moves": 1,
+        "moves": 1000,
+        "peak_pss_mib": 2560,
+        name: value,
+    }
     assert thresholds.missed(figures, FULL, memory=1 << 30) == [name]
 
 
@@ -120,4 +133,6 @@ def test_the_short_soak(tmp_path):
     faults = ("workers_killed", "workers_frozen", "links_cut", "links_delayed", "reloads", "daemons_killed")
     assert [figures[name] for name in faults] == [1] * 6 and figures["engine_restarts"] >= 2
     assert figures["burst_accepted"] + figures["burst_declined"] == 10
-    assert figures["games_stored"] == figures["live_games"] + figures["burst_accepted"] + 20
+    assert figures["outside_engines_killed"] == figures["outside_engines_frozen"] == bool(gnu_go())
+    played = sum(figures[name] for name in ("live_games", "burst_accepted", "outside_engine_games"))
+    assert figures["games_stored"] == played + 20

@@ -4,7 +4,7 @@ import sys
 
 import pytest
 
-from gobot.bench.trial.outcomes import TrialOutcome, left_dead_stones, trial_outcome
+from gobot.bench.rig.outcomes import TrialOutcome, left_dead_stones, trial_outcome
 from gobot.bench.trial.plan import SIZES, plan
 from gobot.go.game import Game
 from gobot.go.points import PASS, Color

@@ -115,11 +115,17 @@ async def test_it_plays_practice_games_on_the_engine_and_stops_cleanly(gobot_run
     assert not any(child.exists() for child in children)
 
 
-async def test_it_exits_when_the_practice_games_are_done(gobot_run, tmp_path):
+async def test_it_exits_when_the_practice_games_are_done_and_their_transcript_replays(gobot_run, tmp_path):
     settings = {"strength": {"level": "random"}, "challenges": {"board_sizes": [5]}, "practice": {"games": 2}}
-    async with gobot_run(**settings) as run:
+    async with gobot_run(f"--transcript={tmp_path}/ogs.jsonl", **settings) as run:
         assert (await run.wait_for_exit())[0] == 0
     assert len(list(tmp_path.glob("games/practice/*.sgf"))) == 2
+    replayed = await asyncio.create_subprocess_exec(
+        *(sys.executable, "-m", "gobot", "replay", "--json", tmp_path / "ogs.jsonl"),
+        stdout=asyncio.subprocess.PIPE,
+    )
+    report = json.loads((await replayed.communicate())[0])
+    assert (len(report["games"]), report["unexpected"], report["differences"]) == (2, [], [])
 
 
 async def test_a_wrong_key_stops_only_its_own_account(gobot_run):

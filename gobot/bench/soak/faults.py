@@ -5,12 +5,17 @@ import logging
 import signal
 import time
 from collections import Counter
+from collections.abc import Callable
 
-from gobot.bench.soak.opponents import POLL_INTERVAL, OpponentPool
-from gobot.bench.soak.plan import SoakFault
-from gobot.bench.soak.processes import ProcessInfo, children_of
+import psutil
+
+from gobot.bench.rig.daemon import DaemonProcess
+from gobot.bench.rig.load_rig import POLL_INTERVAL
+from gobot.bench.rig.processes import children_of, is_alive, send
+from gobot.bench.soak.opponents import OpponentPool
+from gobot.bench.soak.plan import MAIN_ACCOUNT, OUTSIDE_ACCOUNT, SoakFault
 from gobot.bench.soak.sampling import ResourceSampler
-from gobot.bench.trial.daemon import DaemonProcess
+from gobot.engine.processes.group import MODULES
 from gobot.practice.server import PracticeServer
 
 log = logging.getLogger(__name__)
@@ -18,6 +23,7 @@ log = logging.getLogger(__name__)
 LONGEST_RECOVERY = 120.0  # seconds
 DOWNTIME = 2.0  # seconds between a kill and the next start
 LAG, LAGGING_MOVES = 1.0, 4  # seconds, and for how many moves of each live game
+OUTSIDE_READY = "an outside engine is ready"  # the event in the daemon's log
 
 
 class FaultInjector:
@@ -33,12 +39,9 @@ class FaultInjector:
     ) -> None:
         self.tally: Counter[str] = Counter()
         self.recoveries: list[float] = []  # seconds from a fault to a child until the engine searched again
-        self._daemon, self._server, self._opponent_pool, self._sampler = (
-            daemon,
-            server,
-            opponent_pool,
-            sampler,
-        )
+        self.outside_recoveries: list[float] = []  # the same, until the outside engine made a move again
+        self._daemon, self._server = daemon, server
+        self._opponent_pool, self._sampler = opponent_pool, sampler
         self._concurrency = concurrency
 
     async def inject(self, fault: SoakFault) -> None:
@@ -52,10 +55,11 @@ class FaultInjector:
                 await self._inject(fault)
         except TimeoutError:
             self.tally["blows_not_got_over"] += 1
-            log.error("the daemon did not get over a blow", extra={"blow": fault.value})
+            log.error("the daemon did not recover from a fault", extra={"fault": fault.value})
         else:
             log.info(
-                "blow got over", extra={"blow": fault.value, "seconds": round(time.monotonic() - started, 1)}
+                "recovered from a fault",
+                extra={"fault": fault.value, "seconds": round(time.monotonic() - started, 1)},
             )
         self.tally[fault] += 1
 
@@ -63,20 +67,24 @@ class FaultInjector:
         match fault:
             case SoakFault.CORRESPONDENCE:
                 self._opponent_pool.start_correspondence()
-                await self._await_events("move", self._concurrency)
+                await self._await_moves(self._concurrency)
             case SoakFault.BURST:
                 self._opponent_pool.burst()
-                await self._await_events("move", self._concurrency)
+                await self._await_moves(self._concurrency)
             case SoakFault.KILL_WORKER | SoakFault.FREEZE_WORKER:
                 await self._kill_or_freeze("worker", frozen=fault is SoakFault.FREEZE_WORKER)
             case SoakFault.KILL_EVALUATOR | SoakFault.FREEZE_EVALUATOR:
                 await self._kill_or_freeze("evaluator", frozen=fault is SoakFault.FREEZE_EVALUATOR)
+            case SoakFault.KILL_OUTSIDE | SoakFault.FREEZE_OUTSIDE:
+                await self._signal_outside(
+                    signal.SIGKILL if fault is SoakFault.KILL_OUTSIDE else signal.SIGSTOP
+                )
             case SoakFault.CUT_LINK:
                 # This makes the first reconnection fail too.
                 self._server.faults.handshake_statuses.append(502)
                 self._server.drop_links()
-                await self._await_events("logged in")
-                await self._await_events("move", self._concurrency)
+                await self._await_event("logged in")
+                await self._await_moves(self._concurrency)
             case SoakFault.DELAY_LINK:
                 await self._delay_link()
             case SoakFault.RELOAD:
@@ -84,10 +92,15 @@ class FaultInjector:
             case SoakFault.KILL_DAEMON:
                 await self._kill_daemon()
 
-    async def _await_events(self, event: str, count: int = 1) -> None:
+    async def _await_event(self, event: str) -> None:
         events = self._daemon.events
-        wanted = events[event] + count
+        wanted = events[event] + 1
         await self._daemon.until(lambda: events[event] >= wanted)
+
+    async def _await_moves(self, count: int) -> None:
+        moves = self._daemon.moves
+        wanted = moves[MAIN_ACCOUNT] + count
+        await self._daemon.until(lambda: moves[MAIN_ACCOUNT] >= wanted)
 
     async def _await_rise(self, before: Counter[str], *metrics: str) -> None:
         while True:
@@ -98,18 +111,36 @@ class FaultInjector:
 
     async def _await_search(self) -> None:
         """Wait until the new child processes are up, and have done some work."""
-        await self._await_events("engine ready")
+        await self._await_event("engine ready")
         await self._await_rise(
             await self._sampler.scrape(), "gobot_rollouts_total", "gobot_network_evaluations_total"
         )
 
+    async def _find_child(self, argument: str | None, pid: Callable[[], int] | None = None) -> psutil.Process:
+        """Return a child of the daemon. There is none only while one is restarting of its own accord."""
+        while True:
+            for child in reversed(await asyncio.to_thread(children_of, self._daemon.pid, argument)):
+                if pid is None or child.pid == pid():
+                    return child
+            await asyncio.sleep(POLL_INTERVAL)
+
+    async def _signal_outside(self, signum: signal.Signals) -> None:
+        """Kill or freeze the outside engine, and wait until another has taken its place and made a move."""
+        daemon = self._daemon
+        target = await self._find_child(None, lambda: daemon.latest[OUTSIDE_READY]["pid"])
+        send(target, signum)
+        started = time.monotonic()
+        try:
+            await self._await_event(OUTSIDE_READY)
+            before = daemon.sound_moves[OUTSIDE_ACCOUNT]
+            await daemon.until(lambda: daemon.sound_moves[OUTSIDE_ACCOUNT] > before)
+            self.tally["processes_left"] += is_alive(target)
+        finally:
+            self.outside_recoveries.append(time.monotonic() - started)
+            send(target, signal.SIGKILL)
+
     async def _kill_or_freeze(self, role: str, *, frozen: bool) -> None:
-        targets: list[ProcessInfo] = []
-        while not targets:  # there are none only while the engine is restarting of its own accord
-            children = await asyncio.to_thread(children_of, self._daemon.pid)
-            targets = [child for child in children if child.role == role]
-            await asyncio.sleep(0 if targets else POLL_INTERVAL)
-        targets[-1].send(signal.SIGSTOP if frozen else signal.SIGKILL)
+        send(await self._find_child(MODULES[role]), signal.SIGSTOP if frozen else signal.SIGKILL)
         started = time.monotonic()
         try:
             await self._await_search()
@@ -119,7 +150,7 @@ class FaultInjector:
     async def _delay_link(self) -> None:
         self._server.faults.lag = LAG
         try:
-            await self._await_events("move", LAGGING_MOVES * self._concurrency)
+            await self._await_moves(LAGGING_MOVES * self._concurrency)
         finally:
             self._server.faults.lag = 0.0
 
@@ -141,14 +172,14 @@ class FaultInjector:
         await self._sampler.collect_totals()
         try:
             for child in children[:1]:
-                child.send(signal.SIGSTOP)
+                send(child, signal.SIGSTOP)
             await self._daemon.kill()
             self._opponent_pool.resign_some()
             await asyncio.sleep(DOWNTIME)
             await self._daemon.start()
             await self._await_search()
-            await self._await_events("move", self._concurrency)
-            self.tally["processes_left"] += sum(child.alive for child in children)
+            await self._await_moves(self._concurrency)
+            self.tally["processes_left"] += sum(map(is_alive, children))
         finally:
             for child in children:
-                child.send(signal.SIGKILL)
+                send(child, signal.SIGKILL)

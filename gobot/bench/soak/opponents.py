@@ -1,7 +1,6 @@
 """A soak's opponents: live players, correspondence players, and a burst of challengers."""
 
 import asyncio
-import itertools
 import logging
 import math
 from collections import Counter
@@ -9,16 +8,16 @@ from contextlib import suppress
 from dataclasses import replace
 from typing import Self
 
+from gobot.bench.rig.load_rig import POLL_INTERVAL, LoadRig
+from gobot.bench.rig.opponents import OPPONENTS
+from gobot.bench.rig.outcomes import TrialOutcome
 from gobot.bench.soak.plan import Scale, SoakGame, correspondence_games, live_games
-from gobot.bench.trial.opponents import OPPONENTS
-from gobot.bench.trial.outcomes import FAILURES, TrialOutcome, trial_outcome
 from gobot.go.clock import Clock
 from gobot.go.game import Game
 from gobot.go.points import RESIGN
 from gobot.go.result import Ending, Result
 from gobot.play.player import Decision
 from gobot.play.players.simple import RandomPlayer
-from gobot.practice.referee import BOT, Member, PracticeReferee
 from gobot.practice.rest import DeclinedError
 from gobot.practice.room import Room
 from gobot.practice.server import PracticeServer
@@ -27,7 +26,6 @@ log = logging.getLogger(__name__)
 
 REPLY_TIMEOUT = 120.0  # seconds without an answer to a challenge, or to a move in a live game
 RETRY_DELAY = 1.0  # seconds until a declined player asks again
-POLL_INTERVAL = 0.1  # seconds between checks of a condition that has no event
 
 
 class _Correspondent(RandomPlayer):
@@ -47,14 +45,13 @@ class _Correspondent(RandomPlayer):
 
 
 class OpponentPool:
-    """An async context manager for all the opponents. `tally` counts outcomes, by the referees' records."""
+    """An async context manager for one account's opponents. `tally` counts their games by kind."""
 
-    def __init__(self, server: PracticeServer, scale: Scale) -> None:
+    def __init__(self, rig: LoadRig, account: str, server: PracticeServer, scale: Scale) -> None:
         self.tally: Counter[str] = Counter()
-        self.finished: list[PracticeReferee] = []
         self.most_at_once = 0  # live games
-        self._server, self._scale = server, scale
-        self._live_games, self._members = live_games(scale), itertools.count(BOT.id + 1)
+        self._rig, self._account, self._server, self._scale = rig, account, server, scale
+        self._live_games = live_games(scale)
         self._live: set[Room] = set()
         self._correspondence: set[Room] = set()
         self._move, self._resign = asyncio.Event(), asyncio.Event()
@@ -66,7 +63,7 @@ class OpponentPool:
     async def __aenter__(self) -> Self:
         for seed, (offer, moves) in enumerate(correspondence_games(self._scale)):
             player = _Correspondent(seed, self._move, self._resign)
-            room = self._server.set_up(offer, self._member("correspondent"), player, moves)
+            room = self._server.set_up(offer, self._rig.new_member("correspondent"), player, moves)
             self._correspondence.add(room)
             self._correspondence_tasks.append(asyncio.create_task(self._correspond(room)))
         return self
@@ -131,14 +128,10 @@ class OpponentPool:
                 waiting, timeout=REPLY_TIMEOUT, return_when=asyncio.FIRST_COMPLETED
             )
             if not done:
-                self.tally[TrialOutcome.HANGING] += len(waiting)
+                self._rig.tally[TrialOutcome.HANGING] += len(waiting)
                 log.error("correspondence games are left hanging", extra={"games": len(waiting)})
                 return
             await asyncio.gather(*done)
-
-    def _member(self, kind: str) -> Member:
-        number = next(self._members)
-        return Member(number, f"{kind}-{number}")
 
     async def _play_in_sequence(self) -> None:
         while self._open or self._started < self._scale.games:
@@ -146,7 +139,7 @@ class OpponentPool:
             soak_game, deadline = next(self._live_games), self._server.now() + REPLY_TIMEOUT
             while not await self._play(soak_game, "live_games"):
                 if self._server.now() > deadline:
-                    self._count_outcome(TrialOutcome.HANGING, "every challenge was declined")
+                    self._rig.count(TrialOutcome.HANGING, self._account, "every challenge was declined")
                     break
                 await asyncio.sleep(RETRY_DELAY)
 
@@ -165,15 +158,17 @@ class OpponentPool:
 
         player = OPPONENTS[soak_game.opponent](soak_game.seed)
         game = asyncio.create_task(
-            server.host(soak_game.offer, self._member(soak_game.opponent), player, opened)
+            server.host(soak_game.offer, self._rig.new_member(soak_game.opponent), player, opened)
         )
         try:
             while not game.done():
                 if (
                     left := (rooms[0].referee.last_move if rooms else asked) + REPLY_TIMEOUT - server.now()
                 ) < 0:
-                    self._count_outcome(
-                        TrialOutcome.HANGING, f"game {rooms[0].referee.id}" if rooms else "a challenge"
+                    self._rig.count(
+                        TrialOutcome.HANGING,
+                        self._account,
+                        f"game {rooms[0].referee.id}" if rooms else "a challenge",
                     )
                     return True
                 await asyncio.wait([game], timeout=left)
@@ -184,7 +179,7 @@ class OpponentPool:
             game.cancel()
             self._live.difference_update(rooms)
         self.tally.update([kind, f"games_on_{referee.game.size}x{referee.game.size}"])
-        await self._record_result(referee)
+        await self._rig.record(self._account, referee)
         return True
 
     async def _correspond(self, room: Room) -> None:
@@ -192,15 +187,4 @@ class OpponentPool:
         referee = await self._server.conduct(room)
         self.tally["correspondence_games"] += 1
         self.tally["correspondence_moves"] += len(referee.game.moves) > before + 1
-        await self._record_result(referee)
-
-    async def _record_result(self, referee: PracticeReferee) -> None:
-        self.finished.append(referee)
-        self._count_outcome(
-            await asyncio.to_thread(trial_outcome, referee), f"game {referee.id}: {referee.result}"
-        )
-
-    def _count_outcome(self, outcome: TrialOutcome, detail: str) -> None:
-        self.tally[outcome] += 1
-        if outcome in FAILURES:
-            log.error(outcome.value, extra={"detail": detail})
+        await self._rig.record(self._account, referee)

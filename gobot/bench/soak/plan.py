@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from enum import StrEnum
 
-from gobot.bench.trial.plan import OGS_RULES, OPPONENT_NAMES, shuffled_cycle
+from gobot.bench.rig.terms import OGS_RULES, OPPONENT_NAMES, shuffled_cycle
 from gobot.go.clock import ByoYomi, Clock, Fischer
 from gobot.go.game import Game
 from gobot.go.points import Color, Move
@@ -23,6 +23,8 @@ PRESETS: tuple[tuple[str, Clock], ...] = (
     ("live", ByoYomi(1200, 30, 5)),
 )
 CORRESPONDENCE = Fischer(3 * DAY, DAY, 7 * DAY)
+MAIN_ACCOUNT, OUTSIDE_ACCOUNT = "ogs", "outside"
+OUTSIDE_GAMES = 2  # at once, on one process, which must therefore be set up again and again
 
 
 @dataclass(frozen=True)
@@ -40,6 +42,10 @@ class Scale:
         """Return the daemon's limit on games, which leaves room for a tenth of the burst."""
         return self.concurrency + self.correspondence + self.burst // 10
 
+    def for_outside_engine(self) -> "Scale":
+        """Return the load on the outside engine's account, which plays for as long as the soak lasts."""
+        return Scale(OUTSIDE_GAMES, OUTSIDE_GAMES, 0, 0, self.rounds, [min(self.sizes)], self.seed + 2)
+
 
 @dataclass(frozen=True)
 class SoakGame:
@@ -55,6 +61,8 @@ class SoakFault(StrEnum):
     FREEZE_WORKER = "workers_frozen"
     KILL_EVALUATOR = "evaluators_killed"
     FREEZE_EVALUATOR = "evaluators_frozen"
+    KILL_OUTSIDE = "outside_engines_killed"
+    FREEZE_OUTSIDE = "outside_engines_frozen"
     CUT_LINK = "links_cut"
     DELAY_LINK = "links_delayed"
     RELOAD = "reloads"
@@ -63,25 +71,25 @@ class SoakFault(StrEnum):
 
 _ROUND = (
     SoakFault.KILL_WORKER,
+    SoakFault.KILL_OUTSIDE,
     SoakFault.CUT_LINK,
     SoakFault.FREEZE_EVALUATOR,
     SoakFault.RELOAD,
     SoakFault.KILL_EVALUATOR,
     SoakFault.DELAY_LINK,
+    SoakFault.FREEZE_OUTSIDE,
     SoakFault.FREEZE_WORKER,
 )
 
 
-def fault_schedule(rounds: int, *, evaluators: bool) -> list[tuple[int | None, SoakFault]]:
+def fault_schedule(rounds: int, *, evaluators: bool, outside: bool) -> list[tuple[int | None, SoakFault]]:
     """Return the faults in order, each with its round, or with None if it is outside the rounds.
 
     One daemon lives through all the rounds, since a restart would hide its leaks.
     """
-    faults = [
-        fault
-        for fault in _ROUND
-        if evaluators or fault not in (SoakFault.KILL_EVALUATOR, SoakFault.FREEZE_EVALUATOR)
-    ]
+    absent = [] if evaluators else [SoakFault.KILL_EVALUATOR, SoakFault.FREEZE_EVALUATOR]
+    absent += [] if outside else [SoakFault.KILL_OUTSIDE, SoakFault.FREEZE_OUTSIDE]
+    faults = [fault for fault in _ROUND if fault not in absent]
     return [
         *((None, fault) for fault in (SoakFault.CORRESPONDENCE, SoakFault.BURST, SoakFault.KILL_DAEMON)),
         *((number, fault) for number in range(rounds) for fault in faults),

@@ -1,27 +1,25 @@
 """Running a soak, and gathering its figures."""
 
 import asyncio
-import sys
+import shlex
+import shutil
 import time
 from collections import Counter
-from contextlib import AsyncExitStack
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
 import aiohttp
 
+from gobot.bench.rig.daemon import DaemonProcess
+from gobot.bench.rig.load_rig import POLL_INTERVAL, LoadRig
 from gobot.bench.soak import thresholds
-from gobot.bench.soak.faults import FaultInjector
-from gobot.bench.soak.opponents import POLL_INTERVAL, REPLY_TIMEOUT, OpponentPool
-from gobot.bench.soak.plan import Scale, SoakFault, fault_schedule
+from gobot.bench.soak.faults import OUTSIDE_READY, FaultInjector
+from gobot.bench.soak.opponents import REPLY_TIMEOUT, OpponentPool
+from gobot.bench.soak.plan import MAIN_ACCOUNT, OUTSIDE_ACCOUNT, Scale, SoakFault, fault_schedule
 from gobot.bench.soak.sampling import ResourceSampler
-from gobot.bench.trial.daemon import ogs_account, running_daemon, settings_for_play
-from gobot.bench.trial.outcomes import TrialOutcome
 from gobot.errors import InputError
 from gobot.play.levels import needs_engine
-from gobot.practice.faults import Rejection
-from gobot.practice.server import PracticeServer
-from gobot.records.reading import Archive
 from gobot.settings.model import Settings
 from gobot.settings.policy import SPEEDS
 
@@ -29,43 +27,57 @@ MOVE_TIME = 1.0  # seconds, unless the settings say otherwise
 OPPONENT_PACE = 0.5  # an opponent's time for a move, as a share of the bot's
 
 
-async def run_soak(settings: Settings, scale: Scale, folder: Path) -> dict[str, Any]:
+def gnu_go() -> tuple[str, ...]:
+    """Return the command for a quick GNU Go, or no words if it is not installed."""
+    program = shutil.which("gnugo") or shutil.which("/usr/games/gnugo")
+    return (
+        (program, "--mode", "gtp", "--level", "1", "--max-level", "1", "--capture-all-dead")
+        if program
+        else ()
+    )
+
+
+async def run_soak(settings: Settings, scale: Scale, outside: Sequence[str], folder: Path) -> dict[str, Any]:
     """Run a soak, and return its figures. Raise InputError if the level has no engine or the daemon stops.
 
-    Of `settings` only the engine, strength and time are used, so no real server is ever reached.
+    `outside` is the command of the outside engine that plays on a second account, or empty for none.
     """
     if not needs_engine(settings.strength):
         raise InputError(
             f"a soak kills the engine's processes, and the level {settings.strength.level} has none"
         )
-    chosen = settings_for_play(settings, MOVE_TIME)
-    faults = fault_schedule(scale.rounds, evaluators=settings.engine.network_file is not None)
-    async with AsyncExitStack() as stack:
-        server = await stack.enter_async_context(
-            PracticeServer(OPPONENT_PACE * chosen["time"]["max_move_time"], kept_games=sys.maxsize)
+    faults = fault_schedule(
+        scale.rounds, evaluators=settings.engine.network_file is not None, outside=bool(outside)
+    )
+    async with LoadRig(settings, MOVE_TIME, folder) as rig:
+        pace = OPPONENT_PACE * rig.move_time
+        server = await rig.add_ogs(MAIN_ACCOUNT, pace)
+        pools = [await rig.enter_async_context(OpponentPool(rig, MAIN_ACCOUNT, server, scale))]
+        if outside:
+            second = await rig.add_ogs(OUTSIDE_ACCOUNT, pace, strength={"command": outside, "instances": 1})
+            pools.append(
+                await rig.enter_async_context(
+                    OpponentPool(rig, OUTSIDE_ACCOUNT, second, scale.for_outside_engine())
+                )
+            )
+        daemon = await rig.start_daemon(
+            {"board_sizes": sorted(set(scale.sizes)), "speeds": SPEEDS, "max_games": scale.most_games}
         )
-        server.faults.move_rejection = Rejection.FORFEIT
-        opponent_pool = await stack.enter_async_context(OpponentPool(server, scale))
-        challenges = {
-            "board_sizes": sorted(set(scale.sizes)),
-            "speeds": SPEEDS,
-            "max_games": scale.most_games,
-        }
-        chosen |= {"servers": [ogs_account(server)], "challenges": challenges}
-        daemon = await stack.enter_async_context(running_daemon(chosen, folder))
-        await daemon.until(lambda: min(daemon.events["engine ready"], daemon.events["logged in"]) > 0)
-        sampler = ResourceSampler(daemon, await stack.enter_async_context(aiohttp.ClientSession()))
-        injector, began = (
-            FaultInjector(daemon, server, opponent_pool, sampler, scale.concurrency),
-            time.monotonic(),
-        )
-        await daemon.during(
-            _play(faults, opponent_pool, injector, sampler, Archive(folder)), sampler.keep_sampling()
-        )
+        await _await_start(daemon, len(pools))
+        sampler = ResourceSampler(daemon, await rig.enter_async_context(aiohttp.ClientSession()))
+        injector = FaultInjector(daemon, server, pools[0], sampler, scale.concurrency)
+        began = time.monotonic()
+        await daemon.during(_play(faults, rig, pools, injector, sampler), sampler.keep_sampling())
         seconds = time.monotonic() - began
     figures = (
-        _games(opponent_pool, scale)
-        | thresholds.audit(opponent_pool.finished, await asyncio.to_thread(Archive(folder).games, limit=None))
+        _games(pools[0], scale)
+        | {
+            "outside_engine": shlex.join(outside) or None,
+            "outside_engine_games": sum(pool.tally["live_games"] for pool in pools[1:]),
+            "outside_engine_moves": daemon.sound_moves[OUTSIDE_ACCOUNT],
+        }
+        | rig.outcomes()
+        | thresholds.audit(rig.finished, await rig.stored_games())
         | _faults(injector, sampler.totals)
         | {"errors_logged": daemon.errors}
         | _load(sampler)
@@ -75,29 +87,35 @@ async def run_soak(settings: Settings, scale: Scale, folder: Path) -> dict[str, 
     return figures | {"missed": missed, "passed": not missed}
 
 
+async def _await_start(daemon: DaemonProcess, accounts: int) -> None:
+    """Wait until the daemon can play. Raise InputError if it stops, or the outside engine cannot start."""
+    events, failed = daemon.events, "an outside engine failed"
+    await daemon.until(lambda: events["engine ready"] > 0 and events["logged in"] >= accounts)
+    if accounts > 1:
+        await daemon.until(lambda: events[OUTSIDE_READY] + events[failed] > 0)
+        if not events[OUTSIDE_READY]:
+            raise InputError(f"--outside-engine: {daemon.latest[failed]['cause']}")
+
+
 async def _play(
     faults: list[tuple[int | None, SoakFault]],
-    opponent_pool: OpponentPool,
+    rig: LoadRig,
+    pools: Sequence[OpponentPool],
     injector: FaultInjector,
     sampler: ResourceSampler,
-    archive: Archive,
 ) -> None:
     """Inject the faults, spread evenly over the time at full load, and wait for the games to be stored."""
-    await opponent_pool.start_live_games()
+    await asyncio.gather(*(pool.start_live_games() for pool in pools))
     for number, (round_, fault) in enumerate(faults):
-        while opponent_pool.progress < number / len(faults):  # noqa: ASYNC110
+        while pools[0].progress < number / len(faults):  # noqa: ASYNC110
             await asyncio.sleep(POLL_INTERVAL)
         sampler.steady_round = None
         await injector.inject(fault)
         sampler.steady_round = round_
         await sampler.sample()
     sampler.steady_round = None
-    await opponent_pool.close()
-    deadline = time.monotonic() + REPLY_TIMEOUT
-    while sum((await asyncio.to_thread(archive.tally)).values()) < len(opponent_pool.finished):
-        if time.monotonic() > deadline:
-            break
-        await asyncio.sleep(POLL_INTERVAL)
+    await asyncio.gather(*(pool.close() for pool in pools))
+    await rig.await_records(REPLY_TIMEOUT)
     await sampler.collect_totals()
 
 
@@ -110,7 +128,6 @@ def _games(opponent_pool: OpponentPool, scale: Scale) -> dict[str, Any]:
         "correspondence_games",
         "correspondence_moves",
         "ended_while_down",
-        *(outcome.value for outcome in TrialOutcome),
     ]
     return {"most_at_once": opponent_pool.most_at_once} | {name: opponent_pool.tally[name] for name in names}
 
@@ -120,6 +137,7 @@ def _faults(injector: FaultInjector, totals: Counter[str]) -> dict[str, Any]:
     return {name: injector.tally[name] for name in (*faults, "blows_not_got_over", "processes_left")} | {
         "engine_restarts": totals["gobot_engine_restarts_total"],
         "slowest_recovery_seconds": max(injector.recoveries, default=None),
+        "slowest_outside_recovery_seconds": max(injector.outside_recoveries, default=None),
     }
 
 

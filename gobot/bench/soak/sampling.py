@@ -1,4 +1,4 @@
-"""Sampling the daemon's metrics, and its use of memory and files as /proc shows it."""
+"""Sampling the daemon's metrics, and its use of memory and files."""
 
 import asyncio
 import logging
@@ -8,8 +8,8 @@ from dataclasses import asdict, dataclass
 import aiohttp
 from prometheus_client.parser import text_string_to_metric_families
 
-from gobot.bench.soak.processes import children_of, heap_of
-from gobot.bench.trial.daemon import DaemonProcess
+from gobot.bench.rig.daemon import DaemonProcess
+from gobot.bench.rig.processes import children_of, heap_of
 from gobot.daemon import process_stats
 from gobot.errors import InputError
 

@@ -5,9 +5,9 @@ from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+from gobot.bench.rig.outcomes import TrialOutcome
 from gobot.bench.soak.plan import Scale
 from gobot.bench.soak.sampling import Sample
-from gobot.bench.trial.outcomes import TrialOutcome
 from gobot.practice.referee import PracticeReferee
 from gobot.records.rows import StoredGame, StoredOutcome
 
@@ -30,12 +30,12 @@ _MUST_BE_ZERO = (
 )
 
 
-def audit(finished: Sequence[PracticeReferee], stored: Sequence[StoredGame]) -> dict[str, int]:
+def audit(finished: Sequence[tuple[str, PracticeReferee]], stored: Sequence[StoredGame]) -> dict[str, int]:
     """Compare the stored games with the referees' records, and return the count of each kind of mismatch."""
     rows = defaultdict(list)
     for row in stored:
-        rows[row.game_id].append(row)
-    pairs = [(referee, rows.pop(str(referee.id), [])) for referee in finished]
+        rows[row.account, row.game_id].append(row)
+    pairs = [(referee, rows.pop((account, str(referee.id)), [])) for account, referee in finished]
     wrong = sum(not _agrees(referee, row) for referee, copies in pairs for row in copies[:1])
     return {
         "games_stored": len(stored),
@@ -113,6 +113,8 @@ def missed(figures: Mapping[str, Any], scale: Scale, memory: int) -> list[str]:
         "loop_lag_p99_under_ms": at_most("loop_lag_p99_under_ms", LONGEST_LAG_MS),
         "peak_pss_mib": 0 < figures["peak_pss_mib"] <= (memory + MEMORY_ALLOWANCE) / MIB,
     }
+    if figures["outside_engine"]:
+        checks["outside_engine_moves"] = figures["outside_engine_moves"] > 0
     if scale.rounds > 1:
         checks |= {
             "open_files_gained": at_most("open_files_gained", MOST_FILES_GAINED),

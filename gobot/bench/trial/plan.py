@@ -3,8 +3,9 @@
 import random
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
-from typing import Literal, TypeAlias, TypeVar
+from typing import Literal, TypeAlias
 
+from gobot.bench.rig.terms import OGS_RULES, OPPONENT_NAMES, shuffled_cycle
 from gobot.go.clock import Absolute, ByoYomi, Canadian, Clock, Fischer, NoClock, Simple
 from gobot.go.handicap import most_fixed_stones
 from gobot.go.points import Color
@@ -14,7 +15,6 @@ from gobot.practice.offers import Offer
 
 Route: TypeAlias = Literal["ogs", "cgos", "kgs"]
 TrialFault: TypeAlias = tuple[str, Fault] | Literal["drop"]
-_Item = TypeVar("_Item")
 
 SIZES = (9, 9, 13, 9, 9, 19, 9, 13, 9, 9)
 _ROUTES: tuple[Route, ...] = ("ogs", "cgos", "kgs", "ogs", "kgs", "ogs", "cgos", "ogs", "kgs", "ogs")
@@ -24,8 +24,6 @@ _CLOCKS: dict[Route, Sequence[Clock]] = {
     "cgos": (Absolute(300),),
     "kgs": _KGS_CLOCKS,
 }
-OGS_RULES = ("chinese", "japanese", "aga", "korean", "nz", "ing")
-OPPONENT_NAMES = ("random", "crawler", "hasty", "hasty")
 _RULES: dict[Route, Sequence[str]] = {
     "ogs": OGS_RULES,
     "cgos": ("tromp-taylor",),
@@ -55,12 +53,6 @@ def plan(games: int, sizes: Sequence[int], seed: int) -> list[TrialGame]:
     routes = {route: _trial_games(route, sizes, rng) for route in _CLOCKS}
     trial_games = [next(routes[_ROUTES[number % len(_ROUTES)]]) for number in range(games)]
     return sorted(trial_games, key=lambda trial_game: -trial_game.offer.size)
-
-
-def shuffled_cycle(items: Sequence[_Item], rng: random.Random) -> Iterator[_Item]:
-    """Yield the items for ever, each once before any repeats, so that a short trial has them all."""
-    while True:
-        yield from rng.sample(items, len(items))
 
 
 def _trial_games(route: Route, sizes: Sequence[int], rng: random.Random) -> Iterator[TrialGame]:

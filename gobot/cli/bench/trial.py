@@ -54,6 +54,14 @@ def soak(
     burst: Annotated[int, typer.Option(min=0, max=1000, help="Challenges that come at once.")] = 100,
     rounds: Annotated[int, typer.Option(min=1, max=1000, help="Of faults. Growth is judged from 2.")] = 3,
     size: Sizes = None,
+    outside_engine: Annotated[
+        str | None,
+        typer.Option(
+            metavar="COMMAND",
+            help="A GTP engine for a second account, or none.",
+            show_default="GNU Go, if installed",
+        ),
+    ] = None,
     seed: Annotated[int, typer.Option(help="Fixes the games' terms.")] = 1,
     keep: Keep = None,
     config: ConfigOption = None,
@@ -62,11 +70,16 @@ def soak(
 ) -> None:
     """One daemon under load while it, its children and its link fail. Status 1 if it misses a bar."""
     from gobot.bench.soak.plan import SIZES, Scale
-    from gobot.bench.soak.run import run_soak
+    from gobot.bench.soak.run import gnu_go, run_soak
+    from gobot.settings.command import read_command
 
+    try:
+        outside = gnu_go() if outside_engine is None else read_command(outside_engine)
+    except ValueError as error:
+        raise InputError(f"--outside-engine {error}") from None
     scale = Scale(games, min(at_once, games), correspondence, burst, rounds, size or SIZES, seed)
     _run_load_test(
-        lambda settings, folder: run_soak(settings, scale, folder), keep, config, overrides, as_json
+        lambda settings, folder: run_soak(settings, scale, outside, folder), keep, config, overrides, as_json
     )
 
 

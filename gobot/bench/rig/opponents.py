@@ -1,4 +1,4 @@
-"""The trial's sparring players."""
+"""The rig's sparring players."""
 
 import random
 from collections.abc import Callable

@@ -1,4 +1,4 @@
-"""What became of a trial's game, by the referee's record and not by the bot's."""
+"""What became of a game on the rig, by the referee's record and not by the bot's."""
 
 from enum import StrEnum
 

@@ -5,29 +5,14 @@ import json
 import signal
 import sys
 from collections import Counter
-from collections.abc import AsyncIterator, Callable, Coroutine
-from contextlib import asynccontextmanager, suppress
+from collections.abc import Callable, Coroutine
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 from gobot.errors import InputError
-from gobot.practice.server import PracticeServer
-from gobot.settings.model import Settings
 
 STOP_TIMEOUT = 30  # seconds
-
-
-def settings_for_play(settings: Settings, move_time: float) -> dict[str, Any]:
-    """Return only the engine, strength and time settings, with `move_time` unless they set their own."""
-    chosen = settings.model_dump(mode="json", include={"engine", "strength", "time"}, exclude_none=True)
-    is_set = "max_move_time" in settings.time.model_fields_set
-    chosen["time"]["max_move_time"] = settings.time.max_move_time if is_set else move_time
-    return chosen
-
-
-def ogs_account(server: PracticeServer) -> dict[str, Any]:
-    account = server.account
-    return {"kind": "ogs", "name": "ogs", "url": account.url, "api_key": account.api_key.get_secret_value()}
 
 
 class DaemonProcess:
@@ -38,8 +23,11 @@ class DaemonProcess:
 
     def __init__(self, settings: dict[str, Any], folder: Path) -> None:
         self.events: Counter[str] = Counter()
+        self.latest: dict[str, dict[str, Any]] = {}  # the last entry of each event
+        self.moves: Counter[str] = Counter()  # by account
+        self.sound_moves: Counter[str] = Counter()  # those of them that were not degraded
         self.degraded_moves = self.errors = 0
-        self.last_output = self.metrics_url = ""
+        self.last_output = ""
         self._settings = settings | {
             "state_dir": str(folder),
             "log": {"format": "json"},
@@ -53,6 +41,10 @@ class DaemonProcess:
     @property
     def pid(self) -> int:
         return self._process.pid
+
+    @property
+    def metrics_url(self) -> str:
+        return self.latest["serving metrics"]["url"]
 
     def configure(self, **sections: Any) -> None:
         """Write its settings file, with these sections added."""
@@ -127,16 +119,7 @@ class DaemonProcess:
             self.events[entry["event"]] += 1
             self.degraded_moves += "degraded" in entry
             self.errors += entry["level"] == "error"
-            if entry["event"] == "serving metrics":
-                self.metrics_url = entry["url"]
-
-
-@asynccontextmanager
-async def running_daemon(settings: dict[str, Any], folder: Path) -> AsyncIterator[DaemonProcess]:
-    daemon = DaemonProcess(settings, folder)
-    daemon.configure()
-    await daemon.start()
-    try:
-        yield daemon
-    finally:
-        await daemon.stop()
+            self.latest[entry["event"]] = entry
+            if entry["event"] == "move":
+                self.moves[entry["account"]] += 1
+                self.sound_moves[entry["account"]] += "degraded" not in entry
