@@ -1,39 +1,21 @@
 """Checking the network's device against plain torch on the CPU, and seeing how full the search keeps it."""
 
-import time
-from collections import deque
-
-import numpy as np
 import torch
 
 from gobot.bench.agreement import ROUNDS, Subject, cpu_subjects, failures, gpu_subjects, largest_errors
+from gobot.bench.bare import bare_rate
 from gobot.bench.rates import playing_rates, search_rates
 from gobot.bench.suites import Figures
 from gobot.engine.engine import Engine
 from gobot.errors import InputError
-from gobot.features.samples import sample_games, sample_inputs
-from gobot.network.backend import HALF_PRECISION, Backend, choose_device, open_backend
+from gobot.features.samples import sample_games
+from gobot.network.backend import HALF_PRECISION, INT16_PRECISION, choose_device, open_backend
 from gobot.network.cpu.heap import keep_freed_memory
 from gobot.network.cuda.runner import cuda_gpu
 from gobot.network.formats.files import load_network
 from gobot.settings.model import EngineSettings
 
 CHECKED_SIZES, CHECKED_POSITIONS, GAMES = [9, 13, 19], 16, 8
-
-
-def _bare_rate(backend: Backend, size: int, seconds: float) -> float:
-    """Return the evaluations a second of full batches run back to back, with every lane busy."""
-    runner = backend.runner
-    inputs = (size, *sample_inputs(size, runner.batch), np.zeros(runner.batch, np.int64))
-    for _ in range(ROUNDS if runner.lanes > 1 else 0):  # A GPU first captures its graphs.
-        backend.start(*inputs)()
-    running = deque(backend.start(*inputs) for _ in range(runner.lanes))
-    batches, started = 0, time.monotonic()
-    while (took := time.monotonic() - started) < seconds:
-        running.popleft()()
-        running.append(backend.start(*inputs))
-        batches += 1
-    return batches * runner.batch / took
 
 
 def _check_answers(configured: Subject, device: torch.device) -> Figures:
@@ -63,7 +45,7 @@ async def check_device(settings: EngineSettings, size: int, seconds: float) -> F
     network, device = load_network(settings.network_file), choose_device(settings.device)
     backend = open_backend(network, device)
     agreement = _check_answers(Subject(network, backend), device)
-    bare = _bare_rate(backend, size, seconds)
+    bare = bare_rate(backend, size, seconds)
     games = sample_games(size, GAMES + 1)
     async with Engine(settings.model_copy(update={"rollout_weight": 0.0})) as engine:
         bare *= engine.evaluators
@@ -71,7 +53,7 @@ async def check_device(settings: EngineSettings, size: int, seconds: float) -> F
         together = (await playing_rates(engine, games[1:], seconds)).evaluations
     return {
         "device": torch.cuda.get_device_name(device) if device.type == "cuda" else "cpu",
-        "precision": "half" if backend.tolerance == HALF_PRECISION else "full",
+        "precision": {HALF_PRECISION: "half", INT16_PRECISION: "int16"}.get(backend.tolerance, "full"),
         **agreement,
         "bare_per_second": bare,
         "one_search_per_second": alone,

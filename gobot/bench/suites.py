@@ -5,7 +5,7 @@ import re
 import sys
 import tempfile
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import AsyncExitStack
 from statistics import fmean
 from typing import Any, TypeAlias
@@ -38,16 +38,18 @@ def _changed(settings: EngineSettings, **changes: Any) -> EngineSettings:
     return settings.model_copy(update=changes)
 
 
-async def _against_peer(
-    settings: EngineSettings,
+async def against_peer(
+    engine: Engine,
     counted: str,
     games: Sequence[Game],
     seconds: float,
     command: Sequence[str],
-    report: re.Pattern[str] | None,
+    report: re.Pattern[str] | None = None,
+    between: Callable[[], None] = lambda: None,
 ) -> Figures:
+    """Return our rate and the peer's, if there is one. `between` has a turn after each position."""
     ours, theirs = [], []
-    async with Engine(settings) as engine, AsyncExitStack() as stack:
+    async with AsyncExitStack() as stack:
         if command:
             peer = await Controller.start(command, PEER_REPLY_TIME)
             stack.push_async_callback(peer.close)
@@ -56,6 +58,7 @@ async def _against_peer(
             ours.append(getattr(await search_rates(engine, game, seconds), counted))
             if command:
                 theirs.append(await peer_rate(peer, game, seconds, report))
+            between()
     figures: Figures = {"positions": len(games), f"{counted}_per_second": fmean(ours)}
     if theirs:
         ratios = [mine / its for mine, its in zip(ours, theirs, strict=True)]
@@ -71,15 +74,8 @@ async def rollouts(
     peer: Sequence[str],
     report: re.Pattern[str] | None,
 ) -> Figures:
-    return await _against_peer(_changed(settings, network="none"), "rollouts", games, seconds, peer, report)
-
-
-async def network(
-    settings: EngineSettings, games: Sequence[Game], seconds: float, peer: Sequence[str]
-) -> Figures:
-    return await _against_peer(
-        _changed(settings, rollout_weight=0.0), "evaluations", games, seconds, peer, None
-    )
+    async with Engine(_changed(settings, network="none")) as engine:
+        return await against_peer(engine, "rollouts", games, seconds, peer, report)
 
 
 async def _leaves_per_second(settings: EngineSettings, game: Game, seconds: float) -> float:

@@ -111,5 +111,15 @@ def test_the_games_benchmark_reports_only_the_work_that_is_done():
 
 def test_the_device_check_passes_on_the_cpu():
     figures = bench("device", "--size", 9, "--seconds", 0.5, "--set", "engine.device=cpu")
-    assert figures["agrees"] and 0 < figures["policy_error"] < 1e-4
+    assert figures["agrees"]
+    assert 0 < figures["policy_error"] < {"full": 1e-4, "int16": 0.002}[figures["precision"]]
     assert figures["eight_games_share"] > 0
+
+
+def test_the_network_benchmark_sets_the_search_beside_the_bare_network_and_the_processors_limit():
+    figures = bench("network", "--size", 9, "--positions", 1, "--seconds", 0.3, "--set", "engine.device=cpu")
+    rate = figures["evaluations_per_second"]
+    assert figures["share_of_bare"] == pytest.approx(rate / figures["bare_per_second"], rel=0.01) and rate > 0
+    # The bundled network has twelve 3x3 convolutions of 48 channels, and its other layers are small.
+    assert 1 < figures["gflop"] / (12 * 2 * 9 * 48**2 * 81 / 1e9) < 1.1
+    assert figures["share_of_matmul"] > 0

@@ -7,7 +7,7 @@ import pytest
 from gobot.go.game import Game
 from gobot.go.handicap import fixed_handicap
 from gobot.go.rules import CHINESE, JAPANESE
-from gobot.network.backend import cpu_backend
+from gobot.network.backend import INT16_PRECISION, cpu_backend
 from gobot.network.formats.files import load_network
 from tests.network.katago_files import random_network
 from tests.network.katago_peer import RULES, compare, follow, katago
@@ -24,6 +24,13 @@ def test_a_public_network_gives_the_same_answers_under_every_rule_set(katago_pre
             follow(ask, backend, Game(5, rules, 40 - 21.5 * seed), 70, 1, seed, passes=0.15)
             follow(ask, backend, Game(9, rules, 0.5, handicap=3, black=fixed_handicap(9, 3)), 140, 5, seed)
         follow(ask, backend, Game(19, CHINESE), 300, 20, 7)
+
+
+def test_integers_hardly_change_a_public_networks_answers(katago_prefix):
+    network = load_network(katago_prefix / MODELS / "g170-b6c96-s175395328-d26788732.bin.gz")
+    integers, floats = cpu_backend(network, integers=True), cpu_backend(network, integers=False)
+    for size in (9, 19):
+        assert integers.errors_against(floats, size, 48).within(INT16_PRECISION)
 
 
 @pytest.mark.parametrize("version", range(8, 17))

@@ -124,19 +124,18 @@ def network(
     positions: Positions = 6,
     seconds: Seconds = 5.0,
     peer: Peer = "",
+    libraries: Annotated[
+        bool, typer.Option("--libraries", help="Also run the network with ONNX Runtime and OpenVINO.")
+    ] = False,
     config: ConfigOption = None,
     overrides: SetOption = None,
     as_json: JsonOption = False,
 ) -> None:
-    """Network evaluations a second in a search without rollouts."""
-    from gobot.bench import suites
+    """Network evaluations a second in a search without rollouts, and their share of what is possible."""
+    from gobot.bench.network import measure_network
 
-    settings = _prepare(config, overrides)
-    if not settings.network_file:
-        raise InputError("engine.network is none, so there is no network to measure")
-    report_figures(
-        suites.network(settings, _positions(records, size, positions), seconds, _words(peer)), as_json
-    )
+    settings, games = _prepare(config, overrides), _positions(records, size, positions)
+    report_figures(measure_network(settings, games, seconds, _words(peer), libraries), as_json)
 
 
 @app.command()
