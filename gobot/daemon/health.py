@@ -19,7 +19,7 @@ class Health:
     """`reservations` returns the games among which to look for those of removed accounts."""
 
     def __init__(self, services: Services, admission: AdmissionController, registry: AccountRegistry) -> None:
-        self.reservations: Callable[[], Iterable[Reservation]] = admission.quotas.bookings
+        self.reservations: Callable[[], Iterable[Reservation]] = admission.quotas.reservations
         self.other_problems: list[Callable[[], Iterable[str]]] = []
         self._services, self._admission, self._registry = services, admission, registry
         self._engine = services.engine_service

@@ -76,7 +76,7 @@ class Daemon:
             enter = stack.enter_async_context
             await enter(background_task(services.engine_service.run()))
             # An exit would lose running games, which gobot's own engine can finish.
-            if not any(booking.running for booking in self.admission.quotas.bookings()):
+            if not any(reservation.running for reservation in self.admission.quotas.reservations()):
                 require_programs(services.settings)
             stack.push_async_callback(services.engine_service.outside.close)
             services.engine_service.outside.configure(services.settings)

@@ -2,6 +2,7 @@
 
 import asyncio
 import logging
+import math
 import time
 from collections import deque
 from collections.abc import Callable, Coroutine
@@ -34,6 +35,7 @@ from gobot.servers.events import (
     Server,
     SpeedKnown,
 )
+from gobot.servers.kgs.commands import SETUP_TIMEOUT
 
 log = logging.getLogger(__name__)
 
@@ -69,6 +71,7 @@ class Account:
         self._metrics, self._quotas = services.metrics, admission.quotas
         self._on_login = on_login
         self._has_logged_in = self._stopped = False
+        self._accepted_until = math.inf  # when it last stopped taking new games
         self._accepting: set[str] = set()  # the games that have yet to be joined
         self._saving: set[str] = set()  # the games that are over, and on their way to the disk
         self._tasks: set[asyncio.Task[None]] = set()
@@ -101,13 +104,18 @@ class Account:
 
     def has_games(self) -> bool:
         """Return whether it has a running game, or had one at the last stop that may still be running."""
-        own = (one for one in self._quotas.bookings() if (one.site, one.account) == (self._site, self.name))
+        own = (
+            one for one in self._quotas.reservations() if (one.site, one.account) == (self._site, self.name)
+        )
         return bool(self.games) or any(reservation.running for reservation in own)
 
     def is_idle(self) -> bool:
         """Return whether it could be stopped without leaving a game unplayed or unrecorded."""
-        may_be_paired = self.spec.entry.kind == "cgos" and self.state is ConnectionState.CONNECTED
-        return self._stopped or not (self._tasks or self.has_games() or may_be_paired)
+        # CGOS pairs whoever is connected, and KGS's bridge may have accepted a game that has yet to begin.
+        kind, is_connected = self.spec.entry.kind, self.state is ConnectionState.CONNECTED
+        was_accepting = time.monotonic() - self._accepted_until < SETUP_TIMEOUT
+        may_get_game = is_connected and (kind == "cgos" or (kind == "kgs" and was_accepting))
+        return self._stopped or not (self._tasks or self.has_games() or may_get_game)
 
     def live_games(self) -> int:
         """Return how many games a stop should wait for: not correspondence, nor invited ones."""
@@ -141,7 +149,9 @@ class Account:
         """Take up a change in the settings, in `spec` or in `unavailable_reason`, and tell the server."""
         self.settings = self._services.settings.for_account(self.spec.entry)
         advertised = self._admission.capacity.advertised(self.settings)
-        self.server.reconfigure(advertised, accepting=not self.unavailable_reason())
+        accepting = not self.unavailable_reason()
+        self._accepted_until = math.inf if accepting else min(self._accepted_until, time.monotonic())
+        self.server.reconfigure(advertised, accepting=accepting)
 
     def unavailable_reason(self) -> str | None:
         """Return why the account takes no new games until the operator acts, or None."""
@@ -163,7 +173,7 @@ class Account:
                 self._accepting.discard(game_id)
                 if not recalled:
                     self._note_player(game_id, opponent)
-                    self._quotas.book(self._reservation(game_id, opponent))
+                    self._quotas.reserve(self._reservation(game_id, opponent))
                 game = self.games[game_id] = GameTask(
                     event, self._environment, self.settings, self.spec.invitations.get(opponent.id)
                 )
@@ -173,7 +183,7 @@ class Account:
             case SpeedKnown(game_id, speed):
                 if (game := self.games[game_id]).speed != speed:
                     game.speed = speed
-                    self._quotas.book(self._reservation(game_id, game.opponent, speed))
+                    self._quotas.reserve(self._reservation(game_id, game.opponent, speed))
             case Finished(game_id, record):
                 game = self.games.pop(game_id)
                 game.events.put_nowait(event)
@@ -240,7 +250,7 @@ class Account:
             self._start(challenge.game_id, self.server.decline(challenge, refusal))
         else:
             log.info("accepting a challenge", extra=fields)
-            self._quotas.book(wanted)
+            self._quotas.reserve(wanted)
             self._accepting.add(challenge.game_id)
             self._start(challenge.game_id, self._accept(challenge))
 

@@ -19,49 +19,49 @@ from gobot.settings.model import AnyAccount, KgsAccount, Settings
 
 
 @dataclass(frozen=True)
-class LoginTrial:
+class LoginAttempt:
     account: str
     outcome: Literal["ok", "failed", "skipped"]
     detail: str
 
 
-def try_logins(settings: Settings) -> list[LoginTrial]:
-    excuses = _excuses(settings)
+def try_logins(settings: Settings) -> list[LoginAttempt]:
+    why_skip = _reasons_to_skip(settings)
 
-    async def try_all() -> list[LoginTrial]:
+    async def try_all() -> list[LoginAttempt]:
         return await asyncio.gather(
-            *(_try(account, excuses.get(account.name)) for account in settings.servers)
+            *(_try(account, why_skip.get(account.name)) for account in settings.servers)
         )
 
     return asyncio.run(try_all())
 
 
-async def _try(account: AnyAccount, excuse: str | None) -> LoginTrial:
+async def _try(account: AnyAccount, why_skip: str | None) -> LoginAttempt:
     if isinstance(account, KgsAccount):
-        return LoginTrial(account.name, "skipped", "it is KGS's bridge that logs in")
-    if excuse:
-        return LoginTrial(account.name, "skipped", excuse)
+        return LoginAttempt(account.name, "skipped", "it is KGS's bridge that logs in")
+    if why_skip:
+        return LoginAttempt(account.name, "skipped", why_skip)
     try:
-        return LoginTrial(account.name, "ok", await try_login(account))
+        return LoginAttempt(account.name, "ok", await try_login(account))
     except InputError as error:
-        return LoginTrial(account.name, "failed", str(error))
+        return LoginAttempt(account.name, "failed", str(error))
 
 
-def _excuses(settings: Settings) -> dict[str, str]:
+def _reasons_to_skip(settings: Settings) -> dict[str, str]:
     """By account, why it must be left alone."""
     try:
         status = ask(settings.state_dir, ControlRequest(command="status"))
     except InputError as error:
-        doubt = _sign_of_daemon(settings) if isinstance(error, NotRunningError) else str(error)
-        return {account.name: f"a daemon may be using it: {doubt}" for account in settings.servers if doubt}
+        sign = _sign_of_daemon(settings) if isinstance(error, NotRunningError) else str(error)
+        return {account.name: f"a daemon may be using it: {sign}" for account in settings.servers if sign}
     states = {account["name"]: account["state"] for account in status["accounts"]}
-    excuses = {}
+    why_skip = {}
     for account in settings.servers:
         if (state := states.get(account.name, ConnectionState.STOPPED)) != ConnectionState.STOPPED:
-            excuses[account.name] = f"the running daemon has this account, which is {state}"
+            why_skip[account.name] = f"the running daemon has this account, which is {state}"
         elif account.secret and LoginMark(settings.state_dir, account.login_site, account.secret).has_worked:
-            excuses[account.name] = "it has logged in before, and the daemon may have it under another name"
-    return excuses
+            why_skip[account.name] = "it has logged in before, and the daemon may have it under another name"
+    return why_skip
 
 
 def _sign_of_daemon(settings: Settings) -> str | None:

@@ -169,12 +169,13 @@ class AccountRegistry:
     async def _stop_retired(self) -> None:
         for name in list(self._admission.retiring):
             if name in self._admission.retiring and self._can_stop(self.accounts[name]):
-                task = self._tasks.get(name)
+                task, site = self._tasks.get(name), self.accounts[name].spec.entry.site
                 self._forget(name)
                 log.info("account removed", extra={"account": name})
                 if task:
                     task.cancel()
                     await asyncio.wait([task])
+                self._admission.quotas.unconfirm(site, name)  # A game may end before the successor logs in.
 
     def _forget(self, name: str) -> None:
         del self.accounts[name]

@@ -43,7 +43,9 @@ class Capacity:
 
     def used(self) -> float:
         """Return the share of the engine that is promised. It passes 1 if the machine has slowed down."""
-        running = {booking.key: booking for booking in self._quotas.bookings() if booking.running}
+        running = {
+            reservation.key: reservation for reservation in self._quotas.reservations() if reservation.running
+        }
         self._demands = {key: demand for key, demand in self._demands.items() if key in running}
         demands = filter(None, map(self._demand_of, running.values()))
         # However short its clock, a game can take no more than the whole engine.
@@ -52,18 +54,20 @@ class Capacity:
     def _cost(self, demand: Demand) -> float:
         return self._engine.move_cost(demand.strength, demand.size)
 
-    def _demand_of(self, booking: Reservation) -> Demand | None:
+    def _demand_of(self, reservation: Reservation) -> Demand | None:
         """Return a game's demand. One that came with no challenge has a typical one until it is described."""
-        if booking.key in self._demands:
-            return self._demands[booking.key]
-        settings, snapshot = self.find_game(booking.account, booking.game)
+        if reservation.key in self._demands:
+            return self._demands[reservation.key]
+        settings, snapshot = self.find_game(reservation.account, reservation.game)
         if not settings:
             return None
         if not (snapshot and (clock := snapshot.time_control or snapshot.clocks.get(snapshot.color))):
-            return _typical_demand(settings, booking.speed, snapshot.game.size if snapshot else MAX_SIZE)
-        size, speed = snapshot.game.size, snapshot.speed or booking.speed
+            return _typical_demand(settings, reservation.speed, snapshot.game.size if snapshot else MAX_SIZE)
+        size, speed = snapshot.game.size, snapshot.speed or reservation.speed
         context = GameContext(size, speed, snapshot.ranked, snapshot.opponent.rank)
-        demand = self._demands[booking.key] = Demand.of(*settings_for(settings, context), size, speed, clock)
+        demand = self._demands[reservation.key] = Demand.of(
+            *settings_for(settings, context), size, speed, clock
+        )
         return demand
 
     def admit(self, key: Key, settings: Settings, challenge: Challenge, *, force: bool) -> Refusal | None:

@@ -23,15 +23,15 @@ def judge_terms(challenge: Challenge, settings: ChallengeSettings) -> Refusal | 
     return next(filter(None, (check(challenge, terms) for check in checks)), None)
 
 
-def judge_load(wanted: Reservation, limits: GameLimits, booked: Collection[Reservation]) -> Refusal | None:
-    """`booked` has the games that are running or being accepted, and all that began in the last day."""
-    with_player = [booking for booking in booked if booking.same_player(wanted)]
+def judge_load(wanted: Reservation, limits: GameLimits, reserved: Collection[Reservation]) -> Refusal | None:
+    """`reserved` has the games that are running or being accepted, and all that began in the last day."""
+    with_player = [reservation for reservation in reserved if reservation.same_player(wanted)]
     daily = limits.daily_games_per_player
-    if daily and sum(booking.is_recent(wanted.began) for booking in with_player) >= daily:
+    if daily and sum(reservation.is_recent(wanted.began) for reservation in with_player) >= daily:
         message = f"I play at most {_games(daily)} with each player in 24 hours. Please come back tomorrow."
         return Refusal(DeclineReason.DAILY_QUOTA, message, daily)
     for limit in limits.limits():
-        if limit.counts(wanted.speed) and is_reached(limit, with_player if limit.per_player else booked):
+        if limit.counts(wanted.speed) and is_reached(limit, with_player if limit.per_player else reserved):
             most = f"I play at most {_games(limit.most)} at a time"
             if limit.per_player:
                 return Refusal(DeclineReason.TOO_MANY_WITH_PLAYER, f"{most} with each player.", limit.most)
@@ -42,8 +42,10 @@ def judge_load(wanted: Reservation, limits: GameLimits, booked: Collection[Reser
     return None
 
 
-def is_reached(limit: Limit, booked: Iterable[Reservation]) -> bool:
-    return sum(booking.running and limit.counts(booking.speed) for booking in booked) >= limit.most
+def is_reached(limit: Limit, reserved: Iterable[Reservation]) -> bool:
+    return (
+        sum(reservation.running and limit.counts(reservation.speed) for reservation in reserved) >= limit.most
+    )
 
 
 def _games(count: int) -> str:

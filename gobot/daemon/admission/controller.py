@@ -53,7 +53,7 @@ class AdmissionController:
         if os.path.exists(leave_file):  # noqa: PTH110 (Path.exists raises if access is denied)
             return f"{leave_file} exists"
         for limit in settings.all_accounts.limits():
-            if limit.counts("") and not limit.per_player and is_reached(limit, self.quotas.bookings()):
+            if limit.counts("") and not limit.per_player and is_reached(limit, self.quotas.reservations()):
                 return f"all_accounts.{limit.key} is reached"
         return None if self.capacity.has_room_for_pairing(settings) else "the engine is busy with other games"
 
@@ -64,7 +64,7 @@ class AdmissionController:
     def judge(
         self, spec: AccountSpec, settings: Settings, challenge: Challenge, wanted: Reservation
     ) -> Refusal | None:
-        """Return why the challenge is declined, or None if `wanted` may be booked."""
+        """Return why the challenge is declined, or None if `wanted` may be reserved."""
         if challenge.challenger.id in spec.invitations:
             return UNAVAILABLE if self.is_draining(spec.name) else None
         if self.blocks.covers(wanted.site, challenge.challenger, settings.challenges.block):
@@ -85,8 +85,8 @@ class AdmissionController:
         return refusal or self.capacity.admit(wanted.key, settings, challenge, force=is_trusted)
 
     def _judge_limits(self, settings: Settings, wanted: Reservation) -> Refusal | None:
-        booked = self.quotas.bookings()
-        own = [one for one in booked if (one.site, one.account) == (wanted.site, wanted.account)]
+        reserved = self.quotas.reservations()
+        own = [one for one in reserved if (one.site, one.account) == (wanted.site, wanted.account)]
         return judge_load(wanted, settings.challenges, own) or judge_load(
-            wanted, settings.all_accounts, booked
+            wanted, settings.all_accounts, reserved
         )

@@ -18,7 +18,9 @@ from gobot.paths import write_atomically
 log = logging.getLogger(__name__)
 
 DAY = 24 * 3600
-ON_TRUST = 600  # seconds for which a game from the file counts as running, if its server stays silent
+UNCONFIRMED_TIMEOUT = (
+    600  # seconds for which a game from the file counts as running, if its server stays silent
+)
 FILE_NAME = "challenges.json"
 
 Key: TypeAlias = tuple[str, str, str]  # the site, the account and the game
@@ -56,7 +58,7 @@ class _File(BaseModel):
 
 
 def _steady_clock() -> Callable[[], float]:
-    """Epoch seconds that a step of the wall clock does not disturb."""
+    """Return a clock of epoch seconds that a step of the wall clock does not disturb."""
     epoch = time.time() - time.monotonic()
     return lambda: epoch + time.monotonic()
 
@@ -64,98 +66,111 @@ def _steady_clock() -> Callable[[], float]:
 class Quotas:
     def __init__(self, now: Callable[[], float] | None = None) -> None:
         self.now = now or _steady_clock()
-        self._bookings: dict[Key, Reservation] = {}
-        self._on_trust: set[Key] = set()  # running when the file was written, and not heard of since
-        self._trust_ends = 0.0
+        self._reservations: dict[Key, Reservation] = {}
+        self._unconfirmed: set[Key] = set()  # running when the file was written, and not heard of since
+        self._unconfirmed_until = 0.0
         self._changed = asyncio.Event()
 
-    def bookings(self) -> list[Reservation]:
-        """The games that are running or unrecorded, and those that began in the last day."""
+    def reservations(self) -> list[Reservation]:
+        """Return the games that are running or unrecorded, and those that began in the last day."""
         now = self.now()
-        if now > self._trust_ends:
-            for key in list(self._on_trust):
+        if now > self._unconfirmed_until:
+            for key in list(self._unconfirmed):
                 self.end(key)
-        self._bookings = {
+        self._reservations = {
             key: one
-            for key, one in self._bookings.items()
+            for key, one in self._reservations.items()
             if one.running or one.unrecorded or one.is_recent(now)
         }
-        return list(self._bookings.values())
+        return list(self._reservations.values())
 
-    def book(self, booking: Reservation) -> None:
-        """A game that is known already keeps its beginning, so that it counts against a quota once."""
-        key = booking.key
-        if (known := self._bookings.get(key)) and known.player == booking.player:
-            booking = replace(booking, began=known.began, speed=booking.speed or known.speed)
-        elif former := self._under_former_name(booking):
+    def reserve(self, reservation: Reservation) -> None:
+        """Add a game. One that is known keeps its beginning, so that it counts against a quota once."""
+        key = reservation.key
+        if (known := self._reservations.get(key)) and known.player == reservation.player:
+            reservation = replace(reservation, began=known.began, speed=reservation.speed or known.speed)
+        elif former := self._under_former_name(reservation):
             self.cancel(former.key)
-            booking = replace(booking, began=former.began, speed=booking.speed or former.speed)
-        self._set(booking)
+            reservation = replace(reservation, began=former.began, speed=reservation.speed or former.speed)
+        self._set(reservation)
 
-    def _under_former_name(self, booking: Reservation) -> Reservation | None:
-        """Return the same game as an earlier daemon booked it, if the account has been renamed since."""
-        earlier = (one for key, one in self._bookings.items() if key in self._on_trust or one.unrecorded)
-        return next((one for one in earlier if one.game == booking.game and one.same_player(booking)), None)
+    def _under_former_name(self, reservation: Reservation) -> Reservation | None:
+        """Return the same game as an earlier daemon reserved it, if the account has been renamed since."""
+        earlier = (
+            one for key, one in self._reservations.items() if key in self._unconfirmed or one.unrecorded
+        )
+        return next(
+            (one for one in earlier if one.game == reservation.game and one.same_player(reservation)), None
+        )
 
     def end(self, key: Key) -> None:
-        if booking := self._bookings.get(key):
-            self._set(replace(booking, running=False, unrecorded=True))
+        if reservation := self._reservations.get(key):
+            self._set(replace(reservation, running=False, unrecorded=True))
 
     def close(self, key: Key) -> None:
-        """The game is in the records, or never will be."""
-        if (booking := self._bookings.get(key)) and not booking.running:
-            self._set(replace(booking, unrecorded=False))
+        """Note that a game that is over is in the records, or never will be."""
+        if (reservation := self._reservations.get(key)) and not reservation.running:
+            self._set(replace(reservation, unrecorded=False))
 
     def unrecorded(self, site: str, account: str) -> list[Reservation]:
-        return [one for key, one in self._bookings.items() if one.unrecorded and key[:2] == (site, account)]
+        return [
+            one for key, one in self._reservations.items() if one.unrecorded and key[:2] == (site, account)
+        ]
 
     def cancel(self, key: Key) -> None:
-        """The game never began."""
-        self._bookings.pop(key, None)
-        self._on_trust.discard(key)
+        """Forget a game, so that it counts against no limit."""
+        self._reservations.pop(key, None)
+        self._unconfirmed.discard(key)
         self._changed.set()
 
+    def unconfirm(self, site: str, account: str) -> None:
+        """Treat an account's running games as after a restart, since it is about to log in afresh."""
+        self._unconfirmed |= {
+            key for key, one in self._reservations.items() if one.running and key[:2] == (site, account)
+        }
+        self._unconfirmed_until = self.now() + UNCONFIRMED_TIMEOUT
+
     def end_unconfirmed(self, site: str, account: str) -> None:
-        """The server has named all of an account's games, so its others ended while we were down."""
-        for key in [key for key in self._on_trust if key[:2] == (site, account)]:
+        """End those of an account's games that the server did not name at its login."""
+        for key in [key for key in self._unconfirmed if key[:2] == (site, account)]:
             self.end(key)
 
-    def _set(self, booking: Reservation) -> None:
-        self._bookings[booking.key] = booking
-        self._on_trust.discard(booking.key)
+    def _set(self, reservation: Reservation) -> None:
+        self._reservations[reservation.key] = reservation
+        self._unconfirmed.discard(reservation.key)
         self._changed.set()
 
     @asynccontextmanager
     async def kept_in(self, path: Path) -> AsyncIterator[Self]:
-        """Start from a file, and write each change to it. Trouble with the file stops no play."""
+        """Start from a file, and write each change to it. A fault of the file stops no play."""
         self._restore(await asyncio.to_thread(_read, path))
         closing = False
 
-        async def keep() -> None:
+        async def save_changes() -> None:
             while not closing or self._changed.is_set():
                 await self._changed.wait()
-                games = self.bookings()
+                games = self.reservations()
                 self._changed.clear()
                 await asyncio.to_thread(_write, path, games)
 
         # Never cancelled: a write that was left running could land on top of a later one.
-        keeper = asyncio.create_task(keep())
+        saver = asyncio.create_task(save_changes())
         try:
             yield self
         finally:
             closing = True
             self._changed.set()
-            await keeper
+            await saver
 
     def _restore(self, games: list[Reservation]) -> None:
         now = self.now()  # a wall clock that was once far ahead must not use up a quota for ever
-        self._bookings = {game.key: replace(game, began=min(game.began, now)) for game in games}
-        self._on_trust = {game.key for game in games if game.running}
-        self._trust_ends = now + ON_TRUST
+        self._reservations = {game.key: replace(game, began=min(game.began, now)) for game in games}
+        self._unconfirmed = {game.key for game in games if game.running}
+        self._unconfirmed_until = now + UNCONFIRMED_TIMEOUT
 
 
 def read_reservations(path: Path) -> list[Reservation]:
-    """Return the games in a quota file's file, which is left as it is. Raises UnreadableError."""
+    """Return the games in a quota file, which is left as it is, or raise UnreadableError."""
     content = read_state(path, _File)
     return content.games if content else []
 

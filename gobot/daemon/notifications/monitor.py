@@ -41,6 +41,7 @@ _INTENDED = (
     DeclineReason.TOO_MANY_GAMES,
     DeclineReason.TOO_MANY_WITH_PLAYER,
     DeclineReason.DAILY_QUOTA,
+    DeclineReason.NO_CAPACITY,
     DeclineReason.UNAVAILABLE,
 )
 

@@ -3,9 +3,10 @@
 import asyncio
 import sys
 from abc import ABC, abstractmethod
-from collections.abc import AsyncIterator, Callable
+from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import asynccontextmanager
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 from gobot.daemon.accounts.account import Account
@@ -60,7 +61,9 @@ class Host(ABC):
             games: set[GameTask] = set()
             try:
                 async with background_task(_collect_games(account, games)):
-                    referee = await self._play(account, number, color, sparring)
+                    referee = await _once_there_is_room(
+                        daemon, partial(self._play, account, number, color, sparring)
+                    )
             except (DeclinedError, EngineError, InputError) as error:
                 self.report.fault = str(error)
                 return
@@ -108,7 +111,7 @@ class OgsHost(Host):
             return ChallengeOutcome(*asked, accepted=False, level=None, reason=str(refusal))
         context = GameContext(offer.size, offer.speed, offer.ranked, rank, offer.handicap)
         strength, _ = settings_for(account.settings, context)
-        level = "outside engine" if strength.command else strength.level
+        level = strength.shown_level
         return ChallengeOutcome(*asked, accepted=True, level=level, reason=None)
 
     async def _play(self, account: Account, number: int, color: Color, sparring: Player) -> PracticeReferee:
@@ -170,6 +173,23 @@ async def _until(condition: Callable[[], bool]) -> None:
         await asyncio.sleep(POLL_INTERVAL)
 
 
+async def _once_there_is_room(
+    daemon: Daemon, play: Callable[[], Awaitable[PracticeReferee]]
+) -> PracticeReferee:
+    """Play a game. If it is declined while other accounts' games fill the engine, try again after them."""
+
+    def running() -> int:
+        return sum(reservation.running for reservation in daemon.admission.quotas.reservations())
+
+    while True:
+        try:
+            return await play()
+        except DeclinedError:
+            if not (others := running()):
+                raise
+            await _until(lambda: running() < others)
+
+
 async def _collect_games(account: Account, games: set[GameTask]) -> None:
     """Gather the account's games until cancelled, since it forgets each one that ends."""
     while True:
@@ -181,7 +201,7 @@ async def _release(daemon: Daemon, account: Account) -> None:
     """Wait until the account has recorded its game, and give the challenger their daily quota back."""
     await account.wait_until_idle()
     quotas = daemon.admission.quotas
-    for reservation in quotas.bookings():
+    for reservation in quotas.reservations():
         if reservation.account == account.name:
             quotas.cancel(reservation.key)
 

@@ -65,7 +65,7 @@ async def test_it_leaves_after_its_game_when_told_to_or_when_the_daemon_is_full(
         elif "draining" in cause:
             registry.set_draining(True)
         else:
-            quotas.book(Reservation("elsewhere", "ogs", "1", "someone", "live", began=0))
+            quotas.reserve(Reservation("elsewhere", "ogs", "1", "someone", "live", began=0))
         await server.host(offer, CHALLENGER, opponent)
         await until(lambda: "sitting out" in caplog.messages)
         assert caplog.records[caplog.messages.index("sitting out")].cause.endswith(cause)

@@ -1,5 +1,6 @@
 """An account that is taken out of the settings while it has games."""
 
+import asyncio
 import json
 
 from gobot.cli.daemon.check import check
@@ -27,7 +28,7 @@ async def test_the_reload_the_status_the_log_and_check_name_its_games(harness, c
         assert harness.problems() == []
         await until(lambda: not harness.server.bot_config["decline_new_challenges"])
     harness.write(**other)
-    check(harness.config, as_json=True)
+    await asyncio.to_thread(check, harness.config, as_json=True)
     out, err = capfd.readouterr()
     assert told in json.loads(out)["warnings"] and told in err
 
@@ -48,7 +49,7 @@ def test_a_game_is_named_for_as_long_as_it_could_be_running():
 
 async def test_a_renamed_account_takes_its_games_with_it(tmp_path):
     async with Quotas(lambda: 5).kept_in(tmp_path / "file") as quotas:
-        quotas.book(Reservation("site", "old", "1", "77", "live", began=0))
+        quotas.reserve(Reservation("site", "old", "1", "77", "live", began=0))
     async with Quotas(lambda: 5).kept_in(tmp_path / "file") as quotas:
-        quotas.book(Reservation("site", "new", "1", "77", "", began=5))
-        assert quotas.bookings() == [Reservation("site", "new", "1", "77", "live", began=0)]
+        quotas.reserve(Reservation("site", "new", "1", "77", "", began=5))
+        assert quotas.reservations() == [Reservation("site", "new", "1", "77", "live", began=0)]

@@ -43,7 +43,9 @@ async def test_games_that_ended_while_it_was_stopped_are_stored_once(harness):
 
 async def test_a_challenge_that_it_was_about_to_accept_is_still_answered(harness):
     async with harness.daemon():
-        harness.quotas.book(Reservation(harness.server.account.url, "ogs", "1", "10", "blitz", time.time()))
+        harness.quotas.reserve(
+            Reservation(harness.server.account.url, "ogs", "1", "10", "blitz", time.time())
+        )
     async with (
         running(harness.server.host(LONG_GAME, Member(10, "someone"), ScriptedOpponent())),
         harness.daemon(),

@@ -192,23 +192,25 @@ def test_what_each_limit_counts(limit, counted, not_counted, expected):
     ],
 )
 def test_correspondence_counts_against_live_play_only_under_a_max_games_that_is_set(settings, slow, live):
-    policy, booked = ChallengeSettings(**settings), []
+    policy, reserved = ChallengeSettings(**settings), []
     for speed in ("correspondence", "live"):
-        while not judge_load(wanted := replace(WANTED, speed=speed, player=str(len(booked))), policy, booked):
-            booked.append(wanted)
-    assert [booking.speed for booking in booked] == ["correspondence"] * slow + ["live"] * live
+        while not judge_load(
+            wanted := replace(WANTED, speed=speed, player=str(len(reserved))), policy, reserved
+        ):
+            reserved.append(wanted)
+    assert [reservation.speed for reservation in reserved] == ["correspondence"] * slow + ["live"] * live
     assert policy.and_also(GameLimits(max_games=1000)).most_at("correspondence") == slow
 
 
 def test_by_default_a_player_may_have_one_live_game_beside_one_by_correspondence():
     slow = replace(WANTED, speed="correspondence")
     assert judge_load(WANTED, ChallengeSettings(), [slow]) is None
-    for wanted, policy, booked in (
+    for wanted, policy, reserved in (
         (slow, {}, slow),
         (WANTED, {}, WANTED),
         (WANTED, {"max_games_per_player": 1}, slow),
     ):
         assert (
-            judge_load(wanted, ChallengeSettings(**policy), [booked]).reason
+            judge_load(wanted, ChallengeSettings(**policy), [reserved]).reason
             is DeclineReason.TOO_MANY_WITH_PLAYER
         )

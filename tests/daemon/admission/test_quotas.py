@@ -4,7 +4,7 @@ import pytest
 from pydantic import SecretStr
 
 from gobot.daemon.accounts.logins import LoginMark
-from gobot.daemon.admission.quotas import DAY, ON_TRUST, Quotas, Reservation
+from gobot.daemon.admission.quotas import DAY, UNCONFIRMED_TIMEOUT, Quotas, Reservation
 from tests.servers.harness import until
 
 START = 10.0 * DAY
@@ -16,22 +16,22 @@ async def path(tmp_path):
     """A file with one game running."""
     path = tmp_path / "challenges.json"
     async with Quotas(lambda: START).kept_in(path) as quotas:
-        quotas.book(GAME)
+        quotas.reserve(GAME)
         await until(path.exists)  # and not only at the end, which a kill never reaches
     return path
 
 
 def running(quotas):
-    return [booking.running for booking in quotas.bookings()]
+    return [reservation.running for reservation in quotas.reservations()]
 
 
 async def test_a_resumed_game_counts_once_and_for_as_long_as_it_runs(path):
     now = [START + 5]
     async with Quotas(lambda: now[0]).kept_in(path) as quotas:
-        quotas.book(Reservation("site", "bot", "1", "77", "", now[0]))
+        quotas.reserve(Reservation("site", "bot", "1", "77", "", now[0]))
         quotas.end_unconfirmed("site", "bot")
         now[0] += 2 * DAY
-        assert quotas.bookings() == [GAME]
+        assert quotas.reservations() == [GAME]
         quotas.end(GAME.key)
         quotas.close(GAME.key)
     assert json.loads(path.read_text()) == {"version": 1, "games": []}
@@ -48,10 +48,10 @@ async def test_a_game_that_its_server_does_not_name_has_ended_but_counts_for_the
 async def test_a_silent_server_and_a_clock_set_back_hold_nothing_for_ever(path):
     now = [0.0]
     async with Quotas(lambda: now[0]).kept_in(path) as quotas:
-        now[0] = ON_TRUST + 1
+        now[0] = UNCONFIRMED_TIMEOUT + 1
         assert running(quotas) == [False]
         now[0] = DAY
-        assert [booking.game for booking in quotas.unrecorded("site", "bot")] == ["1"]
+        assert [reservation.game for reservation in quotas.unrecorded("site", "bot")] == ["1"]
         quotas.close(GAME.key)
         assert running(quotas) == []
 
@@ -62,7 +62,7 @@ async def test_an_unreadable_file_is_reported_and_set_aside(path, caplog, conten
     earlier.write_bytes(b"older")
     path.write_bytes(content)
     async with Quotas().kept_in(path) as quotas:
-        assert quotas.bookings() == []
+        assert quotas.reservations() == []
     assert caplog.messages == ["the quotas start afresh"]
     assert json.loads(path.read_text())["version"] == 1
     assert (earlier.read_bytes(), caplog.records[0].kept_as.read_bytes()) == (b"older", content)
@@ -70,7 +70,7 @@ async def test_an_unreadable_file_is_reported_and_set_aside(path, caplog, conten
 
 async def test_limits_hold_though_the_file_cannot_be_written(path, caplog):
     async with Quotas().kept_in(path / "below-a-file") as quotas:
-        quotas.book(GAME)
+        quotas.reserve(GAME)
         await until(lambda: "could not save the quotas" in caplog.messages)
         assert running(quotas) == [True]
 
@@ -95,4 +95,4 @@ async def test_a_game_that_we_cancel_over_its_handicap_uses_no_quota(harness):
 async def test_a_byte_order_mark_resets_no_quota(path):
     path.write_text(path.read_text(), "utf-8-sig")
     async with Quotas(lambda: START).kept_in(path) as quotas:
-        assert quotas.bookings() == [GAME]
+        assert quotas.reservations() == [GAME]

@@ -8,6 +8,7 @@ import pytest
 from gobot.errors import InputError
 from gobot.go.clock import Absolute
 from gobot.go.points import RESIGN, Color
+from gobot.go.result import Ending, Result
 from gobot.practice.cgos import CgosPracticeServer
 from gobot.practice.offers import Offer
 from gobot.practice.rest import DeclinedError
@@ -67,6 +68,33 @@ async def test_a_new_key_takes_over_the_running_game_and_a_wrong_one_is_refused(
         harness.opponents[1].play(RESIGN)
         await until(harness.stored)
         assert (harness.account, harness.stored()["1"].result) == (after, "win")
+
+
+async def test_a_game_that_ends_between_the_old_key_and_the_new_is_recorded(harness):
+    async with harness.daemon():
+        room = await harness.challenge()
+        await until(lambda: room.referee.game.moves)
+        harness.server.change_key()
+        harness.write()
+        await harness.lifecycle.reload()
+        harness.server.drop_links()
+        room.finish(Result(Ending.RESIGNATION, Color.BLACK))
+        await until(lambda: harness.stored() and not harness.account.has_games())
+        assert [game.result for game in harness.services.store.archive.games()] == ["win"]
+
+
+async def test_a_removed_kgs_account_stays_while_its_bridge_may_have_accepted_a_game(harness, tmp_path):
+    async with harness.daemon():
+        harness.write(servers=[entry_for(harness.server), {"kind": "kgs", "socket": str(tmp_path / "s")}])
+        await harness.ctl("reload")
+        await until((tmp_path / "s").exists)
+        _, bridge = await asyncio.open_unix_connection(tmp_path / "s")
+        await harness.connected()
+        harness.write()
+        await harness.ctl("reload")
+        assert not harness.registry.named("kgs").is_idle()
+        bridge.close()
+        await until(lambda: list(harness.registry.accounts) == ["ogs"])
 
 
 async def test_an_account_that_moves_to_another_server_finishes_its_game_on_the_old_one(harness, other):

@@ -48,7 +48,7 @@ class Daemon:
             yield self
 
     def games_running(self):
-        return sum(booking.running for booking in self.admission.quotas.bookings())
+        return sum(reservation.running for reservation in self.admission.quotas.reservations())
 
     async def records(self, count):
         """Return each game's result and number of moves, once `count` are stored and none is running."""
