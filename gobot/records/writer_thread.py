@@ -18,7 +18,7 @@ from gobot.errors import InputError
 from gobot.paths import write_atomically
 from gobot.records.columns import damaged_columns
 from gobot.records.recovery.database_file import DatabaseFile
-from gobot.records.recovery.integrity import require_sound, require_writable_format
+from gobot.records.recovery.integrity import require_intact, require_writable_format
 from gobot.records.schema import DamageError, NewerSchemaError, cause_of, is_disk_error
 from gobot.records.writing import GameKey, Writer
 from gobot.servers.events import Person
@@ -121,7 +121,7 @@ class WriterThread:
 
     def _inspect(self) -> None:
         try:
-            require_sound(self.file.path)
+            require_intact(self.file.path)
         except DamageError:
             self.request_check()
         except InputError as error:
@@ -163,7 +163,7 @@ class WriterThread:
                 self.file.release()
                 require_writable_format(self.file.path)
             if self._check_requested or not is_read_only:
-                require_sound(self.file.path)
+                require_intact(self.file.path)
         except DamageError as damage:
             if time.monotonic() < self._next_repair:
                 raise

@@ -30,7 +30,7 @@ from gobot.settings.values import write_rank
 
 MAX_CHAT_LINES = 1000  # for one game
 
-_UNSETTLED = "result IN ('playing', 'unknown')"
+_NO_RESULT = "result IN ('playing', 'unknown')"
 _CONDITIONS = ("ranked", "clock", "our_rank", "our_rating", "opponent_rank", "opponent_rating")
 _SAME_KEY = "site = :site AND account = :account AND game_id = :game_id AND opponent_id = :opponent_id"
 
@@ -228,7 +228,7 @@ class Writer:
     def _row_id(self, game_key: GameKey) -> int:
         """Return the id of the running game's row, creating it so that no event depends on an earlier one."""
         if row := self._execute(
-            f"SELECT id FROM games WHERE {_SAME_KEY} AND {_UNSETTLED}", game_key.key_columns
+            f"SELECT id FROM games WHERE {_SAME_KEY} AND {_NO_RESULT}", game_key.key_columns
         ).fetchone():
             return row["id"]
         opponent, began = _storable(game_key.opponent.name), timestamp(game_key.began)
@@ -244,7 +244,7 @@ class Writer:
 
     def _finished_duplicate(self, game_key: GameKey, board: StoredBoard) -> sqlite3.Row | None:
         """Return the row of this same game if it is already stored as finished, or else None."""
-        query = f"SELECT * FROM games JOIN boards ON game = id WHERE {_SAME_KEY} AND NOT {_UNSETTLED}"
+        query = f"SELECT * FROM games JOIN boards ON game = id WHERE {_SAME_KEY} AND NOT {_NO_RESULT}"
         for row in self._execute(query, game_key.key_columns).fetchall():
             if leads_to(row["line"], board.line) if row["score"] == "?" else row["line"] == board.line:
                 return row
@@ -258,7 +258,7 @@ class Writer:
         if self._execute("SELECT 1 FROM moves WHERE game = ?", (game,)).fetchone():
             return
         rows = self._execute(
-            f"SELECT id, line FROM games JOIN boards ON game = id WHERE {_UNSETTLED} AND id < ? AND site = ? "
+            f"SELECT id, line FROM games JOIN boards ON game = id WHERE {_NO_RESULT} AND id < ? AND site = ? "
             "AND account = ? AND color = ? AND size = ? AND setup = ? ORDER BY moves DESC, id DESC",
             (game, game_key.site, game_key.account, color.name.lower(), board.size, board.setup),
         )

@@ -39,7 +39,7 @@ async def fill(folder, games):
 @pytest.fixture(scope="module")
 def intact(tmp_path_factory):
     """Return a state folder with tables of several pages, and a line of chat that overflows its page."""
-    return asyncio.run(fill(tmp_path_factory.mktemp("sound"), GAMES))
+    return asyncio.run(fill(tmp_path_factory.mktemp("intact"), GAMES))
 
 
 def copy_of(intact, folder):
@@ -119,7 +119,7 @@ async def test_a_zeroed_page_costs_no_more_than_it_held(intact, tmp_path):
 
 async def test_a_damaged_column_costs_no_other_value(tmp_path):
     """A finished and an unfinished game both get text that is not UTF-8, as a flipped top bit makes."""
-    intact = await fill(tmp_path / "sound", 2)
+    intact = await fill(tmp_path / "intact", 2)
     rows = rows_in(intact / "games.db")
     for table, columns in COLUMNS.items():
         key = next(iter(columns))

@@ -86,13 +86,13 @@ async def test_the_daemon_starts_on_a_full_disk_and_catches_up(tmp_path):
 
 
 async def test_a_hung_disk_is_reported_and_holds_up_neither_play_nor_the_stop(tmp_path, monkeypatch, caplog):
-    freed = threading.Event()
-    monkeypatch.setattr(writer_thread, "write_atomically", lambda *_: freed.wait(TIMEOUT))
+    hung, freed = threading.Event(), threading.Event()
+    monkeypatch.setattr(writer_thread, "write_atomically", lambda *_: hung.set() or freed.wait(TIMEOUT))
     async with Store(tmp_path, replace(QUICK, slow_after=0.05, longest_wait=0.05)) as store:
         begin(store, "1").finish(record_of())
-        await until(store.archive.games)
+        await until(hung.is_set)
         begin(store, "2").finish(record_of())
-        await until(lambda: "records are not being saved" in caplog.messages)
+        await until(lambda: store.trouble and "records are not being saved" in caplog.messages)
         assert store.trouble == "the disk is slow"
     assert "stopping with records unsaved" in caplog.messages
     freed.set()

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from gobot.cli.games.printing import print_game, print_games
-from gobot.cli.games.request import FILTERS, Request, nothing_in, with_options
+from gobot.cli.games.request import FILTERS, ReplaceOption, Request, nothing_in, with_options
 from gobot.errors import InputError
 from gobot.records.findings import biggest_drops, findings
 from gobot.records.rows import StoredGame, StoredOutcome
@@ -49,7 +49,7 @@ def export(
     target: Annotated[
         Path, typer.Argument(help="A file ending in .sgf, .csv or .json, or a folder for SGFs.")
     ],
-    force: Annotated[bool, typer.Option("--force", help="Replace files that exist.")] = False,
+    force: ReplaceOption = False,
 ) -> None:
     """Copy games to a file or a folder, the oldest first."""
     from gobot.records.export import export as write

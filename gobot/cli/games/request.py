@@ -79,6 +79,7 @@ FILTERS: dict[str, Any] = {
     ],
     "limit": Annotated[int | None, typer.Option(min=0, help="Only the newest so many; 0 for all.")],
 }
+ReplaceOption = Annotated[bool, typer.Option("--force", help="Replace files that exist.")]
 _COMMON: dict[str, Any] = {"config": ConfigOption, "overrides": SetOption, "as_json": JsonOption}
 
 
@@ -130,12 +131,12 @@ class Request:
         A damaged index can hide a game without any error, so a `thorough` reading looks for damage first.
         """
         from gobot.records.opening import errors_explained
-        from gobot.records.recovery.integrity import require_sound
+        from gobot.records.recovery.integrity import require_intact
 
         path = self.archive.path
         try:
             if thorough:
-                require_sound(path)
+                require_intact(path)
             with self.archive.snapshot() as archive:
                 return query(archive)
         except DamageError as damage:

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from gobot.cli.games.request import Request, nothing_in, with_options
+from gobot.cli.games.request import ReplaceOption, Request, nothing_in, with_options
 from gobot.cli.games.tables import echo, print_table
 from gobot.cli.outputs import require_replaceable
 from gobot.errors import InputError
@@ -33,7 +33,7 @@ def review(
     output: Annotated[
         Path | None, typer.Option("--output", "-o", metavar="FILE", help="Also write an .sgf or .json file.")
     ] = None,
-    force: Annotated[bool, typer.Option("--force", help="Replace that file if it exists.")] = False,
+    force: ReplaceOption = False,
     visits: Annotated[
         int | None, typer.Option(min=2, max=100_000, help="For each position.", show_default="32 on 19x19")
     ] = None,

@@ -15,10 +15,10 @@ WRITE_VERSION_AT = 18  # in SQLite's header
 
 
 def check_records(state_dir: Path) -> list[str]:
-    """Return a line for each thing that is wrong with the records. Raises InputError for a newer schema."""
+    """Return a line for each thing that is wrong with the records. Raise InputError for a newer schema."""
     path = state_dir / FILE_NAME
     try:
-        require_sound(path)
+        require_intact(path)
         require_writable_format(path)
     except NewerSchemaError:
         raise
@@ -31,7 +31,7 @@ def check_records(state_dir: Path) -> list[str]:
     return []
 
 
-def require_sound(path: Path) -> None:
+def require_intact(path: Path) -> None:
     """Raise DamageError with the first thing found, or InputError if the file is there and cannot be read."""
     with errors_explained(path):
         if not path.exists():
@@ -79,7 +79,7 @@ def _damage(database: sqlite3.Connection, version: int) -> Iterator[str]:
 
 
 def _layout(database: sqlite3.Connection) -> set[tuple[object, ...]]:
-    """Every column of a table or an index, and every reference between tables."""
+    """Return every column of a table or an index, and every reference between tables."""
     return {
         row
         for part in ("table_info", "index_info", "foreign_key_list")

@@ -6,7 +6,7 @@ from gobot.records.columns import COLUMNS, DETAIL_TABLES
 from gobot.records.rows import StoredOutcome
 from gobot.records.schema import insert
 
-_UNSETTLED = (StoredOutcome.PLAYING, StoredOutcome.UNKNOWN)
+_NO_RESULT = (StoredOutcome.PLAYING, StoredOutcome.UNKNOWN)
 
 
 def merge(source: sqlite3.Connection, target: sqlite3.Connection) -> int:
@@ -17,11 +17,11 @@ def merge(source: sqlite3.Connection, target: sqlite3.Connection) -> int:
     with target:
         for game in map(dict, source.execute(f"SELECT {', '.join(COLUMNS['games'])} FROM games ORDER BY id")):
             number = game.pop("id")
-            if twin := _twin(game, number, source, target):
-                if game["result"] in _UNSETTLED or twin["result"] not in _UNSETTLED:
+            if duplicate := _duplicate(game, number, source, target):
+                if game["result"] in _NO_RESULT or duplicate["result"] not in _NO_RESULT:
                     continue
-                target.execute("DELETE FROM games WHERE id = ?", (twin["id"],))
-                game["id"] = twin["id"]
+                target.execute("DELETE FROM games WHERE id = ?", (duplicate["id"],))
+                game["id"] = duplicate["id"]
             kept_as = insert(target, "games", game)
             for table in DETAIL_TABLES:
                 query = f"SELECT {', '.join(COLUMNS[table])} FROM {table} WHERE game = ?"
@@ -31,10 +31,13 @@ def merge(source: sqlite3.Connection, target: sqlite3.Connection) -> int:
     return taken
 
 
-def _twin(
+def _duplicate(
     game: dict[str, object], number: int, source: sqlite3.Connection, target: sqlite3.Connection
 ) -> sqlite3.Row | None:
-    """One that was under way at the rollback has begun twice, and an id may have been used again."""
+    """Return the target's row of the same game, or None.
+
+    A game that was under way at the rollback has begun twice, and an id may have been used again.
+    """
     line = source.execute("SELECT line FROM boards WHERE game = ?", (number,)).fetchone()
     return target.execute(
         "SELECT id, result FROM games LEFT JOIN boards ON game = id "

@@ -59,7 +59,7 @@ class PageReader:
             self.bad_pages += 1
 
     def _page(self, number: int) -> bytes:
-        """Empty if it is beyond the end, or on a bad sector."""
+        """Return a page, or no bytes if it is beyond the end or on a bad sector."""
         with suppress(OSError):
             return self._logged.get(number) or os.pread(
                 self._descriptor, _PAGE_SIZE, (number - 1) * _PAGE_SIZE
@@ -67,7 +67,7 @@ class PageReader:
         return b""
 
     def _free_pages(self, header: bytes) -> set[int]:
-        """They may hold rows that were deleted. A list that disagrees with its count is not trusted."""
+        """Return the free pages, which may hold deleted rows, or none if their list has the wrong count."""
         free: set[int] = set()
         with suppress(*_MALFORMED):
             trunk, total = struct.unpack_from(">II", header, 32)
@@ -93,7 +93,7 @@ class PageReader:
                 self.bad_records += 1
 
     def _payload(self, page: bytes, place: int, size: int) -> bytes:
-        """As much of it as the chain of overflow pages still leads to."""
+        """Return as much of a cell's payload as its chain of overflow pages still leads to."""
         most = _PAGE_SIZE - 35 if page[0] == _TABLE_LEAF else (_PAGE_SIZE - 12) * 64 // 255 - 23
         if size <= most:
             return page[place : place + size]
@@ -139,7 +139,7 @@ def _value(serial: int, data: bytes) -> object:
 
 
 def _committed_pages(wal: bytes) -> dict[int, bytes]:
-    """The log's newest copy of each page, up to the last commit whose checksum holds."""
+    """Return the log's newest copy of each page, up to the last commit whose checksum holds."""
     committed: dict[int, bytes] = {}
     if len(wal) < WAL_HEADER:
         return committed

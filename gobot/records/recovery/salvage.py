@@ -1,7 +1,7 @@
-"""Making a sound database from all that can be read of a damaged one. Every call blocks.
+"""Making a valid database from all that can be read of a damaged one. Every call blocks.
 
-Much is stored twice. A game's row is echoed by the indexes and by its SGF, and the SGF by its file and by
-the board's line, so a value that is lost in one place is looked for in the others.
+Much is stored twice. A game's row is partly repeated by the indexes and by its SGF, and the SGF by its file
+and by the board's line, so a value that is lost in one place is looked for in the others.
 """
 
 import re
@@ -26,12 +26,12 @@ from gobot.records.writing import Writer
 
 Row: TypeAlias = dict[str, Any]
 
-MOST_NAMED = 20  # games in one sentence
+MAX_NAMED = 20  # games in one sentence
 LOST = "?"  # in place of a text that must be there
 
 _VERSION_1_WIDTH = list(COLUMNS["games"]).index("filed") + 1  # the migration does not widen old rows
 _IDENTITY = ("site", "account", "game_id", "opponent_id")
-_STAND_INS: Row = {
+_PLACEHOLDERS: Row = {
     **dict.fromkeys((*_IDENTITY, "opponent", "version", "network", "level", "speaker", "text"), LOST),
     **dict.fromkeys(("moves", "filed", "move_number"), 0),
 }
@@ -50,42 +50,43 @@ class Salvaged:
 
 
 def salvage(path: Path, target: sqlite3.Connection) -> Salvaged:
-    """Fill an empty database from the file and its log. Raises OSError if they cannot be opened.
+    """Fill an empty database from the file and its log, and return what was kept and lost.
 
-    Closing a file drops all of a process's locks on it, so this process must not be writing to it.
+    Raise OSError if they cannot be opened. Closing a file drops all of a process's locks on it, so this
+    process must not be writing to it.
     """
     migrate(target)
     target.row_factory = sqlite3.Row
-    rescue, wal = _Rescue(target, path.parent), beside(path, WAL)
+    salvager, wal = _Salvager(target, path.parent), beside(path, WAL)
     with path.open("rb") as file, target:
         target.execute("BEGIN")
         reader = PageReader(file, wal.read_bytes() if wal.exists() else b"")
         for record in reader.records():
-            rescue.take(record)
-        rescue.complete()
+            salvager.take(record)
+        salvager.complete()
     losses = [
         f"{_counted(number, thing)} could not be read"
-        for number, thing in ((reader.bad_pages, "page"), (reader.bad_records + rescue.bad_rows, "row"))
+        for number, thing in ((reader.bad_pages, "page"), (reader.bad_records + salvager.bad_rows, "row"))
         if number
     ]
-    losses += [*rescue.losses(), *(_gaps(target) if losses else ())]
+    losses += [*salvager.losses(), *(_gaps(target) if losses else ())]
     return Salvaged(target.execute("SELECT count(*) FROM games").fetchone()[0], tuple(losses))
 
 
-class _Rescue:
-    """Sound rows go straight to the target. Games and boards with damage wait until all has been read."""
+class _Salvager:
+    """Valid rows go straight to the target. Games and boards with damage wait until all has been read."""
 
     def __init__(self, target: sqlite3.Connection, state_dir: Path) -> None:
         self.bad_rows = 0
         self._target, self._run, self._state_dir = target, target.execute, state_dir
-        self._waiting: dict[str, dict[int, Row]] = {"games": {}, "boards": {}}
+        self._damaged: dict[str, dict[int, Row]] = {"games": {}, "boards": {}}
         self._indexed: defaultdict[int, Row] = defaultdict(dict)  # what the indexes say of each game
         self._indexed_chat = Counter[int]()
         self._last_id = 0
         self._lost: defaultdict[str, set[int]] = defaultdict(set)  # the games, by what they have lost
 
     def take(self, record: RawRecord) -> None:
-        """No page says which table it is of, but no two tables or indexes have records of one shape."""
+        """Store a record in its table. No page names its table, but each has records of its own shape."""
         match record.rowid, record.values:
             case int(game), [_, *values] if len(record.values) in (_VERSION_1_WIDTH, len(COLUMNS["games"])):
                 self._take_row("games", [game, *values])
@@ -123,8 +124,8 @@ class _Rescue:
             damaged = damaged_columns(table, row)
         if key in damaged:
             self.bad_rows += 1
-        elif damaged and table in self._waiting:
-            self._waiting[table][row[key]] = row
+        elif damaged and table in self._damaged:
+            self._damaged[table][row[key]] = row
         else:
             self._keep(table, self._patched(table, row[key], row, {}))
 
@@ -134,29 +135,29 @@ class _Rescue:
             insert(self._target, table, row, "IGNORE")
         self.bad_rows += self._target.total_changes == before
 
-    def _patched(self, table: str, game: int, row: Row, spare: Row) -> Row:
-        """Return the row with each damaged value taken from `spare`, or else marked as lost."""
+    def _patched(self, table: str, game: int, row: Row, copies: Row) -> Row:
+        """Return the row with each damaged value taken from `copies`, or else marked as lost."""
         for name in damaged_columns(table, row):
-            if name in spare:
-                row[name] = spare[name]
+            if name in copies:
+                row[name] = copies[name]
                 continue
-            stand_in = _STAND_INS.get(name)
-            is_text = stand_in == LOST and isinstance(row[name], bytes)
-            row[name] = row[name].decode(errors="replace") if is_text else stand_in
+            placeholder = _PLACEHOLDERS.get(name)
+            is_text = placeholder == LOST and isinstance(row[name], bytes)
+            row[name] = row[name].decode(errors="replace") if is_text else placeholder
             self._lost[f"{table}.{name}"].add(game)
         return row
 
     def complete(self) -> None:
-        """Mend what has waited, and leave no row without its game."""
-        self._restore_numbers()
-        damaged = self._waiting["games"]
-        traced = self._ids("SELECT game FROM boards") | self._waiting["boards"].keys()
+        """Repair the damaged games and boards, and delete any row that is left without its game."""
+        self._restore_ids()
+        damaged = self._damaged["games"]
+        traced = self._ids("SELECT game FROM boards") | self._damaged["boards"].keys()
         traced |= {game for game, entry in self._indexed.items() if "game_id" in entry and 0 < game < 2**40}
         for game in sorted(damaged.keys() | traced - self._ids("SELECT id FROM games")):
-            self._mend_game(game, damaged.get(game))
+            self._repair_game(game, damaged.get(game))
         lacking = "SELECT id FROM games WHERE size IS NOT NULL AND id NOT IN (SELECT game FROM boards)"
-        for game in sorted(self._ids(lacking) | self._waiting["boards"].keys()):
-            self._mend_board(game)
+        for game in sorted(self._ids(lacking) | self._damaged["boards"].keys()):
+            self._repair_board(game)
         for table in DETAIL_TABLES:
             self.bad_rows += self._run(
                 f"DELETE FROM {table} WHERE game NOT IN (SELECT id FROM games)"
@@ -179,59 +180,66 @@ class _Rescue:
     def _ids(self, query: str) -> set[Any]:
         return {row[0] for row in self._run(query)}
 
-    def _restore_numbers(self) -> None:
-        """A row whose id is damaged would otherwise be kept beside a second one, made from its SGF."""
+    def _restore_ids(self) -> None:
+        """Give a row with a damaged id its own back, or a second row would be made from its SGF."""
         present = self._ids("SELECT id FROM games")
-        strays = present - self._indexed.keys()
-        for game in self._indexed.keys() - present - self._waiting["games"].keys():
-            entry = self._spare_from_indexes(game)
-            for stray in strays if len(entry) == 4 and 0 < game < 2**40 else ():
+        unindexed = present - self._indexed.keys()
+        for game in self._indexed.keys() - present - self._damaged["games"].keys():
+            entry = self._values_in_indexes(game)
+            for wrong_id in unindexed if len(entry) == 4 and 0 < game < 2**40 else ():
                 same = " AND ".join(f"{name} IS :{name}" for name in entry)
-                query = f"UPDATE OR IGNORE games SET id = :game WHERE id = :stray AND {same}"
-                self._run(query, entry | {"game": game, "stray": stray})
+                query = f"UPDATE OR IGNORE games SET id = :game WHERE id = :wrong_id AND {same}"
+                self._run(query, entry | {"game": game, "wrong_id": wrong_id})
 
-    def _spare_from_indexes(self, game: int) -> Row:
-        return _sound("games", self._indexed.get(game, {}))
+    def _values_in_indexes(self, game: int) -> Row:
+        return _valid_values("games", self._indexed.get(game, {}))
 
     def _board_of(self, game: int) -> Row:
-        """Return the sound values of a game's board."""
+        """Return the valid values of a game's board."""
         kept = self._run("SELECT * FROM boards WHERE game = ?", (game,)).fetchone()
-        return dict(kept) if kept else _sound("boards", self._waiting["boards"].get(game, {}))
+        return dict(kept) if kept else _valid_values("boards", self._damaged["boards"].get(game, {}))
 
     def _filed_sgf(self, file: str | None) -> bytes | None:
         with suppress(OSError):
-            return _sound("boards", {"sgf": (self._state_dir / file).read_bytes()} if file else {}).get("sgf")
+            found = {"sgf": (self._state_dir / file).read_bytes()} if file else {}
+            return _valid_values("boards", found).get("sgf")
         return None
 
-    def _mend_game(self, game: int, row: Row | None) -> None:
+    def _repair_game(self, game: int, row: Row | None) -> None:
         if row is None:
             row = dict.fromkeys(COLUMNS["games"], UNREADABLE) | {"id": game}
             self._lost["the row"].add(game)
-        sound, spare, board = _sound("games", row), self._spare_from_indexes(game), self._board_of(game)
-        known = spare | sound
+        valid, copies, board = (
+            _valid_values("games", row),
+            self._values_in_indexes(game),
+            self._board_of(game),
+        )
+        known = copies | valid
         if all(known.get(name) for name in ("account", "game_id", "ended")):
-            file = _sound("games", {"file": sgf_path(known["account"], known["game_id"], known["ended"])})
-            spare |= file | {"filed": 1} if self._filed_sgf(file.get("file")) else {}
+            file = _valid_values(
+                "games", {"file": sgf_path(known["account"], known["game_id"], known["ended"])}
+            )
+            copies |= file | {"filed": 1} if self._filed_sgf(file.get("file")) else {}
         query = "SELECT min(number), count(degraded) FROM moves WHERE game = ?"
-        first_move, spare["degraded"] = self._run(query, (game,)).fetchone()
-        if sgf := board.get("sgf") or self._filed_sgf((spare | sound).get("file")):
-            spare = _sound("games", _told_by_sgf(sgf, known, first_move)) | spare
-        known = spare | sound
+        first_move, copies["degraded"] = self._run(query, (game,)).fetchone()
+        if sgf := board.get("sgf") or self._filed_sgf((copies | valid).get("file")):
+            copies = _valid_values("games", _values_in_sgf(sgf, known, first_move)) | copies
+        known = copies | valid
         # A game that cannot be recognised cannot be resumed or asked about either.
-        goes_on = sound.get("result") == StoredOutcome.PLAYING or known.get("ended", LOST) is None
-        goes_on &= all(name in known for name in _IDENTITY)
+        is_running = valid.get("result") == StoredOutcome.PLAYING or known.get("ended", LOST) is None
+        is_running &= all(name in known for name in _IDENTITY)
         moment = known.get("ended") or known.get("began") or "1970-01-01T00:00:00Z"
         guesses = {"began": moment, "ended": moment, "result": StoredOutcome.UNKNOWN.value}
-        if goes_on:
+        if is_running:
             row |= {"ended": None, "result": StoredOutcome.PLAYING.value}
         elif known.get("result") == StoredOutcome.PLAYING or not known.get("ended", LOST):
             row |= {"ended": moment, "result": StoredOutcome.UNKNOWN.value, "reason": "other", "score": LOST}
-        for name in guesses.keys() & set(damaged_columns("games", row)) - spare.keys():
+        for name in guesses.keys() & set(damaged_columns("games", row)) - copies.keys():
             row[name] = guesses[name]
             self._lost[f"games.{name}"].add(game)
-        self._keep("games", self._patched("games", game, row, spare))
+        self._keep("games", self._patched("games", game, row, copies))
 
-    def _mend_board(self, game: int) -> None:
+    def _repair_board(self, game: int) -> None:
         row, board = self._run("SELECT * FROM games WHERE id = ?", (game,)).fetchone(), self._board_of(game)
         if not row:
             return
@@ -243,7 +251,7 @@ class _Rescue:
         if not board.keys() >= {"setup", "line"}:
             self._lost["the list of moves"].add(game)
             return
-        if game in self._waiting["boards"] and "counted_line" not in board:
+        if game in self._damaged["boards"] and "counted_line" not in board:
             self._lost["boards.counted_line"].add(game)
         self._keep("boards", board | {"game": game, "sgf": sgf})
         if not sgf and row["ended"]:
@@ -251,12 +259,12 @@ class _Rescue:
             self._lost["the original SGF" if is_rewritten else "the SGF"].add(game)
 
 
-def _sound(table: str, row: Row) -> Row:
+def _valid_values(table: str, row: Row) -> Row:
     damaged = damaged_columns(table, row)
     return {name: value for name, value in row.items() if name not in damaged}
 
 
-def _told_by_sgf(sgf: bytes, known: Row, first_move: int | None) -> Row:
+def _values_in_sgf(sgf: bytes, known: Row, first_move: int | None) -> Row:
     """Return the columns of `games` that an SGF of ours gives. `first_move` is the number of our first."""
     try:
         record, root = read_game(sgf), Sgf_game.from_bytes(sgf).get_root()
@@ -265,26 +273,31 @@ def _told_by_sgf(sgf: bytes, known: Row, first_move: int | None) -> Row:
         return {}
     account, _, game_id = text["GN"].partition(" ")
     winner, _, manner = text["RE"].rpartition("+")
-    told = {"size": record.size, "rules": record.rules.name, "komi": record.komi, "handicap": record.handicap}
-    told |= {"account": account, "game_id": game_id, "moves": len(record.moves), "score": text["RE"]}
-    told |= {"ended": f"{text['DT']}T00:00:00Z", "reason": _REASONS.get(manner, "score")}
-    told |= player.groupdict() if (player := _PLAYER.match(text["GC"])) else {}
+    values = {
+        "size": record.size,
+        "rules": record.rules.name,
+        "komi": record.komi,
+        "handicap": record.handicap,
+    }
+    values |= {"account": account, "game_id": game_id, "moves": len(record.moves), "score": text["RE"]}
+    values |= {"ended": f"{text['DT']}T00:00:00Z", "reason": _REASONS.get(manner, "score")}
+    values |= player.groupdict() if (player := _PLAYER.match(text["GC"])) else {}
     color = known.get("color")
     if not color and first_move and first_move <= len(record.moves):
         color = record.moves[first_move - 1][0].name.lower()
     elif not color and account in (text["PB"], text["PW"]):
         color = "black" if account == text["PB"] else "white"
     if color:
-        told |= {"color": color, "opponent": text["PW" if color == "black" else "PB"]}
+        values |= {"color": color, "opponent": text["PW" if color == "black" else "PB"]}
     if not winner:
-        told["result"] = (StoredOutcome.DRAW if manner == "0" else StoredOutcome.VOID).value
+        values["result"] = (StoredOutcome.DRAW if manner == "0" else StoredOutcome.VOID).value
     elif color:
-        told["result"] = (StoredOutcome.WIN if winner == color[0].upper() else StoredOutcome.LOSS).value
-    return told
+        values["result"] = (StoredOutcome.WIN if winner == color[0].upper() else StoredOutcome.LOSS).value
+    return values
 
 
 def _gaps(target: sqlite3.Connection) -> Iterator[str]:
-    """A bad page does not say what it held, but the rows that are left show what is missing."""
+    """Yield a phrase for each kind of row that the remaining rows show to be missing."""
     games = target.execute(
         "SELECT id, color, line, (SELECT count(*) FROM moves WHERE game = id AND move != 'resign') "
         "FROM games JOIN boards ON game = id WHERE color IS NOT NULL"
@@ -302,6 +315,6 @@ def _counted(number: int, thing: str) -> str:
 
 
 def _named(games: Collection[int]) -> str:
-    numbers: Iterable[int] = sorted(games)[:MOST_NAMED]
-    rest = f" and {len(games) - MOST_NAMED} more" * (len(games) > MOST_NAMED)
+    numbers: Iterable[int] = sorted(games)[:MAX_NAMED]
+    rest = f" and {len(games) - MAX_NAMED} more" * (len(games) > MAX_NAMED)
     return f"game{'s' * (len(games) != 1)} {', '.join(map(str, numbers))}{rest}"
