@@ -14,7 +14,7 @@ class AccountSpec:
 
     entry: AnyAccount
     records_site: str | None = None  # the site that the records name, if it is not the entry's
-    practice: bool = False  # for the views to show; the daemon does not act on it
+    practice: bool = False  # a label for the views, and for finding its games in the records
     persistent: bool = True  # whether its key and its opponents' numbers are valid after a restart
     ogs_timeouts: OgsTimeouts | None = None
     # Levels by player id. Such a player gets a game on any terms, and a stop does not wait for it.
