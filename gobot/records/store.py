@@ -53,7 +53,7 @@ class GameRecorder:
             self._speed = speed
             self._submit(lambda writer: writer.record_speed(self.game_key, speed))
 
-    def described(self, game_snapshot: GameSnapshot) -> None:
+    def record_snapshot(self, game_snapshot: GameSnapshot) -> None:
         """Record what the server says of the players and the clock, and any new chat."""
         if (conditions := conditions_of(game_snapshot)) != self._conditions:
             self._conditions = conditions
@@ -62,11 +62,13 @@ class GameRecorder:
             self._chat = frozenset(game_snapshot.chat)
             self._submit(lambda writer: writer.record_chat(self.game_key, lines))
 
-    def played_by(self, network: NetworkId | str | None) -> None:
+    def set_network(self, network: NetworkId | str | None) -> None:
         """Attribute the moves that are recorded from now on to `network`."""
         self.game_key = replace(self.game_key, network=_network_name(network))
 
-    def moved(self, game: Game, decision: Decision, *, seconds: float, time_left: float, lag: float) -> None:
+    def record_move(
+        self, game: Game, decision: Decision, *, seconds: float, time_left: float, lag: float
+    ) -> None:
         """Record one of our moves. `game` is as it was before the move, and `time_left` as it is after."""
         color, game_key = game.to_play, self.game_key
         board = (
@@ -86,7 +88,7 @@ class GameRecorder:
         )
         self._submit(lambda writer: writer.record_move(game_key, board, color, move))
 
-    def counted(self, game: Game, dead: frozenset[Move]) -> None:
+    def record_count(self, game: Game, dead: frozenset[Move]) -> None:
         """Record the stones that we take for dead, when the server asks or afterwards if `lacks_count`."""
         board, self._counted_stones = StoredBoard.of(game), game.stones()
         if self.lacks_count and self._writer_thread:
@@ -153,7 +155,7 @@ class Store:
         self._begun_before_load: set[tuple[str, ...]] = set()
 
     @staticmethod
-    def passing_site() -> str:
+    def new_practice_site() -> str:
         """Return a unique site for a practice server, since each process numbers its games afresh."""
         return PRACTICE + secrets.token_hex(6)
 

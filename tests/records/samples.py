@@ -41,7 +41,7 @@ def note(recorder, moves, start=0, move_stats=None):
             index + 1, {}
         )
         decision = Decision(from_gtp(vertices[index], 5), **fields)
-        recorder.moved(
+        recorder.record_move(
             game_of(" ".join(vertices[:index])), decision, seconds=1.5, time_left=30.0 - index, lag=0.1
         )
 

@@ -26,9 +26,9 @@ async def fill(folder, games):
         for number in range(1, games + 1):
             recorder = begin(store, f"game-{number}", rank_offset=-1.5)
             recorder.record_speed("live")
-            recorder.described(snapshot_of("hello" * (2000 if number == 3 else 1)))
+            recorder.record_snapshot(snapshot_of("hello" * (2000 if number == 3 else 1)))
             note(recorder, WALLS)
-            recorder.counted(game_of(WALLS), frozenset({from_gtp("D1", 5)}))
+            recorder.record_count(game_of(WALLS), frozenset({from_gtp("D1", 5)}))
             if number != UNFINISHED:
                 recorder.finish(record_of())
                 store.record_review(number, REVIEW)

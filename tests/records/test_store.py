@@ -38,7 +38,7 @@ async def test_a_game_is_kept_with_its_moves_and_its_file(tmp_path):
         )
         recorder.record_speed("blitz")
         note(recorder, WALLS, move_stats={3: {"win_rate": None, "score": math.nan, "degraded": "no_time"}})
-        recorder.moved(game_of(WALLS), Decision(RESIGN), seconds=0, time_left=math.inf, lag=0)
+        recorder.record_move(game_of(WALLS), Decision(RESIGN), seconds=0, time_left=math.inf, lag=0)
         path = recorder.finish(record_of(), NOON)
     archive = Archive(tmp_path)
     (game,) = archive.games()
@@ -62,10 +62,10 @@ async def test_a_game_is_kept_with_its_moves_and_its_file(tmp_path):
 
 async def test_the_ratings_are_those_of_the_start_and_the_chat_is_kept_once(tmp_path):
     async with Store(tmp_path) as store:
-        begin(store).described(snapshot_of("hi"))
+        begin(store).record_snapshot(snapshot_of("hi"))
     async with Store(tmp_path) as store:
         recorder = begin(store)
-        recorder.described(snapshot_of("hi", "hm\ud800", ratings=(1.0, 2.0)))
+        recorder.record_snapshot(snapshot_of("hi", "hm\ud800", ratings=(1.0, 2.0)))
         path = recorder.finish(record_of(chat=[ChatLine("rival", "hi", 0), ChatLine("bot", "bye", 10)]))
     (game,) = store.archive.games()
     assert (game.ranked, game.annulled, game.practice) == (True, False, False)
@@ -114,7 +114,7 @@ async def test_each_move_is_attributed_to_the_network_that_made_it(tmp_path):
     async with Store(tmp_path) as store:
         recorder = begin(store)  # before any network is loaded
         for start, digest in ((0, "old"), (4, "new")):
-            recorder.played_by(NetworkId(tmp_path / "best.bin", digest))
+            recorder.set_network(NetworkId(tmp_path / "best.bin", digest))
             note(recorder, " ".join(WALLS.split()[: start + 4]), start)
         path = recorder.finish(record_of())
     (game,) = store.archive.games()
@@ -157,7 +157,7 @@ async def test_games_that_ended_meanwhile_are_finished_or_abandoned(tmp_path):
     async with Store(tmp_path) as store:
         note(begin(store, "fetched"), "B1")
         handicap = Game(9, handicap=2, black=[from_gtp("C3", 9), from_gtp("G7", 9)])
-        begin(store, "lost").moved(handicap, Decision(from_gtp("E5", 9)), seconds=1, time_left=1, lag=0)
+        begin(store, "lost").record_move(handicap, Decision(from_gtp("E5", 9)), seconds=1, time_left=1, lag=0)
         begin(store, "never started")
     async with Store(tmp_path) as store:
         fetched, *others = store.unfinished("site", "club")
@@ -210,7 +210,7 @@ async def test_a_number_that_is_used_again_is_another_game(tmp_path):
 async def test_each_practice_server_has_games_of_its_own(tmp_path):
     for _ in range(2):
         async with Store(tmp_path) as store:
-            site = Store.passing_site()
+            site = Store.new_practice_site()
             begin(store, "1", site=site).finish(record_of())
             note(begin(store, "2", site=site), "B1")
     assert store.archive.tallies(Filter()) == ({}, {"loss": 2, "unknown": 1})
@@ -250,7 +250,7 @@ async def test_our_count_is_of_the_final_position(tmp_path, counted, rules, ours
     async with Store(tmp_path) as store:
         recorder = begin(store)
         if counted:
-            recorder.counted(game_of(f"{WALLS} {counted}"), frozenset({from_gtp("A3", 5)}))
+            recorder.record_count(game_of(f"{WALLS} {counted}"), frozenset({from_gtp("A3", 5)}))
         recorder.finish(
             record_of(f"{WALLS} pass A3 pass pass", Result(Ending.SCORE, Color.WHITE, 6.5), **rules)
         )
@@ -264,7 +264,7 @@ async def test_our_count_may_follow_the_servers(tmp_path):
         recorder = begin(store)
         recorder.finish(record)
         assert recorder.lacks_count
-        recorder.counted(record.game, frozenset({from_gtp("A3", 5)}))
+        recorder.record_count(record.game, frozenset({from_gtp("A3", 5)}))
     (game,) = store.archive.games()
     assert (game.our_count, game.dead, game.server_count) == (-0.5, "A3", -6.5)
     assert store.archive.games(Filter(result="playing")) == []

@@ -113,7 +113,7 @@ async def test_an_upgrade_after_a_rollback_has_the_games_of_both_versions(path):
     async with Store(path.parent) as store:
         for game_id in ("slow", "upgraded"):
             recorder = begin(store, game_id)
-            recorder.described(snapshot_of("hi"))
+            recorder.record_snapshot(snapshot_of("hi"))
             note(recorder, "B1 D1 B2")
             recorder.finish(record_of())
         store.record_review(3, REVIEW)

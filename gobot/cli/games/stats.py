@@ -13,8 +13,9 @@ def print_stats(accounts: Sequence[AccountStats]) -> None:
         if index:
             echo()
         echo(f"{account.account}{' (practice)' * account.practice}: {_in_words(account.results)}")
-        if ratings := thinned(account.ratings, RATINGS_SHOWN):
-            echo("Rating       " + ", ".join(f"{rating:.0f} on {time[:10]}" for time, rating in ratings))
+        by_day = {time[:10]: rating for time, rating in account.ratings}
+        if ratings := thinned(list(by_day.items()), RATINGS_SHOWN):
+            echo("Rating       " + ", ".join(f"{rating:.0f} on {day}" for day, rating in ratings))
         for level in account.levels:
             _print_level(account.account, level)
 

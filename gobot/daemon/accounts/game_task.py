@@ -182,7 +182,7 @@ class GameTask:
                 case Counting():
                     dead = await self._player_for(event.game).dead_stones(event.game)
                     self._server.mark_dead(event, dead)
-                    self.recorder.counted(event.game, dead)
+                    self.recorder.record_count(event.game, dead)
                 case Idle():
                     self._rest()
         except Exception:
@@ -192,7 +192,7 @@ class GameTask:
         """For the records, where the server has counted without asking us."""
         try:
             if self._player and self.recorder.lacks_count:
-                self.recorder.counted(game, await self._player.dead_stones(game))
+                self.recorder.record_count(game, await self._player.dead_stones(game))
         except Exception:
             log.exception("the player failed")
 
@@ -262,9 +262,9 @@ class GameTask:
             )
         time_left = turn.clock.time_left - waited - seconds
         if game_snapshot := self._server.snapshot_of(self.id):
-            self.recorder.described(game_snapshot)
-        self.recorder.played_by(decision.outside_engine or self._network())
-        self.recorder.moved(game, decision, seconds=seconds, time_left=time_left, lag=turn.lag)
+            self.recorder.record_snapshot(game_snapshot)
+        self.recorder.set_network(decision.outside_engine or self._network())
+        self.recorder.record_move(game, decision, seconds=seconds, time_left=time_left, lag=turn.lag)
         self._services.metrics.moved(decision, seconds=seconds, time_left=time_left, lag=turn.lag)
         self._log_move(MoveStats.of(decision, len(game.moves) + 1, seconds, time_left, turn.lag), game.size)
 

@@ -19,7 +19,7 @@ def first_game_number() -> int:
 def practice_spec(entry: AnyAccount, invitations: Mapping[str, str] | None = None) -> AccountSpec:
     return AccountSpec(
         entry,
-        records_site=Store.passing_site(),
+        records_site=Store.new_practice_site(),
         practice=True,
         persistent=False,
         ogs_timeouts=_TIMEOUTS,

@@ -32,9 +32,9 @@ MOVE_STATS = {
 async def fill(state_dir):
     async with Store(state_dir) as store:
         disputed = begin(store, "701")
-        disputed.described(snapshot_of("good\x1b[2J luck"))
+        disputed.record_snapshot(snapshot_of("good\x1b[2J luck"))
         note(disputed, WALLS, move_stats=MOVE_STATS)
-        disputed.counted(game_of(f"{WALLS} C3 A3"), frozenset({from_gtp("A3", 5)}))
+        disputed.record_count(game_of(f"{WALLS} C3 A3"), frozenset({from_gtp("A3", 5)}))
         counted = record_of(f"{WALLS} C3 A3 pass pass", Result(Ending.SCORE, Color.WHITE, 5.5))
         disputed.finish(counted, datetime(2020, 1, 1, 12, tzinfo=UTC))
         late = begin(store, "702")
@@ -158,7 +158,7 @@ def test_practice_games_are_counted_apart(tmp_path):
         async with Store(tmp_path) as store:
             begin(store, "1").finish(record_of())
             won = record_of(result=Result(Ending.RESIGNATION, Color.BLACK))
-            begin(store, "2", site=Store.passing_site()).finish(won)
+            begin(store, "2", site=Store.new_practice_site()).finish(won)
 
     asyncio.run(play())
     assert games_in(tmp_path).endswith("2 of 2 shown. In all: loss 1. In practice: win 1\n")
