@@ -7,8 +7,9 @@ run: .venv/installed
 	@exec $(BIN)/gobot run $(ARGS)
 
 # Many tests wait on clocks and sockets, so three at a time keep two cores busy.
+# They start hundreds of processes, each of which would compile the source again under PYTHONDONTWRITEBYTECODE.
 test: .venv/installed-dev
-	$(BIN)/pytest --numprocesses 3 --dist loadfile $(ARGS)
+	PYTHONDONTWRITEBYTECODE= $(BIN)/pytest --numprocesses 3 --dist loadfile --no-loadscope-reorder $(ARGS)
 
 lint: .venv/installed-dev
 	$(BIN)/ruff check .

@@ -9,6 +9,29 @@ from pathlib import Path
 
 import pytest
 
+# These start first, so that no long file is left to run alone at the end.
+SLOWEST = (
+    "daemon/test_run.py",
+    "play/players/test_ranked.py",
+    "matches/test_pool.py",
+    "engine/test_engine.py",
+    "bench/",
+    "training/",
+    "play/",
+    "engine/",
+    "daemon/test_",
+    "network/",
+    "cli/",
+)
+
+
+def pytest_collection_modifyitems(items):
+    def place(item):
+        path = item.nodeid.removeprefix("tests/")
+        return next((number for number, start in enumerate(SLOWEST) if path.startswith(start)), len(SLOWEST))
+
+    items.sort(key=place)
+
 
 @pytest.fixture(scope="session")
 def gnugo():

@@ -188,9 +188,9 @@ async def test_a_key_that_worked_in_an_earlier_run_is_not_given_up(gobot_run, tm
 
 
 async def test_every_level_finishes_a_game_as_the_challengers_rank_or_the_board_calls_for(gobot_run):
-    levels = dict(zip((5, 6, 8, 9), ("random", "crawler", "max", "policy"), strict=True))
+    levels = dict(zip((7, 6, 8, 9), ("random", "crawler", "max", "policy"), strict=True))
     overrides = [{"board_sizes": size, "strength": {"level": level}} for size, level in levels.items()]
-    pairings = [(size, True, "15k") for size in levels] + [(7, False, rank) for rank in bundled_ranks()]
+    pairings = [(size, True, "15k") for size in levels] + [(5, False, rank) for rank in bundled_ranks()]
     async with PracticeServer(pace=0) as server:
         account = {
             "kind": "ogs",

@@ -10,7 +10,9 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from typer.testing import CliRunner
 
+from gobot.cli.main import app
 from gobot.errors import InputError
 from gobot.matches.pool import JobPool, SharedFile, open_pool
 from gobot.paths import BUNDLED_NETWORK, cache_dir, digest_of
@@ -102,25 +104,7 @@ def test_ray_labels_and_plays_matches_with_files_that_it_is_sent(cluster, tmp_pa
             list(pool.map(digest_of, [tmp_path / "absent"]))
     assert all(map(np.allclose, remote, label(task(JobPool().send(BUNDLED_NETWORK)))))
 
-    match = [
-        "match",
-        "policy",
-        "random",
-        "--size=5",
-        "--games=1",
-        "--move-time=0.1",
-        "--set=engine.memory=64MiB",
-    ]
-    command = [
-        sys.executable,
-        "-m",
-        "gobot",
-        *match,
-        "--output",
-        tmp_path / "match",
-        "--ray",
-        cluster,
-        "--json",
-    ]
-    assert json.loads(subprocess.check_output(command))["a"]["moves"] > 0
+    match = "match policy random --size=5 --games=1 --move-time=0.1 --set=engine.memory=64MiB --json"
+    played = CliRunner().invoke(app, [*match.split(), f"--output={tmp_path}/match", f"--ray={cluster}"])
+    assert json.loads(played.stdout)["a"]["moves"] > 0
     assert (tmp_path / "match/game-0001.sgf").exists()

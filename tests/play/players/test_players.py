@@ -5,6 +5,7 @@ from dataclasses import replace
 from unittest.mock import patch
 
 import pytest
+import pytest_asyncio
 
 from gobot.engine.engine import Engine
 from gobot.go.clock import Absolute, ByoYomi, NoClock, Simple
@@ -20,6 +21,8 @@ from gobot.play.time.budget import move_budget
 from gobot.search.snapshot import Candidate, Snapshot
 from gobot.settings.model import EngineSettings, StrengthSettings, TimeSettings
 from tests.games import at, named, played
+
+pytestmark = pytest.mark.asyncio(loop_scope="module")
 
 FINISHED = """
     . X . X O . O
@@ -40,8 +43,15 @@ THREATENED = """
     . . . X O . ."""
 
 
-@pytest.fixture
-async def engine(engine_settings):
+@pytest_asyncio.fixture(scope="module", loop_scope="module")
+async def engine():
+    async with Engine(EngineSettings(network="none", workers=1, memory="64MiB")) as running:
+        yield running
+
+
+@pytest_asyncio.fixture(loop_scope="module")
+async def own_engine(engine_settings):
+    """An engine whose processes the test may stop."""
     async with Engine(engine_settings) as running:
         yield running
 
@@ -102,10 +112,10 @@ async def test_it_leaves_its_territory_empty_however_long_the_opponent_plays_ins
         game.play(PASS)
 
 
-async def test_it_keeps_passing_while_nothing_changes_and_needs_no_engine_for_that(engine):
-    game, player = Game.from_diagram(FINISHED, komi=-5.5), bot(engine)
+async def test_it_keeps_passing_while_nothing_changes_and_needs_no_engine_for_that(own_engine):
+    game, player = Game.from_diagram(FINISHED, komi=-5.5), bot(own_engine)
     assert await move_of(player, game) == PASS
-    os.kill(engine.pids[0], signal.SIGSTOP)
+    os.kill(own_engine.pids[0], signal.SIGSTOP)
     decision = await player.choose(played(game, "pass pass"), NoClock())
     assert (decision.move, decision.degraded) == (PASS, None)
 
@@ -138,23 +148,23 @@ async def test_it_places_any_free_handicap(engine):
 
 
 @pytest.mark.parametrize("level", ["max", "policy"])
-async def test_a_hung_engine_still_yields_a_legal_move_marked_degraded(engine, level):
-    os.kill(engine.pids[0], signal.SIGSTOP)
+async def test_a_hung_engine_still_yields_a_legal_move_marked_degraded(own_engine, level):
+    os.kill(own_engine.pids[0], signal.SIGSTOP)
     game = played(Game(9), "E5")
-    decision = await bot(engine, level, seconds=0.2).choose(game, Simple(1))
+    decision = await bot(own_engine, level, seconds=0.2).choose(game, Simple(1))
     assert decision.degraded and decision.move in game.legal_points()
 
 
-async def test_with_time_in_hand_it_waits_for_the_engine_to_come_back(engine):
-    os.kill(engine.pids[0], signal.SIGKILL)
-    decision = await bot(engine, seconds=0.05).choose(Game(9), Absolute(300))
+async def test_with_time_in_hand_it_waits_for_the_engine_to_come_back(own_engine):
+    os.kill(own_engine.pids[0], signal.SIGKILL)
+    decision = await bot(own_engine, seconds=0.05).choose(Game(9), Absolute(300))
     assert decision.visits and not decision.degraded
 
 
-async def test_with_no_time_in_hand_it_moves_at_once(engine):
-    os.kill(engine.pids[0], signal.SIGSTOP)
-    with patch.object(engine, "search", wraps=engine.search) as search:
-        decision = await bot(engine).choose(Game(19), Absolute(30), lag=0.2)
+async def test_with_no_time_in_hand_it_moves_at_once(own_engine):
+    os.kill(own_engine.pids[0], signal.SIGSTOP)
+    with patch.object(own_engine, "search", wraps=own_engine.search) as search:
+        decision = await bot(own_engine).choose(Game(19), Absolute(30), lag=0.2)
     assert (decision.degraded, search.call_count) == ("no_time", 1)
 
 
