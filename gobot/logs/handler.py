@@ -7,10 +7,6 @@ import threading
 import time
 from collections import deque
 
-MAX_QUEUED_BYTES = 4 << 20
-BLOCKED_AFTER = 5.0  # seconds that the oldest line may wait before the log counts as blocked
-FLUSH_TIMEOUT = 2.0  # seconds to write the queued lines when the process ends
-
 
 class NonBlockingHandler(logging.Handler):
     """Queues lines for a thread to write. Lines beyond the queue's limit are dropped and counted.
@@ -18,10 +14,18 @@ class NonBlockingHandler(logging.Handler):
     It writes to a raw descriptor, because a thread that was blocked inside `sys.stderr` would hang the exit.
     """
 
-    def __init__(self, descriptor: int) -> None:
+    def __init__(
+        self,
+        descriptor: int,
+        max_queued_bytes: int = 4 << 20,
+        blocked_after: float = 5.0,
+        flush_timeout: float = 2.0,
+    ) -> None:
+        """The log counts as blocked once a line has waited for `blocked_after` seconds."""
         super().__init__()
-        self.dropped = 0
-        self._descriptor = descriptor
+        self.dropped, self.flush_timeout = 0, flush_timeout
+        self._descriptor, self._max_queued_bytes = descriptor, max_queued_bytes
+        self._blocked_after = blocked_after
         self._lines: deque[tuple[float, bytes]] = deque()
         self._queued_bytes = self._unreported_drops = 0
         self._failure: str | None = None
@@ -32,22 +36,24 @@ class NonBlockingHandler(logging.Handler):
     def trouble(self) -> str | None:
         """Return why the log is not being written, or None if it is."""
         with self._changed:
-            blocked = self._lines and time.monotonic() - self._lines[0][0] > BLOCKED_AFTER
+            blocked = self._lines and time.monotonic() - self._lines[0][0] > self._blocked_after
         return "the log is not being read" if blocked else self._failure
 
     def emit(self, record: logging.LogRecord) -> None:
         line = self._encode(record)
         with self._changed:
             # After an overflow, lines are dropped until the queue is empty, so the log has only one gap.
-            if self._lines and (self._unreported_drops or self._queued_bytes + len(line) > MAX_QUEUED_BYTES):
+            if self._lines and (
+                self._unreported_drops or self._queued_bytes + len(line) > self._max_queued_bytes
+            ):
                 self._count_dropped()
             else:
                 self._enqueue(line)
 
     def flush(self) -> None:
-        """Wait up to FLUSH_TIMEOUT for the queue to empty, or not at all if the log is blocked or failing."""
+        """Wait up to `flush_timeout` for the queue to empty, unless the log is blocked or failing."""
         with self._changed:
-            self._changed.wait_for(lambda: not self._lines, 0 if self.trouble else FLUSH_TIMEOUT)
+            self._changed.wait_for(lambda: not self._lines, 0 if self.trouble else self.flush_timeout)
 
     def _encode(self, record: logging.LogRecord) -> bytes:
         try:

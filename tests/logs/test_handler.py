@@ -8,25 +8,22 @@ from pathlib import Path
 
 import pytest
 
-from gobot.logs import handler as handler_module
 from gobot.logs.formatting import LineFormatter
 from gobot.logs.handler import NonBlockingHandler
 
 
-def logging_to(descriptor):
-    handler, log = NonBlockingHandler(descriptor), logging.Logger("test")
+def logging_to(descriptor, **limits):
+    handler, log = NonBlockingHandler(descriptor, **limits), logging.Logger("test")
     handler.setFormatter(LineFormatter("json"))
     log.addHandler(handler)
     return handler, log
 
 
 @pytest.mark.parametrize("blocking", [True, False])
-def test_a_blocked_pipe_does_not_block_logging_and_the_gap_is_reported(monkeypatch, blocking):
-    monkeypatch.setattr(handler_module, "MAX_QUEUED_BYTES", 100_000)
-    monkeypatch.setattr(handler_module, "BLOCKED_AFTER", 0)
+def test_a_blocked_pipe_does_not_block_logging_and_the_gap_is_reported(blocking):
     reader, writer = os.pipe()
     os.set_blocking(writer, blocking)
-    handler, log = logging_to(writer)
+    handler, log = logging_to(writer, max_queued_bytes=100_000, blocked_after=0)
     for number in range(1000):
         log.info("move", extra={"number": number, "padding": "x" * 400})
     assert handler.trouble == "the log is not being read"
@@ -54,11 +51,11 @@ SCRIPT = """
 import logging, os, sys
 from gobot.logs import formatting, handler
 from gobot.settings.service import LogSettings
-handler.FLUSH_TIMEOUT = float(sys.argv[2])
 stream = os.fstat(2)
 os.environ["JOURNAL_STREAM"] = f"{stream.st_dev}:{stream.st_ino}"
 formatting.configure_logging(LogSettings(), ["old-key"])
 formatting.configure_logging(LogSettings(), ["old-key-renewed"])
+handler.handler_in_use().flush_timeout = float(sys.argv[2])
 for _ in range(int(sys.argv[1])):
     logging.getLogger("gobot").warning("refused", extra={"keys": "old-key,old-key-renewed"})
 """
