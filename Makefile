@@ -29,14 +29,14 @@ OFFLINE := PYTHONPATH=$(CURDIR) $(or $(wildcard $(BIN)/python),$(PYTHON)) -m gob
 gpu-check:
 	$(OFFLINE) bench device --set engine.device=cuda $(ARGS)
 
-# One step of a long run: repeat it until it succeeds. docs/training.md has the rest.
+# One run, which ends within MINUTES. docs/training.md has the rest.
+MINUTES ?= 8
 WORK ?= build/gpu-train
 
 gpu-train:
 	$(if $(and $(GAMES),$(TEACHER)),,$(error name the games and the teacher: make gpu-train GAMES=ARCHIVE TEACHER=NETWORK))
-	$(OFFLINE) train distill $(GAMES) --teacher $(TEACHER) --output $(WORK)/network.safetensors --device cuda \
-	    --blocks 10 --channels 96 --positions 5000000 --self-play 3000000 --steps 11000 --batch 1024 \
-	    --time-limit 8m $(ARGS)
+	$(OFFLINE) train timed $(GAMES) --teacher $(TEACHER) --output $(WORK)/network.safetensors --device cuda \
+	    --duration $(MINUTES)m $(ARGS)
 
 .venv/installed: requirements.txt pyproject.toml
 	PYTHON=$(PYTHON) ./install.sh .venv --editable .

@@ -3,8 +3,7 @@ import pytest
 from gobot.go.game import Game
 from gobot.go.sgf import write_game
 from gobot.rollout.quick_moves import sensible_moves
-from gobot.training.data import corpus
-from gobot.training.loop import learning, run
+from gobot.training.data.corpus import load_corpus
 from tests.games import scuffle
 
 
@@ -20,9 +19,6 @@ def records(tmp_path_factory):
     return folder
 
 
-@pytest.fixture(autouse=True)
-def tiny(tmp_path_factory, monkeypatch):
-    monkeypatch.setattr(corpus, "cache_dir", tmp_path_factory.getbasetemp)
-    monkeypatch.setattr(corpus, "SHARD_GAMES", 50)
-    monkeypatch.setattr(run, "CURVE_POINTS", 3)
-    monkeypatch.setattr(learning, "CURVE_EXAMPLES", 16)
+@pytest.fixture(scope="session")
+def corpus(records, tmp_path_factory):
+    return load_corpus([records], tmp_path_factory.mktemp("cache"), shard_games=50)

@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 from gobot.cli.options import ConfigOption, JsonOption, RayOption, SetOption, seconds
-from gobot.cli.outputs import ForceOption
+from gobot.cli.outputs import ForceOption, require_replaceable
 from gobot.cli.reports import print_tables
 from gobot.paths import BUNDLED_NETWORK
 
@@ -17,8 +17,12 @@ OPENING_MOVES = 2
 def gate(
     candidate: Annotated[Path, typer.Argument(help="The new network.")],
     incumbent: Annotated[
-        Path, typer.Option(help="The network to beat and replace.", show_default="the bundled one")
-    ] = BUNDLED_NETWORK,
+        Path | None, typer.Option(help="The network to beat.", show_default="the bundled one")
+    ] = None,
+    output: Annotated[
+        Path | None,
+        typer.Option(help="Where a winner is copied.", show_default="--incumbent, if that is given"),
+    ] = None,
     size: Annotated[
         list[int] | None,
         typer.Option(min=5, max=19, help="A board size; may be repeated.", show_default="9, 19"),
@@ -36,19 +40,22 @@ def gate(
     force: ForceOption = False,
     as_json: JsonOption = False,
 ) -> None:
-    """Replace the bundled network if a new one beats it at equal time; else exit with status 1."""
+    """Play a new network against another at equal time, and exit with status 1 unless it wins."""
     from gobot.cli.match.progress import play_all
     from gobot.logs.formatting import configure_logging
     from gobot.matches.match import Match
     from gobot.matches.results import open_results
     from gobot.matches.terms import MatchTerms, built_in, conditions_for
-    from gobot.paths import digest_of, require_writable
+    from gobot.paths import digest_of
     from gobot.settings.load import load_settings
     from gobot.training.stages.gate import check_networks, passes, promote, standing
 
+    output, incumbent = output or incumbent, incumbent or BUNDLED_NETWORK
     check_networks(candidate, incumbent)
     incumbent_digest = digest_of(incumbent)
-    require_writable(incumbent.parent)
+    if output:  # A copy of either network may be replaced.
+        known = {incumbent_digest, digest_of(candidate)}
+        require_replaceable(output, lambda _: digest_of(output) in known, force=force)
     shared = [
         *(overrides or ()),
         "strength.level=max",
@@ -78,7 +85,7 @@ def gate(
             played[f"{board_size}x{board_size}"] = match.played()
     boards = [standing(board, results) for board, results in played.items()]
     overall = standing("all", [game for results in played.values() for game in results])
-    if promoted := passes(boards, overall):
-        promote(candidate, incumbent)
+    if (promoted := passes(boards, overall)) and output:
+        promote(candidate, output)
     print_tables({"standings": [*map(asdict, [*boards, overall])]}, as_json, promoted=promoted)
     raise typer.Exit(0 if promoted else 1)

@@ -5,7 +5,7 @@ import json
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -73,7 +73,7 @@ class GameSplit:
 class Corpus:
     folder: Path
     digest: str  # of the records' content, whatever their paths
-    shards: list[dict[str, Any]]
+    shards: list[dict[str, Any]] = field(compare=False)
     skipped: int
 
     def game_split(self, *, held_out: bool, size: int | None = None, seed: int = 0) -> GameSplit:
@@ -87,7 +87,9 @@ class Corpus:
         return dict(sorted(game_splits.items(), key=lambda entry: -len(entry[1])))
 
 
-def _split_into_shards(found: Iterable[TrainingGame | None], folder: Path) -> dict[str, Any]:
+def _split_into_shards(
+    found: Iterable[TrainingGame | None], folder: Path, shard_games: int
+) -> dict[str, Any]:
     """Write the games to shards in `folder`, and return the corpus's index.
 
     A checksum of its moves decides whether a game is held out, so every stage and run holds out the same
@@ -109,7 +111,7 @@ def _split_into_shards(found: Iterable[TrainingGame | None], folder: Path) -> di
             continue
         key = game.checksum < 2**32 // VALIDATION_SHARE, game.header.size
         waiting[key].append(game)
-        if len(waiting[key]) == SHARD_GAMES:
+        if len(waiting[key]) == shard_games:
             flush(*key)
     # There are too few games to fill both sides of the split.
     if not shards and len({held_out for held_out, _ in waiting}) == 1:
@@ -131,7 +133,7 @@ def _cached(folder: Path, digest: str) -> Corpus | None:
     return corpus
 
 
-def load_corpus(paths: Sequence[Path]) -> Corpus:
+def load_corpus(paths: Sequence[Path], cache: Path | None = None, shard_games: int = SHARD_GAMES) -> Corpus:
     """Return the corpus of these records, from the cache if it is there.
 
     Raise InputError if a file cannot be read or written, or if there are fewer than two games.
@@ -139,10 +141,12 @@ def load_corpus(paths: Sequence[Path]) -> Corpus:
     digests = (digest_of(file) for path in paths for file in files_under(path))
     digest = hashlib.sha256("".join(digests).encode()).hexdigest()[:12]
     # The fingerprint makes a newer reader read the records afresh.
-    folder = cache_dir() / "games" / f"{digest}-{fingerprint(__name__)}"
+    folder = (cache or cache_dir()) / "games" / f"{digest}-{fingerprint(__name__)}"
     if not (corpus := _cached(folder, digest)):
         require_writable(folder)
-        contents = _split_into_shards((game for path in paths for game in games_in(path)), folder)
+        contents = _split_into_shards(
+            (game for path in paths for game in games_in(path)), folder, shard_games
+        )
         if (games := sum(shard["games"] for shard in contents["shards"])) < 2:
             raise InputError(
                 f"training needs at least two games, and {', '.join(map(str, paths))} has {games}"
@@ -150,11 +154,11 @@ def load_corpus(paths: Sequence[Path]) -> Corpus:
         write_atomically(folder / "index.json", json.dumps(contents).encode())
         corpus = Corpus(folder, digest, **contents)
     mark_used(folder)
-    _prune_beside(folder)
+    _prune_others(folder)
     return corpus
 
 
-def _prune_beside(folder: Path) -> None:
+def _prune_others(folder: Path) -> None:
     """Remove the other corpora that have not been used lately.
 
     The previous version's copy of these records is spared, so that a rollback need not read them again.

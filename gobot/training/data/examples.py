@@ -10,6 +10,9 @@ from gobot.features.symmetry import SYMMETRIES, apply_symmetry
 from gobot.jit import Array
 from gobot.training.data.shards import ShardSampler, read_arrays, read_facts, write_arrays
 
+BY_POINT = ("planes", "policy", "ownership")  # the columns that a symmetry permutes
+HALF_PRECISION_COLUMNS = ("policy", "ownership")  # when they are stored
+
 
 class Examples(NamedTuple):
     """Positions of one size, a row for each. Points are in reading order; targets are the mover's."""
@@ -35,9 +38,8 @@ class Examples(NamedTuple):
     def augmented(self, rng: np.random.Generator) -> Self:
         """Return the examples, each under a random symmetry."""
         symmetries = rng.integers(SYMMETRIES, size=len(self.planes))
-        names = ("planes", "policy", "ownership")
         return self._replace(
-            **{name: apply_symmetry(getattr(self, name), self.size, symmetries) for name in names}
+            **{name: apply_symmetry(getattr(self, name), self.size, symmetries) for name in BY_POINT}
         )
 
 
@@ -56,7 +58,7 @@ class Source(Protocol):
 
 
 def write_examples(path: Path, examples: Examples) -> None:
-    halved = {name: getattr(examples, name).astype(np.float16) for name in ("policy", "ownership")}
+    halved = {name: getattr(examples, name).astype(np.float16) for name in HALF_PRECISION_COLUMNS}
     write_arrays(path, "examples", examples._asdict() | halved, rows=len(examples.planes))
 
 

@@ -1,12 +1,10 @@
 """Evaluating batches of positions with a network, without a search."""
 
 import functools
-import os
 from collections.abc import Iterable
 from typing import NamedTuple
 
 import numpy as np
-import torch
 
 from gobot.features.ladders import new_ladders
 from gobot.features.planes import Inputs, encode
@@ -15,10 +13,7 @@ from gobot.go.board import is_playable
 from gobot.go.points import MAX_AREA, move_at
 from gobot.go.position import LEGAL, Position, legality
 from gobot.jit import Array, kernel
-from gobot.matches.pool import SharedFile
-from gobot.network.backend import Answers, Backend, choose_device, open_backend
-from gobot.network.cpu.heap import keep_freed_memory
-from gobot.network.formats.files import load_network
+from gobot.network.backend import Answers, Backend
 from gobot.rollout.patterns import is_sensible, shape_at, shape_for
 
 
@@ -74,13 +69,3 @@ def move_probabilities(log_policy: Array, allowed: Array, temperature: float = 1
     logits = np.where(allowed, log_policy / temperature, -np.inf)
     weights = np.exp(logits - logits.max(axis=1, keepdims=True))
     return weights / weights.sum(axis=1, keepdims=True)
-
-
-@functools.lru_cache(maxsize=4)
-def backend_for(network: SharedFile, device: str) -> Backend:
-    """Return a cached backend for a job. The workers on a machine are spread over its GPUs."""
-    keep_freed_memory()
-    chosen = choose_device(device)
-    if chosen.type == "cuda":
-        chosen = torch.device("cuda", os.getpid() % torch.cuda.device_count())
-    return open_backend(load_network(network.open()), chosen)

@@ -10,24 +10,24 @@ from gobot.go.game import Game
 from gobot.go.handicap import fixed_handicap, most_fixed_stones
 from gobot.go.points import PASS, Move, index_of, move_at
 from gobot.go.position import Position, advance
-from gobot.go.rules import RULE_SETS
 from gobot.matches.pool import SharedFile
 from gobot.network.backend import Backend
 from gobot.rollout.quick_moves import sensible_moves_in
 from gobot.training.data.examples import Examples, outcome_of
 from gobot.training.data.inference import (
     InputBatch,
-    backend_for,
     encode_batch,
     evaluate_batch,
     move_probabilities,
 )
 from gobot.training.data.records import TrainingGame
 from gobot.training.data.selfplay import draw
-from gobot.training.stages.policy import under_any_rules
+from gobot.training.data.serving import JobDevice, backend_for
+from gobot.training.stages.policy import random_rules, under_any_rules
 
-# This is a share of the policy target. Experts are stronger than a small teacher, but name only one move.
-EXPERT_SHARE = 0.3
+# These are each board size's weight in self-play. Small boards cost less, and the records have few of them.
+SELF_PLAY_PARTS = {19: 2, 13: 3, 9: 4}
+RECORD_ENDS = 64  # games that a job's self-play may go on from
 # This share of expert positions is changed by a detour of at most so many weak moves.
 DETOUR_SHARE, LONGEST_DETOUR = 0.5, 4
 # The teacher plays so many moves of a game, since many short games teach more than a few whole ones.
@@ -39,12 +39,14 @@ RANDOM_PASS_RATE = 0.01
 @dataclass(frozen=True)
 class Labelling:
     teacher: SharedFile
-    device: str
+    device: JobDevice
     size: int
     positions: int
     games: Sequence[TrainingGame]  # one position is taken from each; for self-play, games to play on from
     self_play: bool
     seed: Sequence[int]
+    # This is a share of the policy target. Experts are stronger than a small teacher, but name only one move.
+    expert_share: float = 0.3
 
 
 def _labelled(teacher: Backend, inputs: InputBatch, rng: np.random.Generator) -> Examples:
@@ -84,8 +86,8 @@ def _from_records(teacher: Backend, task: Labelling, rng: np.random.Generator) -
         return position
 
     examples = _labelled(teacher, encode_batch(starmap(position_in, enumerate(task.games))), rng)
-    examples.policy[list(played)] *= 1 - EXPERT_SHARE
-    examples.policy[list(played), list(played.values())] += EXPERT_SHARE
+    examples.policy[list(played)] *= 1 - task.expert_share
+    examples.policy[list(played), list(played.values())] += task.expert_share
     return examples
 
 
@@ -94,7 +96,7 @@ def _opening(task: Labelling, rng: np.random.Generator) -> Game:
     if task.games and rng.random() < 0.3:
         record = under_any_rules(task.games[int(rng.integers(len(task.games)))], rng)
         return record.before(len(record.moves))
-    rules, size = list(RULE_SETS.values())[rng.integers(len(RULE_SETS))], task.size
+    rules, size = random_rules(rng), task.size
     if most_fixed_stones(size) and rng.random() < 0.25:
         stones = int(rng.integers(2, min(most_fixed_stones(size), size // 2) + 1))
         game = Game(size, rules, 0.5, handicap=stones, black=fixed_handicap(size, stones))
@@ -122,14 +124,16 @@ def _new_games(teacher: Backend, task: Labelling, count: int, rng: np.random.Gen
     return games
 
 
-def _play_segment(teacher: Backend, games: list[Game], rng: np.random.Generator) -> list[Examples]:
-    """Play up to SEGMENT_MOVES moves of each game, and return the labelled positions of each move.
+def _play_segment(
+    teacher: Backend, games: list[Game], moves: int, rng: np.random.Generator
+) -> list[Examples]:
+    """Play up to `moves` moves of each game, and return the labelled positions of each move.
 
     Blunders and random passes are mixed into the teacher's choices, since opponents online make them too.
     """
     active = [(game, rng.choice(BLUNDER_RATES, 2)) for game in games]
     parts = []
-    for _ in range(SEGMENT_MOVES):
+    for _ in range(moves):
         inputs = encode_batch(game.position for game, _ in active)
         parts.append(_labelled(teacher, inputs, rng))
         choices, blunders = draw(parts[-1].policy, rng), draw(inputs.sensible, rng)
@@ -149,5 +153,6 @@ def label(task: Labelling) -> Examples:
         return _from_records(teacher, task, rng)
     parts: list[Examples] = []
     while (missing := task.positions - sum(len(part.planes) for part in parts)) > 0:
-        parts += _play_segment(teacher, _new_games(teacher, task, -(-missing // SEGMENT_MOVES), rng), rng)
+        games = _new_games(teacher, task, -(-missing // SEGMENT_MOVES), rng)
+        parts += _play_segment(teacher, games, -(-missing // len(games)), rng)
     return Examples.joined(parts).rows(slice(task.positions))

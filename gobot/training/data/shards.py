@@ -14,7 +14,6 @@ from gobot.jit import Array
 from gobot.paths import write_safetensors
 
 VERSION = "1"
-WINDOW = 24  # shards in memory at once, for each sampler
 
 Rows = TypeVar("Rows")
 
@@ -56,8 +55,11 @@ class ShardSampler(Generic[Rows]):
     sample depends only on the seed and its offset, so a run can resume anywhere.
     """
 
-    def __init__(self, counts: Mapping[Path, int], load: Callable[[Sequence[Path]], Rows], seed: int) -> None:
-        self._counts, self._load, self._seed = counts, load, seed
+    def __init__(
+        self, counts: Mapping[Path, int], load: Callable[[Sequence[Path]], Rows], seed: int, window: int = 24
+    ) -> None:
+        """`window` is the most shards that are in memory at once."""
+        self._counts, self._load, self._seed, self._window = counts, load, seed, window
         self.rows = sum(counts.values())
         self._loaded: tuple[list[Path], Rows] | None = None
         self._span, self._order = range(0), np.zeros(0, np.int64)
@@ -66,7 +68,7 @@ class ShardSampler(Generic[Rows]):
         epoch, paths = offset // self.rows, sorted(self._counts)
         shuffled = np.random.default_rng([self._seed, epoch]).permutation(len(paths))
         self._span = range(epoch * self.rows, epoch * self.rows)
-        for numbers in np.array_split(shuffled, -(-len(paths) // WINDOW)):
+        for numbers in np.array_split(shuffled, -(-len(paths) // self._window)):
             window = [paths[number] for number in sorted(numbers)]
             self._span = range(self._span.stop, self._span.stop + sum(self._counts[path] for path in window))
             if offset in self._span:

@@ -1,7 +1,7 @@
 """The processes that train one network together: one, or as many as torchrun has started."""
 
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass
 from datetime import timedelta
@@ -22,7 +22,6 @@ class Distributed:
     rank: int = 0
     size: int = 1
     bfloat16: bool = False
-    jobs_device: str = "cpu"  # as it was asked for, since jobs may run on other machines
 
     @property
     def is_leader(self) -> bool:
@@ -41,33 +40,36 @@ class Distributed:
             for tensor, part in zip(tensors, torch.split(joined, [t.numel() for t in tensors]), strict=True):
                 tensor.copy_(part.view(tensor.shape))
 
-    def anyone(self, flag: bool) -> bool:
+    def mean(self, number: float) -> float:
+        """Wait for all ranks, and return the mean of their numbers. A lone rank does not wait for its GPU."""
+        if self.size == 1:
+            return number
+        numbers = torch.tensor([number], dtype=torch.float64, device=self.device)
+        self.average([numbers])
+        return numbers.item()
+
+    def any_rank(self, flag: bool) -> bool:
         """Wait for all ranks, and return whether `flag` is true on any of them."""
-        flags = torch.tensor([float(flag)], device=self.device)
-        self.average([flags])
-        return bool(flags.item())
+        return self.mean(float(flag)) > 0
 
     @contextmanager
     def leader_first(self) -> Iterator[None]:
         """Run the block on the leader before the other ranks, which then find its result on disk."""
         if not self.is_leader:
-            self.anyone(False)
+            self.any_rank(False)
         try:
             yield
         finally:
             if self.is_leader:
-                self.anyone(False)
+                self.any_rank(False)
 
 
-def _gains_by_bfloat16(device: torch.device) -> bool:
-    """Return whether bfloat16 is faster than float32 on this device.
+def cpu_gains_by_bfloat16(name: str, features: Mapping[str, bool]) -> bool:
+    """Return whether bfloat16 is faster than float32 on a processor, as LLVM describes it.
 
     It is slower where it is emulated, and with Intel's AVX-512, at half the rate of our own kernels.
     """
-    if device.type == "cuda":
-        return torch.cuda.is_bf16_supported(including_emulation=False)
-    features, is_zen = binding.get_host_cpu_features(), binding.get_host_cpu_name().startswith("znver")
-    return bool(features.get("avx512bf16" if is_zen else "amx-bf16"))
+    return bool(features.get("avx512bf16" if name.startswith("znver") else "amx-bf16"))
 
 
 @contextmanager
@@ -83,12 +85,14 @@ def init_distributed(device: str) -> Iterator[Distributed]:
             raise InputError(f"torchrun has started {local} processes, and each needs one of the {gpus} GPUs")
         torch.cuda.set_device(chosen)
         torch.backends.cudnn.benchmark = True
-    bfloat16 = _gains_by_bfloat16(chosen)
+        bfloat16 = torch.cuda.is_bf16_supported(including_emulation=False)
+    else:
+        bfloat16 = cpu_gains_by_bfloat16(binding.get_host_cpu_name(), binding.get_host_cpu_features())
     if size == 1:
-        yield Distributed(chosen, 0, 1, bfloat16, device)
+        yield Distributed(chosen, 0, 1, bfloat16)
         return
     distributed.init_process_group("nccl" if chosen.type == "cuda" else "gloo", timeout=_TIMEOUT)
     try:
-        yield Distributed(chosen, distributed.get_rank(), size, bfloat16, device)
+        yield Distributed(chosen, distributed.get_rank(), size, bfloat16)
     finally:
         distributed.destroy_process_group()

@@ -20,10 +20,9 @@ from gobot.training.data.examples import Examples, Source
 from gobot.training.loop.distributed import Distributed
 from gobot.training.loop.growth import grown
 from gobot.training.loop.optimiser import Optimiser
-from gobot.training.loop.run import Run, TimeLimitError, is_curve_point
+from gobot.training.loop.run import Run, TimeLimitError
 
-CHECKPOINT_STEPS = 100
-CURVE_EXAMPLES, CURVE_BATCH = 512, 64  # from each side of the split, for a point of the curve
+CURVE_BATCH = 64
 
 
 class LossWeights(NamedTuple):
@@ -33,6 +32,10 @@ class LossWeights(NamedTuple):
     value: float
     score: float
     ownership: float
+
+    def as_tensor(self, device: torch.device) -> Tensor:
+        """Return a weight for each of `_losses`, the last of which is only reported."""
+        return torch.tensor([*self, 0.0], device=device)
 
 
 @dataclass(frozen=True)
@@ -81,7 +84,7 @@ class Dataset:
 def forward(network: Network, planes: Array, global_features: Array, world: Distributed) -> Heads:
     size = round(planes.shape[1] ** 0.5)
     inputs = (
-        torch.from_numpy(array).to(world.device)
+        torch.as_tensor(array, device=world.device)
         for array in (planes.reshape(-1, size, size), global_features)
     )
     with world.mixed_precision():
@@ -91,7 +94,7 @@ def forward(network: Network, planes: Array, global_features: Array, world: Dist
 
 def _losses(network: Network, examples: Examples, world: Distributed) -> Tensor:
     """Return each head's mean loss, followed by the value's mean squared error."""
-    policy, outcome, lead, ownership = (torch.from_numpy(t).to(world.device).float() for t in examples[2:])
+    policy, outcome, lead, ownership = (torch.as_tensor(t, device=world.device).float() for t in examples[2:])
     heads = forward(network, examples.planes, examples.globals, world)
     score_errors = (heads.scores - lead[:, None]) / SCORE_UNIT
     outcome_errors = heads.outcome.softmax(1) - outcome
@@ -119,6 +122,37 @@ def mean_losses(network: Network, source: Source, most: int, world: Distributed)
     return {"policy_loss": policy, "value_error": value, "ownership_loss": ownership}
 
 
+def add_gradients(
+    network: Network, batches: Sequence[Examples], loss_weights: Tensor, is_new: bool, world: Distributed
+) -> Tensor:
+    """Add the gradients of a batch, which has a part for each board size, and return its mean loss."""
+    loss, total = torch.zeros((), device=world.device), sum(len(examples.planes) for examples in batches)
+    for number, examples in enumerate(batches):
+        # Play uses one set of batch statistics for all sizes, so only the main size updates them.
+        network.train(is_new and number == 0)
+        part = _losses(network, examples, world) @ loss_weights * len(examples.planes) / total
+        torch.autograd.backward(part)
+        loss += part.detach()
+    return loss
+
+
+def add_curve_point(
+    network: Network, training: Source, validation: Source, step: int, run: Run, world: Distributed
+) -> None:
+    figures = {
+        f"{side}_{name}": figure
+        for side, source in (("training", training), ("validation", validation))
+        for name, figure in mean_losses(network, source, run.curve_examples, world).items()
+    }
+    run.add_curve_point(step, **figures)
+
+
+def require_finite(loss: Tensor, step: int, world: Distributed) -> None:
+    """Raise InputError on all ranks if the loss is not finite on any."""
+    if world.any_rank(not loss.isfinite()):
+        raise InputError(f"the loss is not a number by step {step}; start again with a lower --rate")
+
+
 def learn(network: Network, dataset: Dataset, schedule: Schedule, run: Run, world: Distributed) -> None:
     """Train the network, resuming from the run's checkpoint if there is one, and write the run's output.
 
@@ -133,34 +167,25 @@ def learn(network: Network, dataset: Dataset, schedule: Schedule, run: Run, worl
     batch_sizes = [
         max(1, round(schedule.batch * share / sum(dataset.shares) / world.size)) for share in dataset.shares
     ]
-    loss_weights = torch.tensor([*dataset.loss_weights, 0.0], device=world.device)
+    loss_weights = dataset.loss_weights.as_tensor(world.device)
 
     for step in run.track(range(first, schedule.steps), "Training"):
-        rng, loss = np.random.default_rng([run.seed, step, world.rank]), torch.zeros((), device=world.device)
-        for source, batch_size in zip(dataset.training, batch_sizes, strict=True):
-            # Play uses one set of batch statistics for all sizes, so only the main size updates them.
-            network.train(is_new and source is dataset.training[0])
-            examples = source.sample((step * world.size + world.rank) * batch_size, batch_size).augmented(rng)
-            part = _losses(network, examples, world) @ loss_weights * batch_size / sum(batch_sizes)
-            torch.autograd.backward(part)
-            loss += part.detach()
+        rng = np.random.default_rng([run.seed, step, world.rank])
+        batches = [
+            source.sample((step * world.size + world.rank) * batch_size, batch_size).augmented(rng)
+            for source, batch_size in zip(dataset.training, batch_sizes, strict=True)
+        ]
+        loss = add_gradients(network, batches, loss_weights, is_new, world)
         optimiser.step((step + 0.5) / schedule.steps)
 
         done = step + 1
-        if world.is_leader and is_curve_point(done, schedule.steps):
-            sides = {"training": dataset.training[0], "validation": dataset.validation[0]}
-            figures = {
-                side: mean_losses(network, source, CURVE_EXAMPLES, world) for side, source in sides.items()
-            }
-            run.add_curve_point(
-                done, **{f"{side}_{name}": x for side in sides for name, x in figures[side].items()}
-            )
-        if done % CHECKPOINT_STEPS == 0 or done == schedule.steps:
-            if world.anyone(not loss.isfinite()):
-                raise InputError(f"the loss is not a number by step {done}; start again with a lower --rate")
+        if world.is_leader and run.is_curve_point(done, schedule.steps):
+            add_curve_point(network, dataset.training[0], dataset.validation[0], done, run, world)
+        if done % run.checkpoint_steps == 0 or done == schedule.steps:
+            require_finite(loss, done, world)
             if world.is_leader:
                 run.save(done, optimiser.state())
-            if world.anyone(run.overdue) and done < schedule.steps:
+            if world.any_rank(run.overdue) and done < schedule.steps:
                 raise TimeLimitError
     if world.is_leader:
         save_network(network, run.output)

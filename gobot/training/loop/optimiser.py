@@ -1,6 +1,8 @@
 """The optimiser and its schedule."""
 
+import math
 from collections.abc import Mapping
+from typing import Literal
 
 import torch
 from torch import Tensor, nn
@@ -15,6 +17,19 @@ from gobot.training.loop.distributed import Distributed
 MOMENTUM, WEIGHT_DECAY, MAX_GRADIENT_NORM = 0.95, 0.05, 2.0
 WINOGRAD_THREADS = 2  # our kernels use one thread, and with more than this torch's own are faster
 WARM_UP, COOL_DOWN = 0.02, 0.7  # shares of the run
+
+Method = Literal["muon", "adamw"]
+Decay = Literal["linear", "cosine", "constant"]
+
+
+def rate_factor(progress: float, decay: Decay) -> float:
+    """Return the share of the peak rate, as `progress` goes from 0 to 1. Every schedule warms up first."""
+    decayed = {
+        "linear": (1 - progress) / COOL_DOWN,
+        "cosine": (1 + math.cos(math.pi * progress)) / 2,
+        "constant": 1.0,
+    }
+    return min(progress / WARM_UP, 1.0, decayed[decay])
 
 
 def _orthogonalised(matrix: Tensor) -> Tensor:
@@ -42,34 +57,40 @@ class _Muon(torch.optim.Optimizer):
 
 
 class Optimiser:
-    """Muon for the trunk's convolutions, which learn faster with it, and AdamW for the rest.
+    """`method` for the trunk's convolutions, and AdamW without weight decay for the rest.
 
     It moves the network to this rank's device. Weights that need no gradient are left alone.
     """
 
-    def __init__(self, network: Network, peak_rate: float, world: Distributed) -> None:
+    def __init__(
+        self,
+        network: Network,
+        peak_rate: float,
+        world: Distributed,
+        method: Method = "muon",
+        decay: Decay = "linear",
+    ) -> None:
         network.to(world.device, memory_format=torch.channels_last)  # type: ignore[call-overload]
         if world.device.type == "cpu" and not world.bfloat16 and torch.get_num_threads() <= WINOGRAD_THREADS:
             use_winograd(network)
             use_rectified_norms(network)
-        self._network, self._peak_rate, self._world = network, peak_rate, world
+        self._network, self._peak_rate, self._world, self._decay = network, peak_rate, world, decay
         self._weights = [weight for weight in network.parameters() if weight.requires_grad]
         filters = [
             weight for weight in network.trunk.parameters() if weight.requires_grad and weight.ndim == 4
         ]
         others = [weight for weight in self._weights if all(weight is not f for f in filters)]
         self._parts: list[torch.optim.Optimizer] = [torch.optim.AdamW(others, weight_decay=0.0)]
-        if filters:
+        if filters and method == "muon":
             self._parts.append(_Muon(filters, {"lr": peak_rate}))
+        elif filters:
+            self._parts.append(torch.optim.AdamW(filters, weight_decay=WEIGHT_DECAY))
 
     def step(self, progress: float) -> None:
-        """Apply the gradients and clear them.
-
-        As `progress` goes from 0 to 1, the learning rate warms up, holds and decays to zero.
-        """
+        """Apply the gradients at the schedule's rate for `progress`, from 0 to 1, and clear them."""
         self._world.average([weight.grad for weight in self._weights if weight.grad is not None])
         nn.utils.clip_grad_norm_(self._weights, MAX_GRADIENT_NORM)
-        rate = self._peak_rate * min(progress / WARM_UP, 1, (1 - progress) / COOL_DOWN)
+        rate = self._peak_rate * rate_factor(progress, self._decay)
         for part in self._parts:
             part.param_groups[0]["lr"] = rate
             part.step()

@@ -17,7 +17,7 @@ from gobot.training.data.shards import read_arrays, write_arrays
 
 log = logging.getLogger(__name__)
 
-CURVE_VERSION, CURVE_POINTS = 1, 20
+CURVE_VERSION = 1
 
 Track: TypeAlias = Callable[[range, str], Iterable[int]]
 
@@ -35,21 +35,33 @@ class Run:
     output: Path
     seed: int = 0
     track: Track = _untracked
-    deadline: float = math.inf  # by time.monotonic
+    started: float = field(default_factory=time.monotonic)  # this sitting's start, by `clock`
+    time_limit: float = math.inf  # seconds for this sitting
+    clock: Callable[[], float] = time.monotonic
+    checkpoint_steps: int = 100
+    curve_points: int = 20
+    curve_examples: int = 512  # from each side of the split, for a point of the curve
     curve: list[dict[str, float]] = field(default_factory=list)
     _recipe: dict[str, Any] = field(default_factory=dict)
 
-    def beside(self, suffix: str) -> Path:
+    def sidecar(self, suffix: str) -> Path:
         return self.output.with_name(f"{self.output.name}.{suffix}")
 
     @property
     def scratch(self) -> Path:
         """Return the path of a folder that lasts as long as the checkpoint."""
-        return self.beside("scratch")
+        return self.sidecar("scratch")
+
+    @property
+    def elapsed(self) -> float:
+        return self.clock() - self.started
 
     @property
     def overdue(self) -> bool:
-        return time.monotonic() > self.deadline
+        return self.elapsed > self.time_limit
+
+    def is_curve_point(self, done: int, steps: int) -> bool:
+        return done * self.curve_points // steps > (done - 1) * self.curve_points // steps
 
     def resume(self, recipe: Mapping[str, Any]) -> tuple[int, dict[str, Array]]:
         """Return the checkpoint's step and arrays, or step 0 and no arrays if there is none.
@@ -58,7 +70,7 @@ class Run:
         or was made with another recipe or seed.
         """
         self._recipe = json.loads(json.dumps({**recipe, "seed": self.seed}))
-        if not (path := self.beside("checkpoint")).exists():
+        if not (path := self.sidecar("checkpoint")).exists():
             return 0, {}
         arrays, facts = read_arrays(path, "checkpoint")
         match facts:
@@ -80,7 +92,7 @@ class Run:
 
     def save(self, step: int, arrays: Mapping[str, Array]) -> None:
         facts = {"recipe": self._recipe, "step": step, "curve": self.curve}
-        write_arrays(self.beside("checkpoint"), "checkpoint", arrays, **facts)
+        write_arrays(self.sidecar("checkpoint"), "checkpoint", arrays, **facts)
 
     def add_curve_point(self, step: int, **figures: float) -> None:
         """Add a point to the learning curve, log it, and rewrite the curve's file."""
@@ -92,13 +104,9 @@ class Run:
             "recipe": self._recipe,
             "points": self.curve,
         }
-        write_atomically(self.beside("curve.json"), f"{json.dumps(content, indent=1)}\n".encode())
+        write_atomically(self.sidecar("curve.json"), f"{json.dumps(content, indent=1)}\n".encode())
 
     def finish(self) -> None:
         """Remove the checkpoint and the scratch folder. Call it once the output is written and reported."""
-        self.beside("checkpoint").unlink(missing_ok=True)
+        self.sidecar("checkpoint").unlink(missing_ok=True)
         shutil.rmtree(self.scratch, ignore_errors=True)
-
-
-def is_curve_point(done: int, steps: int) -> bool:
-    return done * CURVE_POINTS // steps > (done - 1) * CURVE_POINTS // steps

@@ -13,7 +13,7 @@ from gobot.training.loop.run import Track
 
 BATCH_SIZE = 256
 JUDGED_MOVE = 150  # on 19x19, and in proportion to the area on other boards
-MAX_POSITIONS_PER_GAME = 20  # positions
+MAX_POSITIONS_PER_GAME = 20
 
 
 @dataclass(frozen=True)
@@ -26,20 +26,19 @@ class Accuracy:
     winners_named: float | None
 
 
-def _moves_predicted(backend: Backend, size: int, game_split: GameSplit, count: int, track: Track) -> float:
-    rng, hits = np.random.default_rng(0), 0
+def _moves_predicted(
+    backend: Backend, size: int, game_split: GameSplit, count: int, track: Track
+) -> list[bool]:
+    """Return whether the first choice is the move played, for each position. `track` may stop it early."""
+    rng, hits = np.random.default_rng(0), []
     for offset in track(range(0, count, BATCH_SIZE), f"Predicting {size}x{size} moves"):
         games = list(game_split.sample(offset, min(BATCH_SIZE, count - offset)))
         numbers = [int(rng.integers(len(game.moves))) for game in games]
         inputs = encode_batch(map(TrainingGame.position_before, games, numbers))
         played = [index_of(int(game.moves[n, 1]), size) for game, n in zip(games, numbers, strict=True)]
-        hits += int(
-            (
-                move_probabilities(evaluate_batch(backend, inputs, rng).policy, inputs.legal).argmax(1)
-                == played
-            ).sum()
-        )
-    return hits / count
+        policy = move_probabilities(evaluate_batch(backend, inputs, rng).policy, inputs.legal)
+        hits += (policy.argmax(1) == played).tolist()
+    return hits
 
 
 def _winners_named(backend: Backend, game_split: GameSplit, most: int, moves: int) -> list[bool]:
@@ -69,6 +68,13 @@ def measure(backend: Backend, corpus: Corpus, positions: int, track: Track) -> l
         predicted = _moves_predicted(backend, size, game_split, count, track)
         named = _winners_named(backend, game_split, positions, moves)
         reports.append(
-            Accuracy(size, count, predicted, moves, len(named), float(np.mean(named)) if named else None)
+            Accuracy(
+                size,
+                len(predicted),
+                float(np.mean(predicted)),
+                moves,
+                len(named),
+                float(np.mean(named)) if named else None,
+            )
         )
     return reports

@@ -6,20 +6,17 @@ from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
-from gobot.matches.pool import JobPool
 from gobot.network.formats.files import load_network
 from gobot.paths import digest_of
 from gobot.training.data.corpus import Corpus, GameSplit
 from gobot.training.data.examples import StoredExamples
 from gobot.training.data.generation import folder_for, generate_shards, split
-from gobot.training.data.labelling import Labelling, label
+from gobot.training.data.labelling import RECORD_ENDS, SELF_PLAY_PARTS, Labelling, label
+from gobot.training.data.serving import Jobs
 from gobot.training.loop.learning import Dataset, LossWeights, Student
 from gobot.training.loop.run import Run
 
-# These are each board size's weight. Small boards cost less, and the records have few of them.
-SELF_PLAY_PARTS = {19: 2, 13: 3, 9: 4}
 SHARD_POSITIONS, VALIDATION_POSITIONS = 8192, 1024
-RECORD_ENDS = 64  # games that a shard's self-play may go on from
 # A teacher's targets carry no noise, unlike a game's result.
 LOSS_WEIGHTS = LossWeights(policy=1.0, value=2.0, score=2.0, ownership=8.0)
 
@@ -32,13 +29,11 @@ class DistillConfig:
     data: Path  # where the labelled shards are kept
 
 
-def prepare_dataset(
-    corpus: Corpus, config: DistillConfig, student: Student, device: str, pool: JobPool, run: Run
-) -> Dataset:
+def prepare_dataset(corpus: Corpus, config: DistillConfig, student: Student, jobs: Jobs, run: Run) -> Dataset:
     """Have the teacher label the shards that are missing, and return the dataset."""
     load_network(config.teacher)  # This reports a bad file before any job starts.
     labels = {"stage": "distill", "games": corpus.digest, "teacher": digest_of(config.teacher)}
-    folder, teacher = folder_for(config.data, labels | {"seed": run.seed}), pool.send(config.teacher)
+    folder, teacher = folder_for(config.data, labels | {"seed": run.seed}), jobs.pool.send(config.teacher)
     task_factories: dict[Path, Callable[[], Labelling]] = {}
     shards: dict[bool, dict[int, list[Path]]] = {False: defaultdict(list), True: defaultdict(list)}
 
@@ -47,7 +42,7 @@ def prepare_dataset(
     ) -> Labelling:
         games = list(game_split.sample(first, min(RECORD_ENDS, len(game_split)) if self_play else count))
         seed = [run.seed, held_out, self_play, size, first]
-        return Labelling(teacher, device, size, count, games, self_play, seed)
+        return Labelling(teacher, jobs.device, size, count, games, self_play, seed)
 
     def plan_shards(
         game_split: GameSplit, held_out: bool, self_play: bool, size: int, positions: int
@@ -71,7 +66,7 @@ def prepare_dataset(
             game_split = game_splits.get(size) or GameSplit({}, run.seed)
             positions = -(-config.self_play_positions * parts // sum(SELF_PLAY_PARTS.values()))
             plan_shards(game_split, held_out, True, size, positions)
-    generate_shards(task_factories, label, "Labelling", pool, run)
+    generate_shards(task_factories, label, "Labelling", jobs.pool, run)
 
     training, validation = (
         [StoredExamples(paths, run.seed) for paths in side.values()] for side in shards.values()

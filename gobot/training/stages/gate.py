@@ -47,5 +47,5 @@ def passes(boards: Sequence[Standing], overall: Standing) -> bool:
     return overall.low > 0.5 and all(board.score >= 0.5 for board in boards)
 
 
-def promote(candidate: Path, incumbent: Path) -> None:
-    write_atomically(incumbent, candidate.read_bytes())
+def promote(candidate: Path, output: Path) -> None:
+    write_atomically(output, candidate.read_bytes())

@@ -31,7 +31,7 @@ from gobot.rollout.tables import (
 )
 from gobot.training.data.corpus import Corpus
 from gobot.training.data.records import TrainingGame
-from gobot.training.loop.run import Run, TimeLimitError, is_curve_point
+from gobot.training.loop.run import Run, TimeLimitError
 
 MIN_COUNT = 4  # a diamond or a response gets a weight once it has been played this often
 LEARNING_RATE = 0.15  # Adagrad's, which suits features of such unequal frequency
@@ -169,7 +169,7 @@ def train_patterns(corpus: Corpus, games: int | None, run: Run) -> PatternReport
 
     for number in run.track(range(first, count), "Learning weights"):
         train_on(training.sample(number, 1), LEARNING_RATE)
-        if is_curve_point(done := number + 1, count):
+        if run.is_curve_point(done := number + 1, count):
             report = validate(CURVE_GAMES)
             run.add_curve_point(
                 done, rollout_accuracy=report.rollout_accuracy, tree_accuracy=report.tree_accuracy

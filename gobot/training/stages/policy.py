@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from gobot.go.points import Color, index_of
-from gobot.go.rules import RULE_SETS
+from gobot.go.rules import RULE_SETS, Ko, Rules
 from gobot.jit import Array
 from gobot.rollout.playout import mean_ownership, new_playout
 from gobot.rollout.tables import bundled_tables
@@ -22,12 +22,22 @@ OWNERSHIP_PLAYOUTS = 4
 LOSS_WEIGHTS = LossWeights(policy=1.0, value=0.5, score=0.3, ownership=1.5)
 
 
+def random_rules(rng: np.random.Generator) -> Rules:
+    """Return rules whose counting, ko rule and suicide are drawn independently, as in KataGo's training.
+
+    Servers play mixes that no named rule set has, such as territory counting with superko.
+    """
+    territory, suicide = (bool(flag) for flag in rng.integers(2, size=2))
+    named = [rules for rules in RULE_SETS.values() if rules.territory == territory]
+    return replace(named[rng.integers(len(named))], ko=Ko(int(rng.integers(len(Ko)))), suicide=suicide)
+
+
 def under_any_rules(game: TrainingGame, rng: np.random.Generator) -> TrainingGame:
-    """Return the same game under a random rule set, with the komi that keeps its result.
+    """Return the same game under random rules, with the komi that keeps its result.
 
     Nearly all records are Japanese, and a network would otherwise never see the inputs of area counting.
     """
-    header, rules = game.header, list(RULE_SETS.values())[rng.integers(len(RULE_SETS))]
+    header, rules = game.header, random_rules(rng)
     # Area and territory counts differ by the set-up stones, and by Black's extra move in half of all games.
     difference = len(header.black) - len(header.white) + int(rng.integers(2))
     komi = header.komi + header.rules.compensation.points(header.handicap)

@@ -10,17 +10,17 @@ import torch
 
 from gobot.jit import Array
 from gobot.matches.elo import wilson_interval
-from gobot.matches.pool import JobPool, SharedFile
+from gobot.matches.pool import SharedFile
 from gobot.network.formats.files import load_own_network, save_network
 from gobot.network.modules import Network
 from gobot.paths import digest_of
 from gobot.training.data.generation import split
-from gobot.training.data.inference import backend_for
 from gobot.training.data.selfplay import GREEDY, Mover, even_games, play_games, results_of
+from gobot.training.data.serving import JobDevice, Jobs, backend_for
 from gobot.training.loop.distributed import Distributed
 from gobot.training.loop.learning import forward
 from gobot.training.loop.optimiser import Optimiser
-from gobot.training.loop.run import Run, TimeLimitError, is_curve_point
+from gobot.training.loop.run import Run, TimeLimitError
 
 JOB_GAMES, CURVE_GAMES = 32, 32
 BATCH_SIZE = 128  # positions in one backward pass
@@ -51,7 +51,7 @@ class Evaluation:
 class GameBatch(NamedTuple):
     learner: SharedFile
     opponent: SharedFile
-    device: str
+    device: JobDevice
     size: int
     games: int
     temperature: float
@@ -105,9 +105,10 @@ def add_gradient(network: Network, experience: Experience, games: int, world: Di
 
 class Reinforcement:
     def __init__(
-        self, start: Path, config: ReinforceConfig, pool: JobPool, run: Run, world: Distributed
+        self, start: Path, config: ReinforceConfig, jobs: Jobs, run: Run, world: Distributed
     ) -> None:
-        self._start, self._config, self._pool, self._run, self._world = start, config, pool, run, world
+        self._start, self._config, self._run, self._world = start, config, run, world
+        self._pool, self._jobs_device = jobs
         self._folder = run.scratch
 
     def _batches(
@@ -115,7 +116,7 @@ class Reinforcement:
     ) -> list[GameBatch]:
         """Return the jobs for `games` games, each job against an opponent drawn at random."""
         rng, sent = np.random.default_rng([self._run.seed, *seed]), self._pool.send(learner)
-        terms = self._world.jobs_device, self._config.size
+        terms = self._jobs_device, self._config.size
         return [
             GameBatch(
                 sent,
@@ -160,10 +161,11 @@ class Reinforcement:
                 wins += int((experience.results > 0).sum())
             optimiser.step((iteration + 0.5) / config.iterations)
             save_network(network, latest)
-            if is_curve_point(done := iteration + 1, config.iterations):
-                fresh = self._wins_over_start(latest, CURVE_GAMES, 1.0, _CURVE, iteration)
+            if run.is_curve_point(done := iteration + 1, config.iterations):
+                games = min(CURVE_GAMES, config.games)
+                fresh = self._wins_over_start(latest, games, 1.0, _CURVE, iteration)
                 run.add_curve_point(
-                    done, wins_over_snapshots=wins / config.games, wins_over_start=fresh / CURVE_GAMES
+                    done, wins_over_snapshots=wins / config.games, wins_over_start=fresh / games
                 )
             run.save(done, optimiser.state())
             if run.overdue and done < config.iterations:

@@ -11,13 +11,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gobot.matches.pool import JobPool, SharedFile
+from gobot.matches.pool import SharedFile
 from gobot.network.formats.files import load_network, load_own_network
 from gobot.paths import digest_of
 from gobot.training.data.examples import Examples, StoredExamples, outcome_of
 from gobot.training.data.generation import folder_for, generate_shards, split
-from gobot.training.data.inference import backend_for
 from gobot.training.data.selfplay import Mover, even_games, play_games, results_of
+from gobot.training.data.serving import JobDevice, Jobs, backend_for
 from gobot.training.loop.distributed import Distributed
 from gobot.training.loop.learning import Dataset, LossWeights, Schedule, learn, mean_losses
 from gobot.training.loop.run import Run
@@ -51,7 +51,7 @@ class Fit:
 class _Task(NamedTuple):
     supervised: SharedFile
     reinforced: SharedFile
-    device: str
+    device: JobDevice
     size: int
     positions: int
     whole_games: bool
@@ -106,22 +106,23 @@ def _play(task: _Task) -> Examples:
     return Examples.joined(parts).rows(slice(task.positions))
 
 
-def train_value(games: Games, schedule: Schedule, pool: JobPool, run: Run, world: Distributed) -> list[Fit]:
+def train_value(games: Games, schedule: Schedule, jobs: Jobs, run: Run, world: Distributed) -> list[Fit]:
     """Train the value head, write the run's output, and return its errors and those of a control.
 
     The control is trained on as many positions, taken from whole games.
     """
     # This reports a bad file before any job starts.
-    (
-        load_own_network(games.supervised),
-        load_network(games.reinforced),
-    )
+    load_own_network(games.supervised)
+    load_network(games.reinforced)
     policies = games.supervised, games.reinforced
     recipe = {"stage": "value", "policies": [*map(digest_of, policies)], "size": games.size}
-    folder, shared_files = folder_for(games.data, recipe | {"seed": run.seed}), [*map(pool.send, policies)]
+    folder, shared_files = (
+        folder_for(games.data, recipe | {"seed": run.seed}),
+        [*map(jobs.pool.send, policies)],
+    )
 
     def generate(name: str, positions: int, whole_games: bool) -> StoredExamples:
-        terms = *shared_files, world.jobs_device, games.size
+        terms = *shared_files, jobs.device, games.size
         task_factories = {
             folder / f"{name}-{first}-{count}.safetensors": partial(
                 _Task._make, (*terms, count, whole_games, [run.seed, first, *name.encode()])
@@ -129,7 +130,7 @@ def train_value(games: Games, schedule: Schedule, pool: JobPool, run: Run, world
             for first, count in split(positions, SHARD_POSITIONS)
         }
         with world.leader_first():
-            generate_shards(task_factories, _play, f"Playing {name} games", pool, run)
+            generate_shards(task_factories, _play, f"Playing {name} games", jobs.pool, run)
         return StoredExamples(task_factories, run.seed)
 
     validation = generate("validation", -(-games.count // VALIDATION_SHARE), False)

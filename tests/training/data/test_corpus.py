@@ -4,12 +4,12 @@ import tarfile
 import time
 import zipfile
 from collections import Counter
+from functools import partial
 
 import numpy as np
 import pytest
 
 from gobot.errors import InputError
-from gobot.training.data import shards
 from gobot.training.data.corpus import load_corpus
 from gobot.training.data.records import games_in
 from gobot.training.data.shards import ShardSampler, read_arrays, write_arrays
@@ -20,7 +20,10 @@ def games_of(corpus, held_out):
     return list(game_split.sample(0, len(game_split)))
 
 
-def test_games_are_found_in_folders_and_archives_and_broken_ones_named(records, tmp_path, caplog):
+def test_games_are_found_in_folders_and_archives_and_broken_ones_named(
+    records, tmp_path, tmp_path_factory, caplog
+):
+    load = partial(load_corpus, cache=tmp_path_factory.mktemp("cache"))
     files = {f"{n}.sgf": (records / f"{n}.sgf").read_bytes() for n in range(3)}
     files["bad.sgf"] = b"(;SZ[9];B[aa];W[aa])"
     with (
@@ -32,17 +35,16 @@ def test_games_are_found_in_folders_and_archives_and_broken_ones_named(records, 
             member = tarfile.TarInfo(name)
             member.size = len(content)
             tar.addfile(member, io.BytesIO(content))
-    corpus = load_corpus([tmp_path, records / "5.sgf"])
+    corpus = load([tmp_path, records / "5.sgf"])
     assert (len(games_of(corpus, False) + games_of(corpus, True)), corpus.skipped) == (7, 2)
     assert "a.zip:bad.sgf': move 2 is on an occupied point" in caplog.text
     with pytest.raises(InputError, match=r"cannot read .*absent"):
-        load_corpus([tmp_path / "absent"])
+        load([tmp_path / "absent"])
     with pytest.raises(InputError, match="at least two games"):
-        load_corpus([records / "5.sgf"])
+        load([records / "5.sgf"])
 
 
-def test_shards_give_back_every_game_whole_and_on_one_side_of_the_split(records):
-    corpus = load_corpus([records])
+def test_shards_give_back_every_game_whole_and_on_one_side_of_the_split(records, corpus):
     training, validation = (
         [(g.header, g.moves.tobytes()) for g in games_of(corpus, side)] for side in (False, True)
     )
@@ -50,8 +52,7 @@ def test_shards_give_back_every_game_whole_and_on_one_side_of_the_split(records)
     assert validation and not {moves for _, moves in training} & {moves for _, moves in validation}
 
 
-def test_the_sampler_yields_each_row_once_an_epoch_from_a_bounded_window_and_any_offset(monkeypatch):
-    monkeypatch.setattr(shards, "WINDOW", 3)
+def test_the_sampler_yields_each_row_once_an_epoch_from_a_bounded_window_and_any_offset():
     counts, loads = {name: 3 + name for name in range(8)}, []
     total = sum(counts.values())
 
@@ -61,7 +62,9 @@ def test_the_sampler_yields_each_row_once_an_epoch_from_a_bounded_window_and_any
 
     def sampled(offset, count):
         return [
-            rows[n] for rows, numbers in ShardSampler(counts, load, 5).sample(offset, count) for n in numbers
+            rows[n]
+            for rows, numbers in ShardSampler(counts, load, 5, window=3).sample(offset, count)
+            for n in numbers
         ]
 
     two_passes = sampled(0, 2 * total)
@@ -89,9 +92,9 @@ def test_odd_records_are_named_and_only_those_that_cannot_teach_are_skipped(tmp_
     assert "added or removed after move 1" in caplog.text
 
 
-def test_a_damaged_cache_is_made_again_and_old_ones_go_except_the_last_versions(records):
+def test_a_damaged_cache_is_made_again_and_old_ones_go_except_the_last_versions(records, tmp_path):
     games = len(list(games_in(records)))
-    corpus = load_corpus([records])
+    corpus = load_corpus([records], tmp_path)
     days = {
         f"{corpus.digest}-{'1' * 16}": 100,
         f"{'0' * 12}-{'1' * 16}": 2,
@@ -104,6 +107,6 @@ def test_a_damaged_cache_is_made_again_and_old_ones_go_except_the_last_versions(
         os.utime(folder, (time.time() - age * 86_400,) * 2)
     for damaged in ("index.json", corpus.shards[0]["name"]):
         (corpus.folder / damaged).write_bytes(b"")
-        again = load_corpus([records])
+        again = load_corpus([records], tmp_path)
         assert len(games_of(again, False) + games_of(again, True)) == games
     assert [corpus.folder.with_name(name).exists() for name in days] == [True, True, True, False, False]

@@ -4,19 +4,17 @@ import sys
 
 import pytest
 import torch
-from llvmlite import binding
 from torch import nn
 
 from gobot.errors import InputError
 from gobot.network.formats.files import load_network
 from gobot.training.cpu_kernels.batch_norm import RectifiedNorm, use_rectified_norms
 from gobot.training.cpu_kernels.convolution import WinogradConv, use_winograd
-from gobot.training.data.corpus import load_corpus
-from gobot.training.loop import learning
-from gobot.training.loop.distributed import Distributed, init_distributed
+from gobot.training.loop.distributed import Distributed, cpu_gains_by_bfloat16
 from gobot.training.loop.learning import Schedule, Student
 from gobot.training.loop.run import Run
 from gobot.training.stages.policy import train_policy
+from tests.training.commands import TINY
 
 CPU = torch.device("cpu")
 
@@ -57,9 +55,8 @@ def test_the_fast_normalisation_has_torchs_gradients_and_statistics(
     torch.testing.assert_close(ours, theirs, atol=1e-3, rtol=1e-4)
 
 
-def test_a_killed_run_resumes_to_the_same_network_and_curve(records, tmp_path, monkeypatch):
-    monkeypatch.setattr(learning, "CHECKPOINT_STEPS", 2)
-    corpus, taken = load_corpus([records]), []
+def test_a_killed_run_resumes_to_the_same_network_and_curve(corpus, tmp_path):
+    taken = []
 
     def run(name, seed=0, dies_at=None):
         def track(steps, _):
@@ -70,7 +67,7 @@ def test_a_killed_run_resumes_to_the_same_network_and_curve(records, tmp_path, m
                 taken.append(step)
                 yield step
 
-        run = Run(tmp_path / name, seed, track)
+        run = Run(tmp_path / name, seed, track, checkpoint_steps=2, **TINY)
         train_policy(corpus, Student(3, 16), Schedule(6, 4, 5e-3), run, Distributed(CPU))
         return load_network(run.output).state_dict(), run.curve
 
@@ -83,11 +80,9 @@ def test_a_killed_run_resumes_to_the_same_network_and_curve(records, tmp_path, m
     torch.testing.assert_close(resumed, run("whole"))
 
 
-def test_a_network_that_is_trained_further_keeps_its_batch_statistics(records, tmp_path):
+def test_a_network_that_is_trained_further_keeps_its_batch_statistics(corpus, tmp_path):
     def statistics_and_filters(name, student):
-        train_policy(
-            load_corpus([records]), student, Schedule(3, 4, 5e-3), Run(tmp_path / name), Distributed(CPU)
-        )
+        train_policy(corpus, student, Schedule(3, 4, 5e-3), Run(tmp_path / name, **TINY), Distributed(CPU))
         trunk = load_network(tmp_path / name).trunk
         return trunk[-1][0].running_mean, trunk[0][1].weight
 
@@ -105,18 +100,15 @@ def test_a_network_that_is_trained_further_keeps_its_batch_statistics(records, t
         ("emeraldrapids", ["avx512bf16", "amx-bf16"], True),
     ],
 )
-def test_a_processor_uses_mixed_precision_only_where_that_is_faster(monkeypatch, name, features, mixed):
-    monkeypatch.setattr(binding, "get_host_cpu_name", lambda: name)
-    monkeypatch.setattr(binding, "get_host_cpu_features", lambda: dict.fromkeys(features, True))
-    with init_distributed("cpu") as world:
-        assert world.bfloat16 is mixed
+def test_a_processor_uses_mixed_precision_only_where_that_is_faster(name, features, mixed):
+    assert cpu_gains_by_bfloat16(name, dict.fromkeys(features, True)) is mixed
 
 
-def test_mixed_precision_learns_much_the_same(records, tmp_path):
-    runs = [Run(tmp_path / name) for name in ("full", "mixed")]
+def test_mixed_precision_learns_much_the_same(corpus, tmp_path):
+    runs = [Run(tmp_path / name, **TINY) for name in ("full", "mixed")]
     for run, bfloat16 in zip(runs, (False, True), strict=True):
         train_policy(
-            load_corpus([records]),
+            corpus,
             Student(1, 8),
             Schedule(6, 8, 5e-3),
             run,
@@ -127,7 +119,7 @@ def test_mixed_precision_learns_much_the_same(records, tmp_path):
 
 
 DISTRIBUTED_SCRIPT = """
-import sys, torch
+import torch
 from gobot.network.modules import build_network
 from gobot.training.loop.optimiser import Optimiser
 from gobot.training.loop.distributed import init_distributed
@@ -139,18 +131,18 @@ with init_distributed("cpu") as world:
     own = boards[world.rank :: world.size]
     sum(head.square().mean() for head in network(own, torch.zeros(len(own), 19))).backward()
     optimiser.step(0.2)
-    assert world.anyone(world.rank == world.size - 1) and not world.anyone(False)
-    torch.save(network.state_dict(), f"{sys.argv[1]}/{world.rank}-of-{world.size}")
+    assert world.any_rank(world.rank == world.size - 1) and not world.any_rank(False)
+    assert world.mean(world.rank + 0.5) == world.size / 2
+    torch.save(network.state_dict(), f"FOLDER/{world.rank}-of-{world.size}")
 """
 
 
 def test_two_processes_under_torchrun_take_the_step_that_one_would(tmp_path, monkeypatch):
-    (tmp_path / "step.py").write_text(DISTRIBUTED_SCRIPT)
+    (tmp_path / "step.py").write_text(script := DISTRIBUTED_SCRIPT.replace("FOLDER", str(tmp_path)))
     monkeypatch.setenv("GLOO_SOCKET_IFNAME", "lo")
     torchrun = ["-m", "torch.distributed.run", "--standalone", "--local-addr=127.0.0.1", "--nproc-per-node=2"]
-    subprocess.run([sys.executable, *torchrun, tmp_path / "step.py", tmp_path], check=True)
-    monkeypatch.setattr(sys, "argv", ["step.py", tmp_path])
-    exec(DISTRIBUTED_SCRIPT, {})
+    subprocess.run([sys.executable, *torchrun, tmp_path / "step.py"], check=True)
+    exec(script, {})
     for rank in (0, 1):
         torch.testing.assert_close(
             torch.load(tmp_path / f"{rank}-of-2"), torch.load(tmp_path / "0-of-1"), atol=1e-4, rtol=0

@@ -1,51 +1,31 @@
 """Every stage at a tiny size, through its command."""
 
 import json
-import shlex
 import shutil
-import subprocess
+from functools import partial
 from types import SimpleNamespace
 
 import numpy as np
 import pytest
 import torch
-from typer.testing import CliRunner
 
-from gobot.cli.train.commands import UNFINISHED, app
+from gobot.cli.train.stage import UNFINISHED
 from gobot.errors import InputError
-from gobot.features.planes import KOMI, RECENT_PASS, TERRITORY
+from gobot.features.planes import KOMI, RECENT_PASS, SUPERKO_KIND, TERRITORY
 from gobot.go.points import move_at
+from gobot.go.rules import Ko
 from gobot.matches.pool import JobPool
 from gobot.network.formats.files import load_network
-from gobot.paths import BUNDLED_NETWORK, PACKAGE
+from gobot.paths import BUNDLED_NETWORK, RANKS_NETWORK, digest_of
 from gobot.rollout.tables import Policies
 from gobot.training.data import labelling
-from gobot.training.data.corpus import load_corpus
 from gobot.training.data.examples import StoredExamples
 from gobot.training.loop.distributed import Distributed
 from gobot.training.loop.learning import forward
 from gobot.training.loop.optimiser import Optimiser
-from gobot.training.stages import distill, gate, reinforce
+from gobot.training.stages import gate, reinforce
 from tests.network.katago_files import random_network
-
-ONE_CPU_WORKER = ("--workers", 1, "--device", "cpu")
-
-
-def train(*words, status=0):
-    result = CliRunner().invoke(app, [*map(str, words), "--json"], catch_exceptions=False)
-    assert result.exit_code == status, result.output
-    return json.loads(result.stdout or "null")
-
-
-def train_in_steps(*words):
-    """Repeat a command with an expired time limit until it ends. Return its report and the call count."""
-    for calls in range(1, 40):
-        result = CliRunner().invoke(
-            app, [*map(str, words), "--time-limit=0.001", "--json"], catch_exceptions=False
-        )
-        if result.exit_code != UNFINISHED:
-            return json.loads(result.stdout), calls
-    raise AssertionError("it makes no progress")
+from tests.training.commands import ONE_CPU_WORKER, train, train_in_steps
 
 
 def stored(folder, pattern):
@@ -82,8 +62,7 @@ def test_a_model_is_replaced_only_by_its_own_unfinished_run_or_by_force(records,
     assert len(Policies.load(output).shapes)
 
 
-def test_the_whole_pipeline(records, tmp_path, monkeypatch):
-    monkeypatch.setattr(reinforce, "CURVE_GAMES", 2)
+def test_the_whole_pipeline(records, tmp_path):
     supervised, reinforced, valued = (tmp_path / name for name in ("supervised", "reinforced", "valued"))
     size = ("--blocks", 1, "--channels", 16, "--steps", 120, "--batch", 32, "--device", "cpu")
     report = train("policy", records, "--output", supervised, *size)
@@ -91,19 +70,8 @@ def test_the_whole_pipeline(records, tmp_path, monkeypatch):
     assert train("measure", supervised, records)["validation"] == report["validation"]
     assert json.loads((tmp_path / "supervised.curve.json").read_text())["points"] == report["curve"]
 
-    config = (
-        "--size",
-        5,
-        "--iterations",
-        3,
-        "--games",
-        16,
-        "--snapshot-every",
-        2,
-        "--trial-games",
-        4,
-        *ONE_CPU_WORKER,
-    )
+    config = ["--size=5", "--iterations=3", "--games=16", "--snapshot-every=2", "--trial-games=4"]
+    config += ONE_CPU_WORKER
     report = train("reinforce", supervised, "--output", reinforced, *config)
     assert train_in_steps("reinforce", supervised, "--output", tmp_path / "stepped", *config) == (report, 3)
     torch.testing.assert_close(weights(tmp_path / "stepped"), weights(reinforced))
@@ -150,15 +118,19 @@ def test_self_play_covers_what_expert_records_lack():
     assert len(examples.planes) == 1200
     assert np.allclose(examples.policy.sum(1), 1, atol=1e-4)
     assert examples.globals[:, RECENT_PASS].any() and set(examples.globals[:, TERRITORY]) == {0, 1}
+    assert examples.globals[examples.globals[:, TERRITORY] == 1, SUPERKO_KIND].any()
     assert len(np.unique(np.abs(examples.globals[examples.globals[:, TERRITORY] == 0, KOMI]))) > 3
     assert not examples.policy[:, :-1][examples.planes & 0b110 > 0].any()  # never on a stone
 
 
-def test_an_experts_move_is_taught_only_where_no_detour_has_left_the_game(records, monkeypatch):
-    games = list(load_corpus([records]).game_splits(held_out=False, seed=0)[7].sample(0, 60))
-    task = labelling.Labelling(JobPool().send(BUNDLED_NETWORK), "cpu", 7, 60, games, False, [0])
-    monkeypatch.setattr(labelling, "EXPERT_SHARE", 1.0)
-    policy = labelling.label(task).policy
+def test_an_experts_move_is_taught_under_every_mix_of_rules_and_only_without_a_detour(corpus):
+    games = list(corpus.game_splits(held_out=False, seed=0)[7].sample(0, 60))
+    task = labelling.Labelling(
+        JobPool().send(BUNDLED_NETWORK), "cpu", 7, 60, games, False, [0], expert_share=1.0
+    )
+    examples = labelling.label(task)
+    assert len(np.unique(examples.globals[:, [TERRITORY, SUPERKO_KIND]], axis=0)) == 2 * len(Ko)
+    policy = examples.policy
     assert np.allclose(policy.sum(1), 1, atol=1e-4)
     taught = np.count_nonzero(policy, axis=1) == 1
     assert 15 < taught.sum() < 45
@@ -166,43 +138,75 @@ def test_an_experts_move_is_taught_only_where_no_detour_has_left_the_game(record
         assert move_at(policy[row].argmax(), 7) in games[row].moves[:, 1]
 
 
-def test_the_gpu_recipe_runs_in_steps_on_the_cpu(records, tmp_path, monkeypatch):
-    monkeypatch.setattr(labelling, "SEGMENT_MOVES", 4)
-    (tmp_path / "teacher.bin").write_bytes(random_network(15))
-    tiny = (
-        "--device cpu --workers 1 --blocks 1 --channels 8 --positions 40 --self-play 24 --steps 110 --batch 4"
-    )
-    variables = f"GAMES={records}", f"TEACHER={tmp_path}/teacher.bin", f"WORK={tmp_path}", f"ARGS={tiny}"
-    recipe = subprocess.check_output(["make", "-ns", "gpu-train", *variables], cwd=PACKAGE.parent, text=True)
-    words = shlex.split(recipe.replace("\\\n", ""))
-    report, calls = train_in_steps(*words[words.index("train") + 1 :])
-    assert calls > len(distill.SELF_PLAY_PARTS) and report["curve"][-1]["step"] == 110
+def test_distillation_labels_and_learns_in_steps(records, tmp_path):
+    (teacher := tmp_path / "teacher.bin").write_bytes(random_network(15))
+    tiny = [
+        "--blocks",
+        "1",
+        "--channels",
+        "8",
+        "--positions",
+        "40",
+        "--self-play",
+        "24",
+        "--steps",
+        "110",
+        "--batch",
+        "4",
+    ]
+    files = "--teacher", teacher, "--output", tmp_path / "student"
+    report, calls = train_in_steps("distill", records, *files, *tiny, *ONE_CPU_WORKER)
+    assert calls > len(labelling.SELF_PLAY_PARTS) and report["curve"][-1]["step"] == 110
     assert report["curve"][-1]["training_policy_loss"] < report["curve"][0]["training_policy_loss"]
     assert [stored(tmp_path, f"training-self-play-{size}-*").size for size in (9, 13, 19)] == [9, 13, 19]
     with pytest.raises(InputError, match="KataGo network, which can teach"):
-        train("policy", records, "--from", tmp_path / "teacher.bin", "--output", tmp_path / "copy")
+        train("policy", records, "--from", teacher, "--output", tmp_path / "copy")
 
 
-def test_the_gate_keeps_the_incumbent_without_a_clear_win(tmp_path):
-    candidate, incumbent = (shutil.copy(BUNDLED_NETWORK, tmp_path / name) for name in ("new", "old"))
-    was = incumbent.stat().st_ino
-    match = (
-        "--size",
-        5,
-        "--games",
-        2,
-        "--move-time",
-        0.02,
-        "--set",
-        "engine.memory=64MiB",
-        "--set",
-        "engine.workers=1",
+@pytest.mark.parametrize(
+    ("options", "rate"),
+    [((), 0.006), (("--from", BUNDLED_NETWORK), 0.003), (("--from", BUNDLED_NETWORK, "--rate=0.01"), 0.01)],
+)
+def test_going_on_from_a_network_halves_the_default_rate(records, tmp_path, options, rate):
+    tiny = [
+        "--blocks=1",
+        "--channels=8",
+        "--steps=1",
+        "--batch=2",
+        "--validation-positions=1",
+        "--device=cpu",
+    ]
+    train("policy", records, "--output", tmp_path / "net", *tiny, *options)
+    assert json.loads((tmp_path / "net.curve.json").read_text())["recipe"]["rate"] == rate
+
+
+def test_the_gate_copies_only_a_clear_winner_and_only_to_where_it_is_told(tmp_path):
+    candidate, incumbent = (
+        shutil.copy(RANKS_NETWORK, tmp_path / "new"),
+        shutil.copy(BUNDLED_NETWORK, tmp_path / "old"),
     )
-    report = train(
-        "gate", candidate, "--incumbent", incumbent, "--folder", tmp_path / "games", *match, status=1
-    )
+    match = "--size=5", "--move-time=0.02", "--set=engine.memory=64MiB", "--set=engine.workers=1"
+    gate = partial(train, "gate", candidate, "--folder", tmp_path / "games", *match)
+    bundled, winner = digest_of(BUNDLED_NETWORK), digest_of(RANKS_NETWORK)
+    report = gate("--incumbent", incumbent, "--games=2", status=1)
     assert len(list(tmp_path.glob("games/*/*.sgf"))) == 2
-    assert (report["promoted"], report["standings"][-1]["games"], incumbent.stat().st_ino) == (False, 2, was)
+    assert (report["promoted"], report["standings"][-1]["games"], digest_of(incumbent)) == (False, 2, bundled)
+
+    (results,) = tmp_path.glob("games/*/results.json")
+    played = json.loads(results.read_text())
+    wins = [played["games"][0] | {"number": number, "winner": "a"} for number in range(1, 9)]
+    results.write_text(json.dumps(played | {"games": wins}))
+    (notes := tmp_path / "notes").write_text("mine")
+    with pytest.raises(InputError, match="exists; --force"):
+        gate("--games=8", "--output", notes)
+    gate("--games=8", "--incumbent", incumbent, "--output", tmp_path / "best")
+    assert (digest_of(tmp_path / "best"), digest_of(incumbent)) == (winner, bundled)
+    gate("--games=8", "--incumbent", incumbent)
+    assert digest_of(incumbent) == winner
+    won = json.loads(results.read_text())
+    won["terms"]["b"]["engine"]["network"] = "default"
+    results.write_text(json.dumps(won))
+    assert gate("--games=8")["promoted"] and digest_of(BUNDLED_NETWORK) == bundled
 
 
 @pytest.mark.parametrize(

@@ -1,0 +1,95 @@
+"""The timed run at a tiny size. Its clock moves by a fixed step at each reading, so load changes nothing."""
+
+import itertools
+import shlex
+import subprocess
+
+import pytest
+import torch
+
+from gobot.cli.train.stage import UNFINISHED
+from gobot.errors import InputError
+from gobot.network.formats.files import load_network, save_network
+from gobot.network.modules import build_network, shape_of
+from gobot.paths import BUNDLED_NETWORK, PACKAGE
+from gobot.training.loop.optimiser import rate_factor
+from gobot.training.stages.gate import LARGEST_MODEL
+from gobot.training.stages.timed import SHAPES, largest_shape
+from tests.network.katago_files import random_network
+from tests.training.commands import ONE_CPU_WORKER, train
+
+SMALL = "--batch=4", "--validation-positions=8", *ONE_CPU_WORKER
+
+
+@pytest.fixture
+def teacher(tmp_path):
+    (tmp_path / "teacher.bin").write_bytes(random_network(15))
+    return tmp_path / "teacher.bin"
+
+
+def ticking(seconds):
+    return itertools.count(0, seconds).__next__
+
+
+def test_make_gpu_train_is_one_run_that_ends_in_time_with_a_network_and_its_card(records, teacher, tmp_path):
+    variables = f"GAMES={records}", f"TEACHER={teacher}", f"WORK={tmp_path}/work", "MINUTES=20"
+    recipe = subprocess.check_output(["make", "-ns", "gpu-train", *variables], cwd=PACKAGE.parent, text=True)
+    words, clock = shlex.split(recipe.replace("\\\n", "")), ticking(12)
+    report = train(*words[words.index("train") + 1 :], *SMALL, clock=clock)
+    assert 0.95 * 1200 < clock() - 12 <= 1200
+    first, _, last = report["curve"]
+    assert last["validation_policy_loss"] < first["validation_policy_loss"]
+    files = sorted(file.name.removeprefix("network.safetensors") for file in (tmp_path / "work").iterdir())
+    assert files == ["", ".card.md", ".curve.json"]
+    assert shape_of(load_network(tmp_path / "work/network.safetensors")) == SHAPES[0]
+    card = (tmp_path / "work/network.safetensors.card.md").read_text()
+    assert "4 residual blocks of 32 channels" in card and f"for {4 * last['step']} examples" in card
+    assert "of 8 held-out moves predicted" in card
+
+
+def test_sittings_share_the_duration_and_each_leaves_a_network(records, teacher, tmp_path):
+    output = tmp_path / "net"
+    command = "timed", records, "--teacher", teacher, "--output", output, "--duration=100s", *SMALL
+    command += "--blocks=1", "--channels=8", "--optimiser=adamw", "--schedule=constant", "--averaging=0.2"
+    train(*command, "--time-limit=60s", status=UNFINISHED, clock=ticking(1))
+    halfway = load_network(output).state_dict()
+    with pytest.raises(InputError, match=r"another run \(method was adamw\)"):
+        train(*command, "--optimiser=muon")
+    report = train(*command, "--time-limit=60s", clock=(clock := ticking(1)))
+    assert 30 < clock() < 45 and len(report["curve"]) == 3
+    assert not halfway["stem.weight"].equal(load_network(output).state_dict()["stem.weight"])
+
+
+def test_averaged_weights_lag_behind_the_last_ones(records, teacher, tmp_path):
+    def change(name, *options):
+        files = "--teacher", teacher, "--output", tmp_path / name, "--from", BUNDLED_NETWORK
+        train("timed", records, *files, "--duration=12s", *SMALL, *options, clock=ticking(1))
+        before, after = (load_network(path).stem.weight for path in (BUNDLED_NETWORK, tmp_path / name))
+        return torch.dist(before, after)
+
+    assert 0 < change("averaged", "--averaging=1") < 0.7 * change("last")
+
+
+def test_a_duration_that_the_start_uses_up_is_refused(records, teacher, tmp_path):
+    files = "--teacher", teacher, "--output", tmp_path / "net"
+    with pytest.raises(InputError, match="leaves no time to learn"):
+        train("timed", records, *files, "--duration=1s", "--blocks=1", *SMALL, clock=ticking(1))
+    assert not list(tmp_path.glob("net*"))
+
+
+@pytest.mark.parametrize(("examples", "shape"), [(1e3, (4, 32)), (3e6, (6, 48)), (2e7, (10, 96))])
+def test_the_network_is_the_largest_that_gets_enough_examples(examples, shape):
+    assert largest_shape(lambda _: examples) == shape
+
+
+def test_the_largest_network_may_be_bundled(tmp_path):
+    save_network(build_network(*largest_shape(lambda _: 1e12)), tmp_path / "net")
+    assert 0.9 * LARGEST_MODEL < (tmp_path / "net").stat().st_size < LARGEST_MODEL
+
+
+@pytest.mark.parametrize(
+    ("decay", "factors"),
+    [("linear", [0, 0.5, 1, 0.5, 0]), ("cosine", [0, 0.5, 0.79, 0.27, 0]), ("constant", [0, 0.5, 1, 1, 1])],
+)
+def test_each_schedule_warms_up_and_then_takes_its_own_course(decay, factors):
+    assert [rate_factor(x, decay) for x in (0, 0.01, 0.3, 0.65, 1)] == pytest.approx(factors, abs=0.01)
