@@ -12,6 +12,7 @@ servers: []
 strength:
   level: max            # random, crawler, a rank such as 12k, policy (the network's first choice) or max
   network:              # as in engine.network, for these games alone; left empty, engine.network
+  style: engine         # human draws the level's moves from the network of `gobot models fetch human`
   match_opponent: false # in unranked games, play at the opponent's rank; those from OGS's picker are ranked
   hold_rank: false      # for a rank, adjust its work between games until its results are that rank's
   rank_offset: 0        # without hold_rank, play this many ranks above the level, or below if negative

@@ -10,11 +10,11 @@ from gobot.engine.selection import cross_over
 from gobot.engine.shared_memory import MAX_NETWORKS
 from gobot.errors import InputError
 from gobot.go.points import MAX_SIZE
-from gobot.network.catalogue import catalogue_name, strength_order
+from gobot.network.catalogue import HUMAN, catalogue_name, strength_order
 from gobot.paths import BUNDLED_NETWORK, RANKS_NETWORK
 from gobot.settings import places
 from gobot.settings.model import EngineSettings, Settings
-from gobot.settings.ranks import STRONGEST_LEVELS
+from gobot.settings.ranks import SIMPLE_LEVELS, STRONGEST_LEVELS
 
 log = logging.getLogger(__name__)
 
@@ -41,6 +41,9 @@ def network_needs(settings: Settings) -> NetworkNeeds:
         # Several overrides may cover one game, so any level, network and time among them may meet.
         strengths = [own.strength, *(own.strength.under(each.strength) for each in own.overrides)]
         times = [own.time, *(own.time.under(each.time) for each in own.overrides)]
+        has_engine = any(each.level not in SIMPLE_LEVELS or each.match_opponent for each in strengths)
+        if has_engine and any(strength.style == "human" for strength in strengths):
+            named.append(places.fetched_model(settings.state_dir, HUMAN))
         if any(strength.level in STRONGEST_LEVELS or strength.match_opponent for strength in strengths):
             names = [strength.network or settings.engine.network for strength in strengths]
             named += [places.network_file(settings.state_dir, name) for name in names]

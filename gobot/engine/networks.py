@@ -13,6 +13,7 @@ from pathlib import Path
 
 from gobot.engine.system import new_memory
 from gobot.errors import InputError
+from gobot.network.catalogue import why_unreadable
 from gobot.network.formats.traits import read_traits
 from gobot.paths import BUNDLED_NETWORK, RANKS_NETWORK, digest_of
 from gobot.settings.places import MODEL_SUFFIXES
@@ -56,7 +57,9 @@ class NetworkCopy:
             with path.open("rb") as file, open(self.descriptor, "wb", closefd=False) as copy:
                 shutil.copyfileobj(file, copy)
         except OSError as error:
-            raise NetworkError(path, f"cannot load the network {path}: {error.strerror or error}") from None
+            raise NetworkError(
+                path, f"cannot load the network {path}: {why_unreadable(path, error)}"
+            ) from None
         self.location = Path(f"/proc/self/fd/{self.descriptor}")
         self.id = NetworkId(path, digest_of(self.location))
         self.size = os.fstat(self.descriptor).st_size

@@ -5,6 +5,7 @@ only where it was computed from a copy of the file.
 """
 
 from dataclasses import dataclass
+from pathlib import Path
 
 BUNDLED, HUMAN = "default", "human"
 BUNDLED_GFLOP = 0.19
@@ -81,3 +82,11 @@ def strength_order(name: str) -> int | None:
     if name == BUNDLED:
         return 0
     return entry.elo if (entry := catalogue_entry(name)) else None
+
+
+def why_unreadable(path: Path, error: OSError) -> str:
+    """Return the cause of an error in opening a network's file, with the command if it can be fetched."""
+    name = path.name.removesuffix(".safetensors")  # which a missing model's path is given
+    if isinstance(error, FileNotFoundError) and path.parent.name == "models" and catalogue_name(name):
+        return f"it is not installed; run `gobot models fetch {name}`"
+    return error.strerror or str(error)

@@ -30,7 +30,7 @@ def _name(wanted: str | None, url: URL) -> str:
         raise InputError(
             f"{name!r} cannot name a model; give --name up to 128 letters, digits, dots and dashes"
         )
-    return HUMAN if catalogue_name(name) == HUMAN else name  # the name that `strength.style` looks for
+    return HUMAN if catalogue_name(name) == HUMAN else name
 
 
 def _listed(name: str) -> Entry:
@@ -51,7 +51,7 @@ async def fetch_network(
     mirror: str | None = None,
     max_bytes: int = MAX_BYTES,
 ) -> tuple[str, Path]:
-    """Download a network into the state folder, and return its name and path. Raise InputError on any failure.
+    """Download a network into the state folder, and return its name and path. Raise InputError on failure.
 
     `source` is a name in the catalogue, or an address. The file appears only once it is whole, has the right
     checksum, and has been seen to run. A name whose installed file has the right checksum is just returned.

@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from typing import Self
 
 from gobot.go.clock import Clock, Fischer
+from gobot.network.catalogue import HUMAN
 from gobot.paths import RANKS_NETWORK
 from gobot.play.levels import needs_engine
 from gobot.play.time.budget import RESERVE, move_budget
@@ -65,6 +66,8 @@ def network_of(strength: StrengthSettings, default: str) -> str | None:
     """
     if strength.command or not needs_engine(strength):
         return None
+    if strength.style == "human":
+        return HUMAN
     return (strength.network or default) if strength.level in STRONGEST_LEVELS else str(RANKS_NETWORK)
 
 
@@ -75,7 +78,8 @@ def move_cost(strength: StrengthSettings, rate: float | None, evaluators: int) -
     """
     if strength.command or not needs_engine(strength):
         return 0.0
-    if strength.level in STRONGEST_LEVELS:
+    # A human move is one evaluation, but it waits for the batches ahead of it just as a search's root does.
+    if strength.level in STRONGEST_LEVELS or strength.style == "human":
         evaluations = max(MIN_EVALUATIONS, MIN_EVALUATIONS_PER_EVALUATOR * evaluators)
         return max(MIN_SEARCH_SECONDS, evaluations / (rate or math.inf))
     return max(MIN_RANK_SECONDS, max(bundled_ranks()[strength.level].work, 1) / (rate or math.inf))

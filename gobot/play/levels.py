@@ -5,12 +5,13 @@ from dataclasses import dataclass
 from gobot.engine.engine import Engine
 from gobot.play.player import Player
 from gobot.play.players.engine_players import PolicyPlayer, SearchPlayer
+from gobot.play.players.human import STRONGEST_HUMAN, HumanPlayer
 from gobot.play.players.ranked import RankPlayer
 from gobot.play.players.simple import CrawlerPlayer, RandomPlayer
 from gobot.play.time.pacing import PacedPlayer
 from gobot.settings.model import Settings, StrengthSettings, TimeSettings
 from gobot.settings.ranks import SIMPLE_LEVELS, STRONGEST_LEVELS, WEAKEST_RANK, bundled_ranks, work_at
-from gobot.settings.values import write_rank
+from gobot.settings.values import read_rank, write_rank
 
 
 @dataclass(frozen=True)
@@ -72,6 +73,11 @@ def _unpaced_player(
     if not needs_engine(strength):
         return RandomPlayer(seed) if strength.level == "random" else CrawlerPlayer(seed, strength)
     assert engine is not None
+    if strength.style == "human":
+        level, offset = strength.level, strength.rank_offset
+        if level in STRONGEST_LEVELS:
+            return HumanPlayer(engine, strength, time, work_at([*bundled_ranks()][-1]), seed, STRONGEST_HUMAN)
+        return HumanPlayer(engine, strength, time, work_at(level, offset), seed, read_rank(level) + offset)
     if strength.level in STRONGEST_LEVELS:
         return (PolicyPlayer if strength.level == "policy" else SearchPlayer)(engine, strength, time)
     return RankPlayer(engine, strength, time, work_at(strength.level, strength.rank_offset), seed)

@@ -32,6 +32,7 @@ Kind: TypeAlias = Literal["ogs", "cgos", "kgs"]
 Scoring: TypeAlias = Literal["area", "territory"]
 Opponent: TypeAlias = Literal["random", "crawler"]
 Device: TypeAlias = Literal["auto", "cpu", "cuda"]
+Style: TypeAlias = Literal["engine", "human"]
 StoneAge: TypeAlias = Literal["off", "tactics", "all"]
 
 PUBLIC_OGS = "https://online-go.com"
@@ -86,6 +87,7 @@ def _group_penalty(value: object) -> float:
 class StrengthSettings(Section):
     level: Annotated[str, BeforeValidator(read_level)] = "max"
     network: Annotated[str, AfterValidator(places.read_network)] | None = None  # None: `engine.network`
+    style: Annotated[Style, word(Style)] = "engine"
     match_opponent: bool = False
     hold_rank: bool = False
     rank_offset: Annotated[float, within(values.read_number, -MAX_RANK_OFFSET, MAX_RANK_OFFSET)] = 0.0

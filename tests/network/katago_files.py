@@ -16,8 +16,12 @@ def random_network(
     human=False,
     pass_alive=False,
     channels=None,
+    sharpness=1,
 ):
-    """Return a file's bytes. `tip` is None for a batch normalisation, or else "point" or "board"."""
+    """Return a file's bytes. `tip` is None for a batch normalisation, or else "point" or "board".
+
+    `sharpness` multiplies the logits of the points.
+    """
     rng, out = np.random.default_rng(version), []
     names = ["MISH", "RELU", "SILU" if version >= 17 else "RELU", "IDENTITY"]
     kinds = itertools.cycle(f"ACTIVATION_{name}" for name in names)
@@ -31,9 +35,9 @@ def random_network(
             b"@BIN@" + values.tobytes() + b"\n" if binary else " ".join(map(str, values)).encode() + b"\n"
         )
 
-    def conv(width, inputs, outputs):
+    def conv(width, inputs, outputs, scale=1):
         write_tokens("conv", width, width, inputs, outputs, 1, 1)
-        floats(rng.normal(0, inputs**-0.5 / width, width * width * inputs * outputs))
+        floats(scale * rng.normal(0, inputs**-0.5 / width, width * width * inputs * outputs))
 
     def activation():
         write_tokens("act", *[next(kinds)] * (version >= 11))
@@ -116,7 +120,7 @@ def random_network(
     else:
         norm(trunk)
     write_tokens("policy", *[channels, 0, 0, 0] * (version >= 17))
-    conv(1, trunk, 5), conv(1, trunk, 4), norm(4), linear(12, 5), norm(5), conv(1, 5, channels)
+    conv(1, trunk, 5), conv(1, trunk, 4), norm(4), linear(12, 5), norm(5), conv(1, 5, channels, sharpness)
     if version >= 15:
         linear(12, 5, bias=True), activation(), linear(5, channels)
     else:

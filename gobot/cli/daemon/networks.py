@@ -15,6 +15,7 @@ from gobot.engine.system import usable_cores
 from gobot.engine.warmup import compile_kernels
 from gobot.errors import InputError
 from gobot.network.backend import choose_device
+from gobot.network.catalogue import why_unreadable
 from gobot.network.formats.files import load_network
 from gobot.network.formats.traits import read_traits
 from gobot.paths import digest_of
@@ -60,7 +61,7 @@ def _try(path: Path, setting: str) -> str:
     try:
         path.open("rb").close()
     except OSError as error:
-        raise InputError(f"{setting}: cannot read {path}: {error.strerror}") from None
+        raise InputError(f"{setting}: cannot read {path}: {why_unreadable(path, error)}") from None
     try:
         weights = sum(tensor.numel() for tensor in load_network(path).state_dict().values())
         read_traits(path)

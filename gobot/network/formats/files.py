@@ -11,6 +11,7 @@ from safetensors import SafetensorError, safe_open
 
 from gobot.errors import InputError
 from gobot.features.planes import GLOBALS
+from gobot.network.catalogue import why_unreadable
 from gobot.network.formats.katago import parse_katago
 from gobot.network.formats.signature import is_gzipped, is_ours
 from gobot.network.formats.traits import traits_for_shape
@@ -95,7 +96,7 @@ def load_network(path: Path) -> Network:
         network = _read(path).eval()
         _check_runs(network)
     except (OSError, SafetensorError, ValueError, RecursionError) as error:
-        reason = getattr(error, "strerror", None) or error
+        reason = why_unreadable(path, error) if isinstance(error, OSError) else error
         raise InputError(f"cannot load the network {path}: {reason}") from None
     return network
 
