@@ -31,24 +31,24 @@ _FAILURES = (
 _GREETINGS = (wire.Prompt.PROTOCOL, wire.Prompt.PROTOCOL_WITH_ANALYSIS)
 
 
-async def try_login(account: OgsAccount | CgosAccount) -> str:
+async def try_login(account: OgsAccount | CgosAccount, timeout: float = TIMEOUT) -> str:
     """Return a report of the login, or raise InputError. Both may quote the server, but never the secret."""
     if isinstance(account, OgsAccount):
-        return _masked(account, f"logged in to {account.url} as {await ogs_username(account)}")
-    return _masked(account, await _attempt(account, _try_cgos(account)))
+        return _masked(account, f"logged in to {account.url} as {await ogs_username(account, timeout)}")
+    return _masked(account, await _attempt(account, _try_cgos(account), timeout))
 
 
-async def ogs_username(account: OgsAccount) -> str:
+async def ogs_username(account: OgsAccount, timeout: float = TIMEOUT) -> str:
     """Log in and return the bot's name, or raise InputError."""
-    return await _attempt(account, _try_ogs(account))
+    return await _attempt(account, _try_ogs(account), timeout)
 
 
-async def _attempt(account: OgsAccount | CgosAccount, login: Awaitable[str]) -> str:
+async def _attempt(account: OgsAccount | CgosAccount, login: Awaitable[str], timeout: float) -> str:
     try:
-        async with asyncio.timeout(TIMEOUT):
+        async with asyncio.timeout(timeout):
             return await login
     except TimeoutError:
-        raise InputError(f"{account.site} has not let it in within {TIMEOUT:g} s") from None
+        raise InputError(f"{account.site} has not let it in within {timeout:g} s") from None
     except _FAILURES as error:
         raise InputError(_masked(account, f"{account.site}: {error}")) from None
 

@@ -16,7 +16,7 @@ from gobot.paths import BUNDLED_NETWORK
 from gobot.practice.cgos import CgosPracticeServer
 from gobot.practice.faults import Rejection
 from gobot.practice.server import PracticeServer
-from gobot.servers import probe
+from gobot.servers.probe import try_login
 
 
 @pytest.fixture
@@ -73,16 +73,14 @@ async def test_wrong_secrets_are_named_by_account(servers, logins, rejection):
     assert error.endswith("Sorry, password doesn't match")
 
 
-async def test_a_server_that_is_absent_or_silent_fails(logins, monkeypatch):
-    monkeypatch.setattr(probe, "TIMEOUT", 0.3)
+async def test_a_server_that_is_absent_or_silent_fails(servers, logins):
     with socket.socket() as absent, socket.create_server(("127.0.0.1", 0)) as silent:
         absent.bind(("127.0.0.1", 0))
-        ports = absent.getsockname()[1], silent.getsockname()[1]
-        outcomes, error = await logins(
-            f"servers.0.url=http://127.0.0.1:{ports[0]}", f"servers.1.port={ports[1]}"
-        )
-    assert outcomes == "failed failed skipped"
-    assert error.endswith("has not let it in within 0.3 s")
+        port = absent.getsockname()[1]
+        outcomes, _ = await logins(f"servers.0.url=http://127.0.0.1:{port}", f"servers.1.port={port}")
+        assert outcomes == "failed failed skipped"
+        with pytest.raises(InputError, match=r"has not let it in within 0\.3 s$"):
+            await try_login(servers[1].account.model_copy(update={"port": silent.getsockname()[1]}), 0.3)
 
 
 async def test_no_account_is_touched_beside_a_daemon_that_cannot_be_asked(servers, logins, tmp_path):
