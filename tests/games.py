@@ -20,7 +20,7 @@ def played(game, vertices):
     return game
 
 
-def scuffle(game: Game, moves, seed, passes=0.02):
+def play_random_fights(game: Game, moves, seed, passes=0.02):
     """Play random moves, mostly in contact, so that there are ataris, ladders and kos. Yields after each."""
     rng = random.Random(seed)
     for _ in range(moves):

@@ -41,7 +41,7 @@ async def _peer_margins(peer: OutsidePlayer, game: Game) -> dict[str, float]:
 async def _keeps_win(player: Player, game: Game, dead: Collection[Move], rules: Rules) -> bool:
     ending = await half_point_ahead(game, dead, rules)
     start, lead = len(ending.game.moves), await ending.finish(player)
-    player.rest()
+    player.release()
     if not (kept := lead is not None and lead > 0):
         moves = " ".join(to_gtp(move, game.size) for _, move in ending.game.moves[start:])
         log.info("a win was not kept", extra={"rules": rules.name, "lead": lead, "moves": moves})

@@ -56,7 +56,7 @@ class Analyzer:
         moves = (*tried, *sensible_moves(game), PASS, *game.legal_points())
         return Decision(next((move for move in moves if (game.to_play, move) not in avoid), PASS))
 
-    def rest(self) -> None:
+    def release(self) -> None:
         if self._search:
             self._search.release()
             self._search = None

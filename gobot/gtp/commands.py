@@ -68,7 +68,7 @@ class Commands:
             "version": lambda: __version__,
             "known_command": lambda name: str(name in self.listed).lower(),
             "list_commands": lambda: "\n".join(self.listed),
-            "quit": player.rest,
+            "quit": player.release,
             "boardsize": self._boardsize,
             "clear_board": lambda: self._new_game(self._board.size),
             "komi": self._komi,
@@ -88,7 +88,7 @@ class Commands:
             "kgs-rules": lambda rules: self._set_rules(rules_named(rules)),
             "kgs-time_settings": self._kgs_time_settings,
             "kgs-genmove_cleanup": self._kgs_genmove_cleanup,
-            "kgs-game_over": player.rest,
+            "kgs-game_over": player.release,
             "kata-set-rules": lambda rules, *more: self._set_rules(rules_named(" ".join([rules, *more]))),
             "kata-set-rule": lambda rule, value: self._set_rules(with_rule(self._board.rules, rule, value)),
             "kata-get-rules": lambda: write_rules(self._board.rules),
@@ -119,8 +119,8 @@ class Commands:
         reply = handler(*arguments)
         return (await reply if inspect.isawaitable(reply) else reply) or ""
 
-    def rest(self) -> None:
-        self._player.rest()
+    def release(self) -> None:
+        self._player.release()
 
     def game_for(self, color: Color) -> Game:
         """Return a copy of the game with `color` to play, in which all stones count during a clean-up."""
@@ -140,12 +140,12 @@ class Commands:
 
     def _komi(self, komi: str) -> None:
         self._board.set_rules_and_komi(self._board.rules, _checked_komi(read_number(komi)))
-        self._player.rest()
+        self._player.release()
 
     def _set_rules(self, rules: Rules) -> None:
         self._rules = rules
         self._board.set_rules_and_komi(rules, self._board.komi)
-        self._player.rest()
+        self._player.release()
 
     def _loadsgf(self, file: str, move_number: str | None = None) -> None:
         moves = None if move_number is None else max(0, read_count(move_number) - 1)
@@ -162,7 +162,7 @@ class Commands:
         self._board.load(game)
 
     def _new_game(self, size: int) -> None:
-        self._player.rest()
+        self._player.release()
         self._board = GtpBoard(size, self._rules, self._board.komi, pads=self.pads_handicap)
         self.clocks, self._cleaning_up = Clocks(self.clocks.settings, self._lag), False
 
@@ -199,7 +199,7 @@ class Commands:
 
     def _set_handicap(self, points: list[Move]) -> str:
         game = self.game
-        self._player.rest()
+        self._player.release()
         self._board.load(Game(game.size, game.rules, game.komi, handicap=len(points), black=points))
         return " ".join(to_gtp(point, game.size) for point in points)
 
@@ -215,7 +215,7 @@ class Commands:
             raise InputError("illegal move")
         self._board.play(move, mover)
         if self.game.passes >= 2:
-            self._player.rest()
+            self._player.release()
 
     async def genmove(
         self, mover: Color, on_choice: Callable[[], None] = lambda: None, choose: Chooser | None = None
@@ -231,7 +231,7 @@ class Commands:
         if move != RESIGN:
             self._board.play(move, mover, chosen=True)
         if move == RESIGN or self.game.passes >= 2:
-            self._player.rest()
+            self._player.release()
         else:
             self._player.ponder(self.game_for(self.game.to_play))
         return to_gtp(move, self.game.size)
@@ -249,13 +249,13 @@ class Commands:
 
     async def _reg_genmove(self, color: str) -> str:
         move = await self._choose(read_color(color))
-        self._player.rest()
+        self._player.release()
         return to_gtp(move, self.game.size)
 
     async def _choose(self, color: Color, choose: Chooser | None = None) -> Move:
         if choose or color is not self._side:
             # The player's state, such as how long it has been losing, is the other side's.
-            self._player.rest()
+            self._player.release()
             self._side = color
         lag = self.clocks.lag(color, self.game.size**2)
         return (await (choose or self._player.choose)(self.game_for(color), self._clock_of(color), lag)).move
@@ -266,7 +266,7 @@ class Commands:
     def _undo(self) -> None:
         if not self._board.as_sent.moves:
             raise InputError("cannot undo")
-        self._player.rest()
+        self._player.release()
         self._board.undo()
 
     def _showboard(self) -> str:

@@ -35,9 +35,9 @@ class Session:
                 return True
             return False
         finally:
-            self._commands.rest()
+            self._commands.release()
             if self._analyzer:
-                self._analyzer.rest()
+                self._analyzer.release()
 
     async def _reply_to(self, command: wire.Command) -> bool:
         """Run a command, write its reply, and return whether it succeeded."""
@@ -46,7 +46,7 @@ class Session:
             if command.too_long:
                 raise InputError(f"line too long: the limit is {wire.MAX_LINE} bytes")
             if analyzer and moving:
-                analyzer.rest()  # the player may need the memory
+                analyzer.release()  # the player may need the memory
             if analyzer and command.name in analysis.COMMANDS:
                 request = read_request(command.name, command.arguments, self._commands.game.size)
                 self._streams.write(f"={command.id}\n")
@@ -62,7 +62,7 @@ class Session:
     async def _analyze(self, request: AnalysisRequest, analyzer: Analyzer) -> None:
         """Write an `info` line at each interval, until any input arrives."""
         game = self._commands.game_for(request.color or self._commands.game.to_play)
-        self._commands.rest()
+        self._commands.release()
         search = analyzer.start(game, request.avoid)
         try:
             while not await self._interrupted_within(request.interval):

@@ -51,7 +51,7 @@ class GameDriver:
             return await self._play_on() or await self._count()
         finally:
             for player in self._players.values():
-                player.rest()
+                player.release()
 
     async def _play_on(self) -> PlayedGame | None:
         """Play on, and return the result if a side loses outright, or None after two passes or at the cap."""

@@ -40,5 +40,5 @@ class Player(Protocol):
     async def dead_stones(self, game: Game) -> frozenset[Move]:
         """Return the stones of both colours that should be taken off before counting."""
 
-    def rest(self) -> None:
+    def release(self) -> None:
         """Stop thinking and give back any memory. The player may be used again, for any game."""

@@ -15,7 +15,7 @@ from gobot.errors import InputError
 from gobot.go.game import Game
 from gobot.go.sgf import write_game
 from gobot.gtp.outside.controller import Controller
-from tests.games import at, played, scuffle
+from tests.games import at, play_random_fights, played
 
 # It shows a thousand more visits each second of the clock, spread over two moves.
 PEER = """
@@ -56,7 +56,7 @@ async def test_a_peers_rate_comes_from_its_analysis_or_its_own_report():
 
 
 def test_rollouts_are_compared_on_positions_from_records(tmp_path):
-    *_, game = scuffle(Game(9), 40, seed=0)
+    *_, game = play_random_fights(Game(9), 40, seed=0)
     (tmp_path / "game.sgf").write_bytes(write_game(game))
     peer = ("--peer", shlex.join(COMMAND), "--peer-report", r"(\d+) games/s")
     figures = bench("rollouts", tmp_path, "--size", 9, "--positions", 1, "--seconds", 0.5, *peer)
@@ -67,7 +67,7 @@ def test_rollouts_are_compared_on_positions_from_records(tmp_path):
 
 
 def test_each_stone_age_mode_is_costed_at_each_depth(tmp_path):
-    *_, game = scuffle(Game(9), 60, seed=1)
+    *_, game = play_random_fights(Game(9), 60, seed=1)
     (tmp_path / "game.sgf").write_bytes(write_game(game))
     words = ["stone-age", str(tmp_path), "--size", "9", "--games", "1", "--playouts", "20", "--json"]
     costs = json.loads(CliRunner().invoke(app, words, catch_exceptions=False).stdout)["cost"]

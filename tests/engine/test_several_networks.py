@@ -47,7 +47,7 @@ async def decide(engine, clock, seconds, komi=7.5, **strength):
     try:
         return await player.choose(Game(19, komi=komi), clock)
     finally:
-        player.rest()
+        player.release()
 
 
 async def test_auto_leaves_out_a_damaged_network_and_takes_the_strongest_that_the_time_feeds(engine):

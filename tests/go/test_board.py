@@ -11,13 +11,13 @@ from gobot.go.points import PASS, Color
 from gobot.go.rules import AGA, CHINESE, JAPANESE, NEW_ZEALAND, TROMP_TAYLOR
 from gobot.go.scoring import score
 from gobot.rollout.quick_moves import sensible_moves
-from tests.games import scuffle
+from tests.games import play_random_fights
 from tests.go.naive import NaiveGame
 
 
 def both_games(size, rules, moves, seed):
     game, naive = Game(size, rules, 0), NaiveGame(size, rules)
-    for _ in scuffle(game, moves, seed, passes=0.08):
+    for _ in play_random_fights(game, moves, seed, passes=0.08):
         color, move = game.moves[-1]
         naive.play(move, color)
         yield game, naive

@@ -10,7 +10,7 @@ from gobot.go.handicap import fixed_handicap
 from gobot.go.points import PASS, Color
 from gobot.go.rules import CHINESE, RULE_SETS
 from gobot.go.sgf import read_game, read_games, write_game
-from tests.games import named, scuffle
+from tests.games import named, play_random_fights
 
 RECORD = "(;GM[1]SZ[9]KM[6.5]RE[W+2.5]AB[aa:ba];W[ee](;B[tt];W[])(;B[cc]))"
 
@@ -18,7 +18,7 @@ RECORD = "(;GM[1]SZ[9]KM[6.5]RE[W+2.5]AB[aa:ba];W[ee](;B[tt];W[])(;B[cc]))"
 @pytest.mark.parametrize("rules", RULE_SETS.values(), ids=RULE_SETS)
 @pytest.mark.parametrize("black", [(), fixed_handicap(9, 2)], ids=["free", "fixed"])
 def test_a_game_survives_the_round_trip(rules, black):
-    *_, game = scuffle(Game(9, rules, -3.5, handicap=2, black=black), 80, seed=1)
+    *_, game = play_random_fights(Game(9, rules, -3.5, handicap=2, black=black), 80, seed=1)
     again = read_game(write_game(game)).replay()
     assert (again.rules, again.komi, again.handicap, again.moves) == (rules, -3.5, 2, game.moves)
     assert again.stones() == game.stones()

@@ -31,7 +31,7 @@ class ScriptedPlayer:
         self.judgements += 1
         return frozenset(from_gtp(vertex, game.size) for vertex in self.dead)
 
-    def rest(self):
+    def release(self):
         self.pondering = False
 
 

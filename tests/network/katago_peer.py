@@ -11,7 +11,7 @@ from gobot.features.planes import Inputs, encode
 from gobot.go.points import PASS, index_of, to_gtp
 from gobot.go.rules import AGA, CHINESE, JAPANESE, NEW_ZEALAND, TROMP_TAYLOR
 from gobot.network.backend import Errors
-from tests.games import scuffle
+from tests.games import play_random_fights
 
 RULES = {
     CHINESE: "chinese-ogs",
@@ -106,7 +106,7 @@ def follow(ask, backend, game, moves, every, seed, passes=0.02, rank=0):
     if rank:
         ask(f"kata-set-param humanSLProfile rank_{f'{10 - rank}d' if rank < 10 else f'{rank - 9}k'}")
     errors = [compare(ask, backend, game, 0, rank)]
-    for number, _ in enumerate(scuffle(game, moves, seed, passes)):
+    for number, _ in enumerate(play_random_fights(game, moves, seed, passes)):
         tell_last_move(ask, game)
         if number % every == 0:
             errors.append(compare(ask, backend, game, number // every % 8, rank))

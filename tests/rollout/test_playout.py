@@ -13,7 +13,7 @@ from gobot.rollout.replies import Replies, as_reply, good_reply, learn, move_of
 from gobot.rollout.sampler import Sampler, draw, play_and_reshape, prepare_draw, reweigh, weigh_all
 from gobot.rollout.stone_age import ALL, NO_READER, OFF, TACTICS, patterns_apply, tactical_reply
 from gobot.rollout.tables import bundled_tables
-from tests.games import at, played, scuffle
+from tests.games import at, play_random_fights, played
 
 LADDER = """
     . . . . . . . . .
@@ -49,7 +49,7 @@ def test_incremental_weights_equal_fresh_ones_after_every_move(size):
 
 
 def test_draws_follow_the_softmax_that_was_trained():
-    *_, game = scuffle(Game(7), 14, seed=3, passes=0)
+    *_, game = play_random_fights(Game(7), 14, seed=3, passes=0)
     tables, playout, matches, board = bundled_tables(), started(game), FeatureMatches(), game.position.board
     expected = np.zeros(CELLS, np.float32)
     softmax(
@@ -75,7 +75,7 @@ def is_true_eye(game, point, color):
 def test_playouts_are_legal_fill_no_true_eye_and_end(mode):
     playout, replies = new_playout(1, mode), Replies()
     for seed in range(25):
-        *_, game = scuffle(Game(5 + seed % 5, JAPANESE), 20, seed)
+        *_, game = play_random_fights(Game(5 + seed % 5, JAPANESE), 20, seed)
         play_out(playout, bundled_tables(), replies, game.position.board)
         line = playout.line[: playout.length]
         learn(replies, line, int(game.to_play), int(Color.BLACK))

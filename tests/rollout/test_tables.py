@@ -9,7 +9,7 @@ from gobot.go.game import Game
 from gobot.go.points import CELLS, all_points
 from gobot.rollout.policy import FeatureMatches, tree_policy
 from gobot.rollout.tables import Policies, bundled_tables
-from tests.games import scuffle
+from tests.games import play_random_fights
 
 
 def priors(game):
@@ -19,7 +19,7 @@ def priors(game):
 
 
 def test_exchanging_the_colours_changes_no_prior():
-    *_, game = scuffle(Game(9), 40, seed=2, passes=0)
+    *_, game = play_random_fights(Game(9), 40, seed=2, passes=0)
     twin = Game(9, first=game.first.opponent)
     for color, move in game.moves:
         twin.play(move, color.opponent)
@@ -29,7 +29,7 @@ def test_exchanging_the_colours_changes_no_prior():
 
 @pytest.mark.parametrize("symmetry", range(1, 8))
 def test_a_pattern_has_one_weight_under_every_symmetry(symmetry):
-    *_, game = scuffle(Game(9), 40, seed=2, passes=0)
+    *_, game = play_random_fights(Game(9), 40, seed=2, passes=0)
     points, symmetries = all_points(9), np.array([symmetry])
     image = dict(zip(apply_symmetry(np.array([points]), 9, symmetries)[0].tolist(), points, strict=True))
     twin = Game(9)

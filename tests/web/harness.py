@@ -47,7 +47,7 @@ class ScriptedBot:
     def ponder(self, game):
         pass
 
-    def rest(self):
+    def release(self):
         pass
 
 

@@ -65,8 +65,8 @@ class _FaultInjectingPlayer:
     async def dead_stones(self, game: Game) -> frozenset[Move]:
         return await self._player.dead_stones(game)
 
-    def rest(self) -> None:
-        self._player.rest()
+    def release(self) -> None:
+        self._player.release()
 
 
 def _opponent_for(trial_game: TrialGame) -> Player:

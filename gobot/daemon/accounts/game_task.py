@@ -217,7 +217,7 @@ class GameTask:
     def _rest(self) -> None:
         try:
             if self._player:
-                self._player.rest()
+                self._player.release()
         except Exception:
             log.exception("the player failed")
 

@@ -54,6 +54,6 @@ class OutsidePlayer:
     def ponder(self, game: Game) -> None:
         """Do nothing, since the engine's command line decides whether it ponders."""
 
-    def rest(self) -> None:
+    def release(self) -> None:
         if self._engine:
             self._engine.forget()

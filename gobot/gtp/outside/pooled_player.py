@@ -42,7 +42,7 @@ class PooledPlayer:
         if decision and (self._resign or decision.move != RESIGN):
             return replace(decision, outside_engine=self._pool.name)
         own = await self._fallback.choose(game, clock.running(time.monotonic() - started), lag)
-        self._fallback.rest()
+        self._fallback.release()
         if game.handicap_left:  # No network chooses these stones, so the game's record can name the engine.
             own = replace(own, outside_engine=self._pool.name)
         return replace(own, degraded=own.degraded or degraded)
@@ -71,9 +71,9 @@ class PooledPlayer:
             log.warning("counting in the outside engine's place", extra={"cause": str(error) or "no answer"})
         return dead or await self._fallback.dead_stones(game)
 
-    def rest(self) -> None:
+    def release(self) -> None:
         self._pool.leave(self)
-        self._fallback.rest()
+        self._fallback.release()
 
     async def _ask_engine(self, game: Game, clock: Clock, lag: float) -> Decision | None:
         """Return the engine's move, or None for a handicap stone that it leaves to gobot.

@@ -172,7 +172,7 @@ class EnginePlayer(ABC):
         self._examined = game, await examine(self._reader, judge, snapshot, seconds, self._spec(game))
         return self._examined[1]
 
-    def rest(self) -> None:
+    def release(self) -> None:
         self._last_search = None
 
     async def dead_stones(self, game: Game) -> frozenset[Move]:
@@ -308,8 +308,8 @@ class SearchPlayer(EnginePlayer):
         if self._timing.ponder and not self._strength.visits and not game.handicap_left and game.passes < 2:
             self._start(game, Limits(MAX_PONDER, ponder=True))
 
-    def rest(self) -> None:
-        super().rest()
+    def release(self) -> None:
+        super().release()
         if self._search:
             self._search.release()
             self._search = None

@@ -57,7 +57,7 @@ class RandomPlayer:
     async def dead_stones(self, game: Game) -> frozenset[Move]:
         return await judge_dead_stones(game)
 
-    def rest(self) -> None:
+    def release(self) -> None:
         """Do nothing, since it holds no memory."""
 
 

@@ -35,5 +35,5 @@ class PacedPlayer:
     async def dead_stones(self, game: Game) -> frozenset[Move]:
         return await self._player.dead_stones(game)
 
-    def rest(self) -> None:
-        self._player.rest()
+    def release(self) -> None:
+        self._player.release()

@@ -83,7 +83,7 @@ class BridgeCommands(Commands):
         super()._boardsize(size)
 
     def _new_game(self, size: int) -> None:
-        self.rest()
+        self.release()
         self.leave()
         self._ours, self._resigned, self._untimed = None, False, set()
         super()._new_game(size)

@@ -71,7 +71,7 @@ class BridgePlayer:
                     return await self._lobby.ask(Counting(kgs_game.id, game.copy()))
         return await self._fallback.dead_stones(game)
 
-    def rest(self) -> None:
-        self._fallback.rest()
+    def release(self) -> None:
+        self._fallback.release()
         if self._current:
             self._lobby.emit(Idle(self._current.id))

@@ -146,8 +146,8 @@ async def test_moves_and_results_are_counted_and_the_player_ponders(start):
         def ponder(self, game):
             calls.append(("ponder", game.to_play))
 
-        def rest(self):
-            calls.append("rest")
+        def release(self):
+            calls.append("release")
 
     opponent = ScriptedOpponent()
     async with start(Thinker) as daemon, running(daemon.server.host(LONG_GAME, CHALLENGER, opponent)) as game:
@@ -155,7 +155,7 @@ async def test_moves_and_results_are_counted_and_the_player_ponders(start):
         assert (calls, daemon.metric("games_active")) == ([("ponder", Color.WHITE)], 1)
         opponent.play(RESIGN)
         await daemon.finish(game)
-    assert calls[-1] == "rest"
+    assert calls[-1] == "release"
     assert daemon.metric("moves_total") == daemon.metric("moves_degraded_total", cause="no_time") == 1
     assert daemon.metric("games_finished_total", account="practice", result="win", reason="resignation") == 1
 
@@ -240,7 +240,7 @@ async def test_correspondence_moves_wait_their_turn_and_hold_nothing_while_live_
             await gate.wait()
             return Decision(point("E5"))
 
-        def rest(self):
+        def release(self):
             holding.discard(self)
 
     slow = replace(LONG_GAME, speed="correspondence", clock=Simple(86400))

@@ -138,7 +138,7 @@ class Hung(RandomPlayer):
     async def choose(self, game, clock, lag=0.0):
         await asyncio.Event().wait()
 
-    def rest(self):
+    def release(self):
         raise RuntimeError("a bug")
 
 

@@ -94,7 +94,7 @@ class Dreamer:
     async def choose(self, game, clock, lag=0.0):
         await asyncio.Event().wait()
 
-    def rest(self):
+    def release(self):
         pass
 
 

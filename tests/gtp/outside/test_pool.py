@@ -92,7 +92,7 @@ async def test_the_pool_grows_to_its_bound_serves_every_game_and_shrinks(start_p
     assert len(processes_in(log)) == 2
 
     for player in players:
-        player.rest()
+        player.release()
     await until(lambda: sum(map(is_running, processes_in(log))) == 1)
     pool.retire()
     await until(lambda: not any(map(is_running, processes_in(log))))

@@ -6,7 +6,7 @@ from gobot.go.points import PASS, SIDES, on_board
 from gobot.play.players.simple import CrawlerPlayer
 from gobot.settings.model import StrengthSettings
 from gobot.tactics.shape import liberties_and_chains_after
-from tests.games import at, named, played, scuffle
+from tests.games import at, named, play_random_fights, played
 
 
 def counted_by_hand(game, color):
@@ -18,7 +18,7 @@ def counted_by_hand(game, color):
 
 @pytest.mark.parametrize("seed", range(3))
 def test_liberties_and_chains_are_counted_as_by_hand(seed):
-    for game in scuffle(Game(5), 40, seed):
+    for game in play_random_fights(Game(5), 40, seed):
         moves = game.legal_points()
         for move, counts in zip(moves, liberties_and_chains_after(game.position.board, moves), strict=True):
             after = game.copy()

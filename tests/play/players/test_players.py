@@ -129,7 +129,7 @@ async def test_it_resigns_only_after_three_hopeless_moves(engine, resign):
     moves = []
     for next_moves in ("", "", "E1 A1", "", "E2 A2"):  # a lost link has some moves thought about twice
         moves.append(await move_of(player, played(game, next_moves)))
-        player.rest()
+        player.release()
     assert [move == RESIGN for move in moves] == [False] * 4 + [resign]
 
 
