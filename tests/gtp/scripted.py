@@ -7,6 +7,16 @@ from pathlib import Path
 from gobot.go.points import RESIGN, from_gtp
 from gobot.play.player import Decision
 
+# The only dead stone is at A2.
+FINISHED = """
+    . . . X O . .
+    . . . X O . .
+    . . . X O O O
+    X X X X O . .
+    . . . X O O O
+    O . . X O . .
+    . . . X O . ."""
+
 
 class ScriptedPlayer:
     """Plays the given moves and then passes. It notes what it is told."""

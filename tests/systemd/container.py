@@ -20,6 +20,7 @@ exec unshare --mount --propagation private sh -ec '
     SYSTEMD_NSPAWN_UNIFIED_HIERARCHY=1 exec systemd-nspawn --directory "$ROOT" --machine gobot-test --boot \
         --bind-ro /usr --tmpfs /usr/local --bind-ro "$DEPENDENCIES:/opt/dependencies" --private-network \
         --register=no --keep-unit --console=passive --link-journal=no --resolv-conf=off --quiet \
+        --system-call-filter="landlock_create_ruleset landlock_add_rule landlock_restrict_self" \
         -- systemd.unit=basic.target'
 """
 

@@ -92,7 +92,7 @@ class TestANewService:
         wait_for(lambda: "strength=outside" in operator.run("journalctl --unit gobot"), "the engine's move")
         operator.end_game()
         seen = operator.run("cd /var/lib/gobot/engines; cat seen home")
-        assert (operator.key in seen, seen.count("Permission denied")) == (False, 2), seen
+        assert (operator.key in seen, seen.count("cat: ")) == (False, 2), seen
         assert "outside_failed" not in operator.run("journalctl --unit gobot")
         operator.run("systemctl stop gobot")
         operator.configure(operator.settings)

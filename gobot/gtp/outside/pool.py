@@ -172,7 +172,7 @@ class EnginePool:
         error = None if job.cancelled() else job.exception()
         if error and not isinstance(error, RefusedError):
             self._fail(process, str(error))
-        elif not (error or job.cancelled()):
+        elif not (error or job.cancelled() or self.start_failure):
             self._retry_delay = 0.0
         self._adjust()
 
@@ -197,6 +197,8 @@ class EnginePool:
             return
         now, due = time.monotonic(), []
         wanted = min(self._size, max(len(self._games), self._keep_ready))
+        if wanted and self.running >= wanted:  # The process that failed to start is no longer needed.
+            self.start_failure = None
         for process in sorted(self._processes, key=lambda each: each.last_used):
             if process.usable and not process.busy and self.running > wanted:
                 expiry = process.last_used + self.timeouts.idle

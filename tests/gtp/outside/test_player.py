@@ -8,7 +8,7 @@ from gobot.go.points import PASS, from_gtp
 from gobot.go.rules import TROMP_TAYLOR
 from gobot.gtp.outside.controller import EngineError
 from gobot.gtp.outside.player import OutsidePlayer
-from tests.gtp.scripted import commands_in, is_running, mock_engine, processes_in
+from tests.gtp.scripted import FINISHED, commands_in, is_running, mock_engine, processes_in
 from tests.servers.harness import until
 
 
@@ -93,14 +93,7 @@ async def test_cancelling_ends_the_engine_with_its_children_and_the_next_call_st
 
 
 async def test_gnu_go_moves_and_names_dead_stones(gnugo):
-    game = Game.from_diagram("""
-        . . . X O . .
-        . . . X O . .
-        . . . X O O O
-        X X X X O . .
-        . . . X O O O
-        O . . X O . .
-        . . . X O . .""")
+    game = Game.from_diagram(FINISHED)
     async with OutsidePlayer([gnugo, "--mode", "gtp", "--level", "1", "--never-resign"], 60) as player:
         assert await player.dead_stones(game) == {from_gtp("A2", 7)}
         assert game.why_illegal((await player.choose(game, NoClock())).move) is None

@@ -11,18 +11,10 @@ from gobot.go.game import Game
 from gobot.go.points import PASS, RESIGN, from_gtp
 from gobot.go.rules import JAPANESE
 from gobot.gtp.outside.pooled_player import DEGRADED, PooledPlayer
-from tests.gtp.scripted import ScriptedPlayer, commands_in, is_running, mock_engine, processes_in
+from tests.gtp.scripted import FINISHED, ScriptedPlayer, commands_in, is_running, mock_engine, processes_in
 from tests.servers.harness import until
 
 C3, E5, G7 = (from_gtp(vertex, 9) for vertex in ("C3", "E5", "G7"))
-FINISHED = """
-    . . . X O . .
-    . . . X O . .
-    . . . X O O O
-    X X X X O . .
-    . . . X O O O
-    O . . X O . .
-    . . . X O . ."""
 
 
 def player_on(pool, own_moves="", dead="", **options):
@@ -68,6 +60,20 @@ async def test_an_engine_that_cannot_start_is_tried_again_and_no_move_waits_for_
     pool = await start_pool(mock_engine(log, list_commands="crash"), first_retry=600)
     assert pool.start_failure.endswith("exited with status 1 at `list_commands`: out of stones")
     assert (await player_on(pool, "C3").choose(Game(9), NoClock())).move == C3
+
+
+async def test_a_second_process_that_cannot_start_is_a_fault_only_while_it_is_wanted(start_pool, log):
+    pool = await start_pool(
+        mock_engine(log, list_commands=["=", "crash"]), size=2, first_retry=600, last_retry=600
+    )
+    first, second = player_on(pool), player_on(pool)
+    for player in (first, second):
+        player.ponder(Game(9))
+    await until(lambda: pool.failures == 2)  # The first retry comes at once.
+    assert (await second.choose(Game(9), NoClock())).degraded is None
+    assert pool.start_failure
+    second.rest()
+    assert (pool.start_failure, pool.running) == (None, 1)
 
 
 async def test_a_cancelled_move_and_a_refusal_leave_the_engine_running(start_pool, log):
