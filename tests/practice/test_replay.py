@@ -7,7 +7,7 @@ from dataclasses import replace
 import pytest
 
 from gobot.errors import InputError
-from gobot.go.result import Result
+from gobot.go.points import RESIGN
 from gobot.practice.faults import Fault
 from gobot.practice.replay.run import replay
 from gobot.servers.events import Counting, DeclineReason, Finished, Refusal, Turn
@@ -37,6 +37,9 @@ async def record_game(path):
             harness.opponent.play("pass")
             harness.client.mark_dead(await harness.next(Counting), frozenset({point("A1")}))
             await harness.next(Finished)
+            await harness.start()
+            harness.client.play(await harness.next(Turn), RESIGN)
+            await harness.next(Finished)
             await harness.settle()
             assert harness.server.account.api_key.get_secret_value() not in path.read_text()
 
@@ -57,14 +60,14 @@ def test_the_client_does_again_what_it_did(tmp_path, lines):
     outcome = replayed(tmp_path, lines + lines[1:])  # The daemon was started twice.
     assert outcome.differences == []
     records = [event.record for _, event in outcome.events if isinstance(event, Finished)]
-    assert [(record.result, len(record.game.moves)) for record in records] == [(Result.by_count(73.5), 4)] * 2
+    assert [str(record.result) for record in records] == ["B+73.5", "W+R"] * 2
     assert {finding.split(":")[0] for finding in outcome.unexpected} == {"game/N/teleport", "game/N/move"}
     assert outcome.unexpected.keys() == json.loads(lines[-1])["data"].keys()
 
 
 def test_the_clocks_read_as_they_did_by_the_servers_time(tmp_path, lines):
     turns = [event for _, event in replayed(tmp_path, lines).events if isinstance(event, Turn)]
-    assert [turn.clock.time_left for turn in turns] == pytest.approx([600, 610], abs=9)
+    assert [turn.clock.time_left for turn in turns] == pytest.approx([600, 610, 600], abs=9)
 
 
 def test_a_client_that_acts_otherwise_is_told_apart(tmp_path, lines):
