@@ -72,7 +72,7 @@ async def test_a_second_process_that_cannot_start_is_a_fault_only_while_it_is_wa
     await until(lambda: pool.failures == 2)  # The first retry comes at once.
     assert (await second.choose(Game(9), NoClock())).degraded is None
     assert pool.start_failure
-    second.rest()
+    second.release()
     assert (pool.start_failure, pool.running) == (None, 1)
 
 
