@@ -14,9 +14,12 @@ from gobot.engine.system import usable_cores
 from gobot.go.points import MAX_SIZE
 from gobot.network.backend import choose_device
 from gobot.network.catalogue import BUNDLED, BUNDLED_GFLOP, CATALOGUE, catalogue_name
+from gobot.network.cpu.vectors import INTEGERS_ARE_FASTER
 from gobot.paths import digest_of
 
 _GFLOP = {BUNDLED: BUNDLED_GFLOP} | {name: entry.gflop for name, entry in CATALOGUE.items()}
+# A network's arithmetic a second on a CPU, over a float32 matrix product's. Winograd's method skips much.
+_CONVOLUTIONAL_SPEED, _TRANSFORMER_SPEED, _INTEGERS_GAIN = 2.0, 0.7, 1.7
 _MATRIX_WIDTH, _TRIES = 768, 5
 
 
@@ -36,6 +39,20 @@ def _gflops_of_one_core() -> float:
     return 2e-9 * _MATRIX_WIDTH**3 / best
 
 
+def _cpu_estimates() -> dict[str, float]:
+    gflops = _gflops_of_one_core() * (_INTEGERS_GAIN if INTEGERS_ARE_FASTER else 1)
+    transformers = {name for name, entry in CATALOGUE.items() if entry.is_transformer}
+    return {
+        name: gflops / gflop * (_TRANSFORMER_SPEED if name in transformers else _CONVOLUTIONAL_SPEED)
+        for name, gflop in _GFLOP.items()
+    }
+
+
+def _gpu_estimates(measured: Mapping[str, float]) -> dict[str, float]:
+    largest = max(measured.keys() & _GFLOP.keys(), key=_GFLOP.__getitem__, default=None)
+    return {name: measured[largest] * _GFLOP[largest] / _GFLOP[name] for name in _GFLOP} if largest else {}
+
+
 def network_speeds(installed: Mapping[str, Path], wanted_device: str) -> dict[str, Speed]:
     """Return the speeds of the installed networks and of the catalogue's, by name, where they can be told.
 
@@ -50,11 +67,5 @@ def network_speeds(installed: Mapping[str, Path], wanted_device: str) -> dict[st
         for name, path in installed.items()
         if (rates := cached_rates(digest_of(path), processor))
     }
-    if not on_gpu:
-        gflops = _gflops_of_one_core()
-    elif largest := max(measured.keys() & _GFLOP.keys(), key=_GFLOP.__getitem__, default=None):
-        gflops = measured[largest] * _GFLOP[largest]
-    else:
-        gflops = 0.0
-    rates_by_name = {name: gflops / gflop for name, gflop in _GFLOP.items() if gflops} | measured
+    rates_by_name = (_gpu_estimates(measured) if on_gpu else _cpu_estimates()) | measured
     return {name: Speed(evaluators * rate, name in measured) for name, rate in rates_by_name.items()}

@@ -24,6 +24,7 @@ class Entry:
     gflop: float  # for one 19x19 position
     elo: int | None  # the best of its architecture on katagotraining.org, at equal visits
     sha256: str | None = None
+    is_transformer: bool = False
 
     @property
     def file_name(self) -> str:
@@ -49,17 +50,19 @@ CATALOGUE = {
     ),
     "b10c384": Entry(
         f"{_RELEASES}/v1.17.1/b10c384h6nbttflrs.bin.gz", _KATAGO, 38, 9.56, 13710,
-        "0ba27eced5180b3e3d0b898b280c541112989765e789d1eb6cd0d31b2b2c1229",
+        "0ba27eced5180b3e3d0b898b280c541112989765e789d1eb6cd0d31b2b2c1229", is_transformer=True,
     ),
     "b28c512": Entry(
         f"{_TRAINING_RUN}/kata1-b28c512nbt-s8209287936-d4596492266.bin.gz", _KATAGO, 271, 52.0, 14160,
         "98cc831c49753972f5afb8e2132d6bcfcecaddaf479f1021c46ab722322e77da",
     ),
     "b10c512": Entry(
-        f"{_RELEASES}/v1.17.1/b10c512h8nbt3tflrs-fson-silu-rsnh.bin.gz", _KATAGO, 100, 25.0, 14170
+        f"{_RELEASES}/v1.17.1/b10c512h8nbt3tflrs-fson-silu-rsnh.bin.gz", _KATAGO, 100, 25.0, 14170,
+        is_transformer=True,
     ),
     "b11c768": Entry(
-        f"{_RELEASES}/v1.17.1/b11c768h12nbt3tflrs-fson-silu.bin.gz", _KATAGO, 210, 57.0, 14540
+        f"{_RELEASES}/v1.17.1/b11c768h12nbt3tflrs-fson-silu.bin.gz", _KATAGO, 210, 57.0, 14540,
+        is_transformer=True,
     ),
     HUMAN: Entry(f"{_RELEASES}/v1.15.0/b18c384nbt-humanv0.bin.gz", _KATAGO, 99, 19.0, None),
 }  # fmt: skip

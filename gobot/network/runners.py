@@ -14,7 +14,7 @@ from gobot.network.modules import Network
 
 Pending: TypeAlias = Callable[[], Array]  # waits, and returns each position's heads side by side in a row
 
-CPU_BATCH, SMALLEST_BATCH = 16, 8
+CPU_BATCH = 16
 
 
 class Runner(Protocol):

@@ -10,6 +10,7 @@ from gobot.errors import InputError
 from gobot.go.points import Color
 from gobot.paths import BUNDLED_NETWORK, RANKS_NETWORK, digest_of
 from gobot.settings.load import load_settings
+from tests.network.katago_files import random_network
 from tests.servers.harness import until
 
 
@@ -45,6 +46,11 @@ async def test_games_go_on_and_a_reload_loads_the_fixed_file(harness):
         assert (engine.network.path, engine.network.digest) == (path, digest_of(RANKS_NETWORK))
         assert harness.problems() == []
         assert not isinstance(await harness.challenge(player=13), Exception)
+
+        path.write_bytes(random_network(17, transformer=True)[:-100])
+        with pytest.raises(InputError, match="ends too soon"):
+            await harness.ctl("reload")
+        assert engine.healthy and engine.network.digest == digest_of(RANKS_NETWORK)
 
         path.unlink()
         with pytest.raises(InputError, match="cannot load the network"):

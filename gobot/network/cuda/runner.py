@@ -15,11 +15,11 @@ from gobot.features.planes import GLOBALS
 from gobot.jit import Array
 from gobot.network.cuda.queue import CudaQueue, Queue, Work
 from gobot.network.modules import Network
-from gobot.network.runners import SMALLEST_BATCH, Pending
+from gobot.network.runners import Pending
 
 log = logging.getLogger(__name__)
 
-LARGEST_BATCH = 128
+SMALLEST_BATCH, LARGEST_BATCH = 8, 128
 LANES = 2  # One batch is copied while another is computed.
 # A shape's first batches run without a graph. In them the libraries choose algorithms and allocate, which
 # they cannot do during a capture, so nothing has to be warmed up before the first move.
