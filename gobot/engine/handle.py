@@ -6,7 +6,7 @@ import math
 import random
 from collections.abc import Callable, Mapping
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from gobot.engine.processes.group import ProcessGroup
 from gobot.engine.shared_memory import (
@@ -23,7 +23,7 @@ from gobot.engine.shared_memory import (
 from gobot.engine.specs import SearchSpec
 from gobot.go.game import Game
 from gobot.go.points import BLACK, Color, Move, index_of
-from gobot.jit import atomic_load, atomic_store, kernel
+from gobot.jit import Array, atomic_load, atomic_store, kernel
 from gobot.search.snapshot import Snapshot, take_snapshot
 from gobot.search.tree import MAX_DEPTH, Edge, Node
 
@@ -77,6 +77,7 @@ class Search:
         self._number = NO_JOB
         self._last_snapshot = Snapshot()  # all that is left once the tree has gone
         self._last_counts: tuple[int, ...] = ()  # the tree's counts when that was taken
+        self._earlier_ownership: Array | None = None  # by a reused search of the same position
         self._snapshot_lock = snapshot_lock
         self._finished = asyncio.Event()
         self._timer = asyncio.get_running_loop().call_later(
@@ -109,6 +110,8 @@ class Search:
             counts = root.visits, root.network.count, tree.ownership_samples, eval_state
             if counts != self._last_counts:
                 fresh = take_snapshot(pool, tree)
+                if fresh.ownership is None:
+                    fresh = replace(fresh, ownership=self._earlier_ownership)
                 if not _is_finite(fresh):
                     self._process_group.report_worker_fault("has a result that is not a number")
                 # After a restart, the lost tree's snapshot may still have more visits.
@@ -192,6 +195,8 @@ class Search:
                 len(reuse_moves),
                 reuse_moves,
             )
+            if not reuse_moves:  # The tree may have all its visits already, and would then sample nothing.
+                self._earlier_ownership = reuse_from.snapshot().ownership
             reuse_from._release_job(HANDED_OVER)
         publish(job)
         self._process_group, self._number = process_group, number

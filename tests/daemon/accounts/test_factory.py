@@ -35,7 +35,8 @@ async def test_it_does_not_pass_while_a_dead_stone_would_lose_the_count(tmp_path
     black = [f"{column}{row}" for column in "DE" for row in range(1, 8)]
     white = [f"F{row}" for row in range(1, 8)] + ["G2", "G4", "G6", "B4"] + ["pass"] * 3
     history = " ".join(f"{ours} 0 {theirs} 0" for ours, theirs in zip(black, white, strict=True))
-    settings = {"state_dir": tmp_path, "time": {"max_move_time": 0.5}}
+    # The visits end the search, so that it has an analysis to send however busy the machine is.
+    settings = {"state_dir": tmp_path, "strength": {"visits": 500}, "time": {"max_move_time": 30}}
     async with (
         Engine(engine_settings) as engine,
         on_cgos(settings, engine) as (server, _),
@@ -46,7 +47,7 @@ async def test_it_does_not_pass_while_a_dead_stone_would_lose_the_count(tmp_path
         await until(lambda: server.heard)
     move, _, analysis = server.heard[0].partition(" ")
     assert move not in ("pass", "resign")
-    assert not analysis or len(json.loads(analysis)["ownership"]) == 49  # a starved engine has none to give
+    assert len(json.loads(analysis)["ownership"]) == 49
 
 
 @pytest.mark.parametrize(
