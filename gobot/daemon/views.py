@@ -2,16 +2,16 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Literal, Self, TypeAlias
 
 import numpy as np
 
 from gobot.go.points import RESIGN, Move, from_gtp, to_gtp
 from gobot.go.result import Ending
-from gobot.jit import Array
 from gobot.play.player import Decision
 from gobot.records.rows import StoredMove
+from gobot.review.result import pack_ownership
 from gobot.servers.events import Challenge, ConnectionState, GameSnapshot, Person, Refusal
 
 DaemonState: TypeAlias = Literal["starting", "running", "draining", "stopping"]
@@ -32,13 +32,13 @@ class MoveStats:
     time_left: float  # as the move was sent; infinite with no clock
     lag: float
     degraded: str | None
-    # By the search that chose the move, in reading order; Black is 1. The records do not keep it.
-    ownership: Array | None = field(default=None, compare=False)
+    ownership: str | None = None  # from `pack_ownership`; the records do not keep it
 
     @classmethod
     def of(cls, decision: Decision, number: int, seconds: float, time_left: float, lag: float) -> Self:
         decided = decision.move, decision.win_rate, decision.score, decision.visits, decision.budget
-        ownership = None if decision.ownership is None else decision.ownership.astype(np.float16)
+        owners = decision.ownership
+        ownership = None if owners is None else pack_ownership(np.nan_to_num(owners).tolist())
         return cls(number, *decided, seconds, time_left, lag, decision.degraded, ownership)
 
     @classmethod
@@ -60,13 +60,6 @@ class GameView:
     move_stats: Sequence[MoveStats]
     connected: bool  # whether its account's link is up; if not, `game_snapshot` may be stale
     network: str | None = None  # the one that chose our last move
-
-    @property
-    def ownership(self) -> Array | None:
-        """Return the ownership by the last of our searches that gave one, or None."""
-        return next(
-            (move.ownership for move in reversed(self.move_stats) if move.ownership is not None), None
-        )
 
 
 @dataclass(frozen=True)

@@ -1,10 +1,11 @@
 """Games as the page's scripts read them. No I/O.
 
 A point is its place in reading order, a pass is None, and a board is a string of `B`, `W` and `.`.
+Ownership is a string too, as `pack_ownership` writes it.
 """
 
 import math
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from dataclasses import asdict
 from functools import cache
 from typing import Any, TypeAlias
@@ -18,8 +19,9 @@ from gobot.go.points import BLACK, PASS, WHITE, Color, Move, all_points, xy
 from gobot.go.scoring import score
 from gobot.go.sgf import SgfRecord
 from gobot.jit import Array
-from gobot.records.rows import StoredMove
-from gobot.servers.events import GameSnapshot
+from gobot.records.rows import StoredChat
+from gobot.review.result import pack_ownership
+from gobot.servers.events import ChatLine, GameSnapshot
 from gobot.settings.values import write_rank
 
 Data: TypeAlias = dict[str, Any]
@@ -28,11 +30,11 @@ _LETTERS = bytes({BLACK: ord("B"), WHITE: ord("W")}.get(cell, ord(".")) for cell
 
 
 def _number(value: float | None, digits: int = 3) -> float | None:
-    """JSON has no infinity and no NaN."""
+    """Return a rounded number, or None for infinity and NaN, which JSON lacks."""
     return round(float(value), digits) if value is not None and math.isfinite(value) else None
 
 
-def _place(move: Move, size: int) -> int | None:
+def place(move: Move, size: int) -> int | None:
     x, y = xy(move)
     return None if move == PASS else y * size + x
 
@@ -55,12 +57,16 @@ def clock(time: Clock | None, running: bool) -> Data | None:
     return {"kind": type(time).__name__.lower(), "left": time.time_left, "running": running, **figures}
 
 
-def player(name: str, rank: int | None = None, time: Data | None = None) -> Data:
-    return {"name": name, "rank": None if rank is None else write_rank(rank), "clock": time}
+def rank(steps: int | None) -> str | None:
+    return None if steps is None else write_rank(steps)
+
+
+def chat(lines: Iterable[ChatLine | StoredChat]) -> list[Data]:
+    return [{"number": line.move_number, "who": line.speaker, "text": line.text} for line in lines]
 
 
 def history(game: Game | SgfRecord) -> Data:
-    """The terms, and all that it takes to show any position of the game."""
+    """Return the terms, and all that it takes to show any position of the game."""
     setup = dict.fromkeys(game.black, "B") | dict.fromkeys(game.white, "W")
     return {
         "size": game.size,
@@ -68,82 +74,106 @@ def history(game: Game | SgfRecord) -> Data:
         "komi": game.komi,
         "handicap": game.handicap,
         "setup": "".join(setup.get(point, ".") for point in all_points(game.size)),
-        "moves": [(color.letter, _place(move, game.size)) for color, move in game.moves],
+        "moves": [(color.letter, place(move, game.size)) for color, move in game.moves],
     }
 
 
-def move_stats(moves: Iterable[MoveStats | StoredMove]) -> list[Data]:
+def _on_the_board(view: GameView, game: Game) -> list[MoveStats]:
+    """Return the statistics of our moves, without those that were refused or taken back."""
+    moves = game.moves
+    return [
+        one for one in view.move_stats if one.number <= len(moves) and moves[one.number - 1][1] == one.move
+    ]
+
+
+def our_moves(view: GameView, game: Game) -> list[Data]:
+    """Return all that the bot thought at each of its moves in a running game."""
     return [
         {
             "number": move.number,
             "win_rate": _number(move.win_rate),
             "score": _number(move.score, 1),
             "visits": int(move.visits),
+            "seconds": _number(move.seconds),
+            "time_left": _number(move.time_left, 1),
             "degraded": move.degraded,
+            "ownership": move.ownership,
         }
-        for move in moves
+        for move in _on_the_board(view, game)
     ]
 
 
-def analysis(view: GameView, game: Game) -> Data:
-    """All that the bot thinks of a running game."""
-    held = view.ownership
-    fits = held is not None and len(held) == game.size**2
-    return {
-        "thoughts": move_stats(thought for thought in view.move_stats if thought.number <= len(game.moves)),
-        "ownership": np.nan_to_num(held).astype(float).round(2).tolist()
-        if held is not None and fits
-        else None,
-    }
-
-
-def count(game: Game, dead: frozenset[Move]) -> Data:
+def count(game: Game, dead: Collection[Move]) -> Data:
     counted = score(game, dead)
+    owners = [owner.sign if (owner := counted.owners.get(point)) else 0 for point in all_points(game.size)]
     return {
         "B": asdict(counted.black) | {"total": counted.black.total},
         "W": asdict(counted.white) | {"total": counted.white.total},
-        "dead": [_place(stone, game.size) for stone in dead],
-        "owners": [owner.sign if (owner := counted.owners.get(p)) else 0 for p in all_points(game.size)],
+        "dead": [place(stone, game.size) for stone in dead],
+        "ownership": pack_ownership(owners),
     }
 
 
-def _heading(view: GameView, game_snapshot: GameSnapshot) -> Data:
-    people = {Color.BLACK: game_snapshot.black, Color.WHITE: game_snapshot.white}
+def notice(view: GameView) -> str | None:
+    """Return why a running game stands still or may be out of date, or None."""
+    if not view.connected:
+        return (
+            "The link to the server is down. The game may have gone on, and the bot's clock may be running."
+        )
+    if not view.game_snapshot:
+        return "Waiting for the server to describe this game."
+    return "The game is paused." if view.game_snapshot.paused else None
+
+
+def _player(view: GameView, snapshot: GameSnapshot, color: Color) -> Data:
+    who = snapshot.black if color is Color.BLACK else snapshot.white
+    time = clock(snapshot.clocks.get(color), snapshot.ticking is color)
+    if time and not view.connected:  # Either side may have moved since, so no reading would be true.
+        time = {"kind": "unknown"}
+    return {"name": who.name, "rank": rank(who.rank), "rating": _number(who.rating, 1), "clock": time}
+
+
+def _heading(view: GameView, snapshot: GameSnapshot) -> Data:
     return {
         "account": view.account,
         "id": view.id,
-        "size": game_snapshot.game.size,
-        "speed": game_snapshot.speed,
-        "ranked": game_snapshot.ranked,
-        "color": game_snapshot.color.letter,
-        "phase": "counting" if game_snapshot.counting else "play",
-        "to_play": None if game_snapshot.counting else game_snapshot.game.to_play.letter,
-        "players": {
-            color.letter: player(
-                who.name, who.rank, clock(game_snapshot.clocks.get(color), game_snapshot.ticking is color)
-            )
-            for color, who in people.items()
-        },
+        "notice": notice(view),
+        "size": snapshot.game.size,
+        "speed": snapshot.speed,
+        "ranked": snapshot.ranked,
+        "color": snapshot.color.letter,
+        "phase": "counting" if snapshot.counting else "play",
+        "to_play": None if snapshot.counting else snapshot.game.to_play.letter,
+        "players": {color.letter: _player(view, snapshot, color) for color in Color},
     }
 
 
-def game_summary(view: GameView, game_snapshot: GameSnapshot, *, frank: bool) -> Data:
-    """Unless `frank`, here and below, nothing of the bot's opinion leaves the daemon."""
-    game = game_snapshot.game
-    rates = (thought.win_rate for thought in reversed(view.move_stats) if thought.win_rate is not None)
-    return _heading(view, game_snapshot) | {
+def game_summary(view: GameView, *, with_analysis: bool) -> Data:
+    """Return what a running game's card shows."""
+    if not (snapshot := view.game_snapshot):
+        return {
+            "account": view.account,
+            "id": view.id,
+            "notice": notice(view),
+            "opponent": view.opponent.name,
+        }
+    game = snapshot.game
+    latest = _on_the_board(view, game)[-1:] if with_analysis else []
+    return _heading(view, snapshot) | {
         "board": _board(game),
         "number": len(game.moves),
-        "last": _place(game.moves[-1][1], game.size) if game.moves else None,
-        "win_rate": _number(next(rates, None)) if frank else None,
+        "last": place(game.moves[-1][1], game.size) if game.moves else None,
+        "win_rate": _number(latest[0].win_rate) if latest else None,
     }
 
 
-def game_details(view: GameView, game_snapshot: GameSnapshot, *, frank: bool) -> Data:
+def game_details(view: GameView, snapshot: GameSnapshot, *, with_analysis: bool) -> Data:
     return {
-        **_heading(view, game_snapshot),
-        **history(game_snapshot.game),
-        **(analysis(view, game_snapshot.game) if frank else {"thoughts": None, "ownership": None}),
+        **_heading(view, snapshot),
+        **history(snapshot.game),
+        "our_moves": our_moves(view, snapshot.game) if with_analysis else None,
+        "practice": view.practice,
         "level": view.level,
-        "chat": [{"who": line.speaker, "text": line.text} for line in game_snapshot.chat],
+        "network": view.network,
+        "chat": chat(snapshot.chat),
     }

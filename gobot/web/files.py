@@ -13,7 +13,8 @@ class Files:
     def __init__(self) -> None:
         found = sorted(file for file in _STATIC.rglob("*") if _kind(file.name) in _TYPES)
         self._bodies = {file.relative_to(_STATIC).as_posix(): file.read_bytes() for file in found}
-        self.edition = hashlib.sha256(b"".join(self._bodies.values())).hexdigest()[:16]
+        # A page left open through an upgrade reloads itself when this changes.
+        self.digest = hashlib.sha256(b"".join(self._bodies.values())).hexdigest()[:16]
 
     def routes(self) -> list[web.RouteDef]:
         return [web.get("/", self._send), web.get("/static/{name:.+}", self._send)]
@@ -21,9 +22,9 @@ class Files:
     async def _send(self, request: web.Request) -> web.Response:
         name = request.match_info.get("name", "index.html")
         if name not in self._bodies:
-            raise web.HTTPNotFound
-        headers = {"ETag": f'"{self.edition}"', "Cache-Control": "no-cache"}
-        if any(tag.value == self.edition for tag in request.if_none_match or ()):
+            raise web.HTTPNotFound(text="There is no such file.")
+        headers = {"ETag": f'"{self.digest}"', "Cache-Control": "no-cache"}
+        if any(tag.value == self.digest for tag in request.if_none_match or ()):
             return web.Response(status=304, headers=headers)
         return web.Response(
             body=self._bodies[name], content_type=_TYPES[_kind(name)], charset="utf-8", headers=headers

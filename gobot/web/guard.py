@@ -4,6 +4,7 @@ import ipaddress
 
 from yarl import URL
 
+from gobot.daemon.views import GameView
 from gobot.settings.service import WebSettings
 
 HEADERS = {
@@ -18,7 +19,7 @@ HEADERS = {
 
 
 def _address(text: str) -> URL | None:
-    """None unless it is a scheme, a host and perhaps a port."""
+    """Return the URL, or None unless it is just a scheme, a host and perhaps a port."""
     try:
         url = URL(text)
         plain = url.scheme in ("http", "https") and url.host and url.port and url.origin() == url
@@ -41,16 +42,22 @@ def _is_among(url: URL, hosts: list[str]) -> bool:
 
 
 def allows_host(host: str, settings: WebSettings, reached_at: str) -> bool:
-    """Any site can point a name of its own at our address, and then read us as if we were that site.
+    """Return whether the page may be asked for by this name.
 
+    Any site can point a name of its own at our address, and then read us as if we were that site.
     `host` is the request's Host header, and `reached_at` our end's address.
     """
     url = _address(f"http://{host}")
     return bool(url and _is_among(url, ["localhost", reached_at, settings.host, *settings.allowed_hosts]))
 
 
+def allows_analysis(game: GameView, settings: WebSettings) -> bool:
+    """Return whether a running game's analysis may be shown. An opponent could cheat with it."""
+    return game.practice or settings.live_analysis
+
+
 def allows_origin(origin: str | None, host: str, settings: WebSettings) -> bool:
-    """Whether an action comes from our own page, or from no browser: those always name an origin."""
+    """Return whether an action comes from our own page, or from no browser, since those name an origin."""
     if origin is None:
         return True
     if not (url := _address(origin)):

@@ -3,7 +3,7 @@
 import logging
 import socket
 from collections.abc import AsyncIterator, Iterable
-from contextlib import AsyncExitStack, asynccontextmanager
+from contextlib import AsyncExitStack, asynccontextmanager, closing
 
 from aiohttp import hdrs, web
 from aiohttp.typedefs import Handler, Middleware
@@ -13,9 +13,13 @@ from gobot.daemon.listening import listen_errors
 from gobot.daemon.main import Daemon
 from gobot.errors import InputError
 from gobot.web import guard
+from gobot.web.accounts import AccountRoutes
 from gobot.web.files import Files
+from gobot.web.limits import PageLimits
 from gobot.web.past import PastRoutes
+from gobot.web.reader import ArchiveReader
 from gobot.web.running import RunningRoutes
+from gobot.web.status import StatusRoutes
 
 log = logging.getLogger(__name__)
 
@@ -25,15 +29,26 @@ PROBES = ("/metrics", "/healthz", "/readyz")  # a scraper or a load balancer may
 
 @asynccontextmanager
 async def serve(
-    port: socket.socket, daemon: Daemon, extra_routes: Iterable[web.RouteDef] = ()
+    port: socket.socket,
+    daemon: Daemon,
+    extra_routes: Iterable[web.RouteDef] = (),
+    limits: PageLimits | None = None,
 ) -> AsyncIterator[str]:
-    """Gives the page's address. Each request goes by the settings in force, so a reload reaches it."""
+    """Yield the page's address. Each request goes by the settings in force, so a reload reaches it."""
+    limits = limits or PageLimits()
     async with AsyncExitStack() as stack:
-        files, past = Files(), PastRoutes(daemon.services.store)
-        stack.callback(past.close)
-        running = RunningRoutes(daemon, past, files.edition)
-        app = web.Application(middlewares=[_gate(daemon)], client_max_size=MAX_REQUEST_BYTES)
-        app.add_routes(_probes(daemon) + files.routes() + running.routes() + past.routes())
+        reader = stack.enter_context(closing(ArchiveReader(daemon.services.store, limits.read_timeout)))
+        files, past = Files(), PastRoutes(daemon, reader, limits)
+        app = web.Application(middlewares=[_checks(daemon)], client_max_size=MAX_REQUEST_BYTES)
+        app.add_routes(_probes(daemon))
+        for part in (
+            files,
+            StatusRoutes(daemon, files.digest),
+            RunningRoutes(daemon, past, limits),
+            past,
+            AccountRoutes(daemon.registry, reader),
+        ):
+            app.add_routes(part.routes())
         app.add_routes(extra_routes)
         app.on_response_prepare.append(_add_headers)
         runner = web.AppRunner(app, access_log=None, shutdown_timeout=1)
@@ -64,9 +79,9 @@ def _probes(daemon: Daemon) -> list[web.RouteDef]:
     return list(map(web.get, PROBES, (metrics, health, readiness)))
 
 
-def _gate(daemon: Daemon) -> Middleware:
+def _checks(daemon: Daemon) -> Middleware:
     @web.middleware
-    async def gate(request: web.Request, handler: Handler) -> web.StreamResponse:
+    async def check(request: web.Request, handler: Handler) -> web.StreamResponse:
         settings, host = daemon.services.settings.web, request.headers.get(hdrs.HOST, "")
         reached_at = request.get_extra_info("sockname", [settings.host])[0]
         if request.path not in PROBES and not guard.allows_host(host, settings, reached_at):
@@ -74,12 +89,14 @@ def _gate(daemon: Daemon) -> Middleware:
         only_reads = request.method in (hdrs.METH_GET, hdrs.METH_HEAD)
         if not (only_reads or guard.allows_origin(request.headers.get(hdrs.ORIGIN), host, settings)):
             raise web.HTTPForbidden(text="only gobot's own page may do this (web.allowed_hosts)")
+        if isinstance(request.match_info.http_exception, web.HTTPNotFound):
+            raise web.HTTPNotFound(text="There is no such page.")
         try:
             return await handler(request)
         except InputError as error:
             raise web.HTTPBadRequest(text=str(error)) from None
 
-    return gate
+    return check
 
 
 async def _add_headers(_: web.Request, response: web.StreamResponse) -> None:

@@ -6,6 +6,7 @@ from contextlib import AsyncExitStack, aclosing, asynccontextmanager
 from dataclasses import replace
 
 import aiohttp
+import numpy as np
 
 from gobot import web
 from gobot.daemon.accounts.spec import AccountSpec
@@ -13,9 +14,9 @@ from gobot.daemon.listening import reserve_port
 from gobot.daemon.main import Daemon
 from gobot.daemon.services import Services
 from gobot.daemon.systemd import Notifier
-from gobot.go.points import PASS
+from gobot.go.points import PASS, Color
 from gobot.go.result import Ending, Result
-from gobot.play.levels import make_player
+from gobot.play.levels import make_player, needs_engine
 from gobot.play.player import Decision
 from gobot.practice.person.invitations import Invitations
 from gobot.practice.person.player import HumanOpponent
@@ -31,15 +32,19 @@ WIN_RATE, LEAD = 0.625, 4.5
 
 
 class ScriptedBot:
-    """The bot's player: it plays whichever of the test's points is free, and then passes."""
+    """The bot's player: it plays whichever of the site's `vertices` is free, and then passes."""
 
-    def __init__(self, vertices):
-        self._vertices = vertices
+    def __init__(self, site):
+        self._site = site
 
     async def choose(self, game, clock, lag=0.0):
-        free = (point(vertex, game.size) for vertex in self._vertices)
+        free = (point(vertex, game.size) for vertex in self._site.vertices)
         played = {move for _, move in game.moves}
-        return Decision(next((move for move in free if move not in played), PASS), WIN_RATE, LEAD, 100)
+        move = next((move for move in free if move not in played), PASS)
+        ownership = np.zeros(game.size**2)
+        ownership[: len(game.moves) + 1] = -1  # so that a test can tell which move it belongs to
+        decision = Decision(move, WIN_RATE, LEAD, 100, ownership=ownership)
+        return replace(decision, **self._site.decisions.get(len(game.moves) + 1, {}))
 
     async def dead_stones(self, game):
         return frozenset()
@@ -52,17 +57,21 @@ class ScriptedBot:
 
 
 class Site:
-    def __init__(self, server, stack):
-        self.server, self._stack = server, stack
+    """`servers` has a practice server for each account, and `server` is the first."""
+
+    def __init__(self, servers, stack):
+        self.servers, self.server, self._stack = servers, next(iter(servers.values())), stack
         self.daemon = self.services = self.registry = None
-        self.vertices, self.levels = ["E5", "C3", "G7"], []
-        self.url = self.http = None
+        self.vertices, self.levels = ["E5", "C3", "G7", "C7", "G3"], []
+        self.decisions = {}  # by move number, what differs from the bot's usual decision
+        self.url = self.http = self.read_settings = None
         self._ids = itertools.count(100)
+        self._accounts = {}  # by room
 
     def new_player(self, strength, timing):
         self.levels.append(strength.level)
-        engine = self.services.engine
-        return make_player(strength, timing, engine) if engine else ScriptedBot(self.vertices)
+        is_real = self.services.engine and needs_engine(strength)
+        return make_player(strength, timing, self.services.engine) if is_real else ScriptedBot(self)
 
     def configure(self, **settings):
         self.apply(self.services.settings.model_copy(update=_web(settings)))
@@ -71,25 +80,39 @@ class Site:
         self.services.configure(settings)
         self.registry.reconfigure_accounts()
 
-    async def game(self, name="rival", replies=(), **terms):
-        """The bot takes Black. Returns the room once it has answered the last of the opponent's replies."""
+    async def game(self, name="rival", replies=(), account="practice", ranking=15.0, **terms):
+        """The bot takes Black. Return the room once it has answered the last of the opponent's replies."""
         rooms, opponent = [], ScriptedOpponent()
         opponent.play(*replies)
-        offer, member = replace(LONG_GAME, **terms), Member(next(self._ids), name)
+        offer, member = replace(LONG_GAME, **terms), Member(next(self._ids), name, ranking)
         await self._stack.enter_async_context(
-            running(self.server.host(offer, member, opponent, rooms.append))
+            running(self.servers[account].host(offer, member, opponent, rooms.append))
         )
-        await until(lambda: rooms and self._moves_seen(rooms[0]) == 2 * len(replies) + 1)
+        await until(lambda: rooms)
+        self._accounts[rooms[0]] = account
+        await self.reaches(rooms[0], 2 * len(replies) + 1)
         return rooms[0]
 
-    def _moves_seen(self, room):
-        view = self.registry.game("practice", str(room.referee.id))
-        return view and view.game_snapshot and len(view.game_snapshot.game.moves)
+    def view(self, room):
+        return self.registry.game(self._accounts[room], str(room.referee.id))
 
-    async def end(self, room):
-        """The opponent resigns."""
-        room.finish(Result(Ending.RESIGNATION, room.referee.offer.bot_color))
-        await until(lambda: not self.registry.game("practice", str(room.referee.id)))
+    async def reaches(self, room, moves):
+        """Wait until the daemon sees so many moves."""
+        await until(
+            lambda: (
+                (view := self.view(room))
+                and view.game_snapshot
+                and len(view.game_snapshot.game.moves) == moves
+            )
+        )
+
+    async def end(self, room, winner=Color.BLACK):
+        """End the game by resignation, and wait for its record."""
+        room.finish(Result(Ending.RESIGNATION, winner))
+        await self.recorded(room)
+
+    async def recorded(self, room):
+        await until(lambda: not self.view(room))
         assert await self.services.store.flush(60)
 
     def say(self, room, text):
@@ -98,7 +121,7 @@ class Site:
         self.server.publish(f"game/{room.referee.id}/chat", {"channel": "main", "line": line})
 
     async def ask(self, path, json=None, **options):
-        """The status and the body. With `json` it is a POST."""
+        """Return the status and the body. With `json` it is a POST."""
         method = options.pop("method", "GET" if json is None else "POST")
         async with self.http.request(method, self.url + path, json=json, **options) as response:
             is_json = response.content_type == "application/json"
@@ -115,29 +138,41 @@ def _web(fields):
 
 
 @asynccontextmanager
-async def open_site(state_dir, *, practice=True, engine=None):
-    """Unless `practice`, the daemon takes the server for a real one. With an engine, its players are real."""
+async def open_site(
+    state_dir, *, practice=True, engine=None, accounts=("practice",), limits=None, port=0, first_game=1
+):
+    """Unless `practice`, the daemon takes the servers for real ones. The daemon starts `engine` on demand."""
     settings = Settings(
         state_dir=state_dir,
-        web={"listen": "0"},
+        web={"listen": str(port)},
         strength={"level": "crawler"},
         time={"max_move_time": 0.1, "ponder": False},
         challenges={"max_games": 1000, "speeds": ["blitz", "live", "correspondence"]},
     )
     async with AsyncExitStack() as stack:
-        server = await stack.enter_async_context(PracticeServer(pace=0))
-        site = Site(server, stack)
+        enter = stack.enter_async_context
+        site = Site(
+            {name: await enter(PracticeServer(pace=0, first_game=first_game)) for name in accounts}, stack
+        )
         site.services = services = Services(settings, engine, Store(state_dir), site.new_player)
-        invitations = Invitations(services)
-        spec = practice_spec(server.account, invitations.levels) if practice else AccountSpec(server.account)
-        spec = replace(spec, ogs_timeouts=replace(LONG_TIMEOUTS, scoring=0.01, overdue=0.1))
-        daemon = Daemon(services, lambda: settings, Notifier(), accounts=lambda _: [spec])
-        site.daemon, site.registry = await stack.enter_async_context(daemon), daemon.registry
-        await stack.enter_async_context(running(daemon.registry.run()))
-        person = await stack.enter_async_context(aclosing(HumanOpponent(server, invitations.invite)))
-        routes = PlayRoutes(daemon, spec.name, person).routes() if practice else []
-        port = stack.enter_context(reserve_port(settings.web))
-        site.url = await stack.enter_async_context(web.serve(port, daemon, routes))
-        site.http = await stack.enter_async_context(aiohttp.ClientSession())
-        await asyncio.wait_for(server.configured.wait(), 60)
+        invitations, specs = Invitations(services), []
+        for name, server in site.servers.items():
+            entry = server.account.model_copy(update={"name": name})
+            spec = practice_spec(entry, invitations.levels) if practice else AccountSpec(entry)
+            specs.append(replace(spec, ogs_timeouts=replace(LONG_TIMEOUTS, scoring=0.01, overdue=0.1)))
+        daemon = Daemon(services, lambda *_: site.read_settings(), Notifier(), accounts=lambda _: specs)
+        site.daemon, site.registry, site.read_settings = (
+            await enter(daemon),
+            daemon.registry,
+            lambda: settings,
+        )
+        await enter(running(daemon.registry.run()))
+        person = await enter(aclosing(HumanOpponent(site.server, invitations.invite)))
+        routes = PlayRoutes(daemon, accounts[0], person).routes() if practice else []
+        site.url = await enter(
+            web.serve(stack.enter_context(reserve_port(settings.web)), daemon, routes, limits)
+        )
+        site.http = await enter(aiohttp.ClientSession())
+        for server in site.servers.values():
+            await asyncio.wait_for(server.configured.wait(), 60)
         yield site

@@ -1,148 +1,397 @@
-"""The page in headless Chromium."""
+"""The page in headless Chromium. The tests are in one file, so that a parallel run starts one browser."""
 
-import json
+import asyncio
 import random
+import re
+import shutil
+import signal
+from contextlib import suppress
+
+import pytest
+import pytest_asyncio
+from playwright.async_api import expect
 
 from gobot.engine.engine import Engine
+from gobot.errors import InputError
 from gobot.go.clock import ByoYomi, Canadian
 from gobot.go.game import Game
-from gobot.go.points import Color, all_points
+from gobot.go.points import RESIGN, Color, all_points
+from gobot.go.result import Ending, Result
 from gobot.go.rules import NEW_ZEALAND
 from gobot.play.levels import levels_on_offer
+from gobot.practice.referee import Member
+from gobot.practice.rest import DeclinedError
+from gobot.settings.model import EngineSettings
 from gobot.web import describe
-from tests.servers.harness import point, until
+from gobot.web.limits import PageLimits
+from tests.servers.harness import LONG_GAME, ScriptedOpponent, point
+from tests.web.browser import PHONE, choose, chromium, click, open_page, press, refresh, shows, spot
 from tests.web.harness import open_site
+
+pytestmark = pytest.mark.asyncio(loop_scope="module")
 
 NAME = "<img src=x onerror=alert(1)>" + "W" * 60
 CHAT = "<b>gg</b> &amp; <script>alert(2)</script>"
-STONES = ".goban .stone"
+STONES, FIGURES = ".goban .stone", ".estimates .figures dd"
+GAME = "/#/game?account=practice&id=1"
+NO_ESTIMATE = {"win_rate": None, "score": None, "visits": 0, "ownership": None, "degraded": "engine_down"}
 
 
-async def test_an_operator_follows_a_real_game_from_the_wall_to_its_record(real_site, tab):
-    site = real_site
-    room = await site.game(NAME, replies=["A1"])
-    site.say(room, CHAT)
-    await tab.go(site.url)
-    await tab.shows(".tile", "Connected")
-    await tab.shows(".card .name", NAME)
-    assert await tab.count(".card .stone") == 3
-    assert await tab.texts("header nav a") == ["Running", "Past games"]
-    assert "%" not in (await tab.texts(".card"))[0]
-    (reading,) = await tab.texts(".clock.running b")
-    await tab.until(f"$('.clock.running b').innerText != '{reading}'")
-
-    await tab.run("$('.tabs a:last-child').focus()")
-    await tab.press("Tab", "Enter")
-    await tab.shows(".chat li", CHAT)
-    await tab.shows(".thinking", "Hidden until the game ends")
-    assert await tab.count(".graph, main img, main script, .chat b") == 0
-    await tab.press("ArrowLeft")
-    assert (await tab.count(STONES), await tab.texts(".caption")) == (2, ["Move 2: White A1"])
-    await tab.press("End")
-    assert await tab.count(STONES) == 3
-
-    await site.end(room)
-    await tab.shows(".standing", "Black won by resignation")
-    assert await tab.texts(".figures dd") == ["63%", "+4.5", "100"]
-    assert await tab.count(".graph path.rate") == 1
-    await tab.click("header a", "Past games")
-    await tab.shows("td", NAME)
-    assert "RE[B+R]" in await tab.run("fetch($('td a[download]').href).then((answer) => answer.text())")
-    await tab.choose(result="loss")
-    await tab.shows("main", "No games found")
-    assert all(url.startswith(site.url) for url in tab.requests)
+@pytest_asyncio.fixture(scope="module", loop_scope="module")
+async def browser():
+    if not (program := shutil.which("chromium")):
+        pytest.skip("Chromium is not installed (apt-get install chromium)")
+    async with chromium(program) as browser:
+        yield browser
 
 
-async def test_every_page_fits_a_small_phone(site, tab):
-    await site.end(await site.game(NAME))
-    site.say(await site.game(NAME, size=19), "W" * 300)
-    site.registry.set_draining(True)
-    await tab.resize(320, 640, phone=True)
-    for place, sign in (
-        ("", ".card"),
-        ("game?account=practice&id=2", ".chat li"),
-        ("past", "td"),
-        ("game?record=1", ".standing a"),
-        ("play", "form"),
-    ):
-        await tab.go(f"{site.url}/#/{place}")
-        await tab.shows(sign)
-        await tab.shows("#health", "Draining")
-        assert not await tab.overflows(), place
-    await tab.click("button", "Start")
-    await tab.shows(".complaint", "The bot declines")
+async def test_an_operator_follows_a_real_game_from_its_card_to_its_record(tmp_path, browser):
+    async with open_site(tmp_path, practice=False) as site, open_page(browser, site.url) as page:
+        room = await site.game(NAME, replies=["A1"], ranked=True)
+        site.say(room, CHAT)
+        await refresh(page)
+        await shows(page, ".tile", "Connected")
+        await shows(page, ".card .name", NAME)
+        await expect(page.locator(".card .stone")).to_have_count(3)
+        await expect(page.locator("header nav a:visible")).to_have_text(["Running", "Past games", "Accounts"])
+        await expect(page.locator(".card")).not_to_contain_text("%")
+        clock = page.locator(".clock.running b")
+        await expect(clock).not_to_have_text(await clock.inner_text())
+
+        await page.focus(".tabs a:last-child")
+        await press(page, "Tab", "Enter")
+        await shows(page, ".chat li", CHAT)
+        await shows(page, ".estimates", "Hidden until the game ends")
+        await expect(
+            page.locator(":is(.graph, .owner, .review, main img, main script, .chat b):visible")
+        ).to_have_count(0)
+
+        await site.end(room)
+        await refresh(page)
+        await shows(page, ".game-state", "Black won by resignation")
+        await expect(page.locator(FIGURES)).to_have_text(["63%", "+4.5", "100"])
+        for selector, text in ((".chat li", CHAT), (".player", "15k"), (".terms", "ranked")):
+            await shows(page, selector, text)
+        async with page.expect_download() as download:
+            await page.get_by_text("Download SGF").click()
+        assert "RE[B+R]" in (await (await download.value).path()).read_text()
+
+        room = await site.game("another")
+        room.finish(Result(Ending.CANCELLED, Color.BLACK))
+        await site.recorded(room)
+        await page.get_by_role("link", name="Past games").click()
+        await shows(page, "[role=status]", "2 games · 1 won · 1 void")
+        await page.get_by_text("another").click()
+        await shows(page, ".game-state", "Annulled")
 
 
-async def test_a_person_plays_to_the_count_by_mouse_and_keyboard(site, tab):
-    site.vertices[:] = [f"G{row}" for row in range(1, 10)]
-    await tab.go(f"{site.url}/#/play")
-    await tab.shows("form")
-    assert await tab.run("[...$('[name=level]').options].map((o) => o.value)") == list(levels_on_offer())
-    await tab.choose(level="random")
-    await tab.click("button", "Start")
-    await tab.shows(".sitting", "Your move")
-    await tab.click_at(*await tab.spot(5, 8))
-    await tab.shows(".sitting", "The bot played G1")
-    await tab.click_at(*await tab.spot(6, 8))
-    await tab.shows(".complaint", "Black cannot play G1: the point is occupied")
-    await tab.press("ArrowLeft")
-    for row in range(2, 10):
-        await tab.press("ArrowUp", "Enter")
-        await tab.shows(".sitting", f"The bot played G{row}")
-    room = site.server.rooms[1]
-    assert [move for color, move in room.referee.game.moves if color is Color.BLACK] == [
-        point(f"F{row}") for row in range(1, 10)
-    ]
-    assert site.levels == ["random"]
-
-    await tab.click("button", "Pass")
-    await tab.shows(".tally")
-    assert await tab.texts(".tally tr:last-child td") == ["", "54", "34.5"]
-    await tab.click("button", "Play on")
-    await tab.click("button", "Pass")
-    await tab.click("button", "Accept")
-    await tab.shows(".sitting", "You won by 19.5 points")
-    assert await tab.count(".claim") == 81 - 18
-    await tab.click("a", "Review")
-    await tab.shows(".standing", "Black won by 19.5 points")
-
-
-async def test_a_person_on_a_phone_gives_the_engine_stones_and_resigns(tmp_path, engine_settings, tab):
-    async with Engine(engine_settings) as engine, open_site(tmp_path, engine=engine) as site:
-        await tab.resize(390, 844, phone=True)
-        await tab.go(f"{site.url}/#/play")
-        await tab.choose(size=19, color="W", handicap=2, rules="chinese", level="max")
-        await tab.click("button", "Start")
-        await tab.shows(".sitting", "Your move")
-        assert await tab.count(f"{STONES}.B") == 2
-        game = site.server.rooms[1].referee.game
-        for x in (8, 9, 9):  # on so fine a grid, it takes a second tap on the same point
-            await tab.tap_at(*await tab.spot(x, 9))
-        await until(lambda: len(game.moves) == 4)
-        assert game.moves[2] == (Color.WHITE, point("K10", 19))
-        await tab.shows(".sitting", "Your move")
-        assert await tab.count(".claim, .graph") == 0
-        await tab.click("summary")
-        await tab.shows(".graph")
-        await tab.shows(".claim")
-        await tab.click("button", "Resign")
-        await tab.click("dialog button", "Resign")
-        await tab.shows(".sitting", "The bot won by resignation")
-        await tab.click("button", "New game")
-        assert await tab.run("$$('select').map((node) => node.value)") == ["19", "W", "2", "chinese", "max"]
-
-
-async def test_the_page_says_when_the_daemon_has_gone(tmp_path, tab):
+async def test_every_figure_belongs_to_the_move_on_show(tmp_path, browser):
     async with open_site(tmp_path) as site:
-        await tab.go(site.url)
-        await tab.shows(".empty", "No live game")
-    await tab.run("document.dispatchEvent(new Event('visibilitychange'))")  # which asks at once
-    await tab.shows("#health", "No contact")
+        site.decisions = {1: {"win_rate": 0.9, "score": 200.0}, 5: NO_ESTIMATE}
+        room = await site.game(replies=["A1", "A2", "A3"])
+        async with open_page(browser, site.url + GAME) as page:
+            owners, clocks = page.locator(".owner"), page.locator(".players .clock:visible")
+            await expect(owners).to_have_count(7)
+            await expect(page.locator("path.rate")).to_have_count(2)  # with a gap between
+            await press(page, "ArrowLeft", "ArrowLeft")
+            await shows(page, ".estimates", "No estimate at move 5: the engine was down.")
+            await expect(page.locator(FIGURES)).to_have_text(["\N{EN DASH}"] * 3)
+            await expect(owners).to_have_count(0)
+
+            await press(page, "Home")
+            await shows(page, ".game-state", "Black to play here. The game is at move 7.")
+            await expect(page.locator(".to-play .name")).to_have_text("gobot")
+            await expect(clocks).to_have_count(0)
+            await press(page, "ArrowRight")
+            await expect(page.locator(FIGURES)).to_have_text(["90%", "+200.0", "100"])
+            await expect(owners).to_have_count(1)
+            await expect(clocks).to_have_text([re.compile(r"^(10:00|9:\d\d)in all$")])
+            graph, label = (
+                page.locator(".estimates svg"),
+                page.locator(".estimates text", has_text="\N{MINUS SIGN}200"),
+            )
+            frame, box = await graph.bounding_box(), await label.bounding_box()
+            assert box["x"] + box["width"] <= frame["x"] + frame["width"]
+
+            await expect(page).to_have_url(f"{GAME}&move=1")
+            await page.reload()
+            await shows(page, ".caption", "Move 1: Black E5")
+            await press(page, "End")
+            room.take_back(4)
+            await site.reaches(room, 3)
+            room.set_paused(True)
+            await shows(page, ".notice", "The game is paused.")
+            await expect(page.locator(STONES)).to_have_count(3)
+            await expect(owners).to_have_count(3)
+            await expect(page.locator(".clock.running")).to_have_count(0)
 
 
-async def test_the_scripts_capture_and_keep_time_as_the_daemon_does(site, tab):
-    await tab.go(site.url)
-    await tab.shows(".tile")
+async def test_a_cut_link_is_shown_on_that_accounts_game_alone(tmp_path, browser):
+    async with open_site(tmp_path, practice=False, accounts=("practice", "second")) as site:
+        await site.game("cut off")
+        await site.game("unharmed", account="second")
+        async with open_page(browser, site.url) as page:
+            cut, other = (page.locator(".card", has_text=name) for name in ("cut off", "unharmed"))
+            await expect(cut.locator(".clock.running")).to_have_count(1)
+            site.server.faults.handshake_statuses += [503] * 100_000
+            site.server.drop_links()
+            await expect(cut).to_contain_text("The link to the server is down")
+            await expect(cut.locator(".clock.running")).to_have_count(0)
+            await expect(other.locator(".clock.running")).to_have_count(1)
+            await expect(other.locator(".notice")).to_be_hidden()
+            await shows(page, "#problems", "Account practice is not connected.")
+            await cut.click()
+            await shows(page, "main > .notice", "The link to the server is down")
+            site.server.faults.handshake_statuses.clear()
+            await shows(page, ".players .clock.running")
+            await expect(page.locator("main > .notice")).to_be_hidden()
+
+
+async def test_the_header_follows_the_daemon_and_an_address_outlasts_a_restart(tmp_path, browser):
+    def refuse():
+        raise InputError("there is no such key")
+
+    async with open_page(browser) as page:
+        async with open_site(tmp_path) as site:
+            await site.game(replies=["A1"])
+            await page.goto(site.url + GAME)
+            lifecycle, site.read_settings = site.daemon.lifecycle, refuse
+            await lifecycle.announce_ready()
+            await shows(page, "#health.good", "Running")
+            with suppress(InputError):
+                await lifecycle.reload()
+            lifecycle.stop(signal.SIGTERM)
+            await refresh(page)
+            await shows(page, "#health.warn", "Stopping")
+            await shows(page, "#problems", "The last reload was refused: there is no such key.")
+
+            # A frozen daemon takes a request and never answers it.
+            held = asyncio.Queue()
+            await page.route("**/api/status", held.put_nowait, times=1)
+            await shows(page, "#health.bad", "No contact")
+            await shows(page, "main.stale")
+            await (await held.get()).continue_()
+            await shows(page, "#health", "Stopping")
+            port = int(site.url.rpartition(":")[2])
+        await refresh(page)
+        await shows(page, "#health", "No contact")
+        async with open_site(tmp_path, port=port, first_game=1000) as site:
+            await site.game("somebody else")
+            await shows(page, ".game-state", "No result")
+            await shows(page, ".player", "rival")
+            await expect(page.locator(STONES)).to_have_count(3)
+
+
+async def test_a_lost_game_is_explained_with_links_to_its_moves(tmp_path, browser):
+    async with open_site(tmp_path) as site:
+        site.decisions = {
+            5: NO_ESTIMATE,
+            7: {"win_rate": 0.2, "score": -9.5},
+            9: {"move": RESIGN, "win_rate": 0.013, "score": -30.0},
+        }
+        room = await site.game(replies=["A1", "A2", "A3"])
+        room.move(point("A4"))
+        await site.recorded(room)
+        async with open_page(browser, site.url + "/#/game?record=1") as page:
+            for text in (
+                "The bot resigned at move 9, with a win rate of 1.3% and a lead of \N{MINUS SIGN}30.0",
+                "We last thought that we were ahead at move 3",
+                "Slowest move",
+                "Worst lag",
+            ):
+                await shows(page, ".report", text)
+            await expect(page.get_by_label("Degraded moves").locator("td")).to_have_text(
+                ["5. G7", "The engine was down"]
+            )
+            drop = page.get_by_label("Biggest drops").locator("tbody tr").first
+            await expect(drop.locator("td")).to_have_text(["3. C3", "A2", "63% to 20%", "14.0"])
+            await drop.get_by_role("link").first.click()
+            await shows(page, ".caption", "Move 3: Black C3")
+            await page.go_back()
+            await shows(page, ".caption", "Move 8: White A4")
+
+
+async def test_the_list_of_past_games_behaves_like_a_website(tmp_path, browser):
+    async with open_site(tmp_path, accounts=("removed",)) as site:
+        await site.end(await site.game("Anna", account="removed"))
+    async with open_site(tmp_path, limits=PageLimits(games_per_page=2)) as site:
+        for name in ("Joanne", "Bo", "Hannah"):
+            await site.end(await site.game(name), Color.WHITE if name == "Joanne" else Color.BLACK)
+        async with open_page(browser, site.url + "/#/past") as page:
+            names, box = page.locator("td.opponent bdi"), page.get_by_label("Opponent")
+            await expect(page.locator("[name=account] option")).to_have_text(["Any", "practice", "removed"])
+            await box.press_sequentially("ANN")
+            await expect(names).to_have_text(["Hannah", "Joanne"])
+            await page.locator(".pager.below").get_by_text("Next").click()
+            await expect(names).to_have_text(["Anna"])
+            await page.reload()
+            await expect(box).to_have_value("ANN")
+            await page.locator("td.ended").click(force=True)  # The row's link lies over the cell.
+            await shows(page, ".player", "Anna")
+            await page.go_back()
+            await expect(names).to_have_text(["Anna"])
+            await choose(page, result="loss")
+            await expect(names).to_have_text(["Joanne"])
+            await expect(page).to_have_url("/#/past?opponent=ANN&result=loss")
+            for _ in range(3):
+                await page.go_back()
+            await expect(names).to_have_text(["Hannah", "Bo"])
+            await expect(box).to_have_value("")
+
+            for address, sentence in (
+                ("/#/nowhere", "There is no such page."),
+                ("/#/game?record=x", "There is no record of such a game."),
+                ("/#/game?account=practice&id=99", "There is no record of such a game."),
+                ("/#/past?result=odd", "The result must be win, loss"),
+                ("/#/account?name=odd", "There is no such account."),
+                ("/#/?page=x", "The page must be a number from 1."),
+                ("/nowhere", "There is no such page."),
+            ):
+                await page.goto(address)
+                await shows(page, "body", sentence)
+
+
+async def test_an_account_shows_its_rank_and_results_and_why_it_declined(tmp_path, browser):
+    async with open_site(tmp_path, practice=False, accounts=("practice", "second")) as site:
+        for ranking, winner in ((10, Color.BLACK), (20, Color.WHITE), (20, Color.BLACK)):
+            room = await site.game(replies=["A1", "A2", "A3", "A4"], account="second", ranking=ranking)
+            await site.end(room, winner)
+        site.daemon.lifecycle.set_draining(True, "second")
+        with pytest.raises(DeclinedError) as refusal:
+            await site.servers["second"].host(LONG_GAME, Member(7, NAME), ScriptedOpponent())
+        async with open_page(browser, site.url) as page:
+            await page.get_by_role("link", name="second").click()
+            await expect(page.locator(".results tbody td:not(:last-child)")).to_have_text(
+                ["20k", "1", "0", "10k", "1", "1"]
+            )
+            await shows(page, ".performance b", re.compile(r"^[\d.]+k \(.* to .*\)$"))
+            await shows(page, ".performance .latest")
+            await shows(page, ".ratings .latest")
+            challenges = page.locator(".challenges li")
+            await expect(challenges).to_contain_text([NAME, *["Accepted."] * 3])
+            await expect(challenges.first).to_contain_text(str(refusal.value))
+            await page.get_by_role("link", name="practice").click()
+            await shows(page, ".results", "No game has ended yet.")
+
+
+async def test_every_page_fits_a_small_phone(tmp_path, browser):
+    async with open_site(tmp_path) as site:
+        await site.end(await site.game(NAME))
+        site.say(await site.game(NAME, size=19, clock=ByoYomi(0, 600, 3)), "W" * 300)
+        site.daemon.lifecycle.set_draining(True)
+        async with open_page(browser, site.url, **PHONE, color_scheme="dark") as page:
+            await shows(page, ".card .clock small", "3 left")
+            await shows(page, "#health", "Draining")
+            for place, sign in (
+                ("", ".card"),
+                ("game?account=practice&id=2", ".chat li"),
+                ("past", "td"),
+                ("game?record=1", ".report table"),
+                ("account", ".challenges li"),
+                ("play", "form"),
+            ):
+                await page.goto(f"/#/{place}")
+                await shows(page, sign)
+                assert await page.evaluate("document.documentElement.scrollWidth") == 320, place
+            await click(page, "Start")
+            await shows(page, ".error", "The bot declines")
+
+
+async def test_a_person_takes_a_move_back_and_corrects_the_count_by_mouse_and_keyboard(tmp_path, browser):
+    async with open_site(tmp_path) as site, open_page(browser, f"{site.url}/#/play") as page:
+        site.vertices[:] = [f"G{row}" for row in range(1, 10)]
+        await shows(page, "form")
+        assert await page.eval_on_selector_all(
+            "[name=level] option", "(all) => all.map((o) => o.value)"
+        ) == list(levels_on_offer())
+        await choose(page, level="random")
+        await click(page, "Start")
+        await shows(page, ".own-game", "Your move")
+        await page.mouse.click(*await spot(page, 0, 0))
+        await shows(page, ".own-game", "The bot played G1")
+        await click(page, "Undo")
+        await expect(page.locator(STONES)).to_have_count(0)
+        await page.mouse.click(*await spot(page, 5, 8))
+        await shows(page, ".own-game", "The bot played G1")
+        await page.mouse.click(*await spot(page, 6, 8))
+        await shows(page, ".error", "Black cannot play G1: the point is occupied")
+        await press(page, "ArrowLeft")
+        for row in range(2, 10):
+            await press(page, "ArrowUp", "Enter")
+            await shows(page, ".own-game", f"The bot played G{row}")
+        assert site.levels == ["random"]
+
+        totals = page.locator(".tally tbody tr:last-child td")
+        await click(page, "Pass")
+        await expect(totals).to_have_text(["54", "34.5"])
+        await page.mouse.click(*await spot(page, 5, 4))
+        await expect(totals).to_have_text(["0", "88.5"])
+        await click(page, "Play on")
+        await click(page, "Pass")
+        await expect(totals).to_have_text(["54", "34.5"])
+        await page.mouse.click(*await spot(page, 6, 4))
+        await expect(page.locator(".stone.W.dead")).to_have_count(9)
+        await click(page, "Accept")
+        await shows(page, ".own-game", "You won by 73.5 points")
+
+        await page.goto(GAME)
+        await expect(page.locator(".report h3")).to_contain_text(
+            ["The server's count: B+73.5", "The bot's count: B+19.5"]
+        )
+        await expect(page.locator(".stone.dead")).to_have_count(9)
+        await page.get_by_label("with 0 dead stones").check()
+        await expect(page.locator(".stone.dead")).to_have_count(0)
+        await expect(page.locator(".owner")).to_have_count(81 - 18)
+
+
+async def test_a_person_on_a_phone_asks_for_a_hint_and_reads_the_review(tmp_path, browser):
+    engine = Engine(EngineSettings(device="cpu", workers=1, memory="64MiB"), wait=False)
+    async with (
+        open_site(tmp_path, engine=engine) as site,
+        open_page(browser, f"{site.url}/#/play", **PHONE) as page,
+    ):
+        await choose(page, size=13, color="W", level="random")
+        site.vertices[:] = ["D4", "K10"]
+        await click(page, "Start")
+        await shows(page, ".own-game", "The bot played D4")
+        await click(page, "Hint")
+        await shows(page, ".own-game", re.compile(r"Hint: [C-L]([3-9]|1[01])\."))
+        await expect(page.locator(".best")).to_have_count(1)
+        for x in (1, 0, 0):  # On so fine a grid, it takes a second tap on the same point.
+            await page.touchscreen.tap(*await spot(page, x, 0))
+        await shows(page, ".own-game", "The bot played K10")
+        assert site.server.rooms[1].referee.game.moves[1] == (Color.WHITE, point("A13", 13))
+        await expect(page.locator(":is(.best, .owner, .graph):visible")).to_have_count(0)
+        await page.click("summary")
+        await shows(page, ".owner")
+        await click(page, "Resign")
+        await page.locator("dialog").get_by_role("button", name="Resign").click()
+        await shows(page, ".own-game", "The bot won by resignation")
+
+        await page.get_by_role("link", name="Review").click()
+        await shows(page, ".review progress")
+        await page.get_by_label("White's costliest moves").get_by_role("link", name="2. A13").click()
+        await shows(page, ".review", re.compile(r"White's A13 lost [\d.]+ points. Better: [C-L]"))
+        await expect(page.locator(".goban .board")).to_be_in_viewport()
+        await expect(page.locator(".best")).to_have_count(1)
+        await shows(page, ".owner")
+        await page.get_by_label("The better line").check()
+        await shows(page, ".caption", "Instead of move 2")
+        await shows(page, ".step.on-W", "1")
+        await page.goto("/#/")
+        await shows(page, ".tile", "of capacity taken")
+        await page.goto("/#/play")
+        await click(page, "New game")
+        assert await page.eval_on_selector_all("select", "(all) => all.map((one) => one.value)") == [
+            "13",
+            "W",
+            "0",
+            "chinese",
+            "random",
+        ]
+
+
+async def test_the_scripts_capture_and_keep_time_as_the_daemon_does(tmp_path, browser):
     game, rng = Game(5, NEW_ZEALAND), random.Random(1)
     expected = []
     while len(game.moves) < 150:
@@ -151,21 +400,19 @@ async def test_the_scripts_capture_and_keep_time_as_the_daemon_does(site, tab):
         board = "".join(stones[p].letter if p in stones else "." for p in all_points(5))
         expected.append([board, game.prisoners(Color.BLACK), game.prisoners(Color.WHITE)])
     assert min(expected[-1][1:]) > 0
-    assert expected == await tab.run(
-        f"import('./static/common/replay.js').then(({{ positionAfter }}) => {{"
-        f"const game = {json.dumps(describe.history(game))};"
-        "return game.moves.map((_, n) => positionAfter(game, n + 1))"
-        ".map(({ board, prisoners }) => [board, prisoners.B, prisoners.W]); })"
-    )
-    for clock, elapsed, face in (
-        (ByoYomi(65, 30, 3), 4, ["1:01", "3×30s"]),  # noqa: RUF001
-        (ByoYomi(2, 30, 3), 4, ["0:28", "3 left"]),
-        (ByoYomi(0, 30, 3, used=29), 4, ["0:27", "2 left"]),
-        (ByoYomi(0, 30, 1, used=29), 4, ["0:00", "0 left"]),
-        (Canadian(0, 300, 20, used=100, played=5), 4, ["3:16", "for 15"]),
-    ):
-        reading = json.dumps(describe.clock(clock, running=True))
-        assert (
-            await tab.run(f"import('./static/components/clock.js').then((m) => m.face({reading}, {elapsed}))")
-            == face
-        )
+    replay = """async (game) => {
+        const { positionAfter } = await import("./static/common/replay.js");
+        const positions = game.moves.map((_, played) => positionAfter(game, played + 1));
+        return positions.map(({ board, prisoners }) => [board, prisoners.B, prisoners.W]);
+    }"""
+    face = "async (clock) => (await import('./static/components/clock.js')).face(clock, 4)"
+    async with open_site(tmp_path) as site, open_page(browser, site.url) as page:
+        assert await page.evaluate(replay, describe.history(game)) == expected
+        for clock, shown in (
+            (ByoYomi(65, 30, 3), ["1:01", "+3\N{MULTIPLICATION SIGN}30s"]),
+            (ByoYomi(2, 30, 3), ["0:28", "3 left"]),
+            (ByoYomi(0, 30, 3, used=29), ["0:27", "2 left"]),
+            (ByoYomi(0, 30, 1, used=29), ["0:00", "0 left"]),
+            (Canadian(0, 300, 20, used=100, played=5), ["3:16", "for 15"]),
+        ):
+            assert await page.evaluate(face, describe.clock(clock, running=True)) == shown

@@ -12,7 +12,7 @@ from tests.servers.harness import until
 from tests.web.harness import open_site
 
 
-async def test_an_annulled_game_is_no_win_and_keeps_its_conditions_and_chat(real_site, tab, caplog):
+async def test_an_annulled_game_is_no_win_and_keeps_its_conditions_and_chat(real_site, caplog):
     caplog.set_level("INFO")
     site = real_site
     room = await site.game("rival", replies=["A1"], ranked=True)
@@ -26,13 +26,9 @@ async def test_an_annulled_game_is_no_win_and_keeps_its_conditions_and_chat(real
     assert None not in (game.clock, game.our_rank, game.opponent_rank)
     (logged,) = (record for record in caplog.records if record.message == "game finished")
     assert (logged.result, logged.score) == ("void", "Void")
-    await tab.go(f"{site.url}/#/past")
-    await tab.shows("td", "annulled")
-    assert await tab.texts("[role=status].quiet") == ["1 game · 1 void"]
-    await tab.go(f"{site.url}/#/game?record=1")
-    await tab.shows(".standing", "Annulled")
-    await tab.shows(".chat li", "<b>bye</b>")
-    await tab.shows(".player", game.opponent_rank)
+    record = await site.get("/api/records/1")
+    assert (record["annulled"], record["ranked"], record["players"]["W"]["rank"]) == (True, True, "15k")
+    assert record["chat"][-1] == {"number": 1, "who": "rival", "text": "<b>bye</b>"}
 
 
 async def test_the_record_names_the_network_that_played_though_its_file_was_replaced(tmp_path):

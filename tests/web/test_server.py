@@ -6,9 +6,9 @@ import threading
 from gobot.go.clock import NoClock
 from gobot.go.sgf import read_game
 from gobot.records.reading import Archive
-from gobot.web import past, running
+from gobot.web.limits import PageLimits
 from tests.servers.harness import until
-from tests.web.harness import LEAD, WIN_RATE
+from tests.web.harness import LEAD, WIN_RATE, open_site
 
 TERMS = {"level": "random", "size": 9, "color": "B", "handicap": 0, "rules": "chinese"}
 GAME = "/api/game?account=practice&id=1"
@@ -61,67 +61,71 @@ async def test_the_analysis_of_a_real_game_stays_in_the_daemon_until_it_ends(rea
         await site.ask(path) for path in (GAME, "/api/games", "/api/records", "/api/records/1", "/api/seat")
     ]
     assert [status for status, _ in told] == [200, 200, 200, 404, 404]
-    assert (told[0][1]["thoughts"], told[0][1]["ownership"]) == (None, None)
+    assert (told[0][1]["our_moves"], told[1][1]["games"][0]["win_rate"]) == (None, None)
     assert str(WIN_RATE) not in str(told)
     assert (await site.ask("/api/records?result=playing"))[0] == 400
-    assert (await site.ask("/api/seat/start", TERMS))[0] == 404
+    for path in ("/api/seat/start", "/api/seat/hint", "/api/records/1/review"):
+        assert (await site.ask(path, {}))[0] == 404
+    assert (await site.ask("/api/records/1/review"))[0] == 404
 
     site.configure(live_analysis=True)
     assert (await site.get("/api/games"))["games"][0]["win_rate"] == WIN_RATE
-    assert [thought["number"] for thought in (await site.get(GAME))["thoughts"]] == [1, 3]
+    assert [move["number"] for move in (await site.get(GAME))["our_moves"]] == [1, 3]
 
     site.configure()
     await site.end(room)
     record = await site.get(GAME)
     assert (record["result"], record["moves"]) == ("B+R", [["B", 40], ["W", 72], ["B", 56]])
-    assert [(thought["win_rate"], thought["score"]) for thought in record["thoughts"]] == [
-        (WIN_RATE, LEAD)
-    ] * 2
+    assert [(move["win_rate"], move["score"]) for move in record["our_moves"]] == [(WIN_RATE, LEAD)] * 2
 
 
-async def test_running_games_come_by_speed_and_by_the_page(site, monkeypatch):
-    monkeypatch.setattr(running, "BOARDS_PER_PAGE", 2)
-    await site.game(clock=NoClock(), speed="live")
-    for _ in range(3):
-        await site.game(speed="correspondence")
-    live = await site.get("/api/games")
-    assert live["counts"] == {"live": 1, "correspondence": 3}
-    assert (live["games"][0]["board"].index("B"), live["games"][0]["players"]["B"]["clock"]) == (40, None)
-    last = await site.get("/api/games?kind=correspondence&page=9")
-    assert ([game["id"] for game in last["games"]], last["page"], last["pages"]) == (["4"], 2, 2)
-    for query, cause in (("page=0", "page"), ("page=x", "page"), ("kind=slow", "kind")):
-        status, text = await site.ask(f"/api/games?{query}")
-        assert (status, cause in text) == (400, True)
+async def test_running_games_come_by_speed_and_by_the_page(tmp_path):
+    async with open_site(tmp_path, limits=PageLimits(boards_per_page=2)) as site:
+        await site.game(clock=NoClock(), speed="live")
+        for _ in range(3):
+            await site.game(speed="correspondence")
+        live = await site.get("/api/games")
+        assert live["counts"] == {"live": 1, "correspondence": 3}
+        assert (live["games"][0]["board"].index("B"), live["games"][0]["players"]["B"]["clock"]) == (40, None)
+        last = await site.get("/api/games?kind=correspondence&page=9")
+        assert ([game["id"] for game in last["games"]], last["page"], last["pages"]) == (["4"], 2, 2)
+        for query, cause in (("page=0", "page"), ("page=x", "page"), ("kind=slow", "kind")):
+            status, text = await site.ask(f"/api/games?{query}")
+            assert (status, cause in text) == (400, True)
 
 
-async def test_past_games_are_filtered_and_give_their_sgf(site, monkeypatch):
-    monkeypatch.setattr(past, "GAMES_PER_PAGE", 1)
-    for name in ("Ånne", "Bo"):
-        await site.end(await site.game(name))
-    second = await site.get("/api/records?page=2")
-    assert (second["tally"], second["practice"], second["games"][0]["opponent"]) == ({}, {"win": 2}, "Ånne")
-    assert (await site.get("/api/records?opponent=åNNE"))["practice"] == {"win": 1}
-    assert (await site.get("/api/records?result=loss"))["games"] == []
-    async with site.http.get(f"{site.url}/api/records/1/sgf") as response:
-        assert response.content_disposition.filename.endswith("-1.sgf")
-        assert len(read_game(await response.read()).moves) == 1
-    for path in ("/api/records/3", "/api/records/3/sgf", "/api/game?account=practice&id=3", "/api/game"):
-        assert await site.ask(path) == (404, "there is no record of such a game")
+async def test_past_games_are_filtered_and_give_their_sgf(tmp_path):
+    async with open_site(tmp_path, limits=PageLimits(games_per_page=1)) as site:
+        for name in ("Ånne", "Bo"):
+            await site.end(await site.game(name))
+        second = await site.get("/api/records?page=2")
+        assert (second["tally"], second["practice"], second["games"][0]["opponent"]) == (
+            {},
+            {"win": 2},
+            "Ånne",
+        )
+        assert (await site.get("/api/records?opponent=åNN"))["practice"] == {"win": 1}
+        assert (await site.get("/api/records?result=loss"))["games"] == []
+        async with site.http.get(f"{site.url}/api/records/1/sgf") as response:
+            assert response.content_disposition.filename.endswith("-1.sgf")
+            assert len(read_game(await response.read()).moves) == 1
+        for path in ("/api/records/3", "/api/records/3/sgf", "/api/game?account=practice&id=3", "/api/game"):
+            assert await site.ask(path) == (404, "there is no record of such a game")
 
 
-async def test_a_disk_that_hangs_holds_up_only_the_past_games(site, monkeypatch):
-    mended = threading.Event()
-    monkeypatch.setattr(Archive, "tally", lambda *_: mended.wait())
-    monkeypatch.setattr(past, "LONGEST_READ", 0.05)
-    try:
-        assert await site.ask("/api/records") == (503, "the disk has not answered in 0.05 s")
-        await site.game()
-        assert (await site.get(GAME))["moves"] == [["B", 40]]
-    finally:
-        mended.set()
+async def test_a_disk_that_hangs_holds_up_only_the_past_games(tmp_path, monkeypatch):
+    async with open_site(tmp_path, limits=PageLimits(read_timeout=0.05)) as site:
+        mended = threading.Event()
+        monkeypatch.setattr(Archive, "tally", lambda *_: mended.wait())
+        try:
+            assert await site.ask("/api/records") == (503, "the disk has not answered in 0.05 s")
+            await site.game()
+            assert (await site.get(GAME))["moves"] == [["B", 40]]
+        finally:
+            mended.set()
 
 
-async def test_a_wrong_request_at_the_seat_is_explained_and_changes_nothing(site):
+async def test_a_wrong_request_in_a_persons_game_is_explained_and_changes_nothing(site):
     for wrong, cause in (({"level": "god"}, "level"), ({"size": "9"}, "size"), ({"handicap": 1}, "handicap")):
         status, text = await site.ask("/api/seat/start", TERMS | wrong)
         assert (status, cause in text) == (400, True)
@@ -133,6 +137,9 @@ async def test_a_wrong_request_at_the_seat_is_explained_and_changes_nothing(site
         ("move", now | {"move": "K10"}, (400, "'K10' is not a point of a 9x9 board")),
         ("move", now | {"move": "A1", "number": 2}, (409, "the game has moved on")),
         ("resign", now | {"game": "0"}, (409, "that game is not under way")),
+        ("undo", now, (400, "you have no move to take back")),
+        ("hint", now, (400, "the engine has given no hint")),
+        ("mark", now | {"move": "A1"}, (400, "the game is not over yet")),
         ("accept", now, (400, "the game is not over yet")),
     ):
         assert await site.ask(f"/api/seat/{action}", body) == answer

@@ -8,6 +8,7 @@ from typing import TypeAlias
 
 from gobot.errors import InputError
 from gobot.go.clock import NoClock
+from gobot.go.game import Game
 from gobot.go.points import RESIGN, Color, Move
 from gobot.practice.offers import SIZES, Offer
 from gobot.practice.referee import Member
@@ -52,6 +53,7 @@ class HumanOpponent:
     def __init__(self, server: PracticeServer, invite: Invite, timeout: float = ACCEPT_TIMEOUT) -> None:
         self.room: Room | None = None
         self.terms: HumanTerms | None = None
+        self._corrected: frozenset[Move] = frozenset()  # the stones whose mark the person has reversed
         self._server = server
         self._invite, self._timeout = invite, timeout
         self._hosting: asyncio.Task[None] | None = None
@@ -74,18 +76,56 @@ class HumanOpponent:
     def play(self, move: Move) -> None:
         self._room_in("play").move(move)
 
+    def undo(self) -> None:
+        """Take back the person's last move, and whatever the bot has played since."""
+        room, game = self._room_in("play"), self.position()
+        own = [at for at, (color, _) in enumerate(game.moves) if color is game.to_play]
+        if not own:
+            raise InputError("you have no move to take back")
+        room.take_back(len(game.moves) - own[-1])
+
+    def position(self) -> Game:
+        """Return the game, if it is the person's turn. At any other time a move may be on its way."""
+        referee = self._room_in("play").referee
+        if referee.game.to_play is referee.offer.bot_color:
+            raise InputError("it is not your turn")
+        return referee.game
+
+    @property
+    def dead(self) -> frozenset[Move]:
+        """The stones that are marked as dead, with the person's corrections."""
+        return self.room.referee.marked ^ self._corrected if self.room else frozenset()
+
+    def toggle_dead(self, stone: Move) -> None:
+        """Mark a stone's chain as dead, or as alive if it was marked.
+
+        The bot is not asked, since it would dispute any marks by which it loses.
+        """
+        chains = self._counted_room().referee.game.chains()
+        if not (chain := next((chain for chain in chains if stone in chain), None)):
+            raise InputError("there is no stone on that point")
+        self._corrected ^= chain & self.dead if stone in self.dead else chain - self.dead
+
     def resign(self) -> None:
         self._room_in("play", "stone removal").move(RESIGN)
 
     def accept(self) -> None:
         """Count the game, without the stones that are marked as dead."""
-        room = self._room_in("stone removal")
-        if not room.accepted:
-            raise InputError("the bot has yet to agree on the dead stones")
+        room = self._counted_room()
+        if self._corrected:
+            room.mark(self.dead)
+        self._corrected = frozenset()
         room.agree()
 
     def resume(self) -> None:
         self._room_in("stone removal").resume_play()
+        self._corrected = frozenset()
+
+    def _counted_room(self) -> Room:
+        room = self._room_in("stone removal")
+        if not room.accepted:
+            raise InputError("the bot has yet to agree on the dead stones")
+        return room
 
     def _room_in(self, *phases: str) -> Room:
         if not self.room or self.room.referee.phase == "finished":
@@ -97,7 +137,7 @@ class HumanOpponent:
     async def _host(self, terms: HumanTerms, begun: asyncio.Future[None]) -> None:
         def opened(room: Room) -> None:
             timeout.reschedule(None)
-            self.room, self.terms = room, terms
+            self.room, self.terms, self._corrected = room, terms, frozenset()
             begun.set_result(None)
 
         try:

@@ -1,4 +1,4 @@
-"""A person's game on the practice server: the only thing that the page can change."""
+"""A person's game on the practice server, as the page shows and plays it."""
 
 from typing import Literal, TypeVar
 
@@ -11,6 +11,7 @@ from gobot.go.points import Color, from_gtp
 from gobot.go.result import Ending
 from gobot.play.levels import levels_on_offer
 from gobot.practice.offers import SIZES
+from gobot.practice.person.hints import Hints
 from gobot.practice.person.player import HANDICAPS, RULES, HumanOpponent, HumanTerms
 from gobot.practice.referee import BOT, PracticeReferee
 from gobot.web import describe
@@ -29,7 +30,7 @@ class _Terms(_Body):
     rules: str
 
 
-class _Act(_Body):
+class _Action(_Body):
     """It names the position that the person saw, in case another tab has played since."""
 
     game: str
@@ -53,12 +54,13 @@ async def _read(request: web.Request, model: type[_Read]) -> _Read:
 class PlayRoutes:
     def __init__(self, daemon: Daemon, account: str, person: HumanOpponent) -> None:
         self._daemon, self._account, self._person = daemon, account, person
+        self._hints = Hints(daemon.services.engine_service)
 
     def routes(self) -> list[web.RouteDef]:
         return [
             web.get("/api/seat", self._show),
             web.post("/api/seat/start", self._start),
-            web.post("/api/seat/{action:move|resign|accept|resume}", self._act),
+            web.post("/api/seat/{action:move|undo|hint|mark|resign|accept|resume}", self._act),
         ]
 
     async def _start(self, request: web.Request) -> web.Response:
@@ -68,16 +70,20 @@ class PlayRoutes:
         return await self._show(request)
 
     async def _act(self, request: web.Request) -> web.Response:
-        person, act, action = self._person, await _read(request, _Act), request.match_info["action"]
+        person, body, action = self._person, await _read(request, _Action), request.match_info["action"]
         referee = person.room.referee if person.room else None
-        if not referee or act.game != str(referee.id):
+        if not referee or body.game != str(referee.id):
             raise web.HTTPConflict(text="that game is not under way")
-        if action != "resign" and act.number != len(referee.game.moves):
+        if action != "resign" and body.number != len(referee.game.moves):
             raise web.HTTPConflict(text="the game has moved on")
-        if action == "move":
-            person.play(from_gtp(act.move, referee.game.size))
+        if action == "hint":
+            await self._hints.find(person.position())
+        elif action in ("move", "mark"):
+            (person.play if action == "move" else person.toggle_dead)(from_gtp(body.move, referee.game.size))
         else:
-            {"resign": person.resign, "accept": person.accept, "resume": person.resume}[action]()
+            {"undo": person.undo, "resign": person.resign, "accept": person.accept, "resume": person.resume}[
+                action
+            ]()
         return await self._show(request)
 
     async def _show(self, _: web.Request) -> web.Response:
@@ -92,26 +98,23 @@ class PlayRoutes:
         )
 
     def _game(self, referee: PracticeReferee, terms: HumanTerms, agreed: bool) -> Data:
-        """From the referee, who knows of a move before the bot does, and still knows the game afterwards."""
-        game, bot = referee.game, terms.color.opponent
-        account = self._account
-        view = self._daemon.registry.game(account, str(referee.id))
-        result = referee.result
+        """Describe the referee's game, which has a move before the bot's does, and outlasts it."""
+        game, bot, result = referee.game, terms.color.opponent, referee.result
+        view = self._daemon.registry.game(self._account, str(referee.id))
         counted = result.ending is Ending.SCORE if result else agreed
+        hint = self._hints.known(game) if referee.phase == "play" else None
         return {
             **describe.history(game),
-            **(describe.analysis(view, game) if view else {}),
-            "account": account,
+            "our_moves": describe.our_moves(view, game) if view else None,
+            "account": self._account,
             "id": str(referee.id),
             "level": terms.level,
             "color": bot.letter,
-            "players": {
-                bot.letter: describe.player(BOT.username),
-                terms.color.letter: describe.player("You"),
-            },
+            "players": {bot.letter: {"name": BOT.username}, terms.color.letter: {"name": "You"}},
             "phase": "counting" if referee.phase == "stone removal" else referee.phase,
             "to_play": game.to_play.letter if referee.phase == "play" else None,
             "to_place": game.handicap_left,
-            "count": describe.count(game, referee.marked) if counted else None,
+            "hint": None if hint is None else {"point": describe.place(hint, game.size)},
+            "count": describe.count(game, self._person.dead) if counted else None,
             "result": str(result) if result else None,
         }

@@ -3,23 +3,23 @@
 import { sentence } from "./format.js";
 
 // In milliseconds. A new game may have to wait for the engine to start.
-const [READ_PATIENCE, ACT_PATIENCE] = [15_000, 75_000];
+const [READ_TIMEOUT, ACTION_TIMEOUT] = [15_000, 75_000];
 
 /** The daemon has answered, and the answer is no. */
-export class Refusal extends Error {}
+export class RefusedError extends Error {}
 
-async function request(path, patience, init) {
-  const response = await fetch(`api/${path}`, { ...init, signal: AbortSignal.timeout(patience) });
-  if (!response.ok) throw new Refusal(sentence(await response.text()));
+async function request(path, timeout, init) {
+  const response = await fetch(`api/${path}`, { ...init, signal: AbortSignal.timeout(timeout) });
+  if (!response.ok) throw new RefusedError(sentence(await response.text()));
   return response.json();
 }
 
 export function get(path) {
-  return request(path, READ_PATIENCE);
+  return request(path, READ_TIMEOUT);
 }
 
 export function post(path, body = {}) {
-  return request(path, ACT_PATIENCE, {
+  return request(path, ACTION_TIMEOUT, {
     method: "POST",
     headers: { "Content-Type": "application/json" },
     body: JSON.stringify(body),
@@ -27,7 +27,7 @@ export function post(path, body = {}) {
 }
 
 export function explain(error) {
-  return error instanceof Refusal ? error.message : "The daemon does not answer.";
+  return error instanceof RefusedError ? error.message : "The daemon does not answer.";
 }
 
 /**
@@ -36,22 +36,22 @@ export function explain(error) {
  */
 export function repeat(step, pause, signal) {
   let wake = () => {};
-  let hurried = false;
-  const hurry = () => {
-    hurried = true;
+  let wanted = false;
+  const runNow = () => {
+    wanted = true;
     wake();
   };
-  document.addEventListener("visibilitychange", hurry, { signal });
+  document.addEventListener("visibilitychange", runNow, { signal });
   (async () => {
     while (!signal?.aborted) {
-      hurried = false;
+      wanted = false;
       if (!document.hidden) await step().catch(reportError);
-      if (hurried) continue;
+      if (wanted) continue;
       await new Promise((resolve) => {
         wake = resolve;
         setTimeout(resolve, pause());
       });
     }
   })();
-  return hurry;
+  return runNow;
 }

@@ -1,5 +1,7 @@
 // Building the page. A string only ever becomes a text node, so nobody's name or chat can become markup.
 
+import { COLORS } from "./format.js";
+
 /** An attribute whose value is a function is a listener for the event of that name. */
 export function setAttributes(node, attributes) {
   for (const [name, value] of Object.entries(attributes)) {
@@ -56,6 +58,30 @@ export function facts(pairs) {
 
 export function field(label, control) {
   return html("label", { class: "field" }, html("span", {}, label), control);
+}
+
+/** A table with a row of headings. A row is a list of cells, and a table too wide for the screen scrolls. */
+export function table(label, headings, rows) {
+  const row = (tag, cells) =>
+    html(
+      "tr",
+      {},
+      cells.map((cell) => html(tag, {}, cell)),
+    );
+  const body = rows.map((cells) => row("td", cells));
+  return html(
+    "div",
+    { class: "data", role: "region", "aria-label": label },
+    html("table", {}, html("thead", {}, row("th", headings)), html("tbody", {}, body)),
+  );
+}
+
+export function button(label, click, kind) {
+  return html("button", { type: "button", class: kind, click }, label);
+}
+
+export function stoneIcon(color) {
+  return html("span", { class: `stone-icon ${color}`, role: "img", "aria-label": COLORS[color] });
 }
 
 /** `choices` are pairs of a value and its label. */

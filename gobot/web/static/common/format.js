@@ -9,12 +9,24 @@ export const sentence = (text) => capital(text).replace(/\.?$/, ".");
 export const count = (number, noun) => `${number.toLocaleString("en")} ${noun}${number === 1 ? "" : "s"}`;
 export const percent = (share) => `${Math.round(100 * share)}%`;
 export const signed = (points) => `${points < 0 ? "−" : "+"}${Math.abs(points).toFixed(1)}`;
+export const orDash = (value, format) => (value == null ? "–" : format(value));
 export const joined = (...parts) => parts.filter(Boolean).join(" · ");
 export const square = (size) => `${size}×${size}`;
 
 export function vertex(point, size) {
   return point === null ? "pass" : `${COLUMNS[point % size]}${size - Math.floor(point / size)}`;
 }
+
+const CAUSES = {
+  no_time: "there was no time to search",
+  engine_down: "the engine was down",
+  outside_failed: "the outside engine failed",
+  error: "the player failed",
+  refused: "the server refused the chosen move",
+};
+
+/** Why a move was degraded, as part of a sentence. */
+export const cause = (label) => CAUSES[label] ?? label.replaceAll("_", " ");
 
 export function rulesName(rules) {
   return rules === "aga"

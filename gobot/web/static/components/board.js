@@ -4,7 +4,7 @@ import { redraw, svg } from "../common/dom.js";
 import { COLUMNS } from "../common/format.js";
 
 const RADIUS = 0.48;
-const FAINTEST = 0.15; // ownership below this is noise
+const MIN_OWNERSHIP = 0.15; // Less than this is noise.
 
 function starPoints(size) {
   const near = size >= 13 ? 3 : 2;
@@ -40,7 +40,7 @@ export class Board {
   #stones = svg("g");
   #marks = svg("g");
 
-  /** A large board has coordinates and shadows, which a wall of small ones could not afford. */
+  /** A large board has coordinates and shadows, which a page of small ones could not afford. */
   constructor(size, { large = false } = {}) {
     const lettering = 0.1 + size / 60;
     const margin = large ? 0.5 + 1.5 * lettering : 0.6 + size / 90;
@@ -61,17 +61,24 @@ export class Board {
     return { cx: point % this.size, cy: Math.floor(point / this.size) };
   }
 
-  /** `ownership` runs from 1 for Black to -1 for White. */
-  show({ board, last = null, ownership = null, dead = [] }) {
-    redraw(this.#marks, [board, last, ownership, dead], () => {
+  /**
+   * `ownership` has a letter for each point, from "a" for White's through "k" to "u" for Black's.
+   * `best` is a point to recommend, and `line` the points of a variation, which are numbered.
+   */
+  show({ board, last = null, ownership = null, dead = [], best = null, line = [] }) {
+    redraw(this.#marks, [board, last, ownership, dead, best, line], () => {
       [...board].forEach((color, point) => color !== (this.#shown[point] ?? ".") && this.#put(point, color));
       this.#shown = board;
       for (const [point, nodes] of this.#placed) {
         for (const node of nodes) node.classList.toggle("dead", dead.includes(point));
       }
       return [
-        (ownership ?? []).map((held, point) => point !== last && this.#claim(point, held)),
+        [...(ownership ?? "")].map((letter, point) => this.#owner(point, (parseInt(letter, 36) - 20) / 10)),
         last !== null && svg("circle", { class: `last on-${board[last]}`, ...this.centre(last), r: 0.24 }),
+        best !== null && svg("circle", { class: "best", ...this.centre(best), r: 0.42 }),
+        line.map(
+          (point, step) => point !== null && step === line.lastIndexOf(point) && this.#number(point, step),
+        ),
       ];
     });
   }
@@ -90,14 +97,19 @@ export class Board {
     this.#placed.set(point, nodes);
   }
 
-  /** A square as large as the claim is sure. A stone that its own side holds needs none. */
-  #claim(point, held) {
+  #number(point, step) {
+    const { cx, cy } = this.centre(point);
+    return svg("text", { class: `step on-${this.#shown[point]}`, x: cx, y: cy + 0.19 }, String(step + 1));
+  }
+
+  /** A square that is larger the surer the ownership is. A stone that its own side holds needs none. */
+  #owner(point, held) {
     const color = held > 0 ? "B" : "W";
-    if (Math.abs(held) < FAINTEST || this.#shown[point] === color) return null;
+    if (Math.abs(held) < MIN_OWNERSHIP || this.#shown[point] === color) return null;
     const { cx, cy } = this.centre(point);
     const side = 0.1 + 0.3 * Math.abs(held);
     return svg("rect", {
-      class: `claim ${color}`,
+      class: `owner ${color}`,
       x: cx - side / 2,
       y: cy - side / 2,
       width: side,

@@ -3,8 +3,8 @@
 import { html, setText } from "../common/dom.js";
 import { span } from "../common/format.js";
 
-const HURRY = 10; // seconds in all, below which a running clock turns red
-const STALE = 5; // seconds without a new reading, after which ticking on would be a guess
+const LOW_TIME = 10; // seconds in all, below which a running clock turns red
+const STALE = 4; // seconds without a new reading, after which ticking on would be a guess
 
 const readings = new WeakMap();
 
@@ -22,18 +22,23 @@ export function face(clock, elapsed) {
   const over = (clock.used ?? 0) + Math.max(0, -main);
   switch (clock.kind) {
     case "fischer":
+    case "limitedfischer":
       return [digits(main), `+${brief(clock.increment)}`];
     case "simple":
       return [digits(clock.per_move - over), "a move"];
     case "byoyomi": {
-      if (main > 0) return [digits(main), `${clock.periods}×${brief(clock.period)}`];
+      if (main > 0) return [digits(main), `+${clock.periods}×${brief(clock.period)}`];
       const spent = Math.min(clock.periods, Math.floor(over / clock.period) || 0);
       const left = clock.periods - spent;
       return [digits(left ? clock.period * (spent + 1) - over : 0), `${left} left`];
     }
     case "canadian":
-      if (main > 0) return [digits(main), `${brief(clock.period)}/${clock.stones}`];
+      if (main > 0) return [digits(main), `+${brief(clock.period)}/${clock.stones}`];
       return [digits(clock.period - over), `for ${clock.stones - clock.played}`];
+    case "unknown":
+      return ["–:––", ""];
+    case "past":
+      return [digits(main), "in all"];
     default:
       return [digits(main), ""];
   }
@@ -43,7 +48,7 @@ function tick(node) {
   const { clock, at } = readings.get(node);
   const elapsed = clock.running ? Math.min(STALE, (performance.now() - at) / 1000) : 0;
   face(clock, elapsed).forEach((text, place) => setText(node.children[place], text));
-  node.classList.toggle("hurried", clock.running && clock.left - elapsed < HURRY);
+  node.classList.toggle("low", clock.running && clock.left - elapsed < LOW_TIME);
 }
 
 export function newClock() {
@@ -58,4 +63,7 @@ export function setClock(node, clock) {
   tick(node);
 }
 
-setInterval(() => document.hidden || document.querySelectorAll(".clock.running").forEach(tick), 200);
+setInterval(
+  () => document.hidden || document.querySelectorAll(".clock.running:not(.stale *)").forEach(tick),
+  200,
+);

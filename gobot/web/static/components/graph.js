@@ -1,24 +1,39 @@
-// The bot's win rate and lead through a game.
+// Graphs with a game's moves along the bottom: the bot's estimates, and the points that each move lost.
 
-import { html, redraw, setAttributes, svg } from "../common/dom.js";
+import { html, redraw, svg } from "../common/dom.js";
 
 const [WIDTH, HEIGHT] = [360, 132];
-const [LEFT, RIGHT, TOP, BOTTOM] = [33, WIDTH - 30, 8, HEIGHT - 18];
-const MIDDLE = (TOP + BOTTOM) / 2;
-const SHORTEST = 20; // moves across, so that a young game does not look like a whole one
+const [LEFT, RIGHT, TOP, BOTTOM] = [37, WIDTH - 37, 8, HEIGHT - 18];
+const MIN_MOVES = 20; // across, so that a young game does not look like a whole one
 
 const height = (share) => BOTTOM - share * (BOTTOM - TOP);
-const path = (points) =>
-  points.map(([x, y], place) => `${place ? "L" : "M"}${x.toFixed(1)} ${y.toFixed(1)}`).join("");
+const text = (x, y, anchor, words) => svg("text", { x, y, "text-anchor": anchor }, String(words));
+const roundedUp = (values, unit) => unit * Math.ceil(Math.max(1, ...values.map(Math.abs)) / unit);
 
-export class Graph {
-  #across = SHORTEST;
+/** Return an SVG path through the points. A single point is drawn as a dot. */
+export const path = (points) =>
+  points.map(([x, y], place) => `${place ? "L" : "M"}${x.toFixed(1)} ${y.toFixed(1)}`).join("") + "h0";
+
+export const key = (kind, label) => html("span", { class: `key ${kind}` }, label);
+
+/** Return the unbroken runs of the bot's moves that have a `field`. */
+export function runsWith(field, moves) {
+  const runs = [[]];
+  for (const move of moves) {
+    // A move of the bot's may also be missing altogether, as when a crash lost its record.
+    if (move[field] === null || move.number - runs.at(-1).at(-1)?.number > 2) runs.push([]);
+    if (move[field] !== null) runs.at(-1).push(move);
+  }
+  return runs.filter((run) => run.length);
+}
+
+class MoveGraph {
+  #across = MIN_MOVES;
   #plot = svg("g");
   #cursor = svg("path", { class: "now" });
-  #reading = svg("circle", { class: "reading" });
 
   /** `seek` is given the number of the move that is pointed at. */
-  constructor(seek) {
+  constructor(label, keys, seek) {
     const follow = (event) => {
       if (!event.buttons) return;
       const { x } = new DOMPoint(event.clientX, event.clientY).matrixTransform(
@@ -31,72 +46,96 @@ export class Graph {
       {
         viewBox: `0 0 ${WIDTH} ${HEIGHT}`,
         role: "img",
-        "aria-label": "The bot's win rate and lead, move by move",
+        "aria-label": label,
         pointerdown: follow,
         pointermove: follow,
       },
       this.#plot,
       this.#cursor,
-      this.#reading,
     );
-    const key = (kind, label) => html("span", { class: `key ${kind}` }, label);
-    this.degraded = key("degraded", "Degraded move");
-    const caption = html(
-      "figcaption",
-      {},
-      key("rate", "Win rate"),
-      key("lead", "Lead in points"),
-      this.degraded,
-    );
-    this.node = html("figure", { class: "graph" }, chart, caption);
+    this.node = html("figure", { class: "graph by-move" }, chart, html("figcaption", {}, keys));
   }
 
-  show(thoughts, moves, now) {
-    this.#across = Math.max(SHORTEST, moves);
-    this.degraded.hidden = !thoughts.some((thought) => thought.degraded);
-    redraw(this.#plot, [thoughts, moves], () => this.#draw(thoughts));
-    this.#cursor.setAttribute("d", `M${this.#x(now)} ${TOP}V${BOTTOM}`);
-    const latest = thoughts.findLast(({ number, win_rate }) => number <= now && win_rate !== null);
-    setAttributes(
-      this.#reading,
-      latest ? { cx: this.#x(latest.number), cy: height(latest.win_rate), r: 3.5 } : { r: 0 },
-    );
+  /** `moves` are what the subclass's `draw` plots, and `length` is the game's. */
+  show(moves, length, now) {
+    this.#across = Math.max(MIN_MOVES, length);
+    const step = [5, 10, 20, 50, 100].find((span) => this.#across / span <= 7) ?? 500;
+    const axis = () =>
+      Array.from({ length: Math.floor(this.#across / step) + 1 }, (_, n) =>
+        text(this.x(n * step), HEIGHT - 6, "middle", n * step),
+      );
+    redraw(this.#plot, [moves, length], () => [axis(), ...this.draw(moves)]);
+    this.#cursor.setAttribute("d", `M${this.x(now)} ${TOP}V${BOTTOM}`);
   }
 
-  #x(number) {
+  x(number) {
     return LEFT + (Math.min(number, this.#across) / this.#across) * (RIGHT - LEFT);
   }
 
-  #draw(thoughts) {
-    const rated = thoughts.filter(({ win_rate }) => win_rate !== null);
-    const scored = thoughts.filter(({ score }) => score !== null);
-    const reach = 10 * Math.ceil(Math.max(1, ...scored.map(({ score }) => Math.abs(score))) / 10);
-    const rates = rated.map(({ number, win_rate }) => [this.#x(number), height(win_rate)]);
-    const leads = scored.map(({ number, score }) => [this.#x(number), height(0.5 + score / reach / 2)]);
-    const step = [5, 10, 20, 50, 100].find((moves) => this.#across / moves <= 7) ?? 500;
-    const text = (x, y, anchor, words) => svg("text", { x, y, "text-anchor": anchor }, String(words));
+  /** Return three level lines, with the labels of each side from the top down. */
+  rules(left, right) {
+    return [1, 0.5, 0].flatMap((share, place) => [
+      svg("path", { class: "rule", d: `M${LEFT} ${height(share)}H${RIGHT}` }),
+      text(LEFT - 5, height(share), "end", left[place]),
+      text(RIGHT + 5, height(share), "start", right[place]),
+    ]);
+  }
+}
+
+export class EstimateGraph extends MoveGraph {
+  #degradedKey;
+
+  constructor(seek) {
+    const keys = [key("rate", "Win rate"), key("lead", "Lead in points"), key("degraded", "Degraded move")];
+    super("The bot's win rate and lead, move by move", keys, seek);
+    this.#degradedKey = keys[2];
+  }
+
+  draw(moves) {
+    const reach = roundedUp(
+      moves.map(({ score }) => score),
+      10,
+    );
+    const lines = (field, share) =>
+      runsWith(field, moves).map((run) =>
+        run.map((move) => [this.x(move.number), height(share(move[field]))]),
+      );
+    const rates = lines("win_rate", (rate) => rate);
+    const degraded = moves.filter((move) => move.degraded);
+    this.#degradedKey.hidden = !degraded.length;
     return [
-      [
-        [1, `+${reach}`],
-        [0.5, "0"],
-        [0, `−${reach}`],
-      ].flatMap(([share, lead]) => [
-        svg("path", { class: "rule", d: `M${LEFT} ${height(share)}H${RIGHT}` }),
-        text(LEFT - 5, height(share), "end", `${100 * share}%`),
-        text(RIGHT + 5, height(share), "start", lead),
-      ]),
-      Array.from({ length: Math.floor(this.#across / step) + 1 }, (_, n) =>
-        text(this.#x(n * step), HEIGHT - 6, "middle", n * step),
+      this.rules(["100%", "50%", "0%"], [`+${reach}`, 0, `−${reach}`]),
+      rates.map((run) => svg("path", { class: "area", d: `${path(run)}V${height(0.5)}H${run[0][0]}Z` })),
+      lines("score", (lead) => 0.5 + lead / reach / 2).map((run) =>
+        svg("path", { class: "lead", d: path(run) }),
       ),
-      rates.length > 0 && [
-        svg("path", { class: "area", d: `${path(rates)}V${MIDDLE}H${rates[0][0]}Z` }),
-        svg("path", { class: "lead", d: path(leads) }),
-        svg("path", { class: "rate", d: path(rates) }),
-      ],
-      thoughts.map(
-        ({ number, degraded }) =>
-          degraded && svg("circle", { class: "degraded", cx: this.#x(number), cy: BOTTOM, r: 2.5 }),
+      rates.map((run) => svg("path", { class: "rate", d: path(run) })),
+      degraded.map(({ number }) =>
+        svg("circle", { class: "degraded", cx: this.x(number), cy: BOTTOM, r: 2.5 }),
       ),
     ];
+  }
+}
+
+export class LossGraph extends MoveGraph {
+  constructor(seek) {
+    super("The points that each move lost", [key("lost", "Points lost")], seek);
+  }
+
+  draw(moves) {
+    const reach = roundedUp(
+      moves.map(({ points_lost }) => points_lost),
+      5,
+    );
+    const width = Math.min(6, 1.4 * (this.x(1) - this.x(0)));
+    const bar = ({ number, color, points_lost }) => {
+      const end = height(0.5 + ((color === "B" ? 1 : -1) * points_lost) / reach / 2);
+      return svg("path", {
+        class: "lost",
+        "stroke-width": width,
+        d: `M${this.x(number)} ${height(0.5)}V${end}`,
+      });
+    };
+    return [this.rules(["Black", "", "White"], [reach, 0, reach]), moves.map(bar)];
   }
 }

@@ -4,23 +4,24 @@ import { setAttributes, svg } from "../common/dom.js";
 import { COLORS, vertex } from "../common/format.js";
 
 const STEPS = { ArrowLeft: [-1, 0], ArrowRight: [1, 0], ArrowUp: [0, -1], ArrowDown: [0, 1] };
-const FINGERTIP = 32; // pixels; where lines are closer than this, a first tap only aims
+const FINGER_WIDTH = 32; // pixels; where lines are closer than this, a first tap only aims
 
-export class Hand {
+export class PointPicker {
   #board;
   #point = null;
   #position = "";
   #color = null;
+  #enabled = false;
   #ghost = svg("circle", { r: 0.48 });
   #cursor = svg("circle", { class: "cursor", r: 0.54 });
 
-  /** `play` is given the chosen point, and `say` what a screen reader should hear. */
-  constructor(board, play, say) {
+  /** `choose` is given the chosen point, and `say` what a screen reader should hear. */
+  constructor(board, choose, say) {
     this.#board = board;
     const { node, size } = board;
     const middle = Math.floor(size / 2) * (size + 1);
     node.append(this.#ghost, this.#cursor);
-    const help = "The arrow keys choose a point, and Enter plays there.";
+    const help = "The arrow keys choose a point, and Enter plays there or marks its stones.";
     setAttributes(node, { tabindex: 0, role: "application", "aria-description": help });
     let touched = false;
     node.addEventListener("pointerdown", (event) => (touched = event.pointerType === "touch"));
@@ -32,9 +33,10 @@ export class Hand {
     node.addEventListener("focus", () => node.matches(":focus-visible") && this.#aim(this.#point ?? middle));
     node.addEventListener("click", (event) => {
       const point = this.#under(event);
-      const onlyAims = touched && node.getScreenCTM().a < FINGERTIP && point !== this.#point;
+      const tooFine = touched && node.getScreenCTM().a < FINGER_WIDTH;
+      const onlyAims = this.#color && tooFine && point !== this.#point; // A mark is easily taken off again.
       this.#aim(point);
-      if (this.#color && point !== null && !onlyAims) play(point);
+      if (this.#enabled && point !== null && !onlyAims) choose(point);
     });
     node.addEventListener("keydown", (event) => {
       if (event.altKey || event.ctrlKey || event.metaKey) return;
@@ -46,16 +48,16 @@ export class Hand {
         this.#aim(y * size + x);
         say(`${vertex(this.#point, size)}, ${COLORS[this.#position[this.#point]] ?? "empty"}`);
       } else if (event.key === "Enter" || event.key === " ") {
-        if (this.#color && this.#point !== null) play(this.#point);
+        if (this.#enabled && this.#point !== null) choose(this.#point);
       } else return;
       event.preventDefault();
     });
   }
 
-  /** `color` is that of the stone in hand, or null while none may be played. */
-  hold(color, position) {
-    [this.#color, this.#position] = [color, position];
-    this.#board.node.classList.toggle("playable", color !== null);
+  /** `color` is that of the stone to be played, and null while dead stones are being marked. */
+  update(enabled, color, position) {
+    [this.#enabled, this.#color, this.#position] = [enabled, enabled && color, position];
+    this.#board.node.classList.toggle("playable", enabled);
     this.#aim(this.#point);
   }
 

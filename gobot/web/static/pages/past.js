@@ -1,44 +1,52 @@
 // The games that have ended, newest first.
 
+import { addressOf } from "../common/address.js";
 import { explain, get, repeat } from "../common/api.js";
-import { arrange, field, html, options, redraw, setText } from "../common/dom.js";
-import { newPager, setPager } from "../components/pager.js";
+import { arrange, field, html, options, redraw, setText, stoneIcon } from "../common/dom.js";
 import { capital, count, date, joined, square } from "../common/format.js";
+import { Pager } from "../components/pager.js";
 
 const RESULTS = { win: "won", loss: "lost", draw: "drawn", void: "void", unknown: "unknown" };
 const REFRESH = 10_000; // milliseconds
 
+/** The link's area is stretched over its whole row by the style sheet. */
 function opponent(game) {
   const theirs = { black: "W", white: "B" }[game.color];
-  const stone =
-    theirs &&
-    html("span", {
-      class: `pebble ${theirs}`,
-      role: "img",
-      "aria-label": theirs === "B" ? "Black" : "White",
-    });
-  return html("a", { href: `#/game?record=${game.id}` }, stone, html("bdi", {}, game.opponent));
+  return html(
+    "a",
+    { href: addressOf("game", { record: game.id }) },
+    theirs && stoneIcon(theirs),
+    html("bdi", {}, game.opponent),
+    html("small", {}, game.opponent_rank),
+  );
+}
+
+function result(game) {
+  const notes = [
+    game.score?.includes("+") && game.score,
+    game.annulled && "annulled",
+    game.practice && "practice",
+  ];
+  const ranked = game.ranked && "ranked";
+  return [
+    html("b", { class: game.result }, capital(RESULTS[game.result])),
+    " ",
+    html("small", {}, joined(...notes, ranked)),
+  ];
+}
+
+function file(game) {
+  const label = `SGF of the game with ${game.opponent}`;
+  return html("a", { href: `api/records/${game.id}/sgf`, download: true, "aria-label": label }, "SGF");
 }
 
 // Each is a heading, a class that says on which screens there is room for it, and the cell's content.
 const COLUMNS = [
   ["Opponent", "opponent", opponent],
-  [
-    "Result",
-    "result",
-    (game) => [
-      html("b", { class: game.result }, capital(RESULTS[game.result])),
-      " ",
-      html(
-        "small",
-        {},
-        joined(game.score?.includes("+") && game.score, game.annulled && "annulled", game.practice && "practice"),
-      ),
-    ],
-  ],
+  ["Result", "result", result],
   [
     "Board",
-    "roomy",
+    "medium",
     (game) => game.size && joined(square(game.size), game.handicap > 0 && `H${game.handicap}`),
   ],
   [
@@ -52,21 +60,16 @@ const COLUMNS = [
   ["Level", "wide", (game) => game.level],
   ["Account", "wide", (game) => game.account],
   ["Ended", "ended", (game) => html("small", {}, date(game.ended))],
-  [
-    "File",
-    "",
-    (game) =>
-      html(
-        "a",
-        {
-          href: `api/records/${game.id}/sgf`,
-          download: true,
-          "aria-label": `SGF of the game with ${game.opponent}`,
-        },
-        "SGF",
-      ),
-  ],
+  ["File", "file", file],
 ];
+
+function row(game) {
+  return html(
+    "tr",
+    {},
+    COLUMNS.map(([, kind, cell]) => html("td", { class: kind }, cell(game))),
+  );
+}
 
 function inAll(tally, noun) {
   const total = Object.values(tally).reduce((sum, games) => sum + games, 0);
@@ -77,29 +80,44 @@ function inAll(tally, noun) {
 }
 
 export function showPast(main, query, signal) {
+  const name = html("input", {
+    type: "search",
+    name: "opponent",
+    value: query.get("opponent"),
+    placeholder: "Part of a name",
+  });
   const account = html("select", { name: "account" });
   const results = Object.entries(RESULTS).map(([result, label]) => [result, capital(label)]);
+  let typing = false;
   const filter = (event) => {
-    event.preventDefault();
-    query = new URLSearchParams([...new FormData(filters)].filter(([, value]) => value));
-    history.replaceState(null, "", `#/past?${query}`); // with no new page, the control keeps the focus
-    hurry();
+    const values = Object.fromEntries(new FormData(filters));
+    // A name is one entry in the history, however many keys it took. No new page is made, so the focus stays.
+    history[typing && event.target === name ? "replaceState" : "pushState"](
+      null,
+      "",
+      addressOf("past", values),
+    );
+    typing = event.target === name;
+    query = new URLSearchParams(values);
+    list.classList.add("stale");
+    refreshNow();
   };
   const filters = html(
     "form",
-    { class: "filters", change: filter, submit: filter },
-    field(
-      "Opponent",
-      html("input", { type: "search", name: "opponent", value: query.get("opponent"), placeholder: "Name" }),
-    ),
+    { class: "filters", input: filter, submit: (event) => event.preventDefault(), autocomplete: "off" },
+    field("Opponent", name),
     field(
       "Result",
       html("select", { name: "result" }, options([["", "Any"], ...results], query.get("result"))),
     ),
     field("Account", account),
   );
+  const showAccounts = (names) =>
+    redraw(account, [...new Set([...names, query.get("account")])].filter(Boolean), (all) =>
+      options([["", "Any"], ...all.map((one) => [one, one])], query.get("account")),
+    );
   const summary = html("p", { class: "quiet", role: "status" });
-  const pager = newPager();
+  const pager = new Pager();
   const body = html("tbody");
   const head = html(
     "tr",
@@ -111,41 +129,24 @@ export function showPast(main, query, signal) {
     { class: "panel past", hidden: true },
     html("table", {}, html("thead", {}, head), body),
   );
-  main.replaceChildren(
-    html("h1", { class: "unseen" }, "Past games"),
-    filters,
-    html("div", { class: "bar" }, summary, pager),
-    list,
-  );
+  const bar = html("div", { class: "bar" }, summary, pager.nodes[0]);
+  main.replaceChildren(html("h1", { class: "unseen" }, "Past games"), filters, bar, list, pager.nodes[1]);
+  showAccounts([]);
 
   let rows = new Map();
-  const hurry = repeat(
-    async () => {
-      const answer = await get(`records?${query}`).catch((error) => setText(summary, explain(error)));
-      if (!answer) return;
-      const { games, tally, practice } = answer;
-      const row = (game) =>
-        html(
-          "tr",
-          {},
-          COLUMNS.map(([, kind, cell]) => html("td", { class: kind }, cell(game))),
-        );
-      rows = new Map(games.map((game) => [game.id, rows.get(game.id) ?? row(game)]));
-      arrange(body, [...rows.values()]);
-      list.hidden = !games.length;
-      const totals = [inAll(tally, "game"), inAll(practice, "practice game")].filter(Boolean);
-      setText(summary, totals.join("; ") || "No games found.");
-      setPager(pager, "past", query, answer);
-    },
-    () => REFRESH,
-    signal,
-  );
-  return {
-    onStatus({ accounts }) {
-      const names = [...new Set([...accounts.map(({ name }) => name), query.get("account")])].filter(Boolean);
-      redraw(account, names, () =>
-        options([["", "Any"], ...names.map((name) => [name, name])], query.get("account")),
-      );
-    },
-  };
+  async function refresh() {
+    const asked = query;
+    const answer = await get(`records?${asked}`).catch((error) => error);
+    if (asked !== query || signal.aborted) return;
+    const { games = [], tally = {}, practice = {}, accounts, page = 1, pages = 1 } = answer;
+    rows = new Map(games.map((game) => [game.id, rows.get(game.id) ?? row(game)]));
+    arrange(body, [...rows.values()]);
+    list.hidden = !games.length;
+    list.classList.remove("stale");
+    const totals = [inAll(tally, "game"), inAll(practice, "practice game")].filter(Boolean);
+    setText(summary, answer instanceof Error ? explain(answer) : totals.join("; ") || "No games found.");
+    pager.show({ page, pages });
+    if (accounts) showAccounts(accounts);
+  }
+  const refreshNow = repeat(refresh, () => REFRESH, signal);
 }

@@ -1,0 +1,69 @@
+"""What the page asks about the daemon, its accounts and its engine."""
+
+from aiohttp import web
+
+from gobot import __version__
+from gobot.daemon.main import Daemon
+from gobot.daemon.views import AccountView, DaemonStatus
+from gobot.web.describe import Data
+
+
+class StatusRoutes:
+    def __init__(self, daemon: Daemon, files_digest: str) -> None:
+        self._daemon, self._digest = daemon, files_digest
+
+    def routes(self) -> list[web.RouteDef]:
+        return [web.get("/api/status", self._status)]
+
+    async def _status(self, _: web.Request) -> web.Response:
+        """Answer with the same state and problems as `gobot ctl status` has."""
+        status = self._daemon.lifecycle.status()
+        return web.json_response(
+            {
+                "digest": self._digest,
+                "version": __version__,
+                "uptime": status.uptime,
+                "state": status.state,
+                "severity": _severity(status),
+                "problems": status.problems,
+                "practice": any(account.practice for account in status.accounts),
+                "accounts": list(map(self._account, status.accounts)),
+                "engine": self._engine(status),
+            }
+        )
+
+    def _account(self, account: AccountView) -> Data:
+        strength = self._daemon.registry.accounts[account.name].settings.strength
+        return {
+            "name": account.name,
+            "server": "built-in server" if account.practice else account.kind.upper(),
+            "state": account.state,
+            "draining": account.draining,
+            "username": account.username,
+            "rating": account.rating,
+            "level": str(strength.shown_level),
+            "network": account.network,
+            "games": account.games,
+        }
+
+    def _engine(self, status: DaemonStatus) -> Data | None:
+        engine = self._daemon.services.engine
+        if not engine or status.engine == "unused":
+            return None
+        stats = engine.stats()
+        return {
+            "state": status.engine,
+            "device": engine.device,
+            "gave_up_gpu": engine.gave_up_gpu,
+            "capacity_used": status.capacity_used,
+            "searches": engine.load().searches,
+            "restarts": stats.restarts,
+            "rollouts": stats.rollouts,
+            "evaluations": stats.evaluations,
+        }
+
+
+def _severity(status: DaemonStatus) -> str:
+    if status.why_unhealthy:
+        return "bad"
+    return "warn" if status.problems or status.why_unready or status.state != "running" else "good"
