@@ -215,7 +215,12 @@ class Engine:
 
     def network_id(self, network: Path | None) -> NetworkId | None:
         """Return the file and digest of what answers for a network, or None if it has not been loaded."""
-        return self._ids.get(self._networks.resolve(network)) if network else None
+        return self._ids.get(self._answering(network)) if network else None
+
+    def _answering(self, network: Path) -> Path:
+        """Return the network that answers for another. No search waits for one that only `auto` wants."""
+        path = self._networks.resolve(network)
+        return self.bundled_network if path not in self._ids and self._networks.is_optional(path) else path
 
     def network_named(self, name: str | None) -> Path | None:
         """Return the file for a value of `strength.network`, and have it loaded if it is not yet.
@@ -349,7 +354,7 @@ class Engine:
 
     def _post(self, search: Search, reuse: Search | None = None) -> bool:
         """Post a search if its network is loaded. Return False if no job is vacant, or there is no group."""
-        network = search.spec.network and self._networks.resolve(search.spec.network)
+        network = search.spec.network and self._answering(search.spec.network)
         if network and network not in self._ids:
             self._networks.require(network)
             return self._group is not None

@@ -19,7 +19,7 @@ from gobot.settings.ranks import SIMPLE_LEVELS, STRONGEST_LEVELS
 log = logging.getLogger(__name__)
 
 MEMORY_SHARE = 0.5  # of the usable memory, beyond which `auto` loads no further network
-MEMORY_PER_FILE_BYTE = 6  # in each evaluator, since Winograd's form of a filter is four times its size
+MEMORY_PER_FILE_BYTE = 5  # in each evaluator; b28c512 took 4.4 at its peak, while it was loaded
 
 
 @dataclass(frozen=True)
@@ -91,6 +91,10 @@ class NetworkSet:
         """Return why a network that the settings name has been given up, or None."""
         return next((self.faults[path] for path in self._required if path in self.faults), None)
 
+    def is_optional(self, path: Path) -> bool:
+        """Return whether only `auto` wants a network."""
+        return path not in self._required and path in (self._installed or ())
+
     def playing(self) -> list[Path | None]:
         """Return the networks that ordinary searches are expected to use. None stands for no network."""
         named = (path for path in self._required if path != RANKS_NETWORK or path == self.default)
@@ -103,9 +107,7 @@ class NetworkSet:
         """
         suspects = [error.path] if isinstance(error, NetworkError) else [*self.copies, *self._required]
         suspects = [path for path in suspects if path != RANKS_NETWORK and path not in self.faults]
-        optional = [
-            path for path in suspects if path not in self._required and path in (self._installed or ())
-        ]
+        optional = list(filter(self.is_optional, suspects))
         others = [path for path in suspects if path != BUNDLED_NETWORK or isinstance(error, NetworkError)]
         for path in (given_up := optional or (others if even_required else [])):
             log.warning("playing without a network", extra={"network": str(path), "cause": str(error)})

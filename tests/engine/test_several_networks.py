@@ -2,6 +2,7 @@
 
 import asyncio
 import os
+import signal
 from pathlib import Path
 
 import pytest
@@ -87,10 +88,20 @@ async def test_requests_to_a_slow_network_do_not_queue_and_a_new_root_is_next(en
         search.release()
 
 
+async def test_after_a_fault_the_bundled_network_plays_until_autos_are_loaded_again(engine):
+    os.kill(engine.pids[-1], signal.SIGKILL)
+    await until(lambda: not engine.healthy)
+    await until(lambda: engine.healthy)
+    assert engine.strongest_network(19, 1) == engine.bundled_network
+    await until(lambda: engine.strongest_network(19, 1).name == "b6c96.bin.gz")
+    assert engine.stats().restarts == 1
+
+
 async def test_a_change_of_networks_keeps_searches_going_and_a_refused_one_changes_nothing(engine, models):
     search, before = engine.search(Game(9), Limits()), engine.pids
-    await engine.reconfigure(SETTINGS.model_copy(update={"network": "auto"}), NetworkNeeds(models.parent))
-    assert set(engine.pids).isdisjoint(before) and engine.stats().restarts == 0
+    restarts = engine.stats().restarts
+    await engine.reconfigure(SETTINGS, NetworkNeeds(models.parent))
+    assert set(engine.pids).isdisjoint(before) and engine.stats().restarts == restarts
     assert [one.name for one in engine.networks] == ["default", "default"]
     visits, serving = search.snapshot().visits, engine.pids
     await until(lambda: search.snapshot().visits > visits)

@@ -3,7 +3,7 @@
 from collections import deque
 from dataclasses import dataclass
 
-FIRST_WAIT, LONGEST_WAIT = 0.25, 30.0  # seconds
+FIRST_WAIT, MAX_WAIT = 0.25, 30.0  # seconds
 
 
 @dataclass(frozen=True)
@@ -27,7 +27,7 @@ class Recovery:
         After one that had started the wait never grows: games are waiting, and starting takes seconds anyway.
         """
         self.failed_starts = 0 if started else self.failed_starts + 1
-        return min(FIRST_WAIT * 2 ** min(self.failed_starts, 16), LONGEST_WAIT)
+        return min(FIRST_WAIT * 2 ** min(self.failed_starts, 16), MAX_WAIT)
 
     def note_gpu_fault(self, now: float) -> bool:
         """Record a fault of the GPU, and return whether the GPU has now been given up."""

@@ -15,7 +15,7 @@ from gobot.engine.processes.group import (
     ProcessGroupError,
     ProcessOptions,
 )
-from gobot.engine.processes.recovery import LONGEST_WAIT, Recovery, RecoveryLimits
+from gobot.engine.processes.recovery import MAX_WAIT, Recovery, RecoveryLimits
 from gobot.engine.rates import CPU
 from gobot.engine.specs import move_spec
 from gobot.engine.system import usable_memory
@@ -117,6 +117,9 @@ class Supervisor:
                 networks.copies = {copy.id.path: copy for copy in self.group.networks}
                 self.networks = networks
                 return
+            if self.loaded.is_set() and not self.group:
+                # Clocks are running, and a large network is slow to load. The next group will have those.
+                copies = [copy for copy in copies if not networks.is_optional(copy.id.path)]
             weights = _rollout_weights(networks)
             group = self._latest = ProcessGroup(
                 networks.settings, copies, weights, hardware.gpus, self._listener.on_wakeup, self._options
@@ -172,7 +175,7 @@ class Supervisor:
                     self.networks.is_stale = True
                     if not self.networks.give_up(error, even_required=isinstance(error, NetworkError)):
                         log.error("could not change the engine's networks", extra={"cause": str(error)})
-                        await asyncio.sleep(LONGEST_WAIT)
+                        await asyncio.sleep(MAX_WAIT)
 
     def _recover(self, group: ProcessGroup | None, error: Exception) -> float:
         """Handle a fault, and return the seconds to wait before starting the next group."""

@@ -8,7 +8,7 @@ LAG_ERROR = 0.1  # seconds by which an estimate of the lag may be too low
 SLOW_RUN = 15  # moves in a row that may lag by a second
 LONGEST_GAME = 3  # Lag is reserved for a game of so many moves, by both players, for each point of the board.
 # This share of what the clock gives a move is spent on thought, even if lag could use it all.
-LEAST_SHARE = 0.06
+MIN_SHARE = 0.06
 
 
 def most_own_moves(area: int, stones: int) -> float:
@@ -95,7 +95,7 @@ def move_budget(clock: Clock, area: int, stones: int, lag: float) -> float:
         case ByoYomi() | Canadian():
             planned = (max(0.0, spare) if runs_down else clock.main) / moves + _overtime_share(clock, lag)
     # Moves with no search at all would lose an ordinary game for the sake of a rare long one.
-    least = LEAST_SHARE * (clock.main / most_own_moves(area, stones) + seconds_per_move(clock))
+    least = MIN_SHARE * (clock.main / most_own_moves(area, stones) + seconds_per_move(clock))
     return max(0.0, min(max(planned, least), _safe(clock.time_left, lag)))
 
 
