@@ -45,6 +45,13 @@ async def test_games_go_on_and_a_reload_loads_the_fixed_file(harness):
         assert (await harness.ctl("reload"))["needs_restart"] == []
         assert (engine.network.path, engine.network.digest) == (path, digest_of(RANKS_NETWORK))
         assert harness.problems() == []
+        harness.opponents[1].play(left.referee.game.legal_points()[0])
+        await until(lambda: harness.registry.games()[0].network == "net")
+        await harness.services.store.flush()
+        assert [version.network for version in harness.services.store.archive.player_versions(1)] == [
+            f"default@{digest_of(BUNDLED_NETWORK)}",
+            f"net.safetensors@{digest_of(RANKS_NETWORK)}",
+        ]
         assert not isinstance(await harness.challenge(player=13), Exception)
 
         path.write_bytes(random_network(17, transformer=True)[:-100])
