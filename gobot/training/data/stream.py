@@ -2,7 +2,7 @@
 
 import functools
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -106,9 +106,12 @@ class LabelStream:
         self.buffers[examples.size].add(examples)
         self.labelled, self.jobs_done = self.labelled + len(examples.planes), self.jobs_done + 1
 
-    def fill(self, positions: int) -> None:
-        """Receive a job of each kind, and at least so many positions. `draw` never uses fewer than these."""
-        while self.jobs_done < self._kinds or self.labelled < positions:
+    def fill(self, positions: int, has_time: Callable[[], bool]) -> None:
+        """Receive a job of each kind, and then up to `positions` while there is time.
+
+        `draw` never chooses among fewer than these.
+        """
+        while self.jobs_done < self._kinds or (self.labelled < positions and has_time()):
             self.receive()
         self._first_fill = self.labelled
 

@@ -35,6 +35,7 @@ EXAMPLES_PER_WEIGHT = 8  # The bundled network has had ten, and a larger copy wi
 LEARNING_SHARE = 2 / 3  # of the time, as for the bundled network; labelling had the rest
 WARM_UP_STEPS, TIMED_STEPS = 2, 3  # for each shape
 JOB_BATCHES, FIRST_FILL_BATCHES = 4, 64  # the positions in a job, and those that are labelled before a step
+FIRST_FILL_SHARE = 0.15  # of a sitting, after which learning begins with the labels that there are
 REPORT_SHARE, MAX_REPORT_SECONDS = 0.04, 60.0  # of the time, which is left for the final report
 CHECKPOINT_SECONDS = 60.0
 
@@ -171,7 +172,8 @@ class TimedDistillation:
         """
         keep_freed_memory()
         config, run, world, stream, totals = self._config, self._run, self._world, self._stream, self.totals
-        stream.fill(FIRST_FILL_BATCHES * self._batch)
+        fill_seconds = FIRST_FILL_SHARE * min(config.seconds - totals.seconds, run.time_limit)
+        stream.fill(FIRST_FILL_BATCHES * self._batch, lambda: world.mean(run.elapsed) < fill_seconds)
         validation = stream.held_out(run.curve_examples)
         network = self._new_network()
         totals.blocks, totals.channels = shape_of(network)

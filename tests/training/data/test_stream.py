@@ -42,7 +42,9 @@ def test_a_buffer_keeps_the_latest_examples_and_turns_inputs_and_targets_alike()
 def test_the_stream_labels_each_board_size_in_proportion_and_never_repeats_a_job(corpus):
     limits = {"job_positions": 2, "capacity": 1000, "device": CPU, "seed": 0, "numbers": itertools.count()}
     stream = LabelStream(corpus, TEACHER, Jobs(JobPool(), "cpu"), shares_of_kinds(corpus, 0.45), **limits)
-    stream.fill(80)
+    stream.fill(80, has_time=lambda: False)
+    assert stream.labelled == 10
+    stream.fill(80, has_time=lambda: True)
     counts = {size: len(buffer) for size, buffer in stream.buffers.items()}
     assert counts == pytest.approx({7: 40, 5: 4, 19: 8, 13: 12, 9: 16}, abs=2)
     assert len(stream.buffers[7].sample(0, 30).ownership.unique(dim=0)) == 30
