@@ -114,8 +114,10 @@ class PastRoutes:
     async def _ended_game(self, number: int) -> tuple[StoredGame, bytes]:
         """Return a game and its SGF. Raise HTTPNotFound unless it is recorded and over."""
         game, sgf = await self._read(lambda archive: (archive.game(number), archive.sgf(number)))
-        if not (game and game.ended and sgf):
+        if not (game and game.ended):
             raise web.HTTPNotFound(text=NO_RECORD)
+        if not sgf:
+            raise web.HTTPNotFound(text="this game's moves are not in the records")
         # A game that was given up for ended may turn up again on its server.
         running = self._daemon.registry.game(game.account, game.game_id)
         if running and not allows_analysis(running, self._daemon.services.settings.web):

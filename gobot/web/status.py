@@ -7,6 +7,8 @@ from gobot.daemon.main import Daemon
 from gobot.daemon.views import AccountView, DaemonStatus
 from gobot.web.describe import Data
 
+PLAY_ROUTE = "play"  # The page offers a game against the bot only if it is handed a route of this name.
+
 
 class StatusRoutes:
     def __init__(self, daemon: Daemon, files_digest: str) -> None:
@@ -15,7 +17,7 @@ class StatusRoutes:
     def routes(self) -> list[web.RouteDef]:
         return [web.get("/api/status", self._status)]
 
-    async def _status(self, _: web.Request) -> web.Response:
+    async def _status(self, request: web.Request) -> web.Response:
         """Answer with the same state and problems as `gobot ctl status` has."""
         status = self._daemon.lifecycle.status()
         return web.json_response(
@@ -26,7 +28,7 @@ class StatusRoutes:
                 "state": status.state,
                 "severity": _severity(status),
                 "problems": status.problems,
-                "practice": any(account.practice for account in status.accounts),
+                "playable": PLAY_ROUTE in request.app.router,
                 "accounts": list(map(self._account, status.accounts)),
                 "engine": self._engine(status),
             }

@@ -282,6 +282,7 @@ async def test_every_page_fits_a_small_phone(tmp_path, browser):
         async with open_page(browser, site.url, **PHONE, color_scheme="dark") as page:
             await shows(page, ".card .clock small", "3 left")
             await shows(page, "#health", "Draining")
+            await shows(page, "header a", "Play")
             for place, sign in (
                 ("", ".card"),
                 ("game?account=practice&id=2", ".chat li"),
@@ -295,6 +296,17 @@ async def test_every_page_fits_a_small_phone(tmp_path, browser):
                 assert await page.evaluate("document.documentElement.scrollWidth") == 320, place
             await click(page, "Start")
             await shows(page, ".error", "The bot declines")
+
+            await page.goto("/#/game?record=1")
+            await page.locator(".chat .link").last.click()
+            await expect(page.locator(".goban .board")).to_be_in_viewport()
+            await page.get_by_text("Each of its moves").click()
+            scrolled = await page.evaluate("scrollY")
+            await page.goto("/#/past")
+            await shows(page, "td.opponent")
+            await page.go_back()
+            assert scrolled > 0
+            await page.wait_for_function("(wanted) => Math.abs(scrollY - wanted) < 2", arg=scrolled)
 
 
 async def test_a_person_takes_a_move_back_and_corrects_the_count_by_mouse_and_keyboard(tmp_path, browser):

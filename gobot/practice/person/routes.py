@@ -16,6 +16,7 @@ from gobot.practice.person.player import HANDICAPS, RULES, HumanOpponent, HumanT
 from gobot.practice.referee import BOT, PracticeReferee
 from gobot.web import describe
 from gobot.web.describe import Data
+from gobot.web.status import PLAY_ROUTE
 
 
 class _Body(BaseModel):
@@ -58,7 +59,7 @@ class PlayRoutes:
 
     def routes(self) -> list[web.RouteDef]:
         return [
-            web.get("/api/seat", self._show),
+            web.get("/api/seat", self._show, name=PLAY_ROUTE),
             web.post("/api/seat/start", self._start),
             web.post("/api/seat/{action:move|undo|hint|mark|resign|accept|resume}", self._act),
         ]

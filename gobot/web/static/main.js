@@ -75,7 +75,7 @@ async function refresh() {
   main.classList.remove("stale");
   report(status.severity, capital(status.state), status.problems.map(sentence));
   setText(about, joined(`gobot ${status.version}`, `up ${span(status.uptime)}`));
-  toPlay.hidden = !status.practice;
+  toPlay.hidden = !status.playable;
   view?.onStatus?.(status);
 }
 

@@ -111,7 +111,7 @@ export class ReviewPanel {
     );
     const figures = [
       ["Points lost", orDash(move?.points_lost, (points) => points.toFixed(1))],
-      ["Bot's win rate", orDash(move?.win_rate, percent)],
+      ["Bot wins", orDash(move?.win_rate, percent)],
       ["Bot's lead", orDash(move?.score, signed)],
     ];
     redraw(this.#figures, figures, facts);

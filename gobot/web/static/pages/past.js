@@ -84,7 +84,7 @@ export function showPast(main, query, signal) {
     type: "search",
     name: "opponent",
     value: query.get("opponent"),
-    placeholder: "Part of a name",
+    placeholder: "Any part",
   });
   const account = html("select", { name: "account" });
   const results = Object.entries(RESULTS).map(([result, label]) => [result, capital(label)]);
