@@ -68,6 +68,7 @@ class Kernel(CPUDispatcher):  # type: ignore[misc]
     @global_compiler_lock  # type: ignore[untyped-decorator]
     def _bitcode(self, arguments: tuple[Any, ...]) -> Bitcode:
         if arguments not in self._callees:
+            # This imports the rest of numba. Machine code loads without it, a fifth of a second sooner.
             self.targetctx.refresh()
             with self._compiling_counter:
                 bitcode = self._files.bitcode(arguments, lambda: self._translate(arguments))
@@ -91,7 +92,6 @@ class Kernel(CPUDispatcher):  # type: ignore[misc]
         """Return the entry point for a call from Python."""
         arguments, context = tuple(map(_widen, sig)), self.targetctx
         if arguments not in self.overloads:
-            context.refresh()
             self.add_overload(
                 self._files.machine_code(arguments, context, lambda: link(self._bitcode(arguments), context))
             )
