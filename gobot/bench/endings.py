@@ -26,7 +26,7 @@ log = logging.getLogger(__name__)
 
 
 async def _peer_margins(peer: OutsidePlayer, game: Game) -> dict[str, float]:
-    """It may count otherwise than we do, so it is heard both ways. A refusal is a miss."""
+    """Return the peer's margin by our count and by its own, which may differ. A refusal gives NaN."""
     margins = dict.fromkeys(("peer_by_its_dead_stones", "peer_by_its_own_count"), math.nan)
     with suppress(RefusedError):
         margins["peer_by_its_dead_stones"] = score(game, await peer.dead_stones(game)).margin
@@ -51,7 +51,7 @@ async def _keeps_win(player: Player, game: Game, dead: Collection[Move], rules: 
 async def _measure(
     new_player: Callable[[], Player], peer: OutsidePlayer | None, game: Game, record: SgfRecord
 ) -> dict[str, int]:
-    """Each trial has a new player, which remembers nothing of the position."""
+    """Return one game's figures. Each trial has a new player, which remembers nothing of the position."""
     assert record.margin is not None
     figures, margins = {"games": 1}, {"gobot": score(game, await new_player().dead_stones(game)).margin}
     if abs(margins["gobot"] - record.margin) > 3:
@@ -78,7 +78,7 @@ async def endings(
     seconds: float,
     command: Sequence[str],
 ) -> Figures:
-    """`counted` is each game at its end, with its record. Those that mark their territory are played on."""
+    """Return the totals for games at their ends. Those whose records mark their territory are played on."""
     totals, timing = Counter(games=0), TimeSettings(max_move_time=seconds, ponder=False)
     async with Engine(settings) as engine, AsyncExitStack() as stack:
         peer = await stack.enter_async_context(OutsidePlayer(command, PEER_REPLY_TIME)) if command else None

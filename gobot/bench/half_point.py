@@ -12,7 +12,7 @@ from gobot.play.player import Player
 from gobot.tactics.reader import is_snapback
 from gobot.tactics.shape import is_caught_after
 
-LONGEST = 200  # moves; a player who has not finished by then has not kept the win
+MAX_MOVES = 200  # A player who has not finished by then has not kept the win.
 
 
 class KnownEnding:
@@ -35,7 +35,7 @@ class KnownEnding:
         return score(self.game, self.dead()).margin
 
     def play(self, move: Move) -> None:
-        """A move that captures living stones takes their points."""
+        """Play a move. If it captures living stones, their points become the mover's."""
         living, color = self.game.stones().keys() - self.dead(), self.game.to_play
         self.game.play(move)
         if taken := living - self.game.stones().keys():
@@ -59,9 +59,9 @@ class KnownEnding:
         return next((p for p in sorted(legal - self._owners.keys()) if not is_caught_after(board, p)), PASS)
 
     async def finish(self, player: Player | None = None) -> float | None:
-        """Return the lead of the side to move, which `player` takes. None if it gives up or never ends."""
+        """Return the lead of the side to move, played by `player`, or None if it resigns or never ends."""
         side = self.game.to_play
-        for _ in range(LONGEST):
+        for _ in range(MAX_MOVES):
             if self.game.passes >= 2:
                 return side.sign * self.margin()
             if player and self.game.to_play is side:
@@ -75,7 +75,7 @@ class KnownEnding:
 
 
 async def is_finished(game: Game, dead: Collection[Move]) -> bool:
-    """Whether routine play leaves the count by territory as it is, and so has nothing left to fight for."""
+    """Return whether routine play leaves the count by territory as it is, so that no fight is left."""
     ending = KnownEnding(game, dead, JAPANESE, 0.0)
     margin = ending.margin()
     return await ending.finish() is not None and ending.margin() == margin

@@ -120,12 +120,12 @@ class Game:
 
     @property
     def compensation(self) -> int:
-        """White's points for the handicap, on top of komi."""
+        """Return White's points for the handicap, on top of komi."""
         return self.rules.compensation.points(self.handicap)
 
     @property
     def avoids_repetition(self) -> bool:
-        """Whether a move that repeats a board is refused. The rules and a network's inputs ignore this."""
+        """Return whether a move that repeats a board is refused. The rules and networks ignore this."""
         return self.position.avoids_repetition
 
     @avoids_repetition.setter
@@ -138,12 +138,12 @@ class Game:
 
     @property
     def passes(self) -> int:
-        """How many passes in a row have just been played. Play may go on after any number."""
+        """Return how many passes in a row have just been played. Play may go on after any number."""
         return self.position.passes
 
     @property
     def handicap_left(self) -> int:
-        """Free handicap stones that Black has yet to place."""
+        """Return how many free handicap stones Black has yet to place."""
         free = self.handicap >= 2 and not self.black and self.first is Color.BLACK
         return max(0, self.handicap - len(self.moves)) if free else 0
 

@@ -38,7 +38,7 @@ class Score:
 
     @property
     def margin(self) -> float:
-        """Black's points less White's."""
+        """Return Black's points less White's."""
         return self.black.total - self.white.total
 
     @property

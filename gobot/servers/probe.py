@@ -31,24 +31,24 @@ _FAILURES = (
 _GREETINGS = (wire.Prompt.PROTOCOL, wire.Prompt.PROTOCOL_WITH_ANALYSIS)
 
 
-async def try_login(account: OgsAccount | CgosAccount, timeout: float = TIMEOUT) -> str:
+async def try_login(account: OgsAccount | CgosAccount, seconds: float = TIMEOUT) -> str:
     """Return a report of the login, or raise InputError. Both may quote the server, but never the secret."""
     if isinstance(account, OgsAccount):
-        return _masked(account, f"logged in to {account.url} as {await ogs_username(account, timeout)}")
-    return _masked(account, await _attempt(account, _try_cgos(account), timeout))
+        return _masked(account, f"logged in to {account.url} as {await ogs_username(account, seconds)}")
+    return _masked(account, await _attempt(account, _try_cgos(account), seconds))
 
 
-async def ogs_username(account: OgsAccount, timeout: float = TIMEOUT) -> str:
+async def ogs_username(account: OgsAccount, seconds: float = TIMEOUT) -> str:
     """Log in and return the bot's name, or raise InputError."""
-    return await _attempt(account, _try_ogs(account), timeout)
+    return await _attempt(account, _try_ogs(account), seconds)
 
 
-async def _attempt(account: OgsAccount | CgosAccount, login: Awaitable[str], timeout: float) -> str:
+async def _attempt(account: OgsAccount | CgosAccount, login: Awaitable[str], seconds: float) -> str:
     try:
-        async with asyncio.timeout(timeout):
+        async with asyncio.timeout(seconds):
             return await login
     except TimeoutError:
-        raise InputError(f"{account.site} has not let it in within {timeout:g} s") from None
+        raise InputError(f"{account.site} has not let it in within {seconds:g} s") from None
     except _FAILURES as error:
         raise InputError(_masked(account, f"{account.site}: {error}")) from None
 

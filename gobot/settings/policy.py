@@ -178,7 +178,7 @@ class ChallengeSettings(GameLimits):
         keys = () if self.max_games else ("max_realtime_games", "max_correspondence_games")
         return self.model_copy(update={key: getattr(self, key) or DEFAULT_GAMES for key in keys})
 
-    def and_also(self, other: GameLimits) -> Self:
+    def tightened_by(self, other: GameLimits) -> Self:
         """Return this section with the tighter of each two limits, for a server to advertise."""
         own = dict(self._with_default_games()) | {"max_games_per_player": self.most_with_one_player}
         both = {key: (own[key], getattr(other, key)) for key in GameLimits.model_fields}

@@ -19,7 +19,7 @@ SIMPLE_LEVELS, STRONGEST_LEVELS = ("random", "crawler"), ("policy", "max")
 
 
 class Rating(BaseModel):
-    """In Elo points, with a 95% interval."""
+    """A player's rating in Elo points, with its 95% interval."""
 
     name: str
     elo: int

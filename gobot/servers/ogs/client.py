@@ -437,7 +437,7 @@ class OgsClient:
         self._emit(event)
 
     def _send_config(self, connection: _Connection) -> None:
-        offered = self._settings.challenges.and_also(self._settings.all_accounts)
+        offered = self._settings.challenges.tightened_by(self._settings.all_accounts)
         engine = self._settings.conduct.engine_name
         connection.link.send(
             "bot/config", terms.write_config(connection.me, offered, accepting=self._accepting, engine=engine)

@@ -199,7 +199,7 @@ def test_correspondence_counts_against_live_play_only_under_a_max_games_that_is_
         ):
             reserved.append(wanted)
     assert [reservation.speed for reservation in reserved] == ["correspondence"] * slow + ["live"] * live
-    assert policy.and_also(GameLimits(max_games=1000)).most_at("correspondence") == slow
+    assert policy.tightened_by(GameLimits(max_games=1000)).most_at("correspondence") == slow
 
 
 def test_by_default_a_player_may_have_one_live_game_beside_one_by_correspondence():

@@ -121,7 +121,7 @@ async def test_retry_after_is_obeyed_up_to_a_limit(caplog):
 def test_the_policy_is_advertised():
     policy = {"clocks": "byoyomi, absolute", "overtime": "10 to 60", "rank": "20k to 2d", "ranked": False}
     settings = ChallengeSettings(**policy, max_handicap=0, max_blitz_games=1, speeds="blitz, correspondence")
-    config = write_config(User(id=1), settings.and_also(GameLimits(max_games=3)))
+    config = write_config(User(id=1), settings.tightened_by(GameLimits(max_games=3)))
     blitz, slow = config["allowed_blitz_settings"], config["allowed_correspondence_settings"]
     assert (config["allowed_time_control_systems"], config["allowed_rank_range"]) == (
         ["byoyomi"],
