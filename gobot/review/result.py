@@ -1,6 +1,7 @@
 """What the analysis of a game found. No I/O."""
 
 import zlib
+from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import asdict, dataclass
 from typing import Any, Literal
@@ -47,13 +48,18 @@ class Review:
     def costliest(self, color: str | None = None, count: int = TURNING_POINTS) -> list[MoveReview]:
         """Return up to `count` mistakes of "black", "white" or both, the costliest first.
 
-        A point that a player overlooks move after move is one lesson, so only the worst of those is given.
+        A point that a player overlooks move after move is one lesson, so of those moves only the first
+        is given that lost at least half as much as the worst.
         """
-        lessons: dict[tuple[str, str], MoveReview] = {}
-        for move in sorted(self.moves, key=lambda move: -move.points_lost):
+        repeats: defaultdict[tuple[str, str], list[MoveReview]] = defaultdict(list)
+        for move in self.moves:
             if move.is_mistake and color in (None, move.color):
-                lessons.setdefault((move.color, move.best), move)
-        return list(lessons.values())[:count]
+                repeats[move.color, move.best].append(move)
+        lessons = []
+        for moves in repeats.values():
+            worst = max(move.points_lost for move in moves)
+            lessons.append(next(move for move in moves if move.points_lost >= worst / 2))
+        return sorted(lessons, key=lambda move: -move.points_lost)[:count]
 
     def turning_points(self) -> list[MoveReview]:
         """Return each side's costliest moves, in the order of play."""

@@ -45,7 +45,7 @@ def test_the_chat_has_only_the_players_own_mistakes():
     assert "found no move of yours" in line
 
 
-def test_a_point_that_is_overlooked_again_and_again_is_one_lesson():
-    moves = [replace(MOVES[0], number=number, points_lost=lost) for number, lost in ((1, 9), (3, 12), (5, 8))]
+def test_a_point_that_is_overlooked_again_and_again_is_listed_where_it_first_cost_much():
+    moves = [replace(MOVES[0], number=number, points_lost=lost) for number, lost in ((1, 2), (3, 9), (5, 12))]
     review = replace(REVIEW, moves=(*moves, replace(MOVES[2], number=7)))
     assert [move.number for move in review.costliest("black")] == [3, 7]
