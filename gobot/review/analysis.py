@@ -6,6 +6,7 @@ searches. The same side is to move in both, so a network's bias towards the side
 """
 
 import asyncio
+import math
 from collections.abc import Awaitable, Callable, Iterable
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -32,6 +33,7 @@ WAIT_INTERVAL = 0.1  # seconds
 MAX_TRIES = 5  # of a search that the engine keeps cutting short
 # Searches of several positions fill the network's batches without weakening each other.
 SEARCHES_AT_ONCE, BACKGROUND_SEARCHES_AT_ONCE = 16, 2
+SHARE_SECONDS = 10.0  # A background search that does not give way has the share of a move this long.
 
 _Item = TypeVar("_Item")
 
@@ -64,18 +66,22 @@ async def analyse(
     *,
     visits: int | None = None,
     background: bool = False,
+    gives_way: bool = True,
     must_wait: Callable[[], bool] = lambda: False,
     progress: Callable[[float], object] = lambda share: None,
 ) -> Review:
     """Return the review of a game, calling `progress` with the share of the work that is done.
 
-    In the `background` it uses only the time that no game's move wants. It starts no search while
-    `must_wait` is true. Raise InputError if the game is empty, too long or impossible, or if the engine keeps
-    failing.
+    In the `background` it runs few searches at once, which use only the time that no game's move wants if
+    it `gives_way`, and otherwise share the engine as moves do. It starts no search while `must_wait` is true.
+    Raise InputError if the game is empty, too long or impossible, or if the engine keeps failing.
     """
     require_reviewable(record)
     visits = visits or round(VISITS_ON_19X19 * (19 / record.size) ** 2)
-    return await _Analysis(engine, visits, background, must_wait, progress).run(record)
+    limits = (
+        Limits(SHARE_SECONDS, grace=math.inf) if background and not gives_way else Limits(ponder=background)
+    )
+    return await _Analysis(engine, visits, limits, background, must_wait, progress).run(record)
 
 
 def require_reviewable(record: SgfRecord) -> None:
@@ -110,12 +116,13 @@ class _Analysis:
         self,
         engine: Engine,
         visits: int,
+        limits: Limits,
         background: bool,
         must_wait: Callable[[], bool],
         progress: Callable[[float], object],
     ) -> None:
         self._engine, self._visits, self._background, self._progress = engine, visits, background, progress
-        self._must_wait = must_wait
+        self._limits, self._must_wait = limits, must_wait
         self._slots = asyncio.Semaphore(BACKGROUND_SEARCHES_AT_ONCE if background else SEARCHES_AT_ONCE)
         self._visits_done = self._visits_planned = 0
         self._spec: SearchSpec | None = None
@@ -178,7 +185,7 @@ class _Analysis:
             for _ in range(MAX_TRIES):
                 while self._must_wait():  # noqa: ASYNC110 (any condition, so there is no event)
                     await asyncio.sleep(WAIT_INTERVAL)
-                search = self._engine.search(game, Limits(visits=visits, ponder=self._background), self._spec)
+                search = self._engine.search(game, replace(self._limits, visits=visits), self._spec)
                 if (snapshot := await self._engine.outcome(search)).visits >= visits:
                     break
             if snapshot.score is None:

@@ -95,7 +95,9 @@ class PastRoutes:
         game, _ = await self._ended_game(_record_number(request))
         if (state := await self._review_state(game))["state"] == "done":
             return web.json_response(state)
-        self._daemon.services.reviews.request(game.id)
+        # Sparring players answer at once, and so leave no idle time. Their games can afford to share.
+        has_real_account = not all(account.practice for account in self._daemon.registry.views())
+        self._daemon.services.reviews.request(game.id, gives_way=has_real_account)
         return web.json_response(await self._review_state(game))
 
     async def _review_state(self, game: StoredGame) -> Data:

@@ -1,9 +1,11 @@
 import asyncio
+import math
 
 import pytest
 import pytest_asyncio
 
 from gobot.engine.engine import Engine
+from gobot.engine.handle import Limits
 from gobot.errors import InputError
 from gobot.go.game import Game
 from gobot.go.sgf import read_game, write_game
@@ -83,3 +85,15 @@ async def test_a_cancelled_review_leaves_no_search(engine):
     task.cancel()
     await asyncio.wait([task])
     assert (task.cancelled(), engine.load().searches) == (True, 0)
+
+
+async def test_a_review_that_does_not_give_way_ends_though_the_engine_is_never_idle(engine):
+    busy = [engine.search(Game(9), Limits(seconds=10, grace=math.inf)) for _ in range(2)]
+    try:
+        record = read_game(b"(;SZ[9];B[ee];W[aa])")
+        review = await analyse(engine, record, visits=8, background=True, gives_way=False)
+        assert [move.number for move in review.moves] == [1, 2]
+        assert not any(search.finished for search in busy)
+    finally:
+        for search in busy:
+            search.release()

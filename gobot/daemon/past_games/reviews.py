@@ -31,6 +31,7 @@ MIN_MOVES_FOR_CHAT = 10
 class _Job:
     share: float = 0.0
     is_requested: bool = False  # If not, it is made only for the chat, and is dropped once that is too late.
+    gives_way: bool = True
     chat_deadline: float = 0.0
     listeners: list[Callable[[Review], None]] = field(default_factory=list)
 
@@ -53,10 +54,13 @@ class ReviewQueue:
         self._failures: dict[int, str] = {}
         self._has_jobs = asyncio.Event()
 
-    def request(self, number: int) -> None:
-        """Have a game reviewed, unless it is already waiting. `progress` and `failure` tell how that goes."""
+    def request(self, number: int, *, gives_way: bool = True) -> None:
+        """Have a game reviewed, unless it is already waiting. `progress` and `failure` tell how that goes.
+
+        Unless it `gives_way`, the review shares the engine with the games instead of taking its idle time.
+        """
         if job := self._job_for(number):
-            job.is_requested = True
+            job.is_requested, job.gives_way = True, gives_way
 
     def progress(self, number: int) -> float | None:
         """Return the share of a game's review that is done, or None unless it is waiting or under way.
@@ -135,7 +139,12 @@ class ReviewQueue:
                 job.share = share
 
             review = await analyse(
-                engine, record, background=True, must_wait=self._is_outside_engine_busy, progress=note
+                engine,
+                record,
+                background=True,
+                gives_way=job.gives_way,
+                must_wait=self._is_outside_engine_busy,
+                progress=note,
             )
             self._store.record_review(number, review)
         is_saved = await self._store.flush()

@@ -94,8 +94,8 @@ export class ReviewPanel {
     const { state, progress = 0, moves, ownership, cause } = this.#review;
     const move = moves?.find((one) => one.number === number);
     const words = {
-      none: "Find the points that each move of both sides lost, in the engine's idle time.",
-      running: `Reviewing in the engine's idle time: ${percent(progress)}.`,
+      none: "Find the points that each move of both sides lost. Real games come first.",
+      running: `Reviewing: ${percent(progress)}.`,
       failed: cause && sentence(cause),
     };
     setText(this.#status, words[state] ?? verdict(move, game.size));
