@@ -35,12 +35,16 @@ def _accounts_to_run(
     Games are recorded under their account's name, so a name that has games neither changes nor passes on.
     A default name passes to the next account when one is removed, so logins and not names are compared.
     """
-    kept_names = {
+    old_names = {
         entry.name: running.name
         for entry in new.servers
         for running in old.servers
-        if running.shares_login(entry) and running.name != entry.name and {running.name, entry.name} & {*busy}
+        if running.shares_login(entry) and running.name != entry.name
     }
+    kept_names = {name: old_name for name, old_name in old_names.items() if {name, old_name} & {*busy}}
+    # An account that would be given a kept name keeps its own too.
+    while displaced := (old_names.keys() & kept_names.values()) - kept_names.keys():
+        kept_names |= {name: old_names[name] for name in displaced}
     servers, deferred = [], []
     for entry in new.servers:
         if name := kept_names.get(entry.name):

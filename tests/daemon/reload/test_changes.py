@@ -38,3 +38,10 @@ def test_a_daemon_that_started_without_accounts_gets_none():
 def test_an_accounts_own_sections_need_no_new_connection():
     first, same_key, other = (Settings(servers=[one]).servers[0] for one in (FIRST, SECOND | FIRST, SECOND))
     assert is_same_connection(first, same_key) and not is_same_connection(first, other)
+
+
+def test_an_account_whose_new_name_is_held_back_keeps_its_own_and_plays_on():
+    others = [{"kind": "ogs", "api_key": key} for key in "bcd"]
+    applied, deferred = reloaded(Settings(servers=[FIRST, *others]), Settings(servers=others), ["ogs"])
+    assert keys_by_name(applied) == {"ogs-2": "b", "ogs-3": "c", "ogs-4": "d"}
+    assert deferred == [f"servers.ogs-{number}.name" for number in (2, 3, 4)]
