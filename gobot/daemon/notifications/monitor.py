@@ -135,18 +135,22 @@ class Monitor(Collector):
             if trouble and trouble != self._reported.get(name):
                 self._reported[name] = trouble
                 self._throttle.add((name, "trouble"), f"Account {name} {trouble}.")
-            elif not trouble and name not in self._outages and name in self._reported:
+            elif not trouble and name in self._reported and self._is_working(account):
                 del self._reported[name]
                 self._throttle.add((name, "trouble"), f"Account {name} is working again.")
         while self._results:
             await self._check_result(self._results.popleft())
 
+    def _can_take_games(self, account: Account) -> bool:
+        return not account.unavailable_reason() and self._services.engine_service.can_play(account.settings)
+
+    def _is_working(self, account: Account) -> bool:
+        """Return whether it is known to be well. A drain or a stop ends an outage without mending it."""
+        return account.state is ConnectionState.CONNECTED and self._can_take_games(account)
+
     def _is_faulted(self, account: Account) -> bool:
         view = account.view()
-        cannot_play = account.unavailable_reason() or not self._services.engine_service.can_play(
-            account.settings
-        )
-        return bool(cannot_play) and not (view.draining or view.retiring)
+        return not (self._can_take_games(account) or view.draining or view.retiring)
 
     def _is_out(self, account: Account) -> bool:
         return account.state is ConnectionState.CONNECTING or self._is_faulted(account)

@@ -106,6 +106,14 @@ async def test_a_fault_is_reported_and_a_drain_is_not(harness, inbox):
         assert harness.metric("account_faulted", account="ogs") == 0
 
 
+async def test_an_account_that_is_still_down_when_the_daemon_stops_is_not_said_to_work(harness, inbox):
+    async with notifying(harness, inbox):
+        harness.server.faults.refuse_logins = 10_000
+        harness.server.drop_links()
+        await inbox.shows("Account ogs is down")
+    assert "working again" not in "".join(inbox.bodies)
+
+
 async def test_a_failed_message_is_sent_again_later_and_its_url_is_not_logged(inbox, caplog):
     channel, inbox.status = Channel(inbox.url, gap=60, timeout=60), 500
     channel.add("first")
