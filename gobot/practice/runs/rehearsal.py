@@ -40,6 +40,10 @@ class Rehearsal:
                 pass
         except InputError:  # The real daemon may be running.
             self._listen = "127.0.0.1:0"
+        # The link comes before the engine looks for its networks. The last rehearsal may have left one.
+        with suppress(OSError):
+            self._state_dir.mkdir(parents=True, exist_ok=True)
+            (self._state_dir / "models").symlink_to(Path("..", "models"))
         self.settings = self._set_apart(real)
         self.report = RehearsalReport(self._state_dir)
 
@@ -54,8 +58,6 @@ class Rehearsal:
         self, services: Services, read_settings: SettingsReader, notifier: Notifier, port: socket.socket
     ) -> None:
         """Put each account's challenges to it and play its games, unless a signal says to stop first."""
-        with suppress(OSError):  # The link may be there from the last rehearsal.
-            (self._state_dir / "models").symlink_to(Path("..", "models"))
         async with AsyncExitStack() as stack:
             # A socket's path must be short, which the state folder's may not be.
             sockets = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="gobot-")))

@@ -8,7 +8,9 @@ import sys
 import pytest
 
 from gobot.cli.daemon.rehearsal_report import print_report
+from gobot.engine.network_set import network_needs
 from gobot.errors import InputError
+from gobot.practice.runs.rehearsal import Rehearsal
 from gobot.practice.runs.report import AccountReport, ChallengeOutcome, RehearsalReport
 from gobot.records.reading import Archive
 from gobot.settings.load import load_without_secrets
@@ -62,6 +64,14 @@ def test_every_account_is_rehearsed_by_its_own_policy_without_keys_and_apart_fro
     assert [path.name for path in (tmp_path / "state").iterdir()] == ["rehearsal"]
     games = Archive(tmp_path / "state/rehearsal").games(limit=None)
     assert {game.account for game in games if game.result != "void"} >= {"open", "club", "cgos"}
+
+
+def test_the_first_rehearsal_finds_the_networks_that_were_fetched(tmp_path):
+    (tmp_path / "models").mkdir()
+    (fetched := tmp_path / "models/b6c96.bin.gz").touch()
+    overrides = [f"state_dir={tmp_path}", "web.listen=0", "servers.0.kind=ogs", "strength.network=b6c96"]
+    rehearsal = Rehearsal(lambda _: load_without_secrets(None, overrides))
+    assert [path.resolve() for path in network_needs(rehearsal.settings).named] == [fetched]
 
 
 def test_two_accounts_with_one_key_are_still_a_mistake(tmp_path):
