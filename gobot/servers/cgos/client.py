@@ -88,15 +88,14 @@ class CgosClient:
         self._password_has_worked = password_has_worked
         self._login: _Login | None = None
         self._state: CgosGameState | None = None
-        self._sitting_out = False
+        self._sitting_out = self._leaving_queue = False
         self._rating: int | None = None
 
     @property
     def presence(self) -> Presence:
         away = ConnectionState.SITTING_OUT if self._sitting_out else ConnectionState.CONNECTING
-        return Presence(
-            ConnectionState.CONNECTED if self._login else away, self._account.username, self._rating
-        )
+        state = ConnectionState.CONNECTED if self._login or self._leaving_queue else away
+        return Presence(state, self._account.username, self._rating)
 
     async def run(self, emit: Listener) -> None:
         """Play until the account has had its `games`, or raise LoginError.
@@ -199,7 +198,7 @@ class CgosClient:
             try:
                 await self._serve(login)
             finally:
-                self._login = None
+                self._login, self._leaving_queue = None, False
                 if self._state and login.game_set_up:
                     self._emit(Idle(self._state.id))
 
@@ -261,7 +260,7 @@ class CgosClient:
 
     async def _leave_queue(self, login: _Login) -> None:
         """Stop sending and watch for a `setup`: if we were just paired, we must come back to play."""
-        self._login = None
+        self._login, self._leaving_queue = None, True
         login.link.stop_sending()
         with suppress(CgosLinkError, OSError):
             async with asyncio.timeout(self._timeouts.leave_queue):

@@ -17,7 +17,7 @@ from gobot.search.snapshot import Candidate, Snapshot
 from gobot.servers.cgos import wire
 from gobot.servers.cgos.client import CgosClient
 from gobot.servers.cgos.timeouts import CgosTimeouts
-from gobot.servers.events import Finished, Idle, Joined, LoginError, Ready, Turn, Waiting
+from gobot.servers.events import ConnectionState, Finished, Idle, Joined, LoginError, Ready, Turn, Waiting
 from tests.games import named
 from tests.servers.harness import CHALLENGER, ScriptedOpponent, point, running, until
 
@@ -274,6 +274,9 @@ async def test_a_game_paired_just_as_it_leaves_is_played():
         game = harness.pair()
         await asyncio.sleep(0)
         harness.healthy = False
+        client, states = harness.client, set()
+        await until(lambda: client.snapshot_of("1") or states.add(client.presence.state))
+        assert states == {ConnectionState.CONNECTED}  # A removed account is stopped once it is not.
         await harness.play(RESIGN)
         assert (await game).result.ending is Ending.RESIGNATION
 
