@@ -111,6 +111,11 @@ class CgosPracticeServer:
     def links(self) -> int:
         return len(self._connections)
 
+    def change_password(self) -> None:
+        """Give `account` a new password. The old one stops working, but a link that is up stays up."""
+        self._password = secrets.token_hex(8)
+        self.account = self.account.model_copy(update={"password": SecretStr(self._password)})
+
     def drop_links(self) -> None:
         for connection in self._connections:
             connection.state = "closed"

@@ -39,6 +39,7 @@ class PracticeServer:
 
     def __init__(self, pace: float = PACE, kept_games: int = KEPT_GAMES, first_game: int = 1) -> None:
         self.faults = Faults()
+        self.username = BOT.username  # of whoever logs in next
         self.rooms: dict[int, Room] = {}
         self.notifications: dict[str, wire.Data] = {}  # sent again at each login, until they are deleted
         self.heard: deque[Message] = deque(maxlen=KEPT_COMMANDS)
@@ -229,7 +230,7 @@ class PracticeServer:
             self._handle_game_command(connection, command.removeprefix("game/"), data)
 
     def _authenticate(self, connection: PracticeConnection, command: Message) -> None:
-        faults, me = self.faults, {"id": BOT.id, "username": BOT.username}
+        faults, me = self.faults, {"id": BOT.id, "username": self.username}
         if faults.refuse_logins or command.data.get("bot_apikey") != self._key:
             faults.refuse_logins = max(0, faults.refuse_logins - 1)
             raise InputError("the key is refused")

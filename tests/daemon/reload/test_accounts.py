@@ -31,6 +31,12 @@ async def play_on(server):
     )
 
 
+def cgos_entry(server):
+    return server.account.model_dump(exclude_none=True) | {
+        "password": server.account.secret.get_secret_value()
+    }
+
+
 async def test_an_added_account_plays_and_a_removed_one_finishes_its_game_first(harness, other):
     async with harness.daemon():
         room = await harness.challenge(bot_color=Color.WHITE)
@@ -68,6 +74,21 @@ async def test_a_new_key_takes_over_the_running_game_and_a_wrong_one_is_refused(
         harness.opponents[1].play(RESIGN)
         await until(harness.stored)
         assert (harness.account, harness.stored()["1"].result) == (after, "win")
+
+
+async def test_another_bots_key_is_used_only_once_the_old_bot_has_finished_its_game(harness):
+    async with harness.daemon():
+        room, before = await harness.challenge(bot_color=Color.WHITE), harness.account
+        harness.server.change_key()
+        harness.server.username = "another"
+        harness.write()
+        assert "take effect when ogs has finished" in "".join((await harness.ctl("reload"))["warnings"])
+        harness.opponents[1].play("E5")
+        await until(lambda: len(room.referee.game.moves) == 2)
+        assert harness.account is before
+        harness.opponents[1].play(RESIGN)
+        await until(lambda: [view.username for view in harness.registry.views()] == ["another"])
+        assert harness.stored()["1"].result == "win"
 
 
 async def test_a_game_that_ends_between_the_old_key_and_the_new_is_recorded(harness):
@@ -123,10 +144,7 @@ async def test_a_refused_login_after_a_reload_is_reported_and_can_be_corrected(h
 
 async def test_a_removed_cgos_account_leaves_after_its_game(harness):
     async with CgosPracticeServer() as cgos, harness.daemon():
-        entry = cgos.account.model_dump(exclude_none=True) | {
-            "password": cgos.account.secret.get_secret_value()
-        }
-        harness.write(servers=[entry_for(harness.server), entry])
+        harness.write(servers=[entry_for(harness.server), cgos_entry(cgos)])
         await harness.ctl("reload")
         opponent = ScriptedOpponent()
         async with running(cgos.host(Offer(5, Absolute(600)), CHALLENGER, opponent)):
@@ -136,6 +154,25 @@ async def test_a_removed_cgos_account_leaves_after_its_game(harness):
             opponent.play(RESIGN)
             await until(lambda: list(harness.registry.accounts) == ["ogs"])
         assert harness.stored()["1"].result == "win" and "ready" not in cgos.heard
+
+
+async def test_a_new_cgos_password_waits_while_the_link_is_up_and_takes_over_when_it_is_cut(harness):
+    async with CgosPracticeServer() as cgos:
+        harness.write(servers=[cgos_entry(cgos)])
+        opponent = ScriptedOpponent()
+        async with harness.daemon(), running(cgos.host(Offer(5, Absolute(600)), CHALLENGER, opponent)):
+            await until(lambda: cgos.referee and cgos.referee.game.moves)
+            cgos.change_password()
+            harness.write(servers=[cgos_entry(cgos)])
+            assert "take effect when" in "".join((await harness.ctl("reload"))["warnings"])
+            opponent.play(cgos.referee.game.legal_points()[0])
+            await until(lambda: len(cgos.referee.game.moves) == 3)
+            assert cgos.logins == 1
+            cgos.drop_links()
+            await until(lambda: cgos.logins == 2)
+            opponent.play(RESIGN)
+            await until(lambda: [game.result for game in harness.stored().values()] == ["win"])
+            assert len(harness.services.store.archive.games()) == 1
 
 
 async def test_one_account_is_drained_alone_and_stays_so_over_a_reload(harness, other):
