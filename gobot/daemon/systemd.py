@@ -1,15 +1,27 @@
-"""Reporting the daemon's state to systemd, by the protocol of sd_notify(3)."""
+"""Reporting the daemon's state to systemd, by the protocol of sd_notify(3), and finding its process there."""
 
 import logging
 import os
 import socket
+import subprocess
 import time
+from contextlib import suppress
 
 from gobot.text import printable
 
 log = logging.getLogger(__name__)
 
 MAX_STATUS_LENGTH = 500
+
+
+def main_pid(unit: str) -> int | None:
+    """Return the id of a service's main process, or None if systemd is not running one."""
+    text = os.environ.get("MAINPID", "")  # systemd sets it for ExecReload=.
+    if not text:
+        with suppress(OSError):
+            command = ["systemctl", "show", "--property=MainPID", "--value", unit]
+            text = subprocess.run(command, capture_output=True, text=True, check=False).stdout.strip()
+    return (int(text) or None) if text.isdecimal() else None
 
 
 class Notifier:

@@ -88,13 +88,13 @@ def load_state_dir(path: Path | None, overrides: Sequence[str] = ()) -> Path:
     return load_sections(file, overrides, "state_dir").state_dir
 
 
-def load_service_keys(path: Path | None, service: Service = INSTALLED) -> dict[str, str]:
-    """Return the variables that the service would get if it started now, if `path` is about the service.
+def load_service_keys(path: Path | None, service: Service = INSTALLED) -> dict[str, str] | None:
+    """Return the variables that the service would get if it started now, or None if `path` is not its file.
 
     systemd reads them only at a start, and only root can read them again. Raise InputError if that fails.
     """
     if not is_about_service(path, service) or (path and path.resolve() != service.config.resolve()):
-        return {}
+        return None
     files = credential_files(service)
     credentials = {name: _credential(file, str(service.unit)) for name, file in files.items()}
     found = {name: value for name, value in credentials.items() if value is not None}

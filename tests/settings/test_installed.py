@@ -55,8 +55,8 @@ def test_a_reload_gets_the_units_keys_as_they_are_now_and_no_others(service, tmp
     assert keys == {"OGS_API_KEY": "first", "SECOND_KEY": "it's#2", "THIRD": "other"}
     os.environ.update(OGS_API_KEY="stale", SECOND_KEY="stale")
     assert reload_settings(service.config, (), keys).servers[0].secret.get_secret_value() == "first"
-    assert load_service_keys(service.config.with_name("other.yaml"), service) == {}
-    assert load_service_keys(None, replace(service, administrator=os.geteuid() + 1)) == {}
+    assert load_service_keys(service.config.with_name("other.yaml"), service) is None
+    assert load_service_keys(None, replace(service, administrator=os.geteuid() + 1)) is None
 
 
 def test_a_service_that_has_never_started_is_known_by_its_unit(service):

@@ -58,21 +58,25 @@ def _send(context: typer.Context, fields: dict[str, object], show: Callable[[Any
     from pydantic import ValidationError
 
     from gobot.daemon.control.client import ControlRequest, ask
+    from gobot.daemon.systemd import main_pid
+    from gobot.settings.installed import INSTALLED
     from gobot.settings.load import load_service_keys, load_state_dir
 
     assert context.parent
     outer, inner = context.parent.params, context.params
     config = Path(named) if (named := inner["config"] or outer["config"]) else None
     overrides = [*(outer["overrides"] or ()), *(inner["overrides"] or ())]
-    if context.info_name == "reload" and not overrides:  # An override may lead to some other daemon.
-        fields = {"variables": load_service_keys(config)}
+    # An override may lead to some other daemon, and the keys go to the service's own process alone.
+    keys = load_service_keys(config) if context.info_name == "reload" and not overrides else None
+    pid = None if keys is None else main_pid(INSTALLED.unit.name)
+    if pid:
+        fields = {"variables": keys}
     try:
         request = ControlRequest.model_validate_json(json.dumps({"command": context.info_name, **fields}))
     except ValidationError:
         raise InputError("an argument is not valid text") from None
-    result = ask(
-        load_state_dir(config, overrides), request, _say_silent if request.command == "status" else None
-    )
+    on_slow = _say_silent if request.command == "status" else None
+    result = ask(load_state_dir(config, overrides), request, on_slow, pid=pid)
     if inner["as_json"] or outer["as_json"]:
         typer.echo(json.dumps(result))
     else:
@@ -109,7 +113,7 @@ def _show_status(status: Any) -> None:
             "account": game["account"],
             "game": game["game"],
             "opponent": printable(game["opponent"]),
-            "number": printable(game["opponent_id"]),
+            "number": printable(game.get("opponent_id", "")),  # The daemon may be of an earlier version.
             "size": game["size"],
             "level": game["level"],
             "moves": game["moves"],

@@ -7,6 +7,7 @@ import json
 import os
 import select
 import socket
+import struct
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -19,6 +20,8 @@ from gobot.errors import InputError
 SOCKET_NAME = "control.socket"
 TIMEOUT = 120  # seconds; a reload may have to start the engine
 SLOW = 2  # seconds
+
+_UCRED = struct.Struct("iII")  # a process, a user and a group
 
 Command: TypeAlias = Literal[
     "status", "reload", "drain", "undrain", "block", "unblock", "resign", "resync", "notify"
@@ -48,12 +51,32 @@ def socket_address(state_dir: Path) -> Iterator[str]:
         os.close(folder)
 
 
-def ask(state_dir: Path, request: ControlRequest, on_slow: Callable[[], None] | None = None) -> Any:
-    """Return the result, or raise InputError. `on_slow` is called if the answer takes SLOW seconds."""
+def _peer_pid(connection: socket.socket) -> int:
+    pid: int = _UCRED.unpack(connection.getsockopt(socket.SOL_SOCKET, socket.SO_PEERCRED, _UCRED.size))[0]
+    return pid
+
+
+def ask(
+    state_dir: Path,
+    request: ControlRequest,
+    on_slow: Callable[[], None] | None = None,
+    *,
+    pid: int | None = None,
+) -> Any:
+    """Return the result, or raise InputError. `on_slow` is called if the answer takes SLOW seconds.
+
+    With `pid`, nothing is sent to any other process. Whatever runs as the daemon's user, as an outside
+    engine does, could have put a socket of its own in the folder.
+    """
     try:
         with socket.socket(socket.AF_UNIX) as daemon, socket_address(state_dir) as address:
             daemon.settimeout(TIMEOUT)
             daemon.connect(address)
+            if pid and (peer := _peer_pid(daemon)) != pid:
+                raise InputError(
+                    f"process {peer} listens on {state_dir / SOCKET_NAME}, and the service is process {pid}; "
+                    "nothing was sent"
+                )
             daemon.sendall(request.model_dump_json().encode() + b"\n")
             if on_slow and not select.select([daemon], [], [], SLOW)[0]:
                 on_slow()
@@ -67,7 +90,7 @@ def ask(state_dir: Path, request: ControlRequest, on_slow: Callable[[], None] | 
         raise InputError(f"the daemon on {state_dir} has not answered in {TIMEOUT} s") from None
     except OSError as error:
         raise InputError(f"cannot reach the daemon on {state_dir}: {error.strerror}") from None
-    except ValueError:
+    except (json.JSONDecodeError, UnicodeDecodeError):
         raise InputError(f"the daemon on {state_dir} hung up without an answer") from None
     if "error" in reply:
         raise InputError(reply["error"])

@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+import os
 import socket
 import stat
 
@@ -10,6 +11,7 @@ from typer.testing import CliRunner
 
 from gobot.cli.main import app
 from gobot.daemon.control.client import SOCKET_NAME, ControlRequest, NotRunningError, ask, socket_address
+from gobot.daemon.systemd import main_pid
 from gobot.errors import InputError
 from gobot.go.clock import Simple
 from gobot.go.points import Color
@@ -48,6 +50,17 @@ def test_a_daemon_that_is_silent_is_named_while_ctl_waits(tmp_path):
         listener.bind(address)
         listener.listen()
         assert ask(tmp_path, ControlRequest(command="status"), answer_at_last) == "late"
+
+
+async def test_keys_go_only_to_the_process_that_systemd_names(harness, monkeypatch):
+    request = ControlRequest(command="reload", variables={"KEY": "secret"})
+    monkeypatch.setenv("MAINPID", str(os.getpid()))
+    assert main_pid("gobot.service") == os.getpid()
+    async with harness.daemon():
+        with pytest.raises(InputError, match=f"process {os.getpid()} listens on .* nothing was sent"):
+            await asyncio.to_thread(ask, harness.state_dir, request, pid=os.getppid())
+        await asyncio.to_thread(ask, harness.state_dir, request, pid=os.getpid())
+        assert harness.metric("reloads_total", outcome="applied") == 1
 
 
 async def test_a_drain_turns_challenges_away_until_it_is_undone(harness):
