@@ -70,8 +70,9 @@ def engine_settings():
 @pytest.fixture(autouse=True)
 def logging_as_it_was():
     """A command run in this process sets up logging on a stream that closes with its test."""
-    root = logging.getLogger()
-    handlers, level = root.handlers[:], root.level
+    root, own = logging.getLogger(), logging.getLogger("gobot")
+    handlers, level, own_level = root.handlers[:], root.level, own.level
     yield
     root.handlers[:] = handlers
     root.setLevel(level)
+    own.setLevel(own_level)
