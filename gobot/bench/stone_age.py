@@ -18,7 +18,7 @@ from gobot.tactics.reader import Reader, capturing_move, saving_move
 from gobot.tactics.shape import LADDER_NODE_BUDGET
 
 MOVES = (20, 60, 120, 200)  # on 19x19, and in proportion to the area on other boards
-PLIGHTS = ("in a ladder", "trapped", "in a broken ladder")
+SITUATIONS = ("in a ladder", "trapped", "in a broken ladder")
 
 
 @dataclass(frozen=True)
@@ -36,7 +36,7 @@ class Cost:
 class TacticalCase:
     """A chain with at most two liberties beside the last move, and the side that should get its points."""
 
-    plight: str
+    situation: str
     board: Board
     stone: Move
     rightful_owner: Color
@@ -44,7 +44,7 @@ class TacticalCase:
 
 @dataclass(frozen=True)
 class StatusAccuracy:
-    plight: str
+    situation: str
     chains: int
     mode: str
     status_kept: float
@@ -105,8 +105,8 @@ def costs(games: Sequence[Game], move: int, playouts: int) -> Iterator[Cost]:
         yield Cost(move, mode, round(rate), round(sums["reads"] / count), round(reading))
 
 
-def _plight_of(game: Game, stone: Move) -> str | None:
-    """Return which of PLIGHTS fits a chain whose owner is to move, or None if none does."""
+def _situation_of(game: Game, stone: Move) -> str | None:
+    """Return which of SITUATIONS fits a chain whose owner is to move, or None if none does."""
     board, reader = game.position.board, Reader()
     reader.node_budget = LADDER_NODE_BUDGET
     if game.liberties(stone) > 2 or capturing_move(reader, board, stone) == NOWHERE:
@@ -136,10 +136,14 @@ def cases_in(record: Game) -> Iterator[TacticalCase]:
                 if is_doomed and not colors[stone]:
                     yield case
         for stone in (move + side for side in SIDES) if move > NOWHERE else ():
-            if colors[stone] == game.to_play and stone not in seen and (plight := _plight_of(game, stone)):
+            if (
+                colors[stone] == game.to_play
+                and stone not in seen
+                and (situation := _situation_of(game, stone))
+            ):
                 seen |= next(chain for chain in game.chains() if stone in chain)
-                owner = game.to_play if plight == "in a broken ladder" else game.to_play.opponent
-                watched[stone] = TacticalCase(plight, game.position.board.clone(), stone, owner)
+                owner = game.to_play if situation == "in a broken ladder" else game.to_play.opponent
+                watched[stone] = TacticalCase(situation, game.position.board.clone(), stone, owner)
     for stone, case in watched.items():
         if case.rightful_owner != case.board.to_play or game.liberties(stone) > 2:
             yield case
@@ -155,9 +159,11 @@ def _share_kept(case: TacticalCase, playout: Playout, count: int) -> float:
 
 def status_accuracy(games: Sequence[Game], playouts: int) -> Iterator[StatusAccuracy]:
     cases = [case for game in games for case in cases_in(game)]
-    for plight in PLIGHTS:
+    for situation in SITUATIONS:
         for mode, number in MODES.items():
             playout = new_playout(0, number)
-            if shares := [_share_kept(case, playout, playouts) for case in cases if case.plight == plight]:
+            if shares := [
+                _share_kept(case, playout, playouts) for case in cases if case.situation == situation
+            ]:
                 margin = 1.96 * stdev(shares) / len(shares) ** 0.5 if len(shares) > 1 else None
-                yield StatusAccuracy(plight, len(shares), mode, fmean(shares), margin)
+                yield StatusAccuracy(situation, len(shares), mode, fmean(shares), margin)

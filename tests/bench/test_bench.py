@@ -80,7 +80,7 @@ LADDER = "B3 C3 C2 A9 D2 {} C4"  # White's stone on C3 would run to the upper ri
 
 
 @pytest.mark.parametrize(
-    ("vertices", "plights"),
+    ("vertices", "situations"),
     [
         (LADDER.format("J1"), ["in a ladder"]),
         (LADDER.format("J1") + " J2 D3", ["in a ladder"]),
@@ -89,9 +89,9 @@ LADDER = "B3 C3 C2 A9 D2 {} C4"  # White's stone on C3 would run to the upper ri
         (LADDER.format("H8") + " J2 D3", []),  # White gave it up
     ],
 )
-def test_a_chain_is_a_case_only_if_the_game_confirmed_the_readers_verdict(vertices, plights):
+def test_a_chain_is_a_case_only_if_the_game_confirmed_the_readers_verdict(vertices, situations):
     cases = [case for case in cases_in(played(Game(9), vertices)) if case.stone == at(Game(9), "C3")]
-    assert [case.plight for case in cases] == plights
+    assert [case.situation for case in cases] == situations
 
 
 def test_the_reader_keeps_a_stone_in_a_ladder_dead_more_often():
