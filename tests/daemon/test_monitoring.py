@@ -97,6 +97,7 @@ def metrics():
     registry = AccountRegistry(services, AdmissionController(services))
     registry.configure(configured_accounts(services.settings))
     metrics.registry.register(Monitor(services, registry))
+    metrics.registry.register(services.ranks)
     metrics.add_account("club")
     metrics.challenged("club", "declined", DeclineReason.BOARD_SIZE)
     metrics.moved(Decision(PASS), seconds=1.5, time_left=0.4, lag=0.2)
