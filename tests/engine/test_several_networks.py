@@ -68,6 +68,19 @@ async def test_a_slow_network_makes_every_games_move_however_short_the_operators
     assert engine.stats().restarts == before.restarts
 
 
+async def test_a_slow_networks_first_search_is_not_cut_short_by_the_operators_limit(engine, monkeypatch):
+    search, given = engine.search, []
+
+    def noting_limits(game, limits, spec, **others):
+        if spec.is_for_move:
+            given.append(limits.seconds + limits.grace)
+        return search(game, limits, spec, **others)
+
+    monkeypatch.setattr(engine, "search", noting_limits)
+    await decide(engine, Absolute(3600), 0.01, komi=10, network="b28c512")
+    assert given[0] > 1 / float(INSTALLED["b28c512"])
+
+
 async def test_a_clock_too_short_for_a_named_network_gets_the_bundled_one_and_not_the_fallback(engine):
     decision = await decide(engine, Simple(1.6), 10, network="b28c512", visits=10)
     assert (decision.network.name, decision.degraded) == ("default", None)

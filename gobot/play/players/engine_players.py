@@ -258,7 +258,8 @@ class SearchPlayer(EnginePlayer):
 
     def _grace(self, budget: float, spare: float) -> float:
         longest = min(self._timing.stretch * budget, budget + spare, self._timing.max_move_time)
-        return 0.0 if self._strength.visits else longest - budget
+        # A slow network's budget may itself be beyond `max_move_time`.
+        return 0.0 if self._strength.visits else max(longest - budget, 0.0)
 
     def _last_win_rate(self, game: Game) -> float | None:
         """Return the win rate at this side's last move, or None if that was not searched."""
