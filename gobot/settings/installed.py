@@ -23,6 +23,8 @@ class Service:
 
 INSTALLED = Service()
 
+_WRITTEN_KEY = re.compile(rb"""(api.key|password)["']? *:[\s"']*+(?!\$\{)""", re.IGNORECASE)
+
 
 def is_about_service(config: Path | None, service: Service = INSTALLED) -> bool:
     """Return whether root is running with no file or one of the service's, and no other state folder."""
@@ -82,3 +84,24 @@ def read_environment_file(path: Path) -> dict[str, str]:
             with suppress(ValueError):
                 variables[name] = " ".join(shlex.split(value)) if value.startswith(("'", '"')) else value
     return variables
+
+
+def key_files(settings_file: Path | None) -> tuple[Path, ...]:
+    """Return the files and folders that may hold a key, with the settings file if one is written in it."""
+    found = [INSTALLED.secrets, INSTALLED.credentials]
+    if credentials := os.environ.get("CREDENTIALS_DIRECTORY"):
+        found.append(Path(credentials))
+    if settings_file:
+        found += [
+            settings_file.with_name(INSTALLED.secrets.name),
+            *[settings_file] * _holds_key(settings_file),
+        ]
+    return tuple(path.absolute() for path in found)
+
+
+def _holds_key(file: Path) -> bool:
+    """Return whether a key is written in the settings file, even in a comment, and not just its variable."""
+    with suppress(OSError):
+        if file.is_file():
+            return bool(_WRITTEN_KEY.search(file.read_bytes().replace(b"\0", b"")))  # It may be in UTF-16.
+    return False

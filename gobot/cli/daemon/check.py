@@ -77,8 +77,8 @@ def _warnings(settings: "Settings") -> list[str]:
     from gobot.daemon.accounts.orphans import orphaned_games
     from gobot.daemon.admission.quotas import FILE_NAME, read_reservations
     from gobot.daemon.state_files import UnreadableError
+    from gobot.engine.processes.launcher import has_landlock
     from gobot.gtp.outside.confinement import NO_LANDLOCK
-    from gobot.gtp.outside.launcher import has_landlock
     from gobot.gtp.outside.pools import engines_named
     from gobot.settings.reach import unreachable_limits
 

@@ -3,17 +3,15 @@
 import os
 import re
 import shutil
-import sys
 from collections.abc import Mapping
-from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
 
-from gobot.gtp.outside import launcher
+from gobot.engine.processes import launcher
 from gobot.gtp.outside.controller import Controller, EngineError
 from gobot.paths import require_writable
-from gobot.settings.installed import INSTALLED
+from gobot.settings.installed import key_files
 from gobot.settings.model import Settings, StrengthSettings
 
 NO_LANDLOCK = (
@@ -26,7 +24,6 @@ _PASSED_ON = re.compile(
     r"PATH|HOME|USER|LOGNAME|TMPDIR|TZ|LANG|LANGUAGE|LD_LIBRARY_PATH|PYTHONPATH|VIRTUAL_ENV|JAVA_HOME"
     r"|(LC|XDG|CUDA|NVIDIA|HIP|ROCR|HSA|OCL|OMP|MKL|OPENBLAS|NUMBA)_\w+|GOBOT_CACHE_DIR"
 )
-_WRITTEN_KEY = re.compile(rb"""(api.key|password)["']? *:[\s"']*+(?!\$\{)""", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -65,21 +62,15 @@ class Confinement:
     @classmethod
     def of(cls, settings: Settings, file: Path | None) -> Self:
         """Return the confinement that hides the known key files, and the settings `file` if it is one."""
-        hidden = [INSTALLED.secrets, INSTALLED.credentials]
-        if credentials := os.environ.get("CREDENTIALS_DIRECTORY"):
-            hidden.append(Path(credentials))
-        if file:
-            hidden += [file.with_name(INSTALLED.secrets.name), *[file] * _holds_key(file)]
-        return cls(settings.state_dir.absolute() / "engines", tuple(path.absolute() for path in hidden))
+        return cls(settings.state_dir.absolute() / "engines", key_files(file))
 
     async def start(self, command: EngineCommand, reply_time: float) -> Controller:
         """Start the engine and return its controller. Raise InputError if it cannot be started."""
         command.require_program()
         environment = _passed_on(os.environ)
         environment["HOME"] = str(self._writable(environment.get("HOME", "")))
-        launch = [sys.executable, "-P", launcher.__file__, str(os.getpid()), *map(str, self.hidden), "--"]
         return await Controller.start(
-            [*launch, *command.words],
+            [*launcher.command(self.hidden), *command.words],
             reply_time,
             name=command.program,
             environment=environment,
@@ -96,11 +87,3 @@ class Confinement:
 
 def _passed_on(environment: Mapping[str, str]) -> dict[str, str]:
     return {name: value for name, value in environment.items() if _PASSED_ON.fullmatch(name)}
-
-
-def _holds_key(file: Path) -> bool:
-    """Return whether a key is written in the settings file, even in a comment, and not just its variable."""
-    with suppress(OSError):
-        if file.is_file():
-            return bool(_WRITTEN_KEY.search(file.read_bytes().replace(b"\0", b"")))  # It may be in UTF-16.
-    return False

@@ -6,9 +6,9 @@ from collections.abc import Callable, Iterator
 from itertools import product
 from pathlib import Path
 
+from gobot.engine.processes.launcher import has_landlock
 from gobot.go.points import MAX_SIZE, MIN_SIZE
 from gobot.gtp.outside.confinement import NO_LANDLOCK, Confinement, EngineCommand
-from gobot.gtp.outside.launcher import has_landlock
 from gobot.gtp.outside.pool import EnginePool, PoolTimeouts
 from gobot.gtp.outside.pooled_player import PooledPlayer
 from gobot.play.levels import GameContext, settings_for

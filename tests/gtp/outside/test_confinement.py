@@ -5,8 +5,8 @@ import sys
 
 import pytest
 
+from gobot.engine.processes import launcher
 from gobot.errors import InputError
-from gobot.gtp.outside import launcher
 from gobot.gtp.outside.confinement import Confinement, EngineCommand
 from gobot.settings.load import load_settings
 from tests.gtp.scripted import is_running

@@ -1,4 +1,6 @@
-"""Becomes an outside engine: `python -P launcher.py DAEMON_PID [HIDDEN_PATH...] -- PROGRAM [ARGUMENT...]`.
+"""Becomes an outside engine or a cluster's driver, neither of which may come by a key.
+
+    python -P launcher.py DAEMON_PID [HIDDEN_PATH...] -- PROGRAM [ARGUMENT...]
 
 It first ties the process to the daemon's life, and takes away its access to the hidden paths and to other
 processes' memory and environment. It imports nothing from gobot, so that it starts quickly.
@@ -8,7 +10,7 @@ import ctypes
 import os
 import signal
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from pathlib import Path
 
@@ -20,6 +22,11 @@ CANNOT_RUN = 127  # the exit status, as in a shell
 _PR_SET_PDEATHSIG, _PR_CAPBSET_DROP = 1, 24
 _CAP_SYS_PTRACE, _CAP_SYS_ADMIN, _CAP_PERFMON = 19, 21, 38
 _OOM_SCORE = "500"  # of 1000: when memory runs out, Linux takes an engine before the daemon
+
+
+def command(hidden: Iterable[Path]) -> list[str]:
+    """Return the words to put before a program, for this process to start it confined."""
+    return [sys.executable, "-P", __file__, str(os.getpid()), *map(str, hidden), "--"]
 
 
 def has_landlock() -> bool:
@@ -57,7 +64,7 @@ def _confine(hidden: set[Path]) -> None:
 
 def main() -> None:
     divider = sys.argv.index("--")
-    (daemon, *hidden), command = sys.argv[1:divider], sys.argv[divider + 1 :]
+    (daemon, *hidden), program = sys.argv[1:divider], sys.argv[divider + 1 :]
     libc = ctypes.CDLL(None)
     libc.prctl(_PR_SET_PDEATHSIG, ctypes.c_ulong(signal.SIGKILL))
     if os.getppid() != int(daemon):  # The daemon has died already.
@@ -72,9 +79,9 @@ def main() -> None:
     for ignored in (signal.SIGPIPE, signal.SIGXFSZ):  # Python ignores these, which a program would inherit.
         signal.signal(ignored, signal.SIG_DFL)
     try:
-        os.execvp(command[0], command)
+        os.execvp(program[0], program)
     except OSError as error:
-        print(f"cannot start {command[0]}: {error.strerror}", file=sys.stderr)
+        print(f"cannot start {program[0]}: {error.strerror}", file=sys.stderr)
         sys.exit(CANNOT_RUN)
 
 
