@@ -13,6 +13,7 @@ import typer
 from gobot import __version__
 from gobot.cli import imports, models
 from gobot.cli.bench import commands as bench
+from gobot.cli.bench.cluster import cluster, master
 from gobot.cli.bench.trial import servers, soak
 from gobot.cli.daemon import ctl
 from gobot.cli.daemon.check import check
@@ -35,6 +36,8 @@ app = typer.Typer(
 for command in (run, check, gtp, match, review, replay):
     app.command()(command)
 app.command("compile")(compile_)
+bench.app.command()(cluster)
+bench.app.command()(master)
 bench.app.command()(servers)
 bench.app.command()(soak)
 app.add_typer(bench.app, name="bench")

@@ -54,6 +54,7 @@ class Health:
             self.why_unhealthy(),
             self._engine_fault(),
             self._engine_outage(),
+            *(engine.cluster.problems() if engine and engine.cluster else ()),
             *self._outside_faults(),
             *self._account_problems(),
             self._admission.blocks.damage,

@@ -76,6 +76,7 @@ class Lifecycle:
             self._registry.live_games(),
             time.monotonic() - self._started,
             self._admission.capacity.used(),
+            self._services.engine.cluster if self._services.engine else None,
         )
 
     async def announce_ready(self) -> None:

@@ -5,6 +5,7 @@ import faulthandler
 import gc
 from collections.abc import AsyncIterator, Coroutine
 from contextlib import AsyncExitStack, asynccontextmanager
+from pathlib import Path
 from typing import Any, Self
 
 from gobot.daemon.accounts.factory import make_account
@@ -19,8 +20,10 @@ from gobot.daemon.notifications.monitor import Monitor, NotifyTimes
 from gobot.daemon.reload.reloader import Reloader, SettingsReader
 from gobot.daemon.services import Services
 from gobot.daemon.systemd import Notifier
+from gobot.engine.cluster.link import ClusterOptions
 from gobot.engine.engine import Engine
 from gobot.engine.network_set import network_needs
+from gobot.engine.processes.group import ProcessOptions
 from gobot.engine.warmup import compile_kernels
 from gobot.gtp.outside.pools import require_programs
 from gobot.records.store import Store
@@ -30,7 +33,7 @@ COMPILE_TIMEOUT = 1800  # seconds, on the slowest and busiest of machines
 RANKS_TIMEOUT = 5.0  # seconds that the first games may wait for the held ranks to be read
 
 
-def load_services(settings: Settings, notifier: Notifier) -> Services:
+def load_services(settings: Settings, notifier: Notifier, settings_file: Path | None = None) -> Services:
     """Load the kernels, and return the services of a real daemon. Call it before the event loop starts."""
     faulthandler.enable()  # The watchdog kills with SIGABRT, and this prints the tracebacks.
     notifier.status("Starting: loading the kernels, or compiling them if this version is new here")
@@ -38,7 +41,15 @@ def load_services(settings: Settings, notifier: Notifier) -> Services:
     compile_kernels()
     gc.freeze()  # Otherwise each full collection would stall the loop on the compiler's objects.
     # The children are niced because answering the servers in time matters more than searching.
-    engine = Engine(settings.engine, needs=network_needs(settings), wait=False, niceness=5, fall_back=True)
+    processes = ProcessOptions(cluster=ClusterOptions(settings_file))
+    engine = Engine(
+        settings.engine,
+        needs=network_needs(settings),
+        wait=False,
+        niceness=5,
+        fall_back=True,
+        processes=processes,
+    )
     return Services(settings, engine, Store(settings.state_dir))
 
 

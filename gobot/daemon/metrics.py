@@ -14,6 +14,7 @@ from prometheus_client.registry import Collector
 
 from gobot import __version__
 from gobot.daemon import process_stats
+from gobot.daemon.cluster_metrics import cluster_metrics
 from gobot.daemon.engine_service import EngineService
 from gobot.daemon.outside_metrics import outside_metrics
 from gobot.daemon.views import AccountView
@@ -147,6 +148,7 @@ class Metrics(Collector):
         """Yield the metrics that are read at each scrape from the accounts, engine, store and log."""
         yield from _account_metrics(self._accounts())
         yield from _engine_metrics(self.engine, up=self._engine_service.state in ("ready", "unused"))
+        yield from cluster_metrics(self.engine.cluster if self.engine else None)
         yield from outside_metrics(self._engine_service.outside)
         store = self._store
         yield GaugeMetricFamily("gobot_store_healthy", "Whether records are being saved.", not store.trouble)

@@ -7,6 +7,7 @@ from typing import Literal, Self, TypeAlias
 
 import numpy as np
 
+from gobot.engine.cluster.status import ClusterStatus
 from gobot.go.points import RESIGN, Move, from_gtp, to_gtp
 from gobot.go.result import Ending
 from gobot.play.player import Decision
@@ -106,6 +107,7 @@ class DaemonStatus:
     live_games: int
     uptime: float
     capacity_used: float = 0.0  # the share of the engine that the running games are promised
+    cluster: ClusterStatus | None = None
 
     @property
     def summary(self) -> str:

@@ -1,6 +1,17 @@
 """An evaluator's side of the slots: taking a batch of requests, and handing it back answered."""
 
-from gobot.engine.shared_memory import DONE, EVALUATING, FREE, HELD, LIVE, MAX_JOBS, QUEUED, Shared, Slot
+from gobot.engine.shared_memory import (
+    DONE,
+    EVALUATING,
+    FREE,
+    HELD,
+    LIVE,
+    MAX_JOBS,
+    QUEUED,
+    REMOTE,
+    Shared,
+    Slot,
+)
 from gobot.features.symmetry import SYMMETRIES
 from gobot.jit import Array, atomic_add, atomic_load, atomic_store, compare_exchange, inline, kernel
 from gobot.search.simulation import ALL_SYMMETRIES
@@ -32,36 +43,97 @@ def active_lanes(shared: Shared) -> int:
     return shared.lanes - shared.spare_lanes if shared.spare_lanes and any_rollouts(shared) else shared.lanes
 
 
+@inline
+def _may_claim(shared: Shared, slot: Slot, state: int) -> bool:
+    """Return whether a request may go to the cluster, if `state` is REMOTE, or else to a local evaluator."""
+    if not shared.has_cluster:
+        return True
+    network = shared.networks[slot.network]
+    board = network.boards[slot.request.board_size]
+    # A sequential search would wait a round trip for each of its evaluations.
+    if shared.trees[slot.job].params.sequential or (network.local_roots and slot.request.path.length == 1):
+        return state != REMOTE
+    return board.remote_window > 0 if state == REMOTE else not board.offloaded
+
+
+@inline
+def _oldest_and_share(shared: Shared, state: int) -> tuple[int, int]:
+    """Return the oldest slot that may be claimed, or -1, and a batch that leaves others their share."""
+    oldest, busy = -1, 0
+    for number in range(shared.slots_in_use):
+        slot = shared.slots[number]
+        busy += slot.state != FREE
+        is_queued = atomic_load(slot, "state") == QUEUED and _may_claim(shared, slot, state)
+        if is_queued and (oldest < 0 or slot.ticket < shared.slots[oldest].ticket):
+            oldest = number
+    if oldest < 0:
+        return oldest, 0
+    network, size = _kind(shared.slots[oldest])
+    is_offloaded = shared.networks[network].boards[size].offloaded
+    lanes = shared.remote_lanes + (0 if is_offloaded else active_lanes(shared))
+    return oldest, max(-(-busy // max(lanes, 1)), 1)
+
+
+@inline
+def _claim(shared: Shared, batch: Array, oldest: int, kind: tuple[int, int], state: int) -> int:
+    count = 0
+    for step in range(shared.slots_in_use):
+        if count == len(batch):
+            break
+        number = (oldest + step) % shared.slots_in_use
+        slot = shared.slots[number]
+        if (
+            _kind(slot) == kind
+            and _may_claim(shared, slot, state)
+            and compare_exchange(slot, "state", QUEUED, state)
+        ):
+            if _kind(slot) == kind and _may_claim(shared, slot, state):
+                batch[count] = number
+                count += 1
+            else:  # It has been answered and filled again since the first check.
+                atomic_store(slot, "state", QUEUED)
+    return count
+
+
 @kernel
 def claim_batch(shared: Shared, batch: Array, spare: bool) -> int:
     """Fill `batch` with the oldest request's slot and others of its network and size, from any game.
 
     Return how many were claimed.
     """
-    lanes = active_lanes(shared)
-    if spare and lanes < shared.lanes:
+    if spare and active_lanes(shared) < shared.lanes:
         return 0
-    oldest, busy = -1, 0
-    for number in range(shared.slots_in_use):
-        slot = shared.slots[number]
-        busy += slot.state != FREE
-        if atomic_load(slot, "state") == QUEUED and (oldest < 0 or slot.ticket < shared.slots[oldest].ticket):
-            oldest = number
+    oldest, share = _oldest_and_share(shared, EVALUATING)
     if oldest < 0:
         return 0
-    most = min(len(batch), max(-(-busy // lanes), 1))  # The other evaluators must get their share.
-    count, kind = 0, _kind(shared.slots[oldest])
-    most = min(most, shared.networks[kind[0]].boards[kind[1]].max_batch)
-    for step in range(shared.slots_in_use):
-        number = (oldest + step) % shared.slots_in_use
-        slot = shared.slots[number]
-        if count < most and _kind(slot) == kind and compare_exchange(slot, "state", QUEUED, EVALUATING):
-            if _kind(slot) == kind:
-                batch[count] = number
-                count += 1
-            else:  # It has been answered and filled again since the first check.
-                atomic_store(slot, "state", QUEUED)
-    return count
+    kind = _kind(shared.slots[oldest])
+    most = min(share, shared.networks[kind[0]].boards[kind[1]].max_batch)
+    return _claim(shared, batch[:most], oldest, kind, EVALUATING)
+
+
+@kernel
+def claim_remote_batch(shared: Shared, batch: Array, max_batches: Array) -> int:
+    """Do as `claim_batch` does, for a remote evaluator with these limits by network and board size."""
+    oldest, share = _oldest_and_share(shared, REMOTE)
+    if oldest < 0:
+        return 0
+    kind = _kind(shared.slots[oldest])
+    return _claim(shared, batch[: min(share, max_batches[kind[0], kind[1]])], oldest, kind, REMOTE)
+
+
+@kernel
+def requeue_remote(shared: Shared, batch: Array) -> None:
+    """Put those of these slots that are out on the cluster back in the queue, each in its old place."""
+    for number in batch:
+        compare_exchange(shared.slots[number], "state", REMOTE, QUEUED)
+
+
+@kernel
+def mark_answered(shared: Shared, batch: Array) -> None:
+    for number in batch:
+        atomic_store(shared.slots[number], "state", DONE)
+    atomic_add(shared.counters, "evaluations", len(batch))
+    atomic_add(shared.counters, "batches", 1)
 
 
 @kernel
@@ -72,6 +144,4 @@ def return_batch(shared: Shared, batch: Array, seconds: float) -> None:
         usage = shared.networks[slot.network].boards[slot.request.board_size]
         atomic_add(usage, "positions", SYMMETRIES if slot.request.symmetry == ALL_SYMMETRIES else 1)
         atomic_add(usage, "seconds", seconds / len(batch))
-        atomic_store(slot, "state", DONE)
-    atomic_add(shared.counters, "evaluations", len(batch))
-    atomic_add(shared.counters, "batches", 1)
+    mark_answered(shared, batch)

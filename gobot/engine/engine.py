@@ -10,15 +10,16 @@ from typing import Self
 
 import numpy as np
 
+from gobot.engine.cluster.status import ClusterStatus
 from gobot.engine.handle import Limits, Search
 from gobot.engine.network_set import NetworkNeeds, NetworkSet
 from gobot.engine.networks import NetworkId
 from gobot.engine.processes.group import ProcessGroup, ProcessOptions
 from gobot.engine.processes.recovery import RecoveryLimits
 from gobot.engine.processes.supervisor import Supervisor
-from gobot.engine.rates import RateEstimate
+from gobot.engine.rates import RateEstimate, rate_at
 from gobot.engine.selection import Option, strongest_fed
-from gobot.engine.shared_memory import EVALUATING, MAX_JOBS, QUEUED, Slot
+from gobot.engine.shared_memory import EVALUATING, MAX_JOBS, QUEUED, REMOTE, Slot
 from gobot.engine.specs import (
     CALIBRATED,
     FIGHT,
@@ -45,6 +46,7 @@ from gobot.settings.model import EngineSettings
 RECENT_CHECKS = 25  # over which the batch size is averaged
 EVICTION_THRESHOLD = 0.75  # of the memory or of the jobs; beyond it, trees that no move waits for are dropped
 MAX_AVERAGING_SECONDS = 0.25  # A network that needs longer for all eight symmetries evaluates just one.
+MAX_BACKLOG = 2.0  # seconds of requests that a lost node may leave before their searches begin again
 
 
 class Engine:
@@ -85,7 +87,7 @@ class Engine:
         # These describe the group that was started last, and so outlast a fault.
         self._ids: dict[Path, NetworkId] = {}
         self._estimates: dict[NetworkId, RateEstimate] = {}
-        self._evaluators = 0
+        self._evaluators = self._remote_evaluators = 0
 
     # Starting and stopping.
 
@@ -166,12 +168,18 @@ class Engine:
 
     @property
     def pids(self) -> list[int]:
-        return self._group.pids if self._group else []
+        group = self._group
+        return [*group.pids, *filter(None, [group.cluster.pid if group.cluster else None])] if group else []
 
     @property
     def evaluators(self) -> int:
-        """Return how many evaluators there are, or were before a fault."""
+        """Return how many local evaluators there are, or were before a fault."""
         return self._evaluators
+
+    @property
+    def cluster(self) -> ClusterStatus | None:
+        """Return the state of `engine.cluster`, or None if there is none or the engine is down."""
+        return self._group.cluster.status if self._group and self._group.cluster else None
 
     def stats(self) -> EngineStats:
         stats = self._earlier_stats.plus(self._group.shared.counters) if self._group else self._earlier_stats
@@ -182,12 +190,14 @@ class Engine:
         counts = len(unfinished), sum(not search.posted for search in unfinished)
         if not self._group:
             return EngineLoad(*counts)
-        states = np.frombuffer(self._group.shared.slots, Slot.dtype)["state"]
+        states = np.frombuffer(self._group.shared.slots, Slot.dtype)["state"][
+            : self._group.shared.slots_in_use
+        ]
         now = self.stats()
         then = self._recent[0] if self._recent else now
         return EngineLoad(
             *counts,
-            queue_depth=int(np.count_nonzero((states == QUEUED) | (states == EVALUATING))),
+            queue_depth=int(np.isin(states, (QUEUED, EVALUATING, REMOTE)).sum()),
             batch_size=(now.evaluations - then.evaluations) / max(now.batches - then.batches, 1),
             memory_used=share_used(self._group.pool),
         )
@@ -245,9 +255,14 @@ class Engine:
         return (name or self.settings.network) == places.AUTO
 
     def rate(self, network: Path | None, size: int) -> float | None:
-        """Return the evaluations a second of all evaluators together, or None until the network is loaded."""
-        loaded = self.network_id(network)
-        return self._evaluators * self._estimates[loaded].rate(size, time.monotonic()) if loaded else None
+        """Return the evaluations a second here and on the cluster, or None until the network is loaded."""
+        if not (loaded := self.network_id(network)):
+            return None
+        remote = (
+            self.cluster.rates.get(loaded.digest) if self.cluster and loaded.path != RANKS_NETWORK else None
+        )
+        local = self._evaluators * self._estimates[loaded].rate(size, time.monotonic())
+        return local + rate_at(remote, size) if remote else local
 
     def strongest_network(
         self, size: int, seconds: float, visits: int | None = None, current: Path | None = None
@@ -388,6 +403,8 @@ class Engine:
         self._recent.append(self.stats())
         for loaded, size, positions, seconds in group.new_usage():
             self._estimates[loaded].observe(size, positions, seconds, time.monotonic())
+        if group.cluster:
+            self._follow_cluster(group, group.cluster.status.evaluators)
         self.on_wakeup()  # A network that a search waits for may have been given up.
         posted = [search for search in self._searches if search.posted]
         if max(share_used(group.pool), len(posted) / MAX_JOBS) > EVICTION_THRESHOLD:
@@ -395,6 +412,17 @@ class Engine:
             for search in evictable[: 1 + len(evictable) // 8]:
                 search.stop()
                 search.drop_tree()
+
+    def _follow_cluster(self, group: ProcessGroup, remote_evaluators: int) -> None:
+        """After a node is lost, drop the trees whose requests would hold up all others, and so free those."""
+        before, self._remote_evaluators = self._remote_evaluators, remote_evaluators
+        if remote_evaluators >= before:
+            return
+        for (loaded, size), count in group.queued().items():
+            if count > max(MAX_BACKLOG * (self.rate(loaded.path, size) or 0.0), group.shared.lanes):
+                for search in self._searches:
+                    if search.game.size == size and self.network_id(search.spec.network) == loaded:
+                        search.drop_tree()
 
     def on_stopping(self, group: ProcessGroup, *, has_failed: bool) -> None:
         self._earlier_stats = self._earlier_stats.plus(group.shared.counters)

@@ -155,6 +155,6 @@ class NetworkSet:
     def _may_be_fed(self, path: Path, evaluations: int, processor: str, evaluators: int) -> bool:
         """Return whether any move could reach so many evaluations. One must load a network to measure it."""
         rates = cached_rates(self._digests.get(path) or self._copy(path).id.digest, processor)
-        if rates is None:
+        if rates is None or self.settings.cluster:  # A node of any speed may join at any time.
             return True
         return evaluators * rate_at(rates, self.needs.smallest_board) * self.needs.auto_seconds >= evaluations

@@ -21,6 +21,7 @@ Rates: TypeAlias = dict[int, Annotated[float, Field(gt=0, allow_inf_nan=False)]]
 
 CPU = "cpu"  # the `processor` of an evaluator that has no GPU; a GPU goes by its model's name
 MEASURED_SIZES = (9, 13, 19)
+BATCH_SECONDS = 0.25  # the longest that a batch of several positions may hold up the requests behind it
 MEASUREMENT_WEIGHT = 3.0  # The measured rate counts for as much as so many seconds of running.
 HALF_LIFE = 120.0  # seconds in which what was seen loses half of its weight
 
@@ -57,6 +58,11 @@ def save_rates(digest: str, processor: str, rates: Rates) -> None:
 def rate_at(rates: Rates, size: int) -> float:
     """Return the rate on any board. Between two measured boards, a position's time follows its area."""
     return 1 / float(np.interp(size**2, [side**2 for side in rates], [1 / rate for rate in rates.values()]))
+
+
+def max_batch(rates: Rates, size: int, full_batch: int) -> int:
+    """Return how many positions a batch may hold, which is fewer than `full_batch` for a slow network."""
+    return min(max(int(BATCH_SECONDS * rate_at(rates, size)), 1), full_batch)
 
 
 class RateEstimate:

@@ -22,8 +22,10 @@ from gobot.engine.shared_memory import (
     POSTED,
     QUEUED,
     VACANT,
+    BoardUsage,
     Job,
     Shared,
+    Slot,
 )
 from gobot.jit import (
     Array,
@@ -71,6 +73,26 @@ def _enter(job: Job) -> bool:
 @inline
 def _leave(job: Job) -> None:
     atomic_add(job, "users", -1)
+
+
+@inline
+def _is_orphaned(shared: Shared, slot: Slot) -> bool:
+    job = shared.jobs[slot.job]
+    return job.generation != slot.generation or atomic_load(job, "holder") != HELD
+
+
+@kernel
+def _drop_orphaned_requests(shared: Shared) -> int:
+    """Free the queued requests of jobs that were given up. A lost cluster may leave minutes' worth."""
+    flags = 0
+    for number in range(shared.slots_in_use):
+        slot = shared.slots[number]
+        is_queued = atomic_load(slot, "state") == QUEUED
+        if is_queued and _is_orphaned(shared, slot) and compare_exchange(slot, "state", QUEUED, APPLYING):
+            # Since the first check, it may have been answered and filled again.
+            atomic_store(slot, "state", FREE if _is_orphaned(shared, slot) else QUEUED)
+            flags = WAKE_WORKERS | WAKE_EVALUATORS
+    return flags
 
 
 @kernel
@@ -134,7 +156,7 @@ def _init_or_clear(shared: Shared, memory: Array, tables: Tables, searcher: Sear
 
 @kernel
 def _reserve_slot(shared: Shared) -> int:
-    for number in range(shared.slots_in_use):
+    for number in range(shared.slots_in_use - shared.idle_slots):
         slot = shared.slots[number]
         if atomic_load(slot, "state") == FREE and compare_exchange(slot, "state", FREE, FILLING):
             return number
@@ -150,15 +172,26 @@ def _is_complete(shared: Shared, memory: Array, number: int) -> bool:
 
 
 @inline
-def _max_batch(shared: Shared, number: int) -> int:
-    """Return the largest batch for a job's network and board."""
+def _usage(shared: Shared, number: int) -> BoardUsage:
+    """Return the record of a job's network and board."""
     size = shared.trees[number].position.board.size
-    return shared.networks[shared.jobs[number].network].boards[size].max_batch
+    return shared.networks[shared.jobs[number].network].boards[size]
 
 
 @inline
 def _is_slow(shared: Shared, number: int) -> bool:
-    return shared.trees[number].params.uses_network and _max_batch(shared, number) <= SLOW_BATCH
+    usage = _usage(shared, number)
+    is_local = usage.remote_window == 0
+    return shared.trees[number].params.uses_network and usage.max_batch <= SLOW_BATCH and is_local
+
+
+@inline
+def _share_of_slots(shared: Shared, number: int, on_move: int) -> int:
+    """Return how many slots a job may fill, while so many are on move."""
+    usage = _usage(shared, number)
+    batch = usage.max_batch if usage.remote_window else shared.batch
+    slots = min((active_lanes(shared) + 1) * batch + usage.remote_window, shared.slots_in_use)
+    return max(batch, slots // max(on_move, 1))
 
 
 @kernel
@@ -168,8 +201,9 @@ def _slow_lanes_in_use(shared: Shared) -> float:
     for number in range(shared.slots_in_use):
         slot = shared.slots[number]
         if slot.state == QUEUED or slot.state == EVALUATING:
-            max_batch = shared.networks[slot.network].boards[slot.request.board_size].max_batch
-            batches += 1 / max_batch if max_batch <= SLOW_BATCH else 0.0
+            usage = shared.networks[slot.network].boards[slot.request.board_size]
+            if usage.max_batch <= SLOW_BATCH and usage.remote_window == 0:
+                batches += 1 / usage.max_batch
     return batches
 
 
@@ -181,7 +215,9 @@ def _request_limit(shared: Shared, memory: Array, number: int, share: int) -> in
         return min(share, 1)
     if tree.params.uses_rollouts:
         return share
-    at_first = shared.lanes * max(_max_batch(shared, number) // FIRST_BATCH_DIVISOR, 1)
+    usage = _usage(shared, number)
+    at_first = shared.lanes * max(usage.max_batch // FIRST_BATCH_DIVISOR, 1)
+    at_first += usage.remote_window // FIRST_BATCH_DIVISOR
     return min(share, at_first + edge_at(memory, tree.root).visits // VISITS_PER_REQUEST)
 
 
@@ -299,8 +335,8 @@ def work_round(shared: Shared, memory: Array, cache: Array, tables: Tables, sear
                 count, on_move = count + 1, on_move + (not job.pondering)
                 if shared.trees[number].params.uses_network and not job.pondering:
                     slow, fast = slow + _is_slow(shared, number), fast + (not _is_slow(shared, number))
-    slots = min((active_lanes(shared) + 1) * shared.batch, shared.slots_in_use)
-    max_in_flight = max(shared.batch, slots // max(on_move, 1))
+    if shared.has_cluster and flags & WORKED:  # A job has begun or been cleared.
+        flags |= _drop_orphaned_requests(shared)
     # Requests to a slow network never queue, so that a new root is the next to be evaluated. They also leave
     # the fast networks' searches their share of the lanes.
     slow_lanes = max(active_lanes(shared) * slow // (slow + fast), 1) if fast else active_lanes(shared)
@@ -314,9 +350,8 @@ def work_round(shared: Shared, memory: Array, cache: Array, tables: Tables, sear
         number, waiting[first] = waiting[first], waiting[remaining - 1]
         # Pondering must not take the slots that a game on move is waiting for.
         yields = on_move > 0 and shared.jobs[number].pondering
-        step = _work_slice(
-            shared, memory, cache, tables, searcher, number, 0 if yields else max_in_flight, slow_lanes
-        )
+        max_in_flight = 0 if yields else _share_of_slots(shared, number, on_move)
+        step = _work_slice(shared, memory, cache, tables, searcher, number, max_in_flight, slow_lanes)
         flags |= step
         if step & WORKED:
             break

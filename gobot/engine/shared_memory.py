@@ -11,6 +11,8 @@ subtree from it first.
 A slot carries one request from a worker to an evaluator and the answer back.
 
     FREE -> FILLING -> QUEUED -> EVALUATING -> DONE -> APPLYING -> FREE
+
+A request that is out on the cluster is REMOTE in place of EVALUATING, and may go back to QUEUED.
 """
 
 import numpy as np
@@ -23,13 +25,14 @@ from gobot.search.pool import CHUNK
 from gobot.search.simulation import EvalRequest
 from gobot.search.tree import Tree
 
-MAX_JOBS, MAX_SLOTS, MAX_CHILDREN = 256, 512, 160
+MAX_JOBS, MAX_SLOTS, MAX_CHILDREN = 256, 2048, 160
+MAX_LOCAL_SLOTS = 512  # The rest are for a cluster.
 MAX_NETWORKS = 64
 MAX_REUSE_DEPTH = 8  # moves from an old root to a new one
 
 VACANT, POSTED, INITIALISING, LIVE, CLEARING = range(5)
 HELD, ABANDONED, HANDED_OVER = range(3)  # who holds a job
-FREE, FILLING, QUEUED, EVALUATING, DONE, APPLYING = range(6)
+FREE, FILLING, QUEUED, EVALUATING, DONE, APPLYING, REMOTE = range(7)
 
 NO_JOB = -1
 
@@ -77,9 +80,12 @@ class BoardUsage(Record):
     max_batch: int  # so few of a slow network's requests that a batch holds up no other for long
     positions: int  # evaluated so far
     seconds: float  # that the evaluators have spent on those
+    remote_window: int  # how many requests keep the cluster busy, or 0 if it does not serve this network
+    offloaded: bool  # whether the local evaluators leave it to the cluster
 
 
 class NetworkUsage(Record):
+    local_roots: bool  # whether its roots never go to the cluster, since they stand in for late ones
     boards: Array = array(BoardUsage, MAX_SIZE + 1)  # by their size
 
 
@@ -89,6 +95,9 @@ class Shared(Record):
     batch: int
     lanes: int  # how many batches the evaluators can work on at once
     spare_lanes: int  # those of them whose cores go to the workers while any search has rollouts
+    has_cluster: bool
+    idle_slots: int  # the last of those in use, which get no new requests as the cluster has shrunk
+    remote_lanes: int  # how many batches the cluster may have in flight
     tickets: int
     counters: Counters
     heartbeat_deadlines: Array = array(np.float64, MAX_CHILDREN)  # for each child, by time.monotonic

@@ -50,6 +50,10 @@ class WakeupListener:
         for pipe in pipes:
             self._poll.register(pipe, select.EPOLLIN)
 
+    def fileno(self) -> int:
+        """Return a descriptor that is readable while `wait` would return at once."""
+        return self._poll.fileno()
+
     def wait(self, seconds: float) -> bool:
         """Wait for a notification, for at most `seconds`. Return False if one of the pipes has closed."""
         return all(descriptor == self._wakeup for descriptor, _ in self._poll.poll(seconds))

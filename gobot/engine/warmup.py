@@ -9,7 +9,14 @@ from contextlib import ExitStack
 
 import numpy as np
 
-from gobot.engine.batches import any_rollouts, claim_batch, return_batch
+from gobot.engine.batches import (
+    any_rollouts,
+    claim_batch,
+    claim_remote_batch,
+    mark_answered,
+    requeue_remote,
+    return_batch,
+)
 from gobot.engine.handle import has_root, publish
 from gobot.engine.scheduler import work_round
 from gobot.engine.shared_memory import Job, Shared
@@ -86,6 +93,9 @@ def _call_scheduler_kernels() -> None:
     any_rollouts(shared)
     claim_batch(shared, batch, False)
     return_batch(shared, batch, 0.0)
+    claim_remote_batch(shared, batch, np.zeros((1, 1), np.int64))
+    mark_answered(shared, batch)
+    requeue_remote(shared, batch)
 
 
 _DAEMONS = _call_rule_kernels, _call_rollout_kernels, _call_tactics_kernels, _call_snapshot_kernels

@@ -43,6 +43,8 @@ def choose_network(
         return NetworkChoice(network, None)
     # The evaluators finish what they are running, and then take the rivals' roots and this one.
     latency = LATENCY_MARGIN * (2 * engine.evaluators + rivals) / rate
+    if engine.cluster and network != engine.bundled_network:  # That one's roots stay here.
+        latency += LATENCY_MARGIN * engine.cluster.round_trip
     return (
         NetworkChoice(network, latency)
         if latency <= affordable

@@ -158,6 +158,7 @@ class Override(Section):
 class EngineSettings(Section):
     network: Annotated[str, AfterValidator(places.read_network)] = places.AUTO
     device: Annotated[Device, word(Device)] = "auto"
+    cluster: Annotated[str, BeforeValidator(values.read_cluster)] | None = None  # a Ray head's HOST:PORT
     workers: Annotated[int | Literal["auto"], within(values.read_whole_number, 1, 64, auto=True)] = "auto"
     memory: Annotated[
         int,

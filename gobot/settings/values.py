@@ -6,6 +6,7 @@ text itself is never part of that message, because it may be a secret that lande
 
 import re
 from collections.abc import Iterable
+from contextlib import suppress
 
 MAX_LENGTH = 300  # Some patterns below take more than linear time in the length of the text.
 
@@ -140,3 +141,11 @@ def read_address(value: object) -> tuple[str, int]:
     if not address or int(address[3]) > 65535:
         raise ValueError("must be host:port, such as 127.0.0.1:8390, with a port up to 65535")
     return address[1] or address[2] or "127.0.0.1", int(address[3])
+
+
+def read_cluster(value: object) -> str:
+    """Return the address of a Ray head, which must have a host and a port."""
+    with suppress(ValueError):
+        if ":" in (text := _text(value)) and read_address(text)[1]:
+            return text
+    raise ValueError("must be the host:port of a Ray head, such as 10.0.0.2:6379")

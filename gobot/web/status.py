@@ -5,6 +5,8 @@ from aiohttp import web
 from gobot import __version__
 from gobot.daemon.main import Daemon
 from gobot.daemon.views import AccountView, DaemonStatus
+from gobot.engine.cluster.status import NodeStatus
+from gobot.go.points import MAX_SIZE
 from gobot.web.describe import Data
 
 PLAY_ROUTE = "play"  # The page offers a game against the bot only if it is handed a route of this name.
@@ -62,7 +64,19 @@ class StatusRoutes:
             "restarts": stats.restarts,
             "rollouts": stats.rollouts,
             "evaluations": stats.evaluations,
+            "nodes": list(map(_node, status.cluster.nodes)) if status.cluster else [],
         }
+
+
+def _node(node: NodeStatus) -> Data:
+    return {
+        "name": node.name,
+        "state": node.state,
+        "evaluators": node.evaluators,
+        "processor": node.processor,
+        "rates": {network: rates[MAX_SIZE] for network, rates in node.rates.items()},
+        "round_trip": node.round_trip,
+    }
 
 
 def _severity(status: DaemonStatus) -> str:

@@ -32,9 +32,9 @@ def test_the_full_plan_has_every_preset_size_and_fault():
     offers = [soak_game.offer for soak_game in islice(live_games(FULL), FULL.games)]
     assert Counter((offer.speed, offer.clock) for offer in offers) == dict.fromkeys(PRESETS, 50)
     assert {offer.size for offer in offers} == {9, 13, 19}
-    assert {fault for _, fault in fault_schedule(FULL.rounds, evaluators=True, outside=True)} == set(
-        SoakFault
-    )
+    assert {
+        fault for _, fault in fault_schedule(FULL.rounds, evaluators=True, outside=True, cluster=True)
+    } == set(SoakFault)
     games = list(correspondence_games(FULL))
     assert len(games) == 500
     assert all((offer.bot_color is Color.BLACK) == len(moves) % 2 for offer, moves in games)

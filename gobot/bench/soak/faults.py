@@ -9,9 +9,11 @@ from collections.abc import Callable
 
 import psutil
 
+from gobot.bench.cluster.rig import ClusterRig
 from gobot.bench.rig.daemon import DaemonProcess
 from gobot.bench.rig.load_rig import POLL_INTERVAL
 from gobot.bench.rig.processes import children_of, is_alive, send
+from gobot.bench.soak.cluster_faults import ClusterFaults
 from gobot.bench.soak.opponents import OpponentPool
 from gobot.bench.soak.plan import MAIN_ACCOUNT, OUTSIDE_ACCOUNT, SoakFault
 from gobot.bench.soak.sampling import ResourceSampler
@@ -27,7 +29,7 @@ OUTSIDE_READY = "an outside engine is ready"  # the event in the daemon's log
 
 
 class FaultInjector:
-    """An injector of faults, which signals only `daemon` and that daemon's children."""
+    """An injector of faults, which signals only `daemon` and that daemon's children, and `rig`'s nodes."""
 
     def __init__(
         self,
@@ -36,6 +38,7 @@ class FaultInjector:
         opponent_pool: OpponentPool,
         sampler: ResourceSampler,
         concurrency: int,
+        rig: ClusterRig | None = None,
     ) -> None:
         self.tally: Counter[str] = Counter()
         self.recoveries: list[float] = []  # seconds from a fault to a child until the engine searched again
@@ -43,6 +46,7 @@ class FaultInjector:
         self._daemon, self._server = daemon, server
         self._opponent_pool, self._sampler = opponent_pool, sampler
         self._concurrency = concurrency
+        self._cluster = rig and ClusterFaults(rig, daemon, sampler, lambda: self._await_moves(concurrency))
 
     async def inject(self, fault: SoakFault) -> None:
         """Inject a fault, and wait until the daemon recovers.
@@ -91,6 +95,9 @@ class FaultInjector:
                 await self._reload()
             case SoakFault.KILL_DAEMON:
                 await self._kill_daemon()
+            case _:
+                assert self._cluster
+                await self._cluster.inject(fault)
 
     async def _await_event(self, event: str) -> None:
         events = self._daemon.events

@@ -67,6 +67,13 @@ class SoakFault(StrEnum):
     DELAY_LINK = "links_delayed"
     RELOAD = "reloads"
     KILL_DAEMON = "daemons_killed"
+    KILL_NODE = "nodes_killed"
+    FREEZE_NODE = "nodes_frozen"
+    KILL_CLUSTER = "clusters_killed"
+    FREEZE_DRIVER = "drivers_frozen"
+
+
+CLUSTER_FAULTS = (SoakFault.KILL_NODE, SoakFault.FREEZE_NODE, SoakFault.KILL_CLUSTER, SoakFault.FREEZE_DRIVER)
 
 
 _ROUND = (
@@ -82,7 +89,9 @@ _ROUND = (
 )
 
 
-def fault_schedule(rounds: int, *, evaluators: bool, outside: bool) -> list[tuple[int | None, SoakFault]]:
+def fault_schedule(
+    rounds: int, *, evaluators: bool, outside: bool, cluster: bool
+) -> list[tuple[int | None, SoakFault]]:
     """Return the faults in order, each with its round, or with None if it is outside the rounds.
 
     One daemon lives through all the rounds, since a restart would hide its leaks.
@@ -90,8 +99,10 @@ def fault_schedule(rounds: int, *, evaluators: bool, outside: bool) -> list[tupl
     absent = [] if evaluators else [SoakFault.KILL_EVALUATOR, SoakFault.FREEZE_EVALUATOR]
     absent += [] if outside else [SoakFault.KILL_OUTSIDE, SoakFault.FREEZE_OUTSIDE]
     faults = [fault for fault in _ROUND if fault not in absent]
+    faults += [SoakFault.KILL_NODE, SoakFault.FREEZE_NODE] if cluster else []
     return [
         *((None, fault) for fault in (SoakFault.CORRESPONDENCE, SoakFault.BURST, SoakFault.KILL_DAEMON)),
+        *((None, fault) for fault in (SoakFault.KILL_CLUSTER, SoakFault.FREEZE_DRIVER) if cluster),
         *((number, fault) for number in range(rounds) for fault in faults),
         *[(None, SoakFault.KILL_DAEMON)] * (rounds > 1),
     ]

@@ -11,12 +11,21 @@ from typing import Any
 
 import aiohttp
 
+from gobot.bench.cluster.rig import ClusterRig
 from gobot.bench.rig.daemon import DaemonProcess
 from gobot.bench.rig.load_rig import POLL_INTERVAL, LoadRig
 from gobot.bench.soak import thresholds
+from gobot.bench.soak.cluster_faults import NODE_CORES
 from gobot.bench.soak.faults import OUTSIDE_READY, FaultInjector
 from gobot.bench.soak.opponents import REPLY_TIMEOUT, OpponentPool
-from gobot.bench.soak.plan import MAIN_ACCOUNT, OUTSIDE_ACCOUNT, Scale, SoakFault, fault_schedule
+from gobot.bench.soak.plan import (
+    CLUSTER_FAULTS,
+    MAIN_ACCOUNT,
+    OUTSIDE_ACCOUNT,
+    Scale,
+    SoakFault,
+    fault_schedule,
+)
 from gobot.bench.soak.sampling import ResourceSampler
 from gobot.errors import InputError
 from gobot.play.levels import needs_engine
@@ -37,19 +46,30 @@ def gnu_go() -> tuple[str, ...]:
     )
 
 
-async def run_soak(settings: Settings, scale: Scale, outside: Sequence[str], folder: Path) -> dict[str, Any]:
+async def run_soak(
+    settings: Settings, scale: Scale, outside: Sequence[str], folder: Path, *, cluster: bool = False
+) -> dict[str, Any]:
     """Run a soak, and return its figures. Raise InputError if the level has no engine or the daemon stops.
 
     `outside` is the command of the outside engine that plays on a second account, or empty for none.
+    With `cluster` the daemon gets one of the soak's own, and otherwise none.
     """
     if not needs_engine(settings.strength):
         raise InputError(
             f"a soak kills the engine's processes, and the level {settings.strength.level} has none"
         )
+    if cluster and not settings.engine.network_file:
+        raise InputError("--cluster needs a network, and engine.network is none")
+    engine = settings.engine.model_copy(update={"cluster": ClusterRig.address if cluster else None})
+    settings = settings.model_copy(update={"engine": engine})
     faults = fault_schedule(
-        scale.rounds, evaluators=settings.engine.network_file is not None, outside=bool(outside)
+        scale.rounds,
+        evaluators=settings.engine.network_file is not None,
+        outside=bool(outside),
+        cluster=cluster,
     )
     async with LoadRig(settings, MOVE_TIME, folder) as rig:
+        nodes = await rig.enter_async_context(ClusterRig(NODE_CORES)) if cluster else None
         pace = OPPONENT_PACE * rig.move_time
         server = await rig.add_ogs(MAIN_ACCOUNT, pace)
         pools = [await rig.enter_async_context(OpponentPool(rig, MAIN_ACCOUNT, server, scale))]
@@ -65,7 +85,7 @@ async def run_soak(settings: Settings, scale: Scale, outside: Sequence[str], fol
         )
         await _await_start(daemon, len(pools))
         sampler = ResourceSampler(daemon, await rig.enter_async_context(aiohttp.ClientSession()))
-        injector = FaultInjector(daemon, server, pools[0], sampler, scale.concurrency)
+        injector = FaultInjector(daemon, server, pools[0], sampler, scale.concurrency, nodes)
         began = time.monotonic()
         await daemon.during(_play(faults, rig, pools, injector, sampler), sampler.keep_sampling())
         seconds = time.monotonic() - began
@@ -106,12 +126,15 @@ async def _play(
 ) -> None:
     """Inject the faults, spread evenly over the time at full load, and wait for the games to be stored."""
     await asyncio.gather(*(pool.start_live_games() for pool in pools))
+    has_cluster = any(fault in CLUSTER_FAULTS for _, fault in faults)
     for number, (round_, fault) in enumerate(faults):
         while pools[0].progress < number / len(faults):  # noqa: ASYNC110
             await asyncio.sleep(POLL_INTERVAL)
         sampler.steady_round = None
         await injector.inject(fault)
-        sampler.steady_round = round_
+        # A restarted engine takes a while to join its cluster again, and is smaller until it has.
+        is_settled = fault in CLUSTER_FAULTS or not has_cluster
+        sampler.steady_round = round_ if is_settled else None
         await sampler.sample()
     sampler.steady_round = None
     await asyncio.gather(*(pool.close() for pool in pools))

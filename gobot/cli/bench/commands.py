@@ -35,7 +35,7 @@ Seconds = Annotated[float, typer.Option(min=0.1, max=3600, help="For each positi
 Peer = Annotated[str, typer.Option(metavar="COMMAND", help="A GTP engine to measure on the same positions.")]
 
 
-def _prepare(config: Path | None, overrides: list[str] | None) -> "EngineSettings":
+def prepare(config: Path | None, overrides: list[str] | None) -> "EngineSettings":
     from gobot.engine.warmup import compile_kernels
     from gobot.logs.formatting import configure_logging
     from gobot.settings.load import load_settings
@@ -65,7 +65,7 @@ def _even_games(records: Path, size: int, count: int, deepest: int) -> list["Tra
     return games
 
 
-def _positions(records: Path | None, size: int, count: int) -> list["Game"]:
+def load_positions(records: Path | None, size: int, count: int) -> list["Game"]:
     """One from each game, up to a board two fifths full."""
     from gobot.features.samples import sample_games
 
@@ -110,9 +110,9 @@ def rollouts(
         raise InputError(f"--peer-report: {error}") from None
     if report and report.groups != 1:
         raise InputError("--peer-report needs one group in brackets, round the number")
-    settings = _prepare(config, overrides)
+    settings = prepare(config, overrides)
     report_figures(
-        suites.rollouts(settings, _positions(records, size, positions), seconds, _words(peer), report),
+        suites.rollouts(settings, load_positions(records, size, positions), seconds, _words(peer), report),
         as_json,
     )
 
@@ -134,7 +134,7 @@ def network(
     """Network evaluations a second in a search without rollouts, and their share of what is possible."""
     from gobot.bench.network import measure_network
 
-    settings, games = _prepare(config, overrides), _positions(records, size, positions)
+    settings, games = prepare(config, overrides), load_positions(records, size, positions)
     report_figures(measure_network(settings, games, seconds, _words(peer), libraries), as_json)
 
 
@@ -151,8 +151,8 @@ def search(
     """Two workers against one, and the leaves that one prepares for an evaluator that costs nothing."""
     from gobot.bench import suites
 
-    settings = _prepare(config, overrides)
-    report_figures(suites.search(settings, _positions(records, size, positions), seconds), as_json)
+    settings = prepare(config, overrides)
+    report_figures(suites.search(settings, load_positions(records, size, positions), seconds), as_json)
 
 
 @app.command()
@@ -168,8 +168,10 @@ def games(
     """The work done in many games at once, against that in one game at a time."""
     from gobot.bench import suites
 
-    settings = _prepare(config, overrides)
-    report_figures(suites.concurrent_games(settings, _positions(records, size, positions), seconds), as_json)
+    settings = prepare(config, overrides)
+    report_figures(
+        suites.concurrent_games(settings, load_positions(records, size, positions), seconds), as_json
+    )
 
 
 @app.command()
@@ -186,7 +188,7 @@ def endings(
     from gobot.bench.endings import endings
     from gobot.training.data.records import games_in
 
-    settings = _prepare(config, overrides)
+    settings = prepare(config, overrides)
     counted = (
         game
         for game in filter(None, games_in(records))
@@ -241,5 +243,5 @@ def device(
     """Check the device against plain torch (status 1 if they differ), and how busy the search keeps it."""
     from gobot.bench.device import check_device
 
-    if not report_figures(check_device(_prepare(config, overrides), size, seconds), as_json)["agrees"]:
+    if not report_figures(check_device(prepare(config, overrides), size, seconds), as_json)["agrees"]:
         raise typer.Exit(1)

@@ -62,6 +62,9 @@ def soak(
             show_default="GNU Go, if installed",
         ),
     ] = None,
+    cluster: Annotated[
+        bool, typer.Option("--cluster", help="With a Ray cluster, whose nodes are killed and frozen too.")
+    ] = False,
     seed: Annotated[int, typer.Option(help="Fixes the games' terms.")] = 1,
     keep: Keep = None,
     config: ConfigOption = None,
@@ -79,7 +82,11 @@ def soak(
         raise InputError(f"--outside-engine {error}") from None
     scale = Scale(games, min(at_once, games), correspondence, burst, rounds, size or SIZES, seed)
     _run_load_test(
-        lambda settings, folder: run_soak(settings, scale, outside, folder), keep, config, overrides, as_json
+        lambda settings, folder: run_soak(settings, scale, outside, folder, cluster=cluster),
+        keep,
+        config,
+        overrides,
+        as_json,
     )
 
 

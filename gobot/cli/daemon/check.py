@@ -26,6 +26,7 @@ def check(
     as_json: JsonOption = False,
 ) -> None:
     """Validate the settings, try the model and engines, and print those in effect with secrets masked."""
+    from gobot.cli.daemon.cluster import try_cluster
     from gobot.cli.daemon.networks import game_capacities, try_networks
     from gobot.daemon.admission.blocks import Blocks
     from gobot.records.recovery.integrity import check_records
@@ -38,7 +39,8 @@ def check(
     for warning in warnings:
         typer.echo("gobot: warning: " + printable(warning, "?"), err=True)
     model, attempts = try_networks(settings), []
-    capacities = list(game_capacities(settings))
+    cluster = try_cluster(settings, file)
+    capacities = list(game_capacities(settings, cluster.rates if cluster else {}))
     engines = _try_outside_engines(settings, file)
     if login:
         from gobot.daemon.accounts.login_check import try_logins
@@ -47,6 +49,7 @@ def check(
     if as_json:
         found = {
             "capacity": list(map(asdict, capacities)),
+            "cluster": cluster and asdict(cluster),
             "engines": engines,
             "logins": list(map(asdict, attempts)),
             "warnings": warnings,
@@ -63,11 +66,13 @@ def check(
         for note in (
             *(f"capacity: {each}" for each in capacities),
             f"model: {model}",
+            *(f"cluster: {node}" for node in (cluster.nodes if cluster else ())),
             *(f"engine: {each}" for each in engines),
             *notes,
         ):
             typer.echo("# " + printable(note, "?"))
     failed = [f"account {one.account}: {one.detail}" for one in attempts if one.outcome == "failed"]
+    failed += cluster.problems() if cluster else []
     if faults := [fault for fault in (*records, blocks, *failed) if fault]:
         raise InputError("; ".join(faults))
 

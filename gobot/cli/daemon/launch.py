@@ -45,7 +45,7 @@ def run_daemon(
         Transcript(transcript) if transcript else nullcontext() as opened,
     ):
         log.info("starting", extra={"version": __version__, "state_dir": settings.state_dir})
-        services = load_services(settings, notifier)
+        services = load_services(settings, notifier, file)
         services.transcript = opened
         services.engine_service.outside.settings_file = file
         asyncio.run(run(services, read_settings, notifier, port))

@@ -1,6 +1,6 @@
 """What `gobot check` says of the networks: that they run, and how many games this machine can feed."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -18,7 +18,7 @@ from gobot.network.backend import choose_device
 from gobot.network.catalogue import why_unreadable
 from gobot.network.formats.files import load_network
 from gobot.network.formats.traits import read_traits
-from gobot.paths import digest_of
+from gobot.paths import RANKS_NETWORK, digest_of
 from gobot.play.capacity import TYPICAL_CLOCKS, Demand, move_cost, network_of
 from gobot.play.levels import GameContext, settings_for
 from gobot.settings import places
@@ -70,8 +70,11 @@ def _try(path: Path, setting: str) -> str:
     return f"{path} loads and runs: {weights:,} weights"
 
 
-def game_capacities(settings: Settings) -> Iterator[GameCapacity]:
-    """Yield each account's capacity on its largest board, measuring any network that has no rates yet."""
+def game_capacities(settings: Settings, remote: Mapping[str, Rates]) -> Iterator[GameCapacity]:
+    """Yield each account's capacity on its largest board, measuring any network that has no rates yet.
+
+    `remote` has a cluster's rates, by the network's digest.
+    """
     processor = processor_of(choose_device(settings.engine.device)) if settings.engine.network_file else CPU
     evaluators = min(usable_cores(), MAX_CPU_EVALUATORS) if processor == CPU else torch.cuda.device_count()
     rates: dict[Path, Rates | None] = {}
@@ -86,6 +89,8 @@ def game_capacities(settings: Settings) -> Iterator[GameCapacity]:
             if path := network and places.network_file(settings.state_dir, network):
                 found = rates[path] = rates.get(path) or _rates(path, processor)
                 rate, is_measured = found and evaluators * rate_at(found, size), is_measured and bool(found)
+                if rate and remote and path != RANKS_NETWORK and (more := remote.get(digest_of(path))):
+                    rate += rate_at(more, size)
             share = demand.share(move_cost(demand.strength, rate or None, evaluators))
             games[speed] = int(1 / share) if share else None
         yield GameCapacity(name, size, games, is_measured)

@@ -151,6 +151,7 @@ def _status(controls: Controls) -> dict[str, Any]:
         "ready": not status.why_unready,
         "draining": status.state in ("draining", "stopping"),
         "engine": status.engine,
+        "cluster": status.cluster and asdict(status.cluster),
         "needs_restart": controls.lifecycle.needs_restart,
         "blocked": controls.blocks.players,
         "live_games": status.live_games,

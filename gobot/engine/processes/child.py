@@ -17,6 +17,9 @@ from gobot.jit import fingerprint
 HEARTBEAT_TIMEOUT = 3.0  # seconds without a heartbeat before a child counts as frozen
 _IDLE_INTERVAL = 0.5  # seconds between the heartbeats of an idle child
 
+# Library threads would only fight the other children for the cores.
+ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS"), "1")
+
 
 def build_number() -> int:
     """Return a number that differs between any two versions of the code that reads the shared memory."""

@@ -10,9 +10,9 @@ import torch
 
 from gobot.engine.batches import any_rollouts, claim_batch, return_batch
 from gobot.engine.processes.child import HEARTBEAT_TIMEOUT, Child, run_child
-from gobot.engine.processes.measuring import backend_rates, max_batch, processor_of, run_empty_batch
+from gobot.engine.processes.measuring import backend_rates, processor_of, run_empty_batch
 from gobot.engine.processes.worker import Worker
-from gobot.engine.rates import rate_at
+from gobot.engine.rates import max_batch, rate_at
 from gobot.engine.shared_memory import Slot
 from gobot.engine.system import notify
 from gobot.features.symmetry import SYMMETRIES

@@ -7,21 +7,32 @@ import os
 import secrets
 import sys
 import time
+from collections import Counter
 from collections.abc import Callable, Collection, Iterator
 from contextlib import suppress
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 from functools import partial
 from typing import Any
 
 import numpy as np
 
+from gobot.engine.cluster.link import ClusterLink, ClusterOptions, DriverArgs, SentNetwork
 from gobot.engine.networks import NetworkCopy, NetworkId
-from gobot.engine.processes.child import ChildArgs, Wakeups, build_number
+from gobot.engine.processes.child import ONE_THREAD, ChildArgs, Wakeups, build_number
 from gobot.engine.rates import CPU, MEASURED_SIZES, Rates
-from gobot.engine.shared_memory import MAX_CHILDREN, MAX_SLOTS, POOL_START, NetworkUsage, attach
+from gobot.engine.shared_memory import (
+    MAX_CHILDREN,
+    MAX_LOCAL_SLOTS,
+    POOL_START,
+    QUEUED,
+    NetworkUsage,
+    Slot,
+    attach,
+)
 from gobot.engine.system import clear_wakeup, new_memory, new_wakeup, notify
 from gobot.errors import InputError
 from gobot.jit import Array
+from gobot.paths import BUNDLED_NETWORK, RANKS_NETWORK
 from gobot.settings.model import EngineSettings
 
 log = logging.getLogger(__name__)
@@ -32,9 +43,6 @@ KILL_TIMEOUT = 3.0  # seconds; one that is stuck in a GPU's driver may never die
 MAX_CPU_EVALUATORS = 8  # each holds a copy of torch and of the network
 
 MODULES = {"worker": "gobot.engine.processes.worker", "evaluator": "gobot.engine.processes.evaluator"}
-
-# Library threads would only fight the other children for the cores.
-_ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS"), "1")
 
 
 class ProcessGroupError(Exception):
@@ -48,6 +56,7 @@ class ProcessOptions:
     single_worker: bool = False  # one process alone grows the trees, whatever the settings say
     stopped_limit: float = 0.5  # seconds for which a child may be stopped by a signal
     evaluator_module: str = MODULES["evaluator"]
+    cluster: ClusterOptions = field(default_factory=ClusterOptions)
 
 
 @dataclass
@@ -111,6 +120,7 @@ class ProcessGroup:
         self._counted = self._usage().copy()
         self._wakeups = Wakeups(new_wakeup(), new_wakeup(), new_wakeup())
         self._children: list[_ChildProcess] = []
+        self.cluster: ClusterLink | None = None
 
     async def start(self) -> None:
         """Start the children, and wait until all are ready.
@@ -134,6 +144,10 @@ class ProcessGroup:
         # Where only some boards have rollouts, spare evaluators use the workers' cores on the others.
         workers, regular_evaluators = divide(max(self._weights))
         _, evaluators = divide(min(self._weights))
+        if settings.cluster and settings.workers == "auto" and not self._options.single_worker:
+            workers = max(
+                workers, min(self._options.cores, MAX_CHILDREN // 2) // 2
+            )  # They feed its nodes too.
         for _ in range(1, workers):
             await self._spawn("worker")
         for number in range(1, evaluators):
@@ -150,12 +164,28 @@ class ProcessGroup:
             self.rates = [dict(zip(MEASURED_SIZES, rates, strict=True)) for rates in reports[1]["rates"]]
             self.shared.batch, self.shared.lanes = batch, lanes * evaluators
             self.shared.spare_lanes = lanes * (evaluators - regular_evaluators)
-            self.shared.slots_in_use = min((self.shared.lanes + 1) * batch, MAX_SLOTS)
+            self.shared.slots_in_use = min((self.shared.lanes + 1) * batch, MAX_LOCAL_SLOTS)
             if self.gpus:
                 log_fields["device"] = "cuda, half precision" if half else "cuda, full precision"
         counts = {"workers": workers, "evaluators": evaluators, "rollout_weight": min(self._weights)}
         self._lower_priority()
+        if settings.cluster:
+            self._link_to(settings.cluster)
         log.info("engine ready", extra=log_fields | counts)
+
+    def _link_to(self, address: str) -> None:
+        """Have a cluster serve all networks but the ranks', whose searches wait for each evaluation."""
+        sent, options = [], self._options.cluster
+        for number, (copy, rates) in enumerate(zip(self.networks, self.rates, strict=True)):
+            self.shared.networks[number].local_roots = copy.id.path == BUNDLED_NETWORK
+            local_rates = {size: self.evaluators * rate for size, rate in rates.items()}
+            if copy.id.path != RANKS_NETWORK:
+                sent.append(SentNetwork(number, copy.id.name, copy.id.digest, copy.descriptor, local_rates))
+        if sent:
+            self.shared.has_cluster = True
+            actor = options.offload_ratio, options.actor, options.actor_arguments
+            args = DriverArgs(address, self._memory, self._wakeups, sent, *actor)
+            self.cluster = ClusterLink(self.shared, args, options.settings_file)
 
     async def _spawn(self, role: str, device: str = "cpu", spare: bool = False) -> None:
         settings = self.settings
@@ -179,7 +209,7 @@ class ProcessGroup:
                 stdin=asyncio.subprocess.PIPE,  # a child whose pipe has closed has no more work
                 stdout=asyncio.subprocess.PIPE,
                 pass_fds=(self._memory, *self._wakeups, *(network.descriptor for network in self.networks)),
-                env=os.environ | _ONE_THREAD,
+                env=os.environ | ONE_THREAD,
                 process_group=0,  # a Ctrl-C is for the daemon to handle
             )
         except OSError as error:
@@ -251,6 +281,13 @@ class ProcessGroup:
         for number, size in np.argwhere((positions > 0) | (seconds > 0)).tolist():
             yield self.networks[number].id, size, int(positions[number, size]), float(seconds[number, size])
 
+    def queued(self) -> Counter[tuple[NetworkId, int]]:
+        """Return how many requests wait for an evaluator, by their network and board size."""
+        slots = np.frombuffer(self.shared.slots, Slot.dtype)[: self.shared.slots_in_use]
+        is_queued = slots["state"] == QUEUED
+        numbers, sizes = slots["network"][is_queued], slots["request"]["board_size"][is_queued]
+        return Counter(zip((self.networks[number].id for number in numbers), sizes.tolist(), strict=True))
+
     def report_worker_fault(self, fault: str) -> None:
         """Record a fault in the workers' results, which makes the next `check` raise."""
         self._worker_fault = fault
@@ -271,11 +308,13 @@ class ProcessGroup:
     async def close(self) -> None:
         """Kill the children, which keep nothing worth saving, and free the shared memory."""
         asyncio.get_running_loop().remove_reader(self._wakeups.daemon)
-        for wakeup in self._wakeups:
-            os.close(wakeup)
         for child in self._children:
             with suppress(ProcessLookupError):
                 child.process.kill()
+        if self.cluster:
+            await self.cluster.close()
+        for wakeup in self._wakeups:
+            os.close(wakeup)
         del self.shared, self.pool, self.cache
         try:
             async with asyncio.timeout(KILL_TIMEOUT):

@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 import torch
 
-from gobot.engine.rates import CPU, MEASURED_SIZES, Rates, cached_rates, rate_at, save_rates
+from gobot.engine.rates import CPU, MEASURED_SIZES, Rates, cached_rates, save_rates
 from gobot.features.planes import GLOBALS
 from gobot.go.points import MAX_AREA
 from gobot.network.backend import Backend, open_backend
@@ -14,17 +14,11 @@ from gobot.network.cuda.runner import EAGER_RUNS
 from gobot.network.formats.files import load_network
 from gobot.paths import digest_of
 
-BATCH_SECONDS = 0.25  # the longest that a batch of several positions may hold up the requests behind it
 MEASURING_SECONDS = 0.1  # for each board size
 
 
 def processor_of(device: torch.device) -> str:
     return str(torch.cuda.get_device_name(device)) if device.type == "cuda" else CPU
-
-
-def max_batch(rates: Rates, size: int, full_batch: int) -> int:
-    """Return how many positions a batch may hold, which is fewer than `full_batch` for a slow network."""
-    return min(max(int(BATCH_SECONDS * rate_at(rates, size)), 1), full_batch)
 
 
 def run_empty_batch(backend: Backend, size: int, count: int) -> None:

@@ -4,7 +4,7 @@ import { addressOf } from "../common/address.js";
 import { html, redraw } from "../common/dom.js";
 import { capital, count, joined, percent } from "../common/format.js";
 
-const SEVERITY = { connected: "good", ready: "good", stopped: "bad", down: "bad" };
+const SEVERITY = { connected: "good", ready: "good", serving: "good", stopped: "bad", down: "bad", failed: "bad" };
 
 function tile({ title, state, lines, href }) {
   const heading = html("h2", {}, href ? html("a", { class: "link", href }, title) : title);
@@ -53,6 +53,18 @@ export function engineSummary(status, earlier) {
     engine.restarts > 0 && count(engine.restarts, "restart"),
   );
   return { title: "Engine", state: engine.state, lines: [load, rates(status, earlier)] };
+}
+
+export function nodeSummary(node) {
+  const hardware = joined(
+    node.processor === "cpu" ? "CPU" : node.processor,
+    count(node.evaluators, "evaluator"),
+    node.round_trip !== null && `round trip ${(1000 * node.round_trip).toFixed(1)} ms`,
+  );
+  const speeds = Object.entries(node.rates).map(
+    ([network, rate]) => `${network}: ${count(Math.round(rate), "evaluation")} a second on 19\u00d719`,
+  );
+  return { title: `Node ${node.name}`, state: node.state, lines: [hardware, ...speeds] };
 }
 
 /** Draw a tile for each summary. One that has not changed is left alone, so its link keeps the focus. */

@@ -7,7 +7,7 @@ import { capital, joined, percent, square } from "../common/format.js";
 import { Board } from "../components/board.js";
 import { Pager } from "../components/pager.js";
 import { Player } from "../components/player.js";
-import { accountSummary, engineSummary, showTiles } from "../components/tiles.js";
+import { accountSummary, engineSummary, nodeSummary, showTiles } from "../components/tiles.js";
 
 class Card {
   #board = null;
@@ -114,7 +114,9 @@ export function showRunning(main, query, signal) {
   repeat(refresh, () => (kind === "live" ? 1000 : 3000), signal);
   return {
     onStatus(latest) {
-      const engine = latest.engine ? [engineSummary(latest, status)] : [];
+      const engine = latest.engine
+        ? [engineSummary(latest, status), ...latest.engine.nodes.map(nodeSummary)]
+        : [];
       showTiles(tiles, [...latest.accounts.map(accountSummary), ...engine]);
       status = latest;
     },
