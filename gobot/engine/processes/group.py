@@ -81,6 +81,22 @@ class _ChildProcess:
         return now - (self.stopped_at or now)
 
 
+async def reap(processes: Collection[asyncio.subprocess.Process], seconds: float = KILL_TIMEOUT) -> list[int]:
+    """Wait for killed processes to end, and return the ids of those that have not.
+
+    The wait is counted in intervals, so that a time for which the daemon was suspended costs only one.
+    """
+    endings = [asyncio.create_task(process.communicate(b"")) for process in processes]
+    try:
+        for _ in range(round(seconds / CHECK_INTERVAL)):
+            if not all(ending.done() for ending in endings):
+                await asyncio.wait(endings, timeout=CHECK_INTERVAL)
+    finally:
+        for ending in endings:
+            ending.cancel()
+    return [process.pid for process in processes if process.returncode is None]
+
+
 def divide_cores(cores: int, workers: int | None, rollout_weight: float, gpus: int | None) -> tuple[int, int]:
     """Return how many workers and evaluators to run.
 
@@ -316,11 +332,6 @@ class ProcessGroup:
         for wakeup in self._wakeups:
             os.close(wakeup)
         del self.shared, self.pool, self.cache
-        try:
-            async with asyncio.timeout(KILL_TIMEOUT):
-                for child in self._children:
-                    await child.process.communicate(b"")
-        except TimeoutError:
-            stuck = [child.process.pid for child in self._children if child.process.returncode is None]
+        if stuck := await reap([child.process for child in self._children]):
             log.error("the engine's children are slow to die", extra={"pids": stuck})
         await asyncio.to_thread(os.close, self._memory)  # The last close blocks while the memory is freed.
