@@ -23,7 +23,10 @@ class Service:
 
 INSTALLED = Service()
 
-_WRITTEN_KEY = re.compile(rb"""(api.key|password)["']? *:[\s"']*+(?!\$\{)""", re.IGNORECASE)
+# Any address after `urls:` is taken for one of `notify.urls`, which are secrets too.
+_WRITTEN_KEY = re.compile(
+    rb"""(api.key|password)["']? *:[\s"']*+(?!\$\{)|urls["']? *:.*://""", re.IGNORECASE | re.DOTALL
+)
 
 
 def is_about_service(config: Path | None, service: Service = INSTALLED) -> bool:

@@ -80,6 +80,13 @@ def test_the_settings_are_hidden_only_if_a_key_is_written_in_them(tmp_path, line
     assert (file in Confinement.of(load_settings(None), file).hidden) == hidden
 
 
+def test_the_settings_are_hidden_if_a_notifications_url_is_written_in_them(tmp_path):
+    file, start = tmp_path / "gobot.yaml", "notify:\n  urls:\n    - ${FIRST}\n"
+    for rest, hidden in (("", False), ("    - discord://id/token\n", True)):
+        file.write_text(start + rest)
+        assert (file in Confinement.of(load_settings(None), file).hidden) == hidden
+
+
 async def test_an_engine_does_not_outlive_a_daemon_that_is_killed():
     engine = "'sh', '-c', 'echo $$; exec sleep 600'"
     launch = f"[sys.executable, '-P', {launcher.__file__!r}, str(os.getpid()), '--', {engine}]"
