@@ -52,7 +52,8 @@ class Rehearsal:
 
     def _set_apart(self, settings: Settings) -> Settings:
         listening = settings.web.model_copy(update={"listen": self._listen})
-        return settings.model_copy(update={"state_dir": self._state_dir, "web": listening})
+        engine = settings.engine.model_copy(update={"cluster": None})
+        return settings.model_copy(update={"state_dir": self._state_dir, "web": listening, "engine": engine})
 
     async def run(
         self, services: Services, read_settings: SettingsReader, notifier: Notifier, port: socket.socket

@@ -74,6 +74,13 @@ def test_the_first_rehearsal_finds_the_networks_that_were_fetched(tmp_path):
     assert [path.resolve() for path in network_needs(rehearsal.settings).named] == [fetched]
 
 
+def test_a_rehearsal_leaves_the_cluster_alone(tmp_path):
+    overrides = [f"state_dir={tmp_path}", "web.listen=0", "servers.0.kind=ogs", "engine.cluster=127.0.0.1:9"]
+    rehearsal = Rehearsal(lambda _: load_without_secrets(None, overrides))
+    assert load_without_secrets(None, overrides).engine.cluster
+    assert not (rehearsal.settings.engine.cluster or rehearsal.read_settings({}).engine.cluster)
+
+
 def test_two_accounts_with_one_key_are_still_a_mistake(tmp_path):
     (config := tmp_path / "gobot.yaml").write_text("servers:" + "\n  - {kind: ogs, api_key: '${KEY}'}" * 2)
     with pytest.raises(InputError, match="the same api_key"):
