@@ -46,6 +46,15 @@ def _not_a_number(word: str) -> ValueError:
     return ValueError(f"it has {word[:20]!r} where a KataGo network has a number")
 
 
+def _require_equal(*widths: int) -> None:
+    """Raise ValueError unless the widths of values that are added or multiplied together are equal.
+
+    Torch would broadcast a single channel, but the CPU's kernels would go outside their arrays.
+    """
+    if len(set(widths)) > 1:
+        raise ValueError("its layers do not fit each other")
+
+
 class _Tokens:
     def __init__(self, data: bytes) -> None:
         self._data, self._at, self._arrays = data, 0, 0
@@ -157,6 +166,7 @@ class _Layers(_Tokens):
         if bias:
             self.word()
             layer.bias = nn.Parameter(self.floats(*self.integers(1)))
+            _require_equal(layer.out_features, len(layer.bias))
         return layer
 
     def ranked_rules(self, rules: nn.Linear) -> RankedRules:
@@ -165,7 +175,8 @@ class _Layers(_Tokens):
         if (inputs := self.integers(1)[0]) != METADATA:
             raise ValueError(f"its metadata encoder takes {inputs} inputs, not {METADATA}")
         hidden = [layer for _ in range(2) for layer in (self.linear(bias=True), self.activation())]
-        encoder = nn.Sequential(*hidden, self.linear())
+        encoder = nn.Sequential(*hidden, last := self.linear())
+        _require_equal(rules.out_features, last.out_features)
         # A request that names no rank gets the strongest.
         metadata = np.stack([rank_metadata(max(rank, 1)) for rank in range(HUMAN_RANKS + 1)])
         try:
@@ -174,17 +185,20 @@ class _Layers(_Tokens):
             raise ValueError("the layers of its metadata encoder do not fit each other") from None
 
     def pooled_bias(self) -> PooledBias:
-        return PooledBias(self.conv(), nn.Sequential(self.conv(), self.norm()), self.linear())
+        local, summary, bias = self.conv(), nn.Sequential(self.conv(), self.norm()), self.linear()
+        _require_equal(local.out_channels, bias.out_features)
+        return PooledBias(local, summary, bias)
 
     def rms_norm(self) -> RmsNorm:
         self.word()
         (width,), epsilon = self.integers(1), self.positive()
         return RmsNorm(self.floats(width), epsilon)
 
-    def tip_norm(self) -> nn.Sequential:
+    def tip_norm(self, trunk_width: int) -> nn.Sequential:
         """Read the trunk's last RMS normalisation and its activation."""
         self.word()
         (width,), epsilon = self.integers(1), self.positive()
+        _require_equal(trunk_width, width)
         whole_board = self.flag("kind of final normalisation")
         if self.integers(1) != [0]:
             raise ValueError("its final normalisation is by groups of channels, which gobot cannot run")
@@ -203,7 +217,7 @@ class _Layers(_Tokens):
             raise ValueError("some of its rotary frequencies are not numbers")
         return frequencies
 
-    def attention(self) -> Attention:
+    def attention(self, width: int) -> Attention:
         heads, key_heads, key_width, value_width = sizes = self.integers(4)
         rotary, learned = self.flag("rotary embedding"), self.flag("kind of rotary embedding")
         if min(sizes) < 1 or heads > MAX_HEADS:
@@ -214,33 +228,44 @@ class _Layers(_Tokens):
         widths = query.out_features, key.out_features, value.out_features, output.in_features
         if widths != (heads * key_width, key_heads * key_width, key_heads * value_width, heads * value_width):
             raise ValueError("the matrices of an attention block do not fit its heads")
+        _require_equal(width, output.out_features)
         self.key_channels += key.out_features
         if self.key_channels > MAX_KEY_CHANNELS:
             raise ValueError(f"its attention blocks have more than {MAX_KEY_CHANNELS:,} key channels in all")
         frequencies = self.frequencies(key_heads, key_width, learned=learned) if rotary else None
         return Attention(norm, query, key, value, output, heads, key_heads, frequencies)
 
-    def feed_forward(self) -> FeedForward:
+    def feed_forward(self, width: int) -> FeedForward:
         self.integers(2)  # The matrices state these widths again.
         if not self.flag("kind of feed-forward block"):
             raise ValueError("it has a feed-forward block without a gate, whose activation is not stated")
-        return FeedForward(self.rms_norm(), self.linear(), self.linear(), self.linear())
+        norm, gate, up, down = self.rms_norm(), self.linear(), self.linear(), self.linear()
+        _require_equal(gate.out_features, up.out_features)
+        _require_equal(width, down.out_features)
+        return FeedForward(norm, gate, up, down)
 
-    def block(self, depth: int = 0) -> nn.Module:
+    def residual(self, width: int, *start: nn.Module) -> Residual:
+        """Read the normalisation and the convolution that end a block, and return the whole block."""
+        norm, last = self.norm(), self.conv()
+        _require_equal(width, last.out_channels)
+        return Residual(*start, norm, last)
+
+    def block(self, width: int, depth: int = 0) -> nn.Module:
         kind, _ = self.word(), self.word()
         if kind == "ordinary_block":
-            return Residual(self.norm(), self.conv(), self.norm(), self.conv())
+            return self.residual(width, self.norm(), self.conv())
         if kind == "gpool_block":
-            return Residual(self.norm(), self.pooled_bias(), self.norm(), self.conv())
+            return self.residual(width, self.norm(), self.pooled_bias())
         if kind == "nested_bottleneck_block":
             if depth == _DEEPEST_NESTING:
                 raise ValueError(f"its blocks are nested more than {_DEEPEST_NESTING} deep")
-            (count,), down = self.integers(1), (self.norm(), self.conv())
-            return Residual(*down, *(self.block(depth + 1) for _ in range(count)), self.norm(), self.conv())
+            (count,), norm, down = self.integers(1), self.norm(), self.conv()
+            inner = [self.block(down.out_channels, depth + 1) for _ in range(count)]
+            return self.residual(width, norm, down, *inner)
         if kind == "transformer_attention_block":
-            return self.attention()
+            return self.attention(width)
         if kind == "transformer_ffn_block":
-            return self.feed_forward()
+            return self.feed_forward(width)
         raise ValueError(f"it has a block of the unknown kind {kind[:40]!r}")
 
     def policy_head(self) -> PolicyHead:
@@ -263,7 +288,7 @@ class _Layers(_Tokens):
         local = nn.Sequential(self.conv(), self.norm())
         hidden = nn.Sequential(self.linear(bias=True), self.activation())
         outcome, scores = self.linear(bias=True), self.linear(bias=True)
-        if min(scores.out_features, len(scores.bias)) < 4:
+        if scores.out_features < 4:
             raise ValueError("its score head is too narrow")
         # Of its score outputs we keep the mean and the lead, in our own unit.
         units = torch.tensor([mean_unit, lead_unit]) / SCORE_UNIT
@@ -297,9 +322,10 @@ class _Layers(_Tokens):
             rms_tip = self.flag("kind of trunk")
             self.reserved(5, "trunk")
         stem, linear = self.stem(), self.linear()
+        _require_equal(width := stem.out_channels, linear.out_features)
         rules = self.ranked_rules(linear) if imitates_humans else linear
-        trunk = nn.Sequential(*(self.block() for _ in range(blocks)))
-        trunk.append(self.tip_norm() if rms_tip else self.norm())
+        trunk = nn.Sequential(*(self.block(width) for _ in range(blocks)))
+        trunk.append(self.tip_norm(width) if rms_tip else self.norm())
         network = Network(stem, rules, trunk, self.policy_head(), self.value_head(mean_unit, lead_unit))
         network.pass_alive_suicide = pass_alive_suicide
         return network

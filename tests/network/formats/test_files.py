@@ -1,5 +1,6 @@
 import gzip
 import random
+from contextlib import suppress
 
 import numpy as np
 import pytest
@@ -70,7 +71,11 @@ def test_text_binary_and_compressed_files_are_the_same_network(tmp_path):
         (GOOD.replace(b"random\n15", b"random\n5"), "version 5"),
         (newer("30 1", "30 2"), "metadata encoder's version is 2"),
         (newer("metadata 192", "metadata 200"), "takes 200 inputs"),
-        (newer("matmul 192 9", "matmul 9 192"), "metadata encoder do not fit"),
+        (newer("matmul 192 9", "matmul 9 192"), "its layers do not fit"),
+        (
+            NEW.replace(b"matmul\n9\n9\n@BIN@", b"matmul\n10\n9\n@BIN@" + bytes(36)),
+            "metadata encoder do not fit",
+        ),
         (newer("30 1 0", "30 1 2"), "pass-alive option is 2"),
         (newer("30 1 0 0", "30 1 0 2"), "territory option is 2"),
         (newer("0 trunk", "1 trunk"), "header sets an option of a newer"),
@@ -128,14 +133,40 @@ def test_a_damaged_token_never_gives_any_other_error(tmp_path):
     assert refused > 50
 
 
+def narrowed_files(text):
+    """Yield a text file again for each layer, with that layer cut to one output."""
+    lines = text.split(b"\n")
+    # For each name: how far on its width is, and how far on its arrays are.
+    layouts = {b"conv": (4, [7]), b"matmul": (2, [3]), b"bias": (1, [2]), b"tip": (1, [5, 6])}
+    for at, name in enumerate(lines):
+        if name in layouts and (width := int(lines[at + layouts[name][0]])) > 1:
+            changed = {at + layouts[name][0]: b"1"}
+            changed |= {at + to: b" ".join(lines[at + to].split()[::width]) for to in layouts[name][1]}
+            yield at, b"\n".join(changed.get(number, line) for number, line in enumerate(lines))
+
+
+@pytest.mark.parametrize(
+    "options", [{"version": 8}, {"version": 17, "transformer": True, "tip": "point", "human": True}]
+)
+def test_a_single_channel_that_torch_would_broadcast_is_refused(tmp_path, options):
+    text, accepted = random_network(binary=False, **options), []
+    for line, data in narrowed_files(text):
+        (tmp_path / "net").write_bytes(data)
+        with suppress(InputError):
+            load_network(tmp_path / "net")
+            accepted.append(line)
+    # Only the first of the policy's channels is used, for the points and for the pass.
+    assert len(accepted) == 2 * (options["version"] == 17), accepted
+
+
 def test_a_small_file_cannot_ask_for_huge_tables_of_angles(tmp_path):
     def layer(tokens, count):
         return tokens.encode() + b" @BIN@" + bytes(4 * count) + b"\n"
 
-    block = b"transformer_attention_block a 1 1 4096 1 0 0 " + layer("rms 1 1", 1)
-    block += 2 * layer("matmul 1 4096", 4096) + 2 * layer("matmul 1 1", 1)
+    block = b"transformer_attention_block a 1 1 4096 1 0 0 " + layer("rms 8 1", 8)
+    block += 2 * layer("matmul 8 4096", 8 * 4096) + layer("matmul 8 1", 8) + layer("matmul 1 8", 8)
     start = newer("trunk 7", "trunk 99").partition(b"ordinary_block")[0]
-    (tmp_path / "net").write_bytes(start + 99 * block)
+    (tmp_path / "net").write_bytes(start + 17 * block)
     with pytest.raises(InputError, match="more than 65,536 key channels"):
         load_network(tmp_path / "net")
 
