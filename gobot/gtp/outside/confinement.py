@@ -24,6 +24,9 @@ _PASSED_ON = re.compile(
     r"PATH|HOME|USER|LOGNAME|TMPDIR|TZ|LANG|LANGUAGE|LD_LIBRARY_PATH|PYTHONPATH|VIRTUAL_ENV|JAVA_HOME"
     r"|(LC|XDG|CUDA|NVIDIA|HIP|ROCR|HSA|OCL|OMP|MKL|OPENBLAS|NUMBA)_\w+|GOBOT_CACHE_DIR"
 )
+# KataGo's releases are AppImages, which cannot mount themselves under Landlock or the unit. These have one
+# unpack itself instead, and keep the copy, which all its processes share.
+_FOR_APPIMAGES = {"APPIMAGE_EXTRACT_AND_RUN": "1", "NO_CLEANUP": "1"}
 
 
 @dataclass(frozen=True)
@@ -67,7 +70,7 @@ class Confinement:
     async def start(self, command: EngineCommand, reply_time: float) -> Controller:
         """Start the engine and return its controller. Raise InputError if it cannot be started."""
         command.require_program()
-        environment = _passed_on(os.environ)
+        environment = _passed_on(os.environ) | _FOR_APPIMAGES
         environment["HOME"] = str(self._writable(environment.get("HOME", "")))
         return await Controller.start(
             [*launcher.command(self.hidden), *command.words],

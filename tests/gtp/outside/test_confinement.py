@@ -64,6 +64,13 @@ async def test_an_engine_inherits_no_key_and_gets_a_home_that_it_can_write(inspe
     )
 
 
+async def test_an_appimage_is_told_to_unpack_itself_since_it_could_not_mount(inspector):
+    assert (
+        await inspector.ask("os.environ['APPIMAGE_EXTRACT_AND_RUN'], os.environ['NO_CLEANUP']")
+        == "('1', '1')"
+    )
+
+
 @needs_landlock
 async def test_an_engine_reads_its_own_files_and_none_that_holds_a_key(inspector):
     assert await inspector.ask("open('engine.cfg').read()") == "'visible'"
