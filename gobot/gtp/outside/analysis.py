@@ -33,11 +33,10 @@ def move_word(reply: str) -> str:
 
 def read_analysis(reply: str, move: Move, game: Game, dialect: str) -> Decision:
     """Return `move` with what the reply's last report says of it. Unreadable values are left out."""
-    reports = [line for line in reply.splitlines() if line.startswith("info ")]
-    if not reports:
+    last = next((line for line in reversed(reply.splitlines()) if line.startswith("info ")), "")
+    report, _, ownership = last.partition(" ownership ")
+    if not (rows := [row.split() for row in report.partition(" rootInfo ")[0].split("info ")[1:]]):
         return Decision(move)
-    report, _, ownership = reports[-1].partition(" ownership ")
-    rows = [row.split() for row in report.partition(" rootInfo ")[0].split("info ")[1:]]
     vertex = to_gtp(move, game.size).lower()
     row = next((row for row in rows if _field(row, "move").lower() == vertex), None)
     variation = tuple(_variation(row or [], game.size))

@@ -59,6 +59,9 @@ class OutsideEngine:
         if moves is None:
             await self._begin(game)
             commands = dialects.position_commands(game, self._known)
+            if commands and commands[0].startswith("set_free_handicap"):
+                is_placed = await self._try(commands[0]) is not None
+                commands = commands[1:] if is_placed else dialects.position_commands(game, ())
         else:
             commands = dialects.play_commands(moves, game.size)
         for command in commands:
@@ -108,10 +111,10 @@ class OutsideEngine:
 
     async def _begin(self, game: Game) -> None:
         self._time_control = None
-        # KataGo loads its network again for another size.
-        await self.controller.ask(
-            f"boardsize {game.size}", self._load_time if game.size != self.size else None
-        )
+        may_load = game.size != self.size  # KataGo loads its network again for another size.
+        if may_load:  # An engine that has hung while idle must not be given so long.
+            await self._try("protocol_version")
+        await self.controller.ask(f"boardsize {game.size}", self._load_time if may_load else None)
         self.size, self._has_exact_rules = game.size, False
         await self.controller.ask("clear_board")
         for command in dialects.rules_commands(game, self._known):
@@ -127,8 +130,10 @@ class OutsideEngine:
                 reply = await self._try(analysis_command(dialect, game, seconds or 0), seconds)
                 if reply is not None:
                     return read_analysis(reply, self._read_move(move_word(reply), game.size), game, dialect)
-        command = f"{_CLEANUP if must_clean_up else 'genmove'} {game.to_play.letter}"
-        return Decision(self._read_move(await self.controller.ask(command, seconds), game.size))
+        reply = await self._try(f"{_CLEANUP} {game.to_play.letter}", seconds) if must_clean_up else None
+        if reply is None:
+            reply = await self.controller.ask(f"genmove {game.to_play.letter}", seconds)
+        return Decision(self._read_move(reply, game.size))
 
     async def _try(self, command: str, seconds: float | None = None) -> str | None:
         """Return the reply to an optional command, or None if it is refused."""

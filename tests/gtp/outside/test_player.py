@@ -23,6 +23,7 @@ async def test_the_engine_is_told_only_what_is_new_and_never_its_own_move(log):
     set_up = ["boardsize 9", "clear_board", "komi 7.5"]
     assert commands_in(log) == [
         "list_commands",
+        "protocol_version",
         *set_up,
         "genmove B",
         "play W E5",
@@ -40,7 +41,7 @@ async def test_the_engine_is_told_only_what_is_new_and_never_its_own_move(log):
 async def test_a_handicap_is_named_as_one_to_an_engine_that_knows_how(log, known, told):
     async with OutsidePlayer(mock_engine(log, list_commands=f"= {known}"), 30) as player:
         await player.prepare(Game(9, handicap=2, black=[from_gtp("C3", 9), from_gtp("G7", 9)]))
-    assert commands_in(log)[4:-1] == told
+    assert commands_in(log)[5:-1] == told
 
 
 async def test_where_all_stones_count_an_engine_that_can_is_asked_to_clean_up(log):

@@ -9,7 +9,7 @@ import pytest
 from gobot.go.clock import ByoYomi, Fischer, NoClock, Simple
 from gobot.go.game import Game
 from gobot.go.points import PASS, RESIGN, from_gtp
-from gobot.go.rules import JAPANESE
+from gobot.go.rules import JAPANESE, TROMP_TAYLOR
 from gobot.gtp.outside.pooled_player import DEGRADED, PooledPlayer
 from tests.gtp.scripted import FINISHED, ScriptedPlayer, commands_in, is_running, mock_engine, processes_in
 from tests.servers.harness import until
@@ -129,10 +129,40 @@ async def test_a_dialect_that_is_refused_gives_way_to_the_next(start_pool, log):
     )
 
 
+async def test_a_refused_handicap_or_cleanup_gives_way_to_the_plain_command(start_pool, log):
+    refused = dict.fromkeys(("set_free_handicap", "kgs-genmove_cleanup"), "? no")
+    pool = await start_pool(mock_engine(log, list_commands=f"= {' '.join(refused)}", **refused))
+    game = Game(9, TROMP_TAYLOR, handicap=2)
+    game.play(C3), game.play(G7)
+    assert (await player_on(pool).choose(game, NoClock())).degraded is None
+    assert commands_in(log)[-5:] == [
+        "set_free_handicap C3 G7",
+        "play B C3",
+        "play B G7",
+        "kgs-genmove_cleanup W",
+        "genmove W",
+    ]
+
+
+async def test_an_engine_that_hung_while_idle_is_not_given_the_time_to_load_a_network(start_pool, log):
+    pool = await start_pool(mock_engine(log), reply=1)
+    os.kill(pool.pids[0], signal.SIGSTOP)
+    assert (await player_on(pool, "C3").choose(Game(9), Simple(3))).degraded == DEGRADED
+    await until(lambda: pool.failures and pool.running)
+
+
+@pytest.mark.parametrize("report", ["info ownership 0.5", "info rootInfo visits 1"])
+async def test_a_report_without_any_move_costs_only_the_analysis(start_pool, log, report):
+    analysis = {"kata-genmove_analyze": f"=\n{report}\nplay E5"}
+    pool = await start_pool(mock_engine(log, list_commands="= kata-genmove_analyze", **analysis))
+    decision = await player_on(pool).choose(Game(9), NoClock())
+    assert (decision.move, decision.win_rate, decision.degraded) == (E5, None, None)
+
+
 async def test_the_clock_can_be_withheld(start_pool, log):
     pool = await start_pool(mock_engine(log, list_commands="= time_settings time_left"), send_clock=False)
     await player_on(pool).choose(Game(9), Simple(30))
-    assert commands_in(log)[1:] == ["boardsize 9", "clear_board", "komi 7.5", "genmove B"]
+    assert commands_in(log)[2:] == ["boardsize 9", "clear_board", "komi 7.5", "genmove B"]
 
 
 async def test_gobot_plays_on_for_an_engine_that_may_not_resign(start_pool, log):
