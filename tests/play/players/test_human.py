@@ -1,4 +1,6 @@
 import collections
+import os
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -8,11 +10,12 @@ from gobot.cli.daemon.networks import try_networks
 from gobot.daemon.engine_service import EngineService
 from gobot.engine.engine import Engine
 from gobot.engine.network_set import network_needs
+from gobot.engine.processes.group import ProcessOptions
 from gobot.errors import InputError
 from gobot.features.human import HUMAN_RANK
 from gobot.features.ladders import new_ladders
 from gobot.features.planes import Inputs, encode
-from gobot.go.clock import NoClock
+from gobot.go.clock import NoClock, Simple
 from gobot.go.game import Game
 from gobot.go.points import PASS, index_of
 from gobot.network.backend import plain_backend
@@ -91,6 +94,21 @@ async def test_a_missing_network_is_reported_with_its_command_and_a_running_game
         for game in (Game(9), played(Game(9), "E5 C3")):
             decision = await player.choose(game, NoClock())
             assert (decision.degraded, decision.network.path) == (None, RANKS_NETWORK)
+    assert caplog.text.count("the ordinary rank plays") == 1
+
+
+async def test_a_slow_network_plays_only_the_moves_that_the_clock_has_time_for(tmp_path, monkeypatch, caplog):
+    monkeypatch.setenv("PYTHONPATH", str(Path(__file__).parents[3]), os.pathsep)
+    settings, slow = settings_in(tmp_path), tmp_path / "models/human.bin.gz"
+    slow.parent.mkdir()
+    slow.write_text("1")  # evaluation a second
+    processes = ProcessOptions(evaluator_module="tests.engine.mock_networks")
+    async with Engine(settings.engine, 1, needs=network_needs(settings), processes=processes) as engine:
+        player = bot(engine, "10k")
+        # The network is asked only if three of its evaluations would fit in the move.
+        for clock, network in ((Simple(4), RANKS_NETWORK), (NoClock(), slow), (Simple(4), RANKS_NETWORK)):
+            decision = await player.choose(Game(9), clock)
+            assert (decision.degraded, decision.network.path) == (None, network)
     assert caplog.text.count("the ordinary rank plays") == 1
 
 
