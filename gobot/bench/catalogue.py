@@ -19,7 +19,8 @@ from gobot.paths import digest_of
 
 _GFLOP = {BUNDLED: BUNDLED_GFLOP} | {name: entry.gflop for name, entry in CATALOGUE.items()}
 # A network's arithmetic a second on a CPU, over a float32 matrix product's. Winograd's method skips much.
-_CONVOLUTIONAL_SPEED, _TRANSFORMER_SPEED, _INTEGERS_GAIN = 2.0, 0.7, 1.7
+_SPEEDS, _INTEGERS_GAIN = {"residual": 3.4, "nested": 2.7, "transformer": 0.94}, 1.4
+_FIXED_GFLOP = 0.14  # The stem, the heads and the calls take as long as this much more arithmetic would.
 _MATRIX_WIDTH, _TRIES = 768, 5
 
 
@@ -39,13 +40,11 @@ def _gflops_of_one_core() -> float:
     return 2e-9 * _MATRIX_WIDTH**3 / best
 
 
-def _cpu_estimates() -> dict[str, float]:
-    gflops = _gflops_of_one_core() * (_INTEGERS_GAIN if INTEGERS_ARE_FASTER else 1)
-    transformers = {name for name, entry in CATALOGUE.items() if entry.is_transformer}
-    return {
-        name: gflops / gflop * (_TRANSFORMER_SPEED if name in transformers else _CONVOLUTIONAL_SPEED)
-        for name, gflop in _GFLOP.items()
-    }
+def cpu_estimates(gflops: float, *, integers: bool) -> dict[str, float]:
+    """Return each network's 19x19 evaluations a second, on a core whose float32 products reach `gflops`."""
+    gflops *= _INTEGERS_GAIN if integers else 1
+    blocks = {BUNDLED: "residual"} | {name: entry.blocks for name, entry in CATALOGUE.items()}
+    return {name: gflops * _SPEEDS[blocks[name]] / (gflop + _FIXED_GFLOP) for name, gflop in _GFLOP.items()}
 
 
 def _gpu_estimates(measured: Mapping[str, float]) -> dict[str, float]:
@@ -67,5 +66,8 @@ def network_speeds(installed: Mapping[str, Path], wanted_device: str) -> dict[st
         for name, path in installed.items()
         if (rates := cached_rates(digest_of(path), processor))
     }
-    rates_by_name = (_gpu_estimates(measured) if on_gpu else _cpu_estimates()) | measured
-    return {name: Speed(evaluators * rate, name in measured) for name, rate in rates_by_name.items()}
+    if on_gpu:
+        estimates = _gpu_estimates(measured)
+    else:
+        estimates = cpu_estimates(_gflops_of_one_core(), integers=INTEGERS_ARE_FASTER)
+    return {name: Speed(evaluators * rate, name in measured) for name, rate in (estimates | measured).items()}

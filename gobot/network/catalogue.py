@@ -6,6 +6,7 @@ only where it was computed from a copy of the file.
 
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Literal
 
 BUNDLED, HUMAN = "default", "human"
 BUNDLED_GFLOP = 0.19
@@ -24,7 +25,7 @@ class Entry:
     gflop: float  # for one 19x19 position
     elo: int | None  # the best of its architecture on katagotraining.org, at equal visits
     sha256: str | None = None
-    is_transformer: bool = False
+    blocks: Literal["residual", "nested", "transformer"] = "residual"
 
     @property
     def file_name(self) -> str:
@@ -46,25 +47,26 @@ CATALOGUE = {
         "1a8e05a4ea3fca20dab79410cbb566c760767fcdd2fa0b701cfe259a84cc8b04",
     ),
     "b18c384": Entry(
-        f"{_TRAINING_RUN}/kata1-b18c384nbt-s9996604416-d4316597426.bin.gz", _KATAGO, 98, 19.0, 13620
+        f"{_TRAINING_RUN}/kata1-b18c384nbt-s9996604416-d4316597426.bin.gz", _KATAGO, 98, 19.0, 13620,
+        blocks="nested",
     ),
     "b10c384": Entry(
         f"{_RELEASES}/v1.17.1/b10c384h6nbttflrs.bin.gz", _KATAGO, 38, 9.56, 13710,
-        "0ba27eced5180b3e3d0b898b280c541112989765e789d1eb6cd0d31b2b2c1229", is_transformer=True,
+        "0ba27eced5180b3e3d0b898b280c541112989765e789d1eb6cd0d31b2b2c1229", blocks="transformer",
     ),
     "b28c512": Entry(
         f"{_TRAINING_RUN}/kata1-b28c512nbt-s8209287936-d4596492266.bin.gz", _KATAGO, 271, 52.0, 14160,
-        "98cc831c49753972f5afb8e2132d6bcfcecaddaf479f1021c46ab722322e77da",
+        "98cc831c49753972f5afb8e2132d6bcfcecaddaf479f1021c46ab722322e77da", blocks="nested",
     ),
     "b10c512": Entry(
         f"{_RELEASES}/v1.17.1/b10c512h8nbt3tflrs-fson-silu-rsnh.bin.gz", _KATAGO, 100, 25.0, 14170,
-        is_transformer=True,
+        blocks="transformer",
     ),
     "b11c768": Entry(
         f"{_RELEASES}/v1.17.1/b11c768h12nbt3tflrs-fson-silu.bin.gz", _KATAGO, 210, 57.0, 14540,
-        is_transformer=True,
+        blocks="transformer",
     ),
-    HUMAN: Entry(f"{_RELEASES}/v1.15.0/b18c384nbt-humanv0.bin.gz", _KATAGO, 99, 19.0, None),
+    HUMAN: Entry(f"{_RELEASES}/v1.15.0/b18c384nbt-humanv0.bin.gz", _KATAGO, 99, 19.0, None, blocks="nested"),
 }  # fmt: skip
 
 

@@ -66,6 +66,9 @@ async def fetch_network(
         raise InputError("--mirror goes with a name from the catalogue, not with an address")
     else:
         url = _address(source)
+        sha256 = sha256 or next(
+            (each.sha256 for each in CATALOGUE.values() if each.file_name == url.name), None
+        )
     name, sha256 = _name(name, url), sha256 and sha256.lower()
     if taken := fetched_models(state_dir).get(name):
         if entry and sha256 and sha256.startswith(digest_of(taken)):

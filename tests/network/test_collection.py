@@ -11,6 +11,7 @@ from aiohttp import web
 from aiohttp.test_utils import TestServer
 from typer.testing import CliRunner
 
+from gobot.bench.catalogue import cpu_estimates
 from gobot.cli.main import app
 from gobot.engine.rates import CPU, save_rates
 from gobot.errors import InputError
@@ -205,11 +206,30 @@ async def test_a_name_is_fetched_once_and_held_to_the_catalogues_checksum(flaky,
         await fetch_network("b6", tmp_path, flaky.progress, mirror=flaky.mirror)
 
 
+async def test_a_listed_file_is_held_to_its_checksum_when_fetched_by_its_address(flaky, tmp_path):
+    address = f"{flaky.mirror}/{CATALOGUE['b10c384'].file_name}"
+    with pytest.raises(InputError, match=r"SHA-256 is .* not 0ba27ece"):
+        await fetch_network(address, tmp_path, flaky.progress)
+    assert not list(tmp_path.glob("models/*"))
+
+
 def test_networks_are_ordered_by_strength_under_either_name():
     orders = [strength_order(name) for name in ("default", *CATALOGUE) if name != "human"]
     assert orders == sorted(set(orders))
     assert strength_order("b10c384h6nbttflrs") == strength_order("b10c384")
     assert strength_order("human") is strength_order("mine") is None
+
+
+@pytest.mark.parametrize(
+    ("integers", "recorded"),
+    [
+        (True, {"default": 1340, "b6c96": 500, "b10c128": 190, "b10c384": 12.5, "b28c512": 6.5}),
+        (False, {"default": 1090, "b6c96": 370, "b10c128": 131, "b10c384": 8.4}),
+    ],
+)
+def test_the_estimates_fit_the_rates_recorded_on_a_core_of_92_gflops(integers, recorded):
+    estimates = cpu_estimates(92, integers=integers)
+    assert {name: estimates[name] for name in recorded} == pytest.approx(recorded, rel=0.15)
 
 
 def test_the_catalogue_shows_a_measured_rate_where_there_is_one_and_estimates_the_rest(tmp_path, monkeypatch):
