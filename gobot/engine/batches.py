@@ -1,5 +1,7 @@
 """An evaluator's side of the slots: taking a batch of requests, and handing it back answered."""
 
+import math
+
 from gobot.engine.shared_memory import (
     DONE,
     EVALUATING,
@@ -15,6 +17,8 @@ from gobot.engine.shared_memory import (
 from gobot.features.symmetry import SYMMETRIES
 from gobot.jit import Array, atomic_add, atomic_load, atomic_store, compare_exchange, inline, kernel
 from gobot.search.simulation import ALL_SYMMETRIES
+
+MAX_CREDIT = 0.25  # seconds by which a network that has been idle may then go ahead of the others
 
 
 @inline
@@ -57,15 +61,26 @@ def _may_claim(shared: Shared, slot: Slot, state: int) -> bool:
 
 
 @inline
+def _start_time(shared: Shared, network: int) -> float:
+    """Return the virtual time at which a network's next batch starts, as in start-time fair queueing."""
+    return max(shared.networks[network].virtual_time, shared.virtual_time - MAX_CREDIT)
+
+
+@inline
 def _oldest_and_share(shared: Shared, state: int) -> tuple[int, int]:
-    """Return the oldest slot that may be claimed, or -1, and a batch that leaves others their share."""
-    oldest, busy = -1, 0
+    """Return the oldest slot that may be claimed, or -1, and a batch that leaves others their share.
+
+    A local evaluator takes it from the network that has had the least time. In the order of arrival, a fast
+    network would get one short batch for each long one of a slow network's.
+    """
+    oldest, busy, least = -1, 0, (math.inf, 0)
     for number in range(shared.slots_in_use):
         slot = shared.slots[number]
         busy += slot.state != FREE
-        is_queued = atomic_load(slot, "state") == QUEUED and _may_claim(shared, slot, state)
-        if is_queued and (oldest < 0 or slot.ticket < shared.slots[oldest].ticket):
-            oldest = number
+        if atomic_load(slot, "state") == QUEUED and _may_claim(shared, slot, state):
+            order = 0.0 if state == REMOTE else _start_time(shared, slot.network), slot.ticket
+            if order < least:
+                oldest, least = number, order
     if oldest < 0:
         return oldest, 0
     network, size = _kind(shared.slots[oldest])
@@ -97,7 +112,7 @@ def _claim(shared: Shared, batch: Array, oldest: int, kind: tuple[int, int], sta
 
 @kernel
 def claim_batch(shared: Shared, batch: Array, spare: bool) -> int:
-    """Fill `batch` with the oldest request's slot and others of its network and size, from any game.
+    """Fill `batch` with the next request's slot and others of its network and size, from any game.
 
     Return how many were claimed.
     """
@@ -107,7 +122,10 @@ def claim_batch(shared: Shared, batch: Array, spare: bool) -> int:
     if oldest < 0:
         return 0
     kind = _kind(shared.slots[oldest])
-    most = min(share, shared.networks[kind[0]].boards[kind[1]].max_batch)
+    network = shared.networks[kind[0]]
+    network.virtual_time = _start_time(shared, kind[0])
+    shared.virtual_time = max(shared.virtual_time, network.virtual_time)
+    most = min(share, network.boards[kind[1]].max_batch)
     return _claim(shared, batch[:most], oldest, kind, EVALUATING)
 
 
@@ -144,4 +162,5 @@ def return_batch(shared: Shared, batch: Array, seconds: float) -> None:
         usage = shared.networks[slot.network].boards[slot.request.board_size]
         atomic_add(usage, "positions", SYMMETRIES if slot.request.symmetry == ALL_SYMMETRIES else 1)
         atomic_add(usage, "seconds", seconds / len(batch))
+        atomic_add(shared.networks[slot.network], "virtual_time", seconds / len(batch))
     mark_answered(shared, batch)

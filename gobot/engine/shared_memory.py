@@ -86,6 +86,7 @@ class BoardUsage(Record):
 
 class NetworkUsage(Record):
     local_roots: bool  # whether its roots never go to the cluster, since they stand in for late ones
+    virtual_time: float  # its local evaluators' seconds, by which networks take turns
     boards: Array = array(BoardUsage, MAX_SIZE + 1)  # by their size
 
 
@@ -99,6 +100,7 @@ class Shared(Record):
     idle_slots: int  # the last of those in use, which get no new requests as the cluster has shrunk
     remote_lanes: int  # how many batches the cluster may have in flight
     tickets: int
+    virtual_time: float  # the latest at which any network's batch has started
     counters: Counters
     heartbeat_deadlines: Array = array(np.float64, MAX_CHILDREN)  # for each child, by time.monotonic
     networks: Array = array(NetworkUsage, MAX_NETWORKS)
