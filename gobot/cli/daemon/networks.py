@@ -54,7 +54,14 @@ def try_networks(settings: Settings) -> str:
         return "none"
     text = f"{'; '.join(found)}, to be used on {choose_device(settings.engine.device).type}"
     installed = installed_networks(settings.state_dir) if network_needs(settings).auto_seconds else {}
-    return f"{text}; auto may also choose {', '.join(installed.values())}" if installed else text
+    usable = []
+    for path, name in installed.items():
+        try:
+            _try(path, name)
+            usable.append(name)
+        except InputError as error:
+            text += f"; auto leaves out {error}"
+    return f"{text}; auto may also choose {', '.join(usable)}" if usable else text
 
 
 def _try(path: Path, setting: str) -> str:

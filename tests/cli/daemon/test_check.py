@@ -142,3 +142,12 @@ def test_it_tries_every_named_network_and_says_how_many_games_fit(tmp_path, caps
     assert (easy["account"], set(easy["games"].values())) == ("easy", {None})
     with pytest.raises(InputError, match=r"strength: cannot read .*absent"):
         check(None, [f"state_dir={tmp_path}", "overrides=[{speeds: live, strength: {network: absent}}]"])
+
+
+def test_a_damaged_file_that_only_auto_wants_is_named_and_is_no_error(tmp_path, capsys):
+    (models := tmp_path / "models").mkdir()
+    (models / "b6c96.safetensors").write_bytes(BUNDLED_NETWORK.read_bytes())
+    (models / "b10c128.bin.gz").write_text("half of a download")
+    check(None, [f"state_dir={tmp_path}"])
+    model = capsys.readouterr().out.splitlines()[-1]
+    assert "auto leaves out b10c128: cannot load" in model and model.endswith("auto may also choose b6c96")
