@@ -265,7 +265,12 @@ class Engine:
         return local + rate_at(remote, size) if remote else local
 
     def strongest_network(
-        self, size: int, seconds: float, visits: int | None = None, current: Path | None = None
+        self,
+        size: int,
+        seconds: float,
+        visits: int | None = None,
+        current: Path | None = None,
+        min_rate: float = 0.0,
     ) -> Path:
         """Return the strongest network that so many seconds of the whole engine can feed, as `auto` does."""
         options = [
@@ -273,7 +278,7 @@ class Engine:
             for path, cross_over in self._networks.cross_overs.items()
             if path in self._ids and (rate := self.rate(path, size))
         ]
-        return strongest_fed(options, seconds, visits, current) or self.bundled_network
+        return strongest_fed(options, seconds, visits, current, min_rate) or self.bundled_network
 
     def rivals(self, own: Search | None = None) -> float:
         """Return how many other searches a move can expect to share the engine with.

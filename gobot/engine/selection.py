@@ -24,14 +24,18 @@ def cross_over(name: str) -> int:
 
 
 def strongest_fed(
-    options: Sequence[Option], seconds: float, visits: int | None = None, current: Path | None = None
+    options: Sequence[Option],
+    seconds: float,
+    visits: int | None = None,
+    current: Path | None = None,
+    min_rate: float = 0.0,
 ) -> Path | None:
     """Return the last of `options` that reaches its cross-over in `seconds`, or None if none does.
 
-    `options` come with the weakest first. One must also reach `visits`, if a search is to have so many.
+    `options` come with the weakest first. One must also have `min_rate`, and reach `visits` if given.
     """
     for option in reversed(options):
         needed = max(option.cross_over, visits or 0) * (HYSTERESIS if option.network == current else 1)
-        if option.rate * seconds >= needed:
+        if option.rate * seconds >= needed and option.rate >= min_rate:
             return option.network
     return None

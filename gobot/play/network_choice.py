@@ -1,5 +1,6 @@
 """Which network a player searches a move with."""
 
+import math
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -36,13 +37,15 @@ def choose_network(
     if not (network := engine.network_named(strength.network)):
         return NetworkChoice(None, 0.0)
     rivals = engine.rivals(last_search)
+    # The evaluators finish what they are running, and then take the other searches' roots and this one.
+    until_root = LATENCY_MARGIN * (2 * engine.evaluators + rivals)  # in evaluations
     if engine.is_auto(strength.network):
         current = last_search.spec.network if last_search else None
-        network = engine.strongest_network(size, budget / (1 + rivals), strength.visits, current)
+        min_rate = until_root / budget if budget else math.inf
+        network = engine.strongest_network(size, budget / (1 + rivals), strength.visits, current, min_rate)
     if (rate := engine.rate(network, size)) is None:
         return NetworkChoice(network, None)
-    # The evaluators finish what they are running, and then take the rivals' roots and this one.
-    latency = LATENCY_MARGIN * (2 * engine.evaluators + rivals) / rate
+    latency = until_root / rate
     if engine.cluster and network != engine.bundled_network:  # That one's roots stay here.
         latency += LATENCY_MARGIN * engine.cluster.round_trip
     return (
