@@ -4,6 +4,7 @@ import asyncio
 import math
 import time
 from collections import deque
+from collections.abc import Iterable
 from dataclasses import replace
 from pathlib import Path
 from typing import Self
@@ -113,13 +114,20 @@ class Engine:
         if self.failure:
             raise InputError(self.failure)
 
-    async def reconfigure(self, settings: EngineSettings, needs: NetworkNeeds | None = None) -> None:
+    async def reconfigure(
+        self, settings: EngineSettings, needs: NetworkNeeds | None = None, in_use: Iterable[str] = ()
+    ) -> None:
         """Read the networks anew, and change to new processes if they or the settings differ.
 
         The old processes play until the new ones are ready. Raise InputError, and change nothing, if those
         will not start. If no first start has succeeded, only have it begin with these, and return at once.
+        `in_use` names the networks of running games, which stay loaded even if nothing else needs them.
         """
-        await self._supervisor.reconfigure(NetworkSet(settings, needs or self._networks.needs))
+        networks = NetworkSet(settings, needs or self._networks.needs)
+        for path in map(self.network_file, in_use):
+            if path in self._networks.copies:
+                networks.keep(self._networks.copies[path])
+        await self._supervisor.reconfigure(networks)
 
     # Its state.
 
@@ -148,7 +156,7 @@ class Engine:
     @property
     def network_fault(self) -> str | None:
         """Return why another network plays in place of one that the settings name, or None."""
-        return None if self.failure else self._networks.fault
+        return None if self.failure else next(iter(self._networks.named_faults.values()), None)
 
     @property
     def healthy(self) -> bool:
@@ -244,7 +252,7 @@ class Engine:
 
     def network_file(self, name: str | None) -> Path | None:
         """Return the file that a name stands for, whether or not it is loaded or can be."""
-        return places.network_file(self._networks.needs.state_dir, name or self.settings.network)
+        return self._networks.file_named(name or self.settings.network)
 
     def fault_of(self, name: str | None) -> str | None:
         """Return why a named network has been given up, or None."""

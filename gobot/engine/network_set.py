@@ -44,6 +44,10 @@ def network_needs(settings: Settings) -> NetworkNeeds:
         has_engine = any(each.level not in SIMPLE_LEVELS or each.match_opponent for each in strengths)
         if has_engine and any(strength.style == "human" for strength in strengths):
             named.append(places.fetched_model(settings.state_dir, HUMAN))
+        if has_engine:  # A rank, too, searches with it at the end of a game.
+            named += [
+                places.network_file(settings.state_dir, each.network) for each in strengths if each.network
+            ]
         if any(strength.level in STRONGEST_LEVELS or strength.match_opponent for strength in strengths):
             names = [strength.network or settings.engine.network for strength in strengths]
             named += [places.network_file(settings.state_dir, name) for name in names]
@@ -80,6 +84,15 @@ class NetworkSet:
         if path not in self._required:
             self._required[path], self.is_stale = None, True
 
+    def keep(self, copy: NetworkCopy) -> None:
+        """Have an earlier set's copy stay loaded, unless the settings name its file and so read it anew."""
+        if copy.id.path not in self._required:
+            self._required[copy.id.path], self.copies[copy.id.path] = None, copy
+
+    def file_named(self, name: str) -> Path | None:
+        """Return the file for a name. One that is required keeps its name, whatever is in the folder now."""
+        return places.network_file(self.needs.state_dir, name, self._required)
+
     def resolve(self, path: Path) -> Path:
         """Return the network that answers for `path`: itself, or another if it is unwanted or given up."""
         choices = (path, self.default, BUNDLED_NETWORK)
@@ -87,9 +100,9 @@ class NetworkSet:
         return next((choice for choice in choices if choice and choice in wanted), RANKS_NETWORK)
 
     @property
-    def fault(self) -> str | None:
-        """Return why a network that the settings name has been given up, or None."""
-        return next((self.faults[path] for path in self._required if path in self.faults), None)
+    def named_faults(self) -> dict[Path, str]:
+        """Return the `faults` of the networks that the settings name."""
+        return {path: self.faults[path] for path in self._required if path in self.faults}
 
     def is_optional(self, path: Path) -> bool:
         """Return whether only `auto` wants a network."""

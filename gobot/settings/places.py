@@ -2,7 +2,9 @@
 
 import os
 import re
+from collections.abc import Container
 from contextlib import suppress
+from itertools import chain
 from pathlib import Path
 
 from pydantic import ValidationInfo
@@ -36,10 +38,13 @@ def read_network(text: str, info: ValidationInfo) -> str:
     return name if is_name and not os.path.isfile(path) else str(path)  # noqa: PTH113 (which never raises)
 
 
-def fetched_model(state_dir: Path, name: str) -> Path:
-    """Return a fetched model's path, even if it is missing, since the command may be about to fetch it."""
+def fetched_model(state_dir: Path, name: str, known: Container[Path] = ()) -> Path:
+    """Return a fetched model's path, even if it is missing, since the command may be about to fetch it.
+
+    If one of its possible paths is `known`, that is returned without a look at the disk.
+    """
     files = [state_dir.absolute() / "models" / f"{name}{suffix}" for suffix in MODEL_SUFFIXES]
-    return next(filter(os.path.isfile, files), files[0])
+    return next(chain((file for file in files if file in known), filter(os.path.isfile, files)), files[0])
 
 
 def fetched_models(state_dir: Path) -> dict[str, Path]:
@@ -51,11 +56,11 @@ def fetched_models(state_dir: Path) -> dict[str, Path]:
     return {name: fetched_model(state_dir, name) for name in sorted(names)}
 
 
-def network_file(state_dir: Path, network: str) -> Path | None:
+def network_file(state_dir: Path, network: str, known: Container[Path] = ()) -> Path | None:
     """Return the file for a value from `read_network`. For `auto` it is the one that is always there."""
     if network in (AUTO, "default", "none"):
         return None if network == "none" else BUNDLED_NETWORK
-    return Path(network) if Path(network).is_absolute() else fetched_model(state_dir, network)
+    return Path(network) if Path(network).is_absolute() else fetched_model(state_dir, network, known)
 
 
 def default_state_dir() -> Path:

@@ -74,6 +74,7 @@ def test_the_needs_cover_every_account_and_override(tmp_path):
 
     assert (needs().named, needs().auto_seconds, needs().smallest_board) == ((BUNDLED_NETWORK,), 10, 9)
     assert needs("engine.network=default").auto_seconds == needs("strength.level=5k").auto_seconds == 0
+    assert [path.name for path in needs("strength={level: 5k, network: mine}").named] == ["mine.safetensors"]
     both = needs(
         "engine.network=none",
         "servers=[{kind: kgs, strength: {network: mine}}, {kind: kgs, socket: b.sock}]",

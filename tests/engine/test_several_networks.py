@@ -124,3 +124,22 @@ async def test_a_change_of_networks_keeps_searches_going_and_a_refused_one_chang
         await engine.reconfigure(SETTINGS.model_copy(update={"network": str(models / "b10c128.bin.gz")}))
     await engine.reconfigure(SETTINGS)
     assert (engine.pids, engine.settings) == (serving, SETTINGS)
+
+
+async def test_a_running_games_network_outlasts_its_file_and_a_reload_that_names_it_no_more(engine, models):
+    (path := models / "mine.bin.gz").write_text("5000")
+    await engine.reconfigure(SETTINGS, NetworkNeeds(models.parent, named=(path,)))
+    serving = engine.pids
+    path.unlink()
+    assert (await decide(engine, NoClock(), 3, visits=10, network="mine")).network.path == path
+    await engine.reconfigure(SETTINGS, NetworkNeeds(models.parent), in_use=["mine"])
+    assert (await decide(engine, NoClock(), 3, visits=10, network="mine")).network.path == path
+    assert (engine.pids, engine.network_fault) == (serving, None)
+
+
+async def test_a_network_that_is_still_bad_does_not_prevent_other_changes(engine, models):
+    engine.network_named("absent")
+    await until(lambda: engine.network_fault)
+    changed = SETTINGS.model_copy(update={"caution": 0.25})
+    await engine.reconfigure(changed, NetworkNeeds(models.parent, named=(engine.network_file("absent"),)))
+    assert engine.settings == changed and engine.fault_of("absent")

@@ -15,6 +15,7 @@ from gobot.engine.networks import NetworkId
 from gobot.errors import InputError
 from gobot.go.game import Game
 from gobot.go.points import PASS, RESIGN, Color, to_gtp
+from gobot.network.catalogue import HUMAN
 from gobot.play.levels import GameContext, settings_for
 from gobot.play.player import Decision, Player
 from gobot.play.players.simple import RandomPlayer
@@ -112,6 +113,11 @@ class GameTask:
         if self.speed:
             recorder.record_speed(self.speed)
         return recorder
+
+    @property
+    def named_network(self) -> str | None:
+        """Return the network that the game's own settings name, or None if it follows `engine.network`."""
+        return HUMAN if self._strength.style == "human" else self._strength.network
 
     def _network(self) -> NetworkId | None:
         """Return the network that chose the last move, or before any has, the one that is expected to."""

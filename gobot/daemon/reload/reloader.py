@@ -93,18 +93,21 @@ class Reloader:
         if service.state == "loading":
             with suppress(InputError):
                 await engine.ready()
-        had_fault, was_running = bool(service.fault), not (engine.loading or engine.failure)
+        # A running engine keeps its settings unless the change succeeds.
+        had_fault, is_unchanged = bool(service.fault), not (engine.loading or engine.failure)
+        in_use = [name for game in self._registry.game_tasks() if (name := game.named_network)]
         try:
             async with asyncio.timeout(ENGINE_TIMEOUT):
-                await engine.reconfigure(new.engine, network_needs(new))
+                await engine.reconfigure(new.engine, network_needs(new), in_use)
+                is_unchanged = False
                 await service.ready()
             cause = service.fault
         except TimeoutError:
             cause = f"the networks did not load within {ENGINE_TIMEOUT} s"
         except InputError as error:
             cause = str(error)
-        if cause and not (had_fault and not all(map(service.fault_for, account_settings(new)))):
-            if not was_running:  # A running engine has kept its settings.
+        if cause and (is_unchanged or not had_fault or all(map(service.fault_for, account_settings(new)))):
+            if not is_unchanged:
                 with suppress(InputError):
-                    await engine.reconfigure(old.engine, network_needs(old))
+                    await engine.reconfigure(old.engine, network_needs(old), in_use)
             raise InputError(cause)

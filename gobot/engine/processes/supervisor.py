@@ -86,6 +86,7 @@ class Supervisor:
     async def reconfigure(self, networks: NetworkSet) -> None:
         """Change to other networks and settings. Raise InputError, and change nothing, if they fail.
 
+        A named network that had been given up already does not prevent the change.
         Before a first start has succeeded there is nothing to keep, so that start merely begins anew.
         """
         if self.failure or not self.loaded.is_set():
@@ -101,7 +102,8 @@ class Supervisor:
             try:
                 return await self._change_to(networks)
             except (InputError, ProcessGroupError, OSError) as error:
-                if not networks.give_up(error, even_required=False):
+                was_bad = isinstance(error, NetworkError) and error.path in self.networks.named_faults
+                if not networks.give_up(error, even_required=was_bad):
                     raise InputError(str(error)) from None
 
     async def _change_to(self, networks: NetworkSet | None = None) -> None:
