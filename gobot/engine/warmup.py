@@ -100,8 +100,9 @@ def _call_scheduler_kernels() -> None:
 
 _DAEMONS = _call_rule_kernels, _call_rollout_kernels, _call_tactics_kernels, _call_snapshot_kernels
 _CHILDRENS = _call_scheduler_kernels, _call_feature_kernels, call_network_kernels
-# The scheduler calls nearly every other kernel, so it takes longest and must start first.
-_JOBS = _CHILDRENS[0], *_DAEMONS, *_CHILDRENS[1:]
+# These take longest, so they start first. The scheduler calls nearly every other kernel.
+_LONGEST = _call_scheduler_kernels, _call_rollout_kernels, call_network_kernels
+_JOBS = tuple(dict.fromkeys((*_LONGEST, *_DAEMONS, *_CHILDRENS)))
 
 
 def _compile_in_parallel(report: Callable[[float], None]) -> None:
