@@ -36,6 +36,7 @@ overrides: []           # strength and time for some board sizes or speeds; five
 
 engine:                 # one engine serves every game of every account
   network: auto         # or default (the bundled one), a fetched model's name, a file's path, or none
+  patterns: default     # or a file from `gobot train patterns`
   device: auto          # cpu or cuda; auto takes CUDA where there is one
   cluster:              # the HOST:PORT of a Ray cluster that also runs the network; left empty, none
   workers: auto         # search processes

@@ -4,7 +4,7 @@ import logging
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from gobot.engine.networks import NetworkCopy, NetworkError
+from gobot.engine.networks import NetworkCopy, NetworkError, PatternsCopy, PatternsError
 from gobot.engine.rates import cached_rates, rate_at
 from gobot.engine.selection import cross_over
 from gobot.engine.shared_memory import MAX_NETWORKS
@@ -72,6 +72,7 @@ class NetworkSet:
     def __init__(self, settings: EngineSettings, needs: NetworkNeeds) -> None:
         self.settings, self.needs, self.default = settings, needs, settings.network_file
         self.copies: dict[Path, NetworkCopy] = {}
+        self.patterns: PatternsCopy | None = None  # once loaded, unless they are the bundled ones
         self.cross_overs: dict[Path, int] = {}  # of the networks that `auto` may choose, the weakest first
         self.faults: dict[Path, str] = {}  # why a network has been given up
         self.is_stale = False  # whether `load` may now return other networks than it last did
@@ -118,6 +119,8 @@ class NetworkSet:
 
         That is the network which `error` names, or else those of `auto`, or else all that are not bundled.
         """
+        if isinstance(error, PatternsError):
+            return False
         suspects = [error.path] if isinstance(error, NetworkError) else [*self.copies, *self._required]
         suspects = [path for path in suspects if path != RANKS_NETWORK and path not in self.faults]
         optional = list(filter(self.is_optional, suspects))
@@ -131,9 +134,11 @@ class NetworkSet:
         """Return a copy of each network that evaluators on this processor should hold. The call blocks.
 
         `memory` is the machine's, in bytes.
-        Raise NetworkError if a file cannot be read, and InputError if there are too many.
+        Raise NetworkError if a file cannot be read, PatternsError likewise, and InputError for too many.
         """
         self.is_stale = False
+        if self.settings.patterns != "default" and not self.patterns:
+            self.patterns = PatternsCopy(self.settings.patterns_file)
         # The bundled network plays the moves that leave a slower one no time.
         paths = [*self._required, BUNDLED_NETWORK, RANKS_NETWORK] if self._required else []
         copies = {path: self._copy(path) for path in dict.fromkeys(paths) if path not in self.faults}

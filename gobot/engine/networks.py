@@ -1,6 +1,6 @@
-"""The engine's own copies of its network files.
+"""The engine's own copies of its network and pattern files.
 
-Evaluators load a copy and never the file, so a restart of the engine gets the same network whatever has
+Children load a copy and never the file, so a restart of the engine gets the same model whatever has
 happened to the file since, and the digest is that of the bytes that play.
 """
 
@@ -13,9 +13,9 @@ from pathlib import Path
 
 from gobot.engine.system import new_memory
 from gobot.errors import InputError
-from gobot.network.catalogue import why_unreadable
 from gobot.network.formats.traits import read_traits
 from gobot.paths import BUNDLED_NETWORK, RANKS_NETWORK, digest_of
+from gobot.rollout.tables import Policies
 from gobot.settings.places import MODEL_SUFFIXES
 
 MAX_FILE_BYTES = 2 << 30
@@ -43,24 +43,45 @@ class NetworkError(InputError):
         self.path = path
 
 
-class NetworkCopy:
+class PatternsError(InputError):
+    """The file of `engine.patterns` cannot be used."""
+
+
+class _FileCopy:
     """A file's content in memory. Any process that has `descriptor` can open it at `location`."""
 
     def __init__(self, path: Path) -> None:
+        """Read the whole file, which blocks. Raise OSError if it cannot be read."""
+        status = path.stat()
+        if not stat.S_ISREG(status.st_mode) or status.st_size > MAX_FILE_BYTES:
+            raise OSError(f"it is not a file of up to {MAX_FILE_BYTES >> 30} GiB")
+        self.descriptor = new_memory(0)
+        weakref.finalize(self, os.close, self.descriptor)
+        with path.open("rb") as file, open(self.descriptor, "wb", closefd=False) as copy:
+            shutil.copyfileobj(file, copy)
+        self.location = Path(f"/proc/self/fd/{self.descriptor}")
+
+
+class PatternsCopy(_FileCopy):
+    def __init__(self, path: Path) -> None:
+        """Read and check the file, which blocks. Raise PatternsError if it is unfit."""
+        try:
+            super().__init__(path)
+            Policies.load(self.location)
+        except OSError as error:
+            raise PatternsError(f"cannot load the patterns in {path}: {error.strerror or error}") from None
+        except InputError as error:
+            raise PatternsError(str(error).replace(str(self.location), str(path))) from None
+        self.digest = digest_of(self.location)
+
+
+class NetworkCopy(_FileCopy):
+    def __init__(self, path: Path) -> None:
         """Read the whole file, which blocks. Raise NetworkError if it cannot be read."""
         try:
-            status = path.stat()
-            if not stat.S_ISREG(status.st_mode) or status.st_size > MAX_FILE_BYTES:
-                raise OSError(f"it is not a file of up to {MAX_FILE_BYTES >> 30} GiB")
-            self.descriptor = new_memory(0)
-            weakref.finalize(self, os.close, self.descriptor)
-            with path.open("rb") as file, open(self.descriptor, "wb", closefd=False) as copy:
-                shutil.copyfileobj(file, copy)
+            super().__init__(path)
         except OSError as error:
-            raise NetworkError(
-                path, f"cannot load the network {path}: {why_unreadable(path, error)}"
-            ) from None
-        self.location = Path(f"/proc/self/fd/{self.descriptor}")
+            raise NetworkError(path, f"cannot load the network {path}: {error.strerror or error}") from None
         self.id = NetworkId(path, digest_of(self.location))
         self.size = os.fstat(self.descriptor).st_size
         try:

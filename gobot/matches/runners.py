@@ -27,6 +27,7 @@ from gobot.settings.model import EngineSettings
 
 REMOTE_CORES = 2  # for one game on a cluster: a worker and an evaluator, for whichever side is on move
 
+_SentModels: TypeAlias = Mapping[tuple[str, str], SharedFile]  # by a setting of `engine`, and its value
 _Engines: TypeAlias = dict[EngineSettings | None, Engine]
 
 
@@ -95,27 +96,28 @@ class GameRunner(Protocol):
 class LocalGameRunner(AsyncExitStack):
     """An async context manager that plays games here, and starts each engine when a game first needs it."""
 
-    def __init__(self, networks: Mapping[str, SharedFile] | None = None, cores: int | None = None) -> None:
-        """`networks` maps the paths of networks on another machine to the copies that were sent."""
+    def __init__(self, models: _SentModels | None = None, cores: int | None = None) -> None:
+        """`models` has the copies that another machine has sent."""
         super().__init__()
-        self._networks, self._cores = networks or {}, cores
+        self._models, self._cores = models or {}, cores
         self._engines: _Engines = {}
         self._starting = asyncio.Lock()
 
     async def play(self, match_game: MatchGame, number: int) -> tuple[GameResult, bytes]:
         async with self._starting:
             for settings in match_game.engines() - self._engines.keys():
-                sent = self._networks.get(settings.network)
-                here = settings.model_copy(update={"network": str(sent.open())}) if sent else settings
+                named = {"network": settings.network, "patterns": settings.patterns}
+                sent = {
+                    key: self._models[key, name] for key, name in named.items() if (key, name) in self._models
+                }
+                here = settings.model_copy(update={key: str(file.open()) for key, file in sent.items()})
                 self._engines[settings] = await self.enter_async_context(Engine(here, self._cores))
         return await _play_game(match_game, self._engines, number)
 
 
-def _play_remotely(
-    match_game: MatchGame, networks: Mapping[str, SharedFile], number: int
-) -> tuple[GameResult, bytes]:
+def _play_remotely(match_game: MatchGame, models: _SentModels, number: int) -> tuple[GameResult, bytes]:
     async def play() -> tuple[GameResult, bytes]:
-        async with LocalGameRunner(networks, REMOTE_CORES) as runner:
+        async with LocalGameRunner(models, REMOTE_CORES) as runner:
             return await runner.play(match_game, number)
 
     compile_kernels()
@@ -127,6 +129,10 @@ class RemoteGameRunner:
         self._pool, self._send = pool, cache(pool.send)
 
     async def play(self, match_game: MatchGame, number: int) -> tuple[GameResult, bytes]:
-        networks = {e.network: self._send(e.network_file) for e in match_game.engines() if e.network_file}
-        job = partial(_play_remotely, match_game, networks)
+        engines = match_game.engines()
+        models = {("network", e.network): self._send(e.network_file) for e in engines if e.network_file}
+        models |= {
+            ("patterns", e.patterns): self._send(e.patterns_file) for e in engines if e.patterns != "default"
+        }
+        job = partial(_play_remotely, match_game, models)
         return await asyncio.wrap_future(self._pool.submit(job, number, REMOTE_CORES))

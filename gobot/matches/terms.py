@@ -13,7 +13,7 @@ from gobot.go.game import Game
 from gobot.go.handicap import fixed_handicap
 from gobot.go.points import Color, xy
 from gobot.go.rule_names import rules_named
-from gobot.paths import BUNDLED_NETWORK, BUNDLED_PATTERNS, RANKS_NETWORK, digest_of
+from gobot.paths import BUNDLED_NETWORK, RANKS_NETWORK, digest_of
 from gobot.play.levels import needs_engine
 from gobot.settings import places
 from gobot.settings.model import EngineSettings, Settings, StrengthSettings, TimeSettings
@@ -143,7 +143,7 @@ def built_in(settings: Settings) -> BuiltIn:
     # A match's result must not depend on what is installed, so `auto` is the bundled network here.
     network = places.network_file(settings.state_dir, settings.strength.network or settings.engine.network)
     name = {BUNDLED_NETWORK: "default", None: "none"}.get(network, str(network))
-    files = [network, BUNDLED_PATTERNS, RANKS_NETWORK if rank else None]
+    files = [network, settings.engine.patterns_file, RANKS_NETWORK if rank else None]
     return BuiltIn(
         strength=settings.strength.model_copy(update={"network": None}),
         time=settings.time,

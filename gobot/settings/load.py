@@ -28,7 +28,7 @@ from gobot.settings.places import state_link
 MAX_BYTES = 1 << 20
 
 _VARIABLE = re.compile(r"\$\$\{|\$\{(?:([A-Za-z_][A-Za-z0-9_]*)\})?")
-_PATH_SETTINGS = ("network", "state_dir", "socket", "directory")
+_PATH_SETTINGS = ("network", "patterns", "state_dir", "socket", "directory")
 
 
 def load_settings(path: Path | None, overrides: Sequence[str] = ()) -> Settings:

@@ -20,7 +20,7 @@ from pydantic import (
     field_validator,
 )
 
-from gobot.paths import BUNDLED_NETWORK
+from gobot.paths import BUNDLED_NETWORK, BUNDLED_PATTERNS
 from gobot.settings import places, values
 from gobot.settings.command import read_command
 from gobot.settings.fields import LISTED, Section, shown, within, word
@@ -157,6 +157,7 @@ class Override(Section):
 
 class EngineSettings(Section):
     network: Annotated[str, AfterValidator(places.read_network)] = places.AUTO
+    patterns: Annotated[str, AfterValidator(places.read_patterns)] = "default"
     device: Annotated[Device, word(Device)] = "auto"
     cluster: Annotated[str, BeforeValidator(values.read_cluster)] | None = None  # a Ray head's HOST:PORT
     workers: Annotated[int | Literal["auto"], within(values.read_whole_number, 1, 64, auto=True)] = "auto"
@@ -179,6 +180,10 @@ class EngineSettings(Section):
         """Return the network's file. For `auto` it is the bundled one, which is always there."""
         known = {places.AUTO: BUNDLED_NETWORK, "default": BUNDLED_NETWORK, "none": None}
         return known.get(self.network, Path(self.network))
+
+    @property
+    def patterns_file(self) -> Path:
+        return BUNDLED_PATTERNS if self.patterns == "default" else Path(self.patterns)
 
 
 class PracticeSettings(Section):

@@ -38,6 +38,11 @@ def read_network(text: str, info: ValidationInfo) -> str:
     return name if is_name and not os.path.isfile(path) else str(path)  # noqa: PTH113 (which never raises)
 
 
+def read_patterns(text: str, info: ValidationInfo) -> str:
+    """Return `default`, or an absolute path."""
+    return "default" if text.strip().lower() == "default" else str(read_path(text, info).absolute())
+
+
 def fetched_model(state_dir: Path, name: str, known: Container[Path] = ()) -> Path:
     """Return a fetched model's path, even if it is missing, since the command may be about to fetch it.
 

@@ -8,6 +8,7 @@ import torch
 
 from gobot.daemon.accounts.spec import account_settings
 from gobot.engine.network_set import installed_networks, network_needs
+from gobot.engine.networks import PatternsCopy
 from gobot.engine.processes.group import MAX_CPU_EVALUATORS
 from gobot.engine.processes.measuring import processor_of, rates_of
 from gobot.engine.rates import CPU, Rates, cached_rates, rate_at
@@ -45,8 +46,9 @@ class GameCapacity:
 def try_networks(settings: Settings) -> str:
     """Load and run each network that the settings name, and describe them. Raise InputError if one fails.
 
-    They run on the CPU, since a running daemon may need all of the GPU.
+    They run on the CPU, since a running daemon may need all of the GPU. The patterns are checked too.
     """
+    PatternsCopy(settings.engine.patterns_file)
     default = settings.engine.network_file
     paths = [path for path in dict.fromkeys((default, *network_needs(settings).named)) if path]
     found = [_try(path, "engine.network" if path == default else "strength") for path in paths]

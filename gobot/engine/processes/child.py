@@ -43,6 +43,7 @@ class ChildArgs:
     stone_age: str
     networks: list[str]
     digests: list[str]
+    patterns: str | None  # None for the bundled ones
     device: str
     spare: bool
     single_worker: bool

@@ -17,7 +17,7 @@ from typing import Any
 import numpy as np
 
 from gobot.engine.cluster.link import ClusterLink, ClusterOptions, DriverArgs, SentNetwork
-from gobot.engine.networks import NetworkCopy, NetworkId
+from gobot.engine.networks import NetworkCopy, NetworkId, PatternsCopy
 from gobot.engine.processes.child import ONE_THREAD, ChildArgs, Wakeups, build_number
 from gobot.engine.rates import CPU, MEASURED_SIZES, Rates
 from gobot.engine.shared_memory import (
@@ -121,13 +121,14 @@ class ProcessGroup:
         gpus: int | None,
         on_update: Callable[[], None],
         options: ProcessOptions,
+        patterns: PatternsCopy | None = None,
     ) -> None:
         """With `gpus` None, `settings.device` decides how many. `rollout_weights` divide the cores."""
         self.networks, self.gpus = networks, gpus if networks else 0
         self.failed_role: str | None = None  # the role of the child that failed
         self._worker_fault: str | None = None
         self.settings, self._weights, self._on_update = settings, rollout_weights, on_update
-        self._options = options
+        self._options, self.patterns = options, patterns
         self.processor = CPU
         self.rates: list[Rates] = []  # of each network, for one evaluator
         self._memory = new_memory(POOL_START + settings.memory)
@@ -213,10 +214,12 @@ class ProcessGroup:
             stone_age=settings.stone_age if settings.reader else "no reader",
             networks=[str(network.location) for network in self.networks],
             digests=[network.id.digest for network in self.networks],
+            patterns=str(self.patterns.location) if self.patterns else None,
             device=device,
             spare=spare,
             single_worker=self._options.single_worker,
         )
+        copies = [*self.networks, *filter(None, [self.patterns])]
         module = self._options.evaluator_module if role == "evaluator" else MODULES[role]
         try:
             process = await asyncio.create_subprocess_exec(
@@ -224,7 +227,7 @@ class ProcessGroup:
                 *(module, json.dumps(asdict(args))),
                 stdin=asyncio.subprocess.PIPE,  # a child whose pipe has closed has no more work
                 stdout=asyncio.subprocess.PIPE,
-                pass_fds=(self._memory, *self._wakeups, *(network.descriptor for network in self.networks)),
+                pass_fds=(self._memory, *self._wakeups, *(copy.descriptor for copy in copies)),
                 env=os.environ | ONE_THREAD,
                 process_group=0,  # a Ctrl-C is for the daemon to handle
             )

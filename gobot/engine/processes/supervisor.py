@@ -124,7 +124,13 @@ class Supervisor:
                 copies = [copy for copy in copies if not networks.is_optional(copy.id.path)]
             weights = _rollout_weights(networks)
             group = self._latest = ProcessGroup(
-                networks.settings, copies, weights, hardware.gpus, self._listener.on_wakeup, self._options
+                networks.settings,
+                copies,
+                weights,
+                hardware.gpus,
+                self._listener.on_wakeup,
+                self._options,
+                networks.patterns,
             )
             try:
                 await group.start()
@@ -145,7 +151,8 @@ class Supervisor:
     @staticmethod
     def _is_served(group: ProcessGroup, networks: NetworkSet, copies: list[NetworkCopy]) -> bool:
         has_networks = {copy.id for copy in copies} == {copy.id for copy in group.networks}
-        return has_networks and group.settings == networks.settings
+        old, new = (patterns and patterns.digest for patterns in (group.patterns, networks.patterns))
+        return has_networks and old == new and group.settings == networks.settings
 
     async def _supervise(self) -> None:
         """Start a group, and replace it after each fault. Return if the first start fails for good.

@@ -1,12 +1,13 @@
 """The worker process: it grows the trees of all games."""
 
 from functools import partial
+from pathlib import Path
 
 from gobot.engine.processes.child import Child, run_child
 from gobot.engine.scheduler import WAKE_DAEMON, WAKE_EVALUATORS, WAKE_WORKERS, work_round
 from gobot.engine.system import notify
 from gobot.rollout.stone_age import MODES
-from gobot.rollout.tables import bundled_tables
+from gobot.rollout.tables import Policies, bundled_tables
 from gobot.search.simulation import new_searcher
 
 MAX_ROUNDS = 8  # between two batches; enough to fill both on the largest board
@@ -16,9 +17,8 @@ class Worker:
     def __init__(self, child: Child) -> None:
         args, self._wakeups = child.args, child.args.wakeups
         searcher = new_searcher(args.seed, MODES[args.stone_age], args.number)
-        self._work_round = partial(
-            work_round, child.shared, child.memory, child.cache, bundled_tables(), searcher
-        )
+        tables = Policies.load(Path(args.patterns)).tables() if args.patterns else bundled_tables()
+        self._work_round = partial(work_round, child.shared, child.memory, child.cache, tables, searcher)
 
     def _wake(self, flags: int) -> None:
         if flags & WAKE_EVALUATORS:
