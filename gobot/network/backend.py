@@ -113,6 +113,18 @@ def cpu_backend(network: Network, *, integers: bool) -> Backend:
         return plain_backend(network)
 
 
+def fastest_cpu_backend(network: Network) -> Backend:
+    """Return a back end in integers where they are faster, or in float32 if they are too coarse for it."""
+    backend = cpu_backend(network, integers=INTEGERS_ARE_FASTER)
+    if backend.tolerance != INT16_PRECISION:
+        return backend
+    # A row has one scale, so a channel that is far larger than the rest leaves them too few bits.
+    if backend.errors_against(plain_backend(network), 9, 4).within(TF32_PRECISION):
+        return backend
+    del backend  # Its weights are freed before they are packed again.
+    return cpu_backend(network, integers=False)
+
+
 def gpu_backend(network: Network, gpu: Gpu, precision: torch.dtype) -> Backend:
     tolerance = HALF_PRECISION if precision == torch.float16 else TF32_PRECISION
     return _backend(network, GpuRunner(network, gpu, precision), tolerance)
@@ -130,4 +142,4 @@ def open_backend(network: Network, device: torch.device) -> Backend:
     """Return the fastest back end for the device."""
     if device.type == "cuda":
         return fastest_gpu_backend(network, cuda_gpu(device))
-    return cpu_backend(network, integers=INTEGERS_ARE_FASTER)
+    return fastest_cpu_backend(network)

@@ -7,8 +7,15 @@ import pytest
 from torch import nn
 
 from gobot.features.samples import sample_inputs
-from gobot.network.backend import FULL_PRECISION, INT16_PRECISION, cpu_backend, plain_backend
+from gobot.network.backend import (
+    FULL_PRECISION,
+    INT16_PRECISION,
+    cpu_backend,
+    fastest_cpu_backend,
+    plain_backend,
+)
 from gobot.network.cpu.runner import KernelRunner
+from gobot.network.cpu.vectors import INTEGERS_ARE_FASTER
 from gobot.network.formats.files import load_network
 from gobot.network.formats.katago import parse_katago
 from gobot.paths import BUNDLED_NETWORK
@@ -55,6 +62,17 @@ def test_a_nan_in_the_trunk_reaches_the_answers(layer, integers):
     network.trunk.get_parameter(layer).data.view(-1)[0] = np.nan
     answers = cpu_backend(network, integers=integers).start(9, *sample_inputs(9, 2), np.zeros(2, int))()
     assert np.isnan(answers.value).all()
+
+
+def test_integers_are_used_only_where_they_stay_accurate():
+    network = load_network(BUNDLED_NETWORK)
+    assert (fastest_cpu_backend(network).tolerance == INT16_PRECISION) == INTEGERS_ARE_FASTER
+    (norm, _), convolution, *_ = network.trunk[0]
+    norm.weight.data[0] *= 1e5  # The same function, with one channel far larger than the rest.
+    norm.bias.data[0] *= 1e5
+    convolution.weight.data[:, 0] /= 1e5
+    errors = fastest_cpu_backend(network).errors_against(plain_backend(network_of("bundled")), 9, 4)
+    assert errors.within(FULL_PRECISION)
 
 
 def test_a_dilated_convolution_is_left_to_torch():

@@ -37,7 +37,7 @@ def answers(network, game):
 
 @pytest.mark.parametrize("size", [5, 12, 19])
 def test_our_network_survives_the_round_trip_at_any_size(tmp_path, size):
-    network, game = build_network(3, 8), played(Game(size), "C3 D4")
+    network, game = build_network(3, 8).eval(), played(Game(size), "C3 D4")
     save_network(network, tmp_path / "net")
     for before, after in zip(
         answers(network, game), answers(load_network(tmp_path / "net"), game), strict=True
