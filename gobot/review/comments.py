@@ -84,6 +84,6 @@ def _add_variation(node: sgf.Tree_node, move: MoveReview, size: int) -> None:
 
 
 def _add_comment(node: sgf.Tree_node, text: str) -> None:
-    """Add text after any comment that the node has. That one is kept as bytes, since it may not decode."""
+    """Add text after any comment that the node has."""
     earlier = node.get_raw("C") + b"\n\n" if node.has_property("C") else b""
     node.set_raw("C", earlier + sgf_grammar.escape_text(text.encode()))

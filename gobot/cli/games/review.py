@@ -49,6 +49,8 @@ def review(
     if output:
         if output.suffix.lower() not in (".sgf", ".json"):
             raise InputError(f"{output} must end in .sgf or .json")
+        if file and output.exists() and output.samefile(file):
+            raise InputError(f"{output} is the input, whose variations and other games would be lost")
         require_replaceable(output, lambda start: False, force=force)
     source = _read_file(file) if file else request.read(lambda archive: _stored_sgf(archive, request))
     record = _record_in(source, file or f"game {request.wanted.game_id}")

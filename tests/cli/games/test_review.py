@@ -47,6 +47,7 @@ def test_a_stored_game_is_written_as_sgf_and_that_file_as_json(review, tmp_path)
         ("--game 1", "takes the server's id"),
         ("mine.sgf", "mine.sgf: the game has no moves"),
         ("--game 701 -o mine.sgf", "--force replaces it"),
+        ("mine.sgf -o ./mine.sgf --force", "is the input"),
         ("--game 701 -o out.txt", "must end in .sgf or .json"),
     ],
 )
