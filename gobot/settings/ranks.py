@@ -51,6 +51,15 @@ def bundled_ranks() -> dict[str, Rank]:
         raise InputError(f"{BUNDLED_RANKS} is missing or damaged; `gobot train ranks` makes it") from None
 
 
+def offset_range(rank: int) -> tuple[int, int]:
+    """Return the lowest and highest offsets that still change a rank's work."""
+    strongest = WEAKEST_RANK + len(bundled_ranks()) - 1
+    return (
+        max(-MAX_RANK_OFFSET, WEAKEST_RANK - RANKS_BEYOND_LADDER - rank),
+        min(MAX_RANK_OFFSET, strongest + RANKS_BEYOND_LADDER - rank),
+    )
+
+
 def work_at(level: str, offset: float = 0.0) -> float:
     """Return the work of a bundled rank with `offset` ranks added.
 

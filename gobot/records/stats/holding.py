@@ -11,7 +11,7 @@ import numpy as np
 from gobot.jit import Array
 from gobot.records.rows import StoredGame
 from gobot.records.stats.performance import log_likelihoods, log_odds, rated_result, weights_of
-from gobot.settings.ranks import MAX_RANK_OFFSET
+from gobot.settings.ranks import MAX_RANK_OFFSET, offset_range
 
 GAMES_PER_OPPONENT, MAX_GAMES = 10, 400  # the newest, which are all that it goes by
 MAX_STEP = 0.2  # ranks for each game that ends
@@ -32,7 +32,7 @@ def next_offset(level: int, games: Sequence[StoredGame]) -> float:
     steps = sum((game.ended or "") > latest.began or game is latest for game in held)
     wanted = -_ladder_error(level, games)
     offset = np.clip(wanted, current - steps * MAX_STEP, current + steps * MAX_STEP)
-    return round(float(np.clip(offset, -MAX_RANK_OFFSET, MAX_RANK_OFFSET)), 2) or 0.0
+    return round(float(np.clip(offset, *offset_range(level))), 2) or 0.0
 
 
 def _ladder_error(level: int, games: Sequence[StoredGame]) -> float:

@@ -8,7 +8,7 @@ from itertools import pairwise
 import pytest
 
 from gobot.records.stats.holding import GAMES_PER_OPPONENT, MAX_GAMES, MAX_STEP, next_offset
-from gobot.settings.ranks import MAX_RANK_OFFSET
+from gobot.settings.ranks import MAX_RANK_OFFSET, work_at
 from gobot.settings.values import write_rank
 from tests.records.samples import stored_game
 
@@ -60,6 +60,15 @@ def test_it_moves_slowly_and_is_bounded():
     offsets = simulate(0, 15, 30, games=80)
     assert max(abs(before - after) for before, after in pairwise(offsets)) == pytest.approx(MAX_STEP)
     assert offsets[-1] == min(offsets) == -MAX_RANK_OFFSET
+
+
+@pytest.mark.parametrize(("level", "result", "end"), [(5, "win", -5), (32, "loss", 5)])
+def test_it_stops_where_the_work_stops_changing(level, result, end):
+    """An offset beyond that would be recorded but not played, and would mislead every later estimate."""
+    name = write_rank(level)
+    games = [stored_game(number, result, opponent_rank=name, rank_offset=end) for number in range(1, 41)]
+    assert next_offset(level, games) == end
+    assert work_at(name, 0.9 * end) != work_at(name, end) == work_at(name, 1.1 * end)
 
 
 def test_a_game_without_an_offset_does_not_take_it_back_to_zero():
