@@ -35,6 +35,14 @@ class _Job:
     chat_deadline: float = 0.0
     listeners: list[Callable[[Review], None]] = field(default_factory=list)
 
+    @property
+    def turn(self) -> tuple[bool, float]:
+        """A sort key that puts requests first, and then the game that ended last.
+
+        Taking the oldest game first would, with a backlog, finish every review just too late for its chat.
+        """
+        return (False, 0.0) if self.is_requested else (True, -self.chat_deadline)
+
 
 class ReviewQueue:
     """Reviews one game at a time while `run` runs, and stores the result. Games go by the archive's numbers.
@@ -50,7 +58,7 @@ class ReviewQueue:
         now: Callable[[], float] = time.monotonic,
     ) -> None:
         self._engine_service, self._store, self._read, self._now = engine_service, store, read, now
-        self._jobs: dict[int, _Job] = {}  # in the order of their turns
+        self._jobs: dict[int, _Job] = {}  # in the order in which they came
         self._failures: dict[int, str] = {}
         self._has_jobs = asyncio.Event()
 
@@ -94,7 +102,7 @@ class ReviewQueue:
     async def run(self) -> None:
         while True:
             await self._has_jobs.wait()
-            number, job = next(iter(self._jobs.items()))
+            number, job = min(self._jobs.items(), key=lambda item: item[1].turn)
             try:
                 if job.is_requested or self._now() <= job.chat_deadline:
                     await self._serve(number, job)
@@ -104,16 +112,23 @@ class ReviewQueue:
             except Exception:
                 log.exception("could not review a game", extra={"number": number})
                 self._fail(number, "the review failed, and the log says why")
-            del self._jobs[number]
+            if self._jobs.get(number) is job:
+                del self._jobs[number]
             if not self._jobs:
                 self._has_jobs.clear()
 
     def _job_for(self, number: int) -> _Job | None:
-        """Return the game's job, which is queued if it is new, or None if the queue is full."""
+        """Return the game's job, which is queued if it is new, or None if the queue is full of requests.
+
+        A full queue drops the oldest game that waits only for its chat.
+        """
         self._failures.pop(number, None)
         if number not in self._jobs and len(self._jobs) >= MAX_WAITING:
-            self._fail(number, f"{MAX_WAITING} reviews are already waiting")
-            return None
+            last = max(self._jobs, key=lambda waiting: self._jobs[waiting].turn)
+            if self._jobs[last].is_requested:
+                self._fail(number, f"{MAX_WAITING} reviews are already waiting")
+                return None
+            del self._jobs[last]
         self._has_jobs.set()
         return self._jobs.setdefault(number, _Job())
 

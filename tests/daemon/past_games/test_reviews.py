@@ -66,3 +66,31 @@ async def test_nothing_is_said_of_an_annulled_game_or_long_after_a_game(tmp_path
         async with running(reviews.run()):
             await until(lambda: chats["prompt"])
     assert (chats["late"], chats["annulled"]) == ([], [])
+
+
+async def test_a_backlog_of_chats_takes_the_newest_first_and_leaves_room_for_a_request(
+    tmp_path, engine_settings
+):
+    now, told = [0.0], []
+
+    class Server:
+        def say(self, game_id, text, move_number):
+            told.append(int(game_id))
+            return True
+
+    async with Store(tmp_path) as store:
+        engine_service, games = EngineService(StubEngine(engine_settings)), range(1, MAX_WAITING + 3)
+        reviews, record = ReviewQueue(engine_service, store, asyncio.to_thread, lambda: now[0]), record_of()
+        for number in games:
+            begin(store, str(number)).finish(record)
+            store.record_review(number, REVIEW)
+        assert await store.flush(60)
+        for number in games:
+            now[0] += 1
+            await reviews.tell_opponent("club", str(number), record, Server())
+        reviews.request(10)
+        reviews.request(1)
+        assert (reviews.progress(1), reviews.failure(1)) == (0, None)
+        async with running(reviews.run()):
+            await until(lambda: all(reviews.progress(number) is None for number in games))
+    assert list(dict.fromkeys(told)) == [10, *(number for number in reversed(games[3:]) if number != 10)]
