@@ -1,6 +1,7 @@
 """What `gobot check` says of `engine.cluster`."""
 
 import asyncio
+import logging
 from contextlib import suppress
 from pathlib import Path
 
@@ -29,6 +30,8 @@ def try_cluster(settings: Settings, file: Path | None) -> ClusterStatus | None:
         if found and found["address"] == settings.engine.cluster:
             return STATUS.validate_python(found)
     compile_kernels()
+    # Python would print the link's warnings bare, and the caller reports them with their causes.
+    logging.getLogger(ClusterOptions.__module__).addHandler(logging.NullHandler())
     return asyncio.run(_join(settings, file))
 
 
