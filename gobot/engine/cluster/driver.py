@@ -96,6 +96,7 @@ class Driver:
         asyncio.get_running_loop().add_reader(listener.fileno(), self._on_requests, listener)
 
     def _load_kernels(self) -> None:
+        """Load the kernels before the heartbeat begins. No request is remote yet, so nothing is claimed."""
         none = np.zeros(0, np.int64)
         claim_remote_batch(self._shared, none, np.zeros((1, 1), np.int64))
         mark_answered(self._shared, none)

@@ -8,7 +8,7 @@ from concurrent.futures import Future
 from typing import Any
 
 import ray
-from ray.exceptions import RayError
+from ray.exceptions import RayActorError, RayError
 from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
 
 from gobot.engine.cluster import actor
@@ -43,6 +43,8 @@ def _version_probe() -> Callable[[], str]:
 
 
 def _describe(error: Exception) -> str:
+    if isinstance(error, RayActorError):
+        return "an evaluator has died, or cannot be reached"
     cause = getattr(error, "cause", None) or error
     return str(cause) if isinstance(cause, InputError) else last_error(f"Error: {cause}")[:200]
 
@@ -159,7 +161,7 @@ class Node:
         if not (failure := self._failures.get(evaluator)) or failure.done():
             return
         if isinstance(error := result.exception(), Exception):
-            failure.set_result(f"an evaluator has failed: {_describe(error)}")
+            failure.set_result(_describe(error))
         else:
             self._on_change(self._dispatcher.on_reply(evaluator, call, result.result(), time.monotonic()))
 
