@@ -21,6 +21,7 @@ from gobot.bench.cluster.namespaces import MTU, ip, link, own_network
 from gobot.bench.rig.processes import send
 from gobot.engine.cluster.joining import MIN_OBJECT_STORE, STARTED, last_error
 from gobot.engine.cluster.link import driver_environment
+from gobot.engine.processes.launcher import NICENESS
 from gobot.errors import InputError
 
 SUBNET, PORT = "10.213.0", 6379
@@ -96,17 +97,20 @@ class ClusterRig(AsyncExitStack):
             if number
             else ["--head", f"--port={PORT}", "--include-dashboard=false"]
         )
+        # Ray runs its actors at nice 15, where they would starve beside a master on the same cores.
+        variables = {"HOME": folder, "PYTHONUNBUFFERED": "1", "RAY_worker_niceness": str(NICENESS)}
         process = await asyncio.create_subprocess_exec(
             # With a namespace for their ids too, a node's processes all end when this process does.
             *("setpriv", "--pdeathsig=KILL", "unshare", "--net", "--pid", "--mount-proc", "--kill-child"),
-            *("sh", "-c", 'echo; read -r _; "$@"', "sh", sys.executable, "-P", "-m", "ray.scripts.scripts"),
+            *("sh", "-c", 'echo; read -r _; "$@"', "sh", "nice", f"-n{NICENESS}"),
+            *(sys.executable, "-P", "-m", "ray.scripts.scripts"),
             *("start", "--block", *role, f"--node-ip-address={address}", f"--temp-dir={folder}"),
             *(f"--num-cpus={self._cores[number]}", "--num-gpus=0", f"--object-store-memory={OBJECT_STORE}"),
             "--disable-usage-stats",
             stdin=pipe,
             stdout=pipe,
             stderr=asyncio.subprocess.STDOUT,
-            env=driver_environment() | {"HOME": folder, "PYTHONUNBUFFERED": "1"},
+            env=driver_environment() | variables,
             cwd=folder,
             process_group=0,
         )

@@ -15,7 +15,7 @@ from gobot.bench.rig.load_rig import POLL_INTERVAL
 from gobot.bench.rig.processes import children_of, is_alive, send
 from gobot.bench.soak.cluster_faults import ClusterFaults
 from gobot.bench.soak.opponents import OpponentPool
-from gobot.bench.soak.plan import MAIN_ACCOUNT, OUTSIDE_ACCOUNT, SoakFault
+from gobot.bench.soak.plan import CLUSTER_FAULTS, MAIN_ACCOUNT, OUTSIDE_ACCOUNT, SoakFault
 from gobot.bench.soak.sampling import ResourceSampler
 from gobot.engine.processes.group import MODULES
 from gobot.practice.server import PracticeServer
@@ -23,6 +23,7 @@ from gobot.practice.server import PracticeServer
 log = logging.getLogger(__name__)
 
 LONGEST_RECOVERY = 120.0  # seconds
+LONGEST_CLUSTER_FAULT = 300.0  # seconds, in which the cluster may have to start twice
 DOWNTIME = 2.0  # seconds between a kill and the next start
 LAG, LAGGING_MOVES = 1.0, 4  # seconds, and for how many moves of each live game
 OUTSIDE_READY = "an outside engine is ready"  # the event in the daemon's log
@@ -55,7 +56,9 @@ class FaultInjector:
         """
         started = time.monotonic()
         try:
-            async with asyncio.timeout(LONGEST_RECOVERY):
+            async with asyncio.timeout(
+                LONGEST_CLUSTER_FAULT if fault in CLUSTER_FAULTS else LONGEST_RECOVERY
+            ):
                 await self._inject(fault)
         except TimeoutError:
             self.tally["blows_not_got_over"] += 1
