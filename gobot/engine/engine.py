@@ -288,7 +288,7 @@ class Engine:
         ]
         return strongest_fed(options, seconds, visits, current, min_rate) or self.bundled_network
 
-    def rivals(self, own: Search | None = None) -> float:
+    def concurrent_searches(self, own: Search | None = None) -> float:
         """Return how many other searches a move can expect to share the engine with.
 
         A game that waits for its opponent counts as half of one, since it may be on move at any moment.
@@ -340,7 +340,7 @@ class Engine:
         loaded = self.network_id(network)
         is_slow = loaded and MAX_AVERAGING_SECONDS * self._estimates[loaded].idle_rate(game.size) < SYMMETRIES
         spec = evaluation_spec(network, all_symmetries=not is_slow)
-        return await self.outcome(self.search(game, Limits(seconds, visits=1), spec))
+        return await self.result_of(self.search(game, Limits(seconds, visits=1), spec))
 
     async def calibrated(self, game: Game, evaluations: int, seconds: float = math.inf) -> Snapshot:
         """Return the result of a search by the ranks' network alone.
@@ -348,11 +348,11 @@ class Engine:
         Neither load nor hardware changes it, unless time runs out.
         """
         self._networks.require(RANKS_NETWORK)
-        return await self.outcome(self.search(game, Limits(seconds, evaluations), CALIBRATED))
+        return await self.result_of(self.search(game, Limits(seconds, evaluations), CALIBRATED))
 
     async def ownership(self, game: Game, playouts: int, seconds: float = math.inf) -> Array | None:
         """Return each point's mean owner, Black being 1, or None if under a quarter of the playouts ran."""
-        snapshot = await self.outcome(self.search(game, Limits(seconds, visits=playouts), OWNERSHIP))
+        snapshot = await self.result_of(self.search(game, Limits(seconds, visits=playouts), OWNERSHIP))
         return snapshot.ownership if snapshot.ownership_samples >= playouts / 4 else None
 
     def fight(self, game: Game, target: Move, limits: Limits, reuse: Search | None = None) -> Search:
@@ -372,7 +372,7 @@ class Engine:
         return max(snapshots, key=lambda snapshot: snapshot.visits, default=Snapshot())
 
     @staticmethod
-    async def outcome(search: Search) -> Snapshot:
+    async def result_of(search: Search) -> Snapshot:
         """Wait for a search to finish, release it, and return its last snapshot."""
         try:
             await search.wait()

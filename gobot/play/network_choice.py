@@ -36,13 +36,15 @@ def choose_network(
     """
     if not (network := engine.network_named(strength.network)):
         return NetworkChoice(None, 0.0)
-    rivals = engine.rivals(last_search)
+    concurrent = engine.concurrent_searches(last_search)
     # The evaluators finish what they are running, and then take the other searches' roots and this one.
-    until_root = LATENCY_MARGIN * (2 * engine.evaluators + rivals)  # in evaluations
+    until_root = LATENCY_MARGIN * (2 * engine.evaluators + concurrent)  # in evaluations
     if engine.is_auto(strength.network):
         current = last_search.spec.network if last_search else None
         min_rate = until_root / budget if budget else math.inf
-        network = engine.strongest_network(size, budget / (1 + rivals), strength.visits, current, min_rate)
+        network = engine.strongest_network(
+            size, budget / (1 + concurrent), strength.visits, current, min_rate
+        )
     if (rate := engine.rate(network, size)) is None:
         return NetworkChoice(network, None)
     latency = until_root / rate

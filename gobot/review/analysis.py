@@ -133,7 +133,7 @@ class _Analysis:
         checks = min(len(pairs), 2 * CHECKED_MOVES)
         self._visits_planned = self._visits * (len(games) + 2 * checks * CHECK_FACTOR)
         network = self._choose_network(record.size)
-        # A game that budgets its move must not count these searches as rivals.
+        # A game that budgets its move must not count these searches as those of other games.
         self._spec = replace(self._engine.move_spec(record.size, network), is_for_move=False)
         estimates = dict(
             zip(games, await _all(self._search(game, self._visits) for game in games), strict=True)
@@ -186,7 +186,7 @@ class _Analysis:
                 while self._must_wait():  # noqa: ASYNC110 (any condition, so there is no event)
                     await asyncio.sleep(WAIT_INTERVAL)
                 search = self._engine.search(game, replace(self._limits, visits=visits), self._spec)
-                if (snapshot := await self._engine.outcome(search)).visits >= visits:
+                if (snapshot := await self._engine.result_of(search)).visits >= visits:
                     break
             if snapshot.score is None:
                 raise InputError("the engine keeps failing, so the game cannot be reviewed")

@@ -36,18 +36,18 @@ def is_running(pid):
 
 async def test_a_small_tree_has_few_requests_in_flight_and_many_games_still_fill_the_batches():
     async with Engine(EngineSettings(memory="64MiB", rollout_weight=0), cores=1) as engine:
-        await engine.outcome(engine.search(Game(19), Limits(60, 90)))
+        await engine.result_of(engine.search(Game(19), Limits(60, 90)))
         alone = engine.stats()
         assert alone.evaluations <= 4 * alone.batches
         games = [Game(19, komi=komi) for komi in range(12)]
-        await asyncio.gather(*(engine.outcome(engine.search(game, Limits(60, 40))) for game in games))
+        await asyncio.gather(*(engine.result_of(engine.search(game, Limits(60, 40))) for game in games))
         together = engine.stats()
         assert together.evaluations - alone.evaluations > 6 * (together.batches - alone.batches)
 
 
 async def test_the_reader_can_be_turned_off():
     async with Engine(EngineSettings(workers=1, memory="64MiB", network="none", reader=False)) as engine:
-        await engine.outcome(engine.search(played(Game(9), "A1 A2"), Limits(60, 200)))
+        await engine.result_of(engine.search(played(Game(9), "A1 A2"), Limits(60, 200)))
         assert engine.stats().rollouts >= 200 and engine.stats().reads == 0
 
 
@@ -55,7 +55,7 @@ async def test_games_of_all_sizes_share_workers_and_batches():
     async with Engine(EngineSettings(workers=2, memory="64MiB", rollout_weight=0.5)) as engine:
         games = [Game(size) for size in (9, 9, 13, 19)]
         snapshots = await asyncio.gather(
-            *(engine.outcome(engine.search(game, Limits(60, 400))) for game in games)
+            *(engine.result_of(engine.search(game, Limits(60, 400))) for game in games)
         )
         for game, snapshot in zip(games, snapshots, strict=True):
             assert 400 <= snapshot.visits <= 402
@@ -81,7 +81,7 @@ async def test_games_of_all_sizes_share_workers_and_batches():
 
 async def test_at_rollout_weight_zero_every_visit_is_an_evaluation():
     async with Engine(EngineSettings(memory="64MiB", rollout_weight=0)) as engine:
-        snapshot = await engine.outcome(engine.search(Game(9), Limits(60, 100)))
+        snapshot = await engine.result_of(engine.search(Game(9), Limits(60, 100)))
         assert (snapshot.visits, engine.stats().rollouts) == (100, 0)
         assert 90 <= engine.stats().evaluations <= 100
 
@@ -89,10 +89,10 @@ async def test_at_rollout_weight_zero_every_visit_is_an_evaluation():
 async def test_one_engine_serves_boards_with_and_without_rollouts():
     async with Engine(EngineSettings(memory="64MiB"), cores=2) as engine:
         assert len(engine.pids) == 3  # a worker, an evaluator and a spare one
-        assert (await engine.outcome(engine.search(Game(19), Limits(60, 100)))).visits == 100
+        assert (await engine.result_of(engine.search(Game(19), Limits(60, 100)))).visits == 100
         assert engine.stats().rollouts == 0
         searches = [engine.search(Game(size, komi=0), Limits(60, 200)) for size in (9, 19)]
-        assert [s.visits for s in await asyncio.gather(*map(engine.outcome, searches))] == [200, 200]
+        assert [s.visits for s in await asyncio.gather(*map(engine.result_of, searches))] == [200, 200]
         await until(lambda: engine.stats().rollouts == 200)
 
 
@@ -107,7 +107,7 @@ async def test_a_subtree_is_reused_only_for_a_continuation(engine_settings):
         await search.wait()
         assert search.snapshot().visits == best.visits
         search = engine.search(Game(7, komi=0), Limits(60, 1), reuse=search)
-        assert (await engine.outcome(search)).visits == 1
+        assert (await engine.result_of(search)).visits == 1
 
 
 async def test_more_searches_than_jobs_wait_their_turn_and_none_is_lost(engine_settings):
@@ -157,7 +157,7 @@ async def test_a_search_outlives_a_dead_or_frozen_worker(engine_settings, fault)
 async def test_a_seed_fixes_a_search_whatever_else_the_engine_is_doing():
     async def results():
         searches = [engine.search(played(Game(size), "C3 D4"), Limits(visits=60)) for size in (9, 19)]
-        snapshots = await asyncio.gather(*map(engine.outcome, searches))
+        snapshots = await asyncio.gather(*map(engine.result_of, searches))
         lines = [[(one.pv, one.visits) for one in snapshot.candidates] for snapshot in snapshots]
         return lines, list(await engine.ownership(Game(5), 40))
 

@@ -59,7 +59,7 @@ async def test_searches_that_are_due_together_let_the_loop_turn_between_them(eng
     engine, order = Engine(engine_settings), []  # never started
 
     async def wait():
-        await engine.outcome(engine.search(Game(5), Limits(0)))
+        await engine.result_of(engine.search(Game(5), Limits(0)))
         order.append("search")
         asyncio.get_running_loop().call_soon(order.append, "turn")
 

@@ -12,7 +12,7 @@ from tests.games import played
 
 
 async def likeliest_move(engine):
-    snapshot = await engine.outcome(engine.search(played(Game(9), "E5 E4 D4"), Limits(visits=5)))
+    snapshot = await engine.result_of(engine.search(played(Game(9), "E5 E4 D4"), Limits(visits=5)))
     return max(snapshot.priors, key=snapshot.priors.get)
 
 

@@ -35,7 +35,7 @@ async def is_disputed(engine: Engine, game: Game, spec: SearchSpec, seconds: flo
     """Return whether playouts contradict the network about enough stones to change the winner."""
     by_playouts, by_network = await asyncio.gather(
         engine.ownership(game, PLAYOUTS, seconds),
-        engine.outcome(engine.search(game, Limits(seconds, EVALUATIONS), spec)),
+        engine.result_of(engine.search(game, Limits(seconds, EVALUATIONS), spec)),
     )
     if by_playouts is None or by_network.ownership is None or by_network.score is None:
         return False

@@ -232,7 +232,7 @@ class PolicyPlayer(EnginePlayer):
         return self._pick(game, evaluation, useful or moves[:1]), snapshot
 
     async def _check(self, game: Game, seconds: float) -> Snapshot:
-        return await self._engine.outcome(
+        return await self._engine.result_of(
             self._engine.search(game, Limits(seconds, CHECK_VISITS), self._spec(game))
         )
 

@@ -74,7 +74,7 @@ class HumanPlayer(RankPlayer):
         if not self._human_network:
             return {}
         spec = evaluation_spec(self._human_network, human_rank=self._rank)
-        snapshot = await self._engine.outcome(self._engine.search(game, Limits(seconds, visits=1), spec))
+        snapshot = await self._engine.result_of(self._engine.search(game, Limits(seconds, visits=1), spec))
         # If it failed to load meanwhile, another network has answered.
         is_its_own = self._engine.network_named(HUMAN) == self._human_network
         return snapshot.priors if snapshot.from_network and is_its_own else {}

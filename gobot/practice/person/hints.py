@@ -33,7 +33,7 @@ class Hints:
             await self._service.ready()
             engine = self._service.engine
             if not (
-                engine and (candidates := (await engine.outcome(engine.search(game, LIMITS))).candidates)
+                engine and (candidates := (await engine.result_of(engine.search(game, LIMITS))).candidates)
             ):
                 raise InputError("the engine has given no hint")
             self._last = game, candidates[0].move

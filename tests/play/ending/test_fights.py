@@ -92,7 +92,7 @@ async def test_it_finds_the_move_that_decides_a_fight(weight, visits):
             (KO, Color.WHITE, 7.5, {"A5"}),
         ]:
             game = Game.from_diagram(diagram, color, komi=komi)
-            snapshot = await engine.outcome(engine.search(game, Limits(visits=visits)))
+            snapshot = await engine.result_of(engine.search(game, Limits(visits=visits)))
             assert named(game, [snapshot.candidates[0].move]) <= answers, game
 
 
@@ -107,7 +107,7 @@ async def test_playouts_dispute_a_large_race_and_then_have_a_say():
         assert alone.snapshot().win_rate > 0.9
 
         before = engine.stats().rollouts
-        mixed = await engine.outcome(engine.search(game, Limits(visits=50), disputed, reuse=alone))
+        mixed = await engine.result_of(engine.search(game, Limits(visits=50), disputed, reuse=alone))
         assert mixed.win_rate < 0.7 and engine.stats().rollouts > before
 
         player = make_player(StrengthSettings(), TimeSettings(max_move_time=3.0), engine)
