@@ -16,7 +16,7 @@ from gobot.go.rules import JAPANESE, RULE_SETS, TROMP_TAYLOR
 from gobot.gtp.commands import Commands
 from gobot.gtp.kata_rules import write_rules
 from gobot.gtp.wire import parse_command
-from gobot.practice import human
+from gobot.practice.person.player import RULES, HumanOpponent, HumanTerms
 from gobot.servers.cgos import state, wire
 from gobot.servers.events import Challenge, Turn
 from tests.games import played
@@ -123,10 +123,10 @@ async def test_ogs(name, handicap):
 
 
 @pytest.mark.parametrize("handicap", HANDICAPS)
-@pytest.mark.parametrize("name", human.RULES)
+@pytest.mark.parametrize("name", RULES)
 async def test_the_page(name, handicap):
     async with open_harness() as harness:
-        person = human.HumanSeat(harness.server, lambda *_: nullcontext())
+        person = HumanOpponent(harness.server, lambda *_: nullcontext())
 
         async def accept():
             await harness.client.accept(await harness.next(Challenge))
@@ -136,14 +136,14 @@ async def test_the_page(name, handicap):
             person.play(move)
 
         terms, rules = (
-            human.HumanTerms("max", 9, color_of(handicap).opponent, handicap, name),
+            HumanTerms("max", 9, color_of(handicap).opponent, handicap, name),
             rules_named(name),
         )
         try:
             await asyncio.gather(person.start(terms), accept())
             assert await turns_on_ogs(harness, rules, handicap, answer) == expected(rules, handicap)
         finally:
-            await person.leave()
+            await person.aclose()
 
 
 @pytest.mark.parametrize(
