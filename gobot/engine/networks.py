@@ -13,6 +13,7 @@ from pathlib import Path
 
 from gobot.engine.system import new_memory
 from gobot.errors import InputError
+from gobot.network.catalogue import why_unreadable
 from gobot.network.formats.traits import read_traits
 from gobot.paths import BUNDLED_NETWORK, RANKS_NETWORK, digest_of
 from gobot.rollout.tables import Policies
@@ -81,7 +82,9 @@ class NetworkCopy(_FileCopy):
         try:
             super().__init__(path)
         except OSError as error:
-            raise NetworkError(path, f"cannot load the network {path}: {error.strerror or error}") from None
+            raise NetworkError(
+                path, f"cannot load the network {path}: {why_unreadable(path, error)}"
+            ) from None
         self.id = NetworkId(path, digest_of(self.location))
         self.size = os.fstat(self.descriptor).st_size
         try:
