@@ -82,6 +82,7 @@ COLUMNS: dict[str, dict[str, Any]] = {
         "opponent_rating": float | None,
         "rank_offset": Annotated[float, Field(ge=-100, le=100)] | None,
         "server_dead": _Stones | None,
+        "our_name": str | None,
     },
     "boards": {
         "game": _Key,

@@ -58,6 +58,7 @@ MIGRATIONS = (
     ALTER TABLE games ADD opponent_rating REAL;
     ALTER TABLE games ADD rank_offset REAL;
     ALTER TABLE games ADD server_dead TEXT;
+    ALTER TABLE games ADD our_name TEXT;
     CREATE TABLE reviews (
         game INTEGER PRIMARY KEY REFERENCES games ON DELETE CASCADE,
         made TEXT NOT NULL, review BLOB NOT NULL
@@ -77,7 +78,7 @@ MAX_PLAUSIBLE_VERSION = 127  # A higher number means damage, not a later gobot.
 VIEWS_OF_VERSION_1 = f"""
     CREATE TEMP VIEW games AS SELECT *, NULL AS ranked, NULL AS annulled, NULL AS clock,
         NULL AS our_rank, NULL AS our_rating, NULL AS opponent_rank, NULL AS opponent_rating,
-        NULL AS rank_offset, NULL AS server_dead FROM main.games;
+        NULL AS rank_offset, NULL AS server_dead, NULL AS our_name FROM main.games;
     CREATE TEMP VIEW moves AS SELECT game, number, move,
         iif({NO_ESTIMATE}, NULL, win_rate) AS win_rate, iif({NO_ESTIMATE}, NULL, score) AS score,
         visits, budget, seconds, time_left, lag, degraded FROM main.moves;

@@ -31,7 +31,7 @@ from gobot.settings.values import write_rank
 MAX_CHAT_LINES = 1000  # for one game
 
 _NO_RESULT = "result IN ('playing', 'unknown')"
-_CONDITIONS = ("ranked", "clock", "our_rank", "our_rating", "opponent_rank", "opponent_rating")
+_CONDITIONS = ("ranked", "clock", "our_name", "our_rank", "our_rating", "opponent_rank", "opponent_rating")
 _SAME_KEY = "site = :site AND account = :account AND game_id = :game_id AND opponent_id = :opponent_id"
 
 
@@ -75,7 +75,7 @@ def score_of(record: FinishedGame) -> str:
 
 
 def conditions_of(source: GameSnapshot | FinishedGame) -> dict[str, object]:
-    """Return the columns for whether the game is ranked, its clock, and both ranks and ratings.
+    """Return the columns for whether the game is ranked, its clock, our name, and both ranks and ratings.
 
     A value that is not known is None.
     """
@@ -84,6 +84,7 @@ def conditions_of(source: GameSnapshot | FinishedGame) -> dict[str, object]:
     ours, theirs = (
         (source.black, source.white) if source.color is Color.BLACK else (source.white, source.black)
     )
+    columns["our_name"] = _storable(ours.name) or None
     for side, person in (("our", ours), ("opponent", theirs)):
         is_rated = person.rating is not None and math.isfinite(person.rating)
         columns[f"{side}_rank"] = None if person.rank is None else write_rank(person.rank)
@@ -221,7 +222,7 @@ class Writer:
             position = StoredBoard.read(*(row[name] for name in terms)).replay()
         except ValueError:
             return False
-        names = (row["account"], row["opponent"])
+        names = (row["our_name"] or row["account"], row["opponent"])
         self._set_sgf(game, position, *(names if row["color"] == "black" else reversed(names)))
         return True
 

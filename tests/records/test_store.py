@@ -110,6 +110,14 @@ async def test_an_annulled_game_has_no_winner(tmp_path, winner):
     assert b"RE[Void]" in path.read_bytes()
 
 
+async def test_a_game_that_is_annulled_later_keeps_our_name(tmp_path):
+    async with Store(tmp_path) as store:
+        path = begin(store).finish(record_of())
+        store.record_annulment(1)
+    assert b"RE[Void]" in path.read_bytes()
+    assert b"PB[bot]" in path.read_bytes()
+
+
 async def test_each_move_is_attributed_to_the_network_that_made_it(tmp_path):
     async with Store(tmp_path) as store:
         recorder = begin(store)  # before any network is loaded
