@@ -88,6 +88,7 @@ class GameTask:
         self._last_network: NetworkId | None = None
         self._resigning = False
         self._failed = False
+        self._moved_or_ended = asyncio.Event()
 
     @property
     def is_stuck(self) -> bool:
@@ -140,6 +141,9 @@ class GameTask:
 
     async def load_earlier_moves(self) -> None:
         """Put the moves that were recorded before a restart at the start of `move_stats`."""
+        if self._environment.renumbers:  # The records recognise such a game only by our first move in it.
+            await self._moved_or_ended.wait()
+            await self._services.store.flush()
         if archive := self._services.store.archive:
             with suppress(InputError):  # The store reports its own faults.
                 earlier = await self._services.read(
@@ -171,6 +175,7 @@ class GameTask:
             self._failed = True
             raise
         finally:
+            self._moved_or_ended.set()
             self._rest()
 
     async def _respond(self, event: Turn | Waiting | Counting | Idle) -> None:
@@ -273,6 +278,7 @@ class GameTask:
         self.recorder.record_move(game, decision, seconds=seconds, time_left=time_left, lag=turn.lag)
         self._services.metrics.moved(decision, seconds=seconds, time_left=time_left, lag=turn.lag)
         self._log_move(MoveStats.of(decision, len(game.moves) + 1, seconds, time_left, turn.lag), game.size)
+        self._moved_or_ended.set()
 
     def _log_move(self, stats: MoveStats, size: int) -> None:
         while self.move_stats and self.move_stats[-1].number >= stats.number:  # lost, refused or taken back

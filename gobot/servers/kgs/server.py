@@ -54,6 +54,7 @@ class KgsServer:
         self._account, self._path, self._admission = account, path, Admission(board_sizes)
         self._new_player, self._new_analyzer, self._grace = new_player, new_analyzer, grace
         self._bridges: set[asyncio.Task[None]] = set()
+        self._has_lobby = False
 
     @property
     def presence(self) -> Presence:
@@ -62,6 +63,7 @@ class KgsServer:
 
     async def run(self, emit: Listener) -> None:
         self._lobby = KgsLobby(self._account.name, emit, self._grace)
+        self._has_lobby = True
         with self._listening() as listener:
             server = await asyncio.start_unix_server(self._on_connection, sock=listener)
             log.info("waiting for a bridge", extra={"socket": self._path})
@@ -88,7 +90,8 @@ class KgsServer:
         self._lobby.answer(counting, stones)
 
     def snapshot_of(self, game_id: str) -> GameSnapshot | None:
-        return self._lobby.snapshot_of(game_id)
+        # The daemon's status asks about the last run's games before `run` has begun.
+        return self._lobby.snapshot_of(game_id) if self._has_lobby else None
 
     def reconfigure(self, settings: Settings, *, accepting: bool) -> None:
         """Update which games may begin.

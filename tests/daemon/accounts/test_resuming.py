@@ -15,7 +15,7 @@ from gobot.play.players.simple import RandomPlayer
 from gobot.practice.referee import Member
 from gobot.servers.events import ChatLine
 from gobot.servers.ogs.game.state import GameState
-from tests.daemon.harness import StubEngine
+from tests.daemon.harness import StubEngine, entry_for
 from tests.servers.harness import LONG_GAME, ScriptedOpponent, running, until
 
 
@@ -106,6 +106,33 @@ async def test_a_resumed_game_shows_its_earlier_moves_and_a_lost_link(harness):
         harness.server.drop_links()
         await until(lambda: not harness.registry.games()[0].connected)
         assert harness.problems() == ["account ogs is not connected"]
+
+
+async def test_a_kgs_game_keeps_its_earlier_moves_under_its_new_id(harness, tmp_path):
+    path, earlier = tmp_path / "s", ["B A1", "W J9", "B A2", "W J8", "B A3", "W J7"]
+
+    async def resume(moves):
+        """Tell the game as a bridge does. Return the bot's answer, and the bridge's end of the socket."""
+        harness.write(servers=[entry_for(harness.server), {"kind": "kgs", "socket": str(path)}])
+        await harness.ctl("reload")
+        await until(path.exists)
+        reader, writer = await asyncio.open_unix_connection(path)
+        for command in ("boardsize 9", "clear_board", *(f"play {move}" for move in moves), "genmove B"):
+            writer.write(f"{command}\n".encode())
+            answer = await reader.readuntil(b"\n\n")
+        return answer.decode().split()[1], writer
+
+    def numbers():
+        return [move.number for view in harness.registry.games() for move in view.move_stats]
+
+    async with harness.daemon():
+        answer, bridge = await resume(earlier)
+    bridge.close()
+    harness.write()
+    async with harness.daemon():
+        _, bridge = await resume([*earlier, f"B {answer}", "W pass"])
+        await until(lambda: numbers() == [7, 9])
+    bridge.close()
 
 
 async def test_the_view_has_both_clocks_and_the_open_chat_once(harness):
