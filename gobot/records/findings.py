@@ -11,6 +11,14 @@ MAX_DROPS = 5
 MIN_DROP = 0.05  # A smaller fall in the win rate is within the search's noise.
 EVEN = 0.5
 
+_CAUSES = {
+    "no_time": "there was no time to search",
+    "engine_down": "the engine was down",
+    "outside_failed": "the outside engine failed",
+    "error": "the player failed",
+    "refused": "the server refused the chosen move",
+}
+
 
 @dataclass(frozen=True)
 class Drop:
@@ -46,6 +54,11 @@ def biggest_drops(moves: Sequence[StoredMove], line: Sequence[str]) -> list[Drop
         if before - after >= MIN_DROP
     ]
     return sorted(drops, key=lambda drop: -drop.size)[:MAX_DROPS]
+
+
+def cause_in_words(label: str) -> str:
+    """Return why a move was degraded, as part of a sentence."""
+    return _CAUSES.get(label, label)
 
 
 def findings(game: StoredGame, moves: Sequence[StoredMove], drops: Sequence[Drop]) -> list[str]:
@@ -99,7 +112,9 @@ def _count_findings(game: StoredGame) -> Iterator[str]:
 
 def _degraded_findings(moves: Sequence[StoredMove]) -> Iterator[str]:
     if causes := Counter(move.degraded for move in moves if move.degraded):
-        listed = ", ".join(f"{cause} {count}" for cause, count in causes.most_common())
+        listed = ", ".join(
+            f"{count} because {cause_in_words(cause)}" for cause, count in causes.most_common()
+        )
         verb = "was" if causes.total() == 1 else "were"
         yield f"{causes.total()} of our {len(moves)} moves {verb} degraded: {listed}."
 

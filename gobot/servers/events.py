@@ -83,6 +83,7 @@ class Refusal:
     reason: DeclineReason
     message: str  # for the challenger
     limit: int | None = None  # the number of games that has been reached, or the most handicap stones
+    cause: str | None = None  # for the operator alone, where `message` does not give it
     allowed: tuple[float, float] | None = None  # the range that was missed
 
 

@@ -70,5 +70,8 @@ def _challenge(view: ChallengeView) -> Data:
         "rank": describe.rank(challenge.rank),
         **{name: getattr(challenge, name) for name in ("width", "height", "speed", "ranked")},
         "refusal": refusal
-        and {"reason": refusal.reason.name.lower().replace("_", " "), "message": refusal.message},
+        and {
+            "reason": refusal.cause or refusal.reason.name.lower().replace("_", " "),
+            "message": refusal.message,
+        },
     }

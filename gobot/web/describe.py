@@ -19,6 +19,7 @@ from gobot.go.points import BLACK, PASS, WHITE, Color, Move, all_points, xy
 from gobot.go.scoring import score
 from gobot.go.sgf import SgfRecord
 from gobot.jit import Array
+from gobot.records.findings import cause_in_words
 from gobot.records.rows import StoredChat
 from gobot.review.result import pack_ownership
 from gobot.servers.events import ChatLine, GameSnapshot
@@ -96,7 +97,7 @@ def our_moves(view: GameView, game: Game) -> list[Data]:
             "visits": int(move.visits),
             "seconds": _number(move.seconds),
             "time_left": _number(move.time_left, 1),
-            "degraded": move.degraded,
+            "degraded": move.degraded and cause_in_words(move.degraded),
             "ownership": move.ownership,
         }
         for move in _on_the_board(view, game)

@@ -10,12 +10,19 @@ from gobot.go.points import RESIGN, Color, from_gtp, to_gtp
 from gobot.go.result import Result
 from gobot.go.sgf import read_game
 from gobot.records.clocks import in_words
-from gobot.records.findings import biggest_drops, findings
+from gobot.records.findings import biggest_drops, cause_in_words, findings
 from gobot.records.reading import Archive
 from gobot.records.rows import StoredGame
 from gobot.review.result import Review
 from gobot.web import describe
 from gobot.web.describe import Data
+
+_NO_ANALYSIS: Data = {
+    "our_moves": None,
+    "resignation": None,
+    "findings": ["The bot did not see this game end, so it may still be going on."],
+    "drops": [],
+}
 
 
 def epoch_seconds(timestamp: str) -> float:
@@ -30,13 +37,11 @@ def row(game: StoredGame) -> Data:
     return asdict(game) | {"ended": epoch_seconds(game.ended or game.began)}
 
 
-def record(archive: Archive, game: StoredGame, sgf: bytes) -> Data:
+def record(archive: Archive, game: StoredGame, sgf: bytes, *, with_analysis: bool) -> Data:
     """Return all that `gobot games show` knows of a game that has ended. It reads the archive, and blocks."""
     color, sgf_record = _our_color(game), read_game(sgf)
-    moves, versions = archive.moves(game.id), archive.player_versions(game.id)
-    drops = biggest_drops(moves, archive.line(game.id))
+    versions = archive.player_versions(game.id)
     our_name = Sgf_game.from_bytes(sgf).get_player_name(color.letter.lower()) or game.account
-    resignation = next((move for move in moves if move.move == to_gtp(RESIGN, sgf_record.size)), None)
     return describe.history(sgf_record) | {
         "record": game.id,
         "account": game.account,
@@ -54,6 +59,7 @@ def record(archive: Archive, game: StoredGame, sgf: bytes) -> Data:
         "ranked": game.ranked,
         "annulled": game.annulled,
         "practice": game.practice,
+        "rank_offset": game.rank_offset,
         "clock": game.clock and in_words(game.clock),
         "chat": describe.chat(archive.chat(game.id)),
         "result": game.score or "?",
@@ -62,11 +68,22 @@ def record(archive: Archive, game: StoredGame, sgf: bytes) -> Data:
             name: ", then ".join(dict.fromkeys(getattr(one, name) for one in versions)) or getattr(game, name)
             for name in ("level", "network", "version")
         },
-        "our_moves": list(map(asdict, moves)),
+        **(_analysis(archive, game, sgf_record.size) if with_analysis else _NO_ANALYSIS),
+        "counts": _counts(game, sgf_record.replay()),
+    }
+
+
+def _analysis(archive: Archive, game: StoredGame, size: int) -> Data:
+    moves = archive.moves(game.id)
+    drops = biggest_drops(moves, archive.line(game.id))
+    resignation = next((move for move in moves if move.move == to_gtp(RESIGN, size)), None)
+    return {
+        "our_moves": [
+            asdict(move) | {"degraded": move.degraded and cause_in_words(move.degraded)} for move in moves
+        ],
         "resignation": resignation and asdict(resignation),
         "findings": findings(game, moves, drops),
         "drops": list(map(asdict, drops)),
-        "counts": _counts(game, sgf_record.replay()),
     }
 
 
@@ -88,6 +105,11 @@ def _counts(game: StoredGame, position: Game) -> list[Data]:
         )
         if lead is not None
     ]
+
+
+def costliest(analysis: Review) -> Data:
+    """Return the numbers of each side's costliest moves, as `gobot review` chooses them."""
+    return {color.letter: [move.number for move in analysis.costliest(color.name.lower())] for color in Color}
 
 
 def review(analysis: Review, game: StoredGame) -> list[Data]:

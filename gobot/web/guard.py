@@ -5,6 +5,7 @@ import ipaddress
 from yarl import URL
 
 from gobot.daemon.views import GameView
+from gobot.records.rows import StoredGame, StoredOutcome
 from gobot.settings.service import WebSettings
 
 HEADERS = {
@@ -54,6 +55,11 @@ def allows_host(host: str, settings: WebSettings, reached_at: str) -> bool:
 def allows_analysis(game: GameView, settings: WebSettings) -> bool:
     """Return whether a running game's analysis may be shown. An opponent could cheat with it."""
     return game.practice or settings.live_analysis
+
+
+def allows_stored_analysis(game: StoredGame, settings: WebSettings) -> bool:
+    """Return whether a past game's estimates may be shown. One whose end was never seen may still go on."""
+    return game.practice or settings.live_analysis or game.result != StoredOutcome.UNKNOWN
 
 
 def allows_origin(origin: str | None, host: str, settings: WebSettings) -> bool:

@@ -11,7 +11,7 @@ from gobot.records.reading import Archive, Filter
 from gobot.records.rows import StoredGame, StoredOutcome
 from gobot.web import describe_record
 from gobot.web.describe import Data
-from gobot.web.guard import allows_analysis
+from gobot.web.guard import allows_analysis, allows_stored_analysis
 from gobot.web.limits import PageLimits
 from gobot.web.paging import paginate
 from gobot.web.reader import ArchiveReader
@@ -79,7 +79,12 @@ class PastRoutes:
 
     async def _describe(self, number: int) -> web.Response:
         game, sgf = await self._ended_game(number)
-        return web.json_response(await self._read(lambda archive: describe_record.record(archive, game, sgf)))
+        allowed = allows_stored_analysis(game, self._daemon.services.settings.web)
+        return web.json_response(
+            await self._read(
+                lambda archive: describe_record.record(archive, game, sgf, with_analysis=allowed)
+            )
+        )
 
     async def _sgf(self, request: web.Request) -> web.Response:
         game, sgf = await self._ended_game(_record_number(request))
@@ -108,6 +113,7 @@ class PastRoutes:
             return {
                 "state": "done",
                 "moves": describe_record.review(review, game),
+                "costliest": describe_record.costliest(review),
                 "ownership": review.ownership,
             }
         cause = reviews.failure(game.id)

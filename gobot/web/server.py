@@ -91,6 +91,8 @@ def _checks(daemon: Daemon) -> Middleware:
             raise web.HTTPForbidden(text="only gobot's own page may do this (web.allowed_hosts)")
         if isinstance(request.match_info.http_exception, web.HTTPNotFound):
             raise web.HTTPNotFound(text="There is no such page.")
+        if not only_reads and request.content_type != "application/json":  # No other site's form sends that.
+            raise web.HTTPUnsupportedMediaType(text="the body must be application/json")
         try:
             return await handler(request)
         except InputError as error:

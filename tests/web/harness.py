@@ -65,6 +65,7 @@ class Site:
         self.vertices, self.levels = ["E5", "C3", "G7", "C7", "G3"], []
         self.decisions = {}  # by move number, what differs from the bot's usual decision
         self.url = self.http = self.read_settings = None
+        self.restart = None  # It restarts the daemon, while the servers and their games go on.
         self._ids = itertools.count(100)
         self._accounts = {}  # by room
 
@@ -150,29 +151,42 @@ async def open_site(
         challenges={"max_games": 1000, "speeds": ["blitz", "live", "correspondence"]},
     )
     async with AsyncExitStack() as stack:
-        enter = stack.enter_async_context
-        site = Site(
-            {name: await enter(PracticeServer(pace=0, first_game=first_game)) for name in accounts}, stack
-        )
-        site.services = services = Services(settings, engine, Store(state_dir), site.new_player)
-        invitations, specs = Invitations(services), []
-        for name, server in site.servers.items():
-            entry = server.account.model_copy(update={"name": name})
-            spec = practice_spec(entry, invitations.levels) if practice else AccountSpec(entry)
-            specs.append(replace(spec, ogs_timeouts=replace(LONG_TIMEOUTS, scoring=0.01, overdue=0.1)))
-        daemon = Daemon(services, lambda *_: site.read_settings(), Notifier(), accounts=lambda _: specs)
-        site.daemon, site.registry, site.read_settings = (
-            await enter(daemon),
-            daemon.registry,
-            lambda: settings,
-        )
-        await enter(running(daemon.registry.run()))
-        person = await enter(aclosing(HumanOpponent(site.server, invitations.invite)))
-        routes = PlayRoutes(daemon, accounts[0], person).routes() if practice else []
-        site.url = await enter(
-            web.serve(stack.enter_context(reserve_port(settings.web)), daemon, routes, limits)
-        )
-        site.http = await enter(aiohttp.ClientSession())
-        for server in site.servers.values():
-            await asyncio.wait_for(server.configured.wait(), 60)
+        servers = {
+            name: await stack.enter_async_context(PracticeServer(pace=0, first_game=first_game))
+            for name in accounts
+        }
+        site, daemon_stack = Site(servers, stack), await stack.enter_async_context(AsyncExitStack())
+
+        async def restart():
+            await daemon_stack.aclose()
+            same_port = _web({"listen": site.url.rpartition(":")[2]}) if site.url else {}
+            await _start_daemon(
+                site, daemon_stack, settings.model_copy(update=same_port), engine, practice, limits
+            )
+
+        site.restart = restart
+        await restart()
         yield site
+
+
+async def _start_daemon(site, stack, settings, engine, practice, limits):
+    enter = stack.enter_async_context
+    site.services = services = Services(settings, engine, Store(settings.state_dir), site.new_player)
+    invitations, specs = Invitations(services), []
+    for name, server in site.servers.items():
+        entry = server.account.model_copy(update={"name": name})
+        spec = practice_spec(entry, invitations.levels) if practice else AccountSpec(entry)
+        specs.append(replace(spec, ogs_timeouts=replace(LONG_TIMEOUTS, scoring=0.01, overdue=0.1)))
+    daemon = Daemon(services, lambda *_: site.read_settings(), Notifier(), accounts=lambda _: specs)
+    site.daemon, site.registry, site.read_settings = (
+        await enter(daemon),
+        daemon.registry,
+        lambda: settings,
+    )
+    await enter(running(daemon.registry.run()))
+    person = await enter(aclosing(HumanOpponent(site.server, invitations.invite)))
+    routes = PlayRoutes(daemon, specs[0].name, person).routes() if practice else []
+    site.url = await enter(web.serve(stack.enter_context(reserve_port(settings.web)), daemon, routes, limits))
+    site.http = await enter(aiohttp.ClientSession())
+    for server in site.servers.values():
+        await asyncio.wait_for(server.configured.wait(), 60)

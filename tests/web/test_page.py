@@ -24,6 +24,7 @@ from gobot.practice.rest import DeclinedError
 from gobot.settings.model import EngineSettings
 from gobot.web import describe
 from gobot.web.limits import PageLimits
+from tests.records.samples import begin, note
 from tests.servers.harness import LONG_GAME, ScriptedOpponent, point
 from tests.web.browser import PHONE, choose, chromium, click, open_page, press, refresh, shows, spot
 from tests.web.harness import open_site
@@ -81,8 +82,18 @@ async def test_an_operator_follows_a_real_game_from_its_card_to_its_record(tmp_p
         await site.recorded(room)
         await page.get_by_role("link", name="Past games").click()
         await shows(page, "[role=status]", "2 games · 1 won · 1 void")
+        site.services.store.record_annulment(1)
+        assert await site.services.store.flush(60)
+        await refresh(page)
+        await expect(page.locator("td.result b")).to_have_text(["Void", "Void"])
         await page.get_by_text("another").click()
         await shows(page, ".game-state", "Annulled")
+
+        note(unfinished := begin(site.services.store), "B1")
+        unfinished.abandon()
+        assert await site.services.store.flush(60)
+        await page.goto("/#/game?record=3")
+        await shows(page, ".report", "it may still be going on")
 
 
 async def test_every_figure_belongs_to_the_move_on_show(tmp_path, browser):
@@ -126,9 +137,10 @@ async def test_every_figure_belongs_to_the_move_on_show(tmp_path, browser):
             await expect(page.locator(".clock.running")).to_have_count(0)
 
 
-async def test_a_cut_link_is_shown_on_that_accounts_game_alone(tmp_path, browser):
+async def test_a_cut_link_is_shown_on_its_game_alone_and_a_restart_keeps_the_graph(tmp_path, browser):
     async with open_site(tmp_path, practice=False, accounts=("practice", "second")) as site:
-        await site.game("cut off")
+        site.decisions = {1: {"win_rate": 0.9}}
+        room = await site.game("cut off")
         await site.game("unharmed", account="second")
         async with open_page(browser, site.url) as page:
             cut, other = (page.locator(".card", has_text=name) for name in ("cut off", "unharmed"))
@@ -145,6 +157,15 @@ async def test_a_cut_link_is_shown_on_that_accounts_game_alone(tmp_path, browser
             site.server.faults.handshake_statuses.clear()
             await shows(page, ".players .clock.running")
             await expect(page.locator("main > .notice")).to_be_hidden()
+
+            await site.restart()
+            site.configure(live_analysis=True)
+            room.move(point("A1"))
+            await site.reaches(room, 3)
+            await refresh(page)
+            await expect(page.locator("path.rate")).to_have_attribute("d", re.compile(r"^M[^L]+L[^L]+$"))
+            await press(page, "Home", "ArrowRight")
+            await expect(page.locator(FIGURES)).to_have_text(["90%", "+4.5", "100"])
 
 
 async def test_the_header_follows_the_daemon_and_an_address_outlasts_a_restart(tmp_path, browser):
@@ -178,6 +199,7 @@ async def test_the_header_follows_the_daemon_and_an_address_outlasts_a_restart(t
         async with open_site(tmp_path, port=port, first_game=1000) as site:
             await site.game("somebody else")
             await shows(page, ".game-state", "No result")
+            await expect(page.locator(".ours .name")).to_have_text("gobot")
             await shows(page, ".player", "rival")
             await expect(page.locator(STONES)).to_have_count(3)
 
@@ -196,6 +218,7 @@ async def test_a_lost_game_is_explained_with_links_to_its_moves(tmp_path, browse
             for text in (
                 "The bot resigned at move 9, with a win rate of 1.3% and a lead of \N{MINUS SIGN}30.0",
                 "We last thought that we were ahead at move 3",
+                "1 of our 5 moves was degraded: 1 because the engine was down.",
                 "Slowest move",
                 "Worst lag",
             ):
@@ -269,7 +292,7 @@ async def test_an_account_shows_its_rank_and_results_and_why_it_declined(tmp_pat
             await shows(page, ".ratings .latest")
             challenges = page.locator(".challenges li")
             await expect(challenges).to_contain_text([NAME, *["Accepted."] * 3])
-            await expect(challenges.first).to_contain_text(str(refusal.value))
+            await expect(challenges.first).to_contain_text(f"(the account is draining). {refusal.value}")
             await page.get_by_role("link", name="practice").click()
             await shows(page, ".results", "No game has ended yet.")
 
@@ -309,8 +332,8 @@ async def test_every_page_fits_a_small_phone(tmp_path, browser):
             await page.wait_for_function("(wanted) => Math.abs(scrollY - wanted) < 2", arg=scrolled)
 
 
-async def test_a_person_takes_a_move_back_and_corrects_the_count_by_mouse_and_keyboard(tmp_path, browser):
-    async with open_site(tmp_path) as site, open_page(browser, f"{site.url}/#/play") as page:
+async def test_a_person_takes_a_move_back_and_corrects_the_count_by_mouse_touch_and_keys(tmp_path, browser):
+    async with open_site(tmp_path) as site, open_page(browser, f"{site.url}/#/play", has_touch=True) as page:
         site.vertices[:] = [f"G{row}" for row in range(1, 10)]
         await shows(page, "form")
         assert await page.eval_on_selector_all(
@@ -337,6 +360,10 @@ async def test_a_person_takes_a_move_back_and_corrects_the_count_by_mouse_and_ke
         await click(page, "Pass")
         await expect(totals).to_have_text(["54", "34.5"])
         await page.mouse.click(*await spot(page, 5, 4))
+        await expect(totals).to_have_text(["0", "88.5"])
+        await page.touchscreen.tap(*await spot(page, 5, 3))
+        await expect(totals).to_have_text(["54", "34.5"])
+        await press(page, "ArrowUp", " ")
         await expect(totals).to_have_text(["0", "88.5"])
         await click(page, "Play on")
         await click(page, "Pass")
@@ -369,6 +396,8 @@ async def test_a_person_on_a_phone_asks_for_a_hint_and_reads_the_review(tmp_path
         await click(page, "Hint")
         await shows(page, ".own-game", re.compile(r"Hint: [C-L]([3-9]|1[01])\."))
         await expect(page.locator(".best")).to_have_count(1)
+        for wanted in (page.locator(".goban .board"), page.get_by_role("button", name="Hint")):
+            await expect(wanted).to_be_in_viewport(ratio=0.99)
         for x in (1, 0, 0):  # On so fine a grid, it takes a second tap on the same point.
             await page.touchscreen.tap(*await spot(page, x, 0))
         await shows(page, ".own-game", "The bot played K10")

@@ -6,7 +6,9 @@ import threading
 from gobot.go.clock import NoClock
 from gobot.go.sgf import read_game
 from gobot.records.reading import Archive
+from gobot.review.result import MoveReview, Review
 from gobot.web.limits import PageLimits
+from tests.records.samples import begin, note
 from tests.servers.harness import until
 from tests.web.harness import LEAD, WIN_RATE, open_site
 
@@ -38,7 +40,9 @@ async def test_only_the_probes_answer_to_any_name_until_a_reload_allows_it(site)
 
 async def test_no_action_is_taken_for_another_site(site):
     assert (await site.ask("/api/seat/start", TERMS, headers={"Origin": "http://other.example"}))[0] == 403
-    assert (await site.ask("/api/seat/start", method="POST", data=json.dumps(TERMS)))[0] == 415
+    for path in ("/api/seat/start", "/api/records/1/review"):
+        assert (await site.ask(path, method="POST", data=json.dumps(TERMS)))[0] == 415
+    assert (await site.ask("/api/records/1/review", {}, headers={"Origin": "http://other.example"}))[0] == 403
     assert (await site.ask("/api/seat/start"))[0] == 405
     assert not site.server.rooms
     assert (await site.ask("/api/seat/start", TERMS, headers={"Origin": site.url}))[0] == 200
@@ -79,6 +83,18 @@ async def test_the_analysis_of_a_real_game_stays_in_the_daemon_until_it_ends(rea
     assert [(move["win_rate"], move["score"]) for move in record["our_moves"]] == [(WIN_RATE, LEAD)] * 2
 
 
+async def test_a_real_game_whose_end_was_never_seen_keeps_its_analysis_too(real_site):
+    store = real_site.services.store
+    note(recorder := begin(store), "B1 D1 B2", move_stats={1: {"win_rate": WIN_RATE}})
+    recorder.abandon()
+    assert await store.flush(60)
+    record = await real_site.get("/api/records/1")
+    assert (len(record["moves"]), record["our_moves"], record["drops"]) == (3, None, [])
+    assert "%" not in str(record["findings"])
+    real_site.configure(live_analysis=True)
+    assert (await real_site.get("/api/records/1"))["our_moves"][0]["win_rate"] == WIN_RATE
+
+
 async def test_running_games_come_by_speed_and_by_the_page(tmp_path):
     async with open_site(tmp_path, limits=PageLimits(boards_per_page=2)) as site:
         await site.game(clock=NoClock(), speed="live")
@@ -111,6 +127,21 @@ async def test_past_games_are_filtered_and_give_their_sgf(tmp_path):
             assert len(read_game(await response.read()).moves) == 1
         for path in ("/api/records/3", "/api/records/3/sgf", "/api/game?account=practice&id=3", "/api/game"):
             assert await site.ask(path) == (404, "there is no record of such a game")
+
+
+async def test_a_point_that_is_overlooked_twice_is_one_of_the_costliest_moves(site):
+    await site.end(await site.game(replies=["A1"]))
+    moves = [
+        MoveReview(number, color, move, lost, "D4", ("D4",), 0.0, 0.5)
+        for number, color, move, lost in (
+            (1, "black", "E5", 4.0),
+            (2, "white", "A1", 0.5),
+            (3, "black", "C3", 5.0),
+        )
+    ]
+    site.services.store.record_review(1, Review(9, "default", tuple(moves), ("k" * 81,) * 4))
+    assert await site.services.store.flush(60)
+    assert (await site.get("/api/records/1/review"))["costliest"] == {"B": [1], "W": []}
 
 
 async def test_a_disk_that_hangs_holds_up_only_the_past_games(tmp_path, monkeypatch):

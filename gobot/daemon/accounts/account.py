@@ -245,7 +245,7 @@ class Account:
             "ranked": challenge.ranked,
         }
         if refusal:
-            log.info("declining a challenge", extra={**fields, "cause": refusal.message})
+            log.info("declining a challenge", extra={**fields, "cause": refusal.cause or refusal.message})
             self._metrics.challenged(self.name, "declined", refusal.reason)
             self._start(challenge.game_id, self.server.decline(challenge, refusal))
         else:

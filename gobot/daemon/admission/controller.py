@@ -1,6 +1,7 @@
 """Deciding on a challenge, from all that the accounts have in common."""
 
 import os
+from dataclasses import replace
 
 from gobot.daemon.accounts.spec import AccountSpec, account_settings
 from gobot.daemon.admission.blocks import Blocks
@@ -66,20 +67,17 @@ class AdmissionController:
     ) -> Refusal | None:
         """Return why the challenge is declined, or None if `wanted` may be reserved."""
         if challenge.challenger.id in spec.invitations:
-            return UNAVAILABLE if self.is_draining(spec.name) else None
+            cause = self.unavailable_reason(spec, settings)
+            return replace(UNAVAILABLE, cause=cause) if self.is_draining(spec.name) else None
         if self.blocks.covers(wanted.site, challenge.challenger, settings.challenges.block):
             return BLOCKED
         if refusal := judge_terms(challenge, settings.challenges):
             return refusal
         game_context = GameContext(challenge.width, challenge.speed, challenge.ranked, challenge.rank)
         strength, _ = settings_for(settings, game_context)  # It may depend on the challenger's rank.
-        engine = self._engine
-        if (
-            self.unavailable_reason(spec, settings)
-            or not engine.can_play(settings)
-            or engine.fault_at(strength)
-        ):
-            return UNAVAILABLE
+        cause = self.unavailable_reason(spec, settings) or self._engine.fault_at(strength)
+        if cause or not self._engine.can_play(settings):
+            return replace(UNAVAILABLE, cause=cause or "the engine is not ready")
         is_trusted = is_listed(challenge.challenger, settings.challenges.trusted)
         refusal = None if is_trusted else self._judge_limits(settings, wanted)
         return refusal or self.capacity.admit(wanted.key, settings, challenge, force=is_trusted)

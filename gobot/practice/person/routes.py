@@ -43,8 +43,6 @@ _Read = TypeVar("_Read", bound=_Body)
 
 
 async def _read(request: web.Request, model: type[_Read]) -> _Read:
-    if request.content_type != "application/json":  # which no other site's form can send
-        raise web.HTTPUnsupportedMediaType(text="the body must be application/json")
     try:
         return model.model_validate_json(await request.read())
     except ValidationError as error:

@@ -103,7 +103,7 @@ def test_the_list_has_a_line_for_each_game_and_names_stay_text(games):
 def test_show_gives_the_drops_the_degraded_moves_and_both_counts(games):
     shown = games("show", 1, "--move", 1)
     assert "We counted +0.5 and the server -5.5, which changed the result. We took for dead: A3." in shown
-    assert "1 of our 5 moves was degraded: engine_down 1." in shown
+    assert "1 of our 5 moves was degraded: 1 because the engine was down." in shown
     assert "after move 3, B2: from 80% to 30% by move 7, across a degraded move." in shown
     assert "We last thought that we were ahead at move 3, and ended on 20%." in shown
     assert shown.partition("After move 1")[2].count("X") == 1

@@ -17,17 +17,6 @@ export function vertex(point, size) {
   return point === null ? "pass" : `${COLUMNS[point % size]}${size - Math.floor(point / size)}`;
 }
 
-const CAUSES = {
-  no_time: "there was no time to search",
-  engine_down: "the engine was down",
-  outside_failed: "the outside engine failed",
-  error: "the player failed",
-  refused: "the server refused the chosen move",
-};
-
-/** Why a move was degraded, as part of a sentence. */
-export const cause = (label) => CAUSES[label] ?? label.replaceAll("_", " ");
-
 export function rulesName(rules) {
   return rules === "aga"
     ? "AGA"

@@ -1,7 +1,7 @@
 // The panel of what the bot thought as it played.
 
 import { facts, html, redraw, setText } from "../common/dom.js";
-import { cause, orDash, percent, signed } from "../common/format.js";
+import { orDash, percent, signed } from "../common/format.js";
 import { EstimateGraph } from "./graph.js";
 
 /** Return the bot's move that is on show, or that the move on show answered. */
@@ -18,7 +18,7 @@ function remark(game, number, ours, anyEstimate) {
     return game.moves.slice(0, number).some(([color]) => color === game.color)
       ? "No estimate: nothing was recorded of the bot's move."
       : "The bot has not moved yet.";
-  const why = ours.degraded ? cause(ours.degraded) : "it was made without a search";
+  const why = ours.degraded ?? "it was made without a search";
   if (ours.win_rate === null) return `No estimate at move ${ours.number}: ${why}.`;
   if (ours.degraded) return `Move ${ours.number} was degraded: ${why}.`;
   return `At its move ${ours.number}, which took ${ours.seconds.toFixed(1)} s.`;

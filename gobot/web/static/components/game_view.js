@@ -2,7 +2,7 @@
 
 import { addressWith, currentAddress, rewriteAddress } from "../common/address.js";
 import { facts, html, redraw, setText } from "../common/dom.js";
-import { COLORS, capital, date, joined, rulesName, square, vertex } from "../common/format.js";
+import { COLORS, capital, date, joined, rulesName, signed, square, vertex } from "../common/format.js";
 import { positionAfter } from "../common/replay.js";
 import { Board } from "./board.js";
 import { ourMoveAt } from "./estimates.js";
@@ -31,8 +31,9 @@ export class GameView {
 
   /**
    * `controls` go under the players. `panels(view)` returns the panels beside the board, each with a `node`
-   * and a `show(game, number)` that returns its marks for the board; where marks clash, a variation wins, and
-   * then the last panel. `onDraw` is given the game, the move on show and its position, and may return marks.
+   * and a `show(game, number)` that returns its marks for the board; a variation, which has a `caption`, wins
+   * any clash, and then the last panel.
+   * `onDraw` is given the game, the move on show and its position, and may return marks.
    */
   constructor(size, { controls, panels, onDraw }) {
     this.board = new Board(size, { large: true });
@@ -119,12 +120,12 @@ export class GameView {
       ...this.#panels.map((panel) => panel.show(game, number)),
       this.#onDraw(game, number, position),
     ];
-    const variation = marks.find((mark) => mark?.isVariation);
+    const variation = marks.find((mark) => mark?.caption);
     this.board.show(Object.assign({}, position, ...marks, variation));
-    const caption = variation ? `Instead of move ${number}` : describeMove(game, number);
+    const caption = variation?.caption ?? describeMove(game, number);
     this.board.node.setAttribute("aria-label", `${square(game.size)} board. ${caption}`);
     for (const player of this.#players) {
-      const prisoners = position.prisoners[player.color];
+      const prisoners = (variation ?? position).prisoners[player.color];
       player.show(game, { prisoners, ...turnAndClock(game, number, player.color) });
     }
     Object.assign(this.#slider, { max: game.moves.length, value: number, ariaValueText: caption });
@@ -182,6 +183,7 @@ function terms(game) {
     ["Clock", game.clock],
     ["Ratings", joined(...ratings)],
     ["Level", game.level],
+    ["Offset", game.rank_offset ? `${signed(game.rank_offset)} ranks of work` : null],
     ["Network", game.network],
     ["Version", game.version],
     ["Ended", game.ended && date(game.ended)],

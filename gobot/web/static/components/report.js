@@ -1,7 +1,7 @@
 // The panel that explains a past game, as `gobot games show` does.
 
 import { html, redraw, table } from "../common/dom.js";
-import { capital, cause, count, orDash, percent, signed } from "../common/format.js";
+import { capital, count, orDash, percent, signed } from "../common/format.js";
 import { moveLink } from "./game_view.js";
 import { tally } from "./tally.js";
 
@@ -29,7 +29,7 @@ function drops({ drops }) {
 function degraded({ our_moves }) {
   const rows = our_moves
     .filter((move) => move.degraded)
-    .map((move) => [moveLink(move.number, `${move.number}. ${move.move}`), capital(cause(move.degraded))]);
+    .map((move) => [moveLink(move.number, `${move.number}. ${move.move}`), capital(move.degraded)]);
   return rows.length > 0 && section("Degraded moves", table("Degraded moves", ["Move", "Cause"], rows));
 }
 
@@ -79,8 +79,7 @@ export class ReportPanel {
       [resignation(game), ...game.findings].map((words) => words && html("p", {}, words)),
       game.counts.map((counted) => this.#count(counted, drawable)),
       drops(game),
-      degraded(game),
-      time(game),
+      game.our_moves && [degraded(game), time(game)],
     ]);
     const { details } = drawable[this.#chosen] ?? {};
     return number === game.moves.length && details && { ownership: details.ownership, dead: details.dead };

@@ -8,8 +8,6 @@ import { positionAfter } from "../common/replay.js";
 import { moveLink } from "./game_view.js";
 import { LossGraph } from "./graph.js";
 
-const COSTLIEST = 3; // moves of each side
-
 function verdict(move, size) {
   if (!move) return "Step to a move, or choose one below.";
   const played = `${COLORS[move.color]}'s ${vertex(move.point, size)}`;
@@ -18,13 +16,11 @@ function verdict(move, size) {
   return `${played} lost ${move.points_lost.toFixed(1)} points. Better: ${vertex(move.best, size)}.`;
 }
 
-function costliest(game, moves, color) {
+function losses(game, { moves, costliest }, color) {
   const own = moves.filter((move) => move.color === color);
   const total = own.reduce((sum, move) => sum + move.points_lost, 0);
-  const rows = own
-    .filter((move) => move.mistake)
-    .sort((a, b) => b.points_lost - a.points_lost)
-    .slice(0, COSTLIEST)
+  const rows = costliest[color]
+    .map((number) => moves[number - 1])
     .map((move) => [
       moveLink(move.number, `${move.number}. ${vertex(move.point, game.size)}`),
       vertex(move.best, game.size),
@@ -38,12 +34,13 @@ function costliest(game, moves, color) {
   );
 }
 
-/** Return the board on which the better line has been played instead of `move`. */
+/** Return the position after the best line has been played instead of `move`, and its caption. */
 function variation(game, move) {
   const line = move.line.map((point, step) => [step % 2 ? other(move.color) : move.color, point]);
   const moves = [...game.moves.slice(0, move.number - 1), ...line];
-  const { board } = positionAfter({ ...game, moves }, moves.length);
-  return { board, line: move.line, last: null, ownership: null, dead: [] };
+  const position = positionAfter({ ...game, moves }, moves.length);
+  const caption = `${move.best === move.point ? "The line from" : "Instead of"} move ${move.number}`;
+  return { ...position, line: move.line, last: null, ownership: null, dead: [], caption };
 }
 
 export class ReviewPanel {
@@ -115,8 +112,8 @@ export class ReviewPanel {
       ["Bot's lead", orDash(move?.score, signed)],
     ];
     redraw(this.#figures, figures, facts);
-    redraw(this.#costliest, game.record, () => [..."BW"].map((color) => costliest(game, moves, color)));
-    if (move && this.#line.checked) return { ...variation(game, move), isVariation: true };
+    redraw(this.#costliest, game.record, () => [..."BW"].map((color) => losses(game, this.#review, color)));
+    if (move && this.#line.checked) return variation(game, move);
     return {
       ownership: this.#ownership.checked ? ownership[number] : null,
       best: move?.mistake ? move.best : null,

@@ -139,7 +139,9 @@ export function showPast(main, query, signal) {
     const answer = await get(`records?${asked}`).catch((error) => error);
     if (asked !== query || signal.aborted) return;
     const { games = [], tally = {}, practice = {}, accounts, page = 1, pages = 1 } = answer;
-    rows = new Map(games.map((game) => [game.id, rows.get(game.id) ?? row(game)]));
+    // A row keeps its node, and so the focus, unless the game has changed, as by a late annulment.
+    const keys = games.map((game) => JSON.stringify(game));
+    rows = new Map(keys.map((key, place) => [key, rows.get(key) ?? row(games[place])]));
     arrange(body, [...rows.values()]);
     list.hidden = !games.length;
     list.classList.remove("stale");

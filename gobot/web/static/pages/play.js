@@ -57,11 +57,13 @@ class OwnGame {
   constructor(game, act, error, newGame) {
     this.id = game.id;
     const send = async (action, more) => {
+      if (this.#awaitsHint) return;
       this.#awaitsHint = action === "hint";
       this.view.seek(Infinity);
       await act(action, { game: this.id, number: this.#game.moves.length, ...more });
       this.#awaitsHint = false;
       this.view.draw();
+      if (action === "hint" && this.#game.hint) this.view.reveal();
     };
     const action = (label, name, more) =>
       button(label, ({ target }) => target.ariaDisabled !== "true" && send(name, more));
@@ -74,7 +76,7 @@ class OwnGame {
       hint: action("Hint", "hint"),
       accept: button("Accept", () => send("accept"), "primary"),
       resume: action("Play on", "resume"),
-      resign: button("Resign", () => dialog.showModal()),
+      resign: button("Resign", () => this.#awaitsHint || dialog.showModal()),
       again: button("New game", newGame, "primary"),
       review: html("a", { class: "button", href: record }, "Review"),
     };
@@ -119,7 +121,8 @@ class OwnGame {
     const latest = number === game.moves.length;
     const marking = game.phase === "counting" && Boolean(game.count);
     const playing = game.phase === "play";
-    this.#picker.update(latest && (this.#isOnMove || marking), game.to_play, board);
+    const canMove = latest && this.#isOnMove && !this.#awaitsHint;
+    this.#picker.update(canMove || (latest && marking), game.to_play, board);
     setText(this.#prompt, this.#awaitsHint ? "Looking for a hint…" : prompt(game, number));
     redraw(this.#count, latest && game.count, (counted) => counted && tally(counted));
     const shown = {
@@ -135,10 +138,11 @@ class OwnGame {
       if (hidden && node === document.activeElement) this.view.board.node.focus({ preventScroll: true });
       node.hidden = hidden;
     }
+    this.#buttons.resign.ariaDisabled = String(this.#awaitsHint);
     // `disabled` would drop the keyboard's focus.
     const hasMoved = game.moves.some(([color]) => color !== game.color);
     for (const name of ["pass", "undo", "hint"])
-      this.#buttons[name].ariaDisabled = String(!(latest && this.#isOnMove && (name !== "undo" || hasMoved)));
+      this.#buttons[name].ariaDisabled = String(!(canMove && (name !== "undo" || hasMoved)));
     if (!latest) return null;
     return game.count
       ? { ownership: game.count.ownership, dead: game.count.dead }
