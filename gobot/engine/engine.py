@@ -29,6 +29,7 @@ from gobot.engine.specs import (
     dispute_spec,
     evaluation_spec,
     move_spec,
+    review_spec,
 )
 from gobot.engine.stats import EngineLoad, EngineStats
 from gobot.engine.system import usable_cores
@@ -309,6 +310,10 @@ class Engine:
     def move_spec(self, size: int, network: Path | None) -> SearchSpec:
         """Return the spec of a search for a move, with a network from `network_named` or with none."""
         return move_spec(self.settings, network, self._traits(network), size)
+
+    def review_spec(self, network: Path | None) -> SearchSpec:
+        """Return the spec of a review's searches, which no game counts when it budgets a move."""
+        return review_spec(self.settings, network, self._traits(network))
 
     def dispute_spec(self, size: int, network: Path | None) -> SearchSpec | None:
         """Return the spec for a move on which playouts contradict the network, or None if none is needed."""

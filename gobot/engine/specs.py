@@ -1,6 +1,6 @@
 """Each kind of search, resolved from the settings and a network's traits before the search begins."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from gobot.network.formats.traits import Traits
@@ -52,6 +52,14 @@ def move_spec(settings: EngineSettings, network: Path | None, traits: Traits, si
     automatic = ROLLOUT_WEIGHT if size <= traits.rollouts_up_to else 0.0
     weight = automatic if settings.rollout_weight == "auto" else settings.rollout_weight
     return _move_spec(settings, network, traits, weight)
+
+
+def review_spec(settings: EngineSettings, network: Path | None, traits: Traits) -> SearchSpec:
+    """Return the spec of a review's short searches, which have rollouts only if there is no network.
+
+    Rollouts count as visits, and could use up so few before the network had given its priors.
+    """
+    return replace(_move_spec(settings, network, traits, 0.0), is_for_move=False)
 
 
 def dispute_spec(

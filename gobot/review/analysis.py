@@ -2,7 +2,8 @@
 
 Every position first gets a short search, and a move loses what the score falls by. That is noisy,
 so each side's worst moves are then checked: the positions after the move and after the better one get longer
-searches. The same side is to move in both, so a network's bias towards the side to move cancels.
+searches. The same side is to move in both, so a network's bias towards the side to move cancels. The largest
+of many noisy losses are mostly overestimates, so checking goes on until the worst that remain are checked.
 """
 
 import asyncio
@@ -20,14 +21,12 @@ from gobot.go.game import Game
 from gobot.go.points import Color, Move, to_gtp
 from gobot.go.sgf import SgfRecord
 from gobot.paths import BUNDLED_NETWORK
-from gobot.review.result import MoveReview, Review, pack_ownership
+from gobot.review.result import TURNING_POINTS, MoveReview, Review, pack_ownership
 from gobot.search.snapshot import Snapshot
 
-VISITS_ON_19X19 = 32  # for each position; a smaller board gets more, in proportion to its lower cost
+VISITS = 32  # for each position
 TARGET_SECONDS = 45.0  # for a whole review, where there is a choice of networks
 MAX_MOVES = 2000
-CHECKED_MOVES = 6  # of each side
-CHECK_FACTOR = 6  # times the visits
 MAX_LINE = 8  # moves; beyond these a short search has hardly looked
 WAIT_INTERVAL = 0.1  # seconds
 MAX_TRIES = 5  # of a search that the engine keeps cutting short
@@ -36,6 +35,18 @@ SEARCHES_AT_ONCE, BACKGROUND_SEARCHES_AT_ONCE = 16, 2
 SHARE_SECONDS = 10.0  # A background search that does not give way has the share of a move this long.
 
 _Item = TypeVar("_Item")
+
+
+@dataclass(frozen=True)
+class _Round:
+    """A round of checks. The counts are of one side's moves."""
+
+    factor: int  # times the visits
+    worst: int  # It ends when so many of the largest losses, and the turning points, have been checked,
+    limit: int  # or when it has checked this many.
+
+
+_ROUNDS = (_Round(6, 6, 40), _Round(24, TURNING_POINTS, 8))
 
 
 @dataclass(frozen=True)
@@ -77,11 +88,10 @@ async def analyse(
     Raise InputError if the game is empty, too long or impossible, or if the engine keeps failing.
     """
     require_reviewable(record)
-    visits = visits or round(VISITS_ON_19X19 * (19 / record.size) ** 2)
     limits = (
         Limits(SHARE_SECONDS, grace=math.inf) if background and not gives_way else Limits(ponder=background)
     )
-    return await _Analysis(engine, visits, limits, background, must_wait, progress).run(record)
+    return await _Analysis(engine, visits or VISITS, limits, background, must_wait, progress).run(record)
 
 
 def require_reviewable(record: SgfRecord) -> None:
@@ -130,11 +140,11 @@ class _Analysis:
     async def run(self, record: SgfRecord) -> Review:
         pairs = await _replay_each_move(record)
         games = list(dict.fromkeys(game for pair in pairs for game in pair))
-        checks = min(len(pairs), 2 * CHECKED_MOVES)
-        self._visits_planned = self._visits * (len(games) + 2 * checks * CHECK_FACTOR)
+        # A round usually checks about twice its least number, for two sides and with two searches each.
+        checks = sum(2 * one.factor * min(len(pairs), 4 * one.worst) for one in _ROUNDS)
+        self._visits_planned = self._visits * (len(games) + checks)
         network = self._choose_network(record.size)
-        # A game that budgets its move must not count these searches as those of other games.
-        self._spec = replace(self._engine.move_spec(record.size, network), is_for_move=False)
+        self._spec = self._engine.review_spec(network)
         estimates = dict(
             zip(games, await _all(self._search(game, self._visits) for game in games), strict=True)
         )
@@ -142,15 +152,17 @@ class _Analysis:
             _judge(number, before, move, estimates[before], estimates[after])
             for number, ((before, after), (_, move)) in enumerate(zip(pairs, record.moves, strict=True), 1)
         ]
-        # A check can clear a move, which brings the next worst among the checked.
-        checked: set[int] = set()
-        while suspects := _suspects(moves, checked):
-            checked.update(suspects)
-            results = await _all(
-                self._check(moves[at], *pairs[at], estimates[pairs[at][0]].line[0]) for at in suspects
-            )
-            for at, result in zip(suspects, results, strict=True):
-                moves[at] = result
+        for round_ in _ROUNDS:
+            checked: set[int] = set()
+            visits = round_.factor * self._visits
+            while suspects := _suspects(moves, checked, round_):
+                checked.update(suspects)
+                results = await _all(
+                    self._check(moves[at], *pairs[at], estimates[pairs[at][0]].line[0], visits)
+                    for at in suspects
+                )
+                for at, result in zip(suspects, results, strict=True):
+                    moves[at] = result
         self._progress(1.0)
         ownership = (estimates[game].ownership for game in (pairs[0][0], *(after for _, after in pairs)))
         name = "none" if not network else "default" if network == BUNDLED_NETWORK else network.name
@@ -168,9 +180,10 @@ class _Analysis:
         is_slow = network and (engine.rate(network, size) or 0.0) * TARGET_SECONDS < self._visits_planned
         return engine.bundled_network if self._background and is_slow else network
 
-    async def _check(self, move: MoveReview, before: Game, after: Game, better: Move) -> MoveReview:
+    async def _check(
+        self, move: MoveReview, before: Game, after: Game, better: Move, visits: int
+    ) -> MoveReview:
         """Return a move's review again, by longer searches after the move and after the `better` one."""
-        visits = CHECK_FACTOR * self._visits
         played, best = await _all(self._search(game, visits) for game in (after, _after(before, better)))
         move = replace(move, score=round(played.score, 1), win_rate=round(played.win_rate, 3))
         if (lost := round(before.to_play.sign * (best.score - played.score), 1)) <= 0:
@@ -218,18 +231,16 @@ def _line(game: Game, move: Move, after: _Estimate) -> tuple[str, ...]:
     return tuple(to_gtp(step, game.size) for step in (move, *after.line)[:MAX_LINE])
 
 
-def _suspects(moves: list[MoveReview], checked: set[int]) -> list[int]:
-    """Return the indexes of the moves to check next.
-
-    At first they are each side's CHECKED_MOVES worst, and then any unchecked one that is a turning point.
-    """
-    review = Review(0, "", tuple(moves), ())
-    worst = (
-        review.turning_points()
-        if checked
-        else review.costliest("black", CHECKED_MOVES) + review.costliest("white", CHECKED_MOVES)
-    )
-    return [move.number - 1 for move in worst if move.number - 1 not in checked]
+def _suspects(moves: list[MoveReview], checked: set[int], round_: _Round) -> list[int]:
+    """Return the indexes of the moves to check next, or none if the round is over."""
+    review, suspects = Review(0, "", tuple(moves), ()), []
+    for color in ("black", "white"):
+        mistakes = [move for move in moves if move.color == color and move.is_mistake]
+        worst = sorted(mistakes, key=lambda move: -move.points_lost)[: round_.worst]
+        wanted = dict.fromkeys(move.number - 1 for move in review.costliest(color) + worst)
+        room = round_.limit - sum(moves[at].color == color for at in checked)
+        suspects += [at for at in wanted if at not in checked][:room]
+    return suspects
 
 
 async def _all(jobs: Iterable[Awaitable[_Item]]) -> list[_Item]:

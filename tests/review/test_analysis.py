@@ -8,9 +8,11 @@ from gobot.engine.engine import Engine
 from gobot.engine.handle import Limits
 from gobot.errors import InputError
 from gobot.go.game import Game
+from gobot.go.points import PASS
 from gobot.go.sgf import read_game, write_game
 from gobot.review.analysis import analyse
 from gobot.review.result import Review
+from gobot.search.snapshot import Candidate, Snapshot
 from gobot.settings.model import EngineSettings
 from tests.games import played
 
@@ -44,6 +46,46 @@ async def test_a_planted_blunder_is_its_sides_worst_move(engine, background):
     assert ownership[4 * 19 + 17] > 0.3 > -0.3 > ownership[16 * 19 + 2]
     assert (shares, shares[-1]) == (sorted(shares), 1)
     assert Review.from_bytes(review.to_bytes()) == review
+
+
+@pytest.mark.parametrize(
+    ("terms", "moves"),
+    [("KM[6.5]", "W[ee];B[aa];W[cf]"), ("KM[0.5]HA[2]RU[Chinese]AB[cg][gc]", "W[gg];B[aa];W[cc]")],
+)
+async def test_on_a_small_board_few_visits_are_all_the_networks(engine, terms, moves):
+    """Rollouts once took them all, and the first point in reading order was called the best."""
+    review = await analyse(engine, read_game(f"(;SZ[9]{terms};{moves})".encode()), visits=4)
+    assert [move.number for move in review.costliest("black")] == [2]
+    assert review.moves[1].points_lost > 4
+    assert all(move.best[0] in "CDEFG" and move.best[1] in "34567" for move in review.moves)
+
+
+class Misjudging:
+    """Black's first move loses 8 points. Below 100 visits each of Black's later ones seems to lose 12."""
+
+    def is_auto(self, name):
+        return True
+
+    def strongest_network(self, *_):
+        return None
+
+    def review_spec(self, network):
+        return None
+
+    def search(self, game, limits, spec):
+        points = [move for _, move in game.moves]
+        is_misjudged = limits.visits < 100 and len(points) > 1 and len(points) % 2 and points[-1] != PASS
+        lead = game.to_play.sign * (-8 * bool(points and points[0] != PASS) - 12 * is_misjudged)
+        return Snapshot(limits.visits, 0.5, lead, (Candidate(PASS, limits.visits, 0.5, lead, 1.0, (PASS,)),))
+
+    async def result_of(self, search):
+        return search
+
+
+async def test_checks_go_on_until_no_overestimate_stands_above_a_real_blunder():
+    moves = "".join(f";B[{column}a];W[{column}s]" for column in "abcdefghijklmnop")
+    review = await analyse(Misjudging(), read_game(f"(;SZ[19]{moves})".encode()))
+    assert [(move.number, move.points_lost) for move in review.moves if move.points_lost] == [(1, 8)]
 
 
 async def test_handicap_stones_set_ups_and_passes_keep_the_moves_numbers(engine):

@@ -35,7 +35,7 @@ def review(
     ] = None,
     force: ReplaceOption = False,
     visits: Annotated[
-        int | None, typer.Option(min=2, max=100_000, help="For each position.", show_default="32 on 19x19")
+        int | None, typer.Option(min=2, max=100_000, help="For each position.", show_default="32")
     ] = None,
 ) -> None:
     """Analyse every move of a game: the points that it lost, the better move, and its line."""

@@ -29,10 +29,10 @@ def review(tmp_path, monkeypatch):
 
 
 def test_a_stored_game_is_written_as_sgf_and_that_file_as_json(review, tmp_path):
-    printed = review("--game 701 --visits 50 -o out.sgf")
+    printed = review("--game 701 --visits 10 -o out.sgf")
     assert ("Turning points" in printed.stdout, "Reviewing: 100%" in printed.stderr) == (True, True)
     assert len(read_game((tmp_path / "out.sgf").read_bytes()).moves) == 10
-    document = json.loads(review("out.sgf --visits 50 --json -o out.json").stdout)
+    document = json.loads(review("out.sgf --visits 10 --json -o out.json").stdout)
     assert document == json.loads((tmp_path / "out.json").read_text())
     assert [move["move"] for move in document["moves"]] == WALLS.split()
     assert document["moves"][0].keys() >= {"number", "color", "move", "points_lost", "best"}
