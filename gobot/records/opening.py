@@ -12,7 +12,7 @@ from gobot.records.columns import text_or_bytes
 from gobot.records.schema import (
     SQLITE_ERRORS,
     VERSION,
-    VIEWS_OF_VERSION_1,
+    VIEWS,
     DamageError,
     cause_of,
     is_disk_error,
@@ -30,11 +30,12 @@ def beside(path: Path, ending: str) -> Path:
     return path.with_name(path.name + ending)
 
 
-def open_for_writing(path: Path) -> sqlite3.Connection:
-    """Create or migrate the database, and return a connection. Raise what `version_of` raises.
+def open_for_writing(path: Path) -> tuple[sqlite3.Connection, int]:
+    """Create or migrate the database, and return a connection and the version that the file had.
 
     Readers do not block the writer, and a commit survives a crash. An older file is first copied to a name
     such as `games.db.v1`, so that the gobot which wrote it can be rolled back to.
+    Raise what `version_of` raises.
     """
     path.parent.mkdir(parents=True, exist_ok=True)
     database = sqlite3.connect(path, timeout=LOCK_TIMEOUT, isolation_level=None)
@@ -53,7 +54,7 @@ def open_for_writing(path: Path) -> sqlite3.Connection:
         database.close()
         raise
     database.row_factory = sqlite3.Row
-    return database
+    return database, version
 
 
 def copy_database(database: sqlite3.Connection, target: Path) -> None:
@@ -116,8 +117,7 @@ def _open_snapshot(path: Path, options: str, pragmas: str = "") -> sqlite3.Conne
     database = sqlite3.connect(uri, timeout=LOCK_TIMEOUT, uri=True, isolation_level=None)
     try:
         database.executescript(f"{pragmas} PRAGMA temp_store = MEMORY;")
-        if version_of(database, path) == 1:
-            database.executescript(VIEWS_OF_VERSION_1)
+        database.executescript(VIEWS.get(version_of(database, path), ""))
         database.execute("BEGIN")
     except BaseException:
         database.close()

@@ -56,13 +56,6 @@ MIGRATIONS = (
     ALTER TABLE games ADD our_rating REAL;
     ALTER TABLE games ADD opponent_rank TEXT;
     ALTER TABLE games ADD opponent_rating REAL;
-    ALTER TABLE games ADD rank_offset REAL;
-    ALTER TABLE games ADD server_dead TEXT;
-    ALTER TABLE games ADD our_name TEXT;
-    CREATE TABLE reviews (
-        game INTEGER PRIMARY KEY REFERENCES games ON DELETE CASCADE,
-        made TEXT NOT NULL, review BLOB NOT NULL
-    );
     CREATE TABLE chat (
         game INTEGER NOT NULL REFERENCES games ON DELETE CASCADE,
         move_number INTEGER NOT NULL, speaker TEXT NOT NULL, text TEXT NOT NULL
@@ -70,21 +63,38 @@ MIGRATIONS = (
     CREATE INDEX chat_by_game ON chat (game, move_number);
     UPDATE moves SET win_rate = NULL, score = NULL WHERE {NO_ESTIMATE};
     """,
+    """
+    ALTER TABLE games ADD rank_offset REAL;
+    ALTER TABLE games ADD server_dead TEXT;
+    ALTER TABLE games ADD our_name TEXT;
+    CREATE TABLE reviews (
+        game INTEGER PRIMARY KEY REFERENCES games ON DELETE CASCADE,
+        made TEXT NOT NULL, review BLOB NOT NULL
+    );
+    """,
 )
 VERSION = len(MIGRATIONS)
 MAX_PLAUSIBLE_VERSION = 127  # A higher number means damage, not a later gobot.
 
-# A reader must not migrate, since the older gobot may still be running. It reads version 1 through views.
-VIEWS_OF_VERSION_1 = f"""
+_COLUMNS_OF_VERSION_3 = "NULL AS rank_offset, NULL AS server_dead, NULL AS our_name"
+
+# A reader must not migrate, since the older gobot may still be running. It reads old files through views.
+VIEWS = {
+    1: f"""
     CREATE TEMP VIEW games AS SELECT *, NULL AS ranked, NULL AS annulled, NULL AS clock,
         NULL AS our_rank, NULL AS our_rating, NULL AS opponent_rank, NULL AS opponent_rating,
-        NULL AS rank_offset, NULL AS server_dead, NULL AS our_name FROM main.games;
+        {_COLUMNS_OF_VERSION_3} FROM main.games;
     CREATE TEMP VIEW moves AS SELECT game, number, move,
         iif({NO_ESTIMATE}, NULL, win_rate) AS win_rate, iif({NO_ESTIMATE}, NULL, score) AS score,
         visits, budget, seconds, time_left, lag, degraded FROM main.moves;
     CREATE TEMP TABLE chat (game, move_number, speaker, text);
     CREATE TEMP TABLE reviews (game, made, review);
-"""
+    """,
+    2: f"""
+    CREATE TEMP VIEW games AS SELECT *, {_COLUMNS_OF_VERSION_3} FROM main.games;
+    CREATE TEMP TABLE reviews (game, made, review);
+    """,
+}
 
 _DISK_CODES = (
     sqlite3.SQLITE_BUSY,

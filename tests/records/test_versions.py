@@ -1,4 +1,4 @@
-"""Version 1 of games.db: read as it is, migrated, and gone back to."""
+"""Older versions of games.db: read as they are, migrated, and gone back to."""
 
 import sqlite3
 from contextlib import closing
@@ -8,6 +8,7 @@ import pytest
 from gobot.records.findings import biggest_drops
 from gobot.records.reading import Archive, Filter
 from gobot.records.recovery.integrity import check_records
+from gobot.records.recovery.salvage import salvage
 from gobot.records.store import Store
 from tests.records.samples import REVIEW, begin, note, record_of, snapshot_of
 
@@ -63,6 +64,27 @@ INSERT INTO moves VALUES
 INSERT INTO stints VALUES (1, 1, '0.1.0', 'none', '25k'), (2, 1, '0.1.0', 'none', 'max');
 """
 
+TO_VERSION_2 = """
+ALTER TABLE games ADD ranked INTEGER;
+ALTER TABLE games ADD annulled INTEGER;
+ALTER TABLE games ADD clock TEXT;
+ALTER TABLE games ADD our_rank TEXT;
+ALTER TABLE games ADD our_rating REAL;
+ALTER TABLE games ADD opponent_rank TEXT;
+ALTER TABLE games ADD opponent_rating REAL;
+CREATE TABLE chat (
+    game INTEGER NOT NULL REFERENCES games ON DELETE CASCADE,
+    move_number INTEGER NOT NULL, speaker TEXT NOT NULL, text TEXT NOT NULL
+);
+CREATE INDEX chat_by_game ON chat (game, move_number);
+PRAGMA user_version = 2;
+
+UPDATE moves SET win_rate = NULL, score = NULL WHERE game = 1 AND number = 3;
+UPDATE games SET ranked = 1, opponent_rank = '3k', opponent_rating = 1700 WHERE id = 1;
+UPDATE games SET result = 'win', ended = '2020-01-03T11:00:00Z' WHERE id = 2;
+INSERT INTO chat VALUES (1, 0, 'rival', 'hi');
+"""
+
 
 @pytest.fixture
 def path(tmp_path):
@@ -105,8 +127,34 @@ async def test_version_1_is_migrated_whole_and_a_copy_is_kept(path):
         async with Store(path.parent) as store:
             assert await store.flush(60)
             assert [recorder.game_id for recorder in store.unfinished("site", "club")] == ["slow"]
-    assert (dump(path)[0], everything(store.archive), store.notice) == (2, read, None)
+    assert (dump(path)[0], everything(store.archive), store.notice) == (3, read, None)
     assert dump(path.with_name("games.db.v1")) == old
+
+
+async def test_version_2_is_read_salvaged_and_migrated_whole(path):
+    with closing(sqlite3.connect(path)) as database:
+        database.executescript(TO_VERSION_2)
+    old, archive = dump(path), Archive(path.parent)
+    read, game = everything(archive), archive.game(1)
+    assert (game.opponent_rating, game.rank_offset, archive.chat(1)[0].text) == (1700, None, "hi")
+    assert (check_records(path.parent), dump(path)) == ([], old)
+    with closing(sqlite3.connect(":memory:")) as salvaged:
+        salvage(path, salvaged)
+        salvaged.row_factory = None
+        assert Archive(path.parent, salvaged).game(1) == game
+    for _ in range(2):
+        async with Store(path.parent) as store:
+            assert await store.flush(60)
+        assert (dump(path)[0], everything(archive), store.notice) == (3, read, None)
+    assert dump(path.with_name("games.db.v2")) == old
+
+
+async def test_the_games_that_a_rollback_from_version_2_left_are_merged(path):
+    with closing(sqlite3.connect(path.with_name("games.db.v2"))) as database:
+        database.executescript(VERSION_1 + TO_VERSION_2)
+    async with Store(path.parent) as store:
+        assert await store.flush(60)
+    assert (store.archive.game(2).result, path.with_name("games.db.v2").exists()) == ("win", False)
 
 
 async def test_an_upgrade_after_a_rollback_has_the_games_of_both_versions(path):
@@ -117,7 +165,7 @@ async def test_an_upgrade_after_a_rollback_has_the_games_of_both_versions(path):
             note(recorder, "B1 D1 B2")
             recorder.finish(record_of())
         store.record_review(3, REVIEW)
-    path.rename(path.with_name("games.db.v2"))
+    path.rename(path.with_name("games.db.v3"))
     path.with_name("games.db.v1").rename(path)
     with closing(sqlite3.connect(path, isolation_level=None)) as database:
         database.execute(
@@ -137,4 +185,4 @@ async def test_an_upgrade_after_a_rollback_has_the_games_of_both_versions(path):
     assert (archive.review(3), archive.review(4)) == (None, REVIEW)
     assert [game.game_id for game in archive.games(Filter(result="playing"))] == ["rolled back"]
     assert dump(path.with_name("games.db.v1")) == old
-    assert not path.with_name("games.db.v2").exists()
+    assert not path.with_name("games.db.v3").exists()

@@ -44,12 +44,14 @@ class DatabaseFile:
             if self._replacement.exists() and not self.path.exists():  # a kill came between two renames
                 self._install()
             is_new = not (self.path.exists() and self.path.stat().st_size)
-            self._database = open_for_writing(self.path)
+            self._database, found = open_for_writing(self.path)
             self._database.execute("SELECT 1 FROM games LIMIT 1").fetchall()  # this makes the log
             self._inodes = self._inodes_now()
             if is_new and any(self.path.parent.glob("games/*/*.sgf")):
                 self._report("the records start afresh", f"{self.path} was missing or empty")
-            self._merge_after_rollback(self._database)
+            # A file with the number of the version that was found, or a lower one, is a migration's own copy.
+            for version in (VERSION, *range(VERSION - 1, found or VERSION, -1)):
+                self._merge_after_rollback(self._database, beside(self.path, f".v{version}"))
         return self._database
 
     def release(self) -> None:
@@ -105,9 +107,9 @@ class DatabaseFile:
             beside(self.path, ending).unlink(missing_ok=True)
         self._replacement.replace(self.path)
 
-    def _merge_after_rollback(self, database: sqlite3.Connection) -> None:
+    def _merge_after_rollback(self, database: sqlite3.Connection, later: Path) -> None:
         """Add the games of the file that a rollback left, which were played since the first upgrade."""
-        if not (later := beside(self.path, f".v{VERSION}")).exists():
+        if not later.exists():
             return
         try:
             try:

@@ -29,7 +29,11 @@ Row: TypeAlias = dict[str, Any]
 MAX_NAMED = 20  # games in one sentence
 LOST = "?"  # in place of a text that must be there
 
-_VERSION_1_WIDTH = list(COLUMNS["games"]).index("filed") + 1  # the migration does not widen old rows
+# Of a row of `games` in each version, since a migration does not widen old rows.
+_WIDTHS = (
+    *(list(COLUMNS["games"]).index(last) + 1 for last in ("filed", "opponent_rating")),
+    len(COLUMNS["games"]),
+)
 _IDENTITY = ("site", "account", "game_id", "opponent_id")
 _PLACEHOLDERS: Row = {
     **dict.fromkeys((*_IDENTITY, "opponent", "version", "network", "level", "speaker", "text"), LOST),
@@ -88,7 +92,7 @@ class _Salvager:
     def take(self, record: RawRecord) -> None:
         """Store a record in its table. No page names its table, but each has records of its own shape."""
         match record.rowid, record.values:
-            case int(game), [_, *values] if len(record.values) in (_VERSION_1_WIDTH, len(COLUMNS["games"])):
+            case int(game), [_, *values] if len(record.values) in _WIDTHS:
                 self._take_row("games", [game, *values])
             case int(), ["table" | "index" | "view" | "trigger", *_]:
                 pass  # the schema, where it has outgrown the first page
