@@ -2,6 +2,7 @@
 
 import asyncio
 import logging
+from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 
@@ -24,11 +25,16 @@ class AnnulmentSchedule:
 
 
 async def watch_annulments(
-    server: AnnulmentSource, store: Store, site: str, account: str, schedule: AnnulmentSchedule
+    server: AnnulmentSource,
+    store: Store,
+    site: str,
+    account: str,
+    schedule: AnnulmentSchedule,
+    on_saved: Callable[[], None],
 ) -> None:
     """Look up each of an account's ranked games as it reaches each age, and record any annulment.
 
-    It runs until cancelled, if the store keeps records.
+    It calls `on_saved` after each, and runs until cancelled, if the store keeps records.
     """
     since = datetime.now(UTC)
     while archive := store.archive:
@@ -43,6 +49,8 @@ async def watch_annulments(
             if await server.is_annulled(game_id):
                 log.info("a game has been annulled", extra={"game": game_id})
                 store.record_annulment(number)
+                await store.flush()
+                on_saved()
             await asyncio.sleep(schedule.pace)
 
 

@@ -218,9 +218,12 @@ class GameTask:
                 strength = strength.at_level(self.chosen_level).model_copy(update={"command": ()})
             if strength.is_rank and strength.hold_rank:
                 account = self._environment.account
-                offset = self._services.ranks.offset_for(account, strength.level, game.size, self.id)
-                strength = strength.model_copy(update={"rank_offset": offset})
-            if strength.is_rank and (strength.hold_rank or strength.rank_offset):
+                # An unknown offset is not recorded as 0, since the next games would start again from there.
+                self._rank_offset = self._services.ranks.offset_for(
+                    account, strength.level, game.size, self.id
+                )
+                strength = strength.model_copy(update={"rank_offset": self._rank_offset or 0.0})
+            elif strength.is_rank and strength.rank_offset:
                 self._rank_offset = strength.rank_offset
             self._strength, self._player = strength, self._services.new_player(strength, self._timing)
         return self._player

@@ -4,7 +4,7 @@ import asyncio
 import logging
 from collections.abc import Awaitable, Callable, Iterator
 from contextlib import suppress
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from typing import Any
 
 from prometheus_client.core import GaugeMetricFamily, Metric
@@ -26,9 +26,9 @@ RETRY_INTERVAL = 30.0  # seconds after the records could not be read
 
 @dataclass(frozen=True)
 class _AccountRanks:
-    levels: list[LevelStats] = field(default_factory=list)
-    offsets: dict[tuple[str, int], float] = field(default_factory=dict)  # for new games, by level and size
-    running: dict[str, float] = field(default_factory=dict)  # the offsets of unfinished games, by their ids
+    levels: list[LevelStats]
+    offsets: dict[tuple[str, int], float]  # for new games, by level and size
+    running: dict[str, float]  # the offsets of unfinished games, by their ids
 
 
 def _read_account(archive: Archive, wanted: Filter) -> _AccountRanks:
@@ -73,9 +73,13 @@ class RankTracker(Collector):
         with suppress(TimeoutError):
             await asyncio.wait_for(self._stale.join(), timeout)
 
-    def offset_for(self, account: str, level: str, size: int, game_id: str) -> float:
-        """Return the offset that holds the account's rank. A resumed game keeps its own."""
-        ranks = self._accounts.get(account, _AccountRanks())
+    def offset_for(self, account: str, level: str, size: int, game_id: str) -> float | None:
+        """Return the offset that holds the account's rank, or None until its records have been read.
+
+        A resumed game keeps its own.
+        """
+        if not (ranks := self._accounts.get(account)):
+            return None
         return ranks.running.get(game_id, ranks.offsets.get((level, size), 0.0))
 
     async def run(self) -> None:

@@ -110,13 +110,18 @@ async def test_an_abandoned_game_is_no_win(harness, when, caplog):
 async def test_a_moderators_later_annulment_reaches_the_record_and_its_file(harness):
     ages = tuple(tenths / 10 for tenths in range(1, 600, 5))  # One will come after the annulment.
     harness.timeouts = DaemonTimeouts(annulments=AnnulmentSchedule(ages, interval=0.05, pace=0))
+
+    def wins_in_the_metrics():
+        samples = (sample for family in harness.services.ranks.collect() for sample in family.samples)
+        return sum(sample.value for sample in samples if sample.name == "gobot_recent_games_by_rank")
+
     async with harness.daemon():
         for player in (10, 11):
             room = await harness.challenge(player, ranked=True)
             room.finish(Result(Ending.RESIGNATION, Color.BLACK))
-        await until(lambda: len(harness.stored()) == 2)
+        await until(lambda: wins_in_the_metrics() == 2)
         room.referee.annulled_by_moderator = True
-        await until(lambda: harness.stored()["2"].annulled)
+        await until(lambda: wins_in_the_metrics() == 1)
         kept, annulled = harness.stored()["1"], harness.stored()["2"]
         assert [(game.result, game.score) for game in (kept, annulled)] == [("win", "B+R"), ("void", "Void")]
         await until(lambda: "RE[Void]" in (harness.state_dir / annulled.file).read_text())

@@ -1,6 +1,8 @@
+from gobot.errors import InputError
 from gobot.go.points import PASS, RESIGN, Color
 from gobot.go.result import Ending, Result
 from gobot.play.players.simple import RandomPlayer
+from gobot.records.reading import Archive
 from gobot.records.stats.holding import MAX_STEP
 from gobot.records.store import Store
 from gobot.servers.events import Person
@@ -54,3 +56,23 @@ async def test_a_held_rank_moves_between_games_for_each_board_and_survives_a_res
     async with harness.daemon(engine):
         await until(lambda: first in offsets[resumed:])
         assert await start(player=4, size=5) == second
+
+
+async def test_a_game_that_begins_while_the_records_cannot_be_read_does_not_reset_the_offset(
+    harness, monkeypatch
+):
+    def fail(*_):
+        raise InputError("cannot read games.db: database is locked")
+
+    await store_wins(harness.state_dir)
+    harness.new_player = lambda strength, time: RandomPlayer(1)
+    harness.write(strength={"level": "15k", "hold_rank": True}, challenges={"board_sizes": [5]})
+    with monkeypatch.context() as patch:
+        patch.setattr(Archive, "levels_with_offsets", fail)
+        async with harness.daemon(StubEngine(EngineSettings())):
+            await harness.challenge(player=1, size=5)
+            await until(lambda: (game := harness.account.games.get("1")) and game.move_stats)
+            harness.opponents[1].play(RESIGN)
+            await until(lambda: "1" in harness.stored())
+    async with harness.daemon(StubEngine(EngineSettings())):
+        assert harness.metric("rank_offset", **LABELS) < -1
