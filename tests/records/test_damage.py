@@ -146,9 +146,9 @@ async def test_a_damaged_column_costs_no_other_value(tmp_path):
             await record_after_damage(folder)
 
 
-@pytest.mark.parametrize(("place", "bit"), [(18, 1), (60, 1), (63, 2)])
+@pytest.mark.parametrize(("place", "bit"), [(18, 1), (60, 1), (63, 1), (63, 2), (63, 3)])
 async def test_a_flipped_bit_in_the_header_costs_nothing(intact, tmp_path, place, bit):
-    """The bits make the file read-only, give it an absurd version, and clear its version."""
+    """The bits make the file read-only, give it an absurd version, lower its version, and clear it."""
     path = copy_of(intact, folder := tmp_path / "state")
     damaged = bytearray(path.read_bytes())
     damaged[place] ^= bit

@@ -58,8 +58,10 @@ def _damage(database: sqlite3.Connection, version: int) -> Iterator[str]:
     with closing(sqlite3.connect(":memory:")) as model:
         migrate(model, end=version)
         expected, found = _layout(model), _layout(database)
-    # Tables and indexes of the operator's own are no damage.
-    if expected - found or (not version and found):
+        migrate(model, start=version)
+        later = _layout(model) - expected
+    # Tables and indexes of the operator's own are no damage, but a later version's would stop the migration.
+    if expected - found or later & found or (not version and found):
         yield f"its tables are not those of version {version}"
     if not version:
         return

@@ -29,11 +29,8 @@ Row: TypeAlias = dict[str, Any]
 MAX_NAMED = 20  # games in one sentence
 LOST = "?"  # in place of a text that must be there
 
-# Of a row of `games` in each version, since a migration does not widen old rows.
-_WIDTHS = (
-    *(list(COLUMNS["games"]).index(last) + 1 for last in ("filed", "opponent_rating")),
-    len(COLUMNS["games"]),
-)
+# A row of `games` may have the width of any version, since a migration does not widen old rows.
+_WIDTHS = range(list(COLUMNS["games"]).index("filed") + 1, len(COLUMNS["games"]) + 1)
 _IDENTITY = ("site", "account", "game_id", "opponent_id")
 _PLACEHOLDERS: Row = {
     **dict.fromkeys((*_IDENTITY, "opponent", "version", "network", "level", "speaker", "text"), LOST),
