@@ -12,15 +12,15 @@ from gobot.features.samples import sample_inputs
 from gobot.features.symmetry import SYMMETRIES
 from gobot.network.backend import Answers, Backend, Errors, gpu_backend, open_backend, plain_backend
 from gobot.network.cuda.runner import EAGER_RUNS, LANES, Gpu, GpuRunner
-from gobot.network.modules import Network, RankedRules, Residual, build_network
-from gobot.network.transformer import Attention, FeedForward, RmsNorm, TipNorm, fixed_frequencies
+from gobot.network.modules import GlobalsAndRankBias, Network, Residual, build_network
+from gobot.network.transformer import Attention, FeedForward, RmsNorm, TrunkFinalNorm, fixed_frequencies
 
 ROUNDS = LANES * (EAGER_RUNS + 2)  # enough for every graph to be captured, and then replayed on other inputs
 _CHANNELS, _HEADS, _HEAD_WIDTH = 64, 2, 32
 
 
 @dataclass(frozen=True)
-class Subject:
+class NetworkUnderTest:
     network: Network
     backend: Backend
     precision: torch.dtype | None = None  # that in which its runner must end, if it is a GPU's
@@ -45,7 +45,7 @@ def _transformer_trunk() -> nn.Sequential:
     learned = _attention(_HEADS, _HEAD_WIDTH, torch.randn(_HEADS, _HEAD_WIDTH // 2, 2))
     feed_forward = FeedForward(RmsNorm(torch.ones(_CHANNELS), 1e-6), gate, up, down)
     grouped = _attention(1, _HEAD_WIDTH // 2, fixed_frequencies(1, _HEAD_WIDTH, 100.0))
-    tip = TipNorm(torch.ones(_CHANNELS), torch.zeros(_CHANNELS), 1e-6, whole_board=True)
+    tip = TrunkFinalNorm(torch.ones(_CHANNELS), torch.zeros(_CHANNELS), 1e-6, whole_board=True)
     nested = Residual(*projection(), learned, feed_forward, *projection())
     return nn.Sequential(nested, grouped, nn.Sequential(tip, nn.SiLU()))
 
@@ -60,29 +60,34 @@ def sample_networks() -> dict[str, Network]:
             if weight.dim() > 1:  # Torch's own start is so small that all positions would get one answer.
                 nn.init.kaiming_normal_(weight, nonlinearity="linear")
         assert isinstance(human.rules, nn.Linear)
-        human.rules = RankedRules(human.rules, torch.randn(HUMAN_RANKS + 1, _CHANNELS))
+        human.rules = GlobalsAndRankBias(human.rules, torch.randn(HUMAN_RANKS + 1, _CHANNELS))
     return {"transformer": transformer.eval(), "human imitation": human.eval()}
 
 
-def cpu_subjects() -> dict[str, Subject]:
+def cpu_subjects() -> dict[str, NetworkUnderTest]:
     cpu = torch.device("cpu")
-    return {name: Subject(network, open_backend(network, cpu)) for name, network in sample_networks().items()}
+    return {
+        name: NetworkUnderTest(network, open_backend(network, cpu))
+        for name, network in sample_networks().items()
+    }
 
 
-def gpu_subjects(gpu: Gpu) -> dict[str, Subject]:
+def gpu_subjects(gpu: Gpu) -> dict[str, NetworkUnderTest]:
     """Return each sample network in both precisions, and one that overflows in half precision."""
     subjects = {
-        f"{name} in {words}": Subject(network, gpu_backend(network, gpu, precision), precision)
+        f"{name} in {words}": NetworkUnderTest(network, gpu_backend(network, gpu, precision), precision)
         for name, network in sample_networks().items()
         for words, precision in (("half", torch.float16), ("float32", torch.float32))
     }
     huge = sample_networks()["transformer"]
     huge.stem.get_parameter("weight").data *= 1e6
-    return subjects | {"overflow": Subject(huge, gpu_backend(huge, gpu, torch.float16), torch.float32)}
+    return subjects | {
+        "overflow": NetworkUnderTest(huge, gpu_backend(huge, gpu, torch.float16), torch.float32)
+    }
 
 
 def largest_errors(
-    subjects: Mapping[str, Subject], sizes: list[int], positions: int, rounds: int
+    subjects: Mapping[str, NetworkUnderTest], sizes: list[int], positions: int, rounds: int
 ) -> dict[str, Errors]:
     """Run the subjects' batches in turn, without waiting for any, and return each one's largest errors."""
     found: dict[str, list[Errors]] = {name: [] for name in subjects}
@@ -92,7 +97,11 @@ def largest_errors(
         ranked = numbers.copy()
         ranked[:, HUMAN_RANK] = np.arange(positions) % HUMAN_RANKS + 1
         inputs = {
-            name: (planes, ranked if isinstance(subject.network.rules, RankedRules) else numbers, symmetries)
+            name: (
+                planes,
+                ranked if isinstance(subject.network.rules, GlobalsAndRankBias) else numbers,
+                symmetries,
+            )
             for name, subject in subjects.items()
         }
         expected = {
@@ -111,10 +120,10 @@ def largest_errors(
     return {name: Errors(*np.max(errors, axis=0).tolist()) for name, errors in found.items()}
 
 
-def failures(subjects: Mapping[str, Subject], errors: Mapping[str, Errors]) -> list[str]:
+def failures(subjects: Mapping[str, NetworkUnderTest], errors: Mapping[str, Errors]) -> list[str]:
     """Return the names of the subjects whose errors are too large, or that ended in the wrong precision."""
 
-    def passes(subject: Subject, found: Errors) -> bool:
+    def passes(subject: NetworkUnderTest, found: Errors) -> bool:
         runner = subject.backend.runner
         precision = runner.precision if isinstance(runner, GpuRunner) else None
         return found.within(subject.backend.tolerance) and subject.precision in (None, precision)

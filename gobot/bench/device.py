@@ -2,7 +2,14 @@
 
 import torch
 
-from gobot.bench.agreement import ROUNDS, Subject, cpu_subjects, failures, gpu_subjects, largest_errors
+from gobot.bench.agreement import (
+    ROUNDS,
+    NetworkUnderTest,
+    cpu_subjects,
+    failures,
+    gpu_subjects,
+    largest_errors,
+)
 from gobot.bench.bare import bare_rate
 from gobot.bench.rates import playing_rates, search_rates
 from gobot.bench.suites import Figures
@@ -18,7 +25,7 @@ from gobot.settings.model import EngineSettings
 CHECKED_SIZES, CHECKED_POSITIONS, GAMES = [9, 13, 19], 16, 8
 
 
-def _check_answers(configured: Subject, device: torch.device) -> Figures:
+def _check_answers(configured: NetworkUnderTest, device: torch.device) -> Figures:
     on_gpu, alone = device.type == "cuda", {"configured network": configured}
     subjects = alone | (gpu_subjects(cuda_gpu(device)) if on_gpu else cpu_subjects())
     errors = largest_errors(subjects, CHECKED_SIZES, CHECKED_POSITIONS, ROUNDS if on_gpu else 1)
@@ -44,7 +51,7 @@ async def check_device(settings: EngineSettings, size: int, seconds: float) -> F
     keep_freed_memory()
     network, device = load_network(settings.network_file), choose_device(settings.device)
     backend = open_backend(network, device)
-    agreement = _check_answers(Subject(network, backend), device)
+    agreement = _check_answers(NetworkUnderTest(network, backend), device)
     bare = bare_rate(backend, size, seconds)
     games = sample_games(size, GAMES + 1)
     async with Engine(settings.model_copy(update={"rollout_weight": 0.0})) as engine:

@@ -25,7 +25,7 @@ from gobot.gtp.outside.controller import Controller
 from gobot.paths import BUNDLED_NETWORK
 from gobot.rollout.stone_age import TACTICS
 from gobot.rollout.tables import bundled_tables
-from gobot.search.simulation import new_searcher
+from gobot.search.simulation import new_scratch
 from gobot.settings.model import EngineSettings
 
 Figures: TypeAlias = dict[str, Any]
@@ -95,7 +95,7 @@ async def _leaves_per_second(settings: EngineSettings, game: Game, seconds: floa
         process_group.pool,
         process_group.cache,
         bundled_tables(),
-        new_searcher(0, TACTICS),
+        new_scratch(0, TACTICS),
     )
     work_round(*worker_args)
     return_batch(shared, batch[: claim_batch(shared, batch, False)], 0.0)  # the kernels are loaded now

@@ -10,7 +10,7 @@ from gobot.daemon.admission.quotas import Reservation
 from gobot.daemon.services import Services
 from gobot.logs.formatting import log_trouble
 from gobot.servers.events import ConnectionState
-from gobot.settings.reach import unreachable_limits
+from gobot.settings.unreachable_limits import unreachable_limits
 
 log = logging.getLogger(__name__)
 

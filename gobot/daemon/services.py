@@ -12,7 +12,7 @@ from gobot.daemon.engine_service import EngineService, wants_engine
 from gobot.daemon.metrics import Metrics
 from gobot.daemon.past_games.ranks import RankTracker
 from gobot.daemon.past_games.reviews import ReviewQueue
-from gobot.daemon.views import GameResult
+from gobot.daemon.views import RecentResult
 from gobot.engine.engine import Engine
 from gobot.play.levels import make_player
 from gobot.play.player import Player
@@ -54,7 +54,7 @@ class Services:
         self.metrics = Metrics(self.engine_service, self.store)
         self.transcript: Transcript | None = None  # of the OGS accounts that are made from now on
         self.correspondence_queue = CorrespondenceQueue()
-        self.result_listeners: list[Callable[[GameResult], None]] = []  # called as each game is recorded
+        self.result_listeners: list[Callable[[RecentResult], None]] = []  # called as each game is recorded
         self._reading = asyncio.Lock()
         self.ranks = RankTracker(self.store.archive, self.read)
         self.metrics.registry.register(self.ranks)

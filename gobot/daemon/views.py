@@ -71,7 +71,7 @@ class ChallengeView:
 
 
 @dataclass(frozen=True)
-class GameResult:
+class RecentResult:
     account: str
     game_id: str
     opponent: Person

@@ -11,6 +11,7 @@ from typing import Self
 
 import numpy as np
 
+from gobot.engine.auto_network import Option, strongest_fed
 from gobot.engine.cluster.status import ClusterStatus
 from gobot.engine.handle import Limits, Search
 from gobot.engine.network_set import NetworkNeeds, NetworkSet
@@ -19,7 +20,6 @@ from gobot.engine.processes.group import ProcessGroup, ProcessOptions
 from gobot.engine.processes.recovery import RecoveryLimits
 from gobot.engine.processes.supervisor import Supervisor
 from gobot.engine.rates import RateEstimate, rate_at
-from gobot.engine.selection import Option, strongest_fed
 from gobot.engine.shared_memory import EVALUATING, MAX_JOBS, QUEUED, REMOTE, Slot
 from gobot.engine.specs import (
     CALIBRATED,

@@ -4,9 +4,9 @@ import logging
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from gobot.engine.auto_network import cross_over
 from gobot.engine.networks import NetworkCopy, NetworkError, PatternsCopy, PatternsError
 from gobot.engine.rates import cached_rates, rate_at
-from gobot.engine.selection import cross_over
 from gobot.engine.shared_memory import MAX_NETWORKS
 from gobot.errors import InputError
 from gobot.go.points import MAX_SIZE

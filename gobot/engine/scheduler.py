@@ -45,7 +45,7 @@ from gobot.search.simulation import (
     BLOCKED,
     NEEDS_EVAL,
     OUT_OF_MEMORY,
-    Searcher,
+    SearchScratch,
     apply_answer,
     init_root,
     sample_ownership,
@@ -134,13 +134,13 @@ def _reuse_subtree(shared: Shared, memory: Array, number: int) -> bool:
 
 
 @kernel
-def _init_or_clear(shared: Shared, memory: Array, tables: Tables, searcher: Searcher, number: int) -> int:
+def _init_or_clear(shared: Shared, memory: Array, tables: Tables, scratch: SearchScratch, number: int) -> int:
     """Give a posted job its root, or clear an abandoned one. Return the flags for what was done."""
     job, tree = shared.jobs[number], shared.trees[number]
     if atomic_load(job, "state") == POSTED and compare_exchange(job, "state", POSTED, INITIALISING):
         # One that is no longer held needs no root, but must still let go of its predecessor.
         ready = _reuse_subtree(shared, memory, number) and (
-            atomic_load(job, "holder") != HELD or init_root(memory, tree, tables, searcher)
+            atomic_load(job, "holder") != HELD or init_root(memory, tree, tables, scratch)
         )
         atomic_store(job, "state", LIVE if ready else POSTED)
         return WORKED | WAKE_WORKERS if ready else 0
@@ -227,13 +227,13 @@ def _simulate_once(
     memory: Array,
     cache: Array,
     tables: Tables,
-    searcher: Searcher,
+    scratch: SearchScratch,
     number: int,
     max_in_flight: int,
 ) -> int:
     job, tree = shared.jobs[number], shared.trees[number]
     if tree.params.ownership_only:
-        sample_ownership(tree, tables, searcher)
+        sample_ownership(tree, tables, scratch)
         return WORKED
     root = edge_at(memory, tree.root)
     if root.visits + root.pending >= job.visits:
@@ -249,7 +249,7 @@ def _simulate_once(
     ):
         return 0
     slot = shared.slots[max(reserved, 0)]
-    outcome = simulate(memory, tree, tables, searcher, slot.request, reserved >= 0)
+    outcome = simulate(memory, tree, tables, scratch, slot.request, reserved >= 0)
     if outcome == NEEDS_EVAL:
         slot.network = job.network
         slot.key = key_of(slot.request, tree.params.shares_transpositions) ^ slot.network
@@ -275,7 +275,7 @@ def _work_slice(
     memory: Array,
     cache: Array,
     tables: Tables,
-    searcher: Searcher,
+    scratch: SearchScratch,
     number: int,
     max_in_flight: int,
     slow_lanes: int,
@@ -294,10 +294,10 @@ def _work_slice(
         if _is_slow(shared, number) and _slow_lanes_in_use(shared) >= slow_lanes:
             max_in_flight = 0
         if job.seeded:
-            copy_record(searcher.playout.rng, job.rng)
-        step = _simulate_once(shared, memory, cache, tables, searcher, number, max_in_flight)
+            copy_record(scratch.playout.rng, job.rng)
+        step = _simulate_once(shared, memory, cache, tables, scratch, number, max_in_flight)
         if job.seeded:
-            copy_record(job.rng, searcher.playout.rng)
+            copy_record(job.rng, scratch.playout.rng)
         flags |= step
         if not step & WORKED:
             break
@@ -313,23 +313,23 @@ def _priority_key(job: Job) -> float:
 
 
 @kernel
-def _publish_counts(shared: Shared, searcher: Searcher) -> None:
-    age = searcher.playout.age
-    atomic_add(shared.counters, "rollouts", searcher.rollouts)
+def _publish_counts(shared: Shared, scratch: SearchScratch) -> None:
+    age = scratch.playout.age
+    atomic_add(shared.counters, "rollouts", scratch.rollouts)
     atomic_add(shared.counters, "reads", age.reads)
     atomic_add(shared.counters, "reads_skipped", age.skipped)
-    searcher.rollouts = age.reads = age.skipped = 0
+    scratch.rollouts = age.reads = age.skipped = 0
 
 
 @kernel
-def work_round(shared: Shared, memory: Array, cache: Array, tables: Tables, searcher: Searcher) -> int:
+def work_round(shared: Shared, memory: Array, cache: Array, tables: Tables, scratch: SearchScratch) -> int:
     """Run one round, and return WORKED and the WAKE flags that apply, or 0 if there was nothing to do."""
     flags = _apply_answers(shared, memory, cache)
     waiting, count, on_move, slow, fast = stack_array(np.int16, MAX_JOBS), 0, 0, 0, 0
     for number in range(MAX_JOBS):
         job = shared.jobs[number]
         if atomic_load(job, "state") != VACANT:
-            flags |= _init_or_clear(shared, memory, tables, searcher, number)
+            flags |= _init_or_clear(shared, memory, tables, scratch, number)
             if job.state == LIVE and job.holder == HELD and job.wanted:
                 waiting[count] = number
                 count, on_move = count + 1, on_move + (not job.pondering)
@@ -351,9 +351,9 @@ def work_round(shared: Shared, memory: Array, cache: Array, tables: Tables, sear
         # Pondering must not take the slots that a game on move is waiting for.
         yields = on_move > 0 and shared.jobs[number].pondering
         max_in_flight = 0 if yields else _share_of_slots(shared, number, on_move)
-        step = _work_slice(shared, memory, cache, tables, searcher, number, max_in_flight, slow_lanes)
+        step = _work_slice(shared, memory, cache, tables, scratch, number, max_in_flight, slow_lanes)
         flags |= step
         if step & WORKED:
             break
-    _publish_counts(shared, searcher)
+    _publish_counts(shared, scratch)
     return flags

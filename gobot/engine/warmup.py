@@ -36,7 +36,7 @@ from gobot.rollout.quick_moves import sensible_moves
 from gobot.rollout.tables import bundled_tables
 from gobot.search.pool import CHUNK, share_used
 from gobot.search.selection import estimate, utility
-from gobot.search.simulation import Searcher
+from gobot.search.simulation import SearchScratch
 from gobot.search.tree import Edge, unpack_prior
 from gobot.tactics.nakade import is_wasteful_self_atari
 from gobot.tactics.shape import is_failed_escape, liberties_and_chains_after
@@ -89,7 +89,7 @@ def _call_feature_kernels() -> None:
 def _call_scheduler_kernels() -> None:
     shared, batch = Shared.over(np.zeros(Shared.dtype.itemsize, np.uint8)), np.zeros(0, np.int64)
     memory = np.zeros(2 * CHUNK, np.uint8)
-    work_round(shared, memory, memory, bundled_tables(), Searcher())
+    work_round(shared, memory, memory, bundled_tables(), SearchScratch())
     any_rollouts(shared)
     claim_batch(shared, batch, False)
     return_batch(shared, batch, 0.0)

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 from gobot.errors import InputError
-from gobot.matches.results import GameResult, Results
+from gobot.matches.results import MatchGameResult, MatchStore
 from gobot.matches.runners import GameRunner, MatchGame
 from gobot.matches.sequential import SequentialTest
 from gobot.matches.terms import Side
@@ -13,7 +13,7 @@ from gobot.matches.terms import Side
 
 @dataclass
 class Match:
-    results: Results
+    results: MatchStore
     names: Mapping[Side, str]
     games: int
     reply_time: float = 300.0  # the seconds that an outside engine has for any one reply
@@ -24,7 +24,7 @@ class Match:
             return []
         return [number for number in range(1, self.games + 1) if number not in self.results.games]
 
-    def played(self) -> list[GameResult]:
+    def played(self) -> list[MatchGameResult]:
         return [game for number, game in sorted(self.results.games.items()) if number <= self.games]
 
     def points(self) -> float:
@@ -43,7 +43,7 @@ async def play_matches(
     matches: Sequence[Match],
     runner: GameRunner,
     parallel: int,
-    on_result: Callable[[Match, GameResult], None],
+    on_result: Callable[[Match, MatchGameResult], None],
 ) -> None:
     """Play the missing games, `parallel` at a time.
 

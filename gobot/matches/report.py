@@ -11,7 +11,7 @@ from rich.text import Text
 
 from gobot.matches.elo import CONFIDENCE, elo_lead
 from gobot.matches.match import Match
-from gobot.matches.results import GameResult, MatchEnding, ThinkingStats
+from gobot.matches.results import MatchEnding, MatchGameResult, ThinkingStats
 from gobot.matches.terms import SIDES, Side
 from gobot.text import printable
 
@@ -54,7 +54,7 @@ def summarise(match: Match) -> dict[str, Any]:
     }
 
 
-def _player(games: Sequence[GameResult], side: Side, name: str) -> dict[str, Any]:
+def _player(games: Sequence[MatchGameResult], side: Side, name: str) -> dict[str, Any]:
     won = [game for game in games if game.winner == side]
     stats: ThinkingStats = sum((getattr(game, side) for game in games), ThinkingStats())
     return {

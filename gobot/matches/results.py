@@ -54,7 +54,7 @@ class ThinkingStats(Stored):
         )
 
 
-class GameResult(Stored):
+class MatchGameResult(Stored):
     number: Annotated[int, Field(ge=1)]
     black: Side
     winner: Side | None
@@ -75,7 +75,7 @@ class GameResult(Stored):
 class _File(Stored):
     version: Literal[1]
     terms: MatchTerms
-    games: list[GameResult]
+    games: list[MatchGameResult]
 
 
 def _sgf_name(number: int) -> str:
@@ -91,13 +91,13 @@ def _is_record_of(number: int, path: Path) -> bool:
     return f"RO[{number}]" in root and any(f"GC[{ending}" in root for ending in MatchEnding)
 
 
-class Results:
+class MatchStore:
     def __init__(self, folder: Path, terms: MatchTerms) -> None:
         self.folder, self.terms = folder, terms
         self._path = folder / "results.json"
         self.games = {game.number: game for game in self._read()}
 
-    def add(self, game: GameResult, sgf: bytes) -> None:
+    def add(self, game: MatchGameResult, sgf: bytes) -> None:
         """Save a game's SGF and then its result. Raise InputError if either cannot be written."""
         self.games[game.number] = game
         games = [self.games[number] for number in sorted(self.games)]
@@ -120,7 +120,7 @@ class Results:
         may_be_ours = self.games or len(stray) == 1
         return [path for number, path in stray.items() if not (may_be_ours and _is_record_of(number, path))]
 
-    def _read(self) -> list[GameResult]:
+    def _read(self) -> list[MatchGameResult]:
         """Return the stored games. Raise InputError if the file is unreadable or is for other terms."""
         try:
             with self._path.open("rb") as file:
@@ -145,7 +145,7 @@ class Results:
 
 
 @contextmanager
-def open_results(folder: Path, terms: MatchTerms, *, force: bool = False) -> Iterator[Results]:
+def open_results(folder: Path, terms: MatchTerms, *, force: bool = False) -> Iterator[MatchStore]:
     """Lock a folder, and yield the results of the match in it, which may be new.
 
     Raise InputError if the folder is locked or unusable, if it holds a match on other terms, or, without
@@ -163,7 +163,7 @@ def open_results(folder: Path, terms: MatchTerms, *, force: bool = False) -> Ite
             raise InputError(f"another match is being played in {folder}") from None
         if not os.access(folder, os.W_OK):
             raise InputError(f"cannot write in {folder}")
-        results = Results(folder, terms)
+        results = MatchStore(folder, terms)
         if not force and (foreign := results.foreign_files()):
             raise InputError(f"{foreign[0]} is not a game of this match; choose another folder, or --force")
         yield results

@@ -17,7 +17,7 @@ from gobot.go.sgf import write_game
 from gobot.gtp.outside.player import OutsidePlayer
 from gobot.matches.driver import GameDriver
 from gobot.matches.pool import ParallelPool, SharedFile
-from gobot.matches.results import GameResult
+from gobot.matches.results import MatchGameResult
 from gobot.matches.scripted_players import SCRIPTED_PLAYERS
 from gobot.matches.terms import SIDES, BuiltIn, MatchTerms, Outside, Scripted, Side
 from gobot.play.levels import make_player
@@ -59,7 +59,7 @@ async def _open_player(
     return make_player(entrant.strength, entrant.time, engines.get(entrant.engine), seed=seed)
 
 
-async def _play_game(match_game: MatchGame, engines: _Engines, number: int) -> tuple[GameResult, bytes]:
+async def _play_game(match_game: MatchGame, engines: _Engines, number: int) -> tuple[MatchGameResult, bytes]:
     terms, sides = match_game.terms, match_game.terms.sides_by_color(number)
     game = terms.opening(number)
     async with AsyncExitStack() as stack:
@@ -71,7 +71,7 @@ async def _play_game(match_game: MatchGame, engines: _Engines, number: int) -> t
         driver = GameDriver(game, players, terms.max_moves, can_play_out=cleans_up, clock=terms.clock())
         outcome = await driver.play()
     thinking_stats = {side: driver.thinking_stats[color] for color, side in sides.items()}
-    result = GameResult(
+    result = MatchGameResult(
         number=number,
         black=sides[Color.BLACK],
         winner=sides[outcome.result.winner] if outcome.result.winner else None,
@@ -89,7 +89,7 @@ async def _play_game(match_game: MatchGame, engines: _Engines, number: int) -> t
 
 
 class GameRunner(Protocol):
-    async def play(self, match_game: MatchGame, number: int) -> tuple[GameResult, bytes]:
+    async def play(self, match_game: MatchGame, number: int) -> tuple[MatchGameResult, bytes]:
         """Play a game, and return its result and its SGF. Any number may be played at once."""
 
 
@@ -103,7 +103,7 @@ class LocalGameRunner(AsyncExitStack):
         self._engines: _Engines = {}
         self._starting = asyncio.Lock()
 
-    async def play(self, match_game: MatchGame, number: int) -> tuple[GameResult, bytes]:
+    async def play(self, match_game: MatchGame, number: int) -> tuple[MatchGameResult, bytes]:
         async with self._starting:
             for settings in match_game.engines() - self._engines.keys():
                 named = {"network": settings.network, "patterns": settings.patterns}
@@ -115,8 +115,8 @@ class LocalGameRunner(AsyncExitStack):
         return await _play_game(match_game, self._engines, number)
 
 
-def _play_remotely(match_game: MatchGame, models: _SentModels, number: int) -> tuple[GameResult, bytes]:
-    async def play() -> tuple[GameResult, bytes]:
+def _play_remotely(match_game: MatchGame, models: _SentModels, number: int) -> tuple[MatchGameResult, bytes]:
+    async def play() -> tuple[MatchGameResult, bytes]:
         async with LocalGameRunner(models, REMOTE_CORES) as runner:
             return await runner.play(match_game, number)
 
@@ -128,7 +128,7 @@ class RemoteGameRunner:
     def __init__(self, pool: ParallelPool) -> None:
         self._pool, self._send = pool, cache(pool.send)
 
-    async def play(self, match_game: MatchGame, number: int) -> tuple[GameResult, bytes]:
+    async def play(self, match_game: MatchGame, number: int) -> tuple[MatchGameResult, bytes]:
         engines = match_game.engines()
         models = {("network", e.network): self._send(e.network_file) for e in engines if e.network_file}
         models |= {

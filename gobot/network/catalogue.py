@@ -18,7 +18,7 @@ _MIT, _KATAGO = "MIT", "KataGo"  # the second is at https://katagotraining.org/n
 
 
 @dataclass(frozen=True)
-class Entry:
+class CatalogueEntry:
     url: str
     licence: str
     megabytes: int  # estimated from the number of weights, where there is no checksum
@@ -38,35 +38,37 @@ class Entry:
 
 
 CATALOGUE = {
-    "b6c96": Entry(
+    "b6c96": CatalogueEntry(
         f"{_REPOSITORY}/g170-b6c96-s175395328-d26788732.bin.gz", _MIT, 4, 0.72, 9960,
         "f5d32604e3675c480c7c8f6aa579a1ea857135628a0afccc8fa56330fbacd38d",
     ),
-    "b10c128": Entry(
+    "b10c128": CatalogueEntry(
         f"{_REPOSITORY}/g170e-b10c128-s1141046784-d204142634.bin.gz", _MIT, 11, 2.14, 11520,
         "1a8e05a4ea3fca20dab79410cbb566c760767fcdd2fa0b701cfe259a84cc8b04",
     ),
-    "b18c384": Entry(
+    "b18c384": CatalogueEntry(
         f"{_TRAINING_RUN}/kata1-b18c384nbt-s9996604416-d4316597426.bin.gz", _KATAGO, 98, 19.0, 13620,
         blocks="nested",
     ),
-    "b10c384": Entry(
+    "b10c384": CatalogueEntry(
         f"{_RELEASES}/v1.17.1/b10c384h6nbttflrs.bin.gz", _KATAGO, 38, 9.56, 13710,
         "0ba27eced5180b3e3d0b898b280c541112989765e789d1eb6cd0d31b2b2c1229", blocks="transformer",
     ),
-    "b28c512": Entry(
+    "b28c512": CatalogueEntry(
         f"{_TRAINING_RUN}/kata1-b28c512nbt-s8209287936-d4596492266.bin.gz", _KATAGO, 271, 52.0, 14160,
         "98cc831c49753972f5afb8e2132d6bcfcecaddaf479f1021c46ab722322e77da", blocks="nested",
     ),
-    "b10c512": Entry(
+    "b10c512": CatalogueEntry(
         f"{_RELEASES}/v1.17.1/b10c512h8nbt3tflrs-fson-silu-rsnh.bin.gz", _KATAGO, 100, 25.0, 14170,
         blocks="transformer",
     ),
-    "b11c768": Entry(
+    "b11c768": CatalogueEntry(
         f"{_RELEASES}/v1.17.1/b11c768h12nbt3tflrs-fson-silu.bin.gz", _KATAGO, 210, 57.0, 14540,
         blocks="transformer",
     ),
-    HUMAN: Entry(f"{_RELEASES}/v1.15.0/b18c384nbt-humanv0.bin.gz", _KATAGO, 99, 19.0, None, blocks="nested"),
+    HUMAN: CatalogueEntry(
+        f"{_RELEASES}/v1.15.0/b18c384nbt-humanv0.bin.gz", _KATAGO, 99, 19.0, None, blocks="nested"
+    ),
 }  # fmt: skip
 
 
@@ -75,7 +77,7 @@ def catalogue_name(name: str) -> str | None:
     return next((short for short, entry in CATALOGUE.items() if name in (short, entry.original_name)), None)
 
 
-def catalogue_entry(name: str) -> Entry | None:
+def catalogue_entry(name: str) -> CatalogueEntry | None:
     return CATALOGUE.get(catalogue_name(name) or "")
 
 

@@ -6,11 +6,11 @@ from pathlib import Path
 from yarl import URL
 
 from gobot.errors import InputError
-from gobot.network.catalogue import CATALOGUE, HUMAN, Entry, catalogue_entry, catalogue_name
+from gobot.network.catalogue import CATALOGUE, HUMAN, CatalogueEntry, catalogue_entry, catalogue_name
 from gobot.network.download import Download, Progress
 from gobot.network.formats.files import MAX_BYTES, load_network
 from gobot.network.formats.signature import is_ours
-from gobot.network.modules import RankedRules
+from gobot.network.modules import GlobalsAndRankBias
 from gobot.paths import digest_of, require_writable
 from gobot.settings.places import fetched_models
 
@@ -33,7 +33,7 @@ def _name(wanted: str | None, url: URL) -> str:
     return HUMAN if catalogue_name(name) == HUMAN else name
 
 
-def _listed(name: str) -> Entry:
+def _listed(name: str) -> CatalogueEntry:
     if not (entry := catalogue_entry(name.lower())):
         raise InputError(
             f"give an address that starts with https:// or http://, or one of {', '.join(CATALOGUE)}"
@@ -83,7 +83,7 @@ async def fetch_network(
                 network = load_network(draft)
             except InputError as error:
                 raise InputError(str(error).replace(str(draft), name)) from None
-            if name == HUMAN and not isinstance(network.rules, RankedRules):
+            if name == HUMAN and not isinstance(network.rules, GlobalsAndRankBias):
                 raise InputError(f"the name {HUMAN} is for a human-imitation network, and this is not one")
             suffix = ".safetensors" if is_ours(draft) else ".txt.gz" if ".txt" in url.name else ".bin.gz"
             return name, draft.replace(folder / (name + suffix))

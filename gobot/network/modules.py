@@ -47,7 +47,7 @@ class Stem(nn.Conv2d):
         return super().forward(planes.to(self.weight.dtype).permute(0, 3, 1, 2)) + bias[:, :, None, None]
 
 
-class RankedRules(nn.Module):
+class GlobalsAndRankBias(nn.Module):
     """A human-imitation network's bias for the stem: that of the globals plus that of the rank."""
 
     by_rank: Tensor  # [rank, channel]

@@ -29,7 +29,7 @@ class RmsNorm(nn.Module):
         return functional.rms_norm(x, self.gain.shape, self.gain, self.epsilon)
 
 
-class TipNorm(nn.Module):
+class TrunkFinalNorm(nn.Module):
     """The RMS normalisation that ends a trunk: by point or over the whole board, and with a shift."""
 
     def __init__(self, gain: Tensor, shift: Tensor, epsilon: float, *, whole_board: bool) -> None:

@@ -88,7 +88,7 @@ class EvalRequest(Record):
     answer: Answer
 
 
-class Searcher(Record):
+class SearchScratch(Record):
     """One process's working space."""
 
     rollouts: int
@@ -100,12 +100,12 @@ class Searcher(Record):
     matches: FeatureMatches
 
 
-def new_searcher(seed: int, stone_age: int, number: int = 0) -> Searcher:
-    searcher = Searcher()
-    searcher.reply_table = number % REPLY_TABLES
-    searcher.playout = new_playout(seed, stone_age)
-    searcher.ladders = new_ladders()
-    return searcher
+def new_scratch(seed: int, stone_age: int, number: int = 0) -> SearchScratch:
+    scratch = SearchScratch()
+    scratch.reply_table = number % REPLY_TABLES
+    scratch.playout = new_playout(seed, stone_age)
+    scratch.ladders = new_ladders()
+    return scratch
 
 
 @inline
@@ -117,16 +117,16 @@ def _may_play(position: Position, point: Move) -> bool:
 
 
 @kernel
-def _expand(memory: Array, tree: Tree, tables: Tables, searcher: Searcher, at: int, ply: int) -> bool:
-    """Give an edge a node for the searcher's position. Return False if there is no memory for it."""
+def _expand(memory: Array, tree: Tree, tables: Tables, scratch: SearchScratch, at: int, ply: int) -> bool:
+    """Give an edge a node for the scratch's position. Return False if there is no memory for it."""
     offset = new_node(memory, tree)
     if not offset:
         return False
-    position, node = searcher.position, node_at(memory, offset)
+    position, node = scratch.position, node_at(memory, offset)
     board, area = position.board, position.board.size**2
     priors = stack_array(np.float32, CELLS)
     if tree.params.uses_rollouts:  # Otherwise no simulation passes a node before its evaluation.
-        tree_policy(board, tables, searcher.matches, priors)
+        tree_policy(board, tables, scratch.matches, priors)
     avoid_until, has_move = tree.avoid_until[board.to_play - BLACK], False
     for y in range(board.size):
         for x in range(board.size):
@@ -142,21 +142,21 @@ def _expand(memory: Array, tree: Tree, tables: Tables, searcher: Searcher, at: i
 
 
 @kernel
-def init_root(memory: Array, tree: Tree, tables: Tables, searcher: Searcher) -> bool:
+def init_root(memory: Array, tree: Tree, tables: Tables, scratch: SearchScratch) -> bool:
     """Give a tree a root edge and a root node, unless it has them. Return False if there is no memory."""
     tree.expansion_threshold = 1.0 if tree.params.uses_network else THRESHOLD_WITHOUT_NETWORK
     if not tree.root:
         tree.root = allocate(memory, tree.arena, EDGE_BYTES)
-    copy_position(searcher.position, tree.position)
+    copy_position(scratch.position, tree.position)
     if not tree.root:
         return False
-    return edge_at(memory, tree.root).child != 0 or _expand(memory, tree, tables, searcher, tree.root, 0)
+    return edge_at(memory, tree.root).child != 0 or _expand(memory, tree, tables, scratch, tree.root, 0)
 
 
 @kernel
-def _descend(memory: Array, tree: Tree, searcher: Searcher, can_evaluate: bool) -> int:
+def _descend(memory: Array, tree: Tree, scratch: SearchScratch, can_evaluate: bool) -> int:
     """Walk to a leaf, leaving a virtual loss on each edge, and return the last edge."""
-    position, path, at = searcher.position, searcher.path, tree.root
+    position, path, at = scratch.position, scratch.path, tree.root
     copy_position(position, tree.position)
     path.length = 0
     while True:
@@ -164,7 +164,7 @@ def _descend(memory: Array, tree: Tree, searcher: Searcher, can_evaluate: bool) 
         atomic_add(edge, "pending", 1)
         path.edges[path.length] = at
         path.length += 1
-        if not atomic_load(edge, "child") or _is_terminal(searcher):
+        if not atomic_load(edge, "child") or _is_terminal(scratch):
             return at
         eval_state = atomic_load(node_at(memory, edge.child), "eval_state")
         if eval_state != EVALUATED and (
@@ -179,14 +179,14 @@ def _descend(memory: Array, tree: Tree, searcher: Searcher, can_evaluate: bool) 
 
 
 @inline
-def _game_over(searcher: Searcher) -> bool:
+def _game_over(scratch: SearchScratch) -> bool:
     """Return whether two passes have ended the game. At the root they have not, since a move is wanted."""
-    return searcher.position.passes >= 2 and searcher.path.length > 1
+    return scratch.position.passes >= 2 and scratch.path.length > 1
 
 
 @inline
-def _is_terminal(searcher: Searcher) -> bool:
-    return _game_over(searcher) or searcher.path.length == MAX_DEPTH
+def _is_terminal(scratch: SearchScratch) -> bool:
+    return _game_over(scratch) or scratch.path.length == MAX_DEPTH
 
 
 @inline
@@ -220,47 +220,47 @@ def _finish_path(memory: Array, path: Path, visits: int) -> None:
 
 
 @kernel
-def _play_out(tree: Tree, tables: Tables, searcher: Searcher, board: Board) -> int:
-    searcher.playout.guarded = tree.target
-    balance = play_out(searcher.playout, tables, tree.replies[searcher.reply_table], board)
-    add_ownership(searcher.playout, tree.ownership_sums)
+def _play_out(tree: Tree, tables: Tables, scratch: SearchScratch, board: Board) -> int:
+    scratch.playout.guarded = tree.target
+    balance = play_out(scratch.playout, tables, tree.replies[scratch.reply_table], board)
+    add_ownership(scratch.playout, tree.ownership_sums)
     atomic_add(tree, "ownership_samples", 1)
-    searcher.rollouts += 1
+    scratch.rollouts += 1
     return balance
 
 
 @kernel
-def sample_ownership(tree: Tree, tables: Tables, searcher: Searcher) -> None:
+def sample_ownership(tree: Tree, tables: Tables, scratch: SearchScratch) -> None:
     """Play out from the root. No replies are learned, which keeps the samples independent."""
-    _play_out(tree, tables, searcher, tree.position.board)
+    _play_out(tree, tables, scratch, tree.position.board)
 
 
 @kernel
-def _roll_out(memory: Array, tree: Tree, tables: Tables, searcher: Searcher) -> None:
-    playout, board = searcher.playout, searcher.position.board
-    lead = _play_out(tree, tables, searcher, board) - area_komi(searcher.position)
+def _roll_out(memory: Array, tree: Tree, tables: Tables, scratch: SearchScratch) -> None:
+    playout, board = scratch.playout, scratch.position.board
+    lead = _play_out(tree, tables, scratch, board) - area_komi(scratch.position)
     if tree.target:
         lead = _sign_at(playout.owner, tree.target)
     if lead != 0:
-        replies = tree.replies[searcher.reply_table]
+        replies = tree.replies[scratch.reply_table]
         learn(replies, playout.line[: playout.length], board.to_play, BLACK if lead > 0 else WHITE)
-    _back_up(memory, searcher.path, True, np.sign(lead), lead)
+    _back_up(memory, scratch.path, True, np.sign(lead), lead)
     if tree.params.rave:
-        update_amaf(memory, tree, searcher.path.edges[: searcher.path.length], playout, np.sign(lead))
+        update_amaf(memory, tree, scratch.path.edges[: scratch.path.length], playout, np.sign(lead))
 
 
 @kernel
-def _back_up_final_score(memory: Array, tree: Tree, searcher: Searcher) -> None:
-    owner, lead = stack_array(np.uint8, CELLS), -area_komi(searcher.position)
-    mark_area(searcher.position.board, owner)
+def _back_up_final_score(memory: Array, tree: Tree, scratch: SearchScratch) -> None:
+    owner, lead = stack_array(np.uint8, CELLS), -area_komi(scratch.position)
+    mark_area(scratch.position.board, owner)
     for point in range(CELLS):
         lead += _sign_at(owner, point)
     if tree.target:
         lead = _sign_at(owner, tree.target)
     if tree.params.uses_rollouts:
-        _back_up(memory, searcher.path, True, np.sign(lead), lead)
+        _back_up(memory, scratch.path, True, np.sign(lead), lead)
     if tree.params.uses_network_value:
-        _back_up(memory, searcher.path, False, np.sign(lead), lead)
+        _back_up(memory, scratch.path, False, np.sign(lead), lead)
 
 
 @inline
@@ -282,21 +282,26 @@ def _should_expand(tree: Tree, visits: int, can_evaluate: bool) -> bool:
 
 @kernel
 def simulate(
-    memory: Array, tree: Tree, tables: Tables, searcher: Searcher, request: EvalRequest, can_evaluate: bool
+    memory: Array,
+    tree: Tree,
+    tables: Tables,
+    scratch: SearchScratch,
+    request: EvalRequest,
+    can_evaluate: bool,
 ) -> int:
     """Run one simulation, and return FINISHED, NEEDS_EVAL, BLOCKED or OUT_OF_MEMORY.
 
     NEEDS_EVAL is returned only with `can_evaluate`, and means that `request` has been filled in.
     """
-    at = _descend(memory, tree, searcher, can_evaluate)
-    leaf, position, path = edge_at(memory, at), searcher.position, searcher.path
-    if _game_over(searcher) and not position.removes_dead:
-        _back_up_final_score(memory, tree, searcher)
+    at = _descend(memory, tree, scratch, can_evaluate)
+    leaf, position, path = edge_at(memory, at), scratch.position, scratch.path
+    if _game_over(scratch) and not position.removes_dead:
+        _back_up_final_score(memory, tree, scratch)
         _finish_path(memory, path, 1)
         return FINISHED
 
     if not leaf.child and _should_expand(tree, leaf.visits, can_evaluate):
-        _expand(memory, tree, tables, searcher, at, path.length - 1)
+        _expand(memory, tree, tables, scratch, at, path.length - 1)
     needs_eval = (
         can_evaluate
         and leaf.child != 0
@@ -305,19 +310,19 @@ def simulate(
     if needs_eval:
         copy_record(request.path, path)
         request.color, request.board_size = position.board.to_play, position.board.size
-        symmetry = int(SYMMETRIES * uniform(searcher.playout.rng))
+        symmetry = int(SYMMETRIES * uniform(scratch.playout.rng))
         request.symmetry = ALL_SYMMETRIES if tree.params.all_symmetries else symmetry
-        encode(position, searcher.ladders, request.inputs)
+        encode(position, scratch.ladders, request.inputs)
         request.inputs.globals[HUMAN_RANK] = tree.params.human_rank
         request.banned_move = (
-            failed_ladder_escape(searcher.ladders, position.board) if tree.params.avoids_ladders else -1
+            failed_ladder_escape(scratch.ladders, position.board) if tree.params.avoids_ladders else -1
         )
 
     if tree.params.uses_rollouts:
-        _roll_out(memory, tree, tables, searcher)
+        _roll_out(memory, tree, tables, scratch)
         _finish_path(memory, path, 1)
     elif not needs_eval:
-        if not (_is_terminal(searcher) and leaf.network.count):
+        if not (_is_terminal(scratch) and leaf.network.count):
             _finish_path(memory, path, 0)
             waiting = leaf.child != 0 and node_at(memory, leaf.child).eval_state != EVALUATED
             return BLOCKED if waiting or tree.in_flight else OUT_OF_MEMORY

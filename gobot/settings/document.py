@@ -20,8 +20,8 @@ _CURLY_QUOTES = re.compile("[\u201c\u201e](.*)[\u201c\u201d]|\u2018(.*)\u2019")
 
 
 @dataclass
-class Entry:
-    value: "str | list[Entry] | dict[str, Entry] | None"  # None where it was left empty
+class SettingEntry:
+    value: "str | list[SettingEntry] | dict[str, SettingEntry] | None"  # None where it was left empty
     where: str  # such as "gobot.yaml, line 3"
 
 
@@ -51,7 +51,7 @@ def show_key(key: str) -> str:
     return key if word is None or word[0] == key else f"{word[0]}..."
 
 
-def parse(text: str, source: str, *, numbered: bool = True) -> Entry:
+def parse(text: str, source: str, *, numbered: bool = True) -> SettingEntry:
     """Return the tree of one YAML document, or raise InputError.
 
     `source` names the document in messages, with a line number if `numbered`.
@@ -64,7 +64,7 @@ class _Reader:
         self._source, self._numbered = source, numbered
         self._entries = self._characters = 0
 
-    def read(self, text: str) -> Entry:
+    def read(self, text: str) -> SettingEntry:
         # Text pasted from a web page is indented with no-break spaces.
         text = re.sub(r"\r\n?", "\n", text).replace("\N{NO-BREAK SPACE}", " ")
         text = text.replace("\N{BYTE ORDER MARK}", "")  # Concatenated files may each have one.
@@ -82,7 +82,7 @@ class _Reader:
         filled = [entry for entry in entries if entry.value is not None]
         if len(filled) > 1:
             raise InputError(f"{filled[1].where}: a second document begins; remove the --- above it")
-        return filled[0] if filled else Entry(None, self._source)
+        return filled[0] if filled else SettingEntry(None, self._source)
 
     def _where(self, line_index: int) -> str:
         return f"{self._source}, line {line_index + 1}" if self._numbered else self._source
@@ -111,7 +111,7 @@ class _Reader:
             cause = "this is not YAML; a value that starts with a symbol needs quotes"
         return InputError(f"{self._where(index)}: {cause}")
 
-    def _entry(self, node: yaml.Node, depth: int) -> Entry:
+    def _entry(self, node: yaml.Node, depth: int) -> SettingEntry:
         where = self._where(node.start_mark.line)
         self._entries += 1
         self._characters += len(node.value)
@@ -120,21 +120,21 @@ class _Reader:
         if not node.tag.startswith(_YAML_TAG):
             raise InputError(f"{where}: a value that starts with ! needs quotes")
         if isinstance(node, yaml.MappingNode):
-            return Entry(self._mapping(node, depth), where)
+            return SettingEntry(self._mapping(node, depth), where)
         if isinstance(node, yaml.SequenceNode):
-            return Entry([self._item(item, depth + 1) for item in node.value], where)
+            return SettingEntry([self._item(item, depth + 1) for item in node.value], where)
         if curly := _CURLY_QUOTES.fullmatch(node.value):
-            return Entry(curly[1] or curly[2] or "", where)
-        return Entry(None if node.tag == f"{_YAML_TAG}null" else node.value, where)
+            return SettingEntry(curly[1] or curly[2] or "", where)
+        return SettingEntry(None if node.tag == f"{_YAML_TAG}null" else node.value, where)
 
-    def _item(self, node: yaml.Node, depth: int) -> Entry:
+    def _item(self, node: yaml.Node, depth: int) -> SettingEntry:
         """Return a list item's entry. An item has no default, so `null` stays text: it may be a name."""
         entry = self._entry(node, depth)
-        return Entry(node.value, entry.where) if entry.value is None and node.value else entry
+        return SettingEntry(node.value, entry.where) if entry.value is None and node.value else entry
 
-    def _mapping(self, node: yaml.MappingNode, depth: int) -> dict[str, Entry]:
-        own: dict[str, Entry] = {}
-        merged: dict[str, Entry] = {}
+    def _mapping(self, node: yaml.MappingNode, depth: int) -> dict[str, SettingEntry]:
+        own: dict[str, SettingEntry] = {}
+        merged: dict[str, SettingEntry] = {}
         for key_node, value_node in node.value:
             where = self._where(key_node.start_mark.line)
             if not isinstance(key_node, yaml.ScalarNode):
@@ -150,5 +150,5 @@ class _Reader:
                 first = own[key].where.removeprefix(f"{self._source}, ")
                 raise InputError(f"{where}: {show_key(key)} is given twice, first at {first}")
             else:
-                own[key] = Entry(value, where)
+                own[key] = SettingEntry(value, where)
         return merged | own

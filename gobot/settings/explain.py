@@ -8,7 +8,7 @@ from typing import Any, get_args
 from pydantic import ValidationError
 from pydantic_core import ErrorDetails
 
-from gobot.settings.document import Entry, show_key
+from gobot.settings.document import SettingEntry, show_key
 from gobot.settings.fields import Section
 from gobot.settings.model import AnyAccount, Override, Settings, kind_of_account
 from gobot.settings.values import one_of
@@ -26,7 +26,7 @@ _MESSAGES = {
 }
 
 
-def explain(failure: ValidationError, root: Entry) -> str:
+def explain(failure: ValidationError, root: SettingEntry) -> str:
     """Return a message for the error that is most likely to be the cause of the others."""
     error = min(failure.errors(), key=_error_priority)
     path = error["loc"]
@@ -57,7 +57,7 @@ def _error_priority(error: ErrorDetails) -> int:
     return {"extra_forbidden": 1, "missing": 3}.get(error["type"], 2)
 
 
-def _entry_at(entry: Entry, path: tuple[int | str, ...]) -> tuple[Entry, bool]:
+def _entry_at(entry: SettingEntry, path: tuple[int | str, ...]) -> tuple[SettingEntry, bool]:
     """Return the entry at `path`, or else the last one on the way to it, and whether it was found."""
     for step in path:
         match entry.value, step:
@@ -84,7 +84,7 @@ def _show_value(text: str) -> str:
     return repr(shown if shown == text else f"{shown}...")
 
 
-def _unknown_key(path: tuple[int | str, ...], root: Entry) -> str:
+def _unknown_key(path: tuple[int | str, ...], root: SettingEntry) -> str:
     """Return a message for an unknown key, with a suggestion of what was meant."""
     *parents, key = map(str, path)
     section: type[Section] = Settings

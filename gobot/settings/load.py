@@ -12,7 +12,7 @@ from pydantic import ValidationError
 
 from gobot.errors import InputError
 from gobot.settings import document
-from gobot.settings.document import Entry
+from gobot.settings.document import SettingEntry
 from gobot.settings.explain import KNOWN_KEYS, explain
 from gobot.settings.installed import (
     INSTALLED,
@@ -64,7 +64,7 @@ def load_without_secrets(path: Path | None, overrides: Sequence[str] = ()) -> Se
             kind = kind_of_account({name: entry.value for name, entry in keys.items()})
             for name in kind.model_fields.keys() & {"api_key", "password"}:
                 written = keys[name].value if name in keys and keys[name].value else number
-                keys[name] = Entry(hashlib.sha256(ascii(written).encode()).hexdigest(), account.where)
+                keys[name] = SettingEntry(hashlib.sha256(ascii(written).encode()).hexdigest(), account.where)
     return _validated(root, folders)
 
 
@@ -74,7 +74,7 @@ def load_sections(path: Path | None, overrides: Sequence[str], *sections: str) -
     assert isinstance(root.value, dict)
     kept = {key: entry for key, entry in root.value.items() if key in sections or entry.where == "--set"}
     kept.pop("servers", None)
-    return _validated(Entry(kept, root.where), folders)
+    return _validated(SettingEntry(kept, root.where), folders)
 
 
 def load_state_dir(path: Path | None, overrides: Sequence[str] = ()) -> Path:
@@ -103,9 +103,9 @@ def load_service_keys(path: Path | None, service: Service = INSTALLED) -> dict[s
 
 def _load_tree(
     path: Path | None, overrides: Sequence[str], *, allow_empty: bool = True
-) -> tuple[Entry, dict[str, Path]]:
+) -> tuple[SettingEntry, dict[str, Path]]:
     """Return the file's tree with the overrides applied, and the base folder of each relative path in it."""
-    root = _read(path) if path else Entry({}, "the defaults")
+    root = _read(path) if path else SettingEntry({}, "the defaults")
     if path and not (root.value or allow_empty):
         raise InputError(f"{path} is empty")
     overridden = {_apply_override(root, override).rpartition(".")[2] for override in overrides}
@@ -113,7 +113,9 @@ def _load_tree(
     return root, folders
 
 
-def _validated(root: Entry, folders: dict[str, Path], variables: Mapping[str, str] | None = None) -> Settings:
+def _validated(
+    root: SettingEntry, folders: dict[str, Path], variables: Mapping[str, str] | None = None
+) -> Settings:
     try:
         return Settings.model_validate(
             _to_plain_data(root, variables or {}), context=folders
@@ -158,17 +160,17 @@ def _read_text(path: Path) -> str:
     return document.decode(data, str(path))
 
 
-def _read(path: Path) -> Entry:
+def _read(path: Path) -> SettingEntry:
     try:
         root = document.parse(_read_text(path), str(path))
     except OSError as error:
         raise InputError(f"cannot read the settings in {path}: {error.strerror}") from None
     if not isinstance(root.value, dict | None):
         raise InputError(f"{root.where}: expected `key: value`, with a space after the colon")
-    return Entry(root.value or {}, root.where)
+    return SettingEntry(root.value or {}, root.where)
 
 
-def _apply_override(root: Entry, override: str) -> str:
+def _apply_override(root: SettingEntry, override: str) -> str:
     """Apply one `section.key=value` to the tree and return its key. Raise InputError if it is malformed."""
     name, equals, text = (part.strip() for part in override.partition("="))
     if not equals or not re.fullmatch(r"[\w-]+(\.[\w-]+){0,7}", name):
@@ -181,20 +183,20 @@ def _apply_override(root: Entry, override: str) -> str:
             if int(step) > len(items):
                 raise InputError(f"--set {name}: that list has {len(items)} entries, numbered from 0")
             if int(step) == len(items):
-                items.append(Entry(None, where))
+                items.append(SettingEntry(None, where))
             entry = items[int(step)]
         elif isinstance(entry.value, list):
             raise InputError(f"--set {name}: name an entry of the list by its number, as in servers.0.name")
         else:
             keys = entry.value = entry.value if isinstance(entry.value, dict) else {}
-            entry = keys.setdefault(step, Entry(None, where))
+            entry = keys.setdefault(step, SettingEntry(None, where))
     bracketed = text.startswith(("[", "{", '"', "'")) and text.endswith(("]", "}", '"', "'"))
     entry.value = document.parse(text, where, numbered=False).value if bracketed else text or None
     entry.where = where
     return name
 
 
-def _to_plain_data(entry: Entry, variables: Mapping[str, str]) -> object:
+def _to_plain_data(entry: SettingEntry, variables: Mapping[str, str]) -> object:
     """Return the tree as dicts, lists and text, with variables expanded and empty known keys left out."""
     if isinstance(entry.value, dict):
         return {
@@ -207,7 +209,7 @@ def _to_plain_data(entry: Entry, variables: Mapping[str, str]) -> object:
     return entry.value and _VARIABLE.sub(lambda match: _expand(match, entry.where, variables), entry.value)
 
 
-def _is_blank(key: str, entry: Entry) -> bool:
+def _is_blank(key: str, entry: SettingEntry) -> bool:
     """Return whether a known key was left empty, and so takes its default.
 
     An unknown key is kept, and so reported, even when empty: it may be a `key:value` run together.

@@ -33,7 +33,7 @@ class Rank(Rating):
     points: float = 0.0
 
 
-class Ladder(BaseModel):
+class RankTable(BaseModel):
     format: Literal["gobot-ranks"] = "gobot-ranks"
     version: Literal[1] = 1
     network: str  # the digest of the network that was calibrated
@@ -46,7 +46,7 @@ class Ladder(BaseModel):
 def bundled_ranks() -> dict[str, Rank]:
     """Return the bundled ranks by name, the weakest first. Raise InputError if their file is unreadable."""
     try:
-        return {rank.name: rank for rank in Ladder.model_validate_json(BUNDLED_RANKS.read_bytes()).ranks}
+        return {rank.name: rank for rank in RankTable.model_validate_json(BUNDLED_RANKS.read_bytes()).ranks}
     except (OSError, ValidationError):
         raise InputError(f"{BUNDLED_RANKS} is missing or damaged; `gobot train ranks` makes it") from None
 

@@ -18,7 +18,7 @@ from gobot.bench.soak.plan import (
     live_games,
 )
 from gobot.bench.soak.run import gnu_go
-from gobot.bench.soak.sampling import Sample
+from gobot.bench.soak.sampling import ResourceSample
 from gobot.go.points import Color
 from gobot.go.result import Ending, Result
 from gobot.practice.offers import Offer
@@ -75,8 +75,10 @@ def test_the_lag_is_the_edge_of_its_bucket(quick, edge):
 
 
 def test_growth_leaves_out_the_warm_up_and_what_comes_and_goes():
-    rounds = {n: [Sample(files, files * thresholds.MIB, 0)] for n, files in enumerate((10, 50, 55, 60))}
-    rounds[3].append(Sample(99, 999 * thresholds.MIB, 0))
+    rounds = {
+        n: [ResourceSample(files, files * thresholds.MIB, 0)] for n, files in enumerate((10, 50, 55, 60))
+    }
+    rounds[3].append(ResourceSample(99, 999 * thresholds.MIB, 0))
     assert list(thresholds.growth(rounds).values()) == [10, 10, 0]
 
 

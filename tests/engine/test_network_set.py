@@ -4,9 +4,9 @@ from pathlib import Path
 
 import pytest
 
+from gobot.engine.auto_network import Option, strongest_fed
 from gobot.engine.network_set import NetworkNeeds, NetworkSet, network_needs
 from gobot.engine.rates import CPU, HALF_LIFE, RateEstimate, cached_rates, rate_at, save_rates
-from gobot.engine.selection import Option, strongest_fed
 from gobot.paths import BUNDLED_NETWORK, digest_of
 from gobot.settings.load import load_settings
 from gobot.settings.model import EngineSettings

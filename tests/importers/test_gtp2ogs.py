@@ -12,7 +12,7 @@ from gobot.importers.gtp2ogs.merging import import_files
 from gobot.play.levels import GameContext, settings_for
 from gobot.settings.load import load_settings
 from gobot.settings.policy import DEFAULT_GREETING
-from gobot.settings.reach import unreachable_limits
+from gobot.settings.unreachable_limits import unreachable_limits
 from gobot.settings.values import read_rank
 
 KEY = "5f1c0ffee5f1c0ffee"

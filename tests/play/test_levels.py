@@ -10,7 +10,7 @@ from gobot.play.levels import GameContext, levels_on_offer, make_player, may_nee
 from gobot.play.time.pacing import pause
 from gobot.settings.load import load_settings, show_settings
 from gobot.settings.model import StrengthSettings, TimeSettings
-from gobot.settings.ranks import Ladder, bundled_ranks, work_at
+from gobot.settings.ranks import RankTable, bundled_ranks, work_at
 from gobot.settings.values import read_rank
 
 TWO_ACCOUNTS = """
@@ -39,7 +39,7 @@ def load(tmp_path):
 
 
 def test_the_ladder_was_calibrated_on_the_ranks_network_and_only_rises():
-    ladder = Ladder.model_validate_json(BUNDLED_RANKS.read_bytes())
+    ladder = RankTable.model_validate_json(BUNDLED_RANKS.read_bytes())
     assert ladder.network == digest_of(RANKS_NETWORK), "run `gobot train ranks`"
     assert [read_rank(rank.name) for rank in ladder.ranks] == list(range(5, 5 + len(ladder.ranks)))
     assert [rank.work for rank in ladder.ranks] == sorted({rank.work for rank in ladder.ranks})

@@ -2,8 +2,8 @@
 
 from pathlib import Path
 
+from gobot.engine.auto_network import Option, strongest_fed
 from gobot.engine.engine import Engine
-from gobot.engine.selection import Option, strongest_fed
 from gobot.play.network_choice import choose_network
 from gobot.settings.model import EngineSettings, StrengthSettings
 

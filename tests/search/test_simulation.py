@@ -19,7 +19,7 @@ from gobot.search.simulation import (
     apply_answer,
     area_komi,
     init_root,
-    new_searcher,
+    new_scratch,
     simulate,
 )
 from gobot.search.snapshot import edges_of, take_snapshot
@@ -40,7 +40,7 @@ LIFE_AND_DEATH = """
 class SearchHarness:
     def __init__(self, game, rollout_weight=1.0, network=None, chunks=200, memory=None, **params):
         self.memory = np.zeros(chunks * CHUNK, np.uint8) if memory is None else memory
-        self.tree, self.searcher, self.network, self.queue = Tree(), new_searcher(1, TACTICS), network, []
+        self.tree, self.searcher, self.network, self.queue = Tree(), new_scratch(1, TACTICS), network, []
         self.tree.position = game.position
         weight = rollout_weight if network else None
         self.tree.params = search_params(weight, 1 + rollout_weight, **params)

@@ -7,7 +7,7 @@ from functools import cache
 import numpy as np
 
 from gobot.engine.cluster.actor import Evaluator, Loaded
-from gobot.engine.cluster.wire import Reply, answer_row, input_row
+from gobot.engine.cluster.wire import BatchReply, answer_row, input_row
 from gobot.engine.rates import MEASURED_SIZES
 from gobot.jit import Array
 
@@ -37,8 +37,8 @@ class StandIn(Evaluator):
             "stand-in", BATCH, {digest: dict.fromkeys(MEASURED_SIZES, self._rate) for digest in names}
         )
 
-    def evaluate(self, digest: str, size: int, rows: bytes) -> Reply:
+    def evaluate(self, digest: str, size: int, rows: bytes) -> BatchReply:
         started, count = time.monotonic(), len(rows) // input_row(size).itemsize
         answers = self._rng.choice(_random_answers(size), count).tobytes()
         time.sleep(max(started + count / self._rate - time.monotonic(), 0))
-        return Reply(answers, time.monotonic() - started)
+        return BatchReply(answers, time.monotonic() - started)

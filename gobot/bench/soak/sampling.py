@@ -19,22 +19,22 @@ SAMPLE_INTERVAL = 2.0  # seconds
 
 
 @dataclass(frozen=True)
-class Sample:
+class ResourceSample:
     open_files: int
     pss: int  # bytes; this and the files are summed over the daemon and its children
     heap: int  # bytes, the daemon's alone
 
 
-def _sample(pid: int) -> Sample:
+def _sample(pid: int) -> ResourceSample:
     found = process_stats.measure([pid, *(child.pid for child in children_of(pid))])
-    return Sample(found.open_files, found.memory, heap_of(pid))
+    return ResourceSample(found.open_files, found.memory, heap_of(pid))
 
 
 class ResourceSampler:
     def __init__(self, daemon: DaemonProcess, http: aiohttp.ClientSession) -> None:
         self.totals: Counter[str] = Counter()  # of the metrics, over the daemon's processes that have ended
         # These are the samples taken between the faults of each round.
-        self.rounds: defaultdict[int, list[Sample]] = defaultdict(list)
+        self.rounds: defaultdict[int, list[ResourceSample]] = defaultdict(list)
         self.peak_pss = self.peak_files = 0
         self.steady_round: int | None = None  # None during a fault, and outside the rounds
         self._daemon, self._http = daemon, http

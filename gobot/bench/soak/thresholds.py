@@ -7,7 +7,7 @@ from typing import Any
 
 from gobot.bench.rig.outcomes import TrialOutcome
 from gobot.bench.soak.plan import Scale
-from gobot.bench.soak.sampling import Sample
+from gobot.bench.soak.sampling import ResourceSample
 from gobot.practice.referee import PracticeReferee
 from gobot.records.rows import StoredGame, StoredOutcome
 
@@ -72,7 +72,7 @@ def loop_lag(totals: Counter[str]) -> dict[str, float | None]:
     }
 
 
-def growth(rounds: Mapping[int, Sequence[Sample]]) -> dict[str, float | None]:
+def growth(rounds: Mapping[int, Sequence[ResourceSample]]) -> dict[str, float | None]:
     """Return the growth from the second round's lowest sample to the last's, or None for a single round.
 
     The first round is a warm-up, unless there are only two. Trees and the cache fill within their budget and

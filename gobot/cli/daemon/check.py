@@ -85,7 +85,7 @@ def _warnings(settings: "Settings") -> list[str]:
     from gobot.engine.processes.launcher import has_landlock
     from gobot.gtp.outside.confinement import NO_LANDLOCK
     from gobot.gtp.outside.pools import engines_named
-    from gobot.settings.reach import unreachable_limits
+    from gobot.settings.unreachable_limits import unreachable_limits
 
     path = settings.state_dir / FILE_NAME
     try:

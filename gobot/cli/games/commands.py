@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from gobot.cli.games.printing import print_game, print_games
-from gobot.cli.games.request import FILTERS, ReplaceOption, Request, nothing_in, with_options
+from gobot.cli.games.request import FILTERS, GamesOptions, ReplaceOption, nothing_in, with_options
 from gobot.errors import InputError
 from gobot.records.findings import biggest_drops, findings
 from gobot.records.rows import StoredGame, StoredOutcome
@@ -27,7 +27,7 @@ def games(context: typer.Context) -> None:
     """List the games that have been played, the newest 20 unless told otherwise."""
     if context.invoked_subcommand:
         return
-    request = Request(context)
+    request = GamesOptions(context)
     wanted, most = request.wanted, LISTED if request.limit is None else request.limit or None
     found, (tally, in_practice) = request.read(
         lambda archive: (archive.games(wanted, most), archive.tallies(wanted))
@@ -54,7 +54,7 @@ def export(
     """Copy games to a file or a folder, the oldest first."""
     from gobot.records.export import export as write
 
-    request = Request(context)
+    request = GamesOptions(context)
     if request.wanted.result == StoredOutcome.PLAYING:
         raise InputError("a game cannot be exported until it has ended")
 
@@ -79,7 +79,7 @@ def show(
     moves: Annotated[bool, typer.Option("--moves", help="List each of our moves.")] = False,
 ) -> None:
     """Tell why a game was lost: the newest loss, unless another game is named."""
-    request = Request(context)
+    request = GamesOptions(context)
 
     def explain(archive: "Archive") -> None:
         game = _find(archive, request, number)
@@ -109,7 +109,7 @@ def stats(context: typer.Context) -> None:
     from gobot.cli.games.stats import print_stats
     from gobot.records.stats.summary import summarise
 
-    request = Request(context)
+    request = GamesOptions(context)
     accounts = summarise(request.read(lambda archive: archive.games(request.wanted, request.limit or None)))
     if request.as_json:
         typer.echo(json.dumps({"accounts": list(map(asdict, accounts))}))
@@ -119,7 +119,7 @@ def stats(context: typer.Context) -> None:
         typer.echo(nothing_in(request.archive))
 
 
-def _find(archive: "Archive", request: Request, number: int | None) -> StoredGame:
+def _find(archive: "Archive", request: GamesOptions, number: int | None) -> StoredGame:
     """Return the game that is named, or else the newest loss. Raise InputError if there is none."""
     wanted = request.wanted
     if number is not None:

@@ -86,7 +86,7 @@ _COMMON: dict[str, Any] = {"config": ConfigOption, "overrides": SetOption, "as_j
 def with_options(*filters: str) -> Callable[[_Command], _Command]:
     """Return a decorator that gives a command these FILTERS, `--config`, `--set` and `--json`.
 
-    The command does not take them as arguments. It reads them through a `Request`.
+    The command does not take them as arguments. It reads them through a `GamesOptions`.
     """
     options = {name: FILTERS[name] for name in filters} | _COMMON
 
@@ -107,7 +107,7 @@ def with_options(*filters: str) -> Callable[[_Command], _Command]:
     return decorate
 
 
-class Request:
+class GamesOptions:
     """A command's options, whether they stand before its name or after."""
 
     def __init__(self, context: typer.Context) -> None:

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from gobot.cli.games.request import ReplaceOption, Request, nothing_in, with_options
+from gobot.cli.games.request import GamesOptions, ReplaceOption, nothing_in, with_options
 from gobot.cli.games.tables import echo, print_table
 from gobot.cli.outputs import require_replaceable
 from gobot.errors import InputError
@@ -43,7 +43,7 @@ def review(
     from gobot.review.comments import annotated_sgf
     from gobot.settings.load import load_settings
 
-    request = Request(context)
+    request = GamesOptions(context)
     if (file is None) == (request.wanted.game_id is None):
         raise InputError("give either an SGF file or --game ID")
     if output:
@@ -75,7 +75,7 @@ def _read_file(file: Path) -> bytes:
         return stream.read(MAX_BYTES + 1)
 
 
-def _stored_sgf(archive: "Archive", request: Request) -> bytes:
+def _stored_sgf(archive: "Archive", request: GamesOptions) -> bytes:
     """Return the SGF of the newest game with the requested id. Raise InputError unless it has ended."""
     if archive.games(replace(request.wanted, result=StoredOutcome.PLAYING), 1):
         raise InputError(f"game {request.wanted.game_id} is still being played")

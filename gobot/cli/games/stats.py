@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 
 from gobot.cli.games.tables import echo, print_table
-from gobot.records.stats.summary import AccountStats, LevelStats, Results, thinned
+from gobot.records.stats.summary import AccountStats, LevelStats, WinLossTally, thinned
 
 RATINGS_SHOWN = 6
 
@@ -36,7 +36,7 @@ def _print_level(account: str, level: LevelStats) -> None:
     _print_results("handicap", {_handicap(stones): results for stones, results in level.by_handicap.items()})
 
 
-def _print_results(heading: str, results: Mapping[str, Results]) -> None:
+def _print_results(heading: str, results: Mapping[str, WinLossTally]) -> None:
     echo()
     print_table(
         f"{heading}, wins, losses, draws, won",
@@ -51,7 +51,7 @@ def _handicap(stones_given: int) -> str:
     return f"{'gave' if stones_given > 0 else 'took'} {abs(stones_given)}" if stones_given else "none"
 
 
-def _in_words(results: Results) -> str:
+def _in_words(results: WinLossTally) -> str:
     draws = f", {results.draws} drawn" * bool(results.draws)
     return f"{_counted(results.games, 'game')}, {results.wins} won, {results.losses} lost{draws}"
 

@@ -11,7 +11,7 @@ from gobot.cli.interrupts import run_until_stopped
 from gobot.engine.warmup import compile_kernels
 from gobot.matches.match import Match, play_matches
 from gobot.matches.pool import RayPool
-from gobot.matches.results import GameResult
+from gobot.matches.results import MatchGameResult
 from gobot.matches.runners import LocalGameRunner, RemoteGameRunner
 
 Result = TypeVar("Result")
@@ -31,7 +31,7 @@ def run_with_runner(work: Callable[[Play], Awaitable[Result]], parallel: int, ra
         async def play(matches: Sequence[Match]) -> None:
             task = bar.add_task("Playing", total=sum(len(match.unplayed()) for match in matches))
 
-            def show(match: Match, game: GameResult) -> None:
+            def show(match: Match, game: MatchGameResult) -> None:
                 console.print(_line(match, game))
                 bar.advance(task)
 
@@ -51,7 +51,7 @@ def play_all(matches: Sequence[Match], parallel: int, ray: str | None) -> None:
         run_with_runner(lambda play: play(matches), parallel, ray)
 
 
-def _line(match: Match, game: GameResult) -> str:
+def _line(match: Match, game: MatchGameResult) -> str:
     winners, names = [played.winner for played in match.played()], match.names
     winner = f"{names[game.winner]} wins" if game.winner else "drawn"
     score = f"{names['a']} {winners.count('a')}-{winners.count('b')} {names['b']}"

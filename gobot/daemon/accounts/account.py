@@ -15,7 +15,7 @@ from gobot.daemon.accounts.spec import AccountSpec
 from gobot.daemon.admission.controller import AdmissionController
 from gobot.daemon.admission.quotas import Key, Reservation
 from gobot.daemon.services import Services
-from gobot.daemon.views import AccountView, ChallengeView, GameResult
+from gobot.daemon.views import AccountView, ChallengeView, RecentResult
 from gobot.go.points import Color
 from gobot.go.result import Ending
 from gobot.logs.context import log_context
@@ -325,7 +325,7 @@ class Account:
             self._quotas.close(self._key(game_id))
         opponent = record.white if record.color is Color.BLACK else record.black
         for listener in self._services.result_listeners:
-            listener(GameResult(self.name, game_id, opponent, outcome, result.ending))
+            listener(RecentResult(self.name, game_id, opponent, outcome, result.ending))
         self._saving.discard(game_id)
         self._refresh_ranks()
         if is_safe and self.settings.conduct.review and isinstance(self.server, Chatter):

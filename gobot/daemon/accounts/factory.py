@@ -1,7 +1,7 @@
 """Making an account and its client, for whichever kind of server it is on."""
 
 from gobot.daemon.accounts.account import Account
-from gobot.daemon.accounts.logins import LoginMark
+from gobot.daemon.accounts.logins import SuccessfulLoginFile
 from gobot.daemon.accounts.spec import AccountSpec
 from gobot.daemon.admission.controller import AdmissionController
 from gobot.daemon.services import Services
@@ -21,7 +21,7 @@ def make_account(spec: AccountSpec, services: Services, admission: AdmissionCont
     entry, engine, engine_service = spec.entry, services.engine, services.engine_service
     settings = services.settings.for_account(entry)
     secret = entry.secret if spec.persistent else None
-    mark = LoginMark(settings.state_dir, entry.login_site, secret) if secret else None
+    mark = SuccessfulLoginFile(settings.state_dir, entry.login_site, secret) if secret else None
     has_worked = bool(mark and mark.has_worked)
 
     def is_healthy() -> bool:

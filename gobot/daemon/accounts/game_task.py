@@ -176,7 +176,7 @@ class GameTask:
             raise
         finally:
             self._moved_or_ended.set()
-            self._rest()
+            self._release_player()
 
     async def _respond(self, event: Turn | Waiting | Counting | Idle) -> None:
         try:
@@ -185,7 +185,7 @@ class GameTask:
                     asked = time.monotonic()
                     async with self._correspondence_turn(WAITING_SHARE * event.clock.time_left):
                         await self._move(event, waited=time.monotonic() - asked)
-                    self._rest()
+                    self._release_player()
                 case Turn():
                     await self._move(event)
                 case Waiting():
@@ -195,7 +195,7 @@ class GameTask:
                     self._server.mark_dead(event, dead)
                     self.recorder.record_count(event.game, dead)
                 case Idle():
-                    self._rest()
+                    self._release_player()
         except Exception:
             log.exception("the player failed")
 
@@ -228,7 +228,7 @@ class GameTask:
             self._strength, self._player = strength, self._services.new_player(strength, self._timing)
         return self._player
 
-    def _rest(self) -> None:
+    def _release_player(self) -> None:
         try:
             if self._player:
                 self._player.release()

@@ -10,7 +10,7 @@ import socket
 from dataclasses import dataclass
 from typing import Literal
 
-from gobot.daemon.accounts.logins import LoginMark
+from gobot.daemon.accounts.logins import SuccessfulLoginFile
 from gobot.daemon.control.client import ControlRequest, NotRunningError, ask
 from gobot.errors import InputError
 from gobot.servers.events import ConnectionState
@@ -59,7 +59,10 @@ def _reasons_to_skip(settings: Settings) -> dict[str, str]:
     for account in settings.servers:
         if (state := states.get(account.name, ConnectionState.STOPPED)) != ConnectionState.STOPPED:
             why_skip[account.name] = f"the running daemon has this account, which is {state}"
-        elif account.secret and LoginMark(settings.state_dir, account.login_site, account.secret).has_worked:
+        elif (
+            account.secret
+            and SuccessfulLoginFile(settings.state_dir, account.login_site, account.secret).has_worked
+        ):
             why_skip[account.name] = "it has logged in before, and the daemon may have it under another name"
     return why_skip
 

@@ -14,7 +14,7 @@ from pydantic import SecretStr
 log = logging.getLogger(__name__)
 
 
-class LoginMark:
+class SuccessfulLoginFile:
     """An empty file, named by a slow hash of the key, in a folder that only its owner can list."""
 
     def __init__(self, state_dir: Path, site: str, secret: SecretStr) -> None:

@@ -45,7 +45,7 @@ class _Players(BaseModel):
     players: list[str]
 
 
-class Holder(NamedTuple):
+class BlockedNameOwner(NamedTuple):
     """A player who has been seen with a blocked name."""
 
     site: str
@@ -55,7 +55,7 @@ class Holder(NamedTuple):
 
 class _Holders(BaseModel):
     version: Literal[1]
-    holders: list[Holder]
+    holders: list[BlockedNameOwner]
 
 
 class Blocks:
@@ -70,7 +70,7 @@ class Blocks:
         self._players_file, self._holders_file = state_dir / "blocked.json", state_dir / "blocked-ids.json"
         self._archive = Archive(state_dir)
         self._configured: list[str] = []  # by `challenges.block`, for any account
-        self._holders: set[Holder] = set()
+        self._holders: set[BlockedNameOwner] = set()
         self._seen: dict[tuple[str, str], str] = {}  # the last id with each site and name, oldest first
         self._changing = asyncio.Lock()
         self._read()
@@ -140,7 +140,9 @@ class Blocks:
     def _note_holders(self, ids: dict[tuple[str, str], str]) -> bool:
         """Return whether any of these ids, by site and name, is new as the holder of a blocked name."""
         names, known = self._names(), len(self._holders)
-        self._holders |= {Holder(site, id_, name) for (site, name), id_ in ids.items() if name in names}
+        self._holders |= {
+            BlockedNameOwner(site, id_, name) for (site, name), id_ in ids.items() if name in names
+        }
         return len(self._holders) > known
 
     async def _find_holders(self) -> None:

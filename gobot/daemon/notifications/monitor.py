@@ -19,7 +19,7 @@ from gobot.daemon.notifications.delivery import Channel, send
 from gobot.daemon.notifications.digests import WeeklyDigests
 from gobot.daemon.notifications.throttle import Throttle
 from gobot.daemon.services import Services
-from gobot.daemon.views import GameResult
+from gobot.daemon.views import RecentResult
 from gobot.errors import InputError
 from gobot.go.result import Ending
 from gobot.records.reading import Archive, Filter
@@ -71,7 +71,7 @@ class Monitor(Collector):
         self._times = times or NotifyTimes()
         self._throttle, self._digests = Throttle(self._times.repeat), WeeklyDigests(services)
         self._channels: dict[str, Channel] = {}
-        self._results: deque[GameResult] = deque()
+        self._results: deque[RecentResult] = deque()
         self._streaks: dict[tuple[str, str], tuple[int, float]] = {}  # length and time, by account and player
         self._outages: dict[str, float] = {}  # when each began, by account
         self._reported: dict[str, str] = {}  # the trouble that each account was last said to have
@@ -167,7 +167,7 @@ class Monitor(Collector):
             return f"declines everyone: the last {DECLINED_PLAYERS} players or more, for their games' terms"
         return None
 
-    async def _check_result(self, result: GameResult) -> None:
+    async def _check_result(self, result: RecentResult) -> None:
         account, opponent, archive = result.account, result.opponent, self._services.store.archive
         if result.outcome == StoredOutcome.LOSS and result.ending is Ending.TIME:
             self._throttle.add((account, "time"), texts.lost_on_time(account, result.game_id, opponent))
@@ -214,7 +214,7 @@ def _declined_players(account: Account) -> int:
     )
 
 
-def _losses_in_a_row(archive: Archive, last: GameResult) -> int:
+def _losses_in_a_row(archive: Archive, last: RecentResult) -> int:
     """Return how many games in a row, up to `last`, its opponent has won. Void ones are passed over."""
     games = archive.games(Filter(account=last.account, opponent=last.opponent.id), STREAK_WINDOW)
     earlier = itertools.dropwhile(lambda game: game.game_id != last.game_id, games)

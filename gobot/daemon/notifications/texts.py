@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from datetime import datetime, timedelta
 
 from gobot.records.rows import StoredGame
-from gobot.records.stats.summary import LevelStats, Results, summarise
+from gobot.records.stats.summary import LevelStats, WinLossTally, summarise
 from gobot.servers.events import Person
 
 MAX_NAME_LENGTH = 40
@@ -55,7 +55,7 @@ def _level(stats: LevelStats) -> str:
     return f"{stats.size}x{stats.size} at {stats.level}: {_results(stats.results)}{performance}."
 
 
-def _results(results: Results) -> str:
+def _results(results: WinLossTally) -> str:
     return f"{results.wins} won, {results.losses} lost" + (
         f", {results.draws} drawn" if results.draws else ""
     )

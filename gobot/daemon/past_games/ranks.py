@@ -13,8 +13,8 @@ from prometheus_client.registry import Collector
 from gobot.errors import InputError
 from gobot.records.reading import Archive, Filter
 from gobot.records.rows import StoredOutcome
-from gobot.records.stats.holding import GAMES_PER_OPPONENT, MAX_GAMES, next_offset
-from gobot.records.stats.summary import LevelStats, Results, stats_by_level
+from gobot.records.stats.rank_offset import GAMES_PER_OPPONENT, MAX_GAMES, next_offset
+from gobot.records.stats.summary import LevelStats, WinLossTally, stats_by_level
 from gobot.settings.ranks import bundled_ranks
 from gobot.settings.values import read_rank
 
@@ -134,7 +134,7 @@ class RankTracker(Collector):
         yield from (ranks, offsets, by_rank, by_handicap, losses)
 
 
-def _add_results(family: GaugeMetricFamily, labels: list[str], results: Results) -> None:
+def _add_results(family: GaugeMetricFamily, labels: list[str], results: WinLossTally) -> None:
     for result, count in (("win", results.wins), ("loss", results.losses), ("draw", results.draws)):
         if count:
             family.add_metric([*labels, result], count)

@@ -9,7 +9,7 @@ import numpy as np
 
 from gobot import __version__
 from gobot.caches import mark_used, prune
-from gobot.engine.cluster.wire import Reply, max_rows, pack_answers, unpack_inputs
+from gobot.engine.cluster.wire import BatchReply, max_rows, pack_answers, unpack_inputs
 from gobot.engine.rates import Rates
 from gobot.errors import InputError
 from gobot.go.points import MIN_SIZE
@@ -72,11 +72,11 @@ class Evaluator:
         self._start_batch, self._requests = start_batch, np.zeros(max_rows(MIN_SIZE), EvalRequest.dtype)
         return Loaded(processor_of(chosen), min(each.runner.batch for each in self._backends.values()), rates)
 
-    def evaluate(self, digest: str, size: int, rows: bytes) -> Reply:
+    def evaluate(self, digest: str, size: int, rows: bytes) -> BatchReply:
         started = time.monotonic()
         slots = unpack_inputs(rows, self._requests, size)
         self._start_batch(self._backends[digest], self._requests, slots)()
-        return Reply(pack_answers(self._requests, slots, size), time.monotonic() - started)
+        return BatchReply(pack_answers(self._requests, slots, size), time.monotonic() - started)
 
-    def ping(self) -> Reply:
-        return Reply(b"", 0.0)
+    def ping(self) -> BatchReply:
+        return BatchReply(b"", 0.0)

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from gobot.engine.batches import claim_remote_batch, mark_answered, requeue_remote
-from gobot.engine.cluster.wire import Reply, Request, max_rows, pack_inputs, unpack_answers
+from gobot.engine.cluster.wire import BatchReply, BatchRequest, max_rows, pack_inputs, unpack_answers
 from gobot.engine.rates import MEASURED_SIZES, RateEstimate, Rates, max_batch, rate_at
 from gobot.engine.shared_memory import MAX_LOCAL_SLOTS, MAX_NETWORKS, MAX_SLOTS, NetworkUsage, Shared, Slot
 from gobot.features.symmetry import SYMMETRIES
@@ -36,7 +36,7 @@ class ServedNetwork(NamedTuple):
 class Call:
     """A batch on its way, or a ping if it has no request."""
 
-    request: Request | None
+    request: BatchRequest | None
     slots: Array
     sent: float
     is_alone: bool  # whether no other call was in flight, so that it shows the round trip
@@ -136,7 +136,7 @@ class Dispatcher:
             size = int(self._requests["board_size"][slots[0]])
             averaged = np.count_nonzero(self._requests["symmetry"][slots] == ALL_SYMMETRIES)
             positions = count + (SYMMETRIES - 1) * int(averaged)
-            request = Request(digest, size, pack_inputs(self._requests, slots, size))
+            request = BatchRequest(digest, size, pack_inputs(self._requests, slots, size))
             expected = positions / evaluator.estimates[digest].rate(size, now)
             evaluator.calls.append(Call(request, slots, now, not evaluator.calls, positions, expected))
             yield evaluator, evaluator.calls[-1]
@@ -148,7 +148,7 @@ class Dispatcher:
                 evaluator.calls.append(Call(None, np.zeros(0, np.int64), now, True))
                 yield evaluator, evaluator.calls[-1]
 
-    def on_reply(self, evaluator: RemoteEvaluator, call: Call, reply: Reply, now: float) -> bool:
+    def on_reply(self, evaluator: RemoteEvaluator, call: Call, reply: BatchReply, now: float) -> bool:
         """Write the answers into their slots, unless they are late. Return whether any were written."""
         evaluator.calls.remove(call)
         if call.is_alone and not evaluator.is_late:

@@ -29,7 +29,7 @@ from gobot.engine.system import WakeupListener, notify
 from gobot.errors import InputError
 
 if TYPE_CHECKING:
-    from gobot.engine.cluster.nodes import Node
+    from gobot.engine.cluster.nodes import ClusterNode
 
 REPORT_INTERVAL = 0.25  # seconds
 POLL_INTERVAL = 2.0  # seconds between looks for the head, and then at its list of nodes
@@ -42,7 +42,7 @@ class Driver:
         self._shared, _, _ = attach(args.memory)
         self._dispatcher = Dispatcher(self._shared, args.served, args.offload_ratio)
         self._status = ClusterStatus(args.address)
-        self._nodes: dict[str, tuple[Node, asyncio.Task[None]]] = {}  # by Ray's id
+        self._nodes: dict[str, tuple[ClusterNode, asyncio.Task[None]]] = {}  # by Ray's id
 
     async def run(self) -> None:
         """Serve until something fails, and report what."""
@@ -106,7 +106,7 @@ class Driver:
         """Use each node that joins, and drop each that leaves. Raise InputError if the head is lost."""
         import ray
 
-        from gobot.engine.cluster.nodes import Node
+        from gobot.engine.cluster.nodes import ClusterNode
 
         while True:
             try:
@@ -122,7 +122,7 @@ class Driver:
                     await asyncio.wait([task])
                     del self._nodes[key]
             for key in alive.keys() - self._nodes.keys():
-                node = Node(alive[key], self._args, self._dispatcher, self._on_change)
+                node = ClusterNode(alive[key], self._args, self._dispatcher, self._on_change)
                 self._nodes[key] = node, asyncio.create_task(node.run())
             self._status = replace(self._status, connected=True)
             await asyncio.sleep(POLL_INTERVAL)

@@ -16,7 +16,7 @@ from gobot.engine.cluster.dispatcher import Call, Dispatcher, RemoteEvaluator, t
 from gobot.engine.cluster.joining import last_error
 from gobot.engine.cluster.link import DriverArgs
 from gobot.engine.cluster.status import NodeState, NodeStatus
-from gobot.engine.cluster.wire import Reply
+from gobot.engine.cluster.wire import BatchReply
 from gobot.errors import InputError
 
 PLACEMENT_TIMEOUT = 60.0  # seconds for Ray to start a process on a node
@@ -56,7 +56,7 @@ async def _within(seconds: float, fault: str, result: Any) -> Any:
         raise InputError(fault) from None
 
 
-class Node:
+class ClusterNode:
     """`description` is an entry of `ray.nodes()`. `on_change` is told whether answers have been written."""
 
     def __init__(
@@ -157,7 +157,7 @@ class Node:
             lambda done: loop.call_soon_threadsafe(self._on_result, evaluator, call, done)
         )
 
-    def _on_result(self, evaluator: RemoteEvaluator, call: Call, result: Future[Reply]) -> None:
+    def _on_result(self, evaluator: RemoteEvaluator, call: Call, result: Future[BatchReply]) -> None:
         if not (failure := self._failures.get(evaluator)) or failure.done():
             return
         if isinstance(error := result.exception(), Exception):

@@ -12,13 +12,13 @@ from gobot.jit import Array
 MAX_BYTES = 99 * 1024
 
 
-class Request(NamedTuple):
+class BatchRequest(NamedTuple):
     digest: str  # the network's
     size: int
     rows: bytes
 
 
-class Reply(NamedTuple):
+class BatchReply(NamedTuple):
     rows: bytes
     seconds: float  # that the evaluator spent on it
 

@@ -8,7 +8,7 @@ from gobot.engine.scheduler import WAKE_DAEMON, WAKE_EVALUATORS, WAKE_WORKERS, w
 from gobot.engine.system import notify
 from gobot.rollout.stone_age import MODES
 from gobot.rollout.tables import Policies, bundled_tables
-from gobot.search.simulation import new_searcher
+from gobot.search.simulation import new_scratch
 
 MAX_ROUNDS = 8  # between two batches; enough to fill both on the largest board
 
@@ -16,9 +16,9 @@ MAX_ROUNDS = 8  # between two batches; enough to fill both on the largest board
 class Worker:
     def __init__(self, child: Child) -> None:
         args, self._wakeups = child.args, child.args.wakeups
-        searcher = new_searcher(args.seed, MODES[args.stone_age], args.number)
+        scratch = new_scratch(args.seed, MODES[args.stone_age], args.number)
         tables = Policies.load(Path(args.patterns)).tables() if args.patterns else bundled_tables()
-        self._work_round = partial(work_round, child.shared, child.memory, child.cache, tables, searcher)
+        self._work_round = partial(work_round, child.shared, child.memory, child.cache, tables, scratch)
 
     def _wake(self, flags: int) -> None:
         if flags & WAKE_EVALUATORS:

@@ -140,7 +140,9 @@ def _require_valid(servers: list[dict[str, Any]], general: dict[str, Any], paths
     except ValidationError as failure:
         section, number, *_ = (*failure.errors()[0]["loc"], None)
         path = paths[number if section == "servers" and isinstance(number, int) else 0]
-        raise InputError(explain(failure, document.Entry({}, f"{path} cannot be carried over"))) from None
+        raise InputError(
+            explain(failure, document.SettingEntry({}, f"{path} cannot be carried over"))
+        ) from None
 
 
 def _mapped(tree: Any, change: Callable[[Any], Any]) -> Any:

@@ -41,7 +41,7 @@ class HeadShape(NamedTuple):
     value_width: int
 
 
-class Scratch(NamedTuple):
+class AttentionScratch(NamedTuple):
     matrix: Array  # one head's keys as [channel, point], or its values as [point, channel]
     keys: Array  # panels
     values: Array  # panels
@@ -49,7 +49,7 @@ class Scratch(NamedTuple):
     scores: Array  # [query in the block, key]
 
 
-def new_scratch(area: int, shape: HeadShape, integers: bool) -> Scratch:
+def new_scratch(area: int, shape: HeadShape, integers: bool) -> AttentionScratch:
     keys = whole_vectors(area)
     lengths = (
         keys * max(shape.key_width, shape.value_width),
@@ -58,7 +58,7 @@ def new_scratch(area: int, shape: HeadShape, integers: bool) -> Scratch:
         packed_words(BLOCK, max(keys, shape.key_width), integers),
         BLOCK * keys,
     )
-    return Scratch(*map(zeros, lengths))
+    return AttentionScratch(*map(zeros, lengths))
 
 
 @kernel
@@ -81,7 +81,7 @@ def rotate(maps: Array, shape: HeadShape, turns: Array) -> None:
 
 @kernel
 def _pack_head(
-    maps: Array, position: int, head: int, shape: HeadShape, scratch: Scratch, integers: bool
+    maps: Array, position: int, head: int, shape: HeadShape, scratch: AttentionScratch, integers: bool
 ) -> None:
     """Pack the keys and the values of one key head as panels."""
     heads, key_heads, key_width, value_width = shape
@@ -132,7 +132,7 @@ def _pack_softmax(scores: Array, rows: int, area: int, packed: Array, integers: 
 
 
 @kernel
-def attend(maps: Array, shape: HeadShape, scratch: Scratch, result: Array, integers: bool) -> None:
+def attend(maps: Array, shape: HeadShape, scratch: AttentionScratch, result: Array, integers: bool) -> None:
     """Store each head's weighted sum of the values. The queries must be scaled by log2(e) / sqrt(width)."""
     count, area, stride = maps.shape
     heads, key_heads, key_width, value_width = shape

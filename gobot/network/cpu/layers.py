@@ -120,7 +120,7 @@ class Affine:
         return Maps(x.values, self._norm)
 
 
-class RmsNorm:
+class RmsNormLayer:
     def __init__(
         self, gain: Tensor, epsilon: float, shift: Tensor | None = None, whole_board: bool = False
     ) -> None:
@@ -143,7 +143,7 @@ class Sequence:
         return x
 
 
-class Residual:
+class ResidualLayer:
     """A residual block that overwrites its input, which nothing else reads."""
 
     def __init__(self, branch: Layer, last: Convolution) -> None:
@@ -168,7 +168,7 @@ def after_pooling(module: nn.Module) -> Layer:
     return Sequence(_linear(weight, first.bias), *(translate(each, False) for each in rest))
 
 
-class PooledBias:
+class PooledBiasLayer:
     """Its two convolutions have the same input, so they are made as one."""
 
     def __init__(self, module: modules.PooledBias, integers: bool) -> None:
@@ -195,14 +195,14 @@ def _swiglu(program: Program, x: Maps) -> Maps:
     return plain(program, result)
 
 
-def _feed_forward(module: transformer.FeedForward, integers: bool) -> Residual:
+def _feed_forward(module: transformer.FeedForward, integers: bool) -> ResidualLayer:
     both = Convolution(torch.cat([padded(each.weight, 0) for each in (module.gate, module.up)]), integers)
-    return Residual(
+    return ResidualLayer(
         Sequence(translate(module.norm, integers), both, _swiglu), Convolution(module.down.weight, integers)
     )
 
 
-class Attention:
+class AttentionLayer:
     """Attention from its projected queries, keys and values to the input of its last linear layer."""
 
     def __init__(self, module: transformer.Attention, integers: bool) -> None:
@@ -228,7 +228,7 @@ class Attention:
         return plain(program, result)
 
 
-def _attention(module: transformer.Attention, integers: bool) -> Residual:
+def _attention(module: transformer.Attention, integers: bool) -> ResidualLayer:
     def by_head(weight: Tensor, width: int) -> Tensor:
         return padded(torch.unflatten(weight, 0, (-1, width)), 1).flatten(0, 1)
 
@@ -239,13 +239,13 @@ def _attention(module: transformer.Attention, integers: bool) -> Residual:
     )
     projections = Convolution(torch.cat([queries, keys, values]), integers)
     output = Convolution(by_head(module.output.weight.T, module.value_width).T, integers)
-    return Residual(
-        Sequence(translate(module.norm, integers), projections, Attention(module, integers)), output
+    return ResidualLayer(
+        Sequence(translate(module.norm, integers), projections, AttentionLayer(module, integers)), output
     )
 
 
-class RankedRules:
-    def __init__(self, module: modules.RankedRules) -> None:
+class RankBiasLayer:
+    def __init__(self, module: modules.GlobalsAndRankBias) -> None:
         self._linear, self._by_rank = translate(module.linear, False), padded(module.by_rank, 1).numpy()
 
     def _add_ranks(self, numbers: Array, bias: Array) -> None:
@@ -279,21 +279,21 @@ def translate(module: nn.Module, integers: bool) -> Layer:
         case nn.BatchNorm2d(running_mean=Tensor() as mean, running_var=Tensor() as variance):
             scale = module.weight / (variance + module.eps).sqrt()
             return Affine(scale, module.bias - mean * scale)
-        case transformer.TipNorm():
-            return RmsNorm(module.gain, module.epsilon, module.shift, module.whole_board)
+        case transformer.TrunkFinalNorm():
+            return RmsNormLayer(module.gain, module.epsilon, module.shift, module.whole_board)
         case transformer.RmsNorm():
-            return RmsNorm(module.gain, module.epsilon)
+            return RmsNormLayer(module.gain, module.epsilon)
         case transformer.Attention():
             return _attention(module, integers)
         case transformer.FeedForward():
             return _feed_forward(module, integers)
-        case modules.RankedRules():
-            return RankedRules(module)
+        case modules.GlobalsAndRankBias():
+            return RankBiasLayer(module)
         case modules.PooledBias():
-            return PooledBias(module, integers)
+            return PooledBiasLayer(module, integers)
         case modules.Residual():
             *branch, last = module
-            return Residual(
+            return ResidualLayer(
                 translate(nn.Sequential(*branch), integers), Convolution(_filters(last), integers)
             )
         case nn.Sequential():

@@ -8,7 +8,7 @@ import torch
 from gobot.features.planes import GLOBALS
 from gobot.jit import Array
 from gobot.network import modules
-from gobot.network.cpu.layers import PooledBias, after_pooling, applied, padded, plain, pooled, translate
+from gobot.network.cpu.layers import PooledBiasLayer, after_pooling, applied, padded, plain, pooled, translate
 from gobot.network.cpu.program import Program, Workspace
 from gobot.network.cpu.stem import stem
 from gobot.network.cpu.vectors import aligned, whole_vectors, zeros
@@ -36,7 +36,7 @@ class KernelRunner:
             padded(self._stem.get_parameter("weight"), 0).flip(2, 3).permute(1, 2, 3, 0).numpy()
         )
         self._trunk = translate(network.trunk, integers)
-        self._policy, self._value = PooledBias(policy.pooled, integers), translate(value.local, integers)
+        self._policy, self._value = PooledBiasLayer(policy.pooled, integers), translate(value.local, integers)
         self._points, self._passing = translate(policy.points, False), after_pooling(policy.passing)
         self._hidden, self._ownership = after_pooling(value.hidden), translate(value.ownership, False)
         self._outcome, self._scores = translate(value.outcome, False), translate(value.scores, False)

@@ -44,7 +44,7 @@ def _filter_transform() -> Array:
 FILTER_TRANSFORM = _filter_transform()  # 9 weights to 36 cells
 
 
-class Scratch(NamedTuple):
+class WinogradScratch(NamedTuple):
     padded: Array  # one position's normalised maps, with a border of zeros, as [y, x, channel]
     halfway: Array  # a row of windows with their columns transformed, as [y, x, channel]
     cells: Array  # one transformed window, as [cell, channel]
@@ -63,10 +63,10 @@ def positions_at_once(size: int) -> int:
     return TILES // tiles_across(size) ** 2
 
 
-def new_scratch(size: int, inputs: int, integers: bool) -> Scratch:
+def new_scratch(size: int, inputs: int, integers: bool) -> WinogradScratch:
     """Return scratch arrays for up to `positions_at_once`, of just this size and number of inputs."""
     side, tiles = TILE * tiles_across(size) + 2, positions_at_once(size) * tiles_across(size) ** 2
-    return Scratch(
+    return WinogradScratch(
         padded=zeros(side**2 * inputs),
         halfway=zeros(WINDOW * side * inputs),
         cells=zeros(CELLS * inputs),
@@ -114,7 +114,7 @@ def _backward(source: Array, at: int, step: int) -> tuple[Vector, Vector, Vector
 
 @kernel
 def pack_windows(
-    maps: Array, size: int, norm: Array, activation: int, scratch: Scratch, integers: bool
+    maps: Array, size: int, norm: Array, activation: int, scratch: WinogradScratch, integers: bool
 ) -> int:
     """Normalise, activate and transform every window into `scratch.packed`. Return the number of tiles."""
     padded, halfway, cells, packed, _ = scratch
@@ -174,7 +174,7 @@ def convolve(
     norm: Array,
     activation: int,
     panels: Array,
-    scratch: Scratch,
+    scratch: WinogradScratch,
     result: Array,
     adding: bool,
     integers: bool,

@@ -13,15 +13,15 @@ from gobot.features.human import HUMAN_RANKS, METADATA, rank_metadata
 from gobot.features.planes import GLOBALS, PLANES
 from gobot.network.modules import (
     SCORE_UNIT,
+    GlobalsAndRankBias,
     Network,
     PolicyHead,
     PooledBias,
-    RankedRules,
     Residual,
     Stem,
     ValueHead,
 )
-from gobot.network.transformer import Attention, FeedForward, RmsNorm, TipNorm, fixed_frequencies
+from gobot.network.transformer import Attention, FeedForward, RmsNorm, TrunkFinalNorm, fixed_frequencies
 
 OLDEST, NEWEST = 8, 17
 # A small file could otherwise ask for any amount of memory or time.
@@ -169,7 +169,7 @@ class _Layers(_Tokens):
             _require_equal(layer.out_features, len(layer.bias))
         return layer
 
-    def ranked_rules(self, rules: nn.Linear) -> RankedRules:
+    def ranked_rules(self, rules: nn.Linear) -> GlobalsAndRankBias:
         """Read a metadata encoder, and keep only its result for each rank."""
         self.word()
         if (inputs := self.integers(1)[0]) != METADATA:
@@ -180,7 +180,7 @@ class _Layers(_Tokens):
         # A request that names no rank gets the strongest.
         metadata = np.stack([rank_metadata(max(rank, 1)) for rank in range(HUMAN_RANKS + 1)])
         try:
-            return RankedRules(rules, encoder(torch.from_numpy(metadata)).detach())
+            return GlobalsAndRankBias(rules, encoder(torch.from_numpy(metadata)).detach())
         except (RuntimeError, IndexError):
             raise ValueError("the layers of its metadata encoder do not fit each other") from None
 
@@ -202,7 +202,7 @@ class _Layers(_Tokens):
         whole_board = self.flag("kind of final normalisation")
         if self.integers(1) != [0]:
             raise ValueError("its final normalisation is by groups of channels, which gobot cannot run")
-        norm = TipNorm(self.floats(width), self.floats(width), epsilon, whole_board=whole_board)
+        norm = TrunkFinalNorm(self.floats(width), self.floats(width), epsilon, whole_board=whole_board)
         return nn.Sequential(norm, self.activation())
 
     def frequencies(self, key_heads: int, key_width: int, *, learned: bool) -> Tensor:

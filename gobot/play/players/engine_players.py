@@ -69,7 +69,7 @@ class EnginePlayer(ABC):
             return Decision(PASS)
         choice = self._choose_network(game, budget, affordable)
         self._network, budget = choice.network, max(budget, choice.latency or 0.0)
-        grace = self._grace(budget, time_to_spare(clock, lag))
+        grace = self._extra_time(budget, time_to_spare(clock, lag))
         with self._backup_evaluation(game, choice) as backup:
             move, snapshot = await self._think(game, started + budget - OVERHEAD, grace)
             if move is not None and time.monotonic() > started + budget:
@@ -129,7 +129,7 @@ class EnginePlayer(ABC):
         finally:
             search.release()
 
-    def _grace(self, budget: float, spare: float) -> float:
+    def _extra_time(self, budget: float, spare: float) -> float:
         """Return how long a hard move may go on past its budget."""
         return 0.0
 
@@ -256,7 +256,7 @@ class SearchPlayer(EnginePlayer):
         self._search = self._engine.search(game, limits, spec or self._spec(game), reuse=self._search)
         return self._search
 
-    def _grace(self, budget: float, spare: float) -> float:
+    def _extra_time(self, budget: float, spare: float) -> float:
         longest = min(self._timing.stretch * budget, budget + spare, self._timing.max_move_time)
         # A slow network's budget may itself be beyond `max_move_time`.
         return 0.0 if self._strength.visits else max(longest - budget, 0.0)

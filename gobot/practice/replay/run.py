@@ -38,7 +38,7 @@ from gobot.servers.events import (
 )
 from gobot.servers.ogs.client import OgsClient
 from gobot.servers.ogs.timeouts import OgsTimeouts
-from gobot.servers.ogs.transcript.entries import Entry, read_entries
+from gobot.servers.ogs.transcript.entries import TranscriptEntry, read_entries
 from gobot.servers.ogs.transcript.unexpected import Unexpected
 from gobot.servers.ogs.wire import translate
 from gobot.servers.ogs.wire.frames import Message
@@ -82,10 +82,10 @@ def replay(path: Path, timeouts: OgsTimeouts | None = None) -> Replay:
     return outcome
 
 
-def _runs(entries: Sequence[Entry]) -> list[list[Entry]]:
+def _runs(entries: Sequence[TranscriptEntry]) -> list[list[TranscriptEntry]]:
     """Return the entries grouped by the client that made them."""
-    runs: list[list[Entry]] = []
-    latest: dict[str, list[Entry]] = {}
+    runs: list[list[TranscriptEntry]] = []
+    latest: dict[str, list[TranscriptEntry]] = {}
     for entry in entries:
         if entry.kind == "started":
             runs.append([])
@@ -104,7 +104,7 @@ def _compared(command: Message) -> str | None:
     return f"{command.name} {json.dumps(data, sort_keys=True)}"
 
 
-def _server_offsets(entries: Sequence[Entry]) -> Iterator[float]:
+def _server_offsets(entries: Sequence[TranscriptEntry]) -> Iterator[float]:
     """Yield the server's time less the transcript's, in milliseconds, by each recorded pong."""
     for entry in entries:
         match entry.kind, entry.data:
@@ -113,7 +113,9 @@ def _server_offsets(entries: Sequence[Entry]) -> Iterator[float]:
 
 
 class _AccountReplay:
-    def __init__(self, entries: Sequence[Entry], timeouts: OgsTimeouts | None, outcome: Replay) -> None:
+    def __init__(
+        self, entries: Sequence[TranscriptEntry], timeouts: OgsTimeouts | None, outcome: Replay
+    ) -> None:
         self._entries, self._timeouts, self._outcome = entries, timeouts, outcome
         self._name = entries[0].account
         self._server_offset = next(_server_offsets(entries), 0.0)
@@ -179,7 +181,7 @@ class _AccountReplay:
         self._differ(failure)
         return None
 
-    async def _replay(self, entry: Entry) -> None:
+    async def _replay(self, entry: TranscriptEntry) -> None:
         site = self._site
         match entry.kind, entry.data:
             case "opened", _:

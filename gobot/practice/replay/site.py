@@ -10,14 +10,14 @@ from typing import Any
 
 from aiohttp import WSMsgType, web
 
-from gobot.servers.ogs.transcript.entries import Entry
+from gobot.servers.ogs.transcript.entries import TranscriptEntry
 from gobot.servers.ogs.wire.frames import Message, decode, encode
 
 
 class RecordedSite:
     """It answers pings by `server_time`, and each HTTP call as the same call was answered in `entries`."""
 
-    def __init__(self, entries: Iterable[Entry], server_time: Callable[[], float]) -> None:
+    def __init__(self, entries: Iterable[TranscriptEntry], server_time: Callable[[], float]) -> None:
         self.commands: list[Message] = []  # on the present link, until the replay takes them
         self.socket: web.WebSocketResponse | None = None
         self.app = web.Application()

@@ -28,7 +28,7 @@ from gobot.practice.rest import DeclinedError
 from gobot.practice.room import Room
 from gobot.practice.runs.accounts import first_game_number
 from gobot.practice.runs.report import AccountReport, ChallengeOutcome, GameOutcome
-from gobot.practice.runs.survey import STRANGER, Sample, baseline, survey
+from gobot.practice.runs.survey import STRANGER, SampleChallenge, baseline, survey
 from gobot.practice.server import PACE, PracticeServer
 from gobot.records.clocks import in_words, stored_clock
 from gobot.settings.model import AnyAccount, CgosAccount, KgsAccount, OgsAccount
@@ -97,7 +97,7 @@ class OgsHost(Host):
                 self.report.challenges.append(await self._challenge(account, sample))
                 await _release(daemon, account)
 
-    async def _challenge(self, account: Account, sample: Sample) -> ChallengeOutcome:
+    async def _challenge(self, account: Account, sample: SampleChallenge) -> ChallengeOutcome:
         """Send a challenge, and cancel the game that comes of it."""
         offer, rank = sample.offer, int(sample.challenger.ranking)
         asked = f"{sample.challenger.username} ({write_rank(rank)})", _terms(offer)

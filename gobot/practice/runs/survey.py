@@ -32,22 +32,22 @@ _USUAL_CLOCKS: list[tuple[str, Clock]] = [
 
 
 @dataclass(frozen=True)
-class Sample:
+class SampleChallenge:
     offer: Offer
     challenger: Member
 
 
-def baseline(policy: ChallengeSettings, advertised: Data) -> Sample:
+def baseline(policy: ChallengeSettings, advertised: Data) -> SampleChallenge:
     """Return the quickest game that the policy should accept. `advertised` is the bot's `bot/config`."""
     speed = next(speed for speed, _ in _USUAL_CLOCKS if speed in policy.speeds)
     offer = Offer(min(policy.board_sizes), speed=speed, rules=policy.rules[0], ranked=not policy.unranked)
     weakest, strongest = policy.rank or policy.rank_if_ranked or (0, TOP_RANK)
     stranger = replace(STRANGER, ranking=min(max(STRANGER.ranking, weakest), strongest))
     challenger = _listed(policy.allow[0], stranger) if policy.allow else stranger
-    return Sample(fit_clock(replace(offer, bot_color=Color.WHITE), advertised), challenger)
+    return SampleChallenge(fit_clock(replace(offer, bot_color=Color.WHITE), advertised), challenger)
 
 
-def survey(policy: ChallengeSettings, advertised: Data) -> list[Sample]:
+def survey(policy: ChallengeSettings, advertised: Data) -> list[SampleChallenge]:
     """Return the baseline, and then challenges such as people send, which each differ from it in one term."""
     first = baseline(policy, advertised)
     offers = [replace(first, offer=offer) for offer in _other_offers(first.offer, policy)]

@@ -21,13 +21,13 @@ _Item = TypeVar("_Item")
 
 
 @dataclass(frozen=True)
-class Results:
+class WinLossTally:
     wins: int
     losses: int
     draws: int
 
     @classmethod
-    def of(cls, games: Iterable[StoredGame]) -> "Results":
+    def of(cls, games: Iterable[StoredGame]) -> "WinLossTally":
         counts = Counter(game.result for game in games)
         return cls(*(counts[outcome] for outcome in _COUNTED))
 
@@ -42,9 +42,9 @@ class LevelStats:
 
     level: str
     size: int
-    results: Results
-    by_opponent_rank: dict[str, Results]  # the weakest first, and then "unknown"
-    by_handicap: dict[int, Results]  # by the stones that we gave, which are negative if we took them
+    results: WinLossTally
+    by_opponent_rank: dict[str, WinLossTally]  # the weakest first, and then "unknown"
+    by_handicap: dict[int, WinLossTally]  # by the stones that we gave, which are negative if we took them
     loss_causes: dict[str, int]  # by `cause_of_loss`, the commonest first
     performance: Performance | None
     history: list[tuple[str, Performance]]  # by time, each of the HISTORY_WINDOW games up to then
@@ -55,7 +55,7 @@ class LevelStats:
 class AccountStats:
     account: str
     practice: bool
-    results: Results
+    results: WinLossTally
     loss_causes: dict[str, int]
     ratings: list[tuple[str, float]]  # the server's, by the time at which a game began
     levels: list[LevelStats]  # the most played first
@@ -69,7 +69,7 @@ def summarise(games: Iterable[StoredGame]) -> list[AccountStats]:
     accounts = _grouped(_counted(games), lambda game: (game.practice, game.account))
     return [
         AccountStats(
-            account, practice, Results.of(own), _loss_causes(own), _ratings(own), stats_by_level(own)
+            account, practice, WinLossTally.of(own), _loss_causes(own), _ratings(own), stats_by_level(own)
         )
         for (practice, account), own in sorted(accounts.items())
     ]
@@ -88,9 +88,9 @@ def _level_stats(level: str, size: int, games: Sequence[StoredGame], *, history:
     return LevelStats(
         level,
         size,
-        Results.of(games),
-        {rank: Results.of(by_rank[rank]) for rank in sorted(by_rank, key=_rank_order)},
-        {stones: Results.of(by_handicap[stones]) for stones in sorted(by_handicap)},
+        WinLossTally.of(games),
+        {rank: WinLossTally.of(by_rank[rank]) for rank in sorted(by_rank, key=_rank_order)},
+        {stones: WinLossTally.of(by_handicap[stones]) for stones in sorted(by_handicap)},
         _loss_causes(games),
         performance_of(games),
         _history(games) if history else [],

@@ -33,7 +33,7 @@ from gobot.servers.events import (
     SpeedKnown,
     Turn,
 )
-from gobot.servers.ogs.game.conduct import Conduct
+from gobot.servers.ogs.game.conduct import ConductPolicy
 from gobot.servers.ogs.game.follower import GameFollower
 from gobot.servers.ogs.game.session import GameSession
 from gobot.servers.ogs.game.urgency import urgency
@@ -382,7 +382,7 @@ class OgsClient:
     def _add_follower(self, game_id: int, opponent: Person, *, recalled: bool) -> GameFollower | None:
         if game_id in self._followers or game_id in self._finished:
             return None
-        conduct = Conduct(self._settings.conduct, self._handicap_limits.pop(game_id, None))
+        conduct = ConductPolicy(self._settings.conduct, self._handicap_limits.pop(game_id, None))
         follower = GameFollower(
             game_id, self._emit_game_event, self._timeouts, conduct, self._record, recalled=recalled
         )

@@ -38,7 +38,7 @@ class Jobs(NamedTuple):
     device: JobDevice
 
 
-class Request(NamedTuple):
+class InferenceRequest(NamedTuple):
     network: SharedFile
     packed: Array
     numbers: Array
@@ -59,7 +59,7 @@ class _RemoteRunner:
         """Wait for the server's answer. Raise the server's error, or InputError if it has died."""
         try:
             connection = _connection(self._address)
-            connection.send(Request(self._network, packed, numbers))
+            connection.send(InferenceRequest(self._network, packed, numbers))
             rows = connection.recv()
         except (OSError, EOFError):
             raise InputError(_SERVER_DIED) from None
@@ -77,7 +77,7 @@ def backend_for(network: SharedFile, device: JobDevice) -> Backend:
     return Backend(_RemoteRunner(network, device[os.getpid() % len(device)]))
 
 
-def _answer(requests: Sequence[Request], device: str) -> Sequence[Array | Exception]:
+def _answer(requests: Sequence[InferenceRequest], device: str) -> Sequence[Array | Exception]:
     """Return the rows for each request, all of one network and size, or else the error for each."""
     networks, packed, numbers = zip(*requests, strict=True)
     try:
@@ -96,7 +96,7 @@ def _serve(task: tuple[Path, str]) -> None:
         listener = stack.enter_context(socket.create_server(str(address), family=socket.AF_UNIX, backlog=256))
         sources: list[Any] = [listener]
         while True:
-            groups: dict[tuple[SharedFile, int], dict[Connection, Request]] = defaultdict(dict)
+            groups: dict[tuple[SharedFile, int], dict[Connection, InferenceRequest]] = defaultdict(dict)
             ready: list[Any] = wait(sources)
             for source in ready:
                 if source is listener:

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from gobot.errors import InputError
 from gobot.matches.elo import wilson_interval
-from gobot.matches.results import GameResult
+from gobot.matches.results import MatchGameResult
 from gobot.network.formats.files import load_own_network
 from gobot.paths import write_atomically
 
@@ -35,7 +35,7 @@ def check_networks(candidate: Path, incumbent: Path) -> None:
         )
 
 
-def standing(board: str, games: Sequence[GameResult]) -> Standing:
+def standing(board: str, games: Sequence[MatchGameResult]) -> Standing:
     """Return the standing of side A, which is the candidate. A draw is half a point."""
     wins = sum(game.winner == "a" for game in games)
     points = wins + sum(game.winner is None for game in games) / 2

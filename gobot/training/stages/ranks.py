@@ -18,7 +18,7 @@ from gobot.matches.match import Match
 from gobot.matches.ratings import anchored, rate
 from gobot.matches.terms import BuiltIn, Entrant, Outside
 from gobot.paths import RANKS_NETWORK, digest_of
-from gobot.settings.ranks import SIMPLE_LEVELS, WEAKEST_RANK, Ladder, Rank, Rating
+from gobot.settings.ranks import SIMPLE_LEVELS, WEAKEST_RANK, Rank, RankTable, Rating
 from gobot.settings.values import FIRST_PRO, write_rank
 
 RUNGS = (
@@ -56,7 +56,7 @@ def name_of(work: float) -> str:
     return f"work {work:g}"
 
 
-def place_ranks(ratings: list[Rating], rungs: Sequence[float], anchors: Mapping[str, int]) -> Ladder:
+def place_ranks(ratings: list[Rating], rungs: Sequence[float], anchors: Mapping[str, int]) -> RankTable:
     """Return the ladder that gives each rank its work, from the rungs' ratings.
 
     `anchors` maps each anchor's name to its rank. Raise InputError if the anchors are no stronger than the
@@ -86,7 +86,9 @@ def place_ranks(ratings: list[Rating], rungs: Sequence[float], anchors: Mapping[
         )
     if len(ranks) < 2:
         raise InputError("even the most work is too weak for a ladder on the anchors' scale")
-    return Ladder(network=digest_of(RANKS_NETWORK), elo_per_rank=round(step), ranks=ranks, measured=ratings)
+    return RankTable(
+        network=digest_of(RANKS_NETWORK), elo_per_rank=round(step), ranks=ranks, measured=ratings
+    )
 
 
 def falls_short(rank: Rank) -> bool:
@@ -107,7 +109,7 @@ class Calibration:
         self._league, self._entrant, self._play = league, entrant, play
         self._budget, self._rungs = budget, rungs
 
-    async def run(self, anchors: Sequence[Anchor]) -> Ladder:
+    async def run(self, anchors: Sequence[Anchor]) -> RankTable:
         await self._rate_rungs()
         await asyncio.gather(*map(self._find_equal, anchors))
         ratings = anchored(rate(self._league.pair_scores()), anchors[0].name)

@@ -8,7 +8,7 @@ import pytest
 import yaml
 
 from gobot.cli.daemon.check import check
-from gobot.daemon.accounts.logins import LoginMark
+from gobot.daemon.accounts.logins import SuccessfulLoginFile
 from gobot.daemon.control.client import SOCKET_NAME, socket_address
 from gobot.daemon.state_dir import locked
 from gobot.errors import InputError
@@ -103,7 +103,7 @@ async def test_beside_a_running_daemon_only_new_accounts_are_tried(servers, logi
             assert (tmp_path / SOCKET_NAME).exists()
             assert await logins() == ("ok skipped skipped", "")
             cgos = servers[1].account
-            LoginMark(tmp_path, cgos.login_site, cgos.secret).worked()
+            SuccessfulLoginFile(tmp_path, cgos.login_site, cgos.secret).worked()
             assert await logins("servers.1.name=renamed") == ("ok skipped skipped", "")
     assert not servers[1].heard
 

@@ -3,7 +3,7 @@ import json
 import pytest
 from pydantic import SecretStr
 
-from gobot.daemon.accounts.logins import LoginMark
+from gobot.daemon.accounts.logins import SuccessfulLoginFile
 from gobot.daemon.admission.quotas import DAY, UNCONFIRMED_TIMEOUT, Quotas, Reservation
 from tests.servers.harness import until
 
@@ -76,9 +76,9 @@ async def test_limits_hold_though_the_file_cannot_be_written(path, caplog):
 
 
 def test_a_key_is_remembered_without_being_kept(tmp_path):
-    LoginMark(tmp_path, "site", SecretStr("hunter2")).worked()
-    assert LoginMark(tmp_path, "site", SecretStr("hunter2")).has_worked
-    assert not LoginMark(tmp_path, "site", SecretStr("hunter3")).has_worked
+    SuccessfulLoginFile(tmp_path, "site", SecretStr("hunter2")).worked()
+    assert SuccessfulLoginFile(tmp_path, "site", SecretStr("hunter2")).has_worked
+    assert not SuccessfulLoginFile(tmp_path, "site", SecretStr("hunter3")).has_worked
     (mark,) = (tmp_path / "logins").iterdir()
     assert "hunter2" not in mark.name + mark.read_text()
 

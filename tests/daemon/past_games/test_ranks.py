@@ -3,7 +3,7 @@ from gobot.go.points import PASS, RESIGN, Color
 from gobot.go.result import Ending, Result
 from gobot.play.players.simple import RandomPlayer
 from gobot.records.reading import Archive
-from gobot.records.stats.holding import MAX_STEP
+from gobot.records.stats.rank_offset import MAX_STEP
 from gobot.records.store import Store
 from gobot.servers.events import Person
 from gobot.settings.model import EngineSettings

@@ -3,13 +3,13 @@ import pytest
 
 from gobot.engine.batches import claim_batch
 from gobot.engine.cluster.dispatcher import Dispatcher, RemoteEvaluator, ServedNetwork, total_rates
-from gobot.engine.cluster.wire import MAX_BYTES, Reply, answer_row, input_row
+from gobot.engine.cluster.wire import MAX_BYTES, BatchReply, answer_row, input_row
 from gobot.engine.rates import MEASURED_SIZES
 from gobot.engine.scheduler import work_round
 from gobot.engine.shared_memory import ABANDONED, DONE, FREE, HELD, LIVE, QUEUED, REMOTE, Shared
 from gobot.rollout.tables import bundled_tables
 from gobot.search.pool import CHUNK
-from gobot.search.simulation import Searcher
+from gobot.search.simulation import SearchScratch
 
 LOCAL_RATE, LOCAL_SLOTS = 100.0, 32
 
@@ -49,7 +49,7 @@ def reply_to(call, offset=0):
     inputs = np.frombuffer(call.request.rows, input_row(19))
     rows = np.zeros(len(inputs), answer_row(19))
     rows["lead"] = inputs["planes"][:, 360] + offset
-    return Reply(rows.tobytes(), 0.01)
+    return BatchReply(rows.tobytes(), 0.01)
 
 
 def states(shared, count):
@@ -143,7 +143,7 @@ def test_a_long_round_trip_is_filled_with_more_batches(shared, dispatcher):
 def test_an_idle_evaluator_that_freezes_is_no_capacity(shared, dispatcher):
     frozen, sound = join(dispatcher, 5000), join(dispatcher, 200)
     pings = dict(dispatcher.new_pings(0.0))
-    dispatcher.on_reply(sound, pings[sound], Reply(b"", 0.0), 0.01)
+    dispatcher.on_reply(sound, pings[sound], BatchReply(b"", 0.0), 0.01)
     dispatcher.take_back_late(1.0)
     dispatcher.publish(1.0)
     assert frozen.is_late and total_rates(dispatcher.serving, "net", 1.0) == rates(200)
@@ -155,5 +155,5 @@ def test_the_requests_of_a_search_that_was_given_up_are_dropped(shared):
     shared.slots[1].job = 1
     shared.jobs[0].state, shared.jobs[0].holder, shared.jobs[1].holder = LIVE, ABANDONED, HELD
     memory = np.zeros(2 * CHUNK, np.uint8)
-    work_round(shared, memory, memory, bundled_tables(), Searcher())
+    work_round(shared, memory, memory, bundled_tables(), SearchScratch())
     assert [slot.state for slot in shared.slots[:2]] == [FREE, QUEUED]

@@ -4,7 +4,7 @@ import random
 import pytest
 
 from gobot.records.stats.performance import black_advantage, performance_of, rank_in_words
-from gobot.records.stats.summary import Results, summarise
+from gobot.records.stats.summary import WinLossTally, summarise
 from tests.records.samples import stored_game
 
 
@@ -89,12 +89,20 @@ def test_games_are_summed_by_account_level_and_board():
             stored_game(7, "loss", size=9),
         ]
     )
-    assert (club.results, practice.account, practice.results) == (Results(1, 4, 1), "a", Results(1, 0, 0))
+    assert (club.results, practice.account, practice.results) == (
+        WinLossTally(1, 4, 1),
+        "a",
+        WinLossTally(1, 0, 0),
+    )
     assert club.ratings == [("2026-01-01T00:00:00Z", 1000), ("2026-01-01T00:05:00Z", 990)]
     large, small = club.levels
     assert list(large.by_opponent_rank) == ["10k", "9k", "2d", "unknown"]
-    assert large.by_opponent_rank["9k"] == Results(0, 2, 0)
-    assert large.by_handicap == {-2: Results(0, 1, 0), 0: Results(1, 1, 1), 3: Results(0, 1, 0)}
+    assert large.by_opponent_rank["9k"] == WinLossTally(0, 2, 0)
+    assert large.by_handicap == {
+        -2: WinLossTally(0, 1, 0),
+        0: WinLossTally(1, 1, 1),
+        3: WinLossTally(0, 1, 0),
+    }
     assert large.loss_causes == {"time": 1, "miscount": 1, "degraded": 1}
     assert (large.performance.games, large.rank_offset, small.loss_causes) == (3, 0.4, {"resignation": 1})
     assert large.history[-1] == ("2026-01-01T00:06:00Z", large.performance)

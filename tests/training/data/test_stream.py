@@ -13,7 +13,7 @@ from gobot.paths import BUNDLED_NETWORK
 from gobot.training.data.examples import Examples
 from gobot.training.data.labelling import Labelling, label
 from gobot.training.data.replay import ReplayBuffer
-from gobot.training.data.serving import Jobs, Request, backend_for, serve_networks
+from gobot.training.data.serving import InferenceRequest, Jobs, backend_for, serve_networks
 from gobot.training.data.stream import LabelStream, shares_of_kinds
 
 CPU = torch.device("cpu")
@@ -53,7 +53,7 @@ def test_the_stream_labels_each_board_size_in_proportion_and_never_repeats_a_job
 
 def request(size, count):
     planes, numbers = sample_inputs(size, count)
-    return Request(TEACHER, planes[:, : size * size].reshape(-1, size, size), numbers)
+    return InferenceRequest(TEACHER, planes[:, : size * size].reshape(-1, size, size), numbers)
 
 
 def test_a_server_gives_each_worker_its_own_answers_and_errors(tmp_path):

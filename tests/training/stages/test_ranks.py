@@ -8,7 +8,7 @@ from typer.testing import CliRunner
 from gobot.cli.main import app
 from gobot.errors import InputError
 from gobot.matches.league import League
-from gobot.matches.results import GameResult, MatchEnding
+from gobot.matches.results import MatchEnding, MatchGameResult
 from gobot.matches.results import ThinkingStats as Thinking
 from gobot.matches.terms import Outside, built_in, conditions_for
 from gobot.settings.load import load_settings
@@ -43,7 +43,7 @@ async def play_by_the_odds(matches):
         share = 1 / (1 + 10 ** ((strength_of(terms.b) - strength_of(terms.a)) / 400))
         for number in match.unplayed():
             winner = "a" if round(share * number) > round(share * (number - 1)) else "b"
-            match.results.games[number] = GameResult(
+            match.results.games[number] = MatchGameResult(
                 number=number, black="a", winner=winner, result="", ending=MatchEnding.COUNTED, note="",
                 moves=0,
                 digest="", a=Thinking(), b=Thinking(),

@@ -34,7 +34,7 @@ def _spoken(result: Result) -> str:
     return str(result) if result.winner else "a draw"
 
 
-class Conduct:
+class ConductPolicy:
     def __init__(self, settings: ConductSettings, max_handicap: int | None = None) -> None:
         """`max_handicap` is the limit on a handicap that the challenge left to the server."""
         self._settings = settings

@@ -16,7 +16,7 @@ from gobot.servers.backoff import Backoff
 from gobot.servers.events import Challenge, Finished, GameSnapshot, Idle, Listener
 from gobot.servers.ogs.game.annulment import Annulment
 from gobot.servers.ogs.game.chat import ChatLog
-from gobot.servers.ogs.game.conduct import Conduct
+from gobot.servers.ogs.game.conduct import ConductPolicy
 from gobot.servers.ogs.game.session import GameMemory, GameSession
 from gobot.servers.ogs.game.state import GameState, ResyncNeededError
 from gobot.servers.ogs.timeouts import OgsTimeouts
@@ -42,7 +42,7 @@ class GameFollower:
         game_id: int,
         emit: Listener,
         timeouts: OgsTimeouts,
-        conduct: Conduct,
+        conduct: ConductPolicy,
         record: Recorder,
         *,
         recalled: bool,

@@ -16,7 +16,7 @@ from gobot.go.points import RESIGN, Move, to_gtp
 from gobot.go.result import Result
 from gobot.play.player import Decision
 from gobot.servers.events import Counting, Idle, Listener, SpeedKnown, Turn, Waiting
-from gobot.servers.ogs.game.conduct import Command, Conduct
+from gobot.servers.ogs.game.conduct import Command, ConductPolicy
 from gobot.servers.ogs.game.deadlines import Deadline, Deadlines
 from gobot.servers.ogs.game.removal import Removal
 from gobot.servers.ogs.game.state import GameState, ResyncNeededError
@@ -43,7 +43,7 @@ class GameMemory:
     game_id: int
     emit: Listener
     timeouts: OgsTimeouts
-    conduct: Conduct
+    conduct: ConductPolicy
     record: Recorder
     removal: Removal = field(default_factory=Removal)
     failures: Counter[Attempt] = field(default_factory=Counter)

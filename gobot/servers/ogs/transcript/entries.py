@@ -32,7 +32,7 @@ def discard(kind: Kind, data: Any = None) -> None:
     """Do nothing. This is the `Recorder` of a client that keeps no transcript."""
 
 
-class Entry(BaseModel):
+class TranscriptEntry(BaseModel):
     time: Annotated[float, Field(ge=0, allow_inf_nan=False)]  # seconds since that run of gobot began
     account: str
     kind: Kind
@@ -51,7 +51,7 @@ def check_header(line: bytes, path: Path) -> None:
         raise InputError(f"{path} is a transcript of version {header.get('version')}, and {VERSION} is known")
 
 
-def read_entries(path: Path) -> Iterator[Entry]:
+def read_entries(path: Path) -> Iterator[TranscriptEntry]:
     """Yield a transcript's entries, or raise InputError. A line that a kill cut short is left out."""
     try:
         with path.open("rb") as file:
@@ -64,7 +64,7 @@ def read_entries(path: Path) -> Iterator[Entry]:
     for number, line in enumerate(lines.splitlines(keepends=True), 2):
         try:
             if line.strip():
-                yield Entry.model_validate(json.loads(line))
+                yield TranscriptEntry.model_validate(json.loads(line))
         except (ValueError, RecursionError):
             if line.endswith(b"\n"):
                 raise InputError(f"{path}, line {number}: this is not an entry of a transcript") from None

@@ -71,7 +71,7 @@ _UNUSED_FIELDS: dict[type[payloads.Payload], frozenset[str]] = {
         opponent_plays_first_after_resume start_time end_time score auto_score state_version paused
     """),
     payloads.MoveData: _words("game_id"),
-    payloads.Said: _words("date player_id"),
+    payloads.ChatLinePayload: _words("date player_id"),
     payloads.RemovedStones: _words("removed stones strict_seki_mode"),
     payloads.UndoRequest: _words("undo_move_count"),
     payloads.Absence: _words("game_id"),

@@ -223,7 +223,7 @@ class MoveData(Payload):
     move: PackedMove
 
 
-class Said(Payload):
+class ChatLinePayload(Payload):
     chat_id: Lenient[str] = ""
     username: Lenient[str] = ""
     body: Any = None  # text, or an object such as an analysis
@@ -232,7 +232,7 @@ class Said(Payload):
 
 class Chat(Payload):
     channel: Lenient[str] = ""
-    line: Said
+    line: ChatLinePayload
 
 
 class PhaseData(Payload):

@@ -4,7 +4,7 @@ import pytest
 
 from gobot.settings.load import load_settings
 from gobot.settings.model import Settings
-from gobot.settings.reach import unreachable_limits
+from gobot.settings.unreachable_limits import unreachable_limits
 
 SLOW = {"speeds": "live, correspondence"}
 OGS = {"kind": "ogs", "api_key": "key"}

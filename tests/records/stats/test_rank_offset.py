@@ -7,7 +7,7 @@ from itertools import pairwise
 
 import pytest
 
-from gobot.records.stats.holding import GAMES_PER_OPPONENT, MAX_GAMES, MAX_STEP, next_offset
+from gobot.records.stats.rank_offset import GAMES_PER_OPPONENT, MAX_GAMES, MAX_STEP, next_offset
 from gobot.settings.ranks import MAX_RANK_OFFSET, work_at
 from gobot.settings.values import write_rank
 from tests.records.samples import stored_game
