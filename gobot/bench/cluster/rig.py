@@ -97,8 +97,8 @@ class ClusterRig(AsyncExitStack):
             if number
             else ["--head", f"--port={PORT}", "--include-dashboard=false"]
         )
-        # Ray runs its actors at nice 15, where they would starve beside a master on the same cores.
-        variables = {"HOME": folder, "PYTHONUNBUFFERED": "1", "RAY_worker_niceness": str(NICENESS)}
+        # Ray adds 15 to the nice value of its actors, which would starve beside a master on the same cores.
+        variables = {"HOME": folder, "PYTHONUNBUFFERED": "1", "RAY_worker_niceness": "0"}
         process = await asyncio.create_subprocess_exec(
             # With a namespace for their ids too, a node's processes all end when this process does.
             *("setpriv", "--pdeathsig=KILL", "unshare", "--net", "--pid", "--mount-proc", "--kill-child"),
