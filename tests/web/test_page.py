@@ -11,6 +11,8 @@ import pytest
 import pytest_asyncio
 from playwright.async_api import expect
 
+from gobot.cli.daemon.cluster import try_cluster
+from gobot.engine.cluster.status import ClusterStatus, NodeStatus
 from gobot.engine.engine import Engine
 from gobot.errors import InputError
 from gobot.go.clock import ByoYomi, Canadian
@@ -24,6 +26,7 @@ from gobot.practice.rest import DeclinedError
 from gobot.settings.model import EngineSettings
 from gobot.web import describe
 from gobot.web.limits import PageLimits
+from tests.daemon.harness import StubEngine
 from tests.records.samples import begin, note
 from tests.servers.harness import LONG_GAME, ScriptedOpponent, point
 from tests.web.browser import PHONE, choose, chromium, click, open_page, press, refresh, shows, spot
@@ -430,6 +433,24 @@ async def test_a_person_on_a_phone_asks_for_a_hint_and_reads_the_review(tmp_path
             "chinese",
             "random",
         ]
+
+
+async def test_each_node_of_a_cluster_has_a_tile_and_check_asks_the_daemon(tmp_path, browser):
+    nodes = (
+        NodeStatus("gpu-1", "serving", 2, "RTX 4090", {"b28c512": {19: 2500.4}}, 0.0203),
+        NodeStatus(NAME, "failed", problem="it has no gobot"),
+    )
+
+    class ClusteredEngine(StubEngine):
+        cluster = ClusterStatus("head:6379", connected=True, nodes=nodes)
+
+    engine = ClusteredEngine(settings := EngineSettings(cluster="head:6379"))
+    async with open_site(tmp_path, engine=engine) as site, open_page(browser, site.url) as page:
+        await shows(page, ".tile", re.compile(r"gpu-1.*RTX 4090.*20\.3 ms.*b28c512: 2,500 evaluations"))
+        await shows(page, ".tile", f"Node {NAME}")
+        await shows(page, "body", "it has no gobot")
+        own = site.services.settings.model_copy(update={"engine": settings})
+        assert await asyncio.to_thread(try_cluster, own, None) == engine.cluster
 
 
 async def test_the_scripts_capture_and_keep_time_as_the_daemon_does(tmp_path, browser):

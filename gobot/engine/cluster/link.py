@@ -14,6 +14,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
+import psutil
 from pydantic import TypeAdapter
 
 from gobot.engine.cluster.dispatcher import OFFLOAD_RATIO, Dispatcher, ServedNetwork
@@ -81,6 +82,14 @@ def driver_environment() -> dict[str, str]:
     return passed_on | ONE_THREAD | NO_USAGE_REPORTS | {"GOBOT_CACHE_DIR": str(cache_dir().absolute())}
 
 
+def new_folder() -> Path:
+    """Return a new folder for Ray's sockets and logs, and remove those that killed daemons have left."""
+    for folder in Path(tempfile.gettempdir()).glob("gobot-ray-*-*"):
+        if (owner := folder.name.split("-")[2]).isdecimal() and not psutil.pid_exists(int(owner)):
+            shutil.rmtree(folder, ignore_errors=True)
+    return Path(tempfile.mkdtemp(prefix=f"gobot-ray-{os.getpid()}-"))
+
+
 class ClusterLink:
     """A process group's link to a cluster. The driver's death or hang costs the group nothing but a delay."""
 
@@ -109,7 +118,7 @@ class ClusterLink:
 
     async def _run_driver(self) -> str:
         """Run one driver until it fails, take back what it held, and return why it failed."""
-        args = replace(self._args, folder=Path(tempfile.mkdtemp(prefix="gobot-ray-")))
+        args = replace(self._args, folder=await asyncio.to_thread(new_folder))
         try:
             # Any member of a Ray cluster can run code on any node, so ours is kept from the keys.
             process = await asyncio.create_subprocess_exec(

@@ -2,6 +2,7 @@
 
 import signal
 import sys
+import tempfile
 from contextlib import AsyncExitStack
 
 import numpy as np
@@ -13,7 +14,7 @@ from gobot.bench.cluster.measure import until_serving
 from gobot.bench.cluster.rig import ClusterRig
 from gobot.daemon.cluster_metrics import cluster_metrics
 from gobot.engine.cluster.joining import own_address
-from gobot.engine.cluster.link import DRIVER, ClusterOptions
+from gobot.engine.cluster.link import DRIVER, ClusterOptions, new_folder
 from gobot.engine.engine import Engine
 from gobot.engine.handle import Limits
 from gobot.engine.processes.group import ProcessOptions
@@ -30,6 +31,12 @@ KEY = "an-account-key"
 def test_an_address_needs_a_host_and_a_port(address):
     with pytest.raises(ValidationError, match="must be the host:port of a Ray head"):
         EngineSettings(cluster=address)
+
+
+def test_only_a_dead_daemons_folder_is_removed(tmp_path, monkeypatch):
+    monkeypatch.setattr(tempfile, "tempdir", str(tmp_path))
+    (tmp_path / "gobot-ray-99999999-left/logs").mkdir(parents=True)
+    assert {new_folder(), new_folder()} == set(tmp_path.iterdir())
 
 
 @pytest.fixture
