@@ -61,7 +61,8 @@ class Driver:
         print(STATUS.dump_json(status).decode(), file=self._output, flush=True)
 
     async def _join(self) -> None:
-        cluster, folder = self._args.address, self._args.folder
+        # Ray opens its folder to every user, so it gets one inside the private one.
+        cluster, folder = self._args.address, self._args.folder / "ray"
         if self._shared.build != build_number():
             raise InputError("gobot was upgraded while it ran; restart it")
         if not importlib.util.find_spec("ray"):
