@@ -50,7 +50,7 @@ async def test_an_automatic_handicap_is_played_up_to_the_limit_and_cancelled_bey
 async def test_a_trusted_player_passes_the_limits_and_keeps_a_large_automatic_handicap(harness):
     harness.write(challenges={"max_games": 1, "max_handicap": 2, "trusted": "Friend", "hidden": True})
     async with harness.daemon():
-        assert harness.server.bot_config["hidden"]
+        await until(lambda: harness.server.bot_config.get("hidden"))
         await harness.challenge(10)
         assert "at most one game" in str(await harness.challenge(11))
         room = await harness.challenge(12, "friend", handicap=5, rules="japanese", **DEFAULT)
