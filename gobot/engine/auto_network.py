@@ -6,7 +6,7 @@ from pathlib import Path
 
 # The evaluations a move that a network needs before it beats the next weaker one at equal time.
 # docs/strength.md says where each figure comes from.
-CROSS_OVER = {"b6c96": 8, "b10c128": 16, "b10c384": 16}
+CROSS_OVER = {"b6c96": 10, "b10c128": 40, "b10c384": 16}
 DEFAULT_CROSS_OVER = 64  # for the larger networks
 HYSTERESIS = 0.7  # A game keeps its network down to this share of the cross-over, as a change loses the tree.
 
