@@ -9,6 +9,7 @@ from torch.nn.attention import SDPBackend, sdpa_kernel
 from torch.utils.flop_counter import FlopCounterMode
 
 from gobot.bench.agreement import ROUNDS
+from gobot.bench.products import product_gflops
 from gobot.features.planes import GLOBALS
 from gobot.features.samples import sample_inputs
 from gobot.network.backend import Backend
@@ -42,10 +43,5 @@ def gflop_of(network: Network, size: int) -> float:
 
 def matmul_gflops() -> float:
     """Return the best rate of large float32 products, by torch or numpy, in a second of one core's time."""
-    matrix, times = torch.rand(MATRIX_SIDE, MATRIX_SIDE), []
-    for operand in (matrix, matrix.numpy()):
-        for _ in range(PRODUCTS):
-            started = time.process_time()
-            _ = operand @ operand
-            times.append(time.process_time() - started)
-    return 2 * MATRIX_SIDE**3 / 1e9 / min(times)
+    matrix = torch.rand(MATRIX_SIDE, MATRIX_SIDE)
+    return max(product_gflops(each, PRODUCTS, time.process_time) for each in (matrix, matrix.numpy()))

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 import torch
 
+from gobot.bench.products import product_gflops
 from gobot.engine.processes.group import MAX_CPU_EVALUATORS
 from gobot.engine.processes.measuring import processor_of
 from gobot.engine.rates import cached_rates
@@ -30,14 +31,11 @@ class Speed(NamedTuple):
 
 
 def _gflops_of_one_core() -> float:
-    threads, matrix, best = torch.get_num_threads(), torch.ones(_MATRIX_WIDTH, _MATRIX_WIDTH), float("inf")
+    threads = torch.get_num_threads()
     torch.set_num_threads(1)
-    for _ in range(_TRIES):
-        started = time.thread_time()
-        matrix @ matrix
-        best = min(best, time.thread_time() - started)
+    gflops = product_gflops(torch.ones(_MATRIX_WIDTH, _MATRIX_WIDTH), _TRIES, time.thread_time)
     torch.set_num_threads(threads)
-    return 2e-9 * _MATRIX_WIDTH**3 / best
+    return gflops
 
 
 def cpu_estimates(gflops: float, *, integers: bool) -> dict[str, float]:
