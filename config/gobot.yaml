@@ -17,6 +17,7 @@ strength:
   hold_rank: false      # for a rank, adjust its work between games until its results are that rank's
   rank_offset: 0        # without hold_rank, play this many ranks above the level, or below if negative
   visits:               # for max, a fixed amount of search for each move; left empty, the clock decides
+  variety: true         # for policy and max, vary the early moves and leave lines that were lost
   resign: true          # false plays every game to the count
   group_penalty: 3      # this and the next two are the crawler's
   opponent_liberty_weight: 0
@@ -28,8 +29,9 @@ strength:
 
 time:
   min_move_time: 0s     # a quicker move is held back, as far as the clock allows
-  max_move_time: 10s    # the most that one move may take, and the time used where there is no clock
-  stretch: 2.5          # how many times its share of the clock a hard move may take
+  max_move_time: 60s    # the most that any move may take; given without the next key, it sets that too
+  usual_move_time: 15s  # the most that an ordinary move takes, and the time used where there is no clock
+  stretch: 2.5          # how many times as long as an ordinary move a hard one may take
   ponder: true          # think on the opponent's time
 
 overrides: []           # strength and time for some board sizes or speeds; five-ranks.yaml has one

@@ -118,6 +118,6 @@ def _serve(
     )
     player = make_player(settings.strength, settings.time, engine)
     commands = Commands(player, rule_set, one_line(name), Lag() if lag is None else Lag(worst=lag))
-    analyzer = Analyzer(engine, settings.time.max_move_time, settings.strength) if engine else None
+    analyzer = Analyzer(engine, settings.time.move_time, settings.strength) if engine else None
     with standard_streams() as streams:
         run_until_stopped(serve(Session(streams, commands, analyzer), engine))

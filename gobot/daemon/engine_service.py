@@ -118,5 +118,5 @@ class EngineService:
             return None
         if name != AUTO:
             return engine.network_id(engine.network_file(name))
-        seconds = timing.max_move_time / (1 + engine.concurrent_searches())
+        seconds = timing.move_time / (1 + engine.concurrent_searches())
         return engine.network_id(engine.strongest_network(MAX_SIZE, seconds, strength.visits))

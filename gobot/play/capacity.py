@@ -20,6 +20,7 @@ from gobot.settings.ranks import STRONGEST_LEVELS, bundled_ranks
 # search needs more evaluations to get beyond its root.
 MIN_EVALUATIONS, MIN_EVALUATIONS_PER_EVALUATOR, MIN_SEARCH_SECONDS = 8, 4, 0.02
 MIN_RANK_SECONDS = 0.005  # for a rank's playouts near the end of a game
+MIN_COUNTED_MOVE_TIME = 10.0  # seconds
 
 # For a game whose clock is not known yet, and for `gobot check`.
 TYPICAL_CLOCKS: dict[str, Clock] = {
@@ -52,7 +53,7 @@ class Demand:
             return cls(strength, size, math.inf)
         budget = move_budget(clock or TYPICAL_CLOCKS.get(speed, TYPICAL_CLOCKS["blitz"]), size**2, 0, lag)
         # An operator who shortens the moves asks for less search, and not for fewer games.
-        return cls(strength, size, min(budget, max(timing.max_move_time, TimeSettings().max_move_time)))
+        return cls(strength, size, min(budget, max(timing.move_time, MIN_COUNTED_MOVE_TIME)))
 
     def share(self, cost: float) -> float:
         """Return the game's share of the engine, if one of its moves has this `move_cost`."""

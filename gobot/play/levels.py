@@ -3,12 +3,14 @@
 from dataclasses import dataclass
 
 from gobot.engine.engine import Engine
+from gobot.play.lost_lines import LostLines
 from gobot.play.player import Player
 from gobot.play.players.engine_players import PolicyPlayer, SearchPlayer
 from gobot.play.players.human import STRONGEST_HUMAN, HumanPlayer
 from gobot.play.players.ranked import RankPlayer
 from gobot.play.players.simple import CrawlerPlayer, RandomPlayer
 from gobot.play.time.pacing import PacedPlayer
+from gobot.play.variety import Variety
 from gobot.settings.model import Settings, StrengthSettings, TimeSettings
 from gobot.settings.ranks import SIMPLE_LEVELS, STRONGEST_LEVELS, WEAKEST_RANK, bundled_ranks, work_at
 from gobot.settings.values import read_rank, write_rank
@@ -57,18 +59,28 @@ def needs_engine(strength: StrengthSettings) -> bool:
 
 
 def make_player(
-    strength: StrengthSettings, time: TimeSettings, engine: Engine | None, *, seed: int | None = None
+    strength: StrengthSettings,
+    time: TimeSettings,
+    engine: Engine | None,
+    *,
+    seed: int | None = None,
+    lost_lines: LostLines | None = None,
 ) -> Player:
     """Return a player of the given level. Only the simple levels may go without an `engine`.
 
-    `seed` fixes the simple levels' play and a rank's random choices, but not the engine's searches.
+    `seed` fixes the simple levels' play and the others' random choices, but not the engine's searches.
+    `policy` and `max` steer away from `lost_lines`.
     """
-    player = _unpaced_player(strength, time, engine, seed)
+    player = _unpaced_player(strength, time, engine, seed, lost_lines)
     return PacedPlayer(player, min(time.min_move_time, time.max_move_time)) if time.min_move_time else player
 
 
 def _unpaced_player(
-    strength: StrengthSettings, time: TimeSettings, engine: Engine | None, seed: int | None
+    strength: StrengthSettings,
+    time: TimeSettings,
+    engine: Engine | None,
+    seed: int | None,
+    lost_lines: LostLines | None,
 ) -> Player:
     if not needs_engine(strength):
         return RandomPlayer(seed) if strength.level == "random" else CrawlerPlayer(seed, strength)
@@ -79,5 +91,6 @@ def _unpaced_player(
             return HumanPlayer(engine, strength, time, work_at([*bundled_ranks()][-1]), seed, STRONGEST_HUMAN)
         return HumanPlayer(engine, strength, time, work_at(level, offset), seed, read_rank(level) + offset)
     if strength.level in STRONGEST_LEVELS:
-        return (PolicyPlayer if strength.level == "policy" else SearchPlayer)(engine, strength, time)
+        variety = Variety(seed, lost_lines) if strength.variety else None
+        return (PolicyPlayer if strength.level == "policy" else SearchPlayer)(engine, strength, time, variety)
     return RankPlayer(engine, strength, time, work_at(strength.level, strength.rank_offset), seed)

@@ -15,9 +15,11 @@ from pydantic import (
     BeforeValidator,
     Field,
     SecretStr,
+    TypeAdapter,
     ValidationInfo,
     field_serializer,
     field_validator,
+    model_validator,
 )
 
 from gobot.paths import BUNDLED_NETWORK, BUNDLED_PATTERNS
@@ -92,6 +94,7 @@ class StrengthSettings(Section):
     hold_rank: bool = False
     rank_offset: Annotated[float, within(values.read_number, -MAX_RANK_OFFSET, MAX_RANK_OFFSET)] = 0.0
     visits: Annotated[int, within(values.read_whole_number, 10, 1_000_000_000)] | None = None  # for each move
+    variety: bool = True
     resign: bool = True
     group_penalty: Annotated[float, BeforeValidator(_group_penalty)] = 3.0
     opponent_liberty_weight: Annotated[float, within(values.read_number, -10, 10)] = 0.0
@@ -124,17 +127,33 @@ class StrengthSettings(Section):
         )
 
 
+_MoveTime: TypeAlias = Annotated[
+    float, within(values.read_duration, 0.001, 3600, values.write_duration), shown(values.write_duration)
+]
+
+
 class TimeSettings(Section):
     min_move_time: Annotated[
         float, within(values.read_duration, 0, 60, values.write_duration), shown(values.write_duration)
     ] = 0.0
-    max_move_time: Annotated[
-        float,
-        within(values.read_duration, 0.001, 3600, values.write_duration),
-        shown(values.write_duration),
-    ] = 10.0
+    max_move_time: _MoveTime = 60.0
+    usual_move_time: _MoveTime = 15.0
     stretch: Annotated[float, within(values.read_number, 1, 5)] = 2.5
     ponder: bool = True
+
+    @model_validator(mode="before")
+    @classmethod
+    def _let_every_move_reach_a_limit_given_alone(cls, keys: object) -> object:
+        if isinstance(keys, dict) and "max_move_time" in keys:
+            with suppress(ValueError):  # A bad value is reported once, under its own key.
+                limit = TypeAdapter(_MoveTime).validate_python(keys["max_move_time"])
+                return {"usual_move_time": limit, **keys}
+        return keys
+
+    @property
+    def move_time(self) -> float:
+        """Return the most that an ordinary move takes, which is also the time used with no clock."""
+        return min(self.usual_move_time, self.max_move_time)
 
 
 class Override(Section):

@@ -72,13 +72,13 @@ def test_the_needs_cover_every_account_and_override(tmp_path):
     def needs(*overrides):
         return network_needs(load_settings(None, [f"state_dir={tmp_path}", *overrides]))
 
-    assert (needs().named, needs().auto_seconds, needs().smallest_board) == ((BUNDLED_NETWORK,), 10, 9)
+    assert (needs().named, needs().auto_seconds, needs().smallest_board) == ((BUNDLED_NETWORK,), 60, 9)
     assert needs("engine.network=default").auto_seconds == needs("strength.level=5k").auto_seconds == 0
     assert [path.name for path in needs("strength={level: 5k, network: mine}").named] == ["mine.safetensors"]
     both = needs(
         "engine.network=none",
         "servers=[{kind: kgs, strength: {network: mine}}, {kind: kgs, socket: b.sock}]",
-        "overrides=[{speeds: live, strength: {network: auto}, time: {max_move_time: 30}}]",
+        "overrides=[{speeds: live, strength: {network: auto}, time: {max_move_time: 90}}]",
     )
     assert {path.name for path in both.named} == {"mine.safetensors", "network.safetensors"}
-    assert both.auto_seconds == 30
+    assert both.auto_seconds == 90

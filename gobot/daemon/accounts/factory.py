@@ -37,11 +37,7 @@ def make_account(spec: AccountSpec, services: Services, admission: AdmissionCont
 
     def new_analyzer() -> Analyzer | None:
         own = account.settings
-        return (
-            Analyzer(engine, own.time.max_move_time, own.strength)
-            if engine and may_need_engine(own)
-            else None
-        )
+        return Analyzer(engine, own.time.move_time, own.strength) if engine and may_need_engine(own) else None
 
     server: Server
     match entry:

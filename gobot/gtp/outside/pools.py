@@ -90,7 +90,7 @@ class EnginePools:
         hurried = {"min_move_time": 0.0, "max_move_time": min(time.max_move_time, MAX_FALLBACK_TIME)}
         fallback = new_player(strength, time.model_copy(update=hurried))
         pool = self._pool_for(EngineCommand.of(strength))
-        player = PooledPlayer(pool, fallback, time.max_move_time, resign=strength.resign)
+        player = PooledPlayer(pool, fallback, time.move_time, resign=strength.resign)
         return PacedPlayer(player, min(time.min_move_time, time.max_move_time))
 
     async def close(self) -> None:

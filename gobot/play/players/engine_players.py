@@ -27,8 +27,9 @@ from gobot.play.mirror import break_mirror, is_mirrored
 from gobot.play.move_selection import best_move, closing_move, unsearched_move
 from gobot.play.network_choice import NetworkChoice, choose_network
 from gobot.play.player import Decision
-from gobot.play.time.budget import move_budget, time_at_risk, time_to_spare
+from gobot.play.time.budget import hard_move_limit, move_budget, time_at_risk
 from gobot.play.time.early_stop import DECIDED_RATE, is_decided, is_in_doubt
+from gobot.play.variety import Variety
 from gobot.rollout.quick_moves import sensible_moves
 from gobot.search.snapshot import Snapshot
 from gobot.settings.model import StrengthSettings, TimeSettings
@@ -49,8 +50,10 @@ MIN_SPARE_TIME = 0.5  # seconds that the clock affords a move, below which there
 class EnginePlayer(ABC):
     """What the engine's players share: the budget, the network, passing, resigning and the fallback move."""
 
-    def __init__(self, engine: Engine, strength: StrengthSettings, timing: TimeSettings) -> None:
-        self._engine, self._strength, self._timing = engine, strength, timing
+    def __init__(
+        self, engine: Engine, strength: StrengthSettings, timing: TimeSettings, variety: Variety | None = None
+    ) -> None:
+        self._engine, self._strength, self._timing, self._variety = engine, strength, timing, variety
         self._resignation, self._last_was_degraded = Resignation(), False
         self._reader = FightReader(engine)
         self._examined: tuple[Game, Endgame] | None = None  # the last position that looked finished
@@ -62,14 +65,14 @@ class EnginePlayer(ABC):
     async def choose(self, game: Game, clock: Clock, lag: float = 0.0) -> Decision:
         started, game = time.monotonic(), game.copy()
         affordable = move_budget(clock, game.size**2, len(game.stones()), lag)
-        budget = min(affordable, self._timing.max_move_time)
+        budget = min(affordable, self._timing.move_time)
         if game.handicap_left:
             return Decision(_handicap_stone(game))
         if self._has_just_passed(game):
             return Decision(PASS)
         choice = self._choose_network(game, budget, affordable)
         self._network, budget = choice.network, max(budget, choice.latency or 0.0)
-        grace = self._extra_time(budget, time_to_spare(clock, lag))
+        grace = self._extra_time(budget, hard_move_limit(clock, budget, affordable, lag))
         with self._backup_evaluation(game, choice) as backup:
             move, snapshot = await self._think(game, started + budget - OVERHEAD, grace)
             if move is not None and time.monotonic() > started + budget:
@@ -129,8 +132,8 @@ class EnginePlayer(ABC):
         finally:
             search.release()
 
-    def _extra_time(self, budget: float, spare: float) -> float:
-        """Return how long a hard move may go on past its budget."""
+    def _extra_time(self, budget: float, limit: float) -> float:
+        """Return how long a hard move may go on past its budget, if the clock allows it `limit` in all."""
         return 0.0
 
     def _result_timeout(self, game: Game, clock: Clock, affordable: float, lag: float) -> float:
@@ -205,6 +208,9 @@ class PolicyPlayer(EnginePlayer):
 
     def _pick(self, game: Game, snapshot: Snapshot, moves: list[Move]) -> Move:
         """Return the move to play, of `moves`, which come with the highest prior first."""
+        is_closing = self._examined and self._examined[0] is game
+        if self._variety and moves and not is_closing:
+            return self._variety.by_priors(game, snapshot.priors, moves)
         return next(iter(moves), PASS)
 
     async def _think(self, game: Game, deadline: float, grace: float = 0.0) -> tuple[Move | None, Snapshot]:
@@ -256,8 +262,8 @@ class SearchPlayer(EnginePlayer):
         self._search = self._engine.search(game, limits, spec or self._spec(game), reuse=self._search)
         return self._search
 
-    def _extra_time(self, budget: float, spare: float) -> float:
-        longest = min(self._timing.stretch * budget, budget + spare, self._timing.max_move_time)
+    def _extra_time(self, budget: float, limit: float) -> float:
+        longest = min(self._timing.stretch * budget, limit, self._timing.max_move_time)
         # A slow network's budget may itself be beyond `max_move_time`.
         return 0.0 if self._strength.visits else max(longest - budget, 0.0)
 
@@ -299,11 +305,18 @@ class SearchPlayer(EnginePlayer):
                 to_come = (snapshot.visits - previous.visits) * POLLS * left / budget if previous else None
                 decided = not self._strength.visits and is_decided(snapshot, to_come)
                 if search.finished or decided or (left <= 0 and not is_in_doubt(snapshot, expected)):
-                    move = closing_move(game, snapshot, endgame) if endgame else best_move(game, snapshot)
-                    return move, snapshot
+                    return self._pick(game, snapshot, endgame), snapshot
                 previous = snapshot if snapshot.visits else None
         finally:
             search.stop()
+
+    def _pick(self, game: Game, snapshot: Snapshot, endgame: Endgame | None) -> Move | None:
+        if endgame:
+            return closing_move(game, snapshot, endgame)
+        best = best_move(game, snapshot)
+        if best is None or not self._variety:
+            return best
+        return self._variety.among_candidates(game, snapshot, best)
 
     def ponder(self, game: Game) -> None:
         if self._timing.ponder and not self._strength.visits and not game.handicap_left and game.passes < 2:

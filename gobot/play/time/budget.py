@@ -9,6 +9,8 @@ SLOW_RUN = 15  # moves in a row that may lag by a second
 LONGEST_GAME = 3  # Lag is reserved for a game of so many moves, by both players, for each point of the board.
 # This share of what the clock gives a move is spent on thought, even if lag could use it all.
 MIN_SHARE = 0.06
+# A hard move takes up to this share of what the clock affords, so that it stays well clear of a period's end.
+HARD_MOVE_SHARE = 0.9
 
 
 def most_own_moves(area: int, stones: int) -> float:
@@ -125,6 +127,16 @@ def time_to_spare(clock: Clock, lag: float) -> float:
         return 0.0
     kept = _increments_kept(clock) if isinstance(clock, Fischer) else 0.0
     return max(0.0, clock.main - _margin(lag) - kept) / 5
+
+
+def hard_move_limit(clock: Clock, budget: float, affordable: float, lag: float) -> float:
+    """Return the most that the clock allows a hard move, whose `budget` may be below the `move_budget`.
+
+    `affordable` is that `move_budget`. With no clock there is no time to put to better use, so it gets none.
+    """
+    if isinstance(clock, NoClock):
+        return budget
+    return max(budget, HARD_MOVE_SHARE * affordable) + time_to_spare(clock, lag)
 
 
 def time_at_risk(clock: Clock, area: int, stones: int, lag: float) -> float:

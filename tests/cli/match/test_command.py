@@ -53,7 +53,13 @@ def test_each_side_has_its_own_settings(tmp_path):
     assert (
         a["time"]
         == b["time"]
-        == {"min_move_time": "0s", "max_move_time": "0.1s", "stretch": 2.5, "ponder": False}
+        == {
+            "min_move_time": "0s",
+            "max_move_time": "0.1s",
+            "usual_move_time": "0.1s",
+            "stretch": 2.5,
+            "ponder": False,
+        }
     )
     assert (summary["a"]["name"], summary["b"]["name"]) == ("max", "max engine.stone_age=off")
     assert len(list(tmp_path.glob("matches/*/game-*.sgf"))) == summary["games"] == 2

@@ -186,21 +186,38 @@ async def test_fixed_visits_give_every_move_the_same_search_however_won_the_game
         game.play(game.legal_points()[-1])
 
 
+# Two moves stay level for as long as the search runs.
+LEVEL = Snapshot(
+    200, 0.5, 0.0, tuple(Candidate(at(Game(9), v), 100, 0.5, 0.0, 0.5, ()) for v in ("E5", "D5"))
+)
+
+
 @pytest.mark.parametrize(("clock", "stretch"), [(ByoYomi(6, 1.2, 1), 2.5), (Simple(1), 1)])
 async def test_a_move_in_doubt_goes_on_where_main_time_can_pay(clock, stretch):
-    """Two moves stay level for as long as the search runs."""
-    level = Snapshot(
-        200, 0.5, 0.0, tuple(Candidate(at(Game(9), v), 100, 0.5, 0.0, 0.5, ()) for v in ("E5", "D5"))
-    )
-    await assert_takes(level, clock, stretch)
+    await assert_takes(LEVEL, clock, stretch * move_budget(clock, 81, 0, 0.0))
+
+
+@pytest.mark.parametrize(
+    ("clock", "timing", "seconds"),
+    [
+        (ByoYomi(0, 30, 1), {"usual_move_time": 0.1}, 0.25),
+        (Simple(30), {"usual_move_time": 0.1}, 0.25),
+        (Simple(30), {"usual_move_time": 0.1, "max_move_time": 0.2}, 0.2),
+        (ByoYomi(600, 30, 5), {"max_move_time": 0.1}, 0.1),
+        (NoClock(), {"usual_move_time": 0.1}, 0.1),
+    ],
+)
+async def test_a_move_in_doubt_goes_past_the_usual_time_but_never_past_the_limit(clock, timing, seconds):
+    await assert_takes(LEVEL, clock, seconds, **timing)
 
 
 async def test_a_clear_move_keeps_to_its_budget():
     clear = Snapshot(200, 0.5, 0.0, (Candidate(at(Game(9), "E5"), 200, 0.5, 0.0, 1.0, ()),))
-    await assert_takes(clear, ByoYomi(6, 1.2, 1), 1)
+    clock = ByoYomi(6, 1.2, 1)
+    await assert_takes(clear, clock, move_budget(clock, 81, 0, 0.0))
 
 
-async def assert_takes(snapshot, clock, stretch):
+async def assert_takes(snapshot, clock, seconds, **timing):
     class FixedEngine(Engine):
         """It is never started, and its searches run for their time with one result."""
 
@@ -210,10 +227,10 @@ async def assert_takes(snapshot, clock, stretch):
             return search
 
     started = time.monotonic()
-    decision = await bot(FixedEngine(EngineSettings(network="none"))).choose(Game(9), clock)
-    planned = move_budget(clock, 81, 0, 0.0)
-    assert stretch * planned - 0.02 < time.monotonic() - started
-    assert decision.budget == pytest.approx(stretch * planned)
+    engine = FixedEngine(EngineSettings(network="none"))
+    decision = await make_player(StrengthSettings(), TimeSettings(**timing), engine).choose(Game(9), clock)
+    assert seconds - 0.02 < time.monotonic() - started
+    assert decision.budget == pytest.approx(seconds)
 
 
 async def test_it_beats_the_crawler_and_brings_the_game_to_an_end(engine):
