@@ -30,7 +30,7 @@ from gobot.records.store import Store
 from gobot.settings.model import Settings
 
 COMPILE_TIMEOUT = 1800  # seconds, on the slowest and busiest of machines
-RANKS_TIMEOUT = 5.0  # seconds that the first games may wait for the held ranks to be read
+RECORDS_TIMEOUT = 5.0  # seconds that the first games may wait for the held ranks and lost lines to be read
 
 
 def load_services(settings: Settings, notifier: Notifier, settings_file: Path | None = None) -> Services:
@@ -93,11 +93,13 @@ class Daemon:
             services.engine_service.outside.configure(services.settings)
             await enter(services.store)
             await enter(services.metrics.sampling())
-            await enter(background_task(services.ranks.run()))
+            trackers = services.ranks, services.losses
+            for tracker in trackers:
+                await enter(background_task(tracker.run()))
             await enter(background_task(services.reviews.run()))
             await self.admission.configure(services.settings)
             self.registry.configure(self._accounts(services.settings))
-            await services.ranks.up_to_date(RANKS_TIMEOUT)
+            await asyncio.gather(*(tracker.up_to_date(RECORDS_TIMEOUT) for tracker in trackers))
             stack.push_async_callback(self.monitor.flush)
             await enter(background_task(self.monitor.run()))
             controls = control.Controls(self.lifecycle, self.registry, self.admission.blocks, self.monitor)

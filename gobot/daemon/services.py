@@ -3,24 +3,25 @@
 import asyncio
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from functools import partial
 from typing import TypeAlias, TypeVar, TypeVarTuple
 
 from gobot.daemon.accounts.annulments import AnnulmentSchedule
 from gobot.daemon.accounts.correspondence import CorrespondenceQueue
 from gobot.daemon.engine_service import EngineService, wants_engine
 from gobot.daemon.metrics import Metrics
+from gobot.daemon.past_games.losses import LossTracker
 from gobot.daemon.past_games.ranks import RankTracker
 from gobot.daemon.past_games.reviews import ReviewQueue
 from gobot.daemon.views import RecentResult
 from gobot.engine.engine import Engine
 from gobot.play.levels import make_player
+from gobot.play.lost_lines import LostLines
 from gobot.play.player import Player
 from gobot.records.store import Store
 from gobot.servers.ogs.transcript.writer import Transcript
 from gobot.settings.model import Settings, StrengthSettings, TimeSettings
 
-PlayerFactory: TypeAlias = Callable[[StrengthSettings, TimeSettings], Player]
+PlayerFactory: TypeAlias = Callable[[StrengthSettings, TimeSettings, LostLines], Player]
 
 _Arguments = TypeVarTuple("_Arguments")
 _Answer = TypeVar("_Answer")
@@ -48,8 +49,9 @@ class Services:
     ) -> None:
         self.engine, self.store = engine, store or Store(None)
         self.engine_service = EngineService(engine)
-        own_player = new_player or partial(make_player, engine=engine)
-        self.new_player: PlayerFactory = partial(self.engine_service.outside.player, own_player)
+        self._own_player: PlayerFactory = new_player or (
+            lambda strength, time, lost_lines: make_player(strength, time, engine, lost_lines=lost_lines)
+        )
         self.timeouts = timeouts or DaemonTimeouts()
         self.metrics = Metrics(self.engine_service, self.store)
         self.transcript: Transcript | None = None  # of the OGS accounts that are made from now on
@@ -58,12 +60,20 @@ class Services:
         self._reading = asyncio.Lock()
         self.ranks = RankTracker(self.store.archive, self.read)
         self.metrics.registry.register(self.ranks)
+        self.losses = LossTracker(self.store.archive, self.read)
         self.reviews = ReviewQueue(self.engine_service, self.store, self.read)
         self.configure(settings)
 
     def configure(self, settings: Settings) -> None:
         """Put new settings into force. Running games keep those that they began with."""
         self.settings, self.engine_service.required = settings, wants_engine(settings)
+
+    def new_player(self, account: str, strength: StrengthSettings, time: TimeSettings) -> Player:
+        """Return a player for one of an account's games: an outside engine, if `strength` names one."""
+        lost_lines = self.losses.lines_of(account)
+        return self.engine_service.outside.player(
+            lambda strength, time: self._own_player(strength, time, lost_lines), strength, time
+        )
 
     async def read(self, query: Callable[[*_Arguments], _Answer], *arguments: *_Arguments) -> _Answer:
         """Run a blocking query of the records. Only one runs at a time, so a hung disk holds one thread."""

@@ -3,24 +3,27 @@
 A move's cost is how much worse it looks than the best, in units of the most that one early move may give up.
 """
 
+import math
 import random
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 
 from gobot.go.game import Game
-from gobot.go.points import PASS, Color, Move
+from gobot.go.points import MAX_SIZE, PASS, Color, Move
 from gobot.play.lost_lines import LostLines, PositionKey, position_key
 from gobot.search.snapshot import Candidate, Snapshot
 
 # Either of these losses is a cost of 1. The score decides where the win rate is saturated, as with handicap.
-RATE_UNIT, SCORE_UNIT = 0.015, 0.6
-ALLOWANCE = 1.5  # the cost of a whole game's variety
-MIN_VISITS, MIN_VISIT_SHARE = 5, 0.1  # for a move's values to be trusted; the share is of the best move's
-OPENING_SHARE, MAX_OPENING_MOVES = 1 / 5, 30  # the share is of a boardful of moves
+RATE_UNIT, SCORE_UNIT = 0.02, 0.6
+PRIOR_UNIT = 2.0  # Without a search, a move with a third of the best one's prior has a cost of 1.
+ALLOWANCE = 1.25  # the cost of a whole game's variety
+MIN_VISITS, MIN_VISIT_SHARE = 8, 0.05  # for a move's values to be trusted; the share is of the best move's
+OPENING_SHARE = 1 / 12  # of a boardful of moves
+LINES_PER_SHARPNESS = 7  # so that on 9x9 one change uses up the allowance
 # The cost that leaving a lost line may have rises by 1 with so many moves, and the visits needed fall alike.
 # The limit keeps a forced move from being given up.
-MOVES_PER_UNIT, MAX_TOLERANCE = 8, 8.0
+MOVES_PER_UNIT, MAX_TOLERANCE = 10, 6.0
 
 
 @dataclass(frozen=True)
@@ -29,6 +32,7 @@ class _Option:
 
     move: Move
     cost: float
+    support: float  # the square root of its visits, or without a search its prior
     trust: float = 1.0  # its visits, over those that are needed
 
 
@@ -61,7 +65,16 @@ def _moves_played(game: Game) -> int:
 
 def _is_opening(game: Game) -> bool:
     placed = 0 if game.black else game.handicap  # A free handicap is among the moves.
-    return _moves_played(game) - placed < min(OPENING_SHARE * game.size**2, MAX_OPENING_MOVES)
+    return _moves_played(game) - placed < round(OPENING_SHARE * game.size**2)
+
+
+def _sharpness(size: int) -> float:
+    """Return how wary of other moves to be on a board, which is 0 on the largest.
+
+    On a small board they lose far more than the search believes. So this is added to the cost of each one
+    that is played, and it is the power of a move's support by which the move is drawn.
+    """
+    return (MAX_SIZE - size) / LINES_PER_SHARPNESS
 
 
 class Variety:
@@ -84,6 +97,7 @@ class Variety:
             key: _Option(
                 groups[key][0],
                 max(0.0, (best_rate - rate) / RATE_UNIT, (best_score - score) / SCORE_UNIT),
+                math.sqrt(visits),
                 visits / needed,
             )
             for key, (visits, rate, score) in figures.items()
@@ -91,15 +105,13 @@ class Variety:
         return self._draw(game, options, best)
 
     def by_priors(self, game: Game, priors: Mapping[Move, float], moves: list[Move]) -> Move:
-        """Return the first of `moves`, or one nearly as likely. Half of its prior is a cost of 1."""
+        """Return the first of `moves`, or one nearly as likely."""
         best = moves[0]
         if not self._may_vary(game, best):
             return best
-        likely = (move for move in moves if priors[move] * (1 + MAX_TOLERANCE) > priors[best])
-        options = {
-            key: _Option(group[0], priors[best] / priors[group[0]] - 1)
-            for key, group in _by_position(game, likely).items()
-        }
+        costs = {move: (priors[best] / priors[move] - 1) / PRIOR_UNIT for move in moves if priors[move]}
+        groups = _by_position(game, (move for move in costs if costs[move] <= MAX_TOLERANCE))
+        options = {key: _Option(move, costs[move], priors[move]) for key, (move, *_) in groups.items()}
         return self._draw(game, options, best)
 
     def _may_vary(self, game: Game, best: Move) -> bool:
@@ -110,22 +122,24 @@ class Variety:
     def _draw(self, game: Game, options: dict[PositionKey, _Option], best: Move) -> Move:
         # This forgets other games, and moves that were taken back or never arrived.
         self._costs = [(moves, cost) for moves, cost in self._costs if game.moves[: len(moves)] == moves]
-        left = min(1.0, max(0.0, ALLOWANCE - sum(cost for _, cost in self._costs)))
-        is_opening = _is_opening(game)
+        left = min(1.0, ALLOWANCE - sum(cost for _, cost in self._costs))
+        is_opening, sharpness = _is_opening(game), _sharpness(game.size)
         good = [
             (option, self._lost.losses(key))
             for key, option in options.items()
             if option.move == best or (is_opening and option.cost <= left and option.trust >= 1)
         ]
         if fresh := [option for option, losses in good if not losses]:
-            chosen = self._rng.choice(fresh)
+            chosen = self._rng.choices(fresh, [option.support**sharpness for option in fresh])[0]
         elif way_out := self._way_out(game, options):
             chosen = way_out
         elif good:
-            chosen = self._rng.choices([option for option, _ in good], [1 / losses for _, losses in good])[0]
+            weights = [option.support**sharpness / losses for option, losses in good]
+            chosen = self._rng.choices([option for option, _ in good], weights)[0]
         else:
             return best
-        self._costs.append(([*game.moves, (game.to_play, chosen.move)], chosen.cost))
+        if chosen.move != best:
+            self._costs.append(([*game.moves, (game.to_play, chosen.move)], chosen.cost + sharpness))
         return chosen.move
 
     def _way_out(self, game: Game, options: dict[PositionKey, _Option]) -> _Option | None:

@@ -10,6 +10,7 @@ from datetime import datetime
 from pathlib import Path
 from typing import Any, Self, TypeVar
 
+from gobot.records.boards import StoredBoard
 from gobot.records.columns import damaged_columns
 from gobot.records.opening import errors_explained, open_for_reading
 from gobot.records.rows import PlayerVersion, StoredChat, StoredGame, StoredMove, StoredOutcome, timestamp
@@ -174,6 +175,13 @@ class Archive:
         """Return the moves of both sides, such as `B:Q16`."""
         rows = self._rows("boards", ["line"], "game = :game", game=number)
         return rows[0]["line"].split() if rows else []
+
+    def board(self, game: StoredGame) -> StoredBoard | None:
+        """Return a game's set-up and moves, or None if they or its terms are not stored."""
+        rows = self._rows("boards", ["setup", "line"], "game = :game", game=game.id)
+        if not (rows and game.size and game.rules) or game.komi is None or game.handicap is None:
+            return None
+        return StoredBoard.read(game.size, game.rules, game.komi, game.handicap, **rows[0])
 
     def sgf(self, number: int) -> bytes | None:
         """Return a game's SGF, or None while it is being played or if damage has lost its moves."""

@@ -126,6 +126,23 @@ def test_overrides_win_in_order(load):
     assert (settings.servers[1].name, settings.servers[1].api_key.get_secret_value()) == ("ogs-2", "#x=1")
 
 
+@pytest.mark.parametrize(
+    ("overrides", "usual", "most"),
+    [
+        ([], 15, 60),
+        (["time.max_move_time=2m"], 120, 120),
+        (["time.usual_move_time=5s"], 5, 60),
+        (["time.usual_move_time=5s", "time.max_move_time=8s"], 5, 8),
+        (["time.usual_move_time=5s", "time.max_move_time=2s"], 2, 2),
+        (["servers.0.time.max_move_time=30s"], 30, 30),
+    ],
+)
+def test_a_limit_given_alone_is_the_time_of_an_ordinary_move_too(load, overrides, usual, most):
+    settings = load("servers: [{kind: kgs}]", *overrides)
+    time = settings.for_account(settings.servers[0]).time
+    assert (time.move_time, time.max_move_time) == (usual, most)
+
+
 def test_a_variable_that_is_overridden_need_not_be_set(load):
     assert load('servers: [{kind: ogs, api_key: "${GOBOT_UNSET}"}]', "servers=[]").servers == []
 

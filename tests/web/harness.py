@@ -69,7 +69,7 @@ class Site:
         self._ids = itertools.count(100)
         self._accounts = {}  # by room
 
-    def new_player(self, strength, timing):
+    def new_player(self, strength, timing, _):
         self.levels.append(strength.level)
         is_real = self.services.engine and needs_engine(strength)
         return make_player(strength, timing, self.services.engine) if is_real else ScriptedBot(self)

@@ -76,7 +76,7 @@ class Account:
         self._saving: set[str] = set()  # the games that are over, and on their way to the disk
         self._tasks: set[asyncio.Task[None]] = set()
         services.metrics.add_account(self.name)
-        self._refresh_ranks()
+        self._refresh_past_games()
 
     async def run(self) -> None:
         """Play until cancelled or the server's client has done, or raise LoginError."""
@@ -157,8 +157,9 @@ class Account:
         """Return why the account takes no new games until the operator acts, or None."""
         return self._admission.unavailable_reason(self.spec, self.settings)
 
-    def _refresh_ranks(self) -> None:
-        self._services.ranks.refresh(self.name, practice=self.spec.practice)
+    def _refresh_past_games(self) -> None:
+        for tracker in (self._services.ranks, self._services.losses):
+            tracker.refresh(self.name, practice=self.spec.practice)
 
     async def _watch_annulments(self) -> None:
         if isinstance(self.server, AnnulmentSource):
@@ -169,7 +170,7 @@ class Account:
                 site,
                 self.name,
                 services.timeouts.annulments,
-                self._refresh_ranks,
+                self._refresh_past_games,
             )
 
     def _on_event(self, event: Event) -> None:
@@ -327,7 +328,7 @@ class Account:
         for listener in self._services.result_listeners:
             listener(RecentResult(self.name, game_id, opponent, outcome, result.ending))
         self._saving.discard(game_id)
-        self._refresh_ranks()
+        self._refresh_past_games()
         if is_safe and self.settings.conduct.review and isinstance(self.server, Chatter):
             self._start(
                 game_id, self._services.reviews.tell_opponent(self.name, game_id, record, self.server)

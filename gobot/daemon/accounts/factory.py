@@ -33,7 +33,7 @@ def make_account(spec: AccountSpec, services: Services, admission: AdmissionCont
         return admission.why_leave_queue(account.spec, account.settings)
 
     def new_bridge_player() -> Player:
-        return services.new_player(*settings_for(account.settings, GameContext(MAX_SIZE)))
+        return services.new_player(spec.name, *settings_for(account.settings, GameContext(MAX_SIZE)))
 
     def new_analyzer() -> Analyzer | None:
         own = account.settings

@@ -210,14 +210,13 @@ class GameTask:
     def _player_for(self, game: Game) -> Player:
         """Made at the first need, by when the server has told the game's terms."""
         if self._player is None:
-            game_snapshot = self._server.snapshot_of(self.id)
+            account, game_snapshot = self._environment.account, self._server.snapshot_of(self.id)
             strength, self._timing = settings_for(
                 self._settings, _game_context(game_snapshot) if game_snapshot else GameContext(game.size)
             )
             if self.chosen_level:
                 strength = strength.at_level(self.chosen_level).model_copy(update={"command": ()})
             if strength.is_rank and strength.hold_rank:
-                account = self._environment.account
                 # An unknown offset is not recorded as 0, since the next games would start again from there.
                 self._rank_offset = self._services.ranks.offset_for(
                     account, strength.level, game.size, self.id
@@ -225,7 +224,8 @@ class GameTask:
                 strength = strength.model_copy(update={"rank_offset": self._rank_offset or 0.0})
             elif strength.is_rank and strength.rank_offset:
                 self._rank_offset = strength.rank_offset
-            self._strength, self._player = strength, self._services.new_player(strength, self._timing)
+            player = self._services.new_player(account, strength, self._timing)
+            self._strength, self._player = strength, player
         return self._player
 
     def _release_player(self) -> None:

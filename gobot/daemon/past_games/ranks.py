@@ -1,16 +1,13 @@
-"""Each account's recent statistics and held ranks, kept in memory so that no game waits for the records."""
+"""Each account's recent statistics and held ranks."""
 
-import asyncio
-import logging
 from collections.abc import Awaitable, Callable, Iterator
-from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Any
 
 from prometheus_client.core import GaugeMetricFamily, Metric
 from prometheus_client.registry import Collector
 
-from gobot.errors import InputError
+from gobot.daemon.past_games.tracker import AccountTracker
 from gobot.records.reading import Archive, Filter
 from gobot.records.rows import StoredOutcome
 from gobot.records.stats.rank_offset import GAMES_PER_OPPONENT, MAX_GAMES, next_offset
@@ -18,10 +15,7 @@ from gobot.records.stats.summary import LevelStats, WinLossTally, stats_by_level
 from gobot.settings.ranks import bundled_ranks
 from gobot.settings.values import read_rank
 
-log = logging.getLogger(__name__)
-
 RECENT_GAMES = 1000  # of an account, which its metrics describe
-RETRY_INTERVAL = 30.0  # seconds after the records could not be read
 
 
 @dataclass(frozen=True)
@@ -52,26 +46,10 @@ def _read_account(archive: Archive, wanted: Filter) -> _AccountRanks:
     )
 
 
-class RankTracker(Collector):
-    """Reads an account's records again whenever it is asked to, while `run` runs.
-
-    `read` runs a blocking query off the event loop.
-    """
-
+class RankTracker(AccountTracker, Collector):
     def __init__(self, archive: Archive | None, read: Callable[..., Awaitable[Any]]) -> None:
-        self._archive, self._read = archive, read
+        super().__init__(archive, read)
         self._accounts: dict[str, _AccountRanks] = {}
-        self._stale: asyncio.Queue[Filter] = asyncio.Queue()
-        self._waiting: set[Filter] = set()
-
-    def refresh(self, account: str, *, practice: bool) -> None:
-        """Have an account's figures worked out again, without waiting for it."""
-        self._enqueue(Filter(account=account, practice=practice))
-
-    async def up_to_date(self, timeout: float) -> None:  # noqa: ASYNC109 (the caller needs no error)
-        """Wait until every refresh so far has been tried, or for `timeout` seconds."""
-        with suppress(TimeoutError):
-            await asyncio.wait_for(self._stale.join(), timeout)
 
     def offset_for(self, account: str, level: str, size: int, game_id: str) -> float | None:
         """Return the offset that holds the account's rank, or None until its records have been read.
@@ -82,27 +60,8 @@ class RankTracker(Collector):
             return None
         return ranks.running.get(game_id, ranks.offsets.get((level, size), 0.0))
 
-    async def run(self) -> None:
-        """Serve refreshes until cancelled. If the records cannot be read, the last figures stand."""
-        while True:
-            self._waiting.remove(wanted := await self._stale.get())
-            try:
-                if self._archive and wanted.account:
-                    self._accounts[wanted.account] = await self._read(_read_account, self._archive, wanted)
-            except InputError as error:
-                log.debug(
-                    "could not read an account's games", extra={"account": wanted.account, "cause": error}
-                )
-                asyncio.get_running_loop().call_later(RETRY_INTERVAL, self._enqueue, wanted)
-            except Exception:
-                log.exception("could not work out an account's rank", extra={"account": wanted.account})
-            finally:
-                self._stale.task_done()
-
-    def _enqueue(self, wanted: Filter) -> None:
-        if wanted not in self._waiting:
-            self._waiting.add(wanted)
-            self._stale.put_nowait(wanted)
+    async def _update(self, account: str, archive: Archive, wanted: Filter) -> None:
+        self._accounts[account] = await self._read(_read_account, archive, wanted)
 
     def collect(self) -> Iterator[Metric]:
         def family(name: str, description: str, *labels: str) -> GaugeMetricFamily:

@@ -23,11 +23,9 @@ START_SHARE = 0.5  # of a move's timeout, which may go on waiting for a process 
 class PooledPlayer:
     """It never raises for a fault of the engine, and never passes on an illegal move."""
 
-    def __init__(
-        self, pool: EnginePool, fallback: Player, max_move_time: float, *, resign: bool = True
-    ) -> None:
+    def __init__(self, pool: EnginePool, fallback: Player, move_time: float, *, resign: bool = True) -> None:
         self._pool, self._fallback = pool, fallback
-        self._max_move_time, self._resign = max_move_time, resign
+        self._move_time, self._resign = move_time, resign
         self._handicap: list[Move] = []  # the free handicap stones that the engine chose
 
     async def choose(self, game: Game, clock: Clock, lag: float = 0.0) -> Decision:
@@ -84,7 +82,7 @@ class PooledPlayer:
 
         def plan_from_now() -> MovePlan:
             running = clock.running(time.monotonic() - started)
-            return plan_move(running, game, lag, self._max_move_time, self._pool.games_per_process)
+            return plan_move(running, game, lag, self._move_time, self._pool.games_per_process)
 
         async def move(engine: OutsideEngine) -> Decision:
             plan = plan_from_now()

@@ -9,7 +9,7 @@ from gobot.play.time.budget import move_budget, time_at_risk
 FALLBACK_TIME = 1.5  # seconds that are kept for gobot's own move, in case the engine fails at the last moment
 SLACK = 0.5  # seconds between the end of the clock that the engine is told and its deadline
 OVERSPEND = 4  # times gobot's budget for a move, since an engine divides its time in its own way
-LATENESS = 25.0  # seconds past `time.max_move_time` that are allowed to an engine which ignores its clock
+LATENESS = 25.0  # seconds past the usual time of a move that are allowed to an engine which ignores its clock
 
 
 @dataclass(frozen=True)
@@ -19,11 +19,11 @@ class MovePlan:
     timeout: float  # the seconds after which gobot makes the move
 
 
-def plan_move(clock: Clock, game: Game, lag: float, max_move_time: float, sharing: int = 1) -> MovePlan:
+def plan_move(clock: Clock, game: Game, lag: float, move_time: float, sharing: int = 1) -> MovePlan:
     """Return the plan for a move whose process is shared by `sharing` games. It loses no byo-yomi period.
 
     The engine is told the game's own clock less a margin. It is told a time for each move instead if that
-    clock would let it exceed `max_move_time`, or if other games have to wait for it.
+    clock would let it exceed `move_time`, or if other games have to wait for it.
     """
     area, stones = game.size**2, len(game.stones())
     affordable = move_budget(clock, area, stones, lag)
@@ -32,9 +32,9 @@ def plan_move(clock: Clock, game: Game, lag: float, max_move_time: float, sharin
     available = time_at_risk(clock, area, stones, lag)
     latest = available - min(FALLBACK_TIME, available / 2)
     usable = latest - min(SLACK, latest / 4)
-    timeout = min(latest, OVERSPEND * affordable + 1, max_move_time + LATENESS)
-    budget = min(min(affordable, usable) / sharing, max_move_time)
-    if sharing > 1 or affordable > max_move_time:
+    timeout = min(latest, OVERSPEND * affordable + 1, move_time + LATENESS)
+    budget = min(min(affordable, usable) / sharing, move_time)
+    if sharing > 1 or affordable > move_time:
         return MovePlan(Simple(budget), budget, timeout)
     return MovePlan(_shortened(clock, usable, lag) or Simple(budget), budget, timeout)
 

@@ -75,7 +75,7 @@ async def test_the_most_urgent_game_is_resumed_first(harness):
 
 async def test_a_player_is_made_for_the_games_terms_before_and_after_a_restart(harness):
     made = []
-    harness.new_player = lambda strength, _: made.append((strength.level, strength.resign)) or RandomPlayer()
+    harness.new_player = lambda strength, *_: made.append((strength.level, strength.resign)) or RandomPlayer()
     override = {"board_sizes": [13], "speeds": ["blitz"], "strength": {"resign": False}}
     harness.write(strength={"level": "random", "match_opponent": True}, overrides=[override])
     async with harness.daemon():

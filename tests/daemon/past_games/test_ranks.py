@@ -26,7 +26,7 @@ async def store_wins(state_dir):
 async def test_a_held_rank_moves_between_games_for_each_board_and_survives_a_restart(harness):
     offsets, engine = [], StubEngine(EngineSettings())
 
-    def new_player(strength, time):
+    def new_player(strength, *_):
         offsets.append(strength.rank_offset)
         return RandomPlayer(1)
 
@@ -65,7 +65,7 @@ async def test_a_game_that_begins_while_the_records_cannot_be_read_does_not_rese
         raise InputError("cannot read games.db: database is locked")
 
     await store_wins(harness.state_dir)
-    harness.new_player = lambda strength, time: RandomPlayer(1)
+    harness.new_player = lambda *_: RandomPlayer(1)
     harness.write(strength={"level": "15k", "hold_rank": True}, challenges={"board_sizes": [5]})
     with monkeypatch.context() as patch:
         patch.setattr(Archive, "levels_with_offsets", fail)

@@ -20,7 +20,7 @@ class Chat(list):
 
 
 async def test_the_opponent_is_told_their_costliest_moves_after_the_game(harness, engine_settings):
-    harness.new_player = lambda strength, time: RandomPlayer(2)
+    harness.new_player = lambda *_: RandomPlayer(2)
     harness.write(
         conduct={"review": True, "greeting": "", "farewell": "Bye"}, challenges={"board_sizes": [5]}
     )
