@@ -50,6 +50,7 @@ engine:                 # one engine serves every game of every account
   value_bias: 0.45      # how much of a network's repeated error in one fight is corrected, from 0 to 1
   caution: 1.2          # with a network, how a move's value is discounted for few visits; 0 plays the most visited
   rave: true            # without a network, a playout also counts for the moves played later in it
+  races: true           # read the capturing races of large chains, and overrule the network about them
 
 challenges:             # each account's own; anything else is declined. Most keys left empty set no limit
   max_games:            # at once, at all speeds together

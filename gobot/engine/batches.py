@@ -9,6 +9,7 @@ from gobot.engine.shared_memory import (
     HELD,
     LIVE,
     MAX_JOBS,
+    POSTED,
     QUEUED,
     REMOTE,
     Shared,
@@ -27,16 +28,12 @@ def _kind(slot: Slot) -> tuple[int, int]:
 
 
 @kernel
-def any_rollouts(shared: Shared) -> bool:
-    """Return whether any search that is wanted has rollouts."""
+def any_rollouts(shared: Shared, of_races: bool) -> bool:
+    """Return whether any search that is wanted has rollouts, either of a race or of the whole board."""
     for number in range(MAX_JOBS):
-        job = shared.jobs[number]
-        if (
-            job.state == LIVE
-            and job.holder == HELD
-            and job.wanted
-            and shared.trees[number].params.uses_rollouts
-        ):
+        job, params = shared.jobs[number], shared.trees[number].params
+        is_wanted = POSTED <= job.state <= LIVE and job.holder == HELD and job.wanted
+        if is_wanted and params.uses_rollouts and params.reads_race == of_races:
             return True
     return False
 
@@ -44,7 +41,11 @@ def any_rollouts(shared: Shared) -> bool:
 @kernel
 def active_lanes(shared: Shared) -> int:
     """Return the lanes that may take batches. The spare ones are left out while any search has rollouts."""
-    return shared.lanes - shared.spare_lanes if shared.spare_lanes and any_rollouts(shared) else shared.lanes
+    return (
+        shared.lanes - shared.spare_lanes
+        if shared.spare_lanes and any_rollouts(shared, False)
+        else shared.lanes
+    )
 
 
 @inline

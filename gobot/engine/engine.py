@@ -26,7 +26,6 @@ from gobot.engine.specs import (
     FIGHT,
     OWNERSHIP,
     SearchSpec,
-    dispute_spec,
     evaluation_spec,
     move_spec,
     review_spec,
@@ -307,17 +306,13 @@ class Engine:
         except InputError:  # Loading the network will report it.
             return Traits()
 
-    def move_spec(self, size: int, network: Path | None) -> SearchSpec:
+    def move_spec(self, size: int, network: Path | None, advantage: float = 0.0) -> SearchSpec:
         """Return the spec of a search for a move, with a network from `network_named` or with none."""
-        return move_spec(self.settings, network, self._traits(network), size)
+        return move_spec(self.settings, network, self._traits(network), size, advantage)
 
     def review_spec(self, network: Path | None) -> SearchSpec:
         """Return the spec of a review's searches, which no game counts when it budgets a move."""
-        return review_spec(self.settings, network, self._traits(network))
-
-    def dispute_spec(self, size: int, network: Path | None) -> SearchSpec | None:
-        """Return the spec for a move on which playouts contradict the network, or None if none is needed."""
-        return dispute_spec(self.settings, network, self._traits(network), size)
+        return review_spec(self.settings, network)
 
     def search(
         self, game: Game, limits: Limits, spec: SearchSpec | None = None, *, reuse: Search | None = None

@@ -40,6 +40,10 @@ class Limits:
     # For how many plies from the root a colour may not play a move. With no other move it may always pass.
     avoid: Mapping[tuple[Color, Move], int] = field(default_factory=dict)
     target: Move | None = None  # a point that alone decides who wins
+    ko_winner: Color | None = None  # in a race, the side that is taken to win every ko
+    # Points whose owner is better known than the network knows it: 1 for Black and -1 for White, times the
+    # share of the way by which each evaluation's ownership is moved towards that owner.
+    known: Mapping[Move, float] = field(default_factory=dict)
 
 
 @kernel
@@ -76,7 +80,7 @@ class Search:
         self._process_group: ProcessGroup | None = None
         self._number = NO_JOB
         self._last_snapshot = Snapshot()  # all that is left once the tree has gone
-        self._last_counts: tuple[int, ...] = ()  # the tree's counts when that was taken
+        self._last_counts: tuple[float, ...] = ()  # the tree's counts when that was taken
         self._earlier_ownership: Array | None = None  # by a reused search of the same position
         self._snapshot_lock = snapshot_lock
         self._finished = asyncio.Event()
@@ -107,7 +111,7 @@ class Search:
             pool, tree = self._process_group.pool, self._process_group.shared.trees[self._number]
             root = Edge.over(pool[tree.root :])
             eval_state = Node.over(pool[root.child :]).eval_state
-            counts = root.visits, root.network.count, tree.ownership_samples, eval_state
+            counts = root.visits, root.network.weight, tree.ownership_samples, eval_state
             if counts != self._last_counts:
                 fresh = take_snapshot(pool, tree)
                 if fresh.ownership is None:
@@ -152,7 +156,8 @@ class Search:
     def _reuse_moves_from(self, earlier: "Search") -> list[Move] | None:
         """Return the moves from an earlier search's root to this one's, or None if reuse is impossible."""
         moves = self.game.moves_since(earlier.game)
-        is_alike = earlier.spec.is_like(self.spec) and earlier.limits.target == self.limits.target
+        terms = [(each.target, each.ko_winner, each.known) for each in (self.limits, earlier.limits)]
+        is_alike = earlier.spec.is_like(self.spec) and terms[0] == terms[1]
         if moves is None or len(moves) > MAX_REUSE_DEPTH or not is_alike:
             return None
         # What is avoided depends on the distance from the root.
@@ -178,6 +183,9 @@ class Search:
             tree.params.sequential = True
             job.rng.state = random.Random(f"{self._seed} {self.game.moves}").getrandbits(64)
         tree.target, avoid_until = self.limits.target or 0, tree.avoid_until
+        tree.ko_winner, tree.known_count = self.limits.ko_winner or 0, len(self.limits.known)
+        for i, (point, share) in enumerate(self.limits.known.items()):
+            tree.known_indices[i], tree.known_shares[i] = index_of(point, self.game.size), share
         for (color, move), plies in self.limits.avoid.items():
             avoid_until[color - BLACK, index_of(move, self.game.size)] = min(plies, MAX_DEPTH)
         job.generation += 1
@@ -201,3 +209,5 @@ class Search:
         publish(job)
         self._process_group, self._number = process_group, number
         process_group.wake_workers()
+        if self.spec.params.reads_race:  # An idle evaluator on a CPU reads too.
+            process_group.wake_evaluators()

@@ -52,7 +52,7 @@ def network_needs(settings: Settings) -> NetworkNeeds:
             names = [strength.network or settings.engine.network for strength in strengths]
             named += [places.network_file(settings.state_dir, name) for name in names]
             if places.AUTO in names:
-                auto_seconds = max(auto_seconds, *(time.max_move_time for time in times))
+                auto_seconds = max(auto_seconds, *(time.move_time for time in times))
     return NetworkNeeds(
         settings.state_dir, tuple(dict.fromkeys(filter(None, named))), auto_seconds, min(sizes)
     )

@@ -39,8 +39,9 @@ from gobot.jit import (
     stack_array,
 )
 from gobot.rollout.tables import Tables
-from gobot.search.params import FIRST_BATCH_DIVISOR, VISITS_PER_REQUEST
+from gobot.search.params import FIRST_BATCH_DIVISOR, LIMIT_PER_REQUEST, VISITS_PER_REQUEST
 from gobot.search.pool import free_arena
+from gobot.search.race import simulate_race
 from gobot.search.simulation import (
     BLOCKED,
     NEEDS_EVAL,
@@ -123,6 +124,7 @@ def _reuse_subtree(shared: Shared, memory: Array, number: int) -> bool:
             return False
         for table in range(REPLY_TABLES):
             copy_record(shared.trees[number].replies[table], shared.trees[job.reuse_from].replies[table])
+        copy_record(shared.trees[number].race_policy, shared.trees[job.reuse_from].race_policy)
         at = shared.trees[job.reuse_from].root
         for move in job.reuse_moves[: job.steps]:
             at = follow(memory, at, move)
@@ -218,6 +220,8 @@ def _request_limit(shared: Shared, memory: Array, number: int, share: int) -> in
     usage = _usage(shared, number)
     at_first = shared.lanes * max(usage.max_batch // FIRST_BATCH_DIVISOR, 1)
     at_first += usage.remote_window // FIRST_BATCH_DIVISOR
+    if not _is_slow(shared, number):  # A slow network needs every lane to reach its limit in time.
+        at_first = min(at_first, max(shared.jobs[number].visits // LIMIT_PER_REQUEST, 1))
     return min(share, at_first + edge_at(memory, tree.root).visits // VISITS_PER_REQUEST)
 
 
@@ -238,6 +242,9 @@ def _simulate_once(
     root = edge_at(memory, tree.root)
     if root.visits + root.pending >= job.visits:
         return 0
+    if tree.params.reads_race:
+        simulate_race(memory, tree, tables, scratch.race, scratch.playout.rng)
+        return WORKED
     if tree.params.sequential and atomic_load(tree, "in_flight"):
         return 0
     may_request = atomic_load(tree, "in_flight") < _request_limit(shared, memory, number, max_in_flight)

@@ -10,8 +10,11 @@ from gobot.search.params import (
     EXPLORATION_WITH_RAVE,
     EXPLORATION_WITHOUT_NETWORK,
     EXPLORATION_WITHOUT_ROLLOUTS,
+    HANDICAP_SCORE_UTILITY,
+    RACE_EXPLORATION,
     RAVE_EQUIVALENCE,
     ROLLOUT_WEIGHT,
+    VALUE_WEIGHTING,
     SearchParams,
     search_params,
 )
@@ -37,6 +40,8 @@ CALIBRATED = SearchSpec(RANKS_NETWORK, search_params(0.0, EXPLORATION, sequentia
 OWNERSHIP = SearchSpec(None, search_params(None, EXPLORATION_WITHOUT_NETWORK, ownership_only=True))
 # A search by playouts for the point that `Limits.target` names.
 FIGHT = SearchSpec(None, search_params(None, EXPLORATION_WITH_RAVE, rave=RAVE_EQUIVALENCE))
+# A search of the capturing race round the chain at `Limits.target`.
+RACE = SearchSpec(None, search_params(None, RACE_EXPLORATION, reads_race=True))
 
 
 def evaluation_spec(network: Path | None, *, all_symmetries: bool = False, human_rank: int = 0) -> SearchSpec:
@@ -47,42 +52,47 @@ def evaluation_spec(network: Path | None, *, all_symmetries: bool = False, human
     return SearchSpec(network, params)
 
 
-def move_spec(settings: EngineSettings, network: Path | None, traits: Traits, size: int) -> SearchSpec:
-    """Return the spec of the search for a move."""
+def opinion_spec(spec: SearchSpec) -> SearchSpec:
+    """Return the spec for one evaluation of the root, which a search under `spec` then finds in the cache."""
+    params = search_params(
+        0.0, EXPLORATION, shares_transpositions=True, playout_advantage=spec.params.playout_advantage
+    )
+    return SearchSpec(spec.network, params)
+
+
+def move_spec(
+    settings: EngineSettings, network: Path | None, traits: Traits, size: int, advantage: float = 0.0
+) -> SearchSpec:
+    """Return the spec of the search for a move.
+
+    `advantage` is how much stronger Black is taken to be in a handicap game, in doublings of playouts.
+    """
     automatic = ROLLOUT_WEIGHT if size <= traits.rollouts_up_to else 0.0
     weight = automatic if settings.rollout_weight == "auto" else settings.rollout_weight
-    return _move_spec(settings, network, traits, weight)
+    spec = _move_spec(settings, network, weight)
+    spec.params.playout_advantage = advantage if network and traits.takes_playout_advantage else 0.0
+    spec.params.extra_score_utility = HANDICAP_SCORE_UTILITY if advantage else 0.0
+    return spec
 
 
-def review_spec(settings: EngineSettings, network: Path | None, traits: Traits) -> SearchSpec:
+def review_spec(settings: EngineSettings, network: Path | None) -> SearchSpec:
     """Return the spec of a review's short searches, which have rollouts only if there is no network.
 
     Rollouts count as visits, and could use up so few before the network had given its priors.
     """
-    return replace(_move_spec(settings, network, traits, 0.0), is_for_move=False)
+    return replace(_move_spec(settings, network, 0.0), is_for_move=False)
 
 
-def dispute_spec(
-    settings: EngineSettings, network: Path | None, traits: Traits, size: int
-) -> SearchSpec | None:
-    """Return the spec for a position in which playouts contradict the network, or None if none is needed.
-
-    It is needed where a network that misreads large groups has been left to search without rollouts.
-    """
-    searches_alone = network and settings.rollout_weight == "auto" and size > traits.rollouts_up_to
-    if searches_alone and traits.misreads_large_groups:
-        return _move_spec(settings, network, traits, ROLLOUT_WEIGHT)
-    return None
-
-
-def _move_spec(settings: EngineSettings, network: Path | None, traits: Traits, weight: float) -> SearchSpec:
+def _move_spec(settings: EngineSettings, network: Path | None, weight: float) -> SearchSpec:
     if network:
         params = search_params(
             weight,
             EXPLORATION + weight if weight else EXPLORATION_WITHOUT_ROLLOUTS,
             value_bias=settings.value_bias,
             caution=settings.caution,
-            avoids_ladders=traits.misreads_ladders,
+            value_weighting=VALUE_WEIGHTING,
+            fpu_from_evaluation=not weight,
+            avoids_ladders=True,
             shares_transpositions=True,
         )
     elif settings.rave:

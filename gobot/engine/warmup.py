@@ -35,9 +35,9 @@ from gobot.rollout.playout import mean_ownership, new_playout
 from gobot.rollout.quick_moves import sensible_moves
 from gobot.rollout.tables import bundled_tables
 from gobot.search.pool import CHUNK, share_used
-from gobot.search.selection import estimate, utility
+from gobot.search.selection import estimate, score_utility
 from gobot.search.simulation import SearchScratch
-from gobot.search.tree import Edge, unpack_prior
+from gobot.search.tree import Edge, Tree, unpack_prior
 from gobot.tactics.nakade import is_wasteful_self_atari
 from gobot.tactics.shape import is_failed_escape, liberties_and_chains_after
 
@@ -73,8 +73,10 @@ def _call_rollout_kernels() -> None:
 
 
 def _call_snapshot_kernels() -> None:
+    tree = Tree()
+    tree.position = Game(5).position
     estimate(Edge(), 0.0)
-    utility(0.0, 0.0, 5)
+    score_utility(tree, 0.0)
     unpack_prior(0)
     share_used(np.zeros(2 * CHUNK, np.uint8))
     publish(Job())
@@ -90,7 +92,7 @@ def _call_scheduler_kernels() -> None:
     shared, batch = Shared.over(np.zeros(Shared.dtype.itemsize, np.uint8)), np.zeros(0, np.int64)
     memory = np.zeros(2 * CHUNK, np.uint8)
     work_round(shared, memory, memory, bundled_tables(), SearchScratch())
-    any_rollouts(shared)
+    any_rollouts(shared, False)
     claim_batch(shared, batch, False)
     return_batch(shared, batch, 0.0)
     claim_remote_batch(shared, batch, np.zeros((1, 1), np.int64))

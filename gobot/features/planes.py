@@ -20,7 +20,7 @@ from gobot.go.position import (
     passed_here_before,
     turn_ago,
 )
-from gobot.jit import Array, Record, array, kernel, stack_array
+from gobot.jit import Array, Record, array, inline, kernel, stack_array
 
 PLANES, GLOBALS = 22, 19
 HISTORY = 5
@@ -32,7 +32,7 @@ ORDER_OF_PLAY = (1 << HISTORY) - 1 << RECENT_MOVE | 0b11 << LADDER + 1  # the la
 
 # The first global of each group.
 RECENT_PASS, KOMI, HAS_SUPERKO, SUPERKO_KIND, SUICIDE, TERRITORY, SEKI_TAX = 0, 5, 6, 7, 8, 9, 10
-PASS_ENDS_GAME, KOMI_PARITY = 14, 18
+PASS_ENDS_GAME, PLAYOUT_ADVANTAGE, KOMI_PARITY = 14, 15, 18
 
 
 class Inputs(Record):
@@ -86,6 +86,13 @@ def _describe_rules(position: Position, numbers: Array) -> None:
         # Area scores move in steps of two, so it matters where komi falls between two of them.
         phase = (komi - area % 2) % 2
         numbers[KOMI_PARITY] = phase if phase < 0.5 else 1 - phase if phase < 1.5 else phase - 2
+
+
+@inline
+def describe_advantage(doublings: float, numbers: Array) -> None:
+    """Tell a network that the player to move has so many doublings of the opponent's playouts."""
+    if doublings:
+        numbers[PLAYOUT_ADVANTAGE], numbers[PLAYOUT_ADVANTAGE + 1] = 1, doublings / 2
 
 
 @kernel

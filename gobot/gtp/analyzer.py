@@ -1,7 +1,9 @@
 """The searches behind the analysis commands."""
 
 import math
+import time
 from collections.abc import Mapping
+from dataclasses import replace
 
 from gobot.engine.engine import Engine
 from gobot.engine.handle import Limits, Search
@@ -10,10 +12,13 @@ from gobot.go.game import Game
 from gobot.go.points import PASS, RESIGN, Color, Move
 from gobot.play.network_choice import choose_network
 from gobot.play.player import Decision
+from gobot.play.races.verdict import read_races
 from gobot.play.time.budget import move_budget
 from gobot.rollout.quick_moves import sensible_moves
 from gobot.search.snapshot import Snapshot
 from gobot.settings.model import StrengthSettings
+
+READING_BUDGET = 1.0  # seconds; a GUI waits for the reading before it gets its first line
 
 
 class Analyzer:
@@ -27,13 +32,21 @@ class Analyzer:
         self._engine, self._max_move_time = engine, max_move_time
         self._search: Search | None = None
 
-    def start(self, game: Game, avoid: Mapping[tuple[Color, Move], int]) -> Search:
-        """Start and return a search with no time or visit limit, reusing the last one's tree."""
+    async def start(
+        self, game: Game, avoid: Mapping[tuple[Color, Move], int], seconds: float = READING_BUDGET
+    ) -> Search:
+        """Start and return a search with no time or visit limit, reusing the last one's tree.
+
+        Races are read first, as for a move of `seconds`.
+        """
         limits = Limits(avoid={key: plies for key, plies in avoid.items() if key[1] != RESIGN})
         choice = choose_network(
             self._engine, self._strength, game.size, self._max_move_time, math.inf, self._search
         )
         spec = self._engine.move_spec(game.size, choice.network)
+        verdict = await read_races(self._engine, game, spec, seconds)
+        # Moves that the user has chosen are searched whatever the reading makes of them.
+        limits = replace(limits, known=verdict.known) if limits.avoid else verdict.applied_to(limits, game)
         self._search = self._engine.search(game, limits, spec, reuse=self._search)
         return self._search
 
@@ -45,11 +58,11 @@ class Analyzer:
         self, avoid: Mapping[tuple[Color, Move], int], game: Game, clock: Clock, lag: float
     ) -> Decision:
         """Return the best move that is not avoided, or a pass if there is none. It never resigns."""
-        search = self.start(game, avoid)
+        seconds = min(self._max_move_time, move_budget(clock, game.size**2, len(game.stones()), lag))
+        deadline = time.monotonic() + seconds
+        search = await self.start(game, avoid, seconds)
         try:
-            await search.wait(
-                min(self._max_move_time, move_budget(clock, game.size**2, len(game.stones()), lag))
-            )
+            await search.wait(deadline - time.monotonic())
         finally:
             search.stop()
         tried = [candidate.move for candidate in search.snapshot().candidates]

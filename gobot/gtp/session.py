@@ -63,7 +63,7 @@ class Session:
         """Write an `info` line at each interval, until any input arrives."""
         game = self._commands.game_for(request.color or self._commands.game.to_play)
         self._commands.release()
-        search = analyzer.start(game, request.avoid)
+        search = await analyzer.start(game, request.avoid)
         try:
             while not await self._interrupted_within(request.interval):
                 self._write_line(info_line(search.snapshot(), game, request))

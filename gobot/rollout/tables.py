@@ -91,6 +91,12 @@ def shape_weights(tables: Tables, shape: int) -> int:
 
 
 @inline
+def shape_factor(tables: Tables, shape: int, color: int) -> float:
+    """Return a shape's weight for one colour, where a shape that has no feature weighs 1."""
+    return (shape_weights(tables, shape) >> 32 * (color & 1) & 0xFFFFFFFF) / _UNIT_WEIGHT
+
+
+@inline
 def _hash(code: int) -> int:
     return int(np.int64(np.uint64(code) * np.uint64(0x9E3779B97F4A7C15) >> np.uint64(64 - _BLOOM_BITS)))
 

@@ -6,10 +6,9 @@ in a bucket differ from what the search found below them is its bias, and part o
 
 from gobot.go.board import ZOBRIST, Board, liberties
 from gobot.go.points import BLACK, CELLS, NOWHERE, ORIGIN, STRIDE
-from gobot.jit import Array, atomic_add, compare_exchange, inline, kernel
+from gobot.jit import atomic_add, compare_exchange, inline, kernel
 from gobot.search.params import BIAS_RADIUS, BIAS_WEIGHT_EXPONENT
-from gobot.search.pool import acquire, release
-from gobot.search.tree import BIASES, EVALUATED, Edge, Node, Tree, edge_at, node_at
+from gobot.search.tree import BIASES, Node, Tree
 
 
 @kernel
@@ -38,33 +37,13 @@ def bias_of(tree: Tree, bucket: int) -> float:
     return bias.error / bias.weight if bias.bucket == bucket and bias.weight > 0.5 else 0.0
 
 
-@kernel
-def _update_bias(tree: Tree, edge: Edge, node: Node) -> float:
-    """Update a node's share of its bucket's error, correct its value again, and return the value's change."""
-    bias, below = tree.biases[node.bucket % BIASES], edge.network.count - 1
-    if below < 1 or not (bias.bucket == node.bucket or compare_exchange(bias, "bucket", 0, node.bucket)):
-        return 0.0  # The table keeps the buckets that came first, which are those near the root.
-    acquire(node.lock)
-    weight = below**BIAS_WEIGHT_EXPONENT
-    error = weight * (node.network_value - (edge.network.wins - node.corrected) / below)
-    atomic_add(bias, "error", error - node.error)
-    atomic_add(bias, "weight", weight - node.weight)
-    previous, node.error, node.weight = node.corrected, error, weight
-    node.corrected = node.network_value - tree.params.value_bias * bias_of(tree, node.bucket)
-    change = node.corrected - previous
-    release(node.lock)
-    return change
-
-
-@kernel
-def correct_path(memory: Array, tree: Tree, edges: Array) -> None:
-    """After a value has been backed up along `edges`, bring each node on the way up to date."""
-    change = 0.0
-    for depth in range(len(edges) - 1, -1, -1):
-        edge = edge_at(memory, edges[depth])
-        node = node_at(memory, edge.child)
-        atomic_add(edge.network, "wins", change)
-        if node.bucket and node.eval_state == EVALUATED:
-            own_change = _update_bias(tree, edge, node)
-            atomic_add(edge.network, "wins", own_change)
-            change += own_change
+@inline
+def report_error(tree: Tree, node: Node, error: float, weight: float) -> None:
+    """Replace a node's share of its bucket's error. `weight` is that of the evaluations below it."""
+    bias = tree.biases[node.bucket % BIASES]
+    # The table keeps the buckets that came first, which are those near the root.
+    if bias.bucket == node.bucket or compare_exchange(bias, "bucket", 0, node.bucket):
+        weight **= BIAS_WEIGHT_EXPONENT
+        atomic_add(bias, "error", weight * error - node.bias_error)
+        atomic_add(bias, "weight", weight - node.bias_weight)
+        node.bias_error, node.bias_weight = weight * error, weight

@@ -18,6 +18,20 @@ EXPLORATION_GROWTH, EXPLORATION_BASE = 0.45, 500  # KataGo's cpuctExplorationLog
 FPU_REDUCTION, ROOT_FPU_REDUCTION = 0.2, 0.1  # KataGo's fpuReductionMax and rootFpuReductionMax.
 VIRTUAL_LOSS = 1  # KataGo's numVirtualLossesPerThread. AlphaGo used 3.
 SCORE_UTILITY = 0.2  # Not tuned. It keeps the play purposeful when the winner is no longer in doubt.
+HANDICAP_SCORE_UTILITY = 0.3  # Not tuned. So much more while catching up, as the win rate then barely moves.
+
+# Backing up.
+
+VALUE_WEIGHTING = 0.4  # From a match. KataGo's valueWeightExponent is 0.25.
+VALUE_PRECISION = 1.5  # KataGo's: a mean's variance is taken as 1 over this times the root of its weight.
+LEAD_SCALE = 0.5  # Not tuned. A lead of this times the board's width is worth a value of tanh(1).
+
+# Races. None of these is tuned.
+
+RACE_EXPLORATION = 1.5
+RACE_THRESHOLD = 4  # the visits that an edge needs before it gets a node
+ESCAPE_GAIN, ESCAPE_LIBERTIES = 5, 10  # A chain has escaped once it has gained so many, and has so many.
+EXPECTATION_PRIOR = 8  # A playout's expected result is its edge's mean, with so many of the parent's.
 
 # Rollouts.
 
@@ -38,6 +52,8 @@ FIGHT_PASS_PRIOR = 0.05  # Not tuned. In a search for one point, a pass is the o
 # search. A search without rollouts starts with this part of a batch for each evaluator (from a match against
 # 48 requests), and gains one request for so many visits (not tuned).
 FIRST_BATCH_DIVISOR, VISITS_PER_REQUEST = 4, 100
+# A search that is limited by visits gains no strength from speed, so it has one request for so many of them.
+LIMIT_PER_REQUEST = 64
 
 # Subtree value bias. Its factor is the setting `engine.value_bias`.
 
@@ -60,12 +76,17 @@ class SearchParams(Record):
     value_bias: float  # how much of a bias is taken off the network's value
     rave: float  # 0 for no RAVE, and otherwise its equivalence
     caution: float  # The final choice lowers a move's value by this over the square root of its visits.
-    # Extending a long, lost ladder gets no prior, since a small network thinks that it puts off the loss.
+    # Networks misread long ladders, so running a lost one or chasing a broken one gets no prior.
     avoids_ladders: bool
     ownership_only: bool  # No tree is grown, and each visit is an independent playout from the root.
     sequential: bool  # No simulation starts while an evaluation is pending, so timing changes no result.
     all_symmetries: bool  # An evaluation is the mean of all eight, and not of one at random.
     shares_transpositions: bool  # All move orders to a position share one cached evaluation.
+    value_weighting: float  # KataGo's valueWeightExponent, by which a node discounts its bad moves
+    fpu_from_evaluation: bool  # An untried move starts from the node's own evaluation, and not from its mean.
+    extra_score_utility: float  # on top of SCORE_UTILITY
+    playout_advantage: float  # what the network is told of Black's strength, in doublings of playouts
+    reads_race: bool  # The search is of the capturing race round the tree's target, as in search/race.py.
     human_rank: int  # what a human-imitation network is to imitate, as in features/human.py, or 0
 
 

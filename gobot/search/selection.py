@@ -26,32 +26,25 @@ def _means(sums: ValueSums) -> tuple[float, float]:
 @inline
 def estimate(edge: Edge, rollout_weight: float) -> tuple[float, float]:
     """Return Black's value and lead, mixed from the network and the rollouts, or from the one with data."""
-    weight = 0.0 if edge.rollouts.count == 0 else 1.0 if edge.network.count == 0 else rollout_weight
-    (network_value, network_lead), (rollout_value, rollout_lead) = _means(edge.network), _means(edge.rollouts)
-    return network_value + weight * (rollout_value - network_value), network_lead + weight * (
-        rollout_lead - network_lead
-    )
+    weight = 0.0 if edge.rollouts.count == 0 else 1.0 if edge.network.weight == 0 else rollout_weight
+    network, (rollout_value, rollout_lead) = edge.network, _means(edge.rollouts)
+    value = network.value + weight * (rollout_value - network.value)
+    return value, network.lead + weight * (rollout_lead - network.lead)
 
 
 @inline
-def _advantage(
-    sums: ValueSums, parent: tuple[float, float], fpu_reduction: float, prior: float
-) -> tuple[float, float]:
-    """Return how much better for Black an edge's value and lead are than its parent's.
-
-    The two sources have different biases, so each is compared with itself before they are mixed.
-    """
-    if sums.count == 0:
-        return fpu_reduction, 0.0
-    share = 1 / (sums.count + prior)
+def _rollout_advantage(sums: ValueSums, parent: tuple[float, float], untried: float) -> tuple[float, float]:
+    """Return how much better for Black an edge's rollouts are than its parent's, in value and in lead."""
+    share = 1 / (sums.count + ROLLOUT_PRIOR)
     wins, lead = sums.wins - sums.count * parent[0], sums.lead - sums.count * parent[1]
-    return (wins + prior * fpu_reduction) * share, lead * share
+    return (wins + ROLLOUT_PRIOR * untried) * share, lead * share
 
 
 @inline
-def utility(value: float, lead: float, size: int) -> float:
-    """Return a value plus a bounded bonus for `lead`, the points that a move gains over its position."""
-    return value + SCORE_UTILITY * lead / (abs(lead) + size)
+def score_utility(tree: Tree, gain: float) -> float:
+    """Return a bounded bonus for the points that a move gains over its position."""
+    factor = SCORE_UTILITY + tree.params.extra_score_utility
+    return factor * gain / (abs(gain) + tree.position.board.size)
 
 
 @kernel
@@ -99,15 +92,21 @@ def select(memory: Array, tree: Tree, parent: Edge, color: int, at_root: bool) -
     fpu_reduction = (ROOT_FPU_REDUCTION if at_root else FPU_REDUCTION) * math.sqrt(explored_prior)
     growth = EXPLORATION_GROWTH * math.log(1 + visits / EXPLORATION_BASE)
     exploration_scale = (tree.params.exploration + growth) * math.sqrt(visits + 0.01)
-    network_value, rollout_value = _means(parent.network), _means(parent.rollouts)
+    rollout_value = _means(parent.rollouts)
+    if tree.params.fpu_from_evaluation:
+        # While little has been tried, the mean is that of the best moves, and flatters the others.
+        fpu_reduction += sign * (1 - min(explored_prior, 1.0) ** 2) * (parent.network.value - node.value)
     loss = -1 - sign * estimate(parent, rollout_weight)[0]
 
     best, best_value, at = 0, -math.inf, first
     while at:
         edge = edge_at(memory, at)
-        value, lead = _advantage(edge.network, network_value, -sign * fpu_reduction, 0.0)
-        rollout_gain, rollout_lead_gain = _advantage(
-            edge.rollouts, rollout_value, -sign * fpu_reduction, ROLLOUT_PRIOR
+        # The two sources have different biases, so each is compared with itself before they are mixed.
+        value, lead = -sign * fpu_reduction, 0.0
+        if edge.network.weight:
+            value, lead = edge.network.value - parent.network.value, edge.network.lead - parent.network.lead
+        rollout_gain, rollout_lead_gain = _rollout_advantage(
+            edge.rollouts, rollout_value, -sign * fpu_reduction
         )
         if node.amaf:
             playouts = edge.rollouts.count + ROLLOUT_PRIOR
@@ -119,7 +118,7 @@ def select(memory: Array, tree: Tree, parent: Edge, color: int, at_root: bool) -
             value + rollout_weight * (rollout_gain - value),
             lead + rollout_weight * (rollout_lead_gain - lead),
         )
-        selection_value = sign * utility(value, lead, size)
+        selection_value = sign * (value + score_utility(tree, lead))
         if edge.pending:
             losses = VIRTUAL_LOSS * edge.pending
             selection_value += (loss - selection_value) * losses / (edge.visits + losses)

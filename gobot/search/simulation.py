@@ -6,8 +6,8 @@ The network's answer comes later, and whichever process sees it first backs it u
 import numpy as np
 
 from gobot.features.human import HUMAN_RANK
-from gobot.features.ladders import Ladders, failed_ladder_escape, new_ladders
-from gobot.features.planes import Inputs, encode
+from gobot.features.ladders import Ladders, mark_failed_ladders, new_ladders
+from gobot.features.planes import Inputs, describe_advantage, encode
 from gobot.features.symmetry import SYMMETRIES
 from gobot.go.areas import mark_area
 from gobot.go.board import Board, is_playable
@@ -27,10 +27,13 @@ from gobot.jit import (
 )
 from gobot.rollout.playout import Playout, add_ownership, new_playout, play_out
 from gobot.rollout.policy import FeatureMatches, tree_policy
+from gobot.rollout.race_playout import RacePlayout
 from gobot.rollout.replies import learn
 from gobot.rollout.rng import uniform
 from gobot.rollout.tables import Tables
-from gobot.search.bias import bias_bucket, bias_of, correct_path
+from gobot.search.backup import back_up_network
+from gobot.search.bias import bias_bucket
+from gobot.search.known_ownership import correct_evaluation, playout_shift
 from gobot.search.params import (
     FIGHT_PASS_PRIOR,
     MAX_THRESHOLD,
@@ -39,6 +42,7 @@ from gobot.search.params import (
     THRESHOLD_WITHOUT_NETWORK,
 )
 from gobot.search.pool import allocate
+from gobot.search.race import begin_race, expand_race
 from gobot.search.rave import update_amaf
 from gobot.search.selection import select
 from gobot.search.tree import (
@@ -83,7 +87,7 @@ class EvalRequest(Record):
     color: int
     board_size: int
     symmetry: int
-    banned_move: int  # a move that gets no prior whatever the answer, in reading order, or -1
+    banned: Array = array(np.uint8, MOVES)  # moves that get no prior whatever the answer, in reading order
     inputs: Inputs
     answer: Answer
 
@@ -96,6 +100,7 @@ class SearchScratch(Record):
     position: Position
     path: Path
     playout: Playout
+    race: RacePlayout
     ladders: Ladders
     matches: FeatureMatches
 
@@ -150,7 +155,12 @@ def init_root(memory: Array, tree: Tree, tables: Tables, scratch: SearchScratch)
     copy_position(scratch.position, tree.position)
     if not tree.root:
         return False
-    return edge_at(memory, tree.root).child != 0 or _expand(memory, tree, tables, scratch, tree.root, 0)
+    if edge_at(memory, tree.root).child:
+        return True
+    if tree.params.reads_race:
+        begin_race(tree, scratch.race)
+        return expand_race(memory, tree, tables, scratch.race, tree.root)
+    return _expand(memory, tree, tables, scratch, tree.root, 0)
 
 
 @kernel
@@ -205,10 +215,9 @@ def _sign_at(owner: Array, point: Move) -> int:
 
 
 @kernel
-def _back_up(memory: Array, path: Path, by_rollout: bool, wins: float, lead: float) -> None:
+def _back_up_rollout(memory: Array, path: Path, lead: float) -> None:
     for at in path.edges[: path.length]:
-        edge = edge_at(memory, at)
-        add_value(edge.rollouts if by_rollout else edge.network, wins, lead)
+        add_value(edge_at(memory, at).rollouts, np.sign(lead), lead)
 
 
 @kernel
@@ -239,12 +248,13 @@ def sample_ownership(tree: Tree, tables: Tables, scratch: SearchScratch) -> None
 def _roll_out(memory: Array, tree: Tree, tables: Tables, scratch: SearchScratch) -> None:
     playout, board = scratch.playout, scratch.position.board
     lead = _play_out(tree, tables, scratch, board) - area_komi(scratch.position)
+    lead += playout_shift(tree, playout.owner)
     if tree.target:
         lead = _sign_at(playout.owner, tree.target)
     if lead != 0:
         replies = tree.replies[scratch.reply_table]
         learn(replies, playout.line[: playout.length], board.to_play, BLACK if lead > 0 else WHITE)
-    _back_up(memory, scratch.path, True, np.sign(lead), lead)
+    _back_up_rollout(memory, scratch.path, lead)
     if tree.params.rave:
         update_amaf(memory, tree, scratch.path.edges[: scratch.path.length], playout, np.sign(lead))
 
@@ -258,9 +268,13 @@ def _back_up_final_score(memory: Array, tree: Tree, scratch: SearchScratch) -> N
     if tree.target:
         lead = _sign_at(owner, tree.target)
     if tree.params.uses_rollouts:
-        _back_up(memory, scratch.path, True, np.sign(lead), lead)
+        _back_up_rollout(memory, scratch.path, lead)
     if tree.params.uses_network_value:
-        _back_up(memory, scratch.path, False, np.sign(lead), lead)
+        edges, last = scratch.path.edges, scratch.path.length - 1
+        means = edge_at(memory, edges[last]).network
+        means.value, means.square, means.lead = np.sign(lead), lead != 0, lead
+        atomic_add(means, "weight", 1)
+        back_up_network(memory, tree, edges[:last])
 
 
 @inline
@@ -314,20 +328,20 @@ def simulate(
         request.symmetry = ALL_SYMMETRIES if tree.params.all_symmetries else symmetry
         encode(position, scratch.ladders, request.inputs)
         request.inputs.globals[HUMAN_RANK] = tree.params.human_rank
-        request.banned_move = (
-            failed_ladder_escape(scratch.ladders, position.board) if tree.params.avoids_ladders else -1
-        )
+        describe_advantage(sign_of(request.color) * tree.params.playout_advantage, request.inputs.globals)
+        mark_failed_ladders(scratch.ladders, position.board, tree.params.avoids_ladders, request.banned)
 
     if tree.params.uses_rollouts:
         _roll_out(memory, tree, tables, scratch)
         _finish_path(memory, path, 1)
     elif not needs_eval:
-        if not (_is_terminal(scratch) and leaf.network.count):
+        if not (_is_terminal(scratch) and leaf.network.weight):
             _finish_path(memory, path, 0)
             waiting = leaf.child != 0 and node_at(memory, leaf.child).eval_state != EVALUATED
             return BLOCKED if waiting or tree.in_flight else OUT_OF_MEMORY
-        sums = leaf.network  # Nothing follows this position, so its evaluation is backed up again.
-        _back_up(memory, path, False, sums.wins / sums.count, sums.lead / sums.count)
+        # Nothing follows this position, so its evaluation is counted again.
+        atomic_add(node_at(memory, leaf.child), "weight", 1)
+        back_up_network(memory, tree, path.edges[: path.length])
         _finish_path(memory, path, 1)
     return NEEDS_EVAL if needs_eval else FINISHED
 
@@ -338,12 +352,10 @@ def apply_answer(memory: Array, tree: Tree, request: EvalRequest) -> None:
     path, answer, size, sign = request.path, request.answer, request.board_size, sign_of(request.color)
     node = node_at(memory, edge_at(memory, path.edges[path.length - 1]).child)
     if tree.params.uses_network_value:
-        node.network_value = sign * answer.value
-        node.corrected = node.network_value - tree.params.value_bias * bias_of(tree, node.bucket)
-        _back_up(memory, path, False, node.corrected, sign * answer.lead)
-        if tree.params.value_bias:
-            correct_path(memory, tree, path.edges[: path.length])
-    replace_priors(memory, node, size, answer.policy, MIN_PASS_PRIOR / size**2, request.banned_move)
+        value, lead = correct_evaluation(tree, answer.value, answer.lead, answer.ownership, sign)
+        node.value, node.lead, node.weight = sign * value, sign * lead, 1
+        back_up_network(memory, tree, path.edges[: path.length])
+    replace_priors(memory, node, size, answer.policy, MIN_PASS_PRIOR / size**2, request.banned)
     if not tree.params.uses_rollouts:
         for index in range(size * size):
             tree.ownership_sums[index] += sign * answer.ownership[index]

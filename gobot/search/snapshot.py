@@ -5,8 +5,9 @@ from dataclasses import dataclass, field
 
 from gobot.go.points import Move, move_at, sign_of
 from gobot.jit import Array
+from gobot.search.known_ownership import corrected_ownership
 from gobot.search.params import MIN_VISIT_SHARE
-from gobot.search.selection import estimate, utility
+from gobot.search.selection import estimate, score_utility
 from gobot.search.tree import EVALUATED, Edge, Node, Tree, unpack_prior
 
 MAX_VARIATION_LENGTH = 16
@@ -82,7 +83,7 @@ def take_snapshot(memory: Array, tree: Tree) -> Snapshot:
         key=lambda row: row[:2],
         reverse=True,
     )
-    has_estimate = root.network.count or root.rollouts.count  # Read first, so the figures include this count.
+    has_estimate = root.network.weight or root.rollouts.count  # Read first, so the figures include these.
     win_rate, lead = win_rate_and_lead(root)
 
     def lower_bound(row: tuple[int, float, float, Edge]) -> float:
@@ -91,7 +92,7 @@ def take_snapshot(memory: Array, tree: Tree) -> Snapshot:
         Visits lag behind values, so the best move may not have the most.
         """
         visits, rate, score, _ = row
-        return utility(2 * rate - 1, score - lead, size) - tree.params.caution / math.sqrt(visits)
+        return 2 * rate - 1 + score_utility(tree, score - lead) - tree.params.caution / math.sqrt(visits)
 
     contenders = (
         [row for row in tried if row[0] > MIN_VISIT_SHARE * tried[0][0]] if tree.params.caution else []
@@ -112,7 +113,7 @@ def take_snapshot(memory: Array, tree: Tree) -> Snapshot:
         if visits
     )
     samples = tree.ownership_samples
-    ownership = tree.ownership_sums[: size * size] / samples if samples else None
+    ownership = corrected_ownership(tree, tree.ownership_sums[: size * size] / samples) if samples else None
     return Snapshot(
         root.visits,
         win_rate if has_estimate else None,

@@ -23,6 +23,7 @@ from gobot.jit import (
     scalar,
     stack_array,
 )
+from gobot.rollout.race_playout import RacePolicy
 from gobot.rollout.replies import Replies
 from gobot.search.params import SearchParams
 from gobot.search.pool import Lock, TreeArena, acquire, allocate, release
@@ -42,8 +43,17 @@ class ValueSums(Record):
     count: int = scalar(np.int32)
 
 
+class ValueMeans(Record):
+    """The network's evaluations of a node and of all below it, as weighted means."""
+
+    value: float = scalar(np.float32)
+    square: float = scalar(np.float32)  # of the value
+    lead: float = scalar(np.float32)  # in points
+    weight: float = scalar(np.float32)  # the evaluations' total
+
+
 class Edge(Record):
-    network: ValueSums
+    network: ValueMeans
     rollouts: ValueSums
     child: int
     sibling: int
@@ -59,12 +69,14 @@ class Node(Record):
     eval_state: int = scalar(np.int32)
     best_untried: int = scalar(np.int32)
     amaf: int  # 0 in a search without RAVE
-    # For the value bias: the network's value before and after correction, and what the node last reported.
-    bucket: int = scalar(np.int32)
-    network_value: float = scalar(np.float32)
-    corrected: float = scalar(np.float32)
-    error: float = scalar(np.float32)
+    # The network's own evaluation, and its weight, which grows if the game ends here and it is visited again.
+    value: float = scalar(np.float32)
+    lead: float = scalar(np.float32)
     weight: float = scalar(np.float32)
+    # For the value bias: the node's bucket, and what it last reported to it.
+    bucket: int = scalar(np.int32)
+    bias_error: float = scalar(np.float32)
+    bias_weight: float = scalar(np.float32)
     # In reading order, and only as long as the board needs. 0 for a move that is illegal or has an edge.
     untried: Array = array(np.uint16, MOVES)
 
@@ -88,10 +100,16 @@ class Tree(Record):
     position: Position
     params: SearchParams
     target: Move  # if it is a point, the search is for that point alone, and whoever ends up with it wins
+    ko_winner: int  # in the search of a race, the colour that may retake a ko at once, or 0
+    # The points whose owner reading has established, as search/known_ownership.py applies them.
+    known_count: int
+    known_indices: Array = array(np.int16, MAX_AREA)  # in reading order
+    known_shares: Array = array(np.float32, MAX_AREA)  # for each of those, and negative for White
     avoid_until: Array = array(np.uint8, 2, MOVES)  # plies, for Black and White, in reading order
     root: int  # the edge that leads to the position
     arena: TreeArena
     replies: Array = array(Replies, REPLY_TABLES)
+    race_policy: RacePolicy
     biases: Array = array(Bias, BIASES)
     expansion_threshold: float  # the visits that an edge needs before it gets a node
     in_flight: int  # requests to the network
@@ -154,9 +172,12 @@ def add_edge(memory: Array, tree: Tree, node: Node, index: int) -> int:
 
 @kernel
 def replace_priors(
-    memory: Array, node: Node, size: int, logits: Array, min_pass_prior: float, banned_move: int
+    memory: Array, node: Node, size: int, logits: Array, min_pass_prior: float, banned: Array
 ) -> None:
-    """Put the network's priors in place of the tree policy's: a softmax over the node's legal moves."""
+    """Put the network's priors in place of the tree policy's: a softmax over the node's legal moves.
+
+    The moves that are marked in `banned` get none.
+    """
     passing = size * size
     edge_of, odds = stack_array(np.int64, MOVES), stack_array(np.float32, MOVES)
     acquire(node.lock)
@@ -166,10 +187,10 @@ def replace_priors(
         at = edge_at(memory, at).sibling
     top, total = -math.inf, 1e-30
     for index in range(passing + 1):
-        if (node.untried[index] or edge_of[index]) and index != banned_move:
+        if (node.untried[index] or edge_of[index]) and not banned[index]:
             top = max(top, logits[index])
     for index in range(passing + 1):
-        if (node.untried[index] or edge_of[index]) and index != banned_move:
+        if (node.untried[index] or edge_of[index]) and not banned[index]:
             odds[index] = math.exp(logits[index] - top)
             total += odds[index]
     odds[passing] = max(odds[passing], min_pass_prior * total)
@@ -207,14 +228,14 @@ def _copy_node(memory: Array, tree: Tree, original: Node, node: Node) -> None:
     # A pending evaluation will be dropped, so the copy must request its own.
     node.eval_state = EVALUATED if original.eval_state == EVALUATED else UNEVALUATED
     node.best_untried, node.bucket = original.best_untried, original.bucket
-    node.network_value, node.corrected = original.network_value, original.corrected
+    node.value, node.lead, node.weight = original.value, original.lead, original.weight
     bias = tree.biases[node.bucket % BIASES]  # The new tree's table is made from the nodes that it keeps.
-    if original.weight and (not bias.bucket or bias.bucket == node.bucket):
-        node.error, node.weight = original.error, original.weight
+    if original.bias_weight and (not bias.bucket or bias.bucket == node.bucket):
+        node.bias_error, node.bias_weight = original.bias_error, original.bias_weight
         bias.bucket, bias.error, bias.weight = (
             node.bucket,
-            bias.error + original.error,
-            bias.weight + original.weight,
+            bias.error + original.bias_error,
+            bias.weight + original.bias_weight,
         )
     for index in range(tree.position.board.size**2 + 1):
         node.untried[index] = original.untried[index]

@@ -193,6 +193,7 @@ class EngineSettings(Section):
     value_bias: Annotated[float, within(values.read_number, 0, 1)] = 0.45
     caution: Annotated[float, within(values.read_number, 0, 10)] = 1.2
     rave: bool = True
+    races: bool = True
 
     @property
     def network_file(self) -> Path | None:

@@ -72,7 +72,7 @@ def test_the_needs_cover_every_account_and_override(tmp_path):
     def needs(*overrides):
         return network_needs(load_settings(None, [f"state_dir={tmp_path}", *overrides]))
 
-    assert (needs().named, needs().auto_seconds, needs().smallest_board) == ((BUNDLED_NETWORK,), 60, 9)
+    assert (needs().named, needs().auto_seconds, needs().smallest_board) == ((BUNDLED_NETWORK,), 15, 9)
     assert needs("engine.network=default").auto_seconds == needs("strength.level=5k").auto_seconds == 0
     assert [path.name for path in needs("strength={level: 5k, network: mine}").named] == ["mine.safetensors"]
     both = needs(

@@ -5,10 +5,10 @@ import numpy as np
 import pytest
 from safetensors.numpy import save_file
 
-from gobot.engine.specs import CALIBRATED, dispute_spec, move_spec
+from gobot.engine.specs import CALIBRATED, move_spec
 from gobot.errors import InputError
 from gobot.network.formats.files import save_network
-from gobot.network.formats.traits import SMALL_NETWORK, Traits, read_traits
+from gobot.network.formats.traits import KATAGO_NETWORK, SMALL_NETWORK, Traits, read_traits
 from gobot.network.modules import build_network
 from gobot.paths import BUNDLED_NETWORK
 from gobot.settings.model import EngineSettings
@@ -26,7 +26,6 @@ def test_the_automatic_rollout_weight_follows_the_board_and_the_traits_and_a_set
     assert {params(size, Traits()).rollout_weight for size in sizes} == {0}
     assert {params(size, rollout_weight=0.3).rollout_weight for size in sizes} == {0.3}
     assert {params(size, network="none").rollout_weight for size in sizes} == {1}
-    assert params().avoids_ladders and not params(traits=Traits()).avoids_ladders
 
 
 @pytest.mark.parametrize(
@@ -55,31 +54,16 @@ def test_the_ranks_search_is_the_one_that_they_were_calibrated_on():
     }
 
 
-@pytest.mark.parametrize(
-    ("given", "traits", "size", "has_one"),
-    [
-        ({}, SMALL_NETWORK, 19, True),
-        ({}, SMALL_NETWORK, 13, False),
-        ({}, Traits(), 19, False),
-        ({"rollout_weight": 0}, SMALL_NETWORK, 19, False),
-        ({"network": "none"}, SMALL_NETWORK, 19, False),
-    ],
-)
-def test_only_a_small_network_that_searches_alone_by_default_is_disputed(given, traits, size, has_one):
-    settings = EngineSettings(**given)
-    assert (dispute_spec(settings, settings.network_file, traits, size) is not None) == has_one
-
-
 def test_traits_come_from_the_metadata_and_a_released_file_is_a_small_networks(tmp_path: Path):
     path = tmp_path / "net"
     assert read_traits(BUNDLED_NETWORK) == SMALL_NETWORK
     path.write_bytes(random_network(15))
-    assert read_traits(path) == Traits()
+    assert read_traits(path) == KATAGO_NETWORK
     for shape, expected in {(2, 16): SMALL_NETWORK, (6, 96): Traits()}.items():
         save_network(build_network(*shape), path)
         assert read_traits(path) == expected
     save_file({"w": np.zeros(1)}, path, {"traits": json.dumps({"rollouts_up_to": 9})})
     assert read_traits(path) == Traits(rollouts_up_to=9)
-    save_file({"w": np.zeros(1)}, path, {"traits": json.dumps({"misreads_ladders": "often"})})
+    save_file({"w": np.zeros(1)}, path, {"traits": json.dumps({"rollouts_up_to": "often"})})
     with pytest.raises(InputError, match="traits in its metadata"):
         read_traits(path)

@@ -135,7 +135,7 @@ def test_no_virtual_loss_is_left_and_visits_add_up(weight):
     for edge in harness.edges():
         assert edge.pending == 0
         assert edge.visits >= sum(child.visits for child in edges_of(harness.memory, edge))
-        assert edge.visits == (edge.rollouts if weight else edge.network).count
+        assert edge.visits == (edge.rollouts.count if weight else edge.network.weight)
 
 
 def test_virtual_loss_spreads_a_batch_and_an_unanswered_leaf_is_not_asked_twice():
@@ -216,11 +216,57 @@ def test_a_repeated_error_is_learned_and_taken_off_new_values():
     harness = SearchHarness(Game(9), 0.0, always_favours_the_mover, value_bias=0.5)
     harness.run(600)
     nodes = [node_of(harness, edge) for edge in harness.edges()[1:]]
-    assert all(abs(node.network_value) == 0.5 and abs(node.corrected) <= 0.5 for node in nodes)
-    assert any(abs(node.corrected) < 0.3 and not node.weight for node in nodes)
-    for edge in harness.edges():  # however often a value has been corrected, the sums above it have followed
-        below = sum(child.network.wins for child in edges_of(harness.memory, edge))
-        assert edge.network.wins == pytest.approx(node_of(harness, edge).corrected + below, abs=1e-3)
+    assert all(abs(node.value) == 0.5 for node in nodes)
+    leaves = [edge for edge in harness.edges() if edge.network.weight == 1]
+    assert all(abs(edge.network.value) <= 0.5 for edge in leaves)
+    assert any(abs(edge.network.value) < 0.3 for edge in leaves)
+
+
+@pytest.mark.parametrize("weighting", [0.0, 0.4])
+def test_a_value_is_the_mean_of_those_below_it_unless_bad_moves_are_discounted(weighting):
+    rng = np.random.default_rng(1)
+
+    def noisy(request):
+        request.answer.value = rng.uniform(-1, 1)
+
+    harness = SearchHarness(Game(5), 0.0, noisy, value_weighting=weighting)
+    harness.run(200)
+    root = harness.edges()[0]
+    children = [child.network for child in edges_of(harness.memory, root)]
+    total = node_of(harness, root).value + sum(child.weight * child.value for child in children)
+    assert root.network.weight == root.visits == 1 + sum(child.weight for child in children)
+    gain = root.network.value - total / root.visits
+    assert gain > 0.01 if weighting else gain == pytest.approx(0, abs=1e-5)
+
+
+@pytest.mark.parametrize("weight", [0.0, 0.5])
+def test_known_ownership_overrules_each_evaluation_and_each_rollout(weight):
+    def black_owns_all(request):
+        sign = Color(request.color).sign
+        request.answer.value, request.answer.lead, request.answer.ownership[:] = sign, 25 * sign, sign
+
+    harness = SearchHarness(Game(5, komi=0), weight, black_owns_all)
+    harness.tree.known_count, harness.tree.known_indices[:20], harness.tree.known_shares[:20] = (
+        20,
+        range(20),
+        -1,
+    )
+    snapshot = harness.run(100)
+    assert snapshot.win_rate < 0.01 and snapshot.score <= -15
+    assert (snapshot.ownership[:20] == -1).all()
+
+
+@pytest.mark.parametrize(("color", "inputs"), [(Color.BLACK, [1, -1]), (Color.WHITE, [1, 1])])
+def test_a_playout_advantage_is_shown_from_the_side_of_the_player_to_move(color, inputs):
+    seen = []
+    harness = SearchHarness(
+        Game(5, first=color),
+        0.0,
+        lambda request: seen.append(request.inputs.globals[15:17].tolist()),
+        playout_advantage=-2,
+    )
+    harness.run(1)
+    assert seen == [inputs]
 
 
 def test_a_kept_subtree_brings_its_own_share_of_the_biases():
@@ -232,7 +278,7 @@ def test_a_kept_subtree_brings_its_own_share_of_the_biases():
     new.tree.root = copy_subtree(new.memory, new.tree, follow(old.memory, old.tree.root, move))
     nodes = [node_of(new, edge) for edge in new.edges()]
     kept = sum(bias.weight for bias in new.tree.biases)
-    assert 0 < kept == pytest.approx(sum(node.weight for node in nodes))
+    assert 0 < kept == pytest.approx(sum(node.bias_weight for node in nodes))
     assert kept < sum(bias.weight for bias in old.tree.biases)
     assert bias_of(new.tree, nodes[0].bucket) == pytest.approx(bias_of(old.tree, nodes[0].bucket))
 
@@ -283,6 +329,16 @@ LADDER = """
     . X O O X . . . .
     . . X X . . . . .
     . . . . . . . . ."""
+CHASED = """
+    . . . . . . . . .
+    . . . . . . . . .
+    . . . . . . . ? .
+    . . . . . . . . .
+    . . . . . . . . .
+    . . . O . . . . .
+    . . O X X . . . .
+    . O X X O . . . .
+    . . O O . . . . ."""
 SHORT_LADDER = """
     . . . . . . . . .
     . . . . . . . . .
@@ -302,10 +358,12 @@ SHORT_LADDER = """
         (LADDER.replace("?", "."), "D4", False, True),
         (LADDER.replace("?", "O"), "D4", True, True),
         (SHORT_LADDER, "C1", True, True),
+        (CHASED.replace("?", "."), "F3", True, True),
+        (CHASED.replace("?", "X"), "F3", True, False),
     ],
-    ids=["lost", "not avoided", "broken", "short"],
+    ids=["lost", "not avoided", "broken", "short", "chase that works", "broken chase"],
 )
-def test_a_long_lost_ladder_is_not_run_however_the_network_likes_it(diagram, run, avoids, runs):
+def test_a_long_ladder_that_fails_is_not_played_however_the_network_likes_it(diagram, run, avoids, runs):
     game = Game.from_diagram(diagram, Color.WHITE)
     index = index_of(at(game, run), 9)
 

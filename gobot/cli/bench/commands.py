@@ -201,6 +201,24 @@ def endings(
 
 
 @app.command()
+def races(
+    size: Annotated[int, typer.Option(min=13, max=19, help="The board size.")] = 19,
+    count: Annotated[int, typer.Option("--positions", min=1, max=100_000, help="How many.")] = 60,
+    seconds: Annotated[float, typer.Option(min=0.01, max=3600, help="For each move.")] = 1.0,
+    seed: Annotated[int, typer.Option(min=0, help="Seeds the positions.")] = 0,
+    config: ConfigOption = None,
+    overrides: SetOption = None,
+    as_json: JsonOption = False,
+) -> None:
+    """How many generated positions are solved, in which a ring of stones races the group inside it."""
+    from gobot.bench.races import races
+    from gobot.bench.rings import ring_positions
+
+    positions = list(islice(ring_positions(size, seed), count))
+    print_tables({"races": races(prepare(config, overrides), positions, seconds)}, as_json)
+
+
+@app.command()
 def stone_age(
     records: Annotated[
         Path, typer.Argument(help="SGF files, a folder or an archive of strong players' games.")

@@ -70,7 +70,7 @@ def main(child: Child) -> None:
     # Without rollouts, choosing the next leaves takes less time than handing the core to a worker and back.
     worker = Worker(child) if device.type == "cpu" and not args.single_worker else None
     if worker:
-        any_rollouts(shared)  # These load their kernels.
+        any_rollouts(shared, False)  # These load their kernels.
         worker.replenish()
 
     def work() -> bool:
@@ -86,14 +86,14 @@ def main(child: Child) -> None:
             timeout = RECORDING_TIMEOUT if device.type == "cuda" else HEARTBEAT_TIMEOUT
             child.heartbeat(timeout + MAX_SLOWDOWN * positions / rate_at(rates[network], size))
             running.append((batch, start_batch(backend, requests, batch)))
-        if not running:
-            return False
+        if not running:  # A move waits for its races to be read, and this core is free.
+            return worker is not None and any_rollouts(shared, True) and worker.work()
         if len(running) == first.lanes or not len(batch):
             batch, finish = running.popleft()
             finish()
             started, busy_since = busy_since, time.monotonic()
             return_batch(shared, batch, busy_since - started)
-            if worker and not any_rollouts(shared):
+            if worker and not any_rollouts(shared, False):
                 worker.replenish()
             else:
                 notify(args.wakeups.workers)

@@ -279,6 +279,9 @@ class ProcessGroup:
             with suppress(OSError):
                 os.setpriority(os.PRIO_PROCESS, pid, os.getpriority(os.PRIO_PROCESS, 0) + niceness)
 
+    def wake_evaluators(self) -> None:
+        notify(self._wakeups.evaluators)
+
     def wake_workers(self) -> None:
         notify(self._wakeups.workers)
 

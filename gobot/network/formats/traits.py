@@ -22,14 +22,14 @@ class Traits:
     __pydantic_config__ = ConfigDict(strict=True)
 
     rollouts_up_to: Annotated[int, Field(ge=0)] = 0  # the largest board on which rollouts improve its values
-    misreads_ladders: bool = False
-    misreads_large_groups: bool = False
+    takes_playout_advantage: bool = False  # whether it has learned games between unequal players
 
     def as_metadata(self) -> dict[str, str]:
         return {METADATA_KEY: json.dumps(asdict(self))}
 
 
-SMALL_NETWORK = Traits(rollouts_up_to=13, misreads_ladders=True, misreads_large_groups=True)
+SMALL_NETWORK = Traits(rollouts_up_to=13)
+KATAGO_NETWORK = Traits(takes_playout_advantage=True)
 
 
 def traits_for_shape(blocks: int, channels: int) -> Traits:
@@ -43,7 +43,7 @@ def read_traits(path: Path) -> Traits:
     KataGo's format has no place for any, and one of our files that states none is a small network's.
     """
     if not is_ours(path):
-        return Traits()
+        return KATAGO_NETWORK
     try:
         with safe_open(path, "numpy") as file:
             stated = (file.metadata() or {}).get(METADATA_KEY)

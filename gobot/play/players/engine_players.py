@@ -16,17 +16,18 @@ from gobot.go.game import Game
 from gobot.go.handicap import fixed_handicap, most_fixed_stones
 from gobot.go.points import CORNERS, PASS, RESIGN, SIDES, Move
 from gobot.jit import Array
-from gobot.play.ending.disputes import is_disputed
 from gobot.play.ending.endgame import Endgame
 from gobot.play.ending.examination import CHECK_VISITS, examine, is_open, looks_finished
 from gobot.play.ending.fights import FightReader
 from gobot.play.ending.judging import PLAYOUTS, Judge, judge_dead_stones, settled_points
 from gobot.play.ending.resigning import RESIGN_SCORE, Resignation, is_hopeless
 from gobot.play.ending.status import estimate_ownership, settle
+from gobot.play.handicap import PlayoutAdvantage
 from gobot.play.mirror import break_mirror, is_mirrored
 from gobot.play.move_selection import best_move, closing_move, unsearched_move
 from gobot.play.network_choice import NetworkChoice, choose_network
 from gobot.play.player import Decision
+from gobot.play.races.verdict import Verdict, read_races
 from gobot.play.time.budget import hard_move_limit, move_budget, time_at_risk
 from gobot.play.time.early_stop import DECIDED_RATE, is_decided, is_in_doubt
 from gobot.play.variety import Variety
@@ -36,7 +37,6 @@ from gobot.settings.model import StrengthSettings, TimeSettings
 
 POLLS = 5  # of the search, evenly through the budget, to see whether it can stop
 FIRST_POLL = 0.1  # of the budget; it comes early, to leave a finished game time for its examination
-DISPUTE_SHARE = 0.15  # the most of a move's budget that goes on checking the network against playouts
 EXAMINATION_SHARE = 0.8  # of the time that a move has left, which may go on settling the groups' status
 STRONG_PRIOR = 0.3  # a prior so high that the move is played even inside settled territory
 RESIGN_CHECK_INTERVAL = 20  # moves after a search has refused a resignation, before another is made
@@ -55,7 +55,7 @@ class EnginePlayer(ABC):
     ) -> None:
         self._engine, self._strength, self._timing, self._variety = engine, strength, timing, variety
         self._resignation, self._last_was_degraded = Resignation(), False
-        self._reader = FightReader(engine)
+        self._reader, self._verdict = FightReader(engine), Verdict()  # the latter as of the last move
         self._examined: tuple[Game, Endgame] | None = None  # the last position that looked finished
         self._passed_in: Game | None = None
         self._last_search: tuple[Game, Snapshot] | None = None
@@ -93,6 +93,7 @@ class EnginePlayer(ABC):
             move = RESIGN
         elif (
             move != PASS
+            and not self._verdict.urgent
             and is_mirrored(game)
             and (snapshot.win_rate or 0.0) < DECIDED_RATE
             and affordable > MIN_SPARE_TIME
@@ -255,12 +256,22 @@ class PolicyPlayer(EnginePlayer):
 class SearchPlayer(EnginePlayer):
     """A player that searches for as long as the clock allows, and keeps its tree between moves."""
 
-    _disputed = False  # when it last had to move; pondering goes by that too
+    def __init__(
+        self, engine: Engine, strength: StrengthSettings, timing: TimeSettings, variety: Variety | None = None
+    ) -> None:
+        super().__init__(engine, strength, timing, variety)
+        self._advantage = PlayoutAdvantage()
 
     def _start(self, game: Game, limits: Limits) -> Search:
-        spec = self._engine.dispute_spec(game.size, self._network) if self._disputed else None
-        self._search = self._engine.search(game, limits, spec or self._spec(game), reuse=self._search)
+        self._search = self._engine.search(game, limits, self._move_spec(game), reuse=self._search)
         return self._search
+
+    def _move_spec(self, game: Game) -> SearchSpec:
+        return self._engine.move_spec(game.size, self._network, self._advantage.doublings)
+
+    async def _should_resign(self, game: Game, snapshot: Snapshot, deadline: float) -> bool:
+        """Return False while the reading and the network disagree, since either may be wrong."""
+        return await super()._should_resign(game, snapshot, deadline) and not self._verdict.known
 
     def _extra_time(self, budget: float, limit: float) -> float:
         longest = min(self._timing.stretch * budget, limit, self._timing.max_move_time)
@@ -274,15 +285,13 @@ class SearchPlayer(EnginePlayer):
         return None
 
     async def _think(self, game: Game, deadline: float, grace: float = 0.0) -> tuple[Move | None, Snapshot]:
-        self._disputed = (
-            self._engine.dispute_spec(game.size, self._network) is not None
-            and not self._strength.visits
-            and await is_disputed(
-                self._engine, game, self._spec(game), DISPUTE_SHARE * (deadline - time.monotonic())
-            )
+        self._advantage.update(game, self._last_win_rate(game))
+        self._verdict = await read_races(
+            self._engine, game, self._move_spec(game), deadline - time.monotonic()
         )
         budget = deadline - time.monotonic()
-        search = self._start(game, Limits(budget, self._strength.visits, grace=grace))
+        limits = self._verdict.applied_to(Limits(budget, self._strength.visits, grace=grace), game)
+        search = self._start(game, limits)
         judge, expected, left = Judge(game), self._last_win_rate(game), budget
         previous: Snapshot | None = None
         endgame: Endgame | None = None
@@ -293,14 +302,14 @@ class SearchPlayer(EnginePlayer):
                 pause = budget / POLLS
                 latest, left = search.snapshot(), deadline - time.monotonic()
                 snapshot = snapshot if endgame and not latest.candidates else latest
-                if snapshot.candidates and not endgame and looks_finished(judge, snapshot):
+                may_end = snapshot.candidates and not endgame and not self._verdict.urgent
+                if may_end and looks_finished(judge, snapshot):
                     search.stop()
                     seconds = EXAMINATION_SHARE * (left if left > 0 else left + grace)
                     endgame = await self._examine(judge, snapshot, seconds)
                     left, previous = deadline - time.monotonic(), None
                     if endgame.moves != {PASS} and left > 0:
-                        limits = Limits(left, self._strength.visits, grace=grace, avoid=endgame.avoided(game))
-                        search = self._start(game, limits)
+                        search = self._start(game, replace(limits, seconds=left, avoid=endgame.avoided(game)))
                         continue
                 to_come = (snapshot.visits - previous.visits) * POLLS * left / budget if previous else None
                 decided = not self._strength.visits and is_decided(snapshot, to_come)
