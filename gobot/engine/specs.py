@@ -10,6 +10,7 @@ from gobot.search.params import (
     EXPLORATION_WITH_RAVE,
     EXPLORATION_WITHOUT_NETWORK,
     EXPLORATION_WITHOUT_ROLLOUTS,
+    EXTRA_FPU,
     HANDICAP_SCORE_UTILITY,
     RACE_EXPLORATION,
     RAVE_EQUIVALENCE,
@@ -70,7 +71,7 @@ def move_spec(
     automatic = ROLLOUT_WEIGHT if size <= traits.rollouts_up_to else 0.0
     weight = automatic if settings.rollout_weight == "auto" else settings.rollout_weight
     spec = _move_spec(settings, network, weight)
-    spec.params.playout_advantage = advantage if network and traits.takes_playout_advantage else 0.0
+    spec.params.playout_advantage = advantage
     spec.params.extra_score_utility = HANDICAP_SCORE_UTILITY if advantage else 0.0
     return spec
 
@@ -91,7 +92,7 @@ def _move_spec(settings: EngineSettings, network: Path | None, weight: float) ->
             value_bias=settings.value_bias,
             caution=settings.caution,
             value_weighting=VALUE_WEIGHTING,
-            fpu_from_evaluation=not weight,
+            extra_fpu=0.0 if weight else EXTRA_FPU,
             avoids_ladders=True,
             shares_transpositions=True,
         )

@@ -24,12 +24,10 @@ READING_BUDGET = 1.0  # seconds; a GUI waits for the reading before it gets its 
 class Analyzer:
     """Runs analysis searches. It keeps the tree between them, since a GUI stops one at every move."""
 
-    def __init__(
-        self, engine: Engine, max_move_time: float, strength: StrengthSettings | None = None
-    ) -> None:
-        """`max_move_time` is the most seconds that `choose` takes, and `strength` may name the network."""
+    def __init__(self, engine: Engine, move_time: float, strength: StrengthSettings | None = None) -> None:
+        """`move_time` is the most seconds that `choose` takes, and `strength` may name the network."""
         self._strength = (strength or StrengthSettings()).model_copy(update={"visits": None})
-        self._engine, self._max_move_time = engine, max_move_time
+        self._engine, self._move_time = engine, move_time
         self._search: Search | None = None
 
     async def start(
@@ -41,7 +39,7 @@ class Analyzer:
         """
         limits = Limits(avoid={key: plies for key, plies in avoid.items() if key[1] != RESIGN})
         choice = choose_network(
-            self._engine, self._strength, game.size, self._max_move_time, math.inf, self._search
+            self._engine, self._strength, game.size, self._move_time, math.inf, self._search
         )
         spec = self._engine.move_spec(game.size, choice.network)
         verdict = await read_races(self._engine, game, spec, seconds)
@@ -58,7 +56,7 @@ class Analyzer:
         self, avoid: Mapping[tuple[Color, Move], int], game: Game, clock: Clock, lag: float
     ) -> Decision:
         """Return the best move that is not avoided, or a pass if there is none. It never resigns."""
-        seconds = min(self._max_move_time, move_budget(clock, game.size**2, len(game.stones()), lag))
+        seconds = min(self._move_time, move_budget(clock, game.size**2, len(game.stones()), lag))
         deadline = time.monotonic() + seconds
         search = await self.start(game, avoid, seconds)
         try:

@@ -63,12 +63,14 @@ class Session:
         """Write an `info` line at each interval, until any input arrives."""
         game = self._commands.game_for(request.color or self._commands.game.to_play)
         self._commands.release()
-        search = await analyzer.start(game, request.avoid)
+        starting = asyncio.create_task(analyzer.start(game, request.avoid))
         try:
             while not await self._interrupted_within(request.interval):
-                self._write_line(info_line(search.snapshot(), game, request))
+                if starting.done():
+                    self._write_line(info_line(starting.result().snapshot(), game, request))
         finally:
-            search.stop()
+            if not starting.cancel():
+                starting.result().stop()
 
     async def _genmove_analyze(self, request: AnalysisRequest, analyzer: Analyzer) -> None:
         """Write an `info` line at each interval of the move's search and at its end, then the move."""

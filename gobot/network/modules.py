@@ -10,7 +10,7 @@ import torch
 from torch import Tensor, nn
 
 from gobot.features.human import HUMAN_RANK
-from gobot.features.planes import GLOBALS, PLANES
+from gobot.features.planes import GLOBALS, PLANES, PLAYOUT_ADVANTAGE
 
 SCORE_UNIT = 20.0  # points
 
@@ -47,6 +47,11 @@ class Stem(nn.Conv2d):
         return super().forward(planes.to(self.weight.dtype).permute(0, 3, 1, 2)) + bias[:, :, None, None]
 
 
+def ignore_advantage(rules: nn.Module) -> None:
+    """Zero the weights of a playout advantage, in a network that has never been trained with one."""
+    rules.get_parameter("weight").data[:, PLAYOUT_ADVANTAGE : PLAYOUT_ADVANTAGE + 2] = 0
+
+
 class GlobalsAndRankBias(nn.Module):
     """A human-imitation network's bias for the stem: that of the globals plus that of the rank."""
 
@@ -56,6 +61,7 @@ class GlobalsAndRankBias(nn.Module):
         super().__init__()
         self.linear = linear
         self.linear.weight.data[:, HUMAN_RANK] = 0  # The network was trained with a 0 in that global.
+        ignore_advantage(linear)
         self.register_buffer("by_rank", by_rank)
 
     def forward(self, numbers: Tensor) -> Tensor:
@@ -154,4 +160,6 @@ def build_network(blocks: int, channels: int) -> Network:
         conv(head, 1, 1),
     )
     trunk = nn.Sequential(*map(block, range(blocks)), norm(channels))
-    return Network(Stem(channels, 3), nn.Linear(GLOBALS, channels, False), trunk, policy, value)
+    network = Network(Stem(channels, 3), nn.Linear(GLOBALS, channels, False), trunk, policy, value)
+    ignore_advantage(network.rules)
+    return network

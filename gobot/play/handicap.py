@@ -26,11 +26,16 @@ class PlayoutAdvantage:
     """The advantage that one player assumes, from move to move."""
 
     def __init__(self) -> None:
-        self.doublings = 0.0  # Black's, so it is negative while White catches up
+        self._last: tuple[Game, float] | None = None  # its last position, and the advantage for the next
 
-    def update(self, game: Game, win_rate: float | None) -> None:
-        """Set it for a move. `win_rate` is that of this side's last one, if there is one to go by."""
-        own = most = most_doublings(game)
-        if win_rate is not None:
-            own = -self.doublings + STEP * ((win_rate < LOW_WIN_RATE) - (win_rate > HIGH_WIN_RATE))
-        self.doublings = -min(max(own, 0.0), most) or 0.0
+    def doublings(self, game: Game) -> float:
+        """Return Black's advantage, which is negative while White catches up."""
+        if self._last and game.moves_since(self._last[0]) is not None:
+            return 0.0 - self._last[1]
+        return 0.0 - most_doublings(game)
+
+    def update(self, game: Game, win_rate: float) -> None:
+        """Take a step by the win rate of a move's search. A move that is searched again counts once."""
+        if not (self._last and game.moves_since(self._last[0]) == []):
+            own = -self.doublings(game) + STEP * ((win_rate < LOW_WIN_RATE) - (win_rate > HIGH_WIN_RATE))
+            self._last = game, min(max(own, 0.0), most_doublings(game))

@@ -38,7 +38,7 @@ def _recompute(memory: Array, tree: Tree, edge: Edge, sign: int) -> None:
     node = node_at(memory, edge.child)
     acquire(node.lock)
     mean_value, mean_lead, below = _children_means(memory, node)
-    value, square, lead, total, at = 0.0, 0.0, 0.0, 0.0, node.first_edge
+    value, lead, total, at = 0.0, 0.0, 0.0, node.first_edge
     while at:
         child, at = edge_at(memory, at).network, edge_at(memory, at).sibling
         weight = float(child.weight)
@@ -47,15 +47,13 @@ def _recompute(memory: Array, tree: Tree, edge: Edge, sign: int) -> None:
             gain = sign * (child.value - mean_value + score_utility(tree, child.lead - mean_lead))
             chance = _student_cdf(gain * math.sqrt(VALUE_PRECISION * math.sqrt(weight)))
             weight *= chance**tree.params.value_weighting
-        value, square = value + weight * child.value, square + weight * child.square
-        lead, total = lead + weight * child.lead, total + weight
+        value, lead, total = value + weight * child.value, lead + weight * child.lead, total + weight
     if total and node.weight and node.bucket:
         report_error(tree, node, node.value - value / total, below)
     own, whole = node.value - tree.params.value_bias * bias_of(tree, node.bucket), below + node.weight
     if whole:
         own_share, share = node.weight / whole, below / whole / max(total, 1e-9)
         edge.network.value = own_share * own + share * value
-        edge.network.square = own_share * own * own + share * square
         edge.network.lead = own_share * node.lead + share * lead
         edge.network.weight = whole
     release(node.lock)

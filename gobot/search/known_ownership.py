@@ -19,11 +19,16 @@ def _change(share: float, ownership: float) -> float:
     return share - abs(share) * ownership
 
 
-def corrected_ownership(tree: Tree, ownership: Array) -> Array:
-    """Return a board's ownership, from Black's side, with the known points corrected."""
-    shares = np.zeros_like(ownership)
-    shares[tree.known_indices[: tree.known_count]] = tree.known_shares[: tree.known_count]
+def corrected_ownership(ownership: Array, shares: Array) -> Array:
+    """Return a board's ownership after the same change at each point. Both are in reading order."""
     return np.asarray(ownership + shares - np.abs(shares) * ownership)
+
+
+def known_shares(tree: Tree) -> Array:
+    """Return a tree's share for each point, in reading order."""
+    shares = np.zeros(tree.position.board.size**2, np.float32)
+    shares[tree.known_indices[: tree.known_count]] = tree.known_shares[: tree.known_count]
+    return shares
 
 
 @inline

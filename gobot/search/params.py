@@ -16,6 +16,7 @@ EXPLORATION_WITHOUT_NETWORK = 2.0  # From a match against 1.
 EXPLORATION_WITH_RAVE = 1.5  # In matches, 1 and 2 did about equally well.
 EXPLORATION_GROWTH, EXPLORATION_BASE = 0.45, 500  # KataGo's cpuctExplorationLog and cpuctExplorationBase.
 FPU_REDUCTION, ROOT_FPU_REDUCTION = 0.2, 0.1  # KataGo's fpuReductionMax and rootFpuReductionMax.
+EXTRA_FPU = 0.6  # From a match against 0.4 less. It applies without rollouts.
 VIRTUAL_LOSS = 1  # KataGo's numVirtualLossesPerThread. AlphaGo used 3.
 SCORE_UTILITY = 0.2  # Not tuned. It keeps the play purposeful when the winner is no longer in doubt.
 HANDICAP_SCORE_UTILITY = 0.3  # Not tuned. So much more while catching up, as the win rate then barely moves.
@@ -83,7 +84,7 @@ class SearchParams(Record):
     all_symmetries: bool  # An evaluation is the mean of all eight, and not of one at random.
     shares_transpositions: bool  # All move orders to a position share one cached evaluation.
     value_weighting: float  # KataGo's valueWeightExponent, by which a node discounts its bad moves
-    fpu_from_evaluation: bool  # An untried move starts from the node's own evaluation, and not from its mean.
+    extra_fpu: float  # the share by which the first-play urgency's reductions are raised
     extra_score_utility: float  # on top of SCORE_UTILITY
     playout_advantage: float  # what the network is told of Black's strength, in doublings of playouts
     reads_race: bool  # The search is of the capturing race round the tree's target, as in search/race.py.

@@ -90,12 +90,10 @@ def select(memory: Array, tree: Tree, parent: Edge, color: int, at_root: bool) -
             edge.sibling,
         )
     fpu_reduction = (ROOT_FPU_REDUCTION if at_root else FPU_REDUCTION) * math.sqrt(explored_prior)
+    fpu_reduction *= 1 + tree.params.extra_fpu
     growth = EXPLORATION_GROWTH * math.log(1 + visits / EXPLORATION_BASE)
     exploration_scale = (tree.params.exploration + growth) * math.sqrt(visits + 0.01)
     rollout_value = _means(parent.rollouts)
-    if tree.params.fpu_from_evaluation:
-        # While little has been tried, the mean is that of the best moves, and flatters the others.
-        fpu_reduction += sign * (1 - min(explored_prior, 1.0) ** 2) * (parent.network.value - node.value)
     loss = -1 - sign * estimate(parent, rollout_weight)[0]
 
     best, best_value, at = 0, -math.inf, first

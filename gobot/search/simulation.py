@@ -272,7 +272,7 @@ def _back_up_final_score(memory: Array, tree: Tree, scratch: SearchScratch) -> N
     if tree.params.uses_network_value:
         edges, last = scratch.path.edges, scratch.path.length - 1
         means = edge_at(memory, edges[last]).network
-        means.value, means.square, means.lead = np.sign(lead), lead != 0, lead
+        means.value, means.lead = np.sign(lead), lead
         atomic_add(means, "weight", 1)
         back_up_network(memory, tree, edges[:last])
 
@@ -335,7 +335,7 @@ def simulate(
         _roll_out(memory, tree, tables, scratch)
         _finish_path(memory, path, 1)
     elif not needs_eval:
-        if not (_is_terminal(scratch) and leaf.network.weight):
+        if not (_is_terminal(scratch) and leaf.child and leaf.network.weight):
             _finish_path(memory, path, 0)
             waiting = leaf.child != 0 and node_at(memory, leaf.child).eval_state != EVALUATED
             return BLOCKED if waiting or tree.in_flight else OUT_OF_MEMORY

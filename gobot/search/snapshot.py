@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 from gobot.go.points import Move, move_at, sign_of
 from gobot.jit import Array
-from gobot.search.known_ownership import corrected_ownership
+from gobot.search.known_ownership import corrected_ownership, known_shares
 from gobot.search.params import MIN_VISIT_SHARE
 from gobot.search.selection import estimate, score_utility
 from gobot.search.tree import EVALUATED, Edge, Node, Tree, unpack_prior
@@ -113,7 +113,8 @@ def take_snapshot(memory: Array, tree: Tree) -> Snapshot:
         if visits
     )
     samples = tree.ownership_samples
-    ownership = corrected_ownership(tree, tree.ownership_sums[: size * size] / samples) if samples else None
+    sums = tree.ownership_sums[: size * size]
+    ownership = corrected_ownership(sums / samples, known_shares(tree)) if samples else None
     return Snapshot(
         root.visits,
         win_rate if has_estimate else None,

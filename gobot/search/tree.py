@@ -47,7 +47,6 @@ class ValueMeans(Record):
     """The network's evaluations of a node and of all below it, as weighted means."""
 
     value: float = scalar(np.float32)
-    square: float = scalar(np.float32)  # of the value
     lead: float = scalar(np.float32)  # in points
     weight: float = scalar(np.float32)  # the evaluations' total
 

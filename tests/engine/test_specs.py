@@ -8,7 +8,7 @@ from safetensors.numpy import save_file
 from gobot.engine.specs import CALIBRATED, move_spec
 from gobot.errors import InputError
 from gobot.network.formats.files import save_network
-from gobot.network.formats.traits import KATAGO_NETWORK, SMALL_NETWORK, Traits, read_traits
+from gobot.network.formats.traits import SMALL_NETWORK, Traits, read_traits
 from gobot.network.modules import build_network
 from gobot.paths import BUNDLED_NETWORK
 from gobot.settings.model import EngineSettings
@@ -58,7 +58,7 @@ def test_traits_come_from_the_metadata_and_a_released_file_is_a_small_networks(t
     path = tmp_path / "net"
     assert read_traits(BUNDLED_NETWORK) == SMALL_NETWORK
     path.write_bytes(random_network(15))
-    assert read_traits(path) == KATAGO_NETWORK
+    assert read_traits(path) == Traits()
     for shape, expected in {(2, 16): SMALL_NETWORK, (6, 96): Traits()}.items():
         save_network(build_network(*shape), path)
         assert read_traits(path) == expected

@@ -1,12 +1,11 @@
 import pytest
 
 from gobot.engine.engine import Engine
-from gobot.engine.specs import move_spec
+from gobot.engine.handle import Limits
 from gobot.go.clock import NoClock
 from gobot.go.game import Game
 from gobot.go.handicap import fixed_handicap
 from gobot.go.points import Color
-from gobot.network.formats.traits import KATAGO_NETWORK, SMALL_NETWORK
 from gobot.paths import BUNDLED_NETWORK
 from gobot.play.handicap import PlayoutAdvantage, most_doublings
 from gobot.play.levels import make_player
@@ -39,19 +38,23 @@ def test_the_side_that_takes_the_handicap_assumes_nothing():
 
 def test_the_advantage_is_given_up_as_the_game_is_caught_up_and_taken_again_if_it_slips():
     game, advantage, seen = handicap_game(2), PlayoutAdvantage(), []
-    for win_rate in (None, 0.01, 0.15, 0.4, 0.4, 0.01, *[0.9] * 6):
-        advantage.update(game, win_rate)
-        seen.append(-8 * advantage.doublings)
+    for win_rate in (0.01, 0.15, 0.4, 0.4, 0.01, *[0.9] * 7):
+        seen.append(-8 * advantage.doublings(game))
+        for _ in range(2):
+            advantage.update(game.copy(), win_rate)
+        for _ in Color:
+            game.play(game.legal_points()[0])
     assert seen == [6, 6, 6, 5, 4, 5, 4, 3, 2, 1, 0, 0]
+    assert advantage.doublings(handicap_game(2)) == -0.75
 
 
-def test_only_a_network_that_has_learned_unequal_games_is_told_and_any_plays_for_the_score():
-    told, untold = (
-        move_spec(EngineSettings(), BUNDLED_NETWORK, traits, 19, -2.0).params
-        for traits in (KATAGO_NETWORK, SMALL_NETWORK)
-    )
-    assert (told.playout_advantage, untold.playout_advantage) == (-2.0, 0.0)
-    assert told.extra_score_utility == untold.extra_score_utility > 0
+async def test_the_bundled_network_ignores_an_advantage_that_it_has_not_learned_and_plays_for_the_score():
+    game = handicap_game(4)
+    async with Engine(EngineSettings(memory="64MiB"), cores=2, seed=1) as engine:
+        specs = [engine.move_spec(19, BUNDLED_NETWORK, advantage) for advantage in (0.0, -2.0)]
+        plain, told = [await engine.result_of(engine.search(game, Limits(visits=1), spec)) for spec in specs]
+    assert (told.score, told.priors) == (plain.score, plain.priors)
+    assert specs[1].params.extra_score_utility > specs[0].params.extra_score_utility
 
 
 async def test_a_katago_network_that_gives_stones_thinks_that_it_can_catch_up(katago_prefix):

@@ -106,7 +106,7 @@ def match(
         raise InputError("--handicap is for two players")
     # Pondering would take processor time from the side that is on move.
     shared = ["time.ponder=false", *(overrides or ())]
-    shared += [f"time.max_move_time={move_time}"] if move_time else []
+    shared += [f"time.{key}_move_time={move_time}" for key in ("usual", "max") if move_time]
     settings = load_settings(config, shared)
     configure_logging(settings.log)
     conditions = conditions_for(

@@ -60,6 +60,7 @@ def gate(
         *(overrides or ()),
         "strength.level=max",
         "time.ponder=false",
+        f"time.usual_move_time={move_time}",
         f"time.max_move_time={move_time}",
     ]
     settings = load_settings(config, shared)

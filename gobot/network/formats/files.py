@@ -15,7 +15,7 @@ from gobot.network.catalogue import why_unreadable
 from gobot.network.formats.katago import parse_katago
 from gobot.network.formats.signature import is_gzipped, is_ours
 from gobot.network.formats.traits import traits_for_shape
-from gobot.network.modules import Network, build_network, shape_of
+from gobot.network.modules import Network, build_network, ignore_advantage, shape_of
 from gobot.paths import write_safetensors
 
 FORMAT, VERSION = "gobot-network", "1"
@@ -52,6 +52,7 @@ def _load_ours(path: Path) -> Network:
         network.load_state_dict(safetensors.torch.load_file(path))
     except RuntimeError:
         raise ValueError("its weights do not match its architecture") from None
+    ignore_advantage(network.rules)
     return network
 
 

@@ -17,19 +17,17 @@ MIN_BLOCKS, MIN_CHANNELS = 6, 96  # KataGo's b6c96 is the smallest network that 
 
 @dataclass(frozen=True)
 class Traits:
-    """The defaults are those of a strong network, which the search trusts in everything."""
+    """The defaults are those of a strong network, whose values need no rollouts."""
 
     __pydantic_config__ = ConfigDict(strict=True)
 
     rollouts_up_to: Annotated[int, Field(ge=0)] = 0  # the largest board on which rollouts improve its values
-    takes_playout_advantage: bool = False  # whether it has learned games between unequal players
 
     def as_metadata(self) -> dict[str, str]:
         return {METADATA_KEY: json.dumps(asdict(self))}
 
 
 SMALL_NETWORK = Traits(rollouts_up_to=13)
-KATAGO_NETWORK = Traits(takes_playout_advantage=True)
 
 
 def traits_for_shape(blocks: int, channels: int) -> Traits:
@@ -43,7 +41,7 @@ def read_traits(path: Path) -> Traits:
     KataGo's format has no place for any, and one of our files that states none is a small network's.
     """
     if not is_ours(path):
-        return KATAGO_NETWORK
+        return Traits()
     try:
         with safe_open(path, "numpy") as file:
             stated = (file.metadata() or {}).get(METADATA_KEY)

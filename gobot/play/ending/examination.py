@@ -1,13 +1,14 @@
 """When a game looks finished, and the searches that then settle what is still worth playing."""
 
 import time
+from collections.abc import Mapping
 
 import numpy as np
 
 from gobot.engine.handle import Limits
 from gobot.engine.specs import SearchSpec
 from gobot.go.game import Game
-from gobot.go.points import NOWHERE, PASS, Color
+from gobot.go.points import NOWHERE, PASS, Color, Move
 from gobot.jit import Array
 from gobot.play.ending.endgame import MAX_OPEN_POINTS, Endgame, endgame_of
 from gobot.play.ending.fights import FightReader
@@ -60,24 +61,30 @@ def looks_finished(judge: Judge, snapshot: Snapshot) -> bool:
 
 
 async def examine(
-    reader: FightReader, judge: Judge, snapshot: Snapshot, seconds: float, spec: SearchSpec
+    reader: FightReader,
+    judge: Judge,
+    snapshot: Snapshot,
+    seconds: float,
+    spec: SearchSpec,
+    known: Mapping[Move, float],
 ) -> Endgame:
     """Return what is left to play, after settling the groups' status for up to `seconds`.
 
-    The ownership in `snapshot` stands in for that status if there is no time to settle it.
+    The ownership in `snapshot` stands in for that status if there is no time to settle it. `known` is as in
+    `Limits`.
     """
     assert snapshot.ownership is not None
     game, engine, deadline, passed = judge.game, reader.engine, time.monotonic() + seconds, judge.game.copy()
     passed.play(PASS)
     is_due = seconds > 0 and (game.passes or not is_open(snapshot.ownership))
-    if not (is_due and (estimate := await estimate_ownership(engine, passed, seconds / 2, spec))):
+    if not (is_due and (estimate := await estimate_ownership(engine, passed, seconds / 2, spec, known))):
         guess = Status(snapshot.ownership, dict.fromkeys(Color, frozenset()), frozenset(), complete=False)
         return endgame_of(judge, snapshot, guess, Snapshot())
     suspects = [candidate.move for candidate in snapshot.candidates[:SUSPECTS]]
     if suspects and suspects[0] in judge.areas(snapshot.ownership).unclaimed:
         # A dame costs nothing, so the time is better spent on choosing which.
         return endgame_of(judge, snapshot, await settle(reader, passed, estimate, deadline, ()), Snapshot())
-    reply = engine.search(passed, Limits(deadline - time.monotonic(), CHECK_VISITS), spec)
+    reply = engine.search(passed, Limits(deadline - time.monotonic(), CHECK_VISITS, known=known), spec)
     try:
         status = await settle(reader, passed, estimate, deadline, suspects)
         await reply.wait(max(0.0, deadline - seconds / 3 - time.monotonic()))

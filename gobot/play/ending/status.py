@@ -5,7 +5,7 @@ the two are not both sure, a search for that one group decides.
 """
 
 import asyncio
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from functools import partial
 from itertools import permutations
@@ -21,6 +21,7 @@ from gobot.go.regions import around, fight_around, parts
 from gobot.jit import Array
 from gobot.play.ending.fights import Fight, FightReader, Reading, ReadingTimeoutError
 from gobot.play.ending.judging import DEAD, PLAYOUTS, SURE, Judge
+from gobot.search.known_ownership import corrected_ownership
 
 # Ownership, from the side of the stones in question.
 AGREED = 0.7  # a chain that the playouts and the network both put beyond this is not played out
@@ -164,17 +165,22 @@ def _mean(values: dict[Move, float], points: frozenset[Move]) -> float:
 
 
 async def estimate_ownership(
-    engine: Engine, game: Game, seconds: float, spec: SearchSpec
+    engine: Engine, game: Game, seconds: float, spec: SearchSpec, known: Mapping[Move, float]
 ) -> OwnershipEstimate | None:
-    """Return the playouts' ownership and that of the spec's network, or None if time runs out."""
+    """Return the playouts' ownership and that of the spec's network, or None if time runs out.
+
+    Both are corrected by `known`, which is as in `Limits`.
+    """
     by_playouts, evaluation = await asyncio.gather(
         engine.ownership(game, PLAYOUTS, seconds), engine.evaluate(game, seconds, spec)
     )
     if by_playouts is None:
         return None
+    by_network = evaluation.ownership if evaluation.from_network else None
+    shares = np.array([known.get(point, 0.0) for point in all_points(game.size)], np.float32)
     return OwnershipEstimate(
-        by_playouts,
-        evaluation.ownership if evaluation.from_network and evaluation.ownership is not None else by_playouts,
+        corrected_ownership(by_playouts, shares),
+        corrected_ownership(by_playouts if by_network is None else by_network, shares),
     )
 
 

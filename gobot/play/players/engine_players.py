@@ -173,7 +173,8 @@ class EnginePlayer(ABC):
 
     async def _examine(self, judge: Judge, snapshot: Snapshot, seconds: float) -> Endgame:
         game = judge.game
-        self._examined = game, await examine(self._reader, judge, snapshot, seconds, self._spec(game))
+        spec, known = self._spec(game), self._verdict.known
+        self._examined = game, await examine(self._reader, judge, snapshot, seconds, spec, known)
         return self._examined[1]
 
     def release(self) -> None:
@@ -186,8 +187,12 @@ class EnginePlayer(ABC):
             removes_alike = examined.rules.removes_dead == game.rules.removes_dead
             if endgame.complete and removes_alike and examined.stones() == game.stones():
                 return endgame.judgement.dead
-        deadline = time.monotonic() + MAX_JUDGING
-        if not (estimate := await estimate_ownership(self._engine, game, MAX_JUDGING, self._spec(game))):
+        deadline, spec = time.monotonic() + MAX_JUDGING, self._spec(game)
+        verdict = await read_races(self._engine, game, spec, MAX_JUDGING / 2)
+        known = {} if verdict.urgent else verdict.known  # Nobody has the next move any more.
+        if not (
+            estimate := await estimate_ownership(self._engine, game, deadline - time.monotonic(), spec, known)
+        ):
             return await judge_dead_stones(game)
         return Judge(game).judge((await settle(self._reader, game, estimate, deadline)).ownership).dead
 
@@ -263,15 +268,15 @@ class SearchPlayer(EnginePlayer):
         self._advantage = PlayoutAdvantage()
 
     def _start(self, game: Game, limits: Limits) -> Search:
-        self._search = self._engine.search(game, limits, self._move_spec(game), reuse=self._search)
+        self._search = self._engine.search(game, limits, self._spec(game), reuse=self._search)
         return self._search
 
-    def _move_spec(self, game: Game) -> SearchSpec:
-        return self._engine.move_spec(game.size, self._network, self._advantage.doublings)
+    def _spec(self, game: Game) -> SearchSpec:
+        return self._engine.move_spec(game.size, self._network, self._advantage.doublings(game))
 
     async def _should_resign(self, game: Game, snapshot: Snapshot, deadline: float) -> bool:
         """Return False while the reading and the network disagree, since either may be wrong."""
-        return await super()._should_resign(game, snapshot, deadline) and not self._verdict.known
+        return await super()._should_resign(game, snapshot, deadline) and self._verdict == Verdict()
 
     def _extra_time(self, budget: float, limit: float) -> float:
         longest = min(self._timing.stretch * budget, limit, self._timing.max_move_time)
@@ -285,10 +290,7 @@ class SearchPlayer(EnginePlayer):
         return None
 
     async def _think(self, game: Game, deadline: float, grace: float = 0.0) -> tuple[Move | None, Snapshot]:
-        self._advantage.update(game, self._last_win_rate(game))
-        self._verdict = await read_races(
-            self._engine, game, self._move_spec(game), deadline - time.monotonic()
-        )
+        self._verdict = await read_races(self._engine, game, self._spec(game), deadline - time.monotonic())
         budget = deadline - time.monotonic()
         limits = self._verdict.applied_to(Limits(budget, self._strength.visits, grace=grace), game)
         search = self._start(game, limits)
@@ -314,6 +316,8 @@ class SearchPlayer(EnginePlayer):
                 to_come = (snapshot.visits - previous.visits) * POLLS * left / budget if previous else None
                 decided = not self._strength.visits and is_decided(snapshot, to_come)
                 if search.finished or decided or (left <= 0 and not is_in_doubt(snapshot, expected)):
+                    if snapshot.win_rate is not None:
+                        self._advantage.update(game, snapshot.win_rate)
                     return self._pick(game, snapshot, endgame), snapshot
                 previous = snapshot if snapshot.visits else None
         finally:

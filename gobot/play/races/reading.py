@@ -48,7 +48,10 @@ class RaceReading:
         """Search until there have been `playouts` in all, or until the deadline."""
         if (seconds := deadline - time.monotonic()) <= 0:
             return
-        limits = Limits(seconds, playouts, target=min(self.chain.stones), ko_winner=self._ko_winner)
+        # The two readings of a race together get the share of the workers that one search would.
+        limits = Limits(
+            seconds / 2, playouts, grace=seconds / 2, target=min(self.chain.stones), ko_winner=self._ko_winner
+        )
         self._search = self._engine.search(self._game, limits, RACE, reuse=self._search)
         await self._search.wait()
         snapshot = self._search.snapshot()

@@ -59,17 +59,40 @@ def _known(game: Game, now: RaceReading, opinion: float) -> dict[Move, float]:
     return dict.fromkeys(chain.stones, chain.owner.sign * share)  # Its rivals may live too, in seki.
 
 
-class _Examination:
+def _verdict(
+    game: Game, now: RaceReading, later: RaceReading, opinion: float, later_opinion: float | None
+) -> Verdict:
+    """Return the verdict on one chain. The later reading and opinion are for the position after a pass."""
+    chain, side = now.chain, 1 if game.to_play is now.chain.owner else -1
+    is_won, is_turn_decisive = later.is_safe_for(game.to_play), (now.kept - later.kept) * side > URGENCY
+    # A ring that is not safely won gets the reading's move. Any other such chain is left to the network.
+    is_unsure = now.held * side > 0 and not is_won and not is_turn_decisive
+    if is_unsure and not chain.is_ring:
+        return Verdict()
+    is_urgent = now.is_long and not is_won and (is_turn_decisive or (is_unsure and PASS not in now.moves))
+    if _overrules(now, opinion):
+        known = _known(game, now, opinion)
+    elif is_urgent and _overrules(later, later_opinion):
+        known = {}
+    else:
+        return Verdict()
+    legal = frozenset(game.legal_points())
+    if is_urgent:
+        # A point that both sides want has been confirmed by both readings.
+        return Verdict(known, urgent=(now.moves & later.moves or now.moves) & legal)
+    return Verdict(known, needless=chain.race_in(game) & legal if is_won else frozenset())
+
+
+class _RaceReader:
     """The readings of one position, and the network's opinions with either side to move."""
 
     def __init__(self, engine: Engine, game: Game, spec: SearchSpec, seconds: float) -> None:
         self._engine, self._game, self._spec = engine, game, opinion_spec(spec)
-        self._screening_ends = time.monotonic() + SCREENING_SHARE * seconds
+        self._screening_seconds = SCREENING_SHARE * seconds
         self._reading_ends = time.monotonic() + READING_SHARE * seconds
         self._games = {game.to_play: game, game.to_play.opponent: game.copy()}
         self._games[game.to_play.opponent].play(PASS)
         self._evaluations: dict[Color, Search] = {}
-        self._readings: list[RaceReading] = []
 
     async def _opinion(self, chain: LargeChain, first: Color) -> float | None:
         """Return the network's ownership of a chain, from its owner's side, or None if it comes too late."""
@@ -82,8 +105,9 @@ class _Examination:
 
     async def _is_in_doubt(self, reading: RaceReading, expected: int) -> bool:
         """Return whether a short reading leans against the network. `expected` is 1 if that says it lives."""
+        deadline = min(time.monotonic() + self._screening_seconds, self._reading_ends)
         for playouts in SCREENING_STAGES:
-            await reading.deepen(playouts, self._screening_ends)
+            await reading.deepen(playouts, deadline)
             if abs(reading.held - expected) <= CONTRADICTION:
                 return False
         return reading.playouts > SCREENING_STAGES[0] and reading.held * expected < 0
@@ -99,56 +123,36 @@ class _Examination:
             return Verdict()
         if not chain.is_ring and chain.liberties <= SHOWN_LIBERTIES and abs(opinion) > SURE_OPINION:
             return Verdict()
-        favourite = chain.owner if opinion > 0 else chain.owner.opponent
+        favourite, expected = (chain.owner, 1) if opinion > 0 else (chain.owner.opponent, -1)
         # Outside a ring every ko goes the network's way, so that only an unconditional result contradicts it.
         ko_winner = None if chain.is_ring else favourite
         readings = {c: RaceReading(self._engine, game, chain, ko_winner) for c, game in self._games.items()}
-        self._readings += readings.values()
-        # If the favourite wins even when it moves second, that one reading is enough.
-        if not (
-            chain.is_ring or await self._is_in_doubt(readings[favourite.opponent], 1 if opinion > 0 else -1)
-        ):
-            return Verdict()
-        later_opinion, *_ = await asyncio.gather(
-            self._opinion(chain, mover.opponent), *map(self._read_out, readings.values())
-        )
-
-        now, later, side = readings[mover], readings[mover.opponent], 1 if mover is chain.owner else -1
-        is_won = later.is_safe_for(mover)
-        is_turn_decisive = (now.kept - later.kept) * side > URGENCY
-        # A ring that is not safely won gets the reading's move. Any other such chain is left to the network.
-        is_unsure = now.held * side > 0 and not is_won and not is_turn_decisive
-        if is_unsure and not chain.is_ring:
-            return Verdict()
-        is_urgent = now.is_long and not is_won and (is_turn_decisive or is_unsure)
-        if _overrules(now, opinion):
-            known = _known(self._game, now, opinion)
-        elif is_urgent and _overrules(later, later_opinion):
-            known = {}
-        else:
-            return Verdict()
-        legal = frozenset(self._game.legal_points())
-        if is_urgent:
-            # A point that both sides want has been confirmed by both readings.
-            return Verdict(known, urgent=(now.moves & later.moves or now.moves) & legal)
-        return Verdict(known, needless=chain.race_in(self._game) & legal if is_won else frozenset())
+        try:
+            # If the favourite wins even when it moves second, that one reading is enough.
+            if not (chain.is_ring or await self._is_in_doubt(readings[favourite.opponent], expected)):
+                return Verdict()
+            later_opinion, *_ = await asyncio.gather(
+                self._opinion(chain, mover.opponent), *map(self._read_out, readings.values())
+            )
+        finally:
+            for reading in readings.values():
+                reading.release()
+        return _verdict(self._game, readings[mover], readings[mover.opponent], opinion, later_opinion)
 
     def release(self) -> None:
         for search in self._evaluations.values():
             search.release()
-        for reading in self._readings:
-            reading.release()
 
 
 async def read_races(engine: Engine, game: Game, spec: SearchSpec, seconds: float) -> Verdict:
     """Return where the reading overrules the network of `spec`. It takes a share of a move's `seconds`."""
     if not (engine.settings.races and spec.network and seconds > 0 and (chains := large_chains(game))):
         return Verdict()
-    examination = _Examination(engine, game, spec, seconds)
+    reader = _RaceReader(engine, game, spec, seconds)
     try:
-        verdicts = await asyncio.gather(*map(examination.verdict_on, chains))
+        verdicts = await asyncio.gather(*map(reader.verdict_on, chains))
     finally:
-        examination.release()
+        reader.release()
     # Where they differ, the largest chain decides.
     known = {point: share for verdict in reversed(verdicts) for point, share in verdict.known.items()}
     urgent = next((verdict.urgent for verdict in verdicts if verdict.urgent), frozenset[Move]())

@@ -89,6 +89,14 @@ async def test_only_a_race_that_the_network_has_wrong_changes_the_search():
         assert (await player_on(engine).choose(alive, NoClock())).score < alone.score - 20
 
 
+async def test_a_ring_that_has_lost_its_race_is_named_dead_and_a_two_headed_one_is_not():
+    position = next(position for position in ring_positions(13, seed=3) if position.kind == "dead")
+    alive = Game.from_diagram(TWO_HEADED, Color.WHITE)
+    async with seeded_engine() as engine:
+        assert position.ring <= await player_on(engine).dead_stones(position.game)
+        assert at(alive, "C7") not in await player_on(engine).dead_stones(alive)
+
+
 async def test_an_analysis_is_overruled_too_and_still_searches_the_moves_that_it_is_asked_for():
     position = next(position for position in ring_positions(13, seed=3) if position.kind == "race")
     game, asked = position.game, min(set(position.game.legal_points()) - position.right)
