@@ -9,8 +9,8 @@ from gobot.search.params import (
     EXPLORATION,
     EXPLORATION_WITH_RAVE,
     EXPLORATION_WITHOUT_NETWORK,
-    EXPLORATION_WITHOUT_ROLLOUTS,
     EXTRA_FPU,
+    EXTRA_ROOT_EXPLORATION,
     HANDICAP_SCORE_UTILITY,
     RACE_EXPLORATION,
     RAVE_EQUIVALENCE,
@@ -88,10 +88,11 @@ def _move_spec(settings: EngineSettings, network: Path | None, weight: float) ->
     if network:
         params = search_params(
             weight,
-            EXPLORATION + weight if weight else EXPLORATION_WITHOUT_ROLLOUTS,
+            EXPLORATION + weight,
             value_bias=settings.value_bias,
             caution=settings.caution,
             value_weighting=VALUE_WEIGHTING,
+            extra_root_exploration=0.0 if weight else EXTRA_ROOT_EXPLORATION,
             extra_fpu=0.0 if weight else EXTRA_FPU,
             avoids_ladders=True,
             shares_transpositions=True,

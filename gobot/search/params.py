@@ -11,19 +11,20 @@ from gobot.jit import Record
 # AlphaGo's c_puct, with a network. Rollouts are noisier than a network, so with them the constant is this
 # plus their weight. The ranks are calibrated at this value, and a change to it undoes that.
 EXPLORATION = 1.0
-EXPLORATION_WITHOUT_ROLLOUTS = 0.65  # From a match against 1.
+# From a match against none. The root needs the best move, and not a good mean, so it explores this much more.
+EXTRA_ROOT_EXPLORATION = 0.8
 EXPLORATION_WITHOUT_NETWORK = 2.0  # From a match against 1.
 EXPLORATION_WITH_RAVE = 1.5  # In matches, 1 and 2 did about equally well.
 EXPLORATION_GROWTH, EXPLORATION_BASE = 0.45, 500  # KataGo's cpuctExplorationLog and cpuctExplorationBase.
 FPU_REDUCTION, ROOT_FPU_REDUCTION = 0.2, 0.1  # KataGo's fpuReductionMax and rootFpuReductionMax.
-EXTRA_FPU = 0.6  # From a match against 0.4 less. It applies without rollouts.
+EXTRA_FPU = 0.6  # From a match against -0.4. Like the root's exploration, it applies without rollouts.
 VIRTUAL_LOSS = 1  # KataGo's numVirtualLossesPerThread. AlphaGo used 3.
 SCORE_UTILITY = 0.2  # Not tuned. It keeps the play purposeful when the winner is no longer in doubt.
 HANDICAP_SCORE_UTILITY = 0.3  # Not tuned. So much more while catching up, as the win rate then barely moves.
 
 # Backing up.
 
-VALUE_WEIGHTING = 0.4  # From a match. KataGo's valueWeightExponent is 0.25.
+VALUE_WEIGHTING = 0.4  # From a match against 0. KataGo's valueWeightExponent is 0.25.
 VALUE_PRECISION = 1.5  # KataGo's: a mean's variance is taken as 1 over this times the root of its weight.
 LEAD_SCALE = 0.5  # Not tuned. A lead of this times the board's width is worth a value of tanh(1).
 
@@ -84,6 +85,7 @@ class SearchParams(Record):
     all_symmetries: bool  # An evaluation is the mean of all eight, and not of one at random.
     shares_transpositions: bool  # All move orders to a position share one cached evaluation.
     value_weighting: float  # KataGo's valueWeightExponent, by which a node discounts its bad moves
+    extra_root_exploration: float  # the share by which the root's exploration is raised
     extra_fpu: float  # the share by which the first-play urgency's reductions are raised
     extra_score_utility: float  # on top of SCORE_UTILITY
     playout_advantage: float  # what the network is told of Black's strength, in doublings of playouts

@@ -93,6 +93,7 @@ def select(memory: Array, tree: Tree, parent: Edge, color: int, at_root: bool) -
     fpu_reduction *= 1 + tree.params.extra_fpu
     growth = EXPLORATION_GROWTH * math.log(1 + visits / EXPLORATION_BASE)
     exploration_scale = (tree.params.exploration + growth) * math.sqrt(visits + 0.01)
+    exploration_scale *= 1 + at_root * tree.params.extra_root_exploration
     rollout_value = _means(parent.rollouts)
     loss = -1 - sign * estimate(parent, rollout_weight)[0]
 

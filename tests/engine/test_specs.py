@@ -32,7 +32,7 @@ def test_the_automatic_rollout_weight_follows_the_board_and_the_traits_and_a_set
     ("given", "expected"),
     [
         ({}, (1.5, 0, 0.45, 1.2)),
-        ({"rollout_weight": 0}, (0.65, 0, 0.45, 1.2)),
+        ({"rollout_weight": 0}, (1, 0, 0.45, 1.2)),
         ({"exploration": 3, "value_bias": 0, "caution": 2}, (3, 0, 0, 2)),
         ({"network": "none", "exploration": 1}, (1, 1000, 0, 0)),
         ({"network": "none"}, (1.5, 1000, 0, 0)),
