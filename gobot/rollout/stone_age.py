@@ -17,6 +17,9 @@ MODES = {"no reader": NO_READER, "off": OFF, "tactics": TACTICS, "all": ALL}
 class StoneAge(Record):
     mode: int
     start_move: int  # the move number at which the playout began
+    # A search for a move gains more from further playouts than from reading lone stones, or threats short of
+    # atari. Playouts that judge a status read those too.
+    is_brief: bool
     reads: int
     skipped: int
 
@@ -41,6 +44,7 @@ def patterns_apply(age: StoneAge, board: Board) -> bool:
 @inline
 def _worth_reading(age: StoneAge, board: Board, stone: Move) -> bool:
     worth = age.mode == OFF or (age.mode != NO_READER and is_prehistoric(age, board, stone))
+    worth &= not age.is_brief or chain_size(board, stone) > 1
     age.reads += worth
     age.skipped += not worth
     return worth
@@ -65,7 +69,7 @@ def tactical_reply(age: StoneAge, reader: Reader, board: Board) -> tuple[Move, M
     if ran and _worth_reading(age, board, last):
         urgent = capturing_move(reader, board, last)
         stake = 0 if urgent == NOWHERE else chain_size(board, last)
-    threatened, seen = short_sides(board, last, board.to_play, 2), NO_CHAIN
+    threatened, seen = short_sides(board, last, board.to_play, 1 if age.is_brief else 2), NO_CHAIN
     while threatened:
         chain = board.chain[last + first_side(threatened)]
         if (

@@ -30,6 +30,7 @@ from gobot.rollout.policy import FeatureMatches, tree_policy
 from gobot.rollout.race_playout import RacePlayout
 from gobot.rollout.replies import learn
 from gobot.rollout.rng import uniform
+from gobot.rollout.stone_age import OFF
 from gobot.rollout.tables import Tables
 from gobot.search.backup import back_up_network
 from gobot.search.bias import bias_bucket
@@ -231,6 +232,8 @@ def _finish_path(memory: Array, path: Path, visits: int) -> None:
 @kernel
 def _play_out(tree: Tree, tables: Tables, scratch: SearchScratch, board: Board) -> int:
     scratch.playout.guarded = tree.target
+    age = scratch.playout.age
+    age.is_brief = not (age.mode == OFF or tree.target or tree.params.ownership_only)
     balance = play_out(scratch.playout, tables, tree.replies[scratch.reply_table], board)
     add_ownership(scratch.playout, tree.ownership_sums)
     atomic_add(tree, "ownership_samples", 1)

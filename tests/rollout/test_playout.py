@@ -94,6 +94,18 @@ def status_answer(game, mode=TACTICS, start_move=None):
     return tactical_reply(playout.age, playout.reader, playout.board), playout.age
 
 
+def test_brief_reading_still_follows_a_ladder_and_skips_a_lone_stone():
+    def brief_answer(game):
+        playout = started(game, TACTICS)
+        playout.age.is_brief = True
+        return tactical_reply(playout.age, playout.reader, playout.board)
+
+    ladder = played(Game.from_diagram(LADDER.replace("?", ".")), "C4 D3")
+    assert brief_answer(ladder) == (at(ladder, "E3"), NOWHERE)
+    lone = played(Game(9), "E4 E5 D5 A1 F5")
+    assert (status_answer(lone)[0], brief_answer(lone)) == ((at(lone, "E6"), NOWHERE), (NOWHERE, NOWHERE))
+
+
 def test_a_hopeless_escape_is_not_tried_and_if_tried_is_answered():
     game = played(Game.from_diagram(LADDER.replace("?", ".")), "C4")
     assert status_answer(game)[0] == (NOWHERE, at(game, "D3"))
