@@ -18,7 +18,7 @@ def is_solved(position: RingPosition, decision: Decision) -> bool:
     if position.right or position.wrong:
         return decision.move in position.right if position.right else decision.move not in position.wrong
     ring = [index_of(stone, position.game.size) for stone in position.ring]
-    return decision.ownership is not None and position.owner.sign * decision.ownership[ring].mean() > 0
+    return decision.ownership is not None and position.owner.sign * float(decision.ownership[ring].mean()) > 0
 
 
 async def _decisions(

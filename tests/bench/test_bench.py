@@ -76,6 +76,13 @@ def test_each_stone_age_mode_is_costed_at_each_depth(tmp_path):
         assert 0 == reads["no reader"] <= reads["tactics"] < reads["off"]
 
 
+def test_every_kind_of_ring_is_counted():
+    words = ["races", "--size", "13", "--positions", "6", "--seconds", "0.05", "--json"]
+    *kinds, total = json.loads(CliRunner().invoke(app, words, catch_exceptions=False).stdout)["races"]
+    assert [row["positions"] for row in kinds] == [1] * 6
+    assert (total["positions"], total["solved"]) == (6, sum(row["solved"] for row in kinds))
+
+
 LADDER = "B3 C3 C2 A9 D2 {} C4"  # White's stone on C3 would run to the upper right
 
 

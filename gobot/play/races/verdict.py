@@ -25,7 +25,7 @@ SCREENING_STAGES, STAGES = (48, 250), (1000, 2500, 5000, 10_000)
 CONTRADICTION, RING_CONTRADICTION = 0.6, 0.4  # between two ownerships, which run from -1 to 1
 # A network is shown a chain's liberties if it has so few, and outside a ring is believed if it is then sure.
 SHOWN_LIBERTIES, SURE_OPINION = 3, 0.95
-# A chain that survives its race may still die with its surroundings, so a network that expects so is believed.
+# A chain that survives its race may still die with its surroundings, so the network is believed below this.
 DEAD_OPINION = -0.5
 URGENCY = 0.3  # A move is urgent if it changes the share of playouts that keep the chain by so much.
 
