@@ -27,9 +27,8 @@ def _kind(slot: Slot) -> tuple[int, int]:
     return slot.network, slot.request.board_size
 
 
-@kernel
-def any_rollouts(shared: Shared, of_races: bool) -> bool:
-    """Return whether any search that is wanted has rollouts, either of a race or of the whole board."""
+@inline
+def _any_playouts(shared: Shared, of_races: bool) -> bool:
     for number in range(MAX_JOBS):
         job, params = shared.jobs[number], shared.trees[number].params
         is_wanted = POSTED <= job.state <= LIVE and job.holder == HELD and job.wanted
@@ -39,13 +38,21 @@ def any_rollouts(shared: Shared, of_races: bool) -> bool:
 
 
 @kernel
+def any_rollouts(shared: Shared) -> bool:
+    """Return whether any search that is wanted plays out the whole board."""
+    return _any_playouts(shared, False)
+
+
+@kernel
+def any_races(shared: Shared) -> bool:
+    """Return whether any search that is wanted reads a race."""
+    return _any_playouts(shared, True)
+
+
+@kernel
 def active_lanes(shared: Shared) -> int:
     """Return the lanes that may take batches. The spare ones are left out while any search has rollouts."""
-    return (
-        shared.lanes - shared.spare_lanes
-        if shared.spare_lanes and any_rollouts(shared, False)
-        else shared.lanes
-    )
+    return shared.lanes - shared.spare_lanes if shared.spare_lanes and any_rollouts(shared) else shared.lanes
 
 
 @inline

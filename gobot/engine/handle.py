@@ -24,6 +24,7 @@ from gobot.engine.specs import SearchSpec
 from gobot.go.game import Game
 from gobot.go.points import BLACK, Color, Move, index_of
 from gobot.jit import Array, atomic_load, atomic_store, kernel
+from gobot.search.known_ownership import shares_of
 from gobot.search.snapshot import Snapshot, take_snapshot
 from gobot.search.tree import MAX_DEPTH, Edge, Node
 
@@ -183,9 +184,9 @@ class Search:
             tree.params.sequential = True
             job.rng.state = random.Random(f"{self._seed} {self.game.moves}").getrandbits(64)
         tree.target, avoid_until = self.limits.target or 0, tree.avoid_until
-        tree.ko_winner, tree.known_count = self.limits.ko_winner or 0, len(self.limits.known)
-        for i, (point, share) in enumerate(self.limits.known.items()):
-            tree.known_indices[i], tree.known_shares[i] = index_of(point, self.game.size), share
+        tree.ko_winner, tree.has_known = self.limits.ko_winner or 0, bool(self.limits.known)
+        if tree.has_known:
+            tree.known_shares[: self.game.size**2] = shares_of(self.limits.known, self.game.size)
         for (color, move), plies in self.limits.avoid.items():
             avoid_until[color - BLACK, index_of(move, self.game.size)] = min(plies, MAX_DEPTH)
         job.generation += 1

@@ -10,6 +10,7 @@ from contextlib import ExitStack
 import numpy as np
 
 from gobot.engine.batches import (
+    any_races,
     any_rollouts,
     claim_batch,
     claim_remote_batch,
@@ -92,7 +93,8 @@ def _call_scheduler_kernels() -> None:
     shared, batch = Shared.over(np.zeros(Shared.dtype.itemsize, np.uint8)), np.zeros(0, np.int64)
     memory = np.zeros(2 * CHUNK, np.uint8)
     work_round(shared, memory, memory, bundled_tables(), SearchScratch())
-    any_rollouts(shared, False)
+    any_rollouts(shared)
+    any_races(shared)
     claim_batch(shared, batch, False)
     return_batch(shared, batch, 0.0)
     claim_remote_batch(shared, batch, np.zeros((1, 1), np.int64))

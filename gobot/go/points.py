@@ -84,6 +84,12 @@ def sign_of(color: int) -> int:
     return 1 if color == BLACK else -1
 
 
+@inline
+def owner_sign(owner: int) -> int:
+    """Return 1 for Black, -1 for White, and 0 for anything else."""
+    return (owner == BLACK) - (owner == WHITE)
+
+
 def to_gtp(move: Move, size: int) -> str:
     if move in (PASS, RESIGN):
         return "pass" if move == PASS else "resign"

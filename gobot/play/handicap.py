@@ -35,7 +35,7 @@ class PlayoutAdvantage:
         return 0.0 - most_doublings(game)
 
     def update(self, game: Game, win_rate: float) -> None:
-        """Take a step by the win rate of a move's search. A move that is searched again counts once."""
-        if not (self._last and game.moves_since(self._last[0]) == []):
+        """Take a step by the win rate of White's search. A move that is searched again counts once."""
+        if game.to_play is Color.WHITE and not (self._last and game.moves_since(self._last[0]) == []):
             own = -self.doublings(game) + STEP * ((win_rate < LOW_WIN_RATE) - (win_rate > HIGH_WIN_RATE))
             self._last = game, min(max(own, 0.0), most_doublings(game))

@@ -4,31 +4,34 @@ Each leaf is corrected by its own error, so a move gains nothing by changing the
 """
 
 import math
+from collections.abc import Mapping
+from typing import TypeVar
 
 import numpy as np
 
-from gobot.go.points import BLACK, WHITE, move_at
+from gobot.go.points import Move, all_points, move_at, owner_sign
 from gobot.jit import Array, inline, kernel
 from gobot.search.params import LEAD_SCALE
 from gobot.search.tree import Tree
 
+Owned = TypeVar("Owned", float, Array)
 
-@inline
-def _change(share: float, ownership: float) -> float:
+
+def ownership_change(share: Owned, ownership: Owned) -> Owned:
     """Return what moves Black's ownership by a share of the way towards the owner that its sign names."""
     return share - abs(share) * ownership
 
 
+_change = inline(ownership_change)
+
+
+def shares_of(known: Mapping[Move, float], size: int) -> Array:
+    """Return each point's share in reading order, which is 0 where nothing is known."""
+    return np.array([known.get(point, 0.0) for point in all_points(size)], np.float32)
+
+
 def corrected_ownership(ownership: Array, shares: Array) -> Array:
-    """Return a board's ownership after the same change at each point. Both are in reading order."""
-    return np.asarray(ownership + shares - np.abs(shares) * ownership)
-
-
-def known_shares(tree: Tree) -> Array:
-    """Return a tree's share for each point, in reading order."""
-    shares = np.zeros(tree.position.board.size**2, np.float32)
-    shares[tree.known_indices[: tree.known_count]] = tree.known_shares[: tree.known_count]
-    return shares
+    return ownership + ownership_change(shares, ownership)
 
 
 @inline
@@ -48,8 +51,8 @@ def correct_evaluation(
 ) -> tuple[float, float]:
     """Return the corrected value and lead. They and `ownership` are for the player whose sign is given."""
     shift = 0.0
-    for i in range(tree.known_count):
-        shift += sign * _change(tree.known_shares[i], sign * ownership[tree.known_indices[i]])
+    for index in range(tree.position.board.size**2 if tree.has_known else 0):
+        shift += sign * _change(tree.known_shares[index], sign * ownership[index])
     if not shift:
         return value, lead
     return _shifted_value(value, lead, shift, tree.position.board.size), lead + shift
@@ -58,8 +61,7 @@ def correct_evaluation(
 @kernel
 def playout_shift(tree: Tree, owner: Array) -> float:
     """Return the points by which Black's lead in a playout with these final owners is to be corrected."""
-    shift = 0.0
-    for i in range(tree.known_count):
-        color = owner[move_at(tree.known_indices[i], tree.position.board.size)]
-        shift += _change(tree.known_shares[i], (color == BLACK) - (color == WHITE))
+    shift, size = 0.0, tree.position.board.size
+    for index in range(size * size if tree.has_known else 0):
+        shift += _change(tree.known_shares[index], owner_sign(owner[move_at(index, size)]))
     return shift

@@ -11,7 +11,7 @@ from gobot.features.planes import Inputs, describe_advantage, encode
 from gobot.features.symmetry import SYMMETRIES
 from gobot.go.areas import mark_area
 from gobot.go.board import Board, is_playable
-from gobot.go.points import BLACK, CELLS, MAX_AREA, ORIGIN, STRIDE, WHITE, Move, sign_of
+from gobot.go.points import BLACK, CELLS, MAX_AREA, ORIGIN, STRIDE, WHITE, Move, owner_sign, sign_of
 from gobot.go.position import LEGAL, Position, advance, copy_position, is_plainly_legal, legality
 from gobot.jit import (
     Array,
@@ -210,11 +210,6 @@ def area_komi(position: Position) -> float:
     return position.komi + position.stones_placed + last_stone
 
 
-@inline
-def _sign_at(owner: Array, point: Move) -> int:
-    return (owner[point] == BLACK) - (owner[point] == WHITE)
-
-
 @kernel
 def _back_up_rollout(memory: Array, path: Path, lead: float) -> None:
     for at in path.edges[: path.length]:
@@ -253,7 +248,7 @@ def _roll_out(memory: Array, tree: Tree, tables: Tables, scratch: SearchScratch)
     lead = _play_out(tree, tables, scratch, board) - area_komi(scratch.position)
     lead += playout_shift(tree, playout.owner)
     if tree.target:
-        lead = _sign_at(playout.owner, tree.target)
+        lead = owner_sign(playout.owner[tree.target])
     if lead != 0:
         replies = tree.replies[scratch.reply_table]
         learn(replies, playout.line[: playout.length], board.to_play, BLACK if lead > 0 else WHITE)
@@ -267,9 +262,9 @@ def _back_up_final_score(memory: Array, tree: Tree, scratch: SearchScratch) -> N
     owner, lead = stack_array(np.uint8, CELLS), -area_komi(scratch.position)
     mark_area(scratch.position.board, owner)
     for point in range(CELLS):
-        lead += _sign_at(owner, point)
+        lead += owner_sign(owner[point])
     if tree.target:
-        lead = _sign_at(owner, tree.target)
+        lead = owner_sign(owner[tree.target])
     if tree.params.uses_rollouts:
         _back_up_rollout(memory, scratch.path, lead)
     if tree.params.uses_network_value:

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 from gobot.go.points import Move, move_at, sign_of
 from gobot.jit import Array
-from gobot.search.known_ownership import corrected_ownership, known_shares
+from gobot.search.known_ownership import corrected_ownership
 from gobot.search.params import MIN_VISIT_SHARE
 from gobot.search.selection import estimate, score_utility
 from gobot.search.tree import EVALUATED, Edge, Node, Tree, unpack_prior
@@ -114,7 +114,7 @@ def take_snapshot(memory: Array, tree: Tree) -> Snapshot:
     )
     samples = tree.ownership_samples
     sums = tree.ownership_sums[: size * size]
-    ownership = corrected_ownership(sums / samples, known_shares(tree)) if samples else None
+    ownership = corrected_ownership(sums / samples, tree.known_shares[: size * size]) if samples else None
     return Snapshot(
         root.visits,
         win_rate if has_estimate else None,

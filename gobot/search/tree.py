@@ -100,10 +100,8 @@ class Tree(Record):
     params: SearchParams
     target: Move  # if it is a point, the search is for that point alone, and whoever ends up with it wins
     ko_winner: int  # in the search of a race, the colour that may retake a ko at once, or 0
-    # The points whose owner reading has established, as search/known_ownership.py applies them.
-    known_count: int
-    known_indices: Array = array(np.int16, MAX_AREA)  # in reading order
-    known_shares: Array = array(np.float32, MAX_AREA)  # for each of those, and negative for White
+    has_known: bool  # whether reading has established any point's owner
+    known_shares: Array = array(np.float32, MAX_AREA)  # as search/known_ownership.py applies them
     avoid_until: Array = array(np.uint8, 2, MOVES)  # plies, for Black and White, in reading order
     root: int  # the edge that leads to the position
     arena: TreeArena

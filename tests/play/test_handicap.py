@@ -42,8 +42,9 @@ def test_the_advantage_is_given_up_as_the_game_is_caught_up_and_taken_again_if_i
         seen.append(-8 * advantage.doublings(game))
         for _ in range(2):
             advantage.update(game.copy(), win_rate)
-        for _ in Color:
-            game.play(game.legal_points()[0])
+        game.play(game.legal_points()[0])
+        advantage.update(game.copy(), 1 - win_rate)  # One player may be asked for both sides' moves.
+        game.play(game.legal_points()[0])
     assert seen == [6, 6, 6, 5, 4, 5, 4, 3, 2, 1, 0, 0]
     assert advantage.doublings(handicap_game(2)) == -0.75
 

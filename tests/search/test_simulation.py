@@ -246,11 +246,7 @@ def test_known_ownership_overrules_each_evaluation_and_each_rollout(weight):
         request.answer.value, request.answer.lead, request.answer.ownership[:] = sign, 25 * sign, sign
 
     harness = SearchHarness(Game(5, komi=0), weight, black_owns_all)
-    harness.tree.known_count, harness.tree.known_indices[:20], harness.tree.known_shares[:20] = (
-        20,
-        range(20),
-        -1,
-    )
+    harness.tree.has_known, harness.tree.known_shares[:20] = True, -1
     snapshot = harness.run(100)
     assert snapshot.win_rate < 0.01 and snapshot.score <= -15
     assert (snapshot.ownership[:20] == -1).all()

@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 import torch
 
-from gobot.engine.batches import any_rollouts, claim_batch, return_batch
+from gobot.engine.batches import any_races, any_rollouts, claim_batch, return_batch
 from gobot.engine.processes.child import HEARTBEAT_TIMEOUT, Child, run_child
 from gobot.engine.processes.measuring import backend_rates, processor_of, run_empty_batch
 from gobot.engine.processes.worker import Worker
@@ -70,7 +70,8 @@ def main(child: Child) -> None:
     # Without rollouts, choosing the next leaves takes less time than handing the core to a worker and back.
     worker = Worker(child) if device.type == "cpu" and not args.single_worker else None
     if worker:
-        any_rollouts(shared, False)  # These load their kernels.
+        any_rollouts(shared)  # These load their kernels.
+        any_races(shared)
         worker.replenish()
 
     def work() -> bool:
@@ -87,13 +88,13 @@ def main(child: Child) -> None:
             child.heartbeat(timeout + MAX_SLOWDOWN * positions / rate_at(rates[network], size))
             running.append((batch, start_batch(backend, requests, batch)))
         if not running:  # A move waits for its races to be read, and this core is free.
-            return worker is not None and any_rollouts(shared, True) and worker.work()
+            return worker is not None and any_races(shared) and worker.work()
         if len(running) == first.lanes or not len(batch):
             batch, finish = running.popleft()
             finish()
             started, busy_since = busy_since, time.monotonic()
             return_batch(shared, batch, busy_since - started)
-            if worker and not any_rollouts(shared, False):
+            if worker and not any_rollouts(shared):
                 worker.replenish()
             else:
                 notify(args.wakeups.workers)

@@ -21,7 +21,7 @@ from gobot.go.regions import around, fight_around, parts
 from gobot.jit import Array
 from gobot.play.ending.fights import Fight, FightReader, Reading, ReadingTimeoutError
 from gobot.play.ending.judging import DEAD, PLAYOUTS, SURE, Judge
-from gobot.search.known_ownership import corrected_ownership
+from gobot.search.known_ownership import corrected_ownership, shares_of
 
 # Ownership, from the side of the stones in question.
 AGREED = 0.7  # a chain that the playouts and the network both put beyond this is not played out
@@ -177,7 +177,7 @@ async def estimate_ownership(
     if by_playouts is None:
         return None
     by_network = evaluation.ownership if evaluation.from_network else None
-    shares = np.array([known.get(point, 0.0) for point in all_points(game.size)], np.float32)
+    shares = shares_of(known, game.size)
     return OwnershipEstimate(
         corrected_ownership(by_playouts, shares),
         corrected_ownership(by_playouts if by_network is None else by_network, shares),
