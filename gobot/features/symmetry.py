@@ -25,4 +25,4 @@ def symmetry_orders(size: int) -> Array:
 
 def apply_symmetry(rows: Array, size: int, symmetries: Array) -> Array:
     """Return each row under its symmetry. A row has a value for each point, and perhaps for the pass."""
-    return np.take_along_axis(rows, symmetry_orders(size)[symmetries, : rows.shape[1]], axis=1)
+    return rows[np.arange(len(rows))[:, None], symmetry_orders(size)[symmetries, : rows.shape[1]]]

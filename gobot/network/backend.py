@@ -26,6 +26,7 @@ class Answers(NamedTuple):
     value: Array  # the chance of a win less that of a loss
     lead: Array  # in points
     ownership: Array  # from -1 to 1
+    features: Array  # [position, point, feature], of which there are none without a probe
 
 
 class Errors(NamedTuple):
@@ -38,7 +39,7 @@ class Errors(NamedTuple):
 
     @classmethod
     def between(cls, first: Answers, second: Answers) -> "Errors":
-        pairs = zip(*(each._replace(policy=np.exp(each.policy)) for each in (first, second)), strict=True)
+        pairs = zip(*((np.exp(x.policy), x.value, x.lead, x.ownership) for x in (first, second)), strict=True)
         return cls(*(float(np.abs(one - other).max()) for one, other in pairs))
 
     def within(self, limits: "Errors") -> bool:
@@ -67,8 +68,11 @@ class Backend:
         def collect() -> Answers:
             policy, ownership = np.empty((count, area + 1), np.float32), np.empty((count, area), np.float32)
             values = np.empty((2, count), np.float32)
-            decode(pending(), numbers, orders, policy, values, ownership)
-            return Answers(policy, values[0], values[1], ownership)
+            decode(rows := pending(), numbers, orders, policy, values, ownership)
+            features = rows[:, 2 * area + 6 :].reshape(count, area, -1)
+            if features.size:
+                features = features[np.arange(count)[:, None], orders[:, :area].argsort(1)]
+            return Answers(policy, values[0], values[1], ownership, features)
 
         return collect
 

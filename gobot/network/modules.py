@@ -22,6 +22,7 @@ class Heads(NamedTuple):
     outcome: Tensor  # logits: win, loss, no result
     scores: Tensor  # in points: the final score's mean, and the lead over an even game
     ownership: Tensor  # each point's, before tanh
+    features: Tensor  # each point's in turn, of which there are none without a probe
 
 
 def pool(x: Tensor, *, for_value: bool = False) -> Tensor:
@@ -120,10 +121,20 @@ class Network(nn.Module):
     ) -> None:
         super().__init__()
         self.stem, self.rules, self.trunk, self.policy, self.value = stem, rules, trunk, policy, value
+        self.probe: nn.Conv2d | None = None  # what distillation reads from the trunk; it is never saved
+
+    def row_length(self, size: int) -> int:
+        """Return the number of a position's outputs, over all the heads."""
+        return (2 + (self.probe.out_channels if self.probe else 0)) * size * size + 6
+
+    def trunk_maps(self, packed: Tensor, numbers: Tensor) -> Tensor:
+        return self.trunk(self.stem(packed, self.rules(numbers)))
 
     def forward(self, packed: Tensor, numbers: Tensor) -> Heads:
-        x = self.trunk(self.stem(packed, self.rules(numbers)))
-        return Heads(self.policy(x), *self.value(x))
+        x = self.trunk_maps(packed, numbers)
+        features = self.probe(x).permute(0, 2, 3, 1).flatten(1) if self.probe else x.new_empty(len(x), 0)
+        outcome, scores, ownership = self.value(x)
+        return Heads(self.policy(x), outcome, scores, ownership, features)
 
 
 def shape_of(network: Network) -> tuple[int, int]:

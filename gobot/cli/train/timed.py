@@ -4,7 +4,7 @@ import sys
 from collections.abc import Iterable
 from itertools import takewhile
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated
 
 import typer
 
@@ -41,18 +41,11 @@ def timed(
             min=2, max=8192, help="Positions a step.", show_default=f"{CPU_BATCH}, or {GPU_BATCH} on a GPU"
         ),
     ] = None,
-    optimiser: Annotated[Literal["muon", "adamw"], typer.Option(help="For the trunk's filters.")] = "muon",
-    schedule: Annotated[
-        Literal["linear", "cosine", "constant"], typer.Option(help="How the rate decays.")
-    ] = "linear",
-    averaging: Annotated[
-        float, typer.Option(min=0, max=1, help="Average the weights over about this share of the run.")
-    ] = 0.0,
-    reuse: Annotated[float, typer.Option(min=0.1, max=1000, help="Examples learned for each label.")] = 4.0,
+    reuse: Annotated[float, typer.Option(min=0.1, max=1000, help="Examples learned for each label.")] = 8.0,
     self_play_share: Annotated[
         float, typer.Option(min=0, max=1, help="The share of positions from the teacher's games.")
     ] = 0.5,
-    buffer: Annotated[int, typer.Option(min=1, help="The latest positions to keep in memory.")] = 500_000,
+    buffer: Annotated[int, typer.Option(min=1, help="The latest positions to keep in memory.")] = 200_000,
     validation_positions: Positions = 20_000,
     workers: Workers = None,
 ) -> None:
@@ -72,9 +65,7 @@ def timed(
             chosen = stage.student_of(student, 6, 64) if is_chosen else None
             gpus = [str(world.device)] if world.device.type == "cuda" else []
             batch, rate = batch or (GPU_BATCH if gpus else CPU_BATCH), student.peak_rate(5e-3)
-            config = TimedConfig(
-                duration, batch, rate, optimiser, schedule, averaging, reuse, self_play_share, buffer
-            )
+            config = TimedConfig(duration, batch, rate, reuse, self_play_share, buffer)
             with world.leader_first():
                 corpus = stage.read_records(records)
             workers = workers or max(1, usable_cores() // world.size)

@@ -263,17 +263,20 @@ def _filters(module: nn.Module) -> Tensor:
     raise UnsupportedLayerError(module)
 
 
+def _biased(product: Convolution, bias: Tensor | None) -> Layer:
+    return product if bias is None else Sequence(product, Affine(torch.ones_like(bias), bias))
+
+
 def _linear(weight: Tensor, bias: Tensor | None) -> Layer:
     """Return a linear layer in float32. There is one row for each position, so its time does not matter."""
-    product = Convolution(weight, False)
-    return product if bias is None else Sequence(product, Affine(torch.ones_like(bias), bias))
+    return _biased(Convolution(weight, False), bias)
 
 
 def translate(module: nn.Module, integers: bool) -> Layer:
     """Return the layer for a module, or raise UnsupportedLayerError."""
     match module:
         case nn.Conv2d():
-            return Convolution(_filters(module), integers)
+            return _biased(Convolution(_filters(module), integers), module.bias)
         case nn.Linear():
             return _linear(module.weight, module.bias)
         case nn.BatchNorm2d(running_mean=Tensor() as mean, running_var=Tensor() as variance):

@@ -32,6 +32,7 @@ ROWS = 12 if REGISTERS > 16 else 5  # multiplied at once; a 19x19 board has 25 o
 BLOCK = 60  # rows packed at once: few enough to stay in the cache while the weights stream past
 LENGTH = 32767.0
 _SUM_FLOATS = ROWS * LANES
+INTEGER_VECTOR_STRIDE = _SUM_FLOATS // 2  # words from one vector of a packed row to its next
 _LEAST_SQUARE = 1e-30  # keeps a row of zeros from being divided by zero
 
 
@@ -81,7 +82,9 @@ def pack_row(
         scale = spread(np.float32(1) / np.float32(step))
         for vector in range(inputs // LANES):
             store_shorts(
-                packed, to + vector * _SUM_FLOATS // 2, ROUNDING + scale * load(source, at + vector * LANES)
+                packed,
+                to + vector * INTEGER_VECTOR_STRIDE,
+                ROUNDING + scale * load(source, at + vector * LANES),
             )
     else:
         for vector in range(inputs // LANES):

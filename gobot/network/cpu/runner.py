@@ -6,6 +6,7 @@ import numpy as np
 import torch
 
 from gobot.features.planes import GLOBALS
+from gobot.go.points import MAX_SIZE
 from gobot.jit import Array
 from gobot.network import modules
 from gobot.network.cpu.layers import PooledBiasLayer, after_pooling, applied, padded, plain, pooled, translate
@@ -40,6 +41,8 @@ class KernelRunner:
         self._points, self._passing = translate(policy.points, False), after_pooling(policy.passing)
         self._hidden, self._ownership = after_pooling(value.hidden), translate(value.ownership, False)
         self._outcome, self._scores = translate(value.outcome, False), translate(value.scores, False)
+        self._probe = translate(network.probe, integers) if network.probe else None
+        self._row_length = {size: network.row_length(size) for size in range(MAX_SIZE + 1)}
         self._workspace = Workspace()
         self._recordings: dict[tuple[int, int], _Recording] = {}
 
@@ -70,12 +73,14 @@ class KernelRunner:
             scores[:, 0, :2],
             self._ownership(program, local).values[:, :, 0],
         ]
+        if self._probe:
+            heads.append(applied(program, self._probe(program, x)).reshape(count, -1))
         return _Recording(program, packed, numbers[:, 0, :GLOBALS], heads)
 
     def start(self, packed: Array, numbers: Array) -> Pending:
         total, size, _ = packed.shape
         capacity = positions_at_once(size)
-        rows = np.empty((total, 2 * size * size + 6), np.float32)
+        rows = np.empty((total, self._row_length[size]), np.float32)
         for first in range(0, total, capacity):
             count = min(capacity, total - first)
             if (size, count) not in self._recordings:

@@ -116,6 +116,18 @@ def store_shorts(_: Any, array: Any, index: Any, value: Any) -> Any:
 
 
 @_intrinsic
+def load_shorts(_: Any, array: Any, index: Any) -> Any:
+    """Return what `store_shorts` stored, in the low 16 bits of each word."""
+
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        words = builder.load(_address(context, builder, array, args[0], args[1], LANES // 2), align=4)
+        shorts = builder.bitcast(words, ir.VectorType(ir.IntType(16), LANES))
+        return builder.bitcast(builder.zext(shorts, _WORDS), _FLOATS)
+
+    return _vector(array, types.int64), generate
+
+
+@_intrinsic
 def spread(_: Any, number: Any) -> Any:
     """Return a vector with `number` in every lane."""
 

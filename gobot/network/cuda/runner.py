@@ -34,7 +34,7 @@ class _Program:
         self._host = (
             queue.host_tensor(batch, size, size, dtype=torch.int32).fill_(1),
             queue.host_tensor(batch, GLOBALS, dtype=torch.float32).zero_(),
-            queue.host_tensor(batch, 2 * size * size + 6, dtype=torch.float32),
+            queue.host_tensor(batch, network.row_length(size), dtype=torch.float32),
         )
         self._packed, self._numbers, self._rows = (
             torch.empty_like(x, device=queue.device) for x in self._host

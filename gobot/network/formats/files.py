@@ -25,7 +25,8 @@ MAX_BLOCKS, MAX_CHANNELS = 64, 512
 
 def save_network(network: Network, path: Path) -> None:
     """Save a network that `build_network` made."""
-    tensors = {name: tensor.cpu().contiguous() for name, tensor in network.state_dict().items()}
+    state = network.state_dict()
+    tensors = {name: state[name].cpu().contiguous() for name in state if not name.startswith("probe.")}
     shape = dict(zip(("blocks", "channels"), shape_of(network), strict=True))
     metadata = {"format": FORMAT, "version": VERSION, "architecture": json.dumps(shape)}
     metadata |= traits_for_shape(**shape).as_metadata()
@@ -82,7 +83,7 @@ def _check_runs(network: Network) -> None:
             heads = network(torch.ones(1, 5, 5, dtype=torch.int32), torch.zeros(1, GLOBALS))
     except (RuntimeError, IndexError):
         raise ValueError("its layers do not fit each other") from None
-    if [head.shape[1] for head in heads] != [26, 3, 2, 25] or not all(
+    if [head.shape[1] for head in heads] != [26, 3, 2, 25, 0] or not all(
         head.isfinite().all() for head in heads
     ):
         raise ValueError("its outputs make no sense")

@@ -10,8 +10,9 @@ from gobot.features.symmetry import SYMMETRIES, apply_symmetry
 from gobot.jit import Array
 from gobot.training.data.shards import ShardSampler, read_arrays, read_facts, write_arrays
 
-BY_POINT = ("planes", "policy", "ownership")  # the columns that a symmetry permutes
+BY_POINT = ("planes", "policy", "ownership", "features")  # the columns that a symmetry permutes
 HALF_PRECISION_COLUMNS = ("policy", "ownership")  # when they are stored
+FEATURE_UNIT = 1 / 8  # Features are kept as bytes, and the largest has a deviation of about 4.
 
 
 class Examples(NamedTuple):
@@ -23,6 +24,7 @@ class Examples(NamedTuple):
     outcome: Array  # the chances of a win, a loss and no result; zeros if nothing is known
     lead: Array
     ownership: Array
+    features: Array  # a probed teacher's, as [position, point, feature] in whole FEATURE_UNITs
 
     @property
     def size(self) -> int:
@@ -43,6 +45,11 @@ class Examples(NamedTuple):
         )
 
 
+def without_features(planes: Array, *columns: Array) -> Examples:
+    """Return the examples that have these other columns, in their order."""
+    return Examples._make([planes, *columns, np.empty((*planes.shape, 0), np.int8)])
+
+
 def outcome_of(value: Array) -> Array:
     """Return outcome targets from values, which are the probability of a win less that of a loss."""
     return np.stack([(1 + value) / 2, (1 - value) / 2, np.zeros_like(value)], axis=1).astype(np.float32)
@@ -57,13 +64,18 @@ class Source(Protocol):
     def sample(self, offset: int, count: int) -> Examples: ...
 
 
+_STORED_COLUMNS = [name for name in Examples._fields if name != "features"]
+
+
 def write_examples(path: Path, examples: Examples) -> None:
-    halved = {name: getattr(examples, name).astype(np.float16) for name in HALF_PRECISION_COLUMNS}
-    write_arrays(path, "examples", examples._asdict() | halved, rows=len(examples.planes))
+    columns = {name: getattr(examples, name) for name in _STORED_COLUMNS}
+    halved = {name: columns[name].astype(np.float16) for name in HALF_PRECISION_COLUMNS}
+    write_arrays(path, "examples", columns | halved, rows=len(examples.planes))
 
 
 def _read_examples(paths: Sequence[Path]) -> Examples:
-    return Examples.joined(Examples(**read_arrays(path, "examples")[0]) for path in paths)
+    shards = (read_arrays(path, "examples")[0] for path in paths)
+    return Examples.joined(without_features(*(shard[name] for name in _STORED_COLUMNS)) for shard in shards)
 
 
 class StoredExamples:

@@ -13,7 +13,7 @@ from gobot.go.position import Position, advance
 from gobot.matches.pool import SharedFile
 from gobot.network.backend import Backend
 from gobot.rollout.quick_moves import sensible_moves_in
-from gobot.training.data.examples import Examples, outcome_of
+from gobot.training.data.examples import FEATURE_UNIT, Examples, outcome_of
 from gobot.training.data.inference import (
     InputBatch,
     encode_batch,
@@ -45,6 +45,7 @@ class Labelling:
     games: Sequence[TrainingGame]  # one position is taken from each; for self-play, games to play on from
     self_play: bool
     seed: Sequence[int]
+    probed: bool = False  # whether the teacher's features are wanted too
     # This is a share of the policy target. Experts are stronger than a small teacher, but name only one move.
     expert_share: float = 0.3
 
@@ -52,9 +53,9 @@ class Labelling:
 def _labelled(teacher: Backend, inputs: InputBatch, rng: np.random.Generator) -> Examples:
     answers = evaluate_batch(teacher, inputs, rng)
     policy = move_probabilities(answers.policy, inputs.legal)
-    return Examples(
-        inputs.planes, inputs.globals, policy, outcome_of(answers.value), answers.lead, answers.ownership
-    )
+    features = (answers.features / FEATURE_UNIT).clip(-127, 127).round().astype(np.int8)
+    outcome = outcome_of(answers.value)
+    return Examples(inputs.planes, inputs.globals, policy, outcome, answers.lead, answers.ownership, features)
 
 
 def _shift_komi(position: Position, points: float) -> None:
@@ -148,7 +149,7 @@ def _play_segment(
 
 def label(task: Labelling) -> Examples:
     """Run a labelling job, and return its examples."""
-    teacher, rng = backend_for(task.teacher, task.device), np.random.default_rng(task.seed)
+    teacher, rng = backend_for(task.teacher, task.device, task.probed), np.random.default_rng(task.seed)
     if not task.self_play:
         return _from_records(teacher, task, rng)
     parts: list[Examples] = []

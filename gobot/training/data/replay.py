@@ -35,7 +35,7 @@ class ReplayBuffer:
 
     def _rows(self, ages: torch.Tensor) -> dict[str, Any]:
         places = (self._added - 1 - ages) % self._capacity
-        return {name: column[places] for name, column in self._columns.items()}
+        return {name: column.index_select(0, places) for name, column in self._columns.items()}
 
     def sample(self, offset: int, count: int) -> Examples:
         """Return examples in order, the latest first."""
@@ -50,5 +50,7 @@ class ReplayBuffer:
         )
         rows, orders = self._rows(ages), self._symmetries[symmetries]
         for name in BY_POINT:
-            rows[name] = rows[name].gather(1, orders[:, : rows[name].shape[1]])
+            length = rows[name].shape[1]
+            places = orders[:, :length] + length * torch.arange(count, device=self._device)[:, None]
+            rows[name] = rows[name].flatten(0, 1).index_select(0, places.flatten()).view_as(rows[name])
         return Examples(**rows)

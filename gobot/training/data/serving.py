@@ -25,6 +25,7 @@ from gobot.network.backend import Backend, choose_device, open_backend
 from gobot.network.cpu.heap import keep_freed_memory
 from gobot.network.formats.files import load_network
 from gobot.network.runners import Pending
+from gobot.training.data.probes import teacher_probe
 
 # Where a job runs its networks: a device's name, or the servers' sockets.
 JobDevice = str | tuple[Path, ...]
@@ -40,6 +41,7 @@ class Jobs(NamedTuple):
 
 class InferenceRequest(NamedTuple):
     network: SharedFile
+    probed: bool
     packed: Array
     numbers: Array
 
@@ -52,14 +54,14 @@ def _connection(address: Path) -> Connection:
 class _RemoteRunner:
     batch, lanes = 1024, 1  # The server splits a batch as its device needs.
 
-    def __init__(self, network: SharedFile, address: Path) -> None:
-        self._network, self._address = network, address
+    def __init__(self, network: SharedFile, probed: bool, address: Path) -> None:
+        self._network, self._probed, self._address = network, probed, address
 
     def start(self, packed: Array, numbers: Array) -> Pending:
         """Wait for the server's answer. Raise the server's error, or InputError if it has died."""
         try:
             connection = _connection(self._address)
-            connection.send(InferenceRequest(self._network, packed, numbers))
+            connection.send(InferenceRequest(self._network, self._probed, packed, numbers))
             rows = connection.recv()
         except (OSError, EOFError):
             raise InputError(_SERVER_DIED) from None
@@ -69,21 +71,23 @@ class _RemoteRunner:
 
 
 @functools.lru_cache(maxsize=LOADED_NETWORKS)
-def backend_for(network: SharedFile, device: JobDevice) -> Backend:
+def backend_for(network: SharedFile, device: JobDevice, probed: bool = False) -> Backend:
     """Return a cached back end for a job. The workers are spread over the servers, if there are any."""
     keep_freed_memory()
-    if isinstance(device, str):
-        return open_backend(load_network(network.open()), choose_device(device))
-    return Backend(_RemoteRunner(network, device[os.getpid() % len(device)]))
+    if not isinstance(device, str):
+        return Backend(_RemoteRunner(network, probed, device[os.getpid() % len(device)]))
+    loaded = load_network(network.open())
+    if probed:
+        loaded.probe = teacher_probe(loaded)
+    return open_backend(loaded, choose_device(device))
 
 
 def _answer(requests: Sequence[InferenceRequest], device: str) -> Sequence[Array | Exception]:
     """Return the rows for each request, all of one network and size, or else the error for each."""
-    networks, packed, numbers = zip(*requests, strict=True)
+    networks, probed, packed, numbers = zip(*requests, strict=True)
     try:
-        rows = backend_for(networks[0], device).runner.start(
-            np.concatenate(packed), np.concatenate(numbers)
-        )()
+        runner = backend_for(networks[0], device, probed[0]).runner
+        rows = runner.start(np.concatenate(packed), np.concatenate(numbers))()
     except (InputError, RuntimeError) as error:
         return [error] * len(requests)
     return np.split(rows, np.cumsum([len(part) for part in packed[:-1]], dtype=int))
@@ -96,7 +100,7 @@ def _serve(task: tuple[Path, str]) -> None:
         listener = stack.enter_context(socket.create_server(str(address), family=socket.AF_UNIX, backlog=256))
         sources: list[Any] = [listener]
         while True:
-            groups: dict[tuple[SharedFile, int], dict[Connection, InferenceRequest]] = defaultdict(dict)
+            groups: dict[object, dict[Connection, InferenceRequest]] = defaultdict(dict)
             ready: list[Any] = wait(sources)
             for source in ready:
                 if source is listener:
@@ -104,7 +108,7 @@ def _serve(task: tuple[Path, str]) -> None:
                     continue
                 try:
                     request = source.recv()
-                    groups[request.network, request.packed.shape[1]][source] = request
+                    groups[request.network, request.probed, request.packed.shape[1]][source] = request
                 except (OSError, EOFError):
                     sources.remove(source)
             for group in groups.values():

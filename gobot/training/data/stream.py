@@ -49,7 +49,9 @@ def _label(task: _Task) -> Examples:
     count = min(RECORD_ENDS, len(game_split)) if self_play else task.positions
     games = list(game_split.sample(task.number * task.positions, count))
     seed = [task.seed, task.held_out, task.number]
-    return label(Labelling(task.teacher, task.device, size, task.positions, games, self_play, seed))
+    return label(
+        Labelling(task.teacher, task.device, size, task.positions, games, self_play, seed, probed=True)
+    )
 
 
 def shares_of_kinds(corpus: Corpus, self_play_share: float) -> dict[Kind, float]:

@@ -16,7 +16,7 @@ from gobot.network.cpu.heap import keep_freed_memory
 from gobot.network.formats.files import load_own_network, save_network
 from gobot.network.modules import SCORE_UNIT, Heads, Network, build_network
 from gobot.paths import digest_of
-from gobot.training.data.examples import Examples, Source
+from gobot.training.data.examples import FEATURE_UNIT, Examples, Source
 from gobot.training.loop.distributed import Distributed
 from gobot.training.loop.growth import grown
 from gobot.training.loop.optimiser import Optimiser
@@ -32,6 +32,7 @@ class LossWeights(NamedTuple):
     value: float
     score: float
     ownership: float
+    features: float = 0.0
 
     def as_tensor(self, device: torch.device) -> Tensor:
         """Return a weight for each of `_losses`, the last of which is only reported."""
@@ -94,7 +95,9 @@ def forward(network: Network, planes: Array, global_features: Array, world: Dist
 
 def _losses(network: Network, examples: Examples, world: Distributed) -> Tensor:
     """Return each head's mean loss, followed by the value's mean squared error."""
-    policy, outcome, lead, ownership = (torch.as_tensor(t, device=world.device).float() for t in examples[2:])
+    policy, outcome, lead, ownership, features = (
+        torch.as_tensor(column, device=world.device).float() for column in examples[2:]
+    )
     heads = forward(network, examples.planes, examples.globals, world)
     score_errors = (heads.scores - lead[:, None]) / SCORE_UNIT
     outcome_errors = heads.outcome.softmax(1) - outcome
@@ -105,6 +108,8 @@ def _losses(network: Network, examples: Examples, world: Distributed) -> Tensor:
             functional.huber_loss(score_errors, torch.zeros_like(score_errors), delta=0.5),
             # tanh(x) = 2 sigmoid(2x) - 1
             functional.binary_cross_entropy_with_logits(2 * heads.ownership, (ownership + 1) / 2),
+            functional.mse_loss(heads.features, FEATURE_UNIT * features.flatten(1), reduction="sum")
+            / max(features.numel(), 1),
             (outcome.sum(1) * (outcome_errors[:, 0] - outcome_errors[:, 1]) ** 2).mean().detach(),
         ]
     )
@@ -114,11 +119,11 @@ def _losses(network: Network, examples: Examples, world: Distributed) -> Tensor:
 def mean_losses(network: Network, source: Source, most: int, world: Distributed) -> dict[str, float]:
     """Return the mean losses over the first `most` examples of a source."""
     network.eval()
-    count, total = min(most, len(source)), torch.zeros(5, device=world.device)
+    count, total = min(most, len(source)), torch.zeros(6, device=world.device)
     for offset in range(0, count, CURVE_BATCH):
         batch_size = min(CURVE_BATCH, count - offset)
         total += batch_size / count * _losses(network, source.sample(offset, batch_size), world)
-    policy, _, _, ownership, value = total.tolist()
+    policy, _, _, ownership, _, value = total.tolist()
     return {"policy_loss": policy, "value_error": value, "ownership_loss": ownership}
 
 

@@ -1,6 +1,5 @@
 """The optimiser and its schedule."""
 
-import math
 from collections.abc import Mapping
 from typing import Literal
 
@@ -10,26 +9,20 @@ from torch import Tensor, nn
 from gobot.errors import InputError
 from gobot.jit import Array
 from gobot.network.modules import Network
-from gobot.training.cpu_kernels.batch_norm import use_rectified_norms
-from gobot.training.cpu_kernels.convolution import use_winograd
+from gobot.training.cpu_kernels.layers import use_kernels
 from gobot.training.loop.distributed import Distributed
+from gobot.training.loop.soap import Soap
 
 MOMENTUM, WEIGHT_DECAY, MAX_GRADIENT_NORM = 0.95, 0.05, 2.0
-WINOGRAD_THREADS = 2  # our kernels use one thread, and with more than this torch's own are faster
+KERNEL_THREADS = 2  # our kernels use one thread, and with more than this torch's own are faster
 WARM_UP, COOL_DOWN = 0.02, 0.7  # shares of the run
 
-Method = Literal["muon", "adamw"]
-Decay = Literal["linear", "cosine", "constant"]
+Method = Literal["soap", "muon"]
 
 
-def rate_factor(progress: float, decay: Decay) -> float:
-    """Return the share of the peak rate, as `progress` goes from 0 to 1. Every schedule warms up first."""
-    decayed = {
-        "linear": (1 - progress) / COOL_DOWN,
-        "cosine": (1 + math.cos(math.pi * progress)) / 2,
-        "constant": 1.0,
-    }
-    return min(progress / WARM_UP, 1.0, decayed[decay])
+def rate_factor(progress: float) -> float:
+    """Return the share of the peak rate, as `progress` goes from 0 to 1."""
+    return min(progress / WARM_UP, 1.0, (1 - progress) / COOL_DOWN)
 
 
 def _orthogonalised(matrix: Tensor) -> Tensor:
@@ -57,40 +50,41 @@ class _Muon(torch.optim.Optimizer):
 
 
 class Optimiser:
-    """`method` for the trunk's convolutions, and AdamW without weight decay for the rest.
+    """SOAP for all matrices, or Muon for the trunk's filters, and AdamW for the rest. Only filters decay.
 
     It moves the network to this rank's device. Weights that need no gradient are left alone.
     """
 
     def __init__(
-        self,
-        network: Network,
-        peak_rate: float,
-        world: Distributed,
-        method: Method = "muon",
-        decay: Decay = "linear",
+        self, network: Network, peak_rate: float, world: Distributed, method: Method = "muon"
     ) -> None:
         network.to(world.device, memory_format=torch.channels_last)  # type: ignore[call-overload]
-        if world.device.type == "cpu" and not world.bfloat16 and torch.get_num_threads() <= WINOGRAD_THREADS:
-            use_winograd(network)
-            use_rectified_norms(network)
-        self._network, self._peak_rate, self._world, self._decay = network, peak_rate, world, decay
+        if world.device.type == "cpu" and not world.bfloat16 and torch.get_num_threads() <= KERNEL_THREADS:
+            use_kernels(network)
+        self._network, self._peak_rate, self._world = network, peak_rate, world
         self._weights = [weight for weight in network.parameters() if weight.requires_grad]
         filters = [
             weight for weight in network.trunk.parameters() if weight.requires_grad and weight.ndim == 4
         ]
         others = [weight for weight in self._weights if all(weight is not f for f in filters)]
-        self._parts: list[torch.optim.Optimizer] = [torch.optim.AdamW(others, weight_decay=0.0)]
-        if filters and method == "muon":
-            self._parts.append(_Muon(filters, {"lr": peak_rate}))
-        elif filters:
-            self._parts.append(torch.optim.AdamW(filters, weight_decay=WEIGHT_DECAY))
+        self._parts: list[torch.optim.Optimizer]
+        if method == "soap":
+            vectors, matrices = ([w for w in others if (w.ndim == 1) == side] for side in (True, False))
+            self._parts = [
+                torch.optim.AdamW(vectors, betas=(0.9, 0.99), weight_decay=0.0),
+                Soap(matrices, {"weight_decay": 0.0}),
+                Soap(filters, {"weight_decay": WEIGHT_DECAY}),
+            ]
+        else:
+            self._parts = [torch.optim.AdamW(others, weight_decay=0.0)]
+            if filters:
+                self._parts.append(_Muon(filters, {"lr": peak_rate}))
 
     def step(self, progress: float) -> None:
         """Apply the gradients at the schedule's rate for `progress`, from 0 to 1, and clear them."""
         self._world.average([weight.grad for weight in self._weights if weight.grad is not None])
         nn.utils.clip_grad_norm_(self._weights, MAX_GRADIENT_NORM)
-        rate = self._peak_rate * rate_factor(progress, self._decay)
+        rate = self._peak_rate * rate_factor(progress)
         for part in self._parts:
             part.param_groups[0]["lr"] = rate
             part.step()

@@ -10,7 +10,7 @@ from gobot.jit import Array
 from gobot.rollout.playout import mean_ownership, new_playout
 from gobot.rollout.tables import bundled_tables
 from gobot.training.data.corpus import Corpus, GameSplit
-from gobot.training.data.examples import Examples
+from gobot.training.data.examples import Examples, without_features
 from gobot.training.data.inference import encode_batch
 from gobot.training.data.records import TrainingGame
 from gobot.training.loop.distributed import Distributed
@@ -74,7 +74,9 @@ class ExpertExamples:
         numbers = [int(rng.integers(len(game.moves))) for game in games]
         inputs = encode_batch(map(TrainingGame.position_before, games, numbers))
         targets = zip(*map(self._targets, games, numbers), strict=True)
-        return Examples(inputs.planes, inputs.globals, *(np.array(column, np.float32) for column in targets))
+        return without_features(
+            inputs.planes, inputs.globals, *(np.array(column, np.float32) for column in targets)
+        )
 
 
 def train_policy(corpus: Corpus, student: Student, schedule: Schedule, run: Run, world: Distributed) -> None:

@@ -3,14 +3,12 @@
 import copy
 import itertools
 import logging
-import math
 from collections.abc import Callable
 from dataclasses import asdict, astuple, dataclass
 from pathlib import Path
 
 import numpy as np
 import torch
-from torch.optim.swa_utils import get_ema_multi_avg_fn
 
 from gobot.errors import InputError
 from gobot.jit import Array
@@ -19,11 +17,12 @@ from gobot.network.formats.files import load_network, save_network
 from gobot.network.modules import Network, build_network, shape_of
 from gobot.paths import digest_of
 from gobot.training.data.corpus import Corpus
+from gobot.training.data.probes import student_probe
 from gobot.training.data.serving import Jobs
 from gobot.training.data.stream import LabelStream, shares_of_kinds
 from gobot.training.loop.distributed import Distributed
 from gobot.training.loop.learning import Student, add_curve_point, add_gradients, require_finite
-from gobot.training.loop.optimiser import Decay, Method, Optimiser
+from gobot.training.loop.optimiser import Optimiser
 from gobot.training.loop.run import Run, TimeLimitError
 from gobot.training.stages.distill import LOSS_WEIGHTS
 
@@ -38,6 +37,8 @@ JOB_BATCHES, FIRST_FILL_BATCHES = 4, 64  # the positions in a job, and those tha
 FIRST_FILL_SHARE = 0.15  # of a sitting, after which learning begins with the labels that there are
 REPORT_SHARE, MAX_REPORT_SECONDS = 0.04, 60.0  # of the time, which is left for the final report
 CHECKPOINT_SECONDS = 60.0
+# The features' weight in the loss falls to zero over this last share of the run.
+FEATURES_WEIGHT, FEATURES_FADE = 12.0, 0.3
 
 
 @dataclass(frozen=True)
@@ -45,9 +46,6 @@ class TimedConfig:
     seconds: float  # over all sittings, from the start of each process
     batch: int  # over all board sizes and all ranks
     rate: float
-    method: Method
-    decay: Decay
-    averaging: float  # the time constant of the weights' moving average, as a share of the run; 0 for none
     reuse: float  # examples learned for each position labelled
     self_play_share: float
     buffer: int  # positions that each rank keeps
@@ -106,7 +104,6 @@ class TimedDistillation:
         self._generator = torch.Generator(world.device).manual_seed(
             int(np.random.default_rng([run.seed, self.totals.steps, world.rank]).integers(1 << 63))
         )
-        self._loss_weights = LOSS_WEIGHTS.as_tensor(world.device)
         self._stream = LabelStream(
             corpus,
             jobs.pool.send(teacher),
@@ -129,11 +126,13 @@ class TimedDistillation:
         return self._config.seconds - min(REPORT_SHARE * self._config.seconds, MAX_REPORT_SECONDS)
 
     def _optimiser(self, network: Network) -> Optimiser:
-        return Optimiser(network, self._config.rate, self._world, self._config.method, self._config.decay)
+        network.probe = student_probe(shape_of(network)[1])
+        return Optimiser(network, self._config.rate, self._world, "soap")
 
     def _step(self, network: Network, optimiser: Optimiser, progress: float, is_new: bool) -> torch.Tensor:
         batches = self._stream.draw(self._batch, self._generator)
-        loss = add_gradients(network, batches, self._loss_weights, is_new, self._world)
+        weights = LOSS_WEIGHTS._replace(features=FEATURES_WEIGHT * min(1.0, (1 - progress) / FEATURES_FADE))
+        loss = add_gradients(network, batches, weights.as_tensor(self._world.device), is_new, self._world)
         optimiser.step(progress)
         return loss
 
@@ -154,15 +153,14 @@ class TimedDistillation:
         log.info("the time allows %d blocks of %d channels", *shape)
         return Student(*shape).network(self._run.seed)
 
-    def _save(self, optimiser: Optimiser, result: Network) -> None:
+    def _save(self, network: Network, optimiser: Optimiser) -> None:
         totals, earlier, ranks = self.totals, self._earlier, self._world.size
         totals.jobs = earlier.jobs + ranks * self._stream.jobs_done
         totals.labelled, totals.seconds = earlier.labelled + ranks * self._stream.labelled, self.seconds
         if self._world.is_leader:
-            arrays = {f"result/{name}": x.numpy(force=True) for name, x in result.state_dict().items()}
-            arrays["totals"] = np.array(astuple(totals), np.float64)
-            self._run.save(totals.steps, optimiser.state() | arrays)
-            save_network(result, self._run.output)
+            arrays = optimiser.state() | {"totals": np.array(astuple(totals), np.float64)}
+            self._run.save(totals.steps, arrays)
+            save_network(network, self._run.output)
 
     def train(self) -> None:
         """Train, resuming from the checkpoint if there is one, and write the run's output as it goes.
@@ -179,14 +177,6 @@ class TimedDistillation:
         totals.blocks, totals.channels = shape_of(network)
         is_new, optimiser = network.training, self._optimiser(network)
         optimiser.restore(self._saved)
-        result = copy.deepcopy(network) if config.averaging else network
-        if self._saved:
-            result.load_state_dict(
-                {name: torch.tensor(self._saved[f"result/{name}"]) for name in result.state_dict()}
-            )
-        averages, weights = (
-            [x for x in each.state_dict().values() if x.is_floating_point()] for each in (result, network)
-        )
 
         began = saved_at = world.mean(self.seconds)
         if began >= self._learning_ends and not self._saved:
@@ -200,9 +190,6 @@ class TimedDistillation:
             now, learned = world.mean(self.seconds), learned + self._batch
             totals.steps += 1
             totals.progress = min(1.0, self._earlier.progress + pace * (now - began))
-            if config.averaging:
-                decay = math.exp((before - totals.progress) / config.averaging)
-                get_ema_multi_avg_fn(decay)(averages, weights, None)  # type: ignore[no-untyped-call]
 
             is_curve_point = int(totals.progress * run.curve_points) > int(before * run.curve_points)
             is_overdue = world.any_rank(run.overdue) and totals.progress < 1
@@ -210,10 +197,10 @@ class TimedDistillation:
                 require_finite(loss, totals.steps, world)
                 if is_curve_point and world.is_leader:
                     training = next(iter(stream.buffers.values()))
-                    add_curve_point(result, training, validation, totals.steps, run, world)
-                self._save(optimiser, result)
+                    add_curve_point(network, training, validation, totals.steps, run, world)
+                self._save(network, optimiser)
                 saved_at = now
             if is_overdue:
                 raise TimeLimitError
         if world.is_leader:  # An earlier sitting may have been killed between its last checkpoint and this.
-            save_network(result, run.output)
+            save_network(network, run.output)

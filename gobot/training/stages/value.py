@@ -14,7 +14,7 @@ import numpy as np
 from gobot.matches.pool import SharedFile
 from gobot.network.formats.files import load_network, load_own_network
 from gobot.paths import digest_of
-from gobot.training.data.examples import Examples, StoredExamples, outcome_of
+from gobot.training.data.examples import Examples, StoredExamples, outcome_of, without_features
 from gobot.training.data.generation import folder_for, generate_shards, split
 from gobot.training.data.selfplay import Mover, even_games, play_games, results_of
 from gobot.training.data.serving import JobDevice, Jobs, backend_for
@@ -86,7 +86,7 @@ def _play_some(task: _Task, count: int, rng: np.random.Generator) -> Examples:
         (signs * margins[played_in]).astype(np.float32),
         np.zeros((len(planes), task.size**2 + 1)),
     )
-    examples = Examples(
+    examples = without_features(
         planes,
         global_features,
         no_policy,

@@ -23,7 +23,8 @@ TEACHER = JobPool().send(BUNDLED_NETWORK)
 def numbered(first, count):
     """Return 5x5 examples whose lead is their number, and whose points each hold their index."""
     points, lead = np.tile(np.arange(26), (count, 1)), np.arange(first, first + count, dtype=np.float32)
-    return Examples(points[:, :25], np.zeros((count, 19)), points, np.zeros((count, 3)), lead, points[:, :25])
+    board, features = points[:, :25], np.stack([points[:, :25], -points[:, :25]], 2)
+    return Examples(board, np.zeros((count, 19)), points, np.zeros((count, 3)), lead, board, features)
 
 
 def test_a_buffer_keeps_the_latest_examples_and_turns_inputs_and_targets_alike():
@@ -35,6 +36,7 @@ def test_a_buffer_keeps_the_latest_examples_and_turns_inputs_and_targets_alike()
     drawn = buffer.draw(200, 0.25, generator)
     assert set(drawn.lead.tolist()) == {9, 10, 11}
     assert (drawn.planes == drawn.ownership).all() and (drawn.planes == drawn.policy[:, :25]).all()
+    assert (drawn.planes == -drawn.features[:, :, 1]).all()
     images = apply_symmetry(numbered(0, SYMMETRIES).policy, 5, np.arange(SYMMETRIES))
     assert np.array_equal(np.unique(drawn.policy.numpy(), axis=0), np.unique(images, axis=0))
 
@@ -53,14 +55,17 @@ def test_the_stream_labels_each_board_size_in_proportion_and_never_repeats_a_job
 
 def request(size, count):
     planes, numbers = sample_inputs(size, count)
-    return InferenceRequest(TEACHER, planes[:, : size * size].reshape(-1, size, size), numbers)
+    return InferenceRequest(TEACHER, False, planes[:, : size * size].reshape(-1, size, size), numbers)
 
 
 def test_a_server_gives_each_worker_its_own_answers_and_errors(tmp_path):
     (tmp_path / "bad").write_text("no network")
     with serve_networks(["cpu"]) as addresses:
-        served, local = (label(Labelling(TEACHER, each, 5, 20, [], True, [0])) for each in (addresses, "cpu"))
-        assert all(map(np.allclose, served, local))
+        for probed in (False, True):
+            served, local = (
+                label(Labelling(TEACHER, x, 5, 20, [], True, [0], probed)) for x in (addresses, "cpu")
+            )
+            assert all(map(np.allclose, served, local)) and served.features.any() == probed
         with pytest.raises(InputError, match=r"cannot load the network .*bad"):
             label(Labelling(JobPool().send(tmp_path / "bad"), addresses, 5, 20, [], True, [0]))
 
@@ -75,7 +80,7 @@ def test_a_server_gives_each_worker_its_own_answers_and_errors(tmp_path):
         for connection, each in zip(connections, requests, strict=True):
             with connection:
                 assert np.allclose(
-                    connection.recv(), backend_for(TEACHER, "cpu").runner.start(*each[1:])(), atol=0.02
+                    connection.recv(), backend_for(TEACHER, "cpu").runner.start(*each[2:])(), atol=0.02
                 )
     with pytest.raises(InputError, match="the process that runs the networks died"):
         label(Labelling(TEACHER, addresses, 5, 20, [], True, [0]))

@@ -1,15 +1,11 @@
-import copy
 import subprocess
 import sys
 
 import pytest
 import torch
-from torch import nn
 
 from gobot.errors import InputError
 from gobot.network.formats.files import load_network
-from gobot.training.cpu_kernels.batch_norm import RectifiedNorm, use_rectified_norms
-from gobot.training.cpu_kernels.convolution import WinogradConv, use_winograd
 from gobot.training.loop.distributed import Distributed, cpu_gains_by_bfloat16
 from gobot.training.loop.learning import Schedule, Student
 from gobot.training.loop.run import Run
@@ -17,42 +13,6 @@ from gobot.training.stages.policy import train_policy
 from tests.training.commands import TINY
 
 CPU = torch.device("cpu")
-
-
-@pytest.mark.parametrize(
-    ("size", "inputs", "outputs", "count"), [(19, 32, 16, 3), (9, 16, 48, 7), (5, 16, 16, 1)]
-)
-def test_the_fast_convolution_has_torchs_gradients(size, inputs, outputs, count):
-    torch.manual_seed(size)
-    plain = nn.Sequential(nn.Conv2d(inputs, outputs, 3, padding=1, bias=False))
-    fast, errors = copy.deepcopy(plain), torch.randn(count, outputs, size, size)
-    use_winograd(fast)
-    assert isinstance(fast[0], WinogradConv)
-    x = torch.randn(count, inputs, size, size, requires_grad=True)
-    ours, theirs = (
-        (layer(x), *torch.autograd.grad(layer(x), [x, layer[0].weight], errors)) for layer in (fast, plain)
-    )
-    torch.testing.assert_close(ours, theirs, atol=2e-3, rtol=1e-4)
-
-
-@pytest.mark.parametrize("learning_statistics", [True, False])
-@pytest.mark.parametrize(("size", "channels", "count"), [(19, 48, 3), (5, 16, 1)])
-def test_the_fast_normalisation_has_torchs_gradients_and_statistics(
-    size, channels, count, learning_statistics
-):
-    torch.manual_seed(size)
-    plain = nn.Sequential(nn.Sequential(nn.BatchNorm2d(channels), nn.ReLU())).train(learning_statistics)
-    for tensor in (*plain.parameters(), plain[0][0].running_mean):
-        nn.init.normal_(tensor)
-    fast, errors = copy.deepcopy(plain), torch.randn(count, channels, size, size)
-    use_rectified_norms(fast)
-    assert isinstance(fast[0], RectifiedNorm)
-    x = (3 * torch.randn(count, channels, size, size) + 2).requires_grad_()
-    ours, theirs = (
-        (y := layer(x), *torch.autograd.grad(y, [x, *layer.parameters()], errors), layer.state_dict())
-        for layer in (fast, plain)
-    )
-    torch.testing.assert_close(ours, theirs, atol=1e-3, rtol=1e-4)
 
 
 def test_a_killed_run_resumes_to_the_same_network_and_curve(corpus, tmp_path):

@@ -12,6 +12,8 @@ from gobot.errors import InputError
 from gobot.network.formats.files import load_network, save_network
 from gobot.network.modules import build_network, shape_of
 from gobot.paths import BUNDLED_NETWORK, PACKAGE
+from gobot.training.data.probes import teacher_probe
+from gobot.training.data.shards import read_arrays
 from gobot.training.loop.optimiser import rate_factor
 from gobot.training.stages.gate import LARGEST_MODEL
 from gobot.training.stages.timed import SHAPES, largest_shape
@@ -50,24 +52,23 @@ def test_make_gpu_train_is_one_run_that_ends_in_time_with_a_network_and_its_card
 def test_sittings_share_the_duration_and_each_leaves_a_network(records, teacher, tmp_path):
     output = tmp_path / "net"
     command = "timed", records, "--teacher", teacher, "--output", output, "--duration=100s", *SMALL
-    command += "--blocks=1", "--channels=8", "--optimiser=adamw", "--schedule=constant", "--averaging=0.2"
+    command += "--blocks=1", "--channels=8", "--reuse=2"
     train(*command, "--time-limit=60s", status=UNFINISHED, clock=ticking(1))
     halfway = load_network(output).state_dict()
-    with pytest.raises(InputError, match=r"another run \(method was adamw\)"):
-        train(*command, "--optimiser=muon")
+    with pytest.raises(InputError, match=r"another run \(reuse was 2.0\)"):
+        train(*command, "--reuse=3")
     report = train(*command, "--time-limit=60s", clock=(clock := ticking(1)))
     assert 30 < clock() < 45 and len(report["curve"]) == 3
     assert not halfway["stem.weight"].equal(load_network(output).state_dict()["stem.weight"])
 
 
-def test_averaged_weights_lag_behind_the_last_ones(records, teacher, tmp_path):
-    def change(name, *options):
-        files = "--teacher", teacher, "--output", tmp_path / name, "--from", BUNDLED_NETWORK
-        train("timed", records, *files, "--duration=12s", *SMALL, *options, clock=ticking(1))
-        before, after = (load_network(path).stem.weight for path in (BUNDLED_NETWORK, tmp_path / name))
-        return torch.dist(before, after)
-
-    assert 0 < change("averaged", "--averaging=1") < 0.7 * change("last")
+def test_the_student_learns_the_teachers_features(records, tmp_path):
+    files = "--teacher", BUNDLED_NETWORK, "--from", BUNDLED_NETWORK, "--output", tmp_path / "net"
+    limits = "--duration=100s", "--time-limit=40s", "--rate=0.02"
+    train("timed", records, *files, *limits, *SMALL, status=UNFINISHED, clock=ticking(1))
+    learned = read_arrays(tmp_path / "net.checkpoint", "checkpoint")[0]["network/probe.weight"]
+    wanted = teacher_probe(load_network(BUNDLED_NETWORK)).weight.detach()
+    assert torch.cosine_similarity(torch.tensor(learned).flatten(), wanted.flatten(), dim=0) > 0.2
 
 
 def test_a_duration_that_the_start_uses_up_is_refused(records, teacher, tmp_path):
@@ -87,9 +88,5 @@ def test_the_largest_network_may_be_bundled(tmp_path):
     assert 0.9 * LARGEST_MODEL < (tmp_path / "net").stat().st_size < LARGEST_MODEL
 
 
-@pytest.mark.parametrize(
-    ("decay", "factors"),
-    [("linear", [0, 0.5, 1, 0.5, 0]), ("cosine", [0, 0.5, 0.79, 0.27, 0]), ("constant", [0, 0.5, 1, 1, 1])],
-)
-def test_each_schedule_warms_up_and_then_takes_its_own_course(decay, factors):
-    assert [rate_factor(x, decay) for x in (0, 0.01, 0.3, 0.65, 1)] == pytest.approx(factors, abs=0.01)
+def test_the_rate_warms_up_holds_and_falls_to_zero():
+    assert [rate_factor(x) for x in (0, 0.01, 0.3, 0.65, 1)] == pytest.approx([0, 0.5, 1, 0.5, 0])
