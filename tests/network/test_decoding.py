@@ -24,7 +24,7 @@ def test_answers_come_back_in_the_boards_orientation_under_every_symmetry(superk
     answers = Backend(Echo()).start(5, planes, numbers, np.arange(8))()
     points = np.arange(25) / 4 - 3
     win, loss, *_ = torch.tensor([1.0, -1.0, 0.3][: 3 - superko]).softmax(0).tolist()
-    for policy, value, lead, ownership in zip(*answers, strict=True):
+    for policy, value, lead, ownership in zip(*answers[:4], strict=True):
         assert policy == pytest.approx(torch.tensor([*points, 0.5]).log_softmax(0).numpy(), abs=1e-5)
         assert (value, lead) == pytest.approx((win - loss, 7 * (win + loss)))
         assert ownership == pytest.approx(np.tanh(40 * points), abs=1e-6)

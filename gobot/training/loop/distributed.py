@@ -13,6 +13,7 @@ from torch import Tensor, distributed
 from gobot.errors import InputError
 from gobot.network.backend import choose_device
 
+KERNEL_THREADS = 2  # Our kernels use one thread, and are used in place of torch's own up to this many.
 _TIMEOUT = timedelta(days=30)  # the others wait while the leader prepares the data
 
 
@@ -67,7 +68,7 @@ class Distributed:
 def cpu_gains_by_bfloat16(name: str, features: Mapping[str, bool]) -> bool:
     """Return whether bfloat16 is faster than float32 on a processor, as LLVM describes it.
 
-    It is slower where it is emulated, and with Intel's AVX-512, at half the rate of our own kernels.
+    It is slower where it is emulated, and with Intel's AVX-512.
     """
     return bool(features.get("avx512bf16" if name.startswith("znver") else "amx-bf16"))
 
@@ -87,7 +88,8 @@ def init_distributed(device: str) -> Iterator[Distributed]:
         torch.backends.cudnn.benchmark = True
         bfloat16 = torch.cuda.is_bf16_supported(including_emulation=False)
     else:
-        bfloat16 = cpu_gains_by_bfloat16(binding.get_host_cpu_name(), binding.get_host_cpu_features())
+        gains = cpu_gains_by_bfloat16(binding.get_host_cpu_name(), binding.get_host_cpu_features())
+        bfloat16 = gains and torch.get_num_threads() > KERNEL_THREADS
     if size == 1:
         yield Distributed(chosen, 0, 1, bfloat16)
         return

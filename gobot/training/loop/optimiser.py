@@ -10,11 +10,10 @@ from gobot.errors import InputError
 from gobot.jit import Array
 from gobot.network.modules import Network
 from gobot.training.cpu_kernels.layers import use_kernels
-from gobot.training.loop.distributed import Distributed
+from gobot.training.loop.distributed import KERNEL_THREADS, Distributed
 from gobot.training.loop.soap import Soap
 
 MOMENTUM, WEIGHT_DECAY, MAX_GRADIENT_NORM = 0.95, 0.05, 2.0
-KERNEL_THREADS = 2  # our kernels use one thread, and with more than this torch's own are faster
 WARM_UP, COOL_DOWN = 0.02, 0.7  # shares of the run
 
 Method = Literal["soap", "muon"]
@@ -50,9 +49,10 @@ class _Muon(torch.optim.Optimizer):
 
 
 class Optimiser:
-    """SOAP for all matrices, or Muon for the trunk's filters, and AdamW for the rest. Only filters decay.
+    """SOAP for all matrices, or Muon for the trunk's filters, and AdamW for the rest.
 
-    It moves the network to this rank's device. Weights that need no gradient are left alone.
+    Only the trunk's filters decay, and weights that need no gradient are left alone. It moves the network to
+    this rank's device.
     """
 
     def __init__(

@@ -24,6 +24,7 @@ from gobot.training.loop.distributed import Distributed
 from gobot.training.loop.learning import Student, add_curve_point, add_gradients, require_finite
 from gobot.training.loop.optimiser import Optimiser
 from gobot.training.loop.run import Run, TimeLimitError
+from gobot.training.loop.soap import FIRST_STEPS
 from gobot.training.stages.distill import LOSS_WEIGHTS
 
 log = logging.getLogger(__name__)
@@ -32,7 +33,7 @@ log = logging.getLogger(__name__)
 SHAPES = ((4, 32), (6, 48), (6, 64), (6, 96), (10, 96), (10, 128), (12, 128))
 EXAMPLES_PER_WEIGHT = 8  # The bundled network has had ten, and a larger copy with fewer lost to it.
 LEARNING_SHARE = 2 / 3  # of the time, as for the bundled network; labelling had the rest
-WARM_UP_STEPS, TIMED_STEPS = 2, 3  # for each shape
+TIMED_STEPS = 3  # for each shape, after the optimiser's first steps, which are slower
 JOB_BATCHES, FIRST_FILL_BATCHES = 4, 64  # the positions in a job, and those that are labelled before a step
 FIRST_FILL_SHARE = 0.15  # of a sitting, after which learning begins with the labels that there are
 REPORT_SHARE, MAX_REPORT_SECONDS = 0.04, 60.0  # of the time, which is left for the final report
@@ -104,6 +105,8 @@ class TimedDistillation:
         self._generator = torch.Generator(world.device).manual_seed(
             int(np.random.default_rng([run.seed, self.totals.steps, world.rank]).integers(1 << 63))
         )
+        self._first_weights = LOSS_WEIGHTS._replace(features=FEATURES_WEIGHT).as_tensor(world.device)
+        self._last_weights = LOSS_WEIGHTS.as_tensor(world.device)
         self._stream = LabelStream(
             corpus,
             jobs.pool.send(teacher),
@@ -131,14 +134,14 @@ class TimedDistillation:
 
     def _step(self, network: Network, optimiser: Optimiser, progress: float, is_new: bool) -> torch.Tensor:
         batches = self._stream.draw(self._batch, self._generator)
-        weights = LOSS_WEIGHTS._replace(features=FEATURES_WEIGHT * min(1.0, (1 - progress) / FEATURES_FADE))
-        loss = add_gradients(network, batches, weights.as_tensor(self._world.device), is_new, self._world)
+        weights = self._last_weights.lerp(self._first_weights, min(1.0, (1 - progress) / FEATURES_FADE))
+        loss = add_gradients(network, batches, weights, is_new, self._world)
         optimiser.step(progress)
         return loss
 
     def _steps_per_second(self, network: Network) -> float:
         optimiser, times = self._optimiser(network), []
-        for _ in range(WARM_UP_STEPS + TIMED_STEPS):
+        for _ in range(FIRST_STEPS + TIMED_STEPS):
             self._step(network, optimiser, 0.0, True).item()  # Reading the loss waits for a GPU.
             times.append(self._run.clock())
         return TIMED_STEPS / self._world.mean(times[-1] - times[-1 - TIMED_STEPS])

@@ -89,7 +89,7 @@ with init_distributed("cpu") as world:
     network = build_network(1, 8).eval()
     optimiser, boards = Optimiser(network, 0.01, world), torch.randint(1 << 22, (2, 5, 5), dtype=torch.int32)
     own = boards[world.rank :: world.size]
-    sum(head.square().mean() for head in network(own, torch.zeros(len(own), 19))).backward()
+    sum(head.square().mean() for head in network(own, torch.zeros(len(own), 19))[:4]).backward()
     optimiser.step(0.2)
     assert world.any_rank(world.rank == world.size - 1) and not world.any_rank(False)
     assert world.mean(world.rank + 0.5) == world.size / 2
