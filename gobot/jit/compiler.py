@@ -8,6 +8,7 @@ from collections.abc import Callable
 from typing import Any, TypeVar, cast
 
 import numba
+from llvmlite import binding
 from numba import types
 from numba.core.compiler_lock import global_compiler_lock
 from numba.core.registry import CPUDispatcher
@@ -21,6 +22,9 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 
 # Board code loops over a handful of scattered cells, which LLVM's gathers and loop prologues only slow down.
 numba.config.LOOP_VECTORIZE = 0
+# In a loop LLVM would turn conditional moves back into branches, which a random playout mispredicts.
+if binding.get_process_triple().startswith("x86"):
+    binding.set_option("", "--x86-cmov-converter=false")
 
 
 def _index_without_wrapping(context: Any, builder: Any, kind: Any, index: Any, size: Any) -> Any:

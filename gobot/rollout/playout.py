@@ -7,7 +7,7 @@ from gobot.go.board import Board, end_of, liberties_after, short_sides, touches
 from gobot.go.points import BLACK, CELLS, MAX_AREA, NOWHERE, ORIGIN, PASS, STRIDE, WHITE, Move
 from gobot.jit import Array, Record, array, copy_record, inline, kernel
 from gobot.rollout.policy import FeatureMatches
-from gobot.rollout.replies import Replies, as_reply, good_reply
+from gobot.rollout.replies import Replies, as_reply, good_reply, prefetch_reply
 from gobot.rollout.rng import Rng
 from gobot.rollout.sampler import (
     Sampler,
@@ -113,6 +113,7 @@ def play_out(playout: Playout, tables: Tables, replies: Replies, start: Board) -
         passes = passes + 1 if move == PASS and board.ko == NOWHERE else 0
         playout.line[playout.length] = as_reply(playout.sampler, move)
         playout.length += 1
+        prefetch_reply(replies, board, move)
         play_and_reshape(playout.sampler, board, tables, move)
     mark_area(board, playout.owner)
     lead = 0

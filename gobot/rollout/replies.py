@@ -7,7 +7,7 @@ import numpy as np
 
 from gobot.go.board import Board
 from gobot.go.points import CELLS, EMPTY, NOWHERE, Move
-from gobot.jit import Array, Record, array, inline, kernel
+from gobot.jit import Array, Record, array, inline, kernel, prefetch
 from gobot.rollout.sampler import Sampler
 
 _PAIRS = 1 << 13
@@ -34,6 +34,12 @@ def move_of(reply: int) -> Move:
 @inline
 def _pair(second_last: Move, last: Move) -> int:
     return (second_last * 1237 + last) & _PAIRS - 1
+
+
+@inline
+def prefetch_reply(replies: Replies, board: Board, move: Move) -> None:
+    """Start to fetch the reply to a move that is about to be played."""
+    prefetch(replies.to_pair[board.to_play & 1 ^ 1], _pair(board.last, move))
 
 
 @inline

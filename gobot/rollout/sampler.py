@@ -107,6 +107,7 @@ def weigh_all(sampler: Sampler, board: Board, tables: Tables) -> None:
         _mark_stale(sampler, cell, board.color[cell] == EMPTY)
     for i in range(sampler.stale_count):
         sampler.shape[sampler.stale[i]] = shape_at(board, sampler.stale[i])
+        prefetch_weights(tables, sampler.shape[sampler.stale[i]])
     reweigh(sampler, board, tables)
 
 

@@ -14,7 +14,7 @@ from gobot.search.params import (
     VIRTUAL_LOSS,
 )
 from gobot.search.rave import amaf_estimate
-from gobot.search.tree import Edge, Node, Tree, ValueSums, add_edge, edge_at, node_at, unpack_prior
+from gobot.search.tree import Edge, Node, Tree, ValueSums, add_edge, amaf_at, edge_at, node_at, unpack_prior
 
 
 @inline
@@ -63,17 +63,16 @@ def _best_untried(
         return node.best_untried, exploration_scale * unpack_prior(
             untried
         ) - fpu_reduction if untried else -math.inf
-    best, best_value = 0, -math.inf
+    best, best_value, amaf = 0, -math.inf, amaf_at(memory, node.amaf)
+    rollout_weight, rave = tree.params.rollout_weight, tree.params.rave
     for index in range(tree.position.board.size**2 + 1):
-        if node.untried[index]:
-            amaf_gain, beta = amaf_estimate(memory, tree, node, index, ROLLOUT_PRIOR, baseline)
-            selection_value = (
-                tree.params.rollout_weight * beta * (sign * amaf_gain + fpu_reduction) - fpu_reduction
-            )
-            selection_value += exploration_scale * unpack_prior(node.untried[index])
-            if selection_value > best_value:
-                best, best_value = index, selection_value
-    return best, best_value
+        amaf_gain, beta = amaf_estimate(amaf, index, ROLLOUT_PRIOR, rave, baseline)
+        selection_value = rollout_weight * beta * (sign * amaf_gain + fpu_reduction)
+        selection_value += exploration_scale * unpack_prior(node.untried[index])
+        # The processor cannot predict which points are untried, so this is the only branch.
+        if (node.untried[index] != 0) & (selection_value > best_value):
+            best, best_value = index, selection_value
+    return best, best_value - fpu_reduction
 
 
 @kernel
@@ -109,9 +108,8 @@ def select(memory: Array, tree: Tree, parent: Edge, color: int, at_root: bool) -
         )
         if node.amaf:
             playouts = edge.rollouts.count + ROLLOUT_PRIOR
-            amaf_gain, beta = amaf_estimate(
-                memory, tree, node, index_of(edge.move, size), playouts, rollout_value[0]
-            )
+            amaf, index = amaf_at(memory, node.amaf), index_of(edge.move, size)
+            amaf_gain, beta = amaf_estimate(amaf, index, playouts, tree.params.rave, rollout_value[0])
             rollout_gain += beta * (amaf_gain - rollout_gain)
         value, lead = (
             value + rollout_weight * (rollout_gain - value),
