@@ -23,9 +23,10 @@ async def record_game(path):
         async with open_harness(transcript=transcript, scoring=0, drift=3600) as harness:
             harness.faults.waits_for_acceptance = True
             await harness.start()
+            first = await harness.next(Turn, moves=0)  # Waiting for the next challenge could skip it.
             await harness.client.decline(await harness.challenge(), Refusal(DeclineReason.SPEED, "No."))
             harness.server.publish("game/1/teleport", {})
-            await harness.play("E5", moves=0)
+            harness.client.play(first, point("E5"))
             await until(lambda: harness.room.referee.game.moves)
             await harness.settle()
             harness.server.drop_links()
