@@ -17,21 +17,22 @@ from gobot.search.tree import Tree
 Owned = TypeVar("Owned", float, Array)
 
 
-def ownership_change(share: Owned, ownership: Owned) -> Owned:
-    """Return what moves Black's ownership by a share of the way towards the owner that its sign names."""
-    return share - abs(share) * ownership
+def corrected_ownership(ownership: Owned, share: Owned) -> Owned:
+    """Return Black's ownership, moved by a share of the way towards the owner that the share's sign names."""
+    return share + (1 - abs(share)) * ownership
 
 
-_change = inline(ownership_change)
+_corrected = inline(corrected_ownership)
+
+
+@inline
+def _change(share: float, ownership: float) -> float:
+    return _corrected(ownership, share) - ownership
 
 
 def shares_of(known: Mapping[Move, float], size: int) -> Array:
     """Return each point's share in reading order, which is 0 where nothing is known."""
     return np.array([known.get(point, 0.0) for point in all_points(size)], np.float32)
-
-
-def corrected_ownership(ownership: Array, shares: Array) -> Array:
-    return ownership + ownership_change(shares, ownership)
 
 
 @inline
