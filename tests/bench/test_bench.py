@@ -15,6 +15,9 @@ from gobot.errors import InputError
 from gobot.go.game import Game
 from gobot.go.sgf import write_game
 from gobot.gtp.outside.controller import Controller
+from gobot.network.formats.files import load_network
+from gobot.network.modules import shape_of
+from gobot.paths import BUNDLED_NETWORK
 from tests.games import at, play_random_fights, played
 
 # It shows a thousand more visits each second of the clock, spread over two moves.
@@ -127,6 +130,7 @@ def test_the_network_benchmark_sets_the_search_beside_the_bare_network_and_the_p
     figures = bench("network", "--size", 9, "--positions", 1, "--seconds", 0.3, "--set", "engine.device=cpu")
     rate = figures["evaluations_per_second"]
     assert figures["share_of_bare"] == pytest.approx(rate / figures["bare_per_second"], rel=0.01) and rate > 0
-    # The bundled network has twelve 3x3 convolutions of 48 channels, and its other layers are small.
-    assert 1 < figures["gflop"] / (12 * 2 * 9 * 48**2 * 81 / 1e9) < 1.1
+    # Each block has two 3x3 convolutions, and the other layers are small.
+    blocks, channels = shape_of(load_network(BUNDLED_NETWORK))
+    assert 1 < figures["gflop"] / (2 * blocks * 2 * 9 * channels**2 * 81 / 1e9) < 1.1
     assert figures["share_of_matmul"] > 0

@@ -59,7 +59,7 @@ def test_traits_come_from_the_metadata_and_a_released_file_is_a_small_networks(t
     assert read_traits(BUNDLED_NETWORK) == SMALL_NETWORK
     path.write_bytes(random_network(15))
     assert read_traits(path) == Traits()
-    for shape, expected in {(2, 16): SMALL_NETWORK, (6, 96): Traits()}.items():
+    for shape, expected in {(6, 64): SMALL_NETWORK, (8, 64): Traits(), (6, 96): Traits()}.items():
         save_network(build_network(*shape), path)
         assert read_traits(path) == expected
     save_file({"w": np.zeros(1)}, path, {"traits": json.dumps({"rollouts_up_to": 9})})

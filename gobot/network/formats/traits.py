@@ -12,7 +12,8 @@ from gobot.errors import InputError
 from gobot.network.formats.signature import is_ours
 
 METADATA_KEY = "traits"
-MIN_BLOCKS, MIN_CHANNELS = 6, 96  # KataGo's b6c96 is the smallest network that was seen to need no help.
+# These are the fewest blocks and channels with which a network was seen to need no help.
+STRONG_SHAPES = (8, 64), (6, 96)
 
 
 @dataclass(frozen=True)
@@ -32,7 +33,8 @@ SMALL_NETWORK = Traits(rollouts_up_to=13)
 
 def traits_for_shape(blocks: int, channels: int) -> Traits:
     """Return the traits that a network of our own architecture is saved with."""
-    return Traits() if blocks >= MIN_BLOCKS and channels >= MIN_CHANNELS else SMALL_NETWORK
+    is_strong = any(blocks >= depth and channels >= width for depth, width in STRONG_SHAPES)
+    return Traits() if is_strong else SMALL_NETWORK
 
 
 def read_traits(path: Path) -> Traits:

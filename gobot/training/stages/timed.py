@@ -31,8 +31,8 @@ log = logging.getLogger(__name__)
 
 # These are blocks and channels. The last is the largest whose file stays under 15 MB.
 SHAPES = ((4, 32), (6, 48), (6, 64), (6, 96), (10, 96), (10, 128), (12, 128))
-EXAMPLES_PER_WEIGHT = 8  # The bundled network has had ten, and a larger copy with fewer lost to it.
-LEARNING_SHARE = 2 / 3  # of the time, as for the bundled network; labelling had the rest
+EXAMPLES_PER_WEIGHT = 8  # A network of 6 blocks of 48 channels had almost stopped learning at ten.
+LEARNING_SHARE = 2 / 3  # of the time, at least; labelling has the rest
 TIMED_STEPS = 3  # for each shape, after the optimiser's first steps, which are slower
 JOB_BATCHES, FIRST_FILL_BATCHES = 4, 64  # the positions in a job, and those that are labelled before a step
 FIRST_FILL_SHARE = 0.15  # of a sitting, after which learning begins with the labels that there are
