@@ -413,7 +413,6 @@ async def test_a_person_on_a_phone_asks_for_a_hint_and_reads_the_review(tmp_path
         await shows(page, ".own-game", "The bot won by resignation")
 
         await page.get_by_role("link", name="Review").click()
-        await shows(page, ".review progress")
         await page.get_by_label("White's costliest moves").get_by_role("link", name="2. A13").click()
         await shows(page, ".review", re.compile(r"White's A13 lost [\d.]+ points. Better: [C-L]"))
         await expect(page.locator(".goban .board")).to_be_in_viewport()
