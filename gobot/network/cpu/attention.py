@@ -145,15 +145,9 @@ def attend(maps: Array, shape: HeadShape, scratch: AttentionScratch, result: Arr
             for first in range(position * area, (position + 1) * area, BLOCK):
                 rows = min(BLOCK, (position + 1) * area - first)
                 pack_rows(maps, first * stride + head * key_width, stride, rows, key_width, packed, integers)
-                for key in range(0, keys, LANES):
-                    panel = key // LANES * panel_size(key_width, integers)
-                    multiply(
-                        packed, 0, rows, key_width, key_panels, panel, scores, key, keys, False, integers
-                    )
+                multiply(packed, 0, rows, key_width, key_panels, 0, keys, scores, 0, keys, False, integers)
                 _pack_softmax(scores, rows, area, packed, integers)
-                for lane in range(0, value_width, LANES):
-                    panel, to = (
-                        lane // LANES * panel_size(keys, integers),
-                        first * outputs + head * value_width + lane,
-                    )
-                    multiply(packed, 0, rows, keys, value_panels, panel, result, to, outputs, False, integers)
+                to = first * outputs + head * value_width
+                multiply(
+                    packed, 0, rows, keys, value_panels, 0, value_width, result, to, outputs, False, integers
+                )

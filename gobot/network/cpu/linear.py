@@ -1,9 +1,8 @@
 """A linear layer at each point, which is also a 1x1 convolution."""
 
 from gobot.jit import Array, kernel
-from gobot.network.cpu.matmul import BLOCK, multiply, pack_rows, panel_size
+from gobot.network.cpu.matmul import BLOCK, multiply, pack_rows
 from gobot.network.cpu.pointwise import normalise_points
-from gobot.network.cpu.vectors import LANES
 
 
 @kernel
@@ -27,6 +26,6 @@ def linear(
         rows = min(BLOCK, points - first)
         normalise_points(maps, first * maps.shape[2], rows, norm, activation, normalised, 0)
         pack_rows(normalised, 0, inputs, rows, inputs, packed, integers)
-        for lane in range(0, outputs, LANES):
-            panel, to = lane // LANES * panel_size(inputs, integers), first * outputs + lane
-            multiply(packed, 0, rows, inputs, panels, panel, result, to, outputs, adding, integers)
+        multiply(
+            packed, 0, rows, inputs, panels, 0, outputs, result, first * outputs, outputs, adding, integers
+        )

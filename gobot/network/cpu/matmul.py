@@ -28,11 +28,13 @@ from gobot.network.cpu.vectors import (
     sum_of_lanes,
 )
 
-ROWS = 12 if REGISTERS > 16 else 5  # multiplied at once; a 19x19 board has 25 of Winograd's tiles
+ROWS = 5  # multiplied at once; a 19x19 board has 25 of Winograd's tiles
+PANELS = 4 if REGISTERS > 16 else 1  # multiplied at once, so that each number that is loaded serves several
 BLOCK = 60  # rows packed at once: few enough to stay in the cache while the weights stream past
 LENGTH = 32767.0
-_SUM_FLOATS = ROWS * LANES
-INTEGER_VECTOR_STRIDE = _SUM_FLOATS // 2  # words from one vector of a packed row to its next
+_FLOAT_VECTOR_STRIDE = ROWS * LANES
+_SUM_FLOATS = ROWS * PANELS * LANES
+INTEGER_VECTOR_STRIDE = _FLOAT_VECTOR_STRIDE // 2  # words from one vector of a packed row to its next
 _LEAST_SQUARE = 1e-30  # keeps a row of zeros from being divided by zero
 
 
@@ -88,7 +90,7 @@ def pack_row(
             )
     else:
         for vector in range(inputs // LANES):
-            store(packed, to + vector * _SUM_FLOATS, load(source, at + vector * LANES))
+            store(packed, to + vector * _FLOAT_VECTOR_STRIDE, load(source, at + vector * LANES))
 
 
 @kernel
@@ -129,12 +131,87 @@ def pack_panel(
 
 @kernel
 def pack_matrices(matrices: Array, panels: Array, integers: bool) -> None:
-    """Pack [matrix, input, output] as [vector of outputs, matrix, panel]."""
+    """Pack [matrix, input, output] as [group of up to PANELS vectors of outputs, matrix, panel]."""
     count, inputs, outputs = matrices.shape
-    for matrix in range(count):
-        for lane in range(0, outputs, LANES):
-            to = (lane // LANES * count + matrix) * panel_size(inputs, integers)
-            pack_panel(matrices, matrix * inputs * outputs + lane, outputs, inputs, panels, to, integers)
+    to = 0
+    for first in range(0, outputs, PANELS * LANES):
+        for matrix in range(count):
+            for lane in range(first, min(first + PANELS * LANES, outputs), LANES):
+                pack_panel(matrices, matrix * inputs * outputs + lane, outputs, inputs, panels, to, integers)
+                to += panel_size(inputs, integers)
+
+
+@inline
+def _sum_products(
+    packed: Array,
+    at: int,
+    inputs: int,
+    panels: Array,
+    panel: int,
+    count: int,
+    ahead: int,
+    sums: Array,
+    integers: bool,
+) -> None:
+    """Multiply a group of rows by `count` panels into `sums`, while the panels at `ahead` are fetched.
+
+    `count` and `integers` must be constants, so that the loops unroll and the sums stay in registers.
+    """
+    words, apart = LANES >> integers, panel_size(inputs, integers)
+    for index in range(ROWS * count):
+        store(sums, index * LANES, spread(0))
+    for _ in range(inputs // LANES):
+        for _ in range(count * words // 4):
+            prefetch(panels, ahead)
+            ahead += LANES
+        for word in range(words):
+            for row in range(ROWS):
+                number = spread(packed[at + row * words + word])
+                for column in range(count):
+                    weights, to = (
+                        load(panels, panel + column * apart + word * LANES),
+                        (row * count + column) * LANES,
+                    )
+                    if integers:
+                        store(sums, to, add_integers(load(sums, to), pair_products(number, weights)))
+                    else:
+                        store(sums, to, load(sums, to) + number * weights)
+        at, panel = at + ROWS * words, panel + words * LANES
+    if integers:
+        for index in range(ROWS * count):
+            store(sums, index * LANES, integers_to_floats(load(sums, index * LANES)))
+
+
+@inline
+def _multiply_by(
+    packed: Array,
+    at: int,
+    rows: int,
+    inputs: int,
+    panels: Array,
+    panel: int,
+    count: int,
+    result: Array,
+    to: int,
+    stride: int,
+    adding: bool,
+    integers: bool,
+) -> None:
+    sums, apart = stack_array(np.float32, _SUM_FLOATS), panel_size(inputs, integers)
+    ahead = panel + count * apart
+    for first in range(0, rows, ROWS):
+        if integers:
+            _sum_products(packed, at + LANES, inputs, panels, panel + LANES, count, ahead, sums, True)
+        else:
+            _sum_products(packed, at + LANES, inputs, panels, panel + LANES, count, ahead, sums, False)
+        for row in range(ROWS):
+            if first + row < rows:
+                for column in range(count):
+                    target = to + (first + row) * stride + column * LANES
+                    scale = packed[at + row] * load(panels, panel + column * apart)
+                    product = scale * load(sums, (row * count + column) * LANES)
+                    store(result, target, product + load(result, target) if adding else product)
+        at, ahead = at + packed_size(1, inputs, integers), ahead + count * apart // 4
 
 
 @kernel
@@ -145,46 +222,22 @@ def multiply(
     inputs: int,
     panels: Array,
     panel: int,
+    outputs: int,
     result: Array,
     to: int,
     stride: int,
     adding: bool,
     integers: bool,
 ) -> None:
-    """Multiply packed rows by one panel, and store or add each row's vector, `stride` floats apart."""
-    sums, words = stack_array(np.float32, _SUM_FLOATS), inputs >> integers
-    upcoming = panel + panel_size(inputs, integers)  # The next panel is fetched while this one is in use.
-    for first in range(0, rows, ROWS):
-        for row in range(ROWS):  # The sums stay in registers.
-            store(sums, row * LANES, spread(0))
-        start, weights_at = at + LANES, panel + LANES
-        if integers:
-            for _ in range(inputs // LANES):
-                prefetch(panels, upcoming)
-                prefetch(panels, upcoming + LANES)
-                for word in range(LANES // 2):
-                    weights = load(panels, weights_at + word * LANES)
-                    for row in range(ROWS):
-                        product = pair_products(spread(packed[start + row * LANES // 2 + word]), weights)
-                        store(sums, row * LANES, add_integers(load(sums, row * LANES), product))
-                start, weights_at = start + ROWS * LANES // 2, weights_at + LANES * LANES // 2
-                upcoming += 2 * LANES
-            for row in range(ROWS):
-                store(sums, row * LANES, integers_to_floats(load(sums, row * LANES)))
+    """Multiply packed rows by a run of panels, and store or add each row's outputs, `stride` floats apart."""
+    for lane in range(0, outputs, PANELS * LANES):
+        count = min(PANELS, (outputs - lane) // LANES)
+        if count == 4:
+            _multiply_by(packed, at, rows, inputs, panels, panel, 4, result, to, stride, adding, integers)
+        elif count == 3:
+            _multiply_by(packed, at, rows, inputs, panels, panel, 3, result, to, stride, adding, integers)
+        elif count == 2:
+            _multiply_by(packed, at, rows, inputs, panels, panel, 2, result, to, stride, adding, integers)
         else:
-            for _ in range(inputs // LANES):
-                for line in range(4):
-                    prefetch(panels, upcoming + line * LANES)
-                for word in range(LANES):
-                    weights = load(panels, weights_at + word * LANES)
-                    for row in range(ROWS):
-                        product = packed[start + row * LANES + word] * weights
-                        store(sums, row * LANES, load(sums, row * LANES) + product)
-                start, weights_at = start + ROWS * LANES, weights_at + LANES * LANES
-                upcoming += 4 * LANES
-        for row in range(ROWS):
-            if first + row < rows:
-                target = to + (first + row) * stride
-                product = packed[at + row] * load(panels, panel) * load(sums, row * LANES)
-                store(result, target, product + load(result, target) if adding else product)
-        at += LANES + ROWS * words
+            _multiply_by(packed, at, rows, inputs, panels, panel, 1, result, to, stride, adding, integers)
+        panel, to = panel + count * panel_size(inputs, integers), to + count * LANES

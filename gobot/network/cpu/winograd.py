@@ -11,6 +11,7 @@ import numpy as np
 
 from gobot.jit import Array, inline, kernel, stack_array
 from gobot.network.cpu.matmul import (
+    PANELS,
     find_steps,
     multiply,
     pack_row,
@@ -25,7 +26,8 @@ from gobot.network.cpu.vectors import LANES, Vector, load, store, zeros
 TILE, WINDOW = 4, 6
 CELLS = WINDOW * WINDOW
 WINDOW_FLOATS = CELLS * LANES
-_PRODUCT_STRIDE = WINDOW_FLOATS + LANES  # the spare vector spreads the tiles over the sets of the cache
+_GROUP = PANELS * LANES  # the outputs that are finished at once
+_PRODUCT_STRIDE = CELLS * _GROUP + LANES  # the spare vector spreads the tiles over the sets of the cache
 TILES = 50  # multiplied at once; with fewer, the weights are fetched from memory too often
 
 # The polynomials are interpolated at 0, NEAR, -NEAR, FAR, -FAR and infinity. These points magnify rounding
@@ -49,14 +51,14 @@ class WinogradScratch(NamedTuple):
     halfway: Array  # a row of windows with their columns transformed, as [y, x, channel]
     cells: Array  # one transformed window, as [cell, channel]
     packed: Array  # [cell, packed tiles]
-    products: Array  # for one vector of outputs, as [tile, cell, lane]
+    products: Array  # for one group of outputs, as [tile, cell, output]
 
 
 def tiles_across(size: int) -> int:
     return -(-size // TILE)
 
 
-_tiles_across = inline(tiles_across)
+tiles_on_side = inline(tiles_across)
 
 
 def positions_at_once(size: int) -> int:
@@ -118,7 +120,7 @@ def pack_windows(
 ) -> int:
     """Normalise, activate and transform every window into `scratch.packed`. Return the number of tiles."""
     padded, halfway, cells, packed, _ = scratch
-    inputs, across, steps = norm.shape[1], _tiles_across(size), stack_array(np.float32, CELLS)
+    inputs, across, steps = norm.shape[1], tiles_on_side(size), stack_array(np.float32, CELLS)
     tiles, line = len(maps) * across**2, (TILE * across + 2) * inputs
     tile, cell_words = 0, packed_size(tiles, inputs, integers)
     for position in range(len(maps)):
@@ -143,27 +145,34 @@ def pack_windows(
     return tiles
 
 
+@inline
+def _join_tile(
+    products: Array, at: int, size: int, top: int, left: int, result: Array, to: int, adding: bool
+) -> None:
+    """Transform one vector of a tile's products back, and store or add the points that are on the board."""
+    halfway, channels = stack_array(np.float32, WINDOW_FLOATS), result.shape[2]
+    for column in range(WINDOW):
+        outputs = _backward(products, at + column * _GROUP, WINDOW * _GROUP)
+        for row in range(TILE):
+            store(halfway, (row * WINDOW + column) * LANES, outputs[row])
+    for row in range(min(TILE, size - top)):
+        outputs = _backward(halfway, row * WINDOW * LANES, LANES)
+        for column in range(TILE):
+            if left + column < size:
+                point = to + (row * size + column) * channels
+                store(result, point, outputs[column] + load(result, point) if adding else outputs[column])
+
+
 @kernel
-def _join_tiles(products: Array, size: int, result: Array, lane: int, adding: bool) -> None:
-    """Transform the products back, and store or add them as one vector of each point's channels."""
-    halfway, at = stack_array(np.float32, WINDOW_FLOATS), 0
+def _join_tiles(products: Array, size: int, result: Array, first: int, width: int, adding: bool) -> None:
+    """Turn a group's products into `width` of each point's channels, starting at `first`."""
+    at = 0
     for position in range(len(result)):
         for top in range(0, size, TILE):
             for left in range(0, size, TILE):
-                for column in range(WINDOW):
-                    outputs = _backward(products, at + column * LANES, WINDOW * LANES)
-                    for row in range(TILE):
-                        store(halfway, (row * WINDOW + column) * LANES, outputs[row])
-                for row in range(min(TILE, size - top)):
-                    outputs = _backward(halfway, row * WINDOW * LANES, LANES)
-                    for column in range(TILE):
-                        if left + column < size:
-                            to = ((position * size + top + row) * size + left + column) * result.shape[
-                                2
-                            ] + lane
-                            store(
-                                result, to, outputs[column] + load(result, to) if adding else outputs[column]
-                            )
+                to = ((position * size + top) * size + left) * result.shape[2] + first
+                for lane in range(0, width, LANES):
+                    _join_tile(products, at + lane, size, top, left, result, to + lane, adding)
                 at += _PRODUCT_STRIDE
 
 
@@ -181,16 +190,15 @@ def convolve(
 ) -> None:
     """Normalise, activate and convolve `maps`, and store or add that in `result`.
 
-    One vector of outputs is finished at a time, so that its products stay in the cache.
+    One group of outputs is finished at a time, so that its products stay in the cache.
     """
     tiles, inputs = pack_windows(maps, size, norm, activation, scratch, integers), norm.shape[1]
     packed, products = scratch.packed, scratch.products
     cell_words, panel, stride = packed_size(tiles, inputs, integers), 0, _PRODUCT_STRIDE
-    for lane in range(0, result.shape[2], LANES):
+    for first in range(0, result.shape[2], _GROUP):
+        width = min(_GROUP, result.shape[2] - first)
         for cell in range(CELLS):
-            at = cell * cell_words
-            multiply(
-                packed, at, tiles, inputs, panels, panel, products, cell * LANES, stride, False, integers
-            )
-            panel += panel_size(inputs, integers)
-        _join_tiles(products, size, result, lane, adding)
+            at, to = cell * cell_words, cell * _GROUP
+            multiply(packed, at, tiles, inputs, panels, panel, width, products, to, stride, False, integers)
+            panel += width // LANES * panel_size(inputs, integers)
+        _join_tiles(products, size, result, first, width, adding)

@@ -5,14 +5,22 @@ from gobot.network.cpu.matmul import BLOCK, multiply, pack_matrices, pack_rows, 
 from gobot.network.cpu.vectors import LANES, aligned, zeros
 
 
-def product_in_integers(rows, weights):
-    count, inputs = rows.shape
-    packed, panel = zeros(packed_words(count, inputs, True)), zeros(panel_words(inputs, True))
-    result = zeros(count * LANES)
-    pack_rows(aligned(rows).ravel(), 0, inputs, count, inputs, packed, True)
-    pack_matrices(aligned(weights[None]), panel, True)
-    multiply(packed, 0, count, inputs, panel, 0, result, 0, LANES, False, True)
-    return result.reshape(count, LANES)
+def product(rows, weights, integers=True):
+    count, (inputs, outputs) = len(rows), weights.shape
+    packed, result = zeros(packed_words(count, inputs, integers)), zeros(count * outputs)
+    panels = zeros(outputs // LANES * panel_words(inputs, integers))
+    pack_rows(aligned(rows).ravel(), 0, inputs, count, inputs, packed, integers)
+    pack_matrices(aligned(weights[None]), panels, integers)
+    multiply(packed, 0, count, inputs, panels, 0, outputs, result, 0, outputs, False, integers)
+    return result.reshape(count, outputs)
+
+
+@pytest.mark.parametrize("integers", [False, True])
+def test_every_number_of_panels_gives_the_product(integers):
+    rng = np.random.default_rng(0)
+    for panels in range(1, 10):
+        rows, weights = rng.normal(size=(3 + panels, 3 * LANES)), rng.normal(size=(3 * LANES, panels * LANES))
+        assert product(rows, weights, integers) == pytest.approx(rows @ weights, abs=0.01)
 
 
 @pytest.mark.parametrize("seed", range(20))
@@ -22,7 +30,7 @@ def test_a_products_error_is_small_beside_its_factors_lengths_at_any_scale(seed)
     rows = rng.standard_cauchy((count, inputs)) * 10.0 ** rng.uniform(-6, 6, (count, 1))
     weights = rng.standard_cauchy((inputs, LANES)) * 10.0 ** rng.uniform(-6, 6, LANES)
     lengths = np.outer(np.linalg.norm(rows, axis=1), np.linalg.norm(weights, axis=0))
-    assert np.abs((product_in_integers(rows, weights) - rows @ weights) / lengths).max() < 1e-4
+    assert np.abs((product(rows, weights) - rows @ weights) / lengths).max() < 1e-4
 
 
 def test_the_largest_numbers_and_sums_do_not_overflow_and_zeros_stay_zeros():
@@ -31,4 +39,4 @@ def test_the_largest_numbers_and_sums_do_not_overflow_and_zeros_stay_zeros():
         [np.ones(inputs), -np.ones(inputs), np.eye(inputs)[7], -np.eye(inputs)[8], np.zeros(inputs)]
     )
     weights = np.tile(rows, (4, 1))[:LANES].T
-    assert product_in_integers(rows, weights) == pytest.approx(rows @ weights, rel=2e-3)
+    assert product(rows, weights) == pytest.approx(rows @ weights, rel=2e-3)
