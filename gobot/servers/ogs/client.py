@@ -5,16 +5,14 @@ import itertools
 import logging
 import math
 import re
-from collections import deque
 from dataclasses import dataclass, field, replace
-from typing import Any, TypeVar
+from typing import Any
 
 import aiohttp
 
 from gobot import __version__
 from gobot.errors import InputError
 from gobot.go.points import Move
-from gobot.logs.context import log_context
 from gobot.play.player import Decision
 from gobot.servers.backoff import Backoff, read_retry_after
 from gobot.servers.events import (
@@ -24,7 +22,6 @@ from gobot.servers.events import (
     Event,
     Finished,
     GameSnapshot,
-    Joined,
     Listener,
     Person,
     Presence,
@@ -33,9 +30,8 @@ from gobot.servers.events import (
     SpeedKnown,
     Turn,
 )
-from gobot.servers.ogs.game.conduct import ConductPolicy
 from gobot.servers.ogs.game.follower import GameFollower
-from gobot.servers.ogs.game.session import GameSession
+from gobot.servers.ogs.game.roster import GameRoster
 from gobot.servers.ogs.game.urgency import urgency
 from gobot.servers.ogs.lobby import terms
 from gobot.servers.ogs.lobby.challenges import OgsLobby
@@ -53,19 +49,10 @@ from gobot.settings.policy import SPEEDS
 
 log = logging.getLogger(__name__)
 
-MAX_REMEMBERED = 1000  # finished games, of which the server may tell us again
 EVENT_BATCH = 16  # events
 JOIN_BATCH = 25  # games; batches keep a live game's events from queueing behind hundreds of others
 
 _GAME_EVENT = re.compile(r"game/([0-9]{1,18})/(.+)")
-
-T = TypeVar("T")
-
-
-def _remember(cache: dict[int, T], game_id: int, value: T) -> None:
-    cache[game_id] = value
-    if len(cache) > MAX_REMEMBERED:
-        del cache[next(iter(cache))]
 
 
 @dataclass(frozen=True)
@@ -76,9 +63,8 @@ class _Connection:
     me: payloads.User
     tasks: asyncio.TaskGroup
     summaries: dict[int, payloads.ActiveGame] = field(default_factory=dict)  # of the games at login
-    resumed: asyncio.Event = field(
-        default_factory=asyncio.Event
-    )  # from then on, games are joined as they come
+    # Once this is set, games are joined as they come.
+    resumed: asyncio.Event = field(default_factory=asyncio.Event)
     recalled: asyncio.Queue[GameFollower] = field(default_factory=asyncio.Queue)
 
 
@@ -105,11 +91,7 @@ class OgsClient:
         self._logged_in_at = math.inf
         self._lobby = OgsLobby()
         self._connection: _Connection | None = None
-        self._followers: dict[int, GameFollower] = {}
-        self._finished: deque[int] = deque(maxlen=MAX_REMEMBERED)
-        # These two are for games that have no follower yet.
-        self._annulled: dict[int, bool] = {}
-        self._handicap_limits: dict[int, int | None] = {}  # where the handicap is automatic
+        self._games = GameRoster(self._emit_game_event, self._timeouts, record)
         self._status: dict[str, int] | None = None
         self._accepting = True
         self._presence = Presence()
@@ -155,11 +137,11 @@ class OgsClient:
             limit = terms_for(challenge.challenger, self._settings.challenges).handicap_limit(
                 ranked=challenge.ranked
             )
-            _remember(self._handicap_limits, game_id, limit)
+            self._games.limit_handicap(game_id, limit)
         try:
             await self._lobby.rest.accept(challenge.id)
         except RestError as error:
-            if game_id not in self._followers:  # or else it did start, and only the answer was lost
+            if not self._games.follower(game_id):  # or else it did start, and only the answer was lost
                 log.warning("could not accept a challenge", extra={"cause": str(error)})
                 await self._lobby.decline(challenge.id, {"message": "Sorry, the game could not be started."})
         else:
@@ -170,19 +152,19 @@ class OgsClient:
         await self._lobby.decline(challenge.id, terms.write_refusal(challenge, refusal))
 
     def comment(self, turn: Turn, decision: Decision) -> None:
-        if session := self._session(turn.game_id):
+        if session := self._games.session(turn.game_id):
             session.comment(turn, decision)
 
     def play(self, turn: Turn, move: Move) -> None:
-        if session := self._session(turn.game_id):
+        if session := self._games.session(turn.game_id):
             session.play(turn, move)
 
     def mark_dead(self, counting: Counting, stones: frozenset[Move]) -> None:
-        if session := self._session(counting.game_id):
+        if session := self._games.session(counting.game_id):
             session.mark_dead(counting, stones)
 
     def snapshot_of(self, game_id: str) -> GameSnapshot | None:
-        follower = self._followers.get(int(game_id))
+        follower = self._games.follower(int(game_id))
         return follower.game_snapshot(self._last_link.server_time()) if follower and self._last_link else None
 
     def reconfigure(self, settings: Settings, *, accepting: bool) -> None:
@@ -195,19 +177,20 @@ class OgsClient:
         if not re.fullmatch(r"[0-9]{1,18}", game_id):
             return False
         self._record("recall", {"game": game_id, "opponent": opponent.id})
-        if (follower := self._add_follower(int(game_id), opponent, recalled=True)) and self._connection:
+        follower = self._games.add(int(game_id), opponent, self._settings.conduct, recalled=True)
+        if follower and self._connection:
             self._connection.recalled.put_nowait(follower)
         return True
 
     def resign(self, game_id: str) -> None:
-        if session := self._session(game_id):
+        if session := self._games.session(game_id):
             self._record("resign", {"game": game_id})
             session.resign()
 
     def resync(self, game_id: str) -> None:
         if not self._connection:
             raise InputError("the account is not connected; every game is resynchronised at its next login")
-        if session := self._session(game_id):  # or else it is about to be joined afresh
+        if session := self._games.session(game_id):  # or else it is about to be joined afresh
             self._record("resync", {"game": game_id})
             session.request_resync("the operator asked for it")
 
@@ -231,10 +214,6 @@ class OgsClient:
         self._record(
             "configured", {"challenges": challenges, "conduct": conduct, "accepting": self._accepting}
         )
-
-    def _session(self, game_id: str) -> GameSession | None:
-        follower = self._followers.get(int(game_id))
-        return follower.session if follower else None
 
     # The link.
 
@@ -300,7 +279,7 @@ class OgsClient:
             follower: urgency(
                 connection.summaries.pop(follower.id, None), follower.state, connection.me.id, now
             )
-            for follower in self._followers.values()
+            for follower in self._games
         }
         connection.resumed.set()
         for number, follower in enumerate(sorted(urgencies, key=urgencies.__getitem__)):
@@ -318,14 +297,14 @@ class OgsClient:
         await connection.resumed.wait()
         await asyncio.sleep(self._timeouts.settle)
         self._emit(Ready())
-        await self._lobby.pass_on(self._emit_challenge)
+        await self._lobby.pass_on(self._games.emit_challenge)
 
     def _receive(self, connection: _Connection, event: Message | MalformedFrameError) -> None:
         try:
             if isinstance(event, MalformedFrameError):
                 raise event
             if game_event := _GAME_EVENT.fullmatch(event.name):
-                if follower := self._followers.get(int(game_event[1])):
+                if follower := self._games.follower(int(game_event[1])):
                     follower.deliver(game_event[2], event.data)
             elif event.name == "active_game":
                 self._on_active_game(connection, parse(payloads.ActiveGame, event.data))
@@ -335,7 +314,7 @@ class OgsClient:
                 log.warning("the server reports an error", extra={"error": event.data})
         except MalformedFrameError as error:
             log.warning("malformed message", extra={"cause": str(error)})
-            for follower in self._followers.values():
+            for follower in self._games:
                 if follower.session:
                     follower.session.suspect_loss()
 
@@ -345,20 +324,13 @@ class OgsClient:
             self._lobby.receive(notification, data)
         elif notification.type != "delete":  # answering that one with a delete would never end
             if notification.type == "gameEnded" and notification.game_id is not None:
-                self._on_game_ended(notification.game_id, notification)
+                self._games.note_game_ended(notification.game_id, notification)
             connection.link.send("notification/delete", {"notification_id": notification.id})
 
     # Games.
 
-    def _on_game_ended(self, game_id: int, ended: payloads.Notification) -> None:
-        if follower := self._followers.get(game_id):
-            follower.annulment.set_flag(annulled=ended.annulled)
-            follower.note_game_ended(translate.read_notified_result(ended))
-        else:  # it comes at the login, before the daemon recalls the games that ended while it was down
-            _remember(self._annulled, game_id, ended.annulled)
-
     def _on_active_game(self, connection: _Connection, summary: payloads.ActiveGame) -> None:
-        follower = self._followers.get(summary.id)
+        follower = self._games.follower(summary.id)
         ours, theirs = summary.black, summary.white
         if ours.id != connection.me.id:
             ours, theirs = theirs, ours
@@ -375,61 +347,15 @@ class OgsClient:
             follower.session.compare(summary)
 
     def _join(self, game_id: int, opponent: Person) -> None:
-        follower, connection = self._add_follower(game_id, opponent, recalled=False), self._connection
-        if follower and connection and connection.resumed.is_set():
-            self._start_following(connection, follower)
-
-    def _add_follower(self, game_id: int, opponent: Person, *, recalled: bool) -> GameFollower | None:
-        if game_id in self._followers or game_id in self._finished:
-            return None
-        conduct = ConductPolicy(self._settings.conduct, self._handicap_limits.pop(game_id, None))
-        follower = GameFollower(
-            game_id, self._emit_game_event, self._timeouts, conduct, self._record, recalled=recalled
-        )
-        if game_id in self._annulled:
-            follower.annulment.set_flag(annulled=self._annulled.pop(game_id))
-        self._followers[game_id] = follower
-        self._emit(Joined(str(game_id), opponent, recalled))
-        return follower
+        follower = self._games.add(game_id, opponent, self._settings.conduct, recalled=False)
+        if follower and self._connection and self._connection.resumed.is_set():
+            self._start_following(self._connection, follower)
 
     def _start_following(self, connection: _Connection, follower: GameFollower) -> None:
-        if self._followers.get(follower.id) is follower:
-            follower.task = connection.tasks.create_task(self._follow(connection, follower))
-
-    async def _follow(self, connection: _Connection, follower: GameFollower) -> None:
-        """Follow a game to its end. A bug is logged and retried, or it would end the link and every game."""
-        finished = None
-        with log_context(game=str(follower.id)):
-            while finished is None:
-                try:
-                    finished = await follower.follow(connection.link, self._lobby.rest, connection.me.id)
-                except Exception:
-                    log.exception("resynchronising after a bug")
-                    await asyncio.sleep(self._timeouts.longest_retry)
-        self._remove_follower(follower, finished)
-
-    def _remove_follower(self, follower: GameFollower, finished: Finished) -> None:
-        del self._followers[follower.id]
-        if finished.record:
-            self._finished.append(follower.id)
-        self._emit_game_event(finished)
-        for challenge in follower.deferred_challenges:
-            self._emit_challenge(challenge)
-
-    def _emit_challenge(self, challenge: Challenge) -> None:
-        # A rematch may be right behind the result, and must not be declined for the game that is over.
-        if closing := next(
-            (one for one in self._followers.values() if one.closing and not one.recalled), None
-        ):
-            closing.deferred_challenges.append(challenge)
-            return
-        # We may recall a game whose challenge we were about to accept when we stopped. It never began.
-        follower = self._followers.get(int(challenge.game_id))
-        if follower and follower.recalled and not follower.state:
-            if follower.task:
-                follower.task.cancel()
-            self._remove_follower(follower, Finished(challenge.game_id, None))
-        self._emit(challenge)
+        if self._games.follower(follower.id) is follower:
+            follower.task = connection.tasks.create_task(
+                self._games.follow(follower, connection.link, self._lobby.rest, connection.me.id)
+            )
 
     def _emit_game_event(self, event: Event) -> None:
         if isinstance(event, SpeedKnown | Finished):
@@ -445,7 +371,7 @@ class OgsClient:
 
     def _send_status(self) -> None:
         """Send the game counts if they have changed. Paused games are left out, as in the official bridge."""
-        states = [follower.state for follower in self._followers.values()]
+        states = [follower.state for follower in self._games]
         speeds = [state.speed for state in states if state and not state.clock.paused]
         status = {f"ongoing_{speed}_count": speeds.count(speed) for speed in SPEEDS}
         if self._connection and status != self._status:
