@@ -15,7 +15,7 @@ from gobot.network.cpu.runner import KernelRunner
 from gobot.network.cpu.vectors import INTEGERS_ARE_FASTER
 from gobot.network.cuda.runner import Gpu, GpuRunner, cuda_gpu
 from gobot.network.decoding import decode
-from gobot.network.modules import Network
+from gobot.network.modules import Network, row_length
 from gobot.network.runners import CpuRunner, PassAliveRunner, Runner
 
 
@@ -69,7 +69,7 @@ class Backend:
             policy, ownership = np.empty((count, area + 1), np.float32), np.empty((count, area), np.float32)
             values = np.empty((2, count), np.float32)
             decode(rows := pending(), numbers, orders, policy, values, ownership)
-            features = rows[:, 2 * area + 6 :].reshape(count, area, -1)
+            features = rows[:, row_length(size) :].reshape(count, area, -1)
             if features.size:
                 features = features[np.arange(count)[:, None], orders[:, :area].argsort(1)]
             return Answers(policy, values[0], values[1], ownership, features)

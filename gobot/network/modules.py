@@ -25,6 +25,11 @@ class Heads(NamedTuple):
     features: Tensor  # each point's in turn, of which there are none without a probe
 
 
+def row_length(size: int, features: int = 0) -> int:
+    """Return the number of a position's outputs, with its heads side by side."""
+    return (2 + features) * size * size + 6
+
+
 def pool(x: Tensor, *, for_value: bool = False) -> Tensor:
     """Return KataGo's global pooling: three numbers for each channel.
 
@@ -123,9 +128,10 @@ class Network(nn.Module):
         self.stem, self.rules, self.trunk, self.policy, self.value = stem, rules, trunk, policy, value
         self.probe: nn.Conv2d | None = None  # what distillation reads from the trunk; it is never saved
 
-    def row_length(self, size: int) -> int:
-        """Return the number of a position's outputs, over all the heads."""
-        return (2 + (self.probe.out_channels if self.probe else 0)) * size * size + 6
+    @property
+    def features(self) -> int:
+        """Return the number of each point's features."""
+        return self.probe.out_channels if self.probe else 0
 
     def trunk_maps(self, packed: Tensor, numbers: Tensor) -> Tensor:
         return self.trunk(self.stem(packed, self.rules(numbers)))

@@ -4,7 +4,7 @@ import numpy as np
 
 from gobot.go.areas import mark_area
 from gobot.go.board import Board, end_of, liberties_after, short_sides, touches
-from gobot.go.points import BLACK, CELLS, MAX_AREA, NOWHERE, ORIGIN, PASS, STRIDE, WHITE, Move
+from gobot.go.points import CELLS, MAX_AREA, NOWHERE, ORIGIN, PASS, STRIDE, Move, owner_sign
 from gobot.jit import Array, Record, array, copy_record, inline, kernel
 from gobot.rollout.policy import FeatureMatches
 from gobot.rollout.replies import Replies, as_reply, good_reply, prefetch_reply
@@ -118,7 +118,7 @@ def play_out(playout: Playout, tables: Tables, replies: Replies, start: Board) -
     mark_area(board, playout.owner)
     lead = 0
     for point in range(ORIGIN, end_of(board)):
-        lead += (playout.owner[point] == BLACK) - (playout.owner[point] == WHITE)
+        lead += owner_sign(playout.owner[point])
     return lead
 
 
@@ -128,8 +128,7 @@ def add_ownership(playout: Playout, totals: Array) -> None:
     size = playout.board.size
     for y in range(size):
         for x in range(size):
-            owner = playout.owner[ORIGIN + y * STRIDE + x]
-            totals[y * size + x] += (owner == BLACK) - (owner == WHITE)
+            totals[y * size + x] += owner_sign(playout.owner[ORIGIN + y * STRIDE + x])
 
 
 def mean_ownership(playout: Playout, tables: Tables, board: Board, playouts: int) -> Array:

@@ -6,7 +6,6 @@ import numpy as np
 import torch
 
 from gobot.features.planes import GLOBALS
-from gobot.go.points import MAX_SIZE
 from gobot.jit import Array
 from gobot.network import modules
 from gobot.network.cpu.layers import PooledBiasLayer, after_pooling, applied, padded, plain, pooled, translate
@@ -42,7 +41,7 @@ class KernelRunner:
         self._hidden, self._ownership = after_pooling(value.hidden), translate(value.ownership, False)
         self._outcome, self._scores = translate(value.outcome, False), translate(value.scores, False)
         self._probe = translate(network.probe, integers) if network.probe else None
-        self._row_length = {size: network.row_length(size) for size in range(MAX_SIZE + 1)}
+        self._features = network.features
         self._workspace = Workspace()
         self._recordings: dict[tuple[int, int], _Recording] = {}
 
@@ -80,7 +79,7 @@ class KernelRunner:
     def start(self, packed: Array, numbers: Array) -> Pending:
         total, size, _ = packed.shape
         capacity = positions_at_once(size)
-        rows = np.empty((total, self._row_length[size]), np.float32)
+        rows = np.empty((total, modules.row_length(size, self._features)), np.float32)
         for first in range(0, total, capacity):
             count = min(capacity, total - first)
             if (size, count) not in self._recordings:

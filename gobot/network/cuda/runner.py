@@ -14,7 +14,7 @@ from gobot.errors import InputError
 from gobot.features.planes import GLOBALS
 from gobot.jit import Array
 from gobot.network.cuda.queue import CudaQueue, Queue, Work
-from gobot.network.modules import Network
+from gobot.network.modules import Network, row_length
 from gobot.network.runners import Pending
 
 log = logging.getLogger(__name__)
@@ -34,7 +34,7 @@ class _Program:
         self._host = (
             queue.host_tensor(batch, size, size, dtype=torch.int32).fill_(1),
             queue.host_tensor(batch, GLOBALS, dtype=torch.float32).zero_(),
-            queue.host_tensor(batch, network.row_length(size), dtype=torch.float32),
+            queue.host_tensor(batch, row_length(size, network.features), dtype=torch.float32),
         )
         self._packed, self._numbers, self._rows = (
             torch.empty_like(x, device=queue.device) for x in self._host

@@ -5,7 +5,7 @@ import torch
 from torch import nn
 
 from gobot.features.planes import GLOBALS, PLANES
-from gobot.network.modules import Stem, build_network
+from gobot.network.modules import Stem, build_network, row_length
 from gobot.training.cpu_kernels.batch_norm import RectifiedNorm
 from gobot.training.cpu_kernels.convolution import convolved
 from gobot.training.cpu_kernels.layers import FusedResidual, use_kernels
@@ -78,7 +78,7 @@ def test_a_network_keeps_its_weights_names_and_its_gradients(learning_statistics
     assert all(isinstance(block, FusedResidual) for block in fast.trunk[:-1])
     assert list(fast.state_dict()) == list(plain.state_dict())
     inputs = torch.randint(1 << PLANES, (4, 9, 9), dtype=torch.int32) | 1, torch.randn(4, GLOBALS)
-    errors = torch.randn(4, plain.row_length(9))
+    errors = torch.randn(4, row_length(9, plain.features))
     ours, theirs = (with_gradients(torch.cat(x(*inputs), 1), errors, *x.parameters()) for x in (fast, plain))
     # Rounding puts a few values on the other side of a ReLU, and their gradients are then quite different.
     assert largest_relative_error(ours[:1], theirs[:1]) < 0.002 and largest_relative_error(ours, theirs) < 0.1
