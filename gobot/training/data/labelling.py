@@ -25,13 +25,14 @@ from gobot.training.data.selfplay import draw
 from gobot.training.data.serving import JobDevice, backend_for
 from gobot.training.stages.policy import random_rules, under_any_rules
 
-# These are each board size's weight in self-play. Small boards cost less, and the records have few of them.
-SELF_PLAY_PARTS = {19: 2, 13: 3, 9: 4}
-RECORD_ENDS = 64  # games that a job's self-play may go on from
+# These are each board size's weight in self-play. The records have few games on the small ones.
+SELF_PLAY_PARTS = {19: 5, 13: 2, 9: 3}
+SELF_PLAY_RECORDS = 64  # games that a job's self-play may go on from
+RECORD_START_SHARE = 0.55  # of self-play; half of it starts at a record's end, and half at any move
 # This share of expert positions is changed by a detour of at most so many weak moves.
 DETOUR_SHARE, LONGEST_DETOUR = 0.5, 4
 # The teacher plays so many moves of a game, since many short games teach more than a few whole ones.
-SEGMENT_MOVES = 80
+SEGMENT_MOVES = 60
 BLUNDER_RATES = (0.0, 0.0, 0.03, 0.15)
 RANDOM_PASS_RATE = 0.01
 
@@ -45,7 +46,6 @@ class Labelling:
     games: Sequence[TrainingGame]  # one position is taken from each; for self-play, games to play on from
     self_play: bool
     seed: Sequence[int]
-    probed: bool = False  # whether the teacher's features are wanted too
     # This is a share of the policy target. Experts are stronger than a small teacher, but name only one move.
     expert_share: float = 0.3
 
@@ -93,10 +93,11 @@ def _from_records(teacher: Backend, task: Labelling, rng: np.random.Generator) -
 
 
 def _opening(task: Labelling, rng: np.random.Generator) -> Game:
-    """Return a game for the teacher to continue: a record's end, a fresh board, or some weak play."""
-    if task.games and rng.random() < 0.3:
+    """Return a game for the teacher to continue: part or all of a record, a fresh board, or weak play."""
+    if task.games and rng.random() < RECORD_START_SHARE:
         record = under_any_rules(task.games[int(rng.integers(len(task.games)))], rng)
-        return record.before(len(record.moves))
+        length = len(record.moves)
+        return record.before(length if rng.random() < 0.5 else int(rng.integers(length)))
     rules, size = random_rules(rng), task.size
     if most_fixed_stones(size) and rng.random() < 0.25:
         stones = int(rng.integers(2, min(most_fixed_stones(size), size // 2) + 1))
@@ -149,7 +150,7 @@ def _play_segment(
 
 def label(task: Labelling) -> Examples:
     """Run a labelling job, and return its examples."""
-    teacher, rng = backend_for(task.teacher, task.device, task.probed), np.random.default_rng(task.seed)
+    teacher, rng = backend_for(task.teacher, task.device), np.random.default_rng(task.seed)
     if not task.self_play:
         return _from_records(teacher, task, rng)
     parts: list[Examples] = []

@@ -39,9 +39,12 @@ class Jobs(NamedTuple):
     device: JobDevice
 
 
+class ProbedNetwork(SharedFile):
+    """A teacher whose answers include its features."""
+
+
 class InferenceRequest(NamedTuple):
     network: SharedFile
-    probed: bool
     packed: Array
     numbers: Array
 
@@ -54,14 +57,14 @@ def _connection(address: Path) -> Connection:
 class _RemoteRunner:
     batch, lanes = 1024, 1  # The server splits a batch as its device needs.
 
-    def __init__(self, network: SharedFile, probed: bool, address: Path) -> None:
-        self._network, self._probed, self._address = network, probed, address
+    def __init__(self, network: SharedFile, address: Path) -> None:
+        self._network, self._address = network, address
 
     def start(self, packed: Array, numbers: Array) -> Pending:
         """Wait for the server's answer. Raise the server's error, or InputError if it has died."""
         try:
             connection = _connection(self._address)
-            connection.send(InferenceRequest(self._network, self._probed, packed, numbers))
+            connection.send(InferenceRequest(self._network, packed, numbers))
             rows = connection.recv()
         except (OSError, EOFError):
             raise InputError(_SERVER_DIED) from None
@@ -71,22 +74,22 @@ class _RemoteRunner:
 
 
 @functools.lru_cache(maxsize=LOADED_NETWORKS)
-def backend_for(network: SharedFile, device: JobDevice, probed: bool = False) -> Backend:
+def backend_for(network: SharedFile, device: JobDevice) -> Backend:
     """Return a cached back end for a job. The workers are spread over the servers, if there are any."""
     keep_freed_memory()
     if not isinstance(device, str):
-        return Backend(_RemoteRunner(network, probed, device[os.getpid() % len(device)]))
+        return Backend(_RemoteRunner(network, device[os.getpid() % len(device)]))
     loaded = load_network(network.open())
-    if probed:
+    if isinstance(network, ProbedNetwork):
         loaded.probe = teacher_probe(loaded)
     return open_backend(loaded, choose_device(device))
 
 
 def _answer(requests: Sequence[InferenceRequest], device: str) -> Sequence[Array | Exception]:
     """Return the rows for each request, all of one network and size, or else the error for each."""
-    networks, probed, packed, numbers = zip(*requests, strict=True)
+    networks, packed, numbers = zip(*requests, strict=True)
     try:
-        runner = backend_for(networks[0], device, probed[0]).runner
+        runner = backend_for(networks[0], device).runner
         rows = runner.start(np.concatenate(packed), np.concatenate(numbers))()
     except (InputError, RuntimeError) as error:
         return [error] * len(requests)
@@ -108,7 +111,7 @@ def _serve(task: tuple[Path, str]) -> None:
                     continue
                 try:
                     request = source.recv()
-                    groups[request.network, request.probed, request.packed.shape[1]][source] = request
+                    groups[request.network, request.packed.shape[1]][source] = request
                 except (OSError, EOFError):
                     sources.remove(source)
             for group in groups.values():

@@ -11,9 +11,9 @@ import torch
 from gobot.matches.pool import SharedFile
 from gobot.training.data.corpus import Corpus, GameSplit
 from gobot.training.data.examples import Examples
-from gobot.training.data.labelling import RECORD_ENDS, SELF_PLAY_PARTS, Labelling, label
+from gobot.training.data.labelling import SELF_PLAY_PARTS, SELF_PLAY_RECORDS, Labelling, label
 from gobot.training.data.replay import ReplayBuffer
-from gobot.training.data.serving import JobDevice, Jobs
+from gobot.training.data.serving import JobDevice, Jobs, ProbedNetwork
 
 # Examples are drawn from this share of all the labels, the latest. Each is then drawn about equally often.
 LATEST_SHARE = 0.5
@@ -29,7 +29,7 @@ class _Task:
     """A job reads its games itself, so that the learning process need not copy them."""
 
     corpus: Corpus
-    teacher: SharedFile
+    teacher: ProbedNetwork
     device: JobDevice
     kind: Kind
     held_out: bool
@@ -46,12 +46,10 @@ def _game_split(corpus: Corpus, held_out: bool, size: int, seed: int) -> GameSpl
 def _label(task: _Task) -> Examples:
     size, self_play = task.kind
     game_split = _game_split(task.corpus, task.held_out, size, task.seed)
-    count = min(RECORD_ENDS, len(game_split)) if self_play else task.positions
+    count = min(SELF_PLAY_RECORDS, len(game_split)) if self_play else task.positions
     games = list(game_split.sample(task.number * task.positions, count))
     seed = [task.seed, task.held_out, task.number]
-    return label(
-        Labelling(task.teacher, task.device, size, task.positions, games, self_play, seed, probed=True)
-    )
+    return label(Labelling(task.teacher, task.device, size, task.positions, games, self_play, seed))
 
 
 def shares_of_kinds(corpus: Corpus, self_play_share: float) -> dict[Kind, float]:
@@ -86,7 +84,7 @@ class LabelStream:
     ) -> None:
         """`numbers` gives each job a number that no other rank or earlier sitting has used."""
         self.labelled, self.jobs_done, self._first_fill = 0, 0, 0
-        self._task = functools.partial(_Task, corpus, teacher, jobs.device, seed=seed)
+        self._task = functools.partial(_Task, corpus, ProbedNetwork(**vars(teacher)), jobs.device, seed=seed)
         self._corpus, self._pool, self._kinds = corpus, jobs.pool, len(shares)
         self.size_shares: dict[int, float] = {}
         for kind, share in shares.items():

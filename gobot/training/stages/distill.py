@@ -11,7 +11,7 @@ from gobot.paths import digest_of
 from gobot.training.data.corpus import Corpus, GameSplit
 from gobot.training.data.examples import StoredExamples
 from gobot.training.data.generation import folder_for, generate_shards, split
-from gobot.training.data.labelling import RECORD_ENDS, SELF_PLAY_PARTS, Labelling, label
+from gobot.training.data.labelling import SELF_PLAY_PARTS, SELF_PLAY_RECORDS, Labelling, label
 from gobot.training.data.serving import Jobs
 from gobot.training.loop.learning import Dataset, LossWeights, Student
 from gobot.training.loop.run import Run
@@ -40,7 +40,9 @@ def prepare_dataset(corpus: Corpus, config: DistillConfig, student: Student, job
     def task(
         game_split: GameSplit, held_out: bool, self_play: bool, size: int, first: int, count: int
     ) -> Labelling:
-        games = list(game_split.sample(first, min(RECORD_ENDS, len(game_split)) if self_play else count))
+        games = list(
+            game_split.sample(first, min(SELF_PLAY_RECORDS, len(game_split)) if self_play else count)
+        )
         seed = [run.seed, held_out, self_play, size, first]
         return Labelling(teacher, jobs.device, size, count, games, self_play, seed)
 

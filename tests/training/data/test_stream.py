@@ -13,7 +13,7 @@ from gobot.paths import BUNDLED_NETWORK
 from gobot.training.data.examples import Examples
 from gobot.training.data.labelling import Labelling, label
 from gobot.training.data.replay import ReplayBuffer
-from gobot.training.data.serving import InferenceRequest, Jobs, backend_for, serve_networks
+from gobot.training.data.serving import InferenceRequest, Jobs, ProbedNetwork, backend_for, serve_networks
 from gobot.training.data.stream import LabelStream, shares_of_kinds
 
 CPU = torch.device("cpu")
@@ -43,28 +43,26 @@ def test_a_buffer_keeps_the_latest_examples_and_turns_inputs_and_targets_alike()
 
 def test_the_stream_labels_each_board_size_in_proportion_and_never_repeats_a_job(corpus):
     limits = {"job_positions": 2, "capacity": 1000, "device": CPU, "seed": 0, "numbers": itertools.count()}
-    stream = LabelStream(corpus, TEACHER, Jobs(JobPool(), "cpu"), shares_of_kinds(corpus, 0.45), **limits)
+    stream = LabelStream(corpus, TEACHER, Jobs(JobPool(), "cpu"), shares_of_kinds(corpus, 0.5), **limits)
     stream.fill(80, has_time=lambda: False)
     assert stream.labelled == 10
     stream.fill(80, has_time=lambda: True)
     counts = {size: len(buffer) for size, buffer in stream.buffers.items()}
-    assert counts == pytest.approx({7: 40, 5: 4, 19: 8, 13: 12, 9: 16}, abs=2)
+    assert counts == pytest.approx({7: 36, 5: 4, 19: 20, 13: 8, 9: 12}, abs=2)
     assert len(stream.buffers[7].sample(0, 30).ownership.unique(dim=0)) == 30
-    assert [len(part.planes) for part in stream.draw(20, torch.Generator())] == [10, 1, 2, 3, 4]
+    assert [len(part.planes) for part in stream.draw(20, torch.Generator())] == [9, 1, 5, 2, 3]
 
 
 def request(size, count):
     planes, numbers = sample_inputs(size, count)
-    return InferenceRequest(TEACHER, False, planes[:, : size * size].reshape(-1, size, size), numbers)
+    return InferenceRequest(TEACHER, planes[:, : size * size].reshape(-1, size, size), numbers)
 
 
 def test_a_server_gives_each_worker_its_own_answers_and_errors(tmp_path):
     (tmp_path / "bad").write_text("no network")
     with serve_networks(["cpu"]) as addresses:
-        for probed in (False, True):
-            served, local = (
-                label(Labelling(TEACHER, x, 5, 20, [], True, [0], probed)) for x in (addresses, "cpu")
-            )
+        for teacher, probed in ((TEACHER, False), (ProbedNetwork(**vars(TEACHER)), True)):
+            served, local = (label(Labelling(teacher, x, 5, 20, [], True, [0])) for x in (addresses, "cpu"))
             assert all(map(np.allclose, served, local)) and served.features.any() == probed
         with pytest.raises(InputError, match=r"cannot load the network .*bad"):
             label(Labelling(JobPool().send(tmp_path / "bad"), addresses, 5, 20, [], True, [0]))
@@ -80,7 +78,7 @@ def test_a_server_gives_each_worker_its_own_answers_and_errors(tmp_path):
         for connection, each in zip(connections, requests, strict=True):
             with connection:
                 assert np.allclose(
-                    connection.recv(), backend_for(TEACHER, "cpu").runner.start(*each[2:])(), atol=0.02
+                    connection.recv(), backend_for(TEACHER, "cpu").runner.start(*each[1:])(), atol=0.02
                 )
     with pytest.raises(InputError, match="the process that runs the networks died"):
         label(Labelling(TEACHER, addresses, 5, 20, [], True, [0]))

@@ -123,6 +123,16 @@ def test_self_play_covers_what_expert_records_lack():
     assert not examples.policy[:, :-1][examples.planes & 0b110 > 0].any()  # never on a stone
 
 
+def test_self_play_starts_at_a_records_end_within_it_and_away_from_it(corpus):
+    (record,) = corpus.game_splits(held_out=False, seed=0)[7].sample(0, 1)
+    task = labelling.Labelling(JobPool().send(BUNDLED_NETWORK), "cpu", 7, 1, [record], True, [0])
+    rng, whole = np.random.default_rng(0), list(record.before(len(record.moves)).moves)
+    starts = [list(labelling._opening(task, rng).moves) for _ in range(200)]
+    ends = sum(moves == whole for moves in starts)
+    within = sum(0 < len(moves) < len(whole) and moves == whole[: len(moves)] for moves in starts)
+    assert (ends, within) == pytest.approx((55, 55), abs=20)
+
+
 def test_an_experts_move_is_taught_under_every_mix_of_rules_and_only_without_a_detour(corpus):
     games = list(corpus.game_splits(held_out=False, seed=0)[7].sample(0, 60))
     task = labelling.Labelling(
