@@ -23,6 +23,7 @@ from gobot.go.position import (
 from gobot.jit import Array, Record, array, inline, kernel, stack_array
 
 PLANES, GLOBALS = 22, 19
+PLANE_BITS = (1 << PLANES) - 1  # Kernels check no bounds, so they ignore the other bits of a damaged word.
 HISTORY = 5
 
 # The first plane of each group. The others belong to phases of a game that servers do not have.

@@ -1,5 +1,6 @@
 """The first convolution. Its inputs are a few ones among many zeros, so it only has to add up filters."""
 
+from gobot.features.planes import PLANE_BITS
 from gobot.jit import Array, kernel
 from gobot.network.cpu.vectors import LANES, load, store
 
@@ -21,7 +22,7 @@ def stem(packed: Array, filters: Array, empty_board: Array, bias: Array, maps: A
         for y in range(size):
             for x in range(size):
                 left, right = max(x - reach, 0), min(x + reach + 1, size)
-                bits, plane = packed[position, y, x] >> 1, 1
+                bits, plane = (packed[position, y, x] & PLANE_BITS) >> 1, 1
                 while bits:
                     for row in range(max(y - reach, 0), min(y + reach + 1, size) if bits & 1 else 0):
                         source = ((plane * width + row - y + reach) * width + left - x + reach) * channels

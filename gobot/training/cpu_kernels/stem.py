@@ -5,6 +5,7 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
+from gobot.features.planes import PLANE_BITS
 from gobot.jit import Array, kernel
 from gobot.network.cpu.stem import stem
 from gobot.network.cpu.vectors import LANES, load, store
@@ -20,7 +21,7 @@ def _add_errors(packed: Array, errors: Array, gradient: Array) -> None:
         for y in range(size):
             for x in range(size):
                 left, right = max(x - 1, 0), min(x + 2, size)
-                bits, plane = packed[position, y, x], 0
+                bits, plane = packed[position, y, x] & PLANE_BITS, 0
                 while bits:
                     for row in range(max(y - 1, 0), min(y + 2, size) if bits & 1 else 0):
                         at = ((position * size + row) * size + left) * channels

@@ -59,10 +59,13 @@ def test_the_normalisation_has_torchs_gradients_and_statistics(size, channels, c
     torch.testing.assert_close(ours, theirs, atol=1e-3, rtol=1e-4)
 
 
-def test_the_stem_has_torchs_gradients():
+def test_the_stem_has_torchs_gradients_and_ignores_the_bits_that_are_no_planes():
     torch.manual_seed(0)
     plain, bias = Stem(32, 3), torch.randn(3, 32, requires_grad=True)
-    packed, errors = torch.randint(1 << PLANES, (3, 7, 7), dtype=torch.int32) | 1, torch.randn(3, 32, 7, 7)
+    packed, errors = (
+        torch.randint(-(1 << 31), 1 << 31, (3, 7, 7), dtype=torch.int32) | 1,
+        torch.randn(3, 32, 7, 7),
+    )
     ours, theirs = (
         with_gradients(stem(packed, bias), errors, plain.weight, bias)
         for stem in (SparseStem(plain.weight), plain)
