@@ -118,7 +118,7 @@ def _new_games(teacher: Backend, task: Labelling, count: int, rng: np.random.Gen
     games = [_opening(task, rng) for _ in range(count)]
     leads = evaluate_batch(teacher, encode_batch(game.position for game in games), rng).lead
     for game, lead in zip(games, leads.tolist(), strict=True):
-        if game.moves or game.handicap:
+        if game.moves or game.black:
             shift = game.to_play.sign * lead + rng.normal(0, task.size / 4) if rng.random() < 0.6 else 0
         else:
             shift = rng.normal(0, task.size / 4) if rng.random() < 0.5 else 0

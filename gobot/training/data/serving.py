@@ -40,7 +40,7 @@ class Jobs(NamedTuple):
 
 
 class ProbedNetwork(SharedFile):
-    """A teacher whose answers include its features."""
+    """A teacher whose answers include its features. It is not equal to the plain file."""
 
 
 class InferenceRequest(NamedTuple):
