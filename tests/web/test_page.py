@@ -412,7 +412,16 @@ async def test_a_person_on_a_phone_asks_for_a_hint_and_reads_the_review(tmp_path
         await page.locator("dialog").get_by_role("button", name="Resign").click()
         await shows(page, ".own-game", "The bot won by resignation")
 
+        async def report_a_quarter_done(route):  # So short a review may end before the page asks about it.
+            await route.fetch()
+            await route.fulfill(json={"state": "running", "progress": 0.25})
+
+        await page.route("**/review", report_a_quarter_done)
         await page.get_by_role("link", name="Review").click()
+        await shows(page, ".review", "Reviewing: 25%")
+        await expect(page.get_by_label("Progress of the review")).to_have_js_property("value", 0.25)
+        await shows(page, ".review progress")
+        await page.unroute_all(behavior="wait")
         await page.get_by_label("White's costliest moves").get_by_role("link", name="2. A13").click()
         await shows(page, ".review", re.compile(r"White's A13 lost [\d.]+ points. Better: [C-L]"))
         await expect(page.locator(".goban .board")).to_be_in_viewport()
