@@ -14,8 +14,8 @@ from gobot.network.cpu.layers import UnsupportedLayerError
 from gobot.network.cpu.runner import KernelRunner
 from gobot.network.cpu.vectors import INTEGERS_ARE_FASTER
 from gobot.network.cuda.runner import Gpu, GpuRunner, cuda_gpu
-from gobot.network.decoding import decode
-from gobot.network.modules import Network, row_length
+from gobot.network.decoding import decode, row_length
+from gobot.network.modules import Network
 from gobot.network.runners import CpuRunner, PassAliveRunner, Runner
 
 

@@ -9,6 +9,11 @@ from gobot.features.planes import HAS_SUPERKO, TERRITORY
 from gobot.jit import Array, kernel
 
 
+def row_length(size: int, features: int = 0) -> int:
+    """Return the number of a position's outputs, with its heads side by side."""
+    return (2 + features) * size * size + 6
+
+
 @kernel
 def decode(
     rows: Array, numbers: Array, orders: Array, policy: Array, values: Array, ownership: Array

@@ -25,11 +25,6 @@ class Heads(NamedTuple):
     features: Tensor  # each point's in turn, of which there are none without a probe
 
 
-def row_length(size: int, features: int = 0) -> int:
-    """Return the number of a position's outputs, with its heads side by side."""
-    return (2 + features) * size * size + 6
-
-
 def pool(x: Tensor, *, for_value: bool = False) -> Tensor:
     """Return KataGo's global pooling: three numbers for each channel.
 

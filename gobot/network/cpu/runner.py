@@ -13,6 +13,7 @@ from gobot.network.cpu.program import Program, Workspace
 from gobot.network.cpu.stem import stem
 from gobot.network.cpu.vectors import aligned, whole_vectors, zeros
 from gobot.network.cpu.winograd import positions_at_once
+from gobot.network.decoding import row_length
 from gobot.network.runners import CPU_BATCH, Pending
 
 
@@ -79,7 +80,7 @@ class KernelRunner:
     def start(self, packed: Array, numbers: Array) -> Pending:
         total, size, _ = packed.shape
         capacity = positions_at_once(size)
-        rows = np.empty((total, modules.row_length(size, self._features)), np.float32)
+        rows = np.empty((total, row_length(size, self._features)), np.float32)
         for first in range(0, total, capacity):
             count = min(capacity, total - first)
             if (size, count) not in self._recordings:

@@ -14,7 +14,8 @@ from gobot.errors import InputError
 from gobot.features.planes import GLOBALS
 from gobot.jit import Array
 from gobot.network.cuda.queue import CudaQueue, Queue, Work
-from gobot.network.modules import Network, row_length
+from gobot.network.decoding import row_length
+from gobot.network.modules import Network
 from gobot.network.runners import Pending
 
 log = logging.getLogger(__name__)
