@@ -5,7 +5,8 @@ import torch
 from torch import nn
 
 from gobot.features.planes import GLOBALS, PLANES
-from gobot.network.modules import Stem, build_network, row_length
+from gobot.network.decoding import row_length
+from gobot.network.modules import Stem, build_network
 from gobot.training.cpu_kernels.batch_norm import RectifiedNorm
 from gobot.training.cpu_kernels.convolution import convolved
 from gobot.training.cpu_kernels.layers import FusedResidual, use_kernels

@@ -33,11 +33,13 @@ def ticking(seconds):
     return itertools.count(0, seconds).__next__
 
 
-def test_make_gpu_train_is_one_run_that_ends_in_time_with_a_network_and_its_card(records, teacher, tmp_path):
-    variables = f"GAMES={records}", f"TEACHER={teacher}", f"WORK={tmp_path}/work", "MINUTES=20"
+def test_make_gpu_train_is_one_run_that_ends_in_time_with_a_network_and_its_card(records, tmp_path):
+    teacher = BUNDLED_NETWORK  # A random teacher's policy would hold nothing to learn.
+    variables = f"GAMES={records}", f"TEACHER={teacher}", f"WORK={tmp_path}/work", "MINUTES=20", "ARGS="
     recipe = subprocess.check_output(["make", "-ns", "gpu-train", *variables], cwd=PACKAGE.parent, text=True)
     words, clock = shlex.split(recipe.replace("\\\n", "")), ticking(12)
-    report = train(*words[words.index("train") + 1 :], *SMALL, clock=clock)
+    enough_to_learn = "--batch=16", "--self-play-share=0.2"
+    report = train(*words[words.index("train") + 1 :], *SMALL, *enough_to_learn, clock=clock)
     assert 0.95 * 1200 < clock() - 12 <= 1200
     first, _, last = report["curve"]
     assert last["validation_policy_loss"] < first["validation_policy_loss"]
@@ -45,7 +47,7 @@ def test_make_gpu_train_is_one_run_that_ends_in_time_with_a_network_and_its_card
     assert files == ["", ".card.md", ".curve.json"]
     assert shape_of(load_network(tmp_path / "work/network.safetensors")) == SHAPES[0]
     card = (tmp_path / "work/network.safetensors.card.md").read_text()
-    assert "4 residual blocks of 32 channels" in card and f"for {4 * last['step']} examples" in card
+    assert "4 residual blocks of 32 channels" in card and f"for {16 * last['step']} examples" in card
     assert "of 8 held-out moves predicted" in card
 
 
