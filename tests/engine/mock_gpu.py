@@ -17,6 +17,7 @@ sys.modules["gobot.network.cuda.runner"].EAGER_RUNS = 0
 
 from gobot.engine import rates  # noqa: E402
 from gobot.network import backend  # noqa: E402
+from gobot.network.decoding import row_length  # noqa: E402
 
 rates.save_rates = lambda *_: None  # The real evaluators share the cache.
 
@@ -30,7 +31,7 @@ class Runner:
             raise RuntimeError("CUDA error: unspecified launch failure")
 
     def start(self, packed, numbers):
-        rows = np.zeros((len(packed), 2 * packed.shape[1] ** 2 + 6), np.float32)
+        rows = np.zeros((len(packed), row_length(packed.shape[1])), np.float32)
         is_warm_up = not numbers.any()
         return lambda: rows + np.nan if self._fault == "nan" and not is_warm_up else rows
 

@@ -13,6 +13,7 @@ from gobot.engine.processes import evaluator
 from gobot.engine.rates import MEASURED_SIZES
 from gobot.errors import InputError
 from gobot.network.backend import Backend
+from gobot.network.decoding import row_length
 from gobot.network.formats.signature import is_ours
 
 INSTANT = 100_000
@@ -24,7 +25,7 @@ class Runner(mock_gpu.Runner):
 
     def start(self, packed, numbers):
         time.sleep(len(packed) / self.rate)
-        return lambda: np.zeros((len(packed), 2 * packed.shape[1] ** 2 + 6), np.float32)
+        return lambda: np.zeros((len(packed), row_length(packed.shape[1])), np.float32)
 
 
 def load_network(path):

@@ -30,10 +30,11 @@ from gobot.network.cpu.vectors import (
 
 ROWS = 5  # multiplied at once; a 19x19 board has 25 of Winograd's tiles
 PANELS = 4 if REGISTERS > 16 else 1  # multiplied at once, so that each number that is loaded serves several
+OUTPUTS_AT_ONCE = PANELS * LANES
 BLOCK = 60  # rows packed at once: few enough to stay in the cache while the weights stream past
 LENGTH = 32767.0
 _FLOAT_VECTOR_STRIDE = ROWS * LANES
-_SUM_FLOATS = ROWS * PANELS * LANES
+_SUM_FLOATS = ROWS * OUTPUTS_AT_ONCE
 INTEGER_VECTOR_STRIDE = _FLOAT_VECTOR_STRIDE // 2  # words from one vector of a packed row to its next
 _LEAST_SQUARE = 1e-30  # keeps a row of zeros from being divided by zero
 
@@ -134,9 +135,9 @@ def pack_matrices(matrices: Array, panels: Array, integers: bool) -> None:
     """Pack [matrix, input, output] as [group of up to PANELS vectors of outputs, matrix, panel]."""
     count, inputs, outputs = matrices.shape
     to = 0
-    for first in range(0, outputs, PANELS * LANES):
+    for first in range(0, outputs, OUTPUTS_AT_ONCE):
         for matrix in range(count):
-            for lane in range(first, min(first + PANELS * LANES, outputs), LANES):
+            for lane in range(first, min(first + OUTPUTS_AT_ONCE, outputs), LANES):
                 pack_panel(matrices, matrix * inputs * outputs + lane, outputs, inputs, panels, to, integers)
                 to += panel_size(inputs, integers)
 
@@ -197,6 +198,7 @@ def _multiply_by(
     adding: bool,
     integers: bool,
 ) -> None:
+    """Do `multiply`'s work for `count` panels, which must be a constant."""
     sums, apart = stack_array(np.float32, _SUM_FLOATS), panel_size(inputs, integers)
     ahead = panel + count * apart
     for first in range(0, rows, ROWS):
@@ -230,7 +232,7 @@ def multiply(
     integers: bool,
 ) -> None:
     """Multiply packed rows by a run of panels, and store or add each row's outputs, `stride` floats apart."""
-    for lane in range(0, outputs, PANELS * LANES):
+    for lane in range(0, outputs, OUTPUTS_AT_ONCE):
         count = min(PANELS, (outputs - lane) // LANES)
         if count == 4:
             _multiply_by(packed, at, rows, inputs, panels, panel, 4, result, to, stride, adding, integers)

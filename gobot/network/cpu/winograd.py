@@ -11,7 +11,7 @@ import numpy as np
 
 from gobot.jit import Array, inline, kernel, stack_array
 from gobot.network.cpu.matmul import (
-    PANELS,
+    OUTPUTS_AT_ONCE,
     find_steps,
     multiply,
     pack_row,
@@ -26,8 +26,9 @@ from gobot.network.cpu.vectors import LANES, Vector, load, store, zeros
 TILE, WINDOW = 4, 6
 CELLS = WINDOW * WINDOW
 WINDOW_FLOATS = CELLS * LANES
-_GROUP = PANELS * LANES  # the outputs that are finished at once
-_PRODUCT_STRIDE = CELLS * _GROUP + LANES  # the spare vector spreads the tiles over the sets of the cache
+_PRODUCT_STRIDE = (
+    CELLS * OUTPUTS_AT_ONCE + LANES
+)  # the spare vector spreads the tiles over the sets of the cache
 TILES = 50  # multiplied at once; with fewer, the weights are fetched from memory too often
 
 # The polynomials are interpolated at 0, NEAR, -NEAR, FAR, -FAR and infinity. These points magnify rounding
@@ -58,7 +59,7 @@ def tiles_across(size: int) -> int:
     return -(-size // TILE)
 
 
-tiles_on_side = inline(tiles_across)
+inline_tiles_across = inline(tiles_across)  # for kernels to call
 
 
 def positions_at_once(size: int) -> int:
@@ -120,7 +121,7 @@ def pack_windows(
 ) -> int:
     """Normalise, activate and transform every window into `scratch.packed`. Return the number of tiles."""
     padded, halfway, cells, packed, _ = scratch
-    inputs, across, steps = norm.shape[1], tiles_on_side(size), stack_array(np.float32, CELLS)
+    inputs, across, steps = norm.shape[1], inline_tiles_across(size), stack_array(np.float32, CELLS)
     tiles, line = len(maps) * across**2, (TILE * across + 2) * inputs
     tile, cell_words = 0, packed_size(tiles, inputs, integers)
     for position in range(len(maps)):
@@ -152,7 +153,7 @@ def _join_tile(
     """Transform one vector of a tile's products back, and store or add the points that are on the board."""
     halfway, channels = stack_array(np.float32, WINDOW_FLOATS), result.shape[2]
     for column in range(WINDOW):
-        outputs = _backward(products, at + column * _GROUP, WINDOW * _GROUP)
+        outputs = _backward(products, at + column * OUTPUTS_AT_ONCE, WINDOW * OUTPUTS_AT_ONCE)
         for row in range(TILE):
             store(halfway, (row * WINDOW + column) * LANES, outputs[row])
     for row in range(min(TILE, size - top)):
@@ -195,10 +196,10 @@ def convolve(
     tiles, inputs = pack_windows(maps, size, norm, activation, scratch, integers), norm.shape[1]
     packed, products = scratch.packed, scratch.products
     cell_words, panel, stride = packed_size(tiles, inputs, integers), 0, _PRODUCT_STRIDE
-    for first in range(0, result.shape[2], _GROUP):
-        width = min(_GROUP, result.shape[2] - first)
+    for first in range(0, result.shape[2], OUTPUTS_AT_ONCE):
+        width = min(OUTPUTS_AT_ONCE, result.shape[2] - first)
         for cell in range(CELLS):
-            at, to = cell * cell_words, cell * _GROUP
+            at, to = cell * cell_words, cell * OUTPUTS_AT_ONCE
             multiply(packed, at, tiles, inputs, panels, panel, width, products, to, stride, False, integers)
             panel += width // LANES * panel_size(inputs, integers)
         _join_tiles(products, size, result, first, width, adding)

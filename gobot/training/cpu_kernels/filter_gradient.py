@@ -25,7 +25,16 @@ from gobot.network.cpu.vectors import (
     store,
     zeros,
 )
-from gobot.network.cpu.winograd import CELLS, FAR, NEAR, TILE, TILES, WINDOW, WINDOW_FLOATS, tiles_on_side
+from gobot.network.cpu.winograd import (
+    CELLS,
+    FAR,
+    NEAR,
+    TILE,
+    TILES,
+    WINDOW,
+    WINDOW_FLOATS,
+    inline_tiles_across,
+)
 
 ROWS = REGISTERS // 2  # the windows' channels whose sums stay in registers at once
 PAIRS = TILES // 2
@@ -139,7 +148,7 @@ def add_filter_gradient(
 
     `packed` holds the windows of the outputs' gradient, and `maps` the inputs before their norm and ReLU.
     """
-    tiles, outputs = len(maps) * tiles_on_side(size) ** 2, gradient.shape[2]
+    tiles, outputs = len(maps) * inline_tiles_across(size) ** 2, gradient.shape[2]
     _pair_windows(packed, tiles, outputs, scratch)
     for vector in range(len(gradient)):
         _transform_tiles(maps, size, norm, vector * LANES, scratch.tiles)
