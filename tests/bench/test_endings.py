@@ -7,6 +7,7 @@ from gobot.bench.half_point import half_point_ahead
 from gobot.cli.main import app
 from gobot.go import sgf
 from gobot.go.rules import CHINESE, JAPANESE
+from gobot.paths import BUNDLED_NETWORK
 from tests.games import at
 
 
@@ -41,6 +42,18 @@ def test_a_record_that_marks_its_territory_is_played_on_from_half_a_point_ahead(
     assert figures["games"] == figures["gobot_within_3_points"] == figures["half_point_leads"] == 1
     assert figures["wins_kept_by_territory"] == figures["wins_kept_by_area"] == 1
     assert figures["leads_with_dame_left"] == figures["wins_kept_by_area_with_dame_left"] == 1
+
+
+@pytest.mark.parametrize("last_move", ["", ";B[]"])
+def test_a_judge_marks_the_territory_and_leaves_out_a_game_that_counts_to_another_margin(tmp_path, last_move):
+    unmarked = marked_record().decode().replace("TB[aa:bg]TW[fa:gg]", last_move)
+    (tmp_path / "right.sgf").write_text(unmarked)
+    (tmp_path / "wrong.sgf").write_text(unmarked.replace("B+1", "B+3"))
+    engine = ["--set=engine.workers=1", "--set=engine.memory=64MiB", "--set=engine.network=none"]
+    judge = f"--judge={BUNDLED_NETWORK}"
+    result = CliRunner().invoke(app, ["bench", "endings", str(tmp_path), judge, *engine, "--json"])
+    figures = json.loads(result.stdout)
+    assert figures["games"] == figures["gobot_within_a_point"] == figures["half_point_leads"] == 1
 
 
 @pytest.mark.parametrize(

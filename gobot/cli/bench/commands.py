@@ -1,6 +1,5 @@
 """`gobot bench`: the benchmarks. Run them on an otherwise idle machine."""
 
-import heapq
 import re
 import shlex
 from dataclasses import asdict
@@ -179,6 +178,10 @@ def endings(
     records: Annotated[Path, typer.Argument(help="SGF files, a folder or an archive with counted games.")],
     count: Annotated[int, typer.Option("--games", min=1, help="How many, at most.")] = 300,
     seconds: Annotated[float, typer.Option(min=0.01, max=3600, help="For each move.")] = 0.6,
+    judge: Annotated[
+        Path | None,
+        typer.Option(help="A network's file, to mark the dead stones. Games that it miscounts are left out."),
+    ] = None,
     peer: Peer = "",
     config: ConfigOption = None,
     overrides: SetOption = None,
@@ -186,6 +189,7 @@ def endings(
 ) -> None:
     """How well finished games are counted, and how often a lead of half a point is kept to the end."""
     from gobot.bench.endings import endings
+    from gobot.bench.judged_games import judged_games
     from gobot.training.data.records import games_in
 
     settings = prepare(config, overrides)
@@ -195,9 +199,10 @@ def endings(
         if game.header.margin and not game.header.black + game.header.white
     )
     # The lowest checksums are the games that are held out of training.
-    chosen = heapq.nsmallest(count, counted, key=lambda game: game.checksum)
-    finished = ((game.before(len(game.moves)), game.header) for game in chosen)
-    report_figures(endings(settings, finished, seconds, _words(peer)), as_json)
+    ordered = sorted(counted, key=lambda game: game.checksum)
+    finished = ((game.before(len(game.moves)), game.header) for game in ordered)
+    chosen = list(islice(judged_games(finished, judge) if judge else finished, count))
+    report_figures(endings(settings, chosen, seconds, _words(peer)), as_json)
 
 
 @app.command()
