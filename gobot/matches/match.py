@@ -47,7 +47,7 @@ async def play_matches(
 ) -> None:
     """Play the missing games, `parallel` at a time.
 
-    Raise InputError if a player cannot start or a result cannot be saved.
+    Raise InputError if a player cannot start, a match is closed, or a result cannot be saved.
     """
 
     async def keep_playing(pending: Iterator[tuple[int, Match]]) -> None:
@@ -60,6 +60,11 @@ async def play_matches(
 
     # Games are played round by round, so that a run that is stopped has results for every pair.
     due = [(number, match) for match in matches for number in match.unplayed()]
+    if closed := next((match.results for _, match in due if match.results.is_closed), None):
+        raise InputError(
+            f"{closed.folder} has {len(closed.games)} games by another bundled network; "
+            "give that as --games to see their results, or choose another folder"
+        )
     pending = iter(sorted(due, key=lambda entry: entry[0]))
     try:
         async with asyncio.TaskGroup() as games:

@@ -2,6 +2,7 @@
 
 import fcntl
 import json
+import logging
 import os
 import re
 from collections.abc import Iterator
@@ -15,6 +16,8 @@ from pydantic import Field
 from gobot.errors import InputError
 from gobot.matches.terms import MatchTerms, Side, Stored
 from gobot.paths import write_atomically
+
+log = logging.getLogger(__name__)
 
 VERSION: Literal[1] = 1
 MAX_BYTES = 64 << 20
@@ -95,6 +98,7 @@ class MatchStore:
     def __init__(self, folder: Path, terms: MatchTerms) -> None:
         self.folder, self.terms = folder, terms
         self._path = folder / "results.json"
+        self.is_closed = False  # Another bundled network played its games, so none may be added.
         self.games = {game.number: game for game in self._read()}
 
     def add(self, game: MatchGameResult, sgf: bytes) -> None:
@@ -140,7 +144,12 @@ class MatchStore:
             raise InputError(f"{self._path} is damaged, or is not the results of a match") from None
         before, now = (terms.model_dump(mode="json") for terms in (stored.terms, self.terms))
         if changes := "; ".join(_changes(before, now)):
-            raise InputError(f"{self.folder} holds a match on other terms ({changes}); choose another folder")
+            if stored.terms.without_bundled_network() != self.terms.without_bundled_network():
+                raise InputError(
+                    f"{self.folder} holds a match on other terms ({changes}); choose another folder"
+                )
+            log.warning("another bundled network played this match", extra={"folder": str(self.folder)})
+            self.terms, self.is_closed = stored.terms, True
         return stored.games
 
 

@@ -37,6 +37,12 @@ class BuiltIn(Stored):
     models: str | None  # a digest of the weights, which training may replace under the same name
     work: float | None = None  # a rank's, which calibration may change under the same name
 
+    def without_bundled_network(self) -> "BuiltIn":
+        """Return the player less the digest of the bundled network, which an upgrade may replace."""
+        if self.engine and self.engine.network == "default" and self.models:
+            return self.model_copy(update={"models": self.models.partition("-")[2]})
+        return self
+
 
 class Scripted(Stored):
     trick: str
@@ -74,6 +80,12 @@ class MatchTerms(Conditions):
 
     def entrant(self, side: Side) -> Entrant:
         return self.a if side == "a" else self.b
+
+    def without_bundled_network(self) -> "MatchTerms":
+        players = {side: each for side in SIDES if isinstance(each := self.entrant(side), BuiltIn)}
+        return self.model_copy(
+            update={side: each.without_bundled_network() for side, each in players.items()}
+        )
 
     def sides_by_color(self, number: int) -> dict[Color, Side]:
         """Return which side plays each colour.

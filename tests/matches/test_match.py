@@ -106,6 +106,26 @@ async def test_other_terms_are_refused_and_nothing_is_lost(tmp_path):
     assert (tmp_path / "results.json").read_bytes() == before
 
 
+async def test_a_match_by_an_earlier_bundled_network_is_reported_and_not_extended(tmp_path):
+    first, _ = await play(tmp_path, terms(), 2)
+    now, stored = terms(a=level("max")), json.loads((tmp_path / "results.json").read_text())
+    patterns = now.a.models.partition("-")[2]
+
+    def store(models):
+        stored["terms"]["a"] = now.a.model_dump(mode="json") | {"models": models}
+        (tmp_path / "results.json").write_text(json.dumps(stored))
+
+    store(f"earlier-{patterns}")
+    summary, played = await play(tmp_path, now, 2)
+    assert (summary["endings"], played) == (first["endings"], [])
+    with pytest.raises(InputError, match="has 2 games by another bundled network"):
+        await play(tmp_path, now, 3)
+    assert json.loads((tmp_path / "results.json").read_text()) == stored
+    store("earlier-other")
+    with pytest.raises(InputError, match="other terms"):
+        await play(tmp_path, now, 2)
+
+
 def test_a_network_that_is_retrained_in_place_is_another_player(tmp_path):
     network = tmp_path / "network"
     network.write_text("before")
