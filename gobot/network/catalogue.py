@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Literal
 
 BUNDLED, HUMAN = "default", "human"
-BUNDLED_GFLOP = 0.19
+BUNDLED_GFLOP = 0.44
 
 _REPOSITORY = "https://raw.githubusercontent.com/lightvector/KataGo/v1.17.2/cpp/tests/models"
 _RELEASES = "https://github.com/lightvector/KataGo/releases/download"

@@ -17,6 +17,7 @@ from gobot.engine.shared_memory import MAX_JOBS
 from gobot.errors import InputError
 from gobot.go.game import Game
 from gobot.go.points import PASS, Color
+from gobot.paths import RANKS_NETWORK
 from gobot.settings.model import EngineSettings
 from tests.games import played
 
@@ -87,7 +88,7 @@ async def test_at_rollout_weight_zero_every_visit_is_an_evaluation():
 
 
 async def test_one_engine_serves_boards_with_and_without_rollouts():
-    async with Engine(EngineSettings(memory="64MiB"), cores=2) as engine:
+    async with Engine(EngineSettings(network=str(RANKS_NETWORK), memory="64MiB"), cores=2) as engine:
         assert len(engine.pids) == 3  # a worker, an evaluator and a spare one
         assert (await engine.result_of(engine.search(Game(19), Limits(60, 100)))).visits == 100
         assert engine.stats().rollouts == 0

@@ -10,7 +10,7 @@ from gobot.errors import InputError
 from gobot.network.formats.files import save_network
 from gobot.network.formats.traits import SMALL_NETWORK, Traits, read_traits
 from gobot.network.modules import build_network
-from gobot.paths import BUNDLED_NETWORK
+from gobot.paths import RANKS_NETWORK
 from gobot.settings.model import EngineSettings
 from tests.network.katago_files import random_network
 
@@ -56,7 +56,7 @@ def test_the_ranks_search_is_the_one_that_they_were_calibrated_on():
 
 def test_traits_come_from_the_metadata_and_a_released_file_is_a_small_networks(tmp_path: Path):
     path = tmp_path / "net"
-    assert read_traits(BUNDLED_NETWORK) == SMALL_NETWORK
+    assert read_traits(RANKS_NETWORK) == SMALL_NETWORK
     path.write_bytes(random_network(15))
     assert read_traits(path) == Traits()
     for shape, expected in {(6, 64): SMALL_NETWORK, (8, 64): Traits(), (6, 96): Traits()}.items():

@@ -11,12 +11,14 @@ from aiohttp import web
 from aiohttp.test_utils import TestServer
 from typer.testing import CliRunner
 
+from gobot.bench.bare import gflop_of
 from gobot.bench.catalogue import cpu_estimates
 from gobot.cli.main import app
 from gobot.engine.rates import CPU, save_rates
 from gobot.errors import InputError
-from gobot.network.catalogue import CATALOGUE, strength_order
+from gobot.network.catalogue import BUNDLED_GFLOP, CATALOGUE, strength_order
 from gobot.network.collection import fetch_network
+from gobot.network.formats.files import load_network
 from gobot.paths import BUNDLED_NETWORK, digest_of
 from tests.network.katago_files import random_network
 
@@ -223,13 +225,17 @@ def test_networks_are_ordered_by_strength_under_either_name():
 @pytest.mark.parametrize(
     ("integers", "recorded"),
     [
-        (True, {"default": 1340, "b6c96": 500, "b10c128": 190, "b10c384": 12.5, "b28c512": 6.5}),
-        (False, {"default": 1090, "b6c96": 370, "b10c128": 131, "b10c384": 8.4}),
+        (True, {"b6c96": 500, "b10c128": 190, "b10c384": 12.5, "b28c512": 6.5}),
+        (False, {"b6c96": 370, "b10c128": 131, "b10c384": 8.4}),
     ],
 )
 def test_the_estimates_fit_the_rates_recorded_on_a_core_of_92_gflops(integers, recorded):
     estimates = cpu_estimates(92, integers=integers)
     assert {name: estimates[name] for name in recorded} == pytest.approx(recorded, rel=0.15)
+
+
+def test_the_bundled_networks_stated_arithmetic_is_its_files():
+    assert gflop_of(load_network(BUNDLED_NETWORK), 19) == pytest.approx(BUNDLED_GFLOP, abs=0.005)
 
 
 def test_the_catalogue_shows_a_measured_rate_where_there_is_one_and_estimates_the_rest(tmp_path, monkeypatch):
