@@ -189,7 +189,7 @@ def endings(
 ) -> None:
     """How well finished games are counted, and how often a lead of half a point is kept to the end."""
     from gobot.bench.endings import endings
-    from gobot.bench.judged_games import judged_games
+    from gobot.training.data.judged_games import judged_games
     from gobot.training.data.records import games_in
 
     settings = prepare(config, overrides)
