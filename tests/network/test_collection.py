@@ -12,7 +12,7 @@ from aiohttp.test_utils import TestServer
 from typer.testing import CliRunner
 
 from gobot.bench.bare import gflop_of
-from gobot.bench.catalogue import cpu_estimates
+from gobot.bench.catalogue import _GFLOP, cpu_estimates
 from gobot.cli.main import app
 from gobot.engine.rates import CPU, save_rates
 from gobot.errors import InputError
@@ -225,11 +225,12 @@ def test_networks_are_ordered_by_strength_under_either_name():
 @pytest.mark.parametrize(
     ("integers", "recorded"),
     [
-        (True, {"b6c96": 500, "b10c128": 190, "b10c384": 12.5, "b28c512": 6.5}),
-        (False, {"b6c96": 370, "b10c128": 131, "b10c384": 8.4}),
+        (True, {"default": 1340, "b6c96": 500, "b10c128": 190, "b10c384": 12.5, "b28c512": 6.5}),
+        (False, {"default": 1090, "b6c96": 370, "b10c128": 131, "b10c384": 8.4}),
     ],
 )
-def test_the_estimates_fit_the_rates_recorded_on_a_core_of_92_gflops(integers, recorded):
+def test_the_estimates_fit_the_rates_recorded_on_a_core_of_92_gflops(integers, recorded, monkeypatch):
+    monkeypatch.setitem(_GFLOP, "default", 0.19)  # Its rates were recorded with 6 blocks of 48 channels.
     estimates = cpu_estimates(92, integers=integers)
     assert {name: estimates[name] for name in recorded} == pytest.approx(recorded, rel=0.15)
 
