@@ -2,6 +2,7 @@
 
 import re
 import shlex
+from collections.abc import Iterator
 from dataclasses import asdict
 from itertools import islice
 from pathlib import Path
@@ -15,6 +16,7 @@ from gobot.errors import InputError
 
 if TYPE_CHECKING:
     from gobot.go.game import Game
+    from gobot.go.sgf import SgfRecord
     from gobot.settings.model import EngineSettings
     from gobot.training.data.records import TrainingGame
 
@@ -189,7 +191,6 @@ def endings(
 ) -> None:
     """How well finished games are counted, and how often a lead of half a point is kept to the end."""
     from gobot.bench.endings import endings
-    from gobot.training.data.judged_games import judged_games
     from gobot.training.data.records import games_in
 
     settings = prepare(config, overrides)
@@ -200,8 +201,14 @@ def endings(
     )
     # The lowest checksums are the games that are held out of training.
     ordered = sorted(counted, key=lambda game: game.checksum)
-    finished = ((game.before(len(game.moves)), game.header) for game in ordered)
-    chosen = list(islice(judged_games(finished, judge) if judge else finished, count))
+    finished: Iterator[tuple[Game, SgfRecord]] = (
+        (game.before(len(game.moves)), game.header) for game in ordered
+    )
+    if judge:
+        from gobot.training.data.judged_games import judged_games  # It imports torch.
+
+        finished = judged_games(finished, judge)
+    chosen = list(islice(finished, count))
     report_figures(endings(settings, chosen, seconds, _words(peer)), as_json)
 
 

@@ -26,9 +26,8 @@ from gobot.network.cpu.vectors import LANES, Vector, load, store, zeros
 TILE, WINDOW = 4, 6
 CELLS = WINDOW * WINDOW
 WINDOW_FLOATS = CELLS * LANES
-_PRODUCT_STRIDE = (
-    CELLS * OUTPUTS_AT_ONCE + LANES
-)  # the spare vector spreads the tiles over the sets of the cache
+# The spare vector spreads the tiles over the sets of the cache.
+_PRODUCT_STRIDE = CELLS * OUTPUTS_AT_ONCE + LANES
 TILES = 50  # multiplied at once; with fewer, the weights are fetched from memory too often
 
 # The polynomials are interpolated at 0, NEAR, -NEAR, FAR, -FAR and infinity. These points magnify rounding

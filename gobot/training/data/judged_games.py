@@ -17,7 +17,10 @@ from gobot.training.data.inference import encode_batch, evaluate_batch
 
 
 def _dead_stones(game: Game, ownership: Array) -> set[Move]:
-    """Return the chains that belong to their opponent, by an ownership that is for the player to move."""
+    """Return the chains that belong to their opponent, by an ownership that is for the player to move.
+
+    Play's own `Judge` is not used, because these labels are what it is measured against.
+    """
     stones, dead = game.stones(), set[Move]()
     for chain in game.chains():
         is_movers = ownership[[index_of(stone, game.size) for stone in chain]].mean() > 0
